@@ -1,0 +1,96 @@
+/* Runs of samples down a column, held in registers: the unit of work of the GPU filters.
+ *
+ * Neighbouring work-items take neighbouring samples of a row, whatever their channel, so accesses
+ * are coalesced for any channel count and any alignment. Each `count` must be a constant.
+ */
+#include <lanes.cl>
+
+typedef struct {
+    clf_image image;
+    clf_border border;
+    long top;        /* the index of its sample in row 0 */
+    int lanes;       /* how many lie inside the row */
+    bool is_outside; /* all of it is a constant border */
+} clf_column;
+
+/* `sample` and `z` count from the corner of the box. With one lane they may lie outside it. */
+CLF_INLINE clf_column clf_column_at(clf_image image, clf_border border, int sample, int z)
+{
+    sample = clf_border_sample(image, border.mode, sample);
+    z = clf_border_index(border.mode, z, image.extent.z);
+    const clf_column column = {image, border, clf_index(image, max(sample, 0), 0, max(z, 0)),
+                               clf_row_samples(image) - sample, (sample | z) < 0};
+    return column;
+}
+
+/* Walks past the edges without branches or divisions, so that the loads still overlap. */
+CLF_INLINE void clf_read_across_border(clf_column column, int first, int count, clf_lanes *values)
+{
+    const int mode = column.border.mode, height = column.image.extent.y;
+    const int period = clf_border_period(mode, height);
+    const int fold = mode <= CLF_REFLECT ? period - (mode == CLF_REFLECT) : 3 << 29;
+    const int restart = period ? period : INT_MAX;
+    const uint last_real = mode == CLF_CONSTANT ? height - 1 : UINT_MAX;
+    int phase = period ? clf_modulo(first, period) : first;
+    CLF_UNROLL
+    for (int i = 0; i < count; i++) {
+        const int y = clamp(min(phase, fold - phase), 0, height - 1);
+        const clf_lanes value =
+            clf_load_lanes(column.image, column.top + y * column.image.row_pitch, column.lanes);
+        values[i] = (uint)phase <= last_real && !column.is_outside ? value : column.border.value;
+        phase = phase + 1 == restart ? 0 : phase + 1;
+    }
+}
+
+/* Reads rows `first` to `first + count - 1`, which may lie outside the box. */
+CLF_INLINE void clf_read_column(clf_column column, int first, int count, clf_lanes *values)
+{
+    const clf_image image = column.image;
+    if (first < 0 || first + count > image.extent.y || column.is_outside ||
+        column.lanes < CLF_LANES) {
+        clf_read_across_border(column, first, count, values);
+        return;
+    }
+    const long start = column.top + first * image.row_pitch;
+    CLF_UNROLL
+    for (int i = 0; i < count; i++)
+        values[i] = clf_load_vector(image, start + i * image.row_pitch);
+}
+
+/* Writes those of the rows that lie inside the box. */
+CLF_INLINE void clf_write_column(clf_image image, int sample, int first, int z, int count,
+                                 const clf_lanes *values)
+{
+    const int lanes = clf_row_samples(image) - sample;
+    const long start = clf_index(image, sample, first, z);
+    if (lanes >= CLF_LANES && first >= 0 && first + count <= image.extent.y) {
+        CLF_UNROLL
+        for (int i = 0; i < count; i++)
+            clf_store_vector(image, start + i * image.row_pitch, values[i]);
+    } else if (lanes > 0) {
+        CLF_UNROLL
+        for (int i = 0; i < count; i++)
+            if ((uint)(first + i) < (uint)image.extent.y)
+                clf_store_lanes(image, start + i * image.row_pitch, lanes, values[i]);
+    }
+}
+
+/* Weights are `constant` unless the launch defines CLF_WEIGHT_TABLE, because they do not fit. */
+#if CLF_WEIGHT_TABLE
+typedef global const float *clf_weights;
+#else
+typedef constant float *clf_weights;
+#endif
+
+/* Adds to `count` sums their correlation with `taps` weights, over `count + taps - 1` values. */
+CLF_INLINE void clf_add_taps(float *sums, int count, const float *values, clf_weights weights,
+                             int taps)
+{
+    CLF_UNROLL
+    for (int tap = 0; tap < taps; tap++) {
+        const float weight = weights[tap];
+        CLF_UNROLL
+        for (int i = 0; i < count; i++)
+            sums[i] += weight * values[i + tap];
+    }
+}

@@ -1,0 +1,186 @@
+/* Images, samples and borders. Every kernel gets this header.
+ *
+ * An image's type and channel count are constants once these functions are inlined, so a switch on
+ * them costs nothing. CLF_CPU says whether the device is a CPU, and CLF_NVIDIA is its compute
+ * capability, or 0.
+ */
+
+#define CLF_INLINE    static inline __attribute__((always_inline))
+#define CLF_UNROLL    _Pragma("unroll")
+#define CLF_NO_UNROLL _Pragma("unroll 1")
+
+/* As in types.h and plugin.h. */
+enum { CLF_U8 = 1, CLF_U16, CLF_I16, CLF_F16, CLF_F32 };
+enum { CLF_MIRROR, CLF_REFLECT, CLF_NEAREST, CLF_WRAP, CLF_CONSTANT };
+
+typedef struct {
+    int mode;
+    float value;
+} clf_border;
+
+/* A box of an image, with interleaved channels. Pitches count samples. */
+typedef struct {
+    global uchar *data;
+    int type, channels;
+    int3 origin; /* in the whole image */
+    int3 extent;
+    long row_pitch, slice_pitch;
+} clf_image;
+
+/* How the core passes an image to the entry point that it writes. */
+typedef struct {
+    long offset, slice_pitch;
+    int row_pitch, origin[3], extent[3], padding;
+} clf_layout;
+
+CLF_INLINE int clf_sample_bytes(int type)
+{
+    return type == CLF_U8 ? 1 : type == CLF_F32 ? 4 : 2;
+}
+
+CLF_INLINE clf_image clf_open(global uchar *data, int type, int channels, clf_layout layout)
+{
+    const clf_image image = {data + layout.offset * clf_sample_bytes(type),
+                             type,
+                             channels,
+                             (int3)(layout.origin[0], layout.origin[1], layout.origin[2]),
+                             (int3)(layout.extent[0], layout.extent[1], layout.extent[2]),
+                             layout.row_pitch,
+                             layout.slice_pitch};
+    return image;
+}
+
+/* Use this in place of get_group_id: it stays right if the core cuts a launch into parts. */
+CLF_INLINE int clf_group_id(int dimension)
+{
+    return (int)get_group_id(dimension) +
+           (int)((uint)get_global_offset(dimension) / (uint)get_local_size(dimension));
+}
+
+/* ---- Samples by index ----------------------------------------------------------------------- */
+
+CLF_INLINE int clf_row_samples(clf_image image)
+{
+    return image.extent.x * image.channels;
+}
+
+/* The index of a sample of a row, counted from the corner of the box. */
+CLF_INLINE long clf_index(clf_image image, int sample, int y, int z)
+{
+    return z * image.slice_pitch + y * image.row_pitch + sample;
+}
+
+CLF_INLINE float clf_load(clf_image image, long index)
+{
+    switch (image.type) {
+    case CLF_U8: return image.data[index];
+    case CLF_U16: return ((global ushort *)image.data)[index];
+    case CLF_I16: return ((global short *)image.data)[index];
+    case CLF_F16: return vload_half(0, (global half *)image.data + index);
+    default: return ((global float *)image.data)[index];
+    }
+}
+
+/* Adding this to a float below 2^22 leaves it, rounded to nearest even, in the low bits. On a CPU
+ * that is far quicker than convert_*_sat_rte. */
+#define CLF_ROUNDER 0x1.8p23f
+
+CLF_INLINE int clf_round(float value, int low, int high)
+{
+    if (!CLF_CPU)
+        return clamp(convert_int_sat_rte(value), low, high);
+    value = value > low ? value : value == value ? low : 0;
+    return as_int((value < high ? value : high) + CLF_ROUNDER) - as_int(CLF_ROUNDER);
+}
+
+/* Rounds to nearest even. Integers saturate, and NaN becomes 0. */
+CLF_INLINE void clf_store(clf_image image, long index, float value)
+{
+    switch (image.type) {
+    case CLF_U8: image.data[index] = clf_round(value, 0, UCHAR_MAX); break;
+    case CLF_U16: ((global ushort *)image.data)[index] = clf_round(value, 0, USHRT_MAX); break;
+    case CLF_I16: ((global short *)image.data)[index] = clf_round(value, SHRT_MIN, SHRT_MAX); break;
+    case CLF_F16: vstore_half_rte(value, 0, (global half *)image.data + index); break;
+    default: ((global float *)image.data)[index] = value;
+    }
+}
+
+/* The same samples with y and z exchanged, so that a kernel for columns can filter along z. */
+CLF_INLINE clf_image clf_swap_yz(clf_image image)
+{
+    clf_image swapped = image;
+    swapped.origin = image.origin.xzy;
+    swapped.extent = image.extent.xzy;
+    swapped.row_pitch = image.slice_pitch;
+    swapped.slice_pitch = image.row_pitch;
+    return swapped;
+}
+
+/* ---- Borders -------------------------------------------------------------------------------- */
+
+/* Never negative. */
+CLF_INLINE int clf_modulo(int value, int period)
+{
+    const int remainder = value % period;
+    return remainder < 0 ? remainder + period : remainder;
+}
+
+/* The distance at which a border mode repeats a line, or 0 if it does not. */
+CLF_INLINE int clf_border_period(int mode, int length)
+{
+    return mode == CLF_MIRROR    ? max(2 * length - 2, 1)
+           : mode == CLF_REFLECT ? 2 * length
+           : mode == CLF_WRAP    ? length
+                                 : 0;
+}
+
+/* Where in a line the sample for `position` lies, or -1 for a constant border's value. */
+CLF_INLINE int clf_border_index(int mode, int position, int length)
+{
+    if ((uint)position < (uint)length)
+        return position;
+    const int period = clf_border_period(mode, length);
+    if (period == 0)
+        return mode == CLF_CONSTANT ? -1 : position < 0 ? 0 : length - 1;
+    const int phase = clf_modulo(position, period);
+    return phase < length ? phase : period - phase - (mode == CLF_REFLECT);
+}
+
+/* The same for a sample of a row, which keeps its channel. */
+CLF_INLINE int clf_border_sample(clf_image image, int mode, int sample)
+{
+    if ((uint)sample < (uint)clf_row_samples(image))
+        return sample;
+    const int channel = clf_modulo(sample, image.channels);
+    const int x = clf_border_index(mode, (sample - channel) / image.channels, image.extent.x);
+    return x < 0 ? -1 : x * image.channels + channel;
+}
+
+/* ---- Samples by site: the simple way to write a filter -------------------------------------- */
+
+/* A site is (x, y, z, channel) in the whole image, whichever tile is being computed. */
+
+/* This work-item's site in a launch with the default grid. False if it has nothing to do. */
+CLF_INLINE bool clf_work_site(clf_image out, int4 *site)
+{
+    const int sample = get_global_id(0);
+    *site = (int4)(out.origin, 0) + (int4)(sample / out.channels, (int)get_global_id(1),
+                                           (int)get_global_id(2), sample % out.channels);
+    return sample < clf_row_samples(out);
+}
+
+CLF_INLINE float clf_read(clf_image image, int4 site, clf_border border)
+{
+    const int x = clf_border_index(border.mode, site.x - image.origin.x, image.extent.x);
+    const int y = clf_border_index(border.mode, site.y - image.origin.y, image.extent.y);
+    const int z = clf_border_index(border.mode, site.z - image.origin.z, image.extent.z);
+    if ((x | y | z) < 0)
+        return border.value;
+    return clf_load(image, clf_index(image, x * image.channels + site.w, y, z));
+}
+
+CLF_INLINE void clf_write(clf_image image, int4 site, float value)
+{
+    const int3 at = site.xyz - image.origin;
+    clf_store(image, clf_index(image, at.x * image.channels + site.w, at.y, at.z), value);
+}

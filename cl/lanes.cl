@@ -1,0 +1,112 @@
+/* Vectors of CLF_LANES neighbouring samples: the device's `lanes` trait, or 1 if it is not defined.
+ * With one lane they are plain floats, so the same code can serve a GPU. */
+
+#ifndef CLF_LANES
+#define CLF_LANES 1
+#endif
+
+#if CLF_LANES == 16
+#define CLF_WIDE(name) name##16
+#elif CLF_LANES == 8
+#define CLF_WIDE(name) name##8
+#elif CLF_LANES == 4
+#define CLF_WIDE(name) name##4
+#else
+#define CLF_WIDE(name) name
+#endif
+
+typedef CLF_WIDE(float) clf_lanes;
+
+/* For work on single lanes. */
+typedef union {
+    clf_lanes all;
+    float lane[CLF_LANES];
+} clf_lane_array;
+
+#if CLF_LANES == 1
+
+#define clf_load_vector  clf_load
+#define clf_store_vector clf_store
+
+#else
+
+typedef CLF_WIDE(int) clf_int_lanes;
+
+/* PoCL builds vloadn and convert_typen from pieces, which its optimiser does not always rejoin. */
+#ifdef __clang__
+#define CLF_UNALIGNED(type, space, pointer)                                                        \
+    (((space struct __attribute__((packed, may_alias)) { CLF_WIDE(type) v; } *)(pointer))->v)
+#define CLF_VLOAD(type, space, pointer)         CLF_UNALIGNED(type, space, pointer)
+#define CLF_VSTORE(type, space, pointer, value) (CLF_UNALIGNED(type, space, pointer) = (value))
+#define CLF_CONVERT(type, value)                __builtin_convertvector(value, CLF_WIDE(type))
+#else
+#define CLF_VLOAD(type, space, pointer)         CLF_WIDE(vload)(0, pointer)
+#define CLF_VSTORE(type, space, pointer, value) CLF_WIDE(vstore)(value, 0, pointer)
+#define CLF_CONVERT(type, value)                CLF_WIDE(convert_##type)(value)
+#endif
+
+#define CLF_LOAD_AS(type, image, index)                                                            \
+    CLF_CONVERT(float, CLF_VLOAD(type, global, (global type *)(image).data + (index)))
+#define CLF_STORE_AS(type, image, index, value)                                                    \
+    CLF_VSTORE(type, global, (global type *)(image).data + (index), CLF_CONVERT(type, value))
+
+CLF_INLINE clf_lanes clf_load_vector(clf_image image, long index)
+{
+    switch (image.type) {
+    case CLF_U8: return CLF_LOAD_AS(uchar, image, index);
+    case CLF_U16: return CLF_LOAD_AS(ushort, image, index);
+    case CLF_I16: return CLF_LOAD_AS(short, image, index);
+    case CLF_F16: return CLF_WIDE(vload_half)(0, (global half *)image.data + index);
+    default: return CLF_LOAD_AS(float, image, index);
+    }
+}
+
+/* As clf_round, but only the low 16 bits of the result are meaningful. */
+CLF_INLINE clf_int_lanes clf_round_lanes(clf_lanes value, float low, float high)
+{
+    if (low < 0)
+        value = value == value ? value : 0.0f;
+    value = value > low ? value : low;
+    return CLF_WIDE(as_int)((value < high ? value : high) + CLF_ROUNDER);
+}
+
+CLF_INLINE void clf_store_vector(clf_image image, long index, clf_lanes value)
+{
+    switch (image.type) {
+    case CLF_U8: CLF_STORE_AS(uchar, image, index, clf_round_lanes(value, 0, UCHAR_MAX)); break;
+    case CLF_U16: CLF_STORE_AS(ushort, image, index, clf_round_lanes(value, 0, USHRT_MAX)); break;
+    case CLF_I16:
+        CLF_STORE_AS(short, image, index, clf_round_lanes(value, SHRT_MIN, SHRT_MAX));
+        break;
+    /* The default rounding of vstore_half is to nearest even. */
+    case CLF_F16: CLF_WIDE(vstore_half)(value, 0, (global half *)image.data + index); break;
+    default: CLF_STORE_AS(float, image, index, value);
+    }
+}
+
+#endif
+
+/* These touch only the first `count` samples, for the end of a row. Missing lanes load as 0. */
+
+CLF_INLINE clf_lanes clf_load_lanes(clf_image image, long index, int count)
+{
+    if (CLF_LANES == 1 || count >= CLF_LANES)
+        return clf_load_vector(image, index);
+    clf_lane_array part = {0.0f};
+    CLF_NO_UNROLL
+    for (int i = 0; i < count; i++)
+        part.lane[i] = clf_load(image, index + i);
+    return part.all;
+}
+
+CLF_INLINE void clf_store_lanes(clf_image image, long index, int count, clf_lanes value)
+{
+    if (CLF_LANES == 1 || count >= CLF_LANES) {
+        clf_store_vector(image, index, value);
+        return;
+    }
+    const clf_lane_array part = {value};
+    CLF_NO_UNROLL
+    for (int i = 0; i < count; i++)
+        clf_store(image, index + i, part.lane[i]);
+}

@@ -1,0 +1,38 @@
+/* The short way, built on the long one. */
+#include <clfilter/clfilter.h>
+
+static clf_status plan_pipeline(clf_graph *graph, const char *pipeline, const clf_image *in,
+                                clf_plan **plan, clf_error *err)
+{
+    clf_node result;
+    CLF_TRY(clf_graph_input(graph, "in", NULL, err));
+    CLF_TRY(clf_graph_parse(graph, pipeline, &result, err));
+    CLF_TRY(clf_graph_output(graph, result, err));
+    return clf_plan_create(graph, &in, 1, NULL, plan, err);
+}
+
+static clf_status run_into(clf_plan *plan, const clf_image *in, clf_image *out, clf_error *err)
+{
+    const bool allocates = out && !out->data && !out->buffer;
+    if (allocates)
+        CLF_TRY(clf_image_allocate(clf_plan_output(plan, 0), out, err));
+    const clf_image *outputs[] = {out};
+    const clf_status status = clf_plan_run(plan, &in, 1, outputs, 1, NULL, err);
+    if (status && allocates)
+        clf_image_free(out);
+    return status;
+}
+
+clf_status clf_apply(clf_context *ctx, const char *pipeline, const clf_image *in, clf_image *out,
+                     clf_error *err)
+{
+    clf_graph *graph = NULL;
+    clf_plan *plan = NULL;
+    CLF_TRY(clf_graph_create(ctx, &graph, err));
+    clf_status status = plan_pipeline(graph, pipeline, in, &plan, err);
+    if (!status)
+        status = run_into(plan, in, out, err);
+    clf_plan_destroy(&plan);
+    clf_graph_destroy(&graph);
+    return status;
+}

@@ -1,0 +1,97 @@
+/* Error messages, warnings and "did you mean". */
+#include "base.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_COMPARED_LENGTH = 64 };
+
+void error_set_v(clf_error *err, clf_status status, const char *format, va_list args)
+{
+    if (!err)
+        return;
+    char message[sizeof err->message];
+    vsnprintf(message, sizeof message, format, args);
+    memcpy(err->message, message, strlen(message) + 1);
+    err->status = status;
+    err->text_offset = err->text_length = 0;
+}
+
+void clf_error_set(clf_error *err, clf_status status, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    error_set_v(err, status, format, args);
+    va_end(args);
+}
+
+clf_status error_within(clf_error *err, clf_status status, const char *prefix)
+{
+    if (status && err)
+        clf_error_set(err, status, "%s: %s", prefix, err->message);
+    return status;
+}
+
+void warn(const warnings *sink, const char *format, ...)
+{
+    if (!sink->callback)
+        return;
+    clf_error note;
+    va_list args;
+    va_start(args, format);
+    error_set_v(&note, CLF_OK, format, args);
+    va_end(args);
+    sink->callback(sink->user, note.message);
+}
+
+/* Counts insertions, deletions, substitutions and swaps of neighbours. */
+static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
+{
+    uint8_t cost[MAX_COMPARED_LENGTH + 1][MAX_COMPARED_LENGTH + 1] = {{0}};
+    for (size_t i = 0; i <= a_length; i++) {
+        for (size_t j = 0; j <= b_length; j++) {
+            int64_t best = (int64_t)(i + j);
+            if (i && j) {
+                best = clf_min(cost[i - 1][j], cost[i][j - 1]) + 1;
+                best = clf_min(best, cost[i - 1][j - 1] + ((a[i - 1] | ' ') != (b[j - 1] | ' ')));
+            }
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = clf_min(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = (uint8_t)best;
+        }
+    }
+    return cost[a_length][b_length];
+}
+
+const char *clf_closest_name(const char *word, const char *const *names, size_t count)
+{
+    const size_t length = strnlen(word, MAX_COMPARED_LENGTH);
+    const char *closest = NULL;
+    size_t least = (length + 1) / 3 + 1;
+    for (size_t i = 0; i < count; i++) {
+        const size_t name_length = strnlen(names[i], MAX_COMPARED_LENGTH);
+        size_t distance = edit_distance(word, length, names[i], name_length);
+        const size_t common = length < name_length ? length : name_length;
+        if (common >= 3 && distance > 1 && strncmp(word, names[i], common) == 0)
+            distance = 1; /* an abbreviation, or the name with a suffix */
+        if (distance < least) {
+            least = distance;
+            closest = names[i];
+        }
+    }
+    return closest;
+}
+
+void error_unknown(clf_error *err, const char *what, const char *word, const char *const *names,
+                   size_t count)
+{
+    if (!err)
+        return;
+    clf_error_set(err, CLF_ERROR_USAGE, "%s '%.200s'", what, word);
+    const char *closest = clf_closest_name(word, names, count);
+    if (closest)
+        clf_error_set(err, CLF_ERROR_USAGE, "%s; did you mean '%s'?", err->message, closest);
+    for (size_t i = 0; !closest && i < count; i++)
+        clf_error_set(err, CLF_ERROR_USAGE, "%s%s%s", err->message, i ? ", " : "; choose from ",
+                      names[i]);
+}

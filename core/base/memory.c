@@ -1,0 +1,76 @@
+/* Arenas, growing lists and sample memory. */
+#include "base.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { PAGE_BYTES = 4096, HUGE_PAGE_BYTES = 2 << 20 };
+
+struct arena_block {
+    struct arena_block *next;
+    max_align_t data[];
+};
+
+void *arena_allocate(arena *pool, size_t count, size_t size)
+{
+    if (size && count > (SIZE_MAX / 2) / size)
+        return NULL;
+    struct arena_block *block = calloc(1, sizeof *block + count * size);
+    if (!block)
+        return NULL;
+    block->next = pool->blocks;
+    pool->blocks = block;
+    return block->data;
+}
+
+char *arena_string(arena *pool, const char *string, size_t length)
+{
+    char *copy = arena_allocate(pool, length + 1, 1);
+    return copy ? memcpy(copy, string, length) : NULL;
+}
+
+void arena_free(arena *pool)
+{
+    while (pool->blocks) {
+        struct arena_block *block = pool->blocks;
+        pool->blocks = block->next;
+        free(block);
+    }
+}
+
+bool list_reserve(void *items_pointer, size_t *capacity, size_t wanted, size_t item_size)
+{
+    if (wanted <= *capacity)
+        return true;
+    void *items;
+    memcpy(&items, items_pointer, sizeof items);
+    items = reallocarray(items, 2 * wanted, item_size);
+    if (!items)
+        return false;
+    memcpy(items_pointer, &items, sizeof items);
+    *capacity = 2 * wanted;
+    return true;
+}
+
+void *allocate_samples(size_t bytes)
+{
+    const bool large = bytes >= (size_t)2 * HUGE_PAGE_BYTES;
+    void *memory = NULL;
+    if (posix_memalign(&memory, large ? HUGE_PAGE_BYTES : PAGE_BYTES, bytes))
+        return NULL;
+    /* A filter walks many rows at once, which exhausts the TLB with small pages. */
+    if (large)
+        madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
+}
+
+void copy_versioned(void *to, size_t to_size, const void *from, size_t first_release_size)
+{
+    memset(to, 0, to_size);
+    if (!from)
+        return;
+    const size_t stated = *(const size_t *)from;
+    const size_t from_size = stated ? stated : first_release_size;
+    memcpy(to, from, from_size < to_size ? from_size : to_size);
+}

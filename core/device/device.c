@@ -1,0 +1,170 @@
+/* An open device: its queue, its memory and launches on it. */
+#include "device.h"
+
+#include <stdlib.h>
+
+static const char *explain_code(cl_int code)
+{
+    switch (code) {
+    case CL_DEVICE_NOT_AVAILABLE: return "the device is not available";
+    case CL_MEM_OBJECT_ALLOCATION_FAILURE: return "the device is out of memory";
+    case CL_OUT_OF_RESOURCES: return "the device is out of resources, or a kernel faulted";
+    case CL_OUT_OF_HOST_MEMORY: return "the driver is out of host memory";
+    case CL_INVALID_BUFFER_SIZE: return "the buffer is too large for the device";
+    case CL_INVALID_WORK_GROUP_SIZE: return "the device cannot run a work-group of this size";
+    case CL_INVALID_COMMAND_QUEUE: return "the queue is lost, perhaps because a kernel faulted";
+    default: return "the driver reported a failure";
+    }
+}
+
+clf_status opencl_check(cl_int code, const char *action, clf_error *err)
+{
+    if (code == CL_SUCCESS)
+        return CLF_OK;
+    const bool memory = code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_HOST_MEMORY;
+    return CLF_FAIL(err, memory ? CLF_ERROR_MEMORY : CLF_ERROR_DEVICE, "%s: %s (OpenCL error %d)",
+                    action, explain_code(code), code);
+}
+
+clf_status device_open(device *dev, const device_facts *facts, const char *cache_folder,
+                       clf_error *err)
+{
+    *dev = (device){.facts = facts, .cache_folder = cache_folder};
+    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                                (cl_context_properties)facts->platform, 0};
+    cl_int code;
+    dev->context = clCreateContext(properties, 1, &facts->id, NULL, NULL, &code);
+    if (code == CL_SUCCESS)
+        dev->queue = clCreateCommandQueue(dev->context, facts->id, CL_QUEUE_PROFILING_ENABLE, &code);
+    if (code != CL_SUCCESS)
+        device_close(dev);
+    return error_within(err, opencl_check(code, "opening it", err), facts->info.name);
+}
+
+void device_close(device *dev)
+{
+    for (size_t i = 0; i < CLF_COUNT(dev->stagings); i++) {
+        const staging *stage = &dev->stagings[i];
+        if (stage->busy)
+            clReleaseEvent(stage->busy);
+        if (stage->pinned)
+            clEnqueueUnmapMemObject(dev->queue, stage->memory, stage->pinned, 0, NULL, NULL);
+        if (stage->memory)
+            clReleaseMemObject(stage->memory);
+    }
+    if (dev->queue) {
+        clFinish(dev->queue);
+        clReleaseCommandQueue(dev->queue);
+    }
+    for (size_t i = 0; i < dev->programs.count; i++) {
+        clReleaseKernel(dev->programs.at[i].kernel);
+        clReleaseProgram(dev->programs.at[i].program);
+        free(dev->programs.at[i].entry);
+    }
+    free(dev->programs.at);
+    if (dev->context)
+        clReleaseContext(dev->context);
+    *dev = (device){0};
+}
+
+clf_status device_finish(device *dev, clf_error *err)
+{
+    return opencl_check(clFinish(dev->queue), "waiting for the device", err);
+}
+
+static void CL_CALLBACK free_backing(cl_mem memory, void *backing)
+{
+    (void)memory;
+    free(backing);
+}
+
+/* A CPU driver would take its memory from malloc, in small pages. */
+static cl_mem create_on_cpu(const device *dev, size_t bytes, cl_int *code)
+{
+    void *backing = allocate_samples(bytes);
+    *code = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    cl_mem memory =
+        backing ? clCreateBuffer(dev->context, CL_MEM_USE_HOST_PTR, bytes, backing, code) : NULL;
+    if (memory)
+        *code = clSetMemObjectDestructorCallback(memory, free_backing, backing);
+    if (*code == CL_SUCCESS)
+        return memory;
+    if (memory)
+        clReleaseMemObject(memory);
+    free(backing);
+    return NULL;
+}
+
+clf_status device_reserve(device *dev, allocation *block, size_t bytes, clf_error *err)
+{
+    if (block->bytes >= bytes)
+        return CLF_OK;
+    device_release(block);
+    cl_int code;
+    block->memory = dev->facts->traits.is_cpu
+                        ? create_on_cpu(dev, bytes, &code)
+                        : clCreateBuffer(dev->context, CL_MEM_READ_WRITE, bytes, NULL, &code);
+    CLF_TRY(opencl_check(code, "allocating device memory", err));
+    block->bytes = bytes;
+    dev->counts.allocations++;
+    return CLF_OK;
+}
+
+void device_release(allocation *block)
+{
+    if (block->memory)
+        clReleaseMemObject(block->memory);
+    *block = (allocation){0};
+}
+
+clf_status device_poison(device *dev, const allocation *block, clf_error *err)
+{
+    static const cl_uchar nan_byte = 0xff;
+    return opencl_check(clEnqueueFillBuffer(dev->queue, block->memory, &nan_byte, 1, 0,
+                                            block->bytes, 0, NULL, NULL),
+                        "poisoning memory", err);
+}
+
+clf_status device_write(device *dev, cl_mem memory, size_t offset, const void *data, size_t bytes,
+                        clf_error *err)
+{
+    return opencl_check(
+        clEnqueueWriteBuffer(dev->queue, memory, CL_TRUE, offset, bytes, data, 0, NULL, NULL),
+        "writing device memory", err);
+}
+
+clf_status device_read(device *dev, cl_mem memory, size_t offset, void *data, size_t bytes,
+                       clf_error *err)
+{
+    return opencl_check(
+        clEnqueueReadBuffer(dev->queue, memory, CL_TRUE, offset, bytes, data, 0, NULL, NULL),
+        "reading device memory", err);
+}
+
+static cl_int time_event(cl_event event, double *seconds)
+{
+    cl_ulong start = 0, end = 0;
+    cl_int code = clWaitForEvents(1, &event);
+    if (code == CL_SUCCESS)
+        code = clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
+    if (code == CL_SUCCESS)
+        code = clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
+    clReleaseEvent(event);
+    *seconds = (double)(end - start) * 1e-9;
+    return code;
+}
+
+clf_status device_launch(device *dev, cl_kernel kernel, const kernel_argument *arguments,
+                         size_t argument_count, const size_t global[3], const size_t local[3],
+                         double *seconds, clf_error *err)
+{
+    for (cl_uint i = 0; i < argument_count; i++)
+        CLF_TRY(opencl_check(clSetKernelArg(kernel, i, arguments[i].size, arguments[i].value),
+                             "setting a kernel's arguments", err));
+    cl_event event = NULL;
+    CLF_TRY(opencl_check(clEnqueueNDRangeKernel(dev->queue, kernel, 3, NULL, global, local, 0, NULL,
+                                                seconds ? &event : NULL),
+                         "launching a kernel", err));
+    dev->counts.launches++;
+    return seconds ? opencl_check(time_event(event, seconds), "timing a kernel", err) : CLF_OK;
+}

@@ -1,0 +1,167 @@
+/* Builds programs on first use, from the disk cache where it can. */
+#include "device.h"
+
+#include "registry/registry.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Without -w, some drivers print their warnings on the host's standard error. */
+#define BUILD_OPTIONS "-cl-std=CL1.2 -w"
+
+enum { MAX_INCLUDES = 64 };
+
+extern const clf_source clf_sources[]; /* the headers in cl/ */
+
+typedef struct expansion {
+    const clf_source *sources;
+    const char *included[MAX_INCLUDES];
+    size_t include_count;
+    text *out;
+} expansion;
+
+/* The text that an #include line asks for, or NULL to leave the line to the compiler. */
+static const char *included_text(const expansion *e, const char *line, char name[static 128])
+{
+    char quote = 0;
+    if (*line != '#' || sscanf(line, "#include %c%127[^\">\n]", &quote, name) != 2)
+        return NULL;
+    return find_source(quote == '<' ? clf_sources : e->sources, name);
+}
+
+/* Pastes in each included file once, so that the cache key covers it. The #line marks keep the
+ * author's own file names and line numbers in the compiler's messages. */
+static void expand(expansion *e, const char *name, const char *source)
+{
+    for (size_t i = 0; i < e->include_count; i++)
+        if (e->included[i] == source)
+            return;
+    if (e->include_count == MAX_INCLUDES) {
+        text_format(e->out, "#error too many included files\n");
+        return;
+    }
+    e->included[e->include_count++] = source;
+
+    text_format(e->out, "#line 1 \"%s\"\n", name);
+    const char *line;
+    size_t length;
+    for (int number = 1; next_item(&source, '\n', &line, &length); number++) {
+        char inner_name[128];
+        const char *inner = included_text(e, line, inner_name);
+        if (inner) {
+            expand(e, inner_name, inner);
+            text_format(e->out, "#line %d \"%s\"\n", number + 1, name);
+        } else {
+            text_append(e->out, line, length);
+            text_append(e->out, "\n", 1);
+        }
+    }
+}
+
+static cl_int build(const device *dev, program *built, const char *function)
+{
+    cl_int code = clBuildProgram(built->program, 1, &dev->facts->id, BUILD_OPTIONS, NULL, NULL);
+    if (code == CL_SUCCESS)
+        built->kernel = clCreateKernel(built->program, function, &code);
+    return code;
+}
+
+static bool load_cached(const device *dev, const text *key, const char *function, program *built)
+{
+    size_t bytes;
+    unsigned char *binary = cache_load(dev->cache_folder, key, &bytes);
+    if (!binary)
+        return false;
+    const unsigned char *binaries[] = {binary};
+    built->program =
+        clCreateProgramWithBinary(dev->context, 1, &dev->facts->id, &bytes, binaries, NULL, NULL);
+    if (built->program && build(dev, built, function) != CL_SUCCESS) {
+        clReleaseProgram(built->program);
+        built->program = NULL;
+    }
+    free(binary);
+    return built->program != NULL;
+}
+
+static void store_cached(const device *dev, const text *key, cl_program built)
+{
+    size_t bytes = 0;
+    if (clGetProgramInfo(built, CL_PROGRAM_BINARY_SIZES, sizeof bytes, &bytes, NULL) || !bytes)
+        return;
+    unsigned char *binary = malloc(bytes);
+    if (binary && !clGetProgramInfo(built, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL))
+        cache_store(dev->cache_folder, key, binary, bytes);
+    free(binary);
+}
+
+static clf_status report_build_log(const device *dev, cl_program failed, clf_error *err)
+{
+    size_t bytes = 0;
+    clGetProgramBuildInfo(failed, dev->facts->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes);
+    char *log = calloc(bytes + 1, 1);
+    if (log)
+        clGetProgramBuildInfo(failed, dev->facts->id, CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
+    clf_error_set(err, CLF_ERROR_PLUGIN, "its kernel does not compile on %s:\n%s",
+                  dev->facts->info.name, log ? log : "");
+    free(log);
+    return CLF_ERROR_PLUGIN;
+}
+
+static clf_status compile(device *dev, const char *source, const char *function, program *built,
+                          clf_error *err)
+{
+    cl_int code;
+    built->program = clCreateProgramWithSource(dev->context, 1, &source, NULL, &code);
+    CLF_TRY(opencl_check(code, "creating a program", err));
+    dev->counts.builds++;
+    code = build(dev, built, function);
+    if (code == CL_SUCCESS)
+        return CLF_OK;
+    const clf_status status = code == CL_BUILD_PROGRAM_FAILURE
+                                  ? report_build_log(dev, built->program, err)
+                                  : opencl_check(code, "building a program", err);
+    clReleaseProgram(built->program);
+    return status;
+}
+
+static clf_status make_program(device *dev, const char *function, program *built, clf_error *err)
+{
+    text key = {0};
+    text_format(&key, "%s%s\n", dev->facts->identity, BUILD_OPTIONS);
+    const size_t source_start = key.length;
+    expand(&(expansion){.sources = built->sources, .out = &key}, "entry point", built->entry);
+
+    clf_status status = key.failed ? OUT_OF_MEMORY(err) : CLF_OK;
+    if (!status && !(dev->cache_folder && load_cached(dev, &key, function, built))) {
+        status = compile(dev, key.chars + source_start, function, built, err);
+        if (!status && dev->cache_folder)
+            store_cached(dev, &key, built->program);
+    }
+    free(key.chars);
+    return status;
+}
+
+clf_status device_kernel(device *dev, const clf_source *sources, const char *entry,
+                         const char *function, cl_kernel *kernel, clf_error *err)
+{
+    for (size_t i = 0; i < dev->programs.count; i++) {
+        const program *known = &dev->programs.at[i];
+        if (known->sources == sources && strcmp(known->entry, entry) == 0) {
+            *kernel = known->kernel;
+            return CLF_OK;
+        }
+    }
+    program built = {.sources = sources, .entry = strdup(entry)};
+    const bool has_room = built.entry && list_reserve(&dev->programs.at, &dev->programs.capacity,
+                                                      dev->programs.count + 1, sizeof built);
+    const clf_status status =
+        has_room ? make_program(dev, function, &built, err) : OUT_OF_MEMORY(err);
+    if (status) {
+        free(built.entry);
+        return status;
+    }
+    dev->programs.at[dev->programs.count++] = built;
+    *kernel = built.kernel;
+    return CLF_OK;
+}

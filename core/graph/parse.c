@@ -1,0 +1,207 @@
+/* Builds graphs from pipeline text.
+ *
+ *     pipeline = chain {";" chain}
+ *     chain    = step {"!" step}
+ *     step     = "@" name {"@" name} | filter {name "=" value}
+ *     value    = "@" name | quoted text | bare text
+ *
+ * Blanks may surround every mark, and "#" starts a comment where a word could start.
+ */
+#include "graph.h"
+
+#include <string.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+typedef struct parser {
+    clf_graph *graph;
+    const char *start, *at;
+    const char *word, *word_end; /* what an error points at */
+    clf_error *err;
+} parser;
+
+static char peek(parser *p)
+{
+    for (;; p->at++) {
+        if (*p->at == '#')
+            p->at += strcspn(p->at, "\r\n");
+        if (!is_blank(*p->at))
+            return *p->at;
+    }
+}
+
+static bool ends_step(char c)
+{
+    return c == '\0' || c == '!' || c == ';';
+}
+
+static bool accept(parser *p, char mark)
+{
+    if (peek(p) != mark)
+        return false;
+    p->word = p->at;
+    p->word_end = ++p->at;
+    return true;
+}
+
+static clf_status keep_word(parser *p, const char *begin, const char *end, const char **copy)
+{
+    *copy = arena_string(&p->graph->memory, begin, (size_t)(end - begin));
+    return *copy ? CLF_OK : OUT_OF_MEMORY(p->err);
+}
+
+static clf_status read_name(parser *p, const char *expected, const char **name)
+{
+    peek(p);
+    p->word = p->at;
+    while (!ends_step(*p->at) && !is_blank(*p->at) && *p->at != '=')
+        p->at++;
+    p->word_end = p->at;
+    if (p->word == p->word_end)
+        return CLF_FAIL(p->err, CLF_ERROR_USAGE, "expected %s", expected);
+    return keep_word(p, p->word, p->word_end, name);
+}
+
+static clf_status read_image(parser *p, clf_node *node)
+{
+    const char *name;
+    CLF_TRY(read_name(p, "an image's name after '@'", &name));
+    return clf_graph_find(p->graph, name, node, p->err);
+}
+
+static clf_status read_quoted(parser *p, const char **value)
+{
+    const char *closing = strchr(p->at + 1, *p->at);
+    p->word = p->at;
+    p->word_end = closing ? closing + 1 : p->at + 1;
+    if (!closing)
+        return CLF_FAIL(p->err, CLF_ERROR_USAGE, "this quote is never closed");
+    p->at = p->word_end;
+    return keep_word(p, p->word + 1, closing, value);
+}
+
+/* A list goes on past blanks and comments that stand beside a comma or a slash. */
+static clf_status read_bare(parser *p, bool is_list, const char **value)
+{
+    const char *begin = p->at, *end;
+    do {
+        while (!ends_step(*p->at) && !is_blank(*p->at))
+            p->at++;
+        end = p->at;
+    } while (is_list && !ends_step(peek(p)) && (strchr(",/", end[-1]) || strchr(",/", *p->at)));
+    if (end == begin)
+        return CLF_FAIL(p->err, CLF_ERROR_USAGE, "expected a value after '='");
+    p->word = begin;
+    p->word_end = end;
+    CLF_TRY(keep_word(p, begin, end, value));
+    for (char *comment = (char *)*value; is_list && (comment = strchr(comment, '#'));)
+        memset(comment, ' ', strcspn(comment, "\r\n"));
+    return CLF_OK;
+}
+
+static clf_status parse_argument(parser *p, call *use)
+{
+    clf_arg arg = {0};
+    CLF_TRY(read_name(p, "a parameter's name", &arg.name));
+    const filter *used = use->filter;
+    const int index = find_param(used, arg.name);
+    if (peek(p) != '=' && index < 0 && find_input(used, arg.name) <= 0) {
+        if (arg.name[0] == '@' || registry_lookup(p->graph->filters, arg.name))
+            return CLF_FAIL(p->err, CLF_ERROR_USAGE, "put '!' before '%s'", arg.name);
+        if (!is_identifier(arg.name))
+            return CLF_FAIL(p->err, CLF_ERROR_USAGE, "expected name=value, not '%.40s'", arg.name);
+    }
+    CLF_TRY(call_check_name(used, arg.name, p->err));
+    if (!accept(p, '='))
+        return CLF_FAIL(p->err, CLF_ERROR_USAGE, "%s needs '=' and a value", arg.name);
+
+    if (accept(p, '@'))
+        CLF_TRY(read_image(p, &arg.image));
+    else if (peek(p) == '"' || peek(p) == '\'')
+        CLF_TRY(read_quoted(p, &arg.text));
+    else
+        CLF_TRY(read_bare(p, index >= 0 && param_takes_lists(&used->about.params[index]),
+                          &arg.text));
+    return call_set(use, &arg, &p->graph->memory, p->err);
+}
+
+static clf_status parse_arguments(parser *p, call *use)
+{
+    const char *name = p->word, *name_end = p->word_end;
+    while (!ends_step(peek(p)))
+        CLF_TRY(parse_argument(p, use));
+    p->word = name;
+    p->word_end = name_end;
+    return call_finish(use, &p->graph->memory, p->err);
+}
+
+/* `*node` is the source, or 0 for @in, and becomes the result. */
+static clf_status parse_stage(parser *p, clf_node *node, int *output_count)
+{
+    const char *name;
+    const filter *used;
+    call use;
+    CLF_TRY(read_name(p, "a filter", &name));
+    CLF_TRY(registry_find(p->graph->filters, name, &used, p->err));
+    if (!*node)
+        CLF_TRY(clf_graph_find(p->graph, "in", node, p->err));
+    CLF_TRY(call_begin(&use, used, *node, &p->graph->memory, p->err));
+    CLF_TRY(error_within(p->err, parse_arguments(p, &use), used->about.name));
+    *output_count = used->output_count;
+    return graph_append(p->graph, use, node, p->err);
+}
+
+/* Names the outputs of the stage before, in order. The first '@' has been read. */
+static clf_status parse_labels(parser *p, clf_node first, int output_count)
+{
+    int labelled = 0;
+    do {
+        const char *name;
+        CLF_TRY(read_name(p, "a name after '@'", &name));
+        CLF_TRY(graph_label(p->graph, name, first + labelled++, p->err));
+    } while (labelled < output_count && accept(p, '@'));
+    return CLF_OK;
+}
+
+static clf_status parse_chain(parser *p, clf_node *node)
+{
+    int output_count = 1;
+    *node = 0;
+    do {
+        if (!accept(p, '@'))
+            CLF_TRY(parse_stage(p, node, &output_count));
+        else if (*node)
+            CLF_TRY(parse_labels(p, *node, output_count));
+        else
+            CLF_TRY(read_image(p, node));
+    } while (accept(p, '!'));
+    if (ends_step(peek(p)))
+        return CLF_OK;
+    const char *stray;
+    CLF_TRY(read_name(p, "'!' or ';'", &stray));
+    return CLF_FAIL(p->err, CLF_ERROR_USAGE, "put '!' or ';' before '%.40s'", stray);
+}
+
+static clf_status parse_pipeline(parser *p, clf_node *result)
+{
+    *result = 0;
+    while (peek(p))
+        if (!accept(p, ';'))
+            CLF_TRY(parse_chain(p, result));
+    return *result ? CLF_OK : clf_graph_find(p->graph, "in", result, p->err);
+}
+
+clf_status clf_graph_parse(clf_graph *graph, const char *pipeline, clf_node *result, clf_error *err)
+{
+    if (!pipeline)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "the pipeline text is NULL");
+    parser p = {.graph = graph, .start = pipeline, .at = pipeline, .err = err};
+    if (strncmp(pipeline, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        p.at += strlen(BYTE_ORDER_MARK);
+    const clf_status status = parse_pipeline(&p, result);
+    if (status && err && p.word) {
+        err->text_offset = (size_t)(p.word - p.start);
+        err->text_length = (size_t)clf_max(p.word_end - p.word, 1);
+    }
+    return status;
+}

@@ -1,0 +1,79 @@
+#include "axes.h"
+
+#include <string.h>
+
+int axis_of(char letter)
+{
+    const char *found = strchr(AXIS_LETTERS, letter | ('a' - 'A'));
+    return found ? (int)(found - AXIS_LETTERS) : -1;
+}
+
+static bool are_valid(const char *axes)
+{
+    bool seen[AXIS_COUNT] = {false};
+    for (; *axes; axes++) {
+        const int axis = axis_of(*axes);
+        if (axis < 0 || seen[axis])
+            return false;
+        seen[axis] = true;
+    }
+    return seen[AXIS_X];
+}
+
+static void find_strides(array_layout *layout, bool first_is_fastest)
+{
+    const size_t count = strlen(layout->axes);
+    int64_t stride = 1;
+    for (size_t i = 0; i < count; i++) {
+        const int axis = axis_of(layout->axes[first_is_fastest ? i : count - 1 - i]);
+        layout->stride[axis] = stride;
+        stride *= layout->extent[axis];
+    }
+    layout->is_packed = true;
+    stride = 1;
+    for (int axis = AXIS_C; axis >= AXIS_T; axis--) {
+        layout->is_packed &= layout->extent[axis] == 1 || layout->stride[axis] == stride;
+        stride *= layout->extent[axis];
+    }
+}
+
+clf_status layout_from_dimensions(const int64_t *dimensions, size_t count, const char *axes,
+                                  bool first_is_fastest, array_layout *layout, clf_error *err)
+{
+    static const char *const usual[] = {NULL, "x", "yx", "zyx", "zyxc"};
+    if (!axes && count < CLF_COUNT(usual))
+        axes = count == 3 && dimensions[2] <= 4 ? "yxc" : usual[count];
+    if (!axes)
+        return BAD_FILE(err, "the array has %zu dimensions; name its axes, as in --axes tzyxc", count);
+    if (!are_valid(axes))
+        return CLF_FAIL(err, CLF_ERROR_USAGE,
+                        "the axes '%s' must be x and any of t, z, y and c, each at most once", axes);
+    if (strlen(axes) != count)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "the array has %zu dimensions, but the axes are '%s'",
+                        count, axes);
+    *layout = (array_layout){.extent = {1, 1, 1, 1, 1}};
+    for (size_t i = 0; i < count; i++) {
+        layout->axes[i] = AXIS_LETTERS[axis_of(axes[i])];
+        layout->extent[axis_of(axes[i])] = dimensions[i];
+    }
+    find_strides(layout, first_is_fastest);
+    return CLF_OK;
+}
+
+array_layout layout_from_image(const clf_image *shape, int64_t frames)
+{
+    array_layout layout = {
+        .extent = {frames, shape->depth, shape->height, shape->width, shape->channels}};
+    const char *stated = clf_metadata_get(shape->metadata, AXES_KEY, NULL);
+    if (!stated || !are_valid(stated))
+        stated = &"zyx"[CLF_AXES - shape->rank];
+    char *next = layout.axes;
+    for (int axis = AXIS_T; axis < AXIS_COUNT; axis++) {
+        if (axis == AXIS_X)
+            next = stpcpy(next, stated);
+        else if (layout.extent[axis] > 1 && !strcasestr(stated, (char[]){AXIS_LETTERS[axis], 0}))
+            *next++ = AXIS_LETTERS[axis];
+    }
+    find_strides(&layout, false);
+    return layout;
+}

@@ -1,0 +1,87 @@
+/* What a file format gives the readers and writers, and what it can use of them. */
+#ifndef CLF_FORMAT_H
+#define CLF_FORMAT_H
+
+#include <clfilter/io.h>
+
+#include <stdio.h>
+
+/* Messages need not name the file: the reader or writer puts its path before them. */
+#define BAD_FILE(err, ...) CLF_FAIL(err, CLF_ERROR_FILE, __VA_ARGS__)
+#define UNFIT(err, ...)    CLF_FAIL(err, CLF_ERROR_IMAGE, __VA_ARGS__)
+#define OUT_OF_MEMORY(err) CLF_FAIL(err, CLF_ERROR_MEMORY, "out of host memory")
+
+#define BYTE_ORDER_MARK     "\xef\xbb\xbf"
+#define HOST_IS_BIG_ENDIAN  (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+
+enum { SIGNATURE_BYTES = 8 };
+
+typedef struct format {
+    const char *name;
+    const char *extensions[4];
+    bool (*recognises)(const char head[SIGNATURE_BYTES]);
+    /* Reads the header into `shape` and `info.frames`. */
+    clf_status (*open)(clf_reader *reader, clf_error *err);
+    /* The file stands at `data_offset`. */
+    clf_status (*read)(clf_reader *reader, int64_t frame, void *samples, clf_error *err);
+    /* Says whether the writer's shape and frames can be stored. */
+    clf_status (*check)(const clf_writer *writer, clf_error *err);
+    /* Writes frame number `frames_written`. The writer checks the stream for errors. */
+    clf_status (*write)(clf_writer *writer, const void *samples, clf_error *err);
+} format;
+
+extern const format png_format, pnm_format, pfm_format, npy_format;
+extern const format *const formats[];
+
+/* In both, `shape` is packed with every extent set, and `state` is the format's, for free(). */
+
+struct clf_reader {
+    const format *format;
+    char *path;
+    clf_file_options options;
+    FILE *file;
+    int64_t file_bytes, data_offset;
+    clf_image shape;
+    clf_file_info info;
+    void *state;
+};
+
+struct clf_writer {
+    const format *format;
+    const char *extension;
+    char *path, *target, *draft; /* as given; with links followed; the temporary file */
+    FILE *file;
+    clf_image shape;
+    int64_t frames, frames_written;
+    void *state;
+};
+
+/* reader.c */
+CLF_PRINTF(2, 3) void reader_warn(const clf_reader *reader, const char *message, ...);
+/* Checks the shape against the limits, and that `bytes` of data can follow the header. */
+clf_status reader_expect(const clf_reader *reader, double bytes, clf_error *err);
+clf_status reader_bytes(clf_reader *reader, void *to, size_t bytes, clf_error *err);
+
+/* writer.c: the checks of formats that hold one 2D picture */
+clf_status writer_check_flat(const clf_writer *writer, clf_error *err);
+clf_status writer_check_unsigned(const clf_writer *writer, clf_error *err);
+
+/* format.c */
+clf_status name_the_file(clf_status status, const char *path, clf_error *err);
+void swap_bytes(void *samples, size_t count, size_t size);
+/* Whether `image` is in host memory with the type and extents of `shape`, and if so, packed. */
+bool matches_shape(const clf_image *image, const clf_image *shape, bool *is_packed);
+
+/* header_words.c: the text headers of PNM and PFM, and the samples of plain PNM */
+enum { WORD_BYTES = 48 };
+/* Skips blanks and comments, and gives the next character or EOF. */
+int next_mark(FILE *file);
+clf_status read_word(clf_reader *reader, char word[WORD_BYTES], clf_error *err);
+clf_status read_count(clf_reader *reader, const char *what, int64_t min, int64_t max,
+                      int64_t *count, clf_error *err);
+/* Reads the magic word, the width and the height. */
+clf_status read_header_start(clf_reader *reader, char magic[WORD_BYTES], clf_error *err);
+/* Steps from the header's last word to binary data of `bytes`. */
+clf_status find_raster(clf_reader *reader, double bytes, clf_error *err);
+
+#endif

@@ -1,0 +1,184 @@
+/* PNG, through libpng. Palettes and depths below 8 expand, and tRNS becomes alpha. No gamma is
+ * applied: the chunks that say how to show the samples travel with them as metadata. */
+#include "format.h"
+
+#include <inttypes.h>
+#include <png.h>
+#include <string.h>
+#include <zlib.h>
+
+enum { CHUNK_NAME_BYTES = 5, BEST_DEFLATE_RATIO = 1032 };
+
+static const png_byte kept_chunks[][CHUNK_NAME_BYTES] = {"gAMA", "cHRM", "sRGB",
+                                                         "cICP", "pHYs", "eXIf"};
+
+typedef struct chunk_key {
+    char chars[16];
+} chunk_key;
+
+static chunk_key key_of(const png_byte *chunk)
+{
+    chunk_key key;
+    snprintf(key.chars, sizeof key.chars, "png.%.4s", (const char *)chunk);
+    return key;
+}
+
+static void on_error(png_structp png, png_const_charp message)
+{
+    clf_error_set(png_get_error_ptr(png), CLF_ERROR_FILE, "PNG error: %s",
+                  strcmp(message, "Read Error") == 0 ? "the file is cut short" : message);
+    png_longjmp(png, 1);
+}
+
+static void on_warning(png_structp png, png_const_charp message)
+{
+    (void)png;
+    (void)message;
+}
+
+static void configure(png_structp png, FILE *file)
+{
+    png_init_io(png, file);
+    png_set_user_limits(png, CLF_MAX_EXTENT, CLF_MAX_EXTENT);
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_ALWAYS, (png_const_bytep)kept_chunks,
+                                CLF_COUNT(kept_chunks));
+}
+
+static bool recognises(const char head[SIGNATURE_BYTES])
+{
+    /* Loosely, so that libpng can explain a signature that a text transfer damaged. */
+    return memcmp(head + 1, "PNG", 3) == 0;
+}
+
+static clf_status describe(clf_reader *reader, png_structp png, png_infop info, clf_error *err)
+{
+    clf_image *shape = &reader->shape;
+    const int colour = png_get_color_type(png, info);
+    const bool has_alpha = (colour & PNG_COLOR_MASK_ALPHA) || png_get_valid(png, info, PNG_INFO_tRNS);
+    shape->width = png_get_image_width(png, info);
+    shape->height = png_get_image_height(png, info);
+    shape->channels = (colour & PNG_COLOR_MASK_COLOR ? 3 : 1) + has_alpha;
+    shape->type = png_get_bit_depth(png, info) == 16 ? CLF_U16 : CLF_U8;
+
+    png_unknown_chunkp chunks;
+    for (int i = png_get_unknown_chunks(png, info, &chunks); i-- > 0;)
+        CLF_TRY(clf_metadata_set(&shape->metadata, key_of(chunks[i].name).chars, chunks[i].data,
+                                 chunks[i].size, err));
+    png_charp name;
+    png_bytep profile;
+    png_uint_32 bytes;
+    if (png_get_iCCP(png, info, &name, &(int){0}, &profile, &bytes))
+        CLF_TRY(clf_metadata_set(&shape->metadata, "icc", profile, bytes, err));
+    const double stored = (double)png_get_rowbytes(png, info) * (double)shape->height;
+    return reader_expect(reader, stored / BEST_DEFLATE_RATIO, err);
+}
+
+static clf_status decode_rows(const clf_image *shape, png_structp png, png_infop info,
+                              png_bytep samples, clf_error *err)
+{
+    png_set_expand(png);
+    if (!HOST_IS_BIG_ENDIAN)
+        png_set_swap(png);
+    const int passes = png_set_interlace_handling(png);
+    png_read_update_info(png, info);
+    const size_t row_bytes = png_get_rowbytes(png, info);
+    if (png_get_image_height(png, info) != shape->height ||
+        row_bytes * (size_t)shape->height != clf_image_bytes(shape))
+        return BAD_FILE(err, "the file changed while it was being read");
+    for (int pass = 0; pass < passes; pass++)
+        for (size_t y = 0; y < (size_t)shape->height; y++)
+            png_read_row(png, samples + y * row_bytes, NULL);
+    png_read_end(png, NULL);
+    return CLF_OK;
+}
+
+static clf_status decode(clf_reader *reader, png_structp png, png_infop info, void *samples,
+                         clf_error *err)
+{
+    if (setjmp(png_jmpbuf(png)))
+        return CLF_ERROR_FILE;
+    configure(png, reader->file);
+    png_read_info(png, info);
+    return samples ? decode_rows(&reader->shape, png, info, samples, err)
+                   : describe(reader, png, info, err);
+}
+
+/* Without `samples`, reads the header alone. */
+static clf_status read_png(clf_reader *reader, int64_t frame, void *samples, clf_error *err)
+{
+    (void)frame;
+    png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, err, on_error, on_warning);
+    png_infop info = png ? png_create_info_struct(png) : NULL;
+    const clf_status status = info ? decode(reader, png, info, samples, err) : OUT_OF_MEMORY(err);
+    png_destroy_read_struct(&png, &info, NULL);
+    return status;
+}
+
+static clf_status open_png(clf_reader *reader, clf_error *err)
+{
+    return read_png(reader, 0, NULL, err);
+}
+
+static clf_status check(const clf_writer *writer, clf_error *err)
+{
+    if (writer->shape.channels > 4)
+        return UNFIT(err, "PNG holds 1 to 4 channels, not %" PRId64 "; use 'channels pick=' or .npy",
+                     writer->shape.channels);
+    return writer_check_unsigned(writer, err);
+}
+
+static void attach_metadata(png_structp png, png_infop info, const clf_metadata *metadata)
+{
+    for (size_t i = 0; i < CLF_COUNT(kept_chunks); i++) {
+        png_unknown_chunk chunk = {.location = PNG_HAVE_IHDR};
+        memcpy(chunk.name, kept_chunks[i], CHUNK_NAME_BYTES);
+        chunk.data = (png_bytep)clf_metadata_get(metadata, key_of(chunk.name).chars, &chunk.size);
+        if (chunk.data)
+            png_set_unknown_chunks(png, info, &chunk, 1);
+    }
+    size_t bytes;
+    const void *profile = clf_metadata_get(metadata, "icc", &bytes);
+    png_set_benign_errors(png, 1); /* libpng leaves out a profile that does not suit the image */
+    if (profile)
+        png_set_iCCP(png, info, "ICC profile", PNG_COMPRESSION_TYPE_BASE, profile, (png_uint_32)bytes);
+}
+
+static void encode_rows(const clf_image *shape, png_structp png, png_infop info,
+                        png_const_bytep samples)
+{
+    static const int colour_types[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA,
+                                       PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA};
+    png_set_IHDR(png, info, (png_uint_32)shape->width, (png_uint_32)shape->height,
+                 shape->type == CLF_U16 ? 16 : 8, colour_types[shape->channels - 1],
+                 PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+    attach_metadata(png, info, shape->metadata);
+    /* On photos, searching for longer matches takes several times as long and gains little. */
+    png_set_compression_strategy(png, Z_RLE);
+    png_write_info(png, info);
+    if (!HOST_IS_BIG_ENDIAN)
+        png_set_swap(png);
+    for (int64_t y = 0; y < shape->height; y++)
+        png_write_row(png, samples + y * shape->y_stride);
+    png_write_end(png, NULL);
+}
+
+static clf_status encode(const clf_writer *writer, png_structp png, png_infop info,
+                         const void *samples)
+{
+    if (setjmp(png_jmpbuf(png)))
+        return CLF_ERROR_FILE;
+    configure(png, writer->file);
+    encode_rows(&writer->shape, png, info, samples);
+    return CLF_OK;
+}
+
+static clf_status write_png(clf_writer *writer, const void *samples, clf_error *err)
+{
+    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, err, on_error, on_warning);
+    png_infop info = png ? png_create_info_struct(png) : NULL;
+    const clf_status status = info ? encode(writer, png, info, samples) : OUT_OF_MEMORY(err);
+    png_destroy_write_struct(&png, &info);
+    return status;
+}
+
+const format png_format = {"PNG", {"png"}, recognises, open_png, read_png, check, write_png};

@@ -1,0 +1,204 @@
+/* Writes frames to a temporary file beside the target, and renames it into place when it is whole. */
+#include "format.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { DRAFT_ATTEMPTS = 1000 };
+
+clf_status writer_check_flat(const clf_writer *writer, clf_error *err)
+{
+    if (writer->shape.depth > 1 || writer->frames > 1)
+        return UNFIT(err, "%s holds one 2D picture, not a %s; write .npy instead",
+                     writer->format->name, writer->frames > 1 ? "series" : "volume");
+    return CLF_OK;
+}
+
+clf_status writer_check_unsigned(const clf_writer *writer, clf_error *err)
+{
+    const clf_type type = writer->shape.type;
+    if (type == CLF_U8 || type == CLF_U16)
+        return writer_check_flat(writer, err);
+    return UNFIT(err,
+                 "%s holds u8 and u16 samples, not %s. End the pipeline with convert, as in "
+                 "'convert type=%s'%s, or write .pfm or .npy",
+                 writer->format->name, clf_type_name(type),
+                 type == CLF_I16 ? "u16 offset=32768" : "u8 scale=255",
+                 type == CLF_I16 ? "" : ", or with tonemap for HDR data");
+}
+
+static clf_status choose_format(clf_writer *writer, clf_error *err)
+{
+    const char *dot = strrchr(writer->path, '.');
+    for (const format *const *candidate = formats; dot && *candidate; candidate++) {
+        for (const char *const *extension = (*candidate)->extensions; *extension; extension++) {
+            if (strcasecmp(dot + 1, *extension) == 0) {
+                writer->format = *candidate;
+                writer->extension = *extension;
+                return CLF_OK;
+            }
+        }
+    }
+    return CLF_FAIL(err, CLF_ERROR_USAGE,
+                    "to say its format, end the name in .png, .pgm, .ppm, .pnm, .pfm or .npy");
+}
+
+static clf_status check_target(clf_writer *writer, clf_error *err)
+{
+    /* Renaming onto a link would replace the link, not the file. */
+    writer->target = realpath(writer->path, NULL);
+    struct stat status;
+    if (writer->target && stat(writer->target, &status) == 0 && !S_ISREG(status.st_mode))
+        return BAD_FILE(err, "this exists and is not a regular file");
+    if (writer->target && access(writer->target, W_OK))
+        return BAD_FILE(err, "%s", strerror(errno));
+    if (!writer->target)
+        writer->target = strdup(writer->path);
+    char *copy = writer->target ? strdup(writer->target) : NULL;
+    if (!copy)
+        return OUT_OF_MEMORY(err);
+    const char *folder = dirname(copy);
+    const clf_status result =
+        access(folder, W_OK | X_OK)
+            ? BAD_FILE(err, "cannot write in the folder %s: %s", folder, strerror(errno))
+            : CLF_OK;
+    free(copy);
+    return result;
+}
+
+static clf_status prepare(clf_writer *writer, const clf_image *shape, clf_error *err)
+{
+    CLF_TRY(choose_format(writer, err));
+    CLF_TRY(clf_image_describe(shape, &writer->shape, err));
+    if (writer->frames < 1)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "a file has at least one frame");
+    CLF_TRY(writer->format->check(writer, err));
+    return check_target(writer, err);
+}
+
+clf_status clf_writer_create(const char *path, const clf_image *shape, int64_t frames,
+                             clf_writer **writer, clf_error *err)
+{
+    clf_writer *made = *writer = calloc(1, sizeof *made);
+    if (!made)
+        return OUT_OF_MEMORY(err);
+    made->path = strdup(path);
+    made->frames = frames;
+    const clf_status status = made->path ? prepare(made, shape, err) : OUT_OF_MEMORY(err);
+    if (status)
+        clf_writer_destroy(writer);
+    return name_the_file(status, path, err);
+}
+
+/* Not mkstemp, whose files ignore the umask. */
+static clf_status open_draft(clf_writer *writer, clf_error *err)
+{
+    const char *slash = strrchr(writer->target, '/');
+    const int folder_length = slash ? (int)(slash + 1 - writer->target) : 0;
+    for (int attempt = 0; !writer->file; attempt++) {
+        char *draft;
+        if (asprintf(&draft, "%.*s.clfilter-%ld-%d.part", folder_length, writer->target,
+                     (long)getpid(), attempt) < 0)
+            return OUT_OF_MEMORY(err);
+        writer->file = fopen(draft, "wbxe");
+        const int cause = errno;
+        if (writer->file)
+            writer->draft = draft;
+        else
+            free(draft);
+        if (!writer->file && (cause != EEXIST || attempt == DRAFT_ATTEMPTS))
+            return BAD_FILE(err, "%s", strerror(cause));
+    }
+    struct stat replaced;
+    if (stat(writer->target, &replaced) == 0)
+        fchmod(fileno(writer->file), replaced.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO));
+    return CLF_OK;
+}
+
+static clf_status write_packed(clf_writer *writer, const void *samples, clf_error *err)
+{
+    if (!writer->file)
+        CLF_TRY(open_draft(writer, err));
+    const clf_status status = writer->format->write(writer, samples, err);
+    if (ferror(writer->file) || fflush(writer->file))
+        return BAD_FILE(err, "%s", strerror(errno));
+    writer->frames_written += !status;
+    return status;
+}
+
+static clf_status write_frame(clf_writer *writer, const clf_image *image, clf_error *err)
+{
+    bool is_packed;
+    if (writer->frames_written == writer->frames)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "every frame has been written");
+    if (!matches_shape(image, &writer->shape, &is_packed))
+        return UNFIT(err, "a frame must be in host memory, with the file's shape and type");
+    if (is_packed)
+        return write_packed(writer, image->data, err);
+    clf_image packed;
+    CLF_TRY(clf_image_allocate(image, &packed, err));
+    clf_status status = clf_image_copy(image, &packed, err);
+    if (!status)
+        status = write_packed(writer, packed.data, err);
+    clf_image_free(&packed);
+    return status;
+}
+
+clf_status clf_writer_write(clf_writer *writer, const clf_image *image, clf_error *err)
+{
+    return name_the_file(write_frame(writer, image, err), writer->path, err);
+}
+
+static clf_status commit(clf_writer *writer, clf_error *err)
+{
+    if (writer->frames_written != writer->frames || !writer->file)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "%" PRId64 " of %" PRId64 " frames are ready to commit",
+                        writer->file ? writer->frames_written : 0, writer->frames);
+    FILE *file = writer->file;
+    writer->file = NULL;
+    if (fclose(file) || rename(writer->draft, writer->target))
+        return BAD_FILE(err, "%s", strerror(errno));
+    free(writer->draft);
+    writer->draft = NULL;
+    return CLF_OK;
+}
+
+clf_status clf_writer_commit(clf_writer *writer, clf_error *err)
+{
+    return name_the_file(commit(writer, err), writer->path, err);
+}
+
+void clf_writer_destroy(clf_writer **handle)
+{
+    clf_writer *writer = handle ? *handle : NULL;
+    if (!writer)
+        return;
+    if (writer->file)
+        fclose(writer->file);
+    if (writer->draft)
+        unlink(writer->draft);
+    clf_image_free(&writer->shape);
+    free(writer->state);
+    free(writer->draft);
+    free(writer->target);
+    free(writer->path);
+    free(writer);
+    *handle = NULL;
+}
+
+clf_status clf_image_write(const char *path, const clf_image *image, clf_error *err)
+{
+    clf_writer *writer;
+    CLF_TRY(clf_writer_create(path, image, 1, &writer, err));
+    clf_status status = clf_writer_write(writer, image, err);
+    if (!status)
+        status = clf_writer_commit(writer, err);
+    clf_writer_destroy(&writer);
+    return status;
+}

@@ -1,0 +1,65 @@
+opencl = dependency('OpenCL', required: false)
+if not opencl.found()
+  opencl = cc.find_library('OpenCL', has_headers: 'CL/cl.h')
+endif
+
+libclfilter = shared_library(
+  'clfilter',
+  'apply.c',
+  'context.c',
+  'base/error.c',
+  'base/image.c',
+  'base/memory.c',
+  'base/metadata.c',
+  'base/samples.c',
+  'base/text.c',
+  'device/buffer.c',
+  'device/cache.c',
+  'device/device.c',
+  'device/discover.c',
+  'device/program.c',
+  'device/transfer.c',
+  'graph/call.c',
+  'graph/graph.c',
+  'graph/parse.c',
+  'plan/bind.c',
+  'plan/entry.c',
+  'plan/execute.c',
+  'plan/explain.c',
+  'plan/passes.c',
+  'plan/plan.c',
+  'plan/recording.c',
+  'plan/reference.c',
+  'plan/regions.c',
+  'plan/run.c',
+  'plan/sizing.c',
+  'plan/stage.c',
+  'plan/tuning.c',
+  'registry/descriptor.c',
+  'registry/registry.c',
+  'registry/value.c',
+  cl_headers_embedded,
+  c_args: [
+    '-DCLF_VERSION="@0@"'.format(meson.project_version()),
+    '-DCLF_PLUGIN_FOLDER="@0@"'.format(plugin_folder),
+  ],
+  include_directories: public_headers,
+  dependencies: [opencl, math, dependency('threads'), cc.find_library('dl', required: false)],
+  gnu_symbol_visibility: 'hidden',
+  version: meson.project_version(),
+  install: true,
+)
+clfilter = declare_dependency(link_with: libclfilter, include_directories: public_headers)
+
+# Lets the library find its plugins in the build tree just as it does when installed.
+custom_target(
+  output: plugin_folder,
+  command: ['ln', '-sfn', '../plugins', '@OUTPUT@'],
+  build_by_default: true,
+)
+
+subdir('io')
+
+pkgconfig = import('pkgconfig')
+pkgconfig.generate(libclfilter, description: 'Image and volume filters on OpenCL')
+pkgconfig.generate(libclfilter_io, description: 'Image files for clfilter', requires: 'clfilter')

@@ -1,0 +1,156 @@
+/* Checks the caller's images for a run, and finds those that the device can use in place. */
+#include "plan.h"
+
+#include <stdlib.h>
+
+static bool is_device_layout(const clf_image *image)
+{
+    const int64_t sample = (int64_t)clf_type_size(image->type);
+    const int64_t row = image->width * image->channels * sample;
+    return image_is_interleaved(image) && image->y_stride >= row && image->z_stride > 0 &&
+           image->y_stride % sample == 0 && image->z_stride % sample == 0 &&
+           image->y_stride / sample <= INT32_MAX &&
+           (image->buffer ? image->buffer_offset : (uintptr_t)image->data) % (size_t)sample == 0;
+}
+
+static size_t span_bytes(const clf_image *image)
+{
+    int64_t begin, end;
+    image_span(image, &begin, &end);
+    return (size_t)(end - begin);
+}
+
+static clf_status check_image(const run *r, const clf_image *given, const clf_shape *planned,
+                              bool is_output, clf_image *image)
+{
+    CLF_TRY(image_resolve(given, image, r->err));
+    const clf_shape shape = image_shape(image);
+    const bool unrounded = is_output && r->plan->options.reference && shape.type == CLF_F32;
+    if (!same_extents(&shape, planned) || shape.channels != planned->channels ||
+        (shape.type != planned->type && !unrounded))
+        return CLF_FAIL(r->err, CLF_ERROR_IMAGE, "it is %s, but the plan has %s",
+                        describe_shape(&shape).chars, describe_shape(planned).chars);
+    if (!image->data == !image->buffer)
+        return CLF_FAIL(r->err, CLF_ERROR_USAGE, "it must have either data or a buffer");
+    if (!image->buffer)
+        return CLF_OK;
+    if (image->buffer->context != r->plan->context || r->plan->options.reference)
+        return CLF_FAIL(r->err, CLF_ERROR_USAGE, "its buffer is not on the plan's device");
+    if (!is_device_layout(image))
+        return CLF_FAIL(r->err, CLF_ERROR_IMAGE,
+                        "in a buffer, samples must be aligned and interleaved, top row first");
+    const size_t bytes = image->buffer->block.bytes;
+    if (image->buffer_offset > bytes || span_bytes(image) > bytes - image->buffer_offset)
+        return CLF_FAIL(r->err, CLF_ERROR_IMAGE, "it reaches past the end of its buffer");
+    return CLF_OK;
+}
+
+clf_status bindings_check(run *r, const clf_image *const *inputs, const clf_image *const *outputs)
+{
+    const clf_plan *plan = r->plan;
+    for (size_t i = 0; i < plan->input_count; i++) {
+        const clf_status status =
+            check_image(r, inputs[i], &plan->inputs[i]->shape, false, &r->inputs[i].image);
+        if (status)
+            return CLF_FAIL(r->err, status, "input @%s: %s", plan->input_names[i], r->err->message);
+    }
+    for (size_t i = 0; i < plan->output_count; i++) {
+        const clf_status status =
+            check_image(r, outputs[i], &plan->outputs[i]->shape, true, &r->outputs[i].image);
+        if (status)
+            return CLF_FAIL(r->err, status, "output %zu: %s", i, r->err->message);
+    }
+    return CLF_OK;
+}
+
+/* Images in one buffer always count as overlapping: kernels assume that their memory is apart. */
+static bool overlap(const clf_image *a, const clf_image *b)
+{
+    if (a->buffer || b->buffer)
+        return a->buffer && b->buffer && a->buffer->block.memory == b->buffer->block.memory;
+    int64_t a_begin, a_end, b_begin, b_end;
+    image_span(a, &a_begin, &a_end);
+    image_span(b, &b_begin, &b_end);
+    const int64_t distance = (int64_t)((uintptr_t)b->data - (uintptr_t)a->data);
+    return a_begin < distance + b_end && distance + b_begin < a_end;
+}
+
+static bool overlaps_any(const binding *bound, const binding *others, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (&others[i] != bound && overlap(&bound->image, &others[i].image))
+            return true;
+    return false;
+}
+
+/* Later tiles must not see what earlier ones wrote. */
+static clf_status take_snapshot(run *r, binding *input)
+{
+    const clf_shape shape = image_shape(&input->image);
+    clf_image copy = shape_image(&shape);
+    copy.data = input->snapshot = allocate_samples(clf_image_bytes(&copy));
+    if (!copy.data)
+        return OUT_OF_MEMORY(r->err);
+    CLF_TRY(clf_image_copy(&input->image, &copy, r->err));
+    input->image = copy;
+    return CLF_OK;
+}
+
+static clf_status find_home(run *r, binding *bound, bool is_output)
+{
+    const clf_image *image = &bound->image;
+    const clf_plan *plan = r->plan;
+    const bool clashes = overlaps_any(bound, r->outputs, plan->output_count) ||
+                         (is_output && overlaps_any(bound, r->inputs, plan->input_count));
+    if (clashes && image->buffer)
+        return CLF_FAIL(r->err, CLF_ERROR_USAGE, "an output cannot share its buffer");
+
+    const clf_device_info *info = &plan->facts->info;
+    cl_mem memory = image->buffer ? image->buffer->block.memory : NULL;
+    bound->shares_host = !memory && !clashes && info->shares_host_memory &&
+                         is_device_layout(image) && span_bytes(image) <= info->largest_allocation;
+    if (bound->shares_host)
+        CLF_TRY(device_share(r->dev, image->data, span_bytes(image), is_output, &memory, r->err));
+    const int64_t sample = (int64_t)clf_type_size(image->type);
+    bound->home = (placement){
+        .memory = memory,
+        .box = {.extent = {image->width, image->height, image->depth}},
+        .offset = image->buffer ? (int64_t)image->buffer_offset / sample : 0,
+        .row_pitch = image->y_stride / sample,
+        .slice_pitch = image->z_stride / sample,
+    };
+    return CLF_OK;
+}
+
+clf_status bindings_place(run *r)
+{
+    const clf_plan *plan = r->plan;
+    for (size_t i = 0; i < plan->input_count; i++) {
+        binding *input = &r->inputs[i];
+        if (plan->stats.tiles > 1 && input->image.data &&
+            overlaps_any(input, r->outputs, plan->output_count))
+            CLF_TRY(take_snapshot(r, input));
+        CLF_TRY(find_home(r, input, false));
+    }
+    for (size_t i = 0; i < plan->output_count; i++)
+        CLF_TRY(find_home(r, &r->outputs[i], true));
+    return CLF_OK;
+}
+
+clf_status bindings_release(run *r, clf_status status)
+{
+    const size_t inputs = r->plan->input_count;
+    for (size_t i = 0; i < inputs + r->plan->output_count; i++) {
+        binding *bound = i < inputs ? &r->inputs[i] : &r->outputs[i - inputs];
+        if (!bound->shares_host || !bound->home.memory)
+            continue;
+        const size_t written = i < inputs ? 0 : span_bytes(&bound->image);
+        const clf_status released =
+            device_unshare(r->dev, &bound->home.memory, written, status ? NULL : r->err);
+        status = status ? status : released;
+    }
+    const clf_status finished = device_finish(r->dev, status ? NULL : r->err);
+    for (size_t i = 0; i < inputs; i++)
+        free(r->inputs[i].snapshot);
+    return status ? status : finished;
+}

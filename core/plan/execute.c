@@ -1,0 +1,178 @@
+/* Launches the kernels that a stage recorded, on the current tile. */
+#include "plan.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* As in cl/image.cl. */
+typedef struct kernel_layout {
+    cl_long offset, slice_pitch;
+    cl_int row_pitch, origin[CLF_AXES], extent[CLF_AXES], padding;
+} kernel_layout;
+
+typedef struct operand_storage {
+    cl_mem memory;
+    union {
+        kernel_layout layout;
+        cl_int integer;
+        cl_float real;
+        clf_border border;
+    };
+} operand_storage;
+
+static clf_status upload_constants(const run *r, constants *slot)
+{
+    const size_t bytes = slot->wanted.count;
+    if (slot->uploaded.count == bytes && memcmp(slot->uploaded.at, slot->wanted.at, bytes) == 0)
+        return CLF_OK;
+    slot->uploaded.count = 0;
+    if (!list_reserve(&slot->uploaded.at, &slot->uploaded.capacity, bytes, 1))
+        return OUT_OF_MEMORY(r->err);
+    CLF_TRY(device_reserve(r->dev, &slot->block, bytes, r->err));
+    CLF_TRY(device_write(r->dev, slot->block.memory, 0, slot->wanted.at, bytes, r->err));
+    memcpy(slot->uploaded.at, slot->wanted.at, bytes);
+    slot->uploaded.count = bytes;
+    return CLF_OK;
+}
+
+static placement port_placement(const node *image, const clf_box *box)
+{
+    const clf_box located = region_locate(image, box);
+    return placement_part(&image->place, &located, image->shape.channels);
+}
+
+/* Finds a resource on the device, for launch number `now`. */
+static clf_status place_resource(const run *r, pass *p, stage *s, const resource *used, int now,
+                                 placement *place)
+{
+    if (used->kind == RESOURCE_INPUT || used->kind == RESOURCE_OUTPUT) {
+        node *const *ports = used->kind == RESOURCE_INPUT ? s->in : s->out;
+        *place = port_placement(ports[used->index], &used->view.box);
+    } else if (used->kind == RESOURCE_SCRATCH) {
+        pass_buffer *buffer = &p->scratch[used->index];
+        if (used->first_launch == now) {
+            const size_t bytes =
+                used->bytes > buffer->planned_bytes ? used->bytes : buffer->planned_bytes;
+            CLF_TRY(device_reserve(r->dev, &buffer->block, bytes, r->err));
+            if (r->plan->options.poison)
+                CLF_TRY(device_poison(r->dev, &buffer->block, r->err));
+        }
+        *place = packed_placement(buffer->block.memory, &used->view.box, used->view.channels);
+    } else {
+        constants *slot = &s->recorded.constants.at[used->index];
+        CLF_TRY(upload_constants(r, slot));
+        *place = (placement){.memory = slot->block.memory};
+    }
+    return CLF_OK;
+}
+
+static kernel_layout layout_of(const placement *place, const clf_box *box)
+{
+    kernel_layout layout = {.offset = place->offset,
+                            .slice_pitch = place->slice_pitch,
+                            .row_pitch = (cl_int)place->row_pitch};
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        layout.origin[axis] = (cl_int)box->origin[axis];
+        layout.extent[axis] = (cl_int)box->extent[axis];
+    }
+    return layout;
+}
+
+static clf_status gather_arguments(const run *r, pass *p, stage *s, int now,
+                                   operand_storage *storage, kernel_argument *arguments,
+                                   size_t *count)
+{
+    for (const clf_operand *operand = s->recorded.launches.at[now].operands; operand->kind;
+         operand++, storage++) {
+        size_t value_size = 0;
+        if (operand->kind == CLF_OPERAND_VIEW || operand->kind == CLF_OPERAND_MEMORY) {
+            const resource *used = &s->recorded.resources.at[operand->id - 1];
+            placement place;
+            CLF_TRY(place_resource(r, p, s, used, now, &place));
+            storage->memory = place.memory;
+            arguments[(*count)++] = (kernel_argument){sizeof(cl_mem), &storage->memory};
+            storage->layout = layout_of(&place, &used->view.box);
+            value_size = operand->kind == CLF_OPERAND_VIEW ? sizeof storage->layout : 0;
+        } else if (operand->kind == CLF_OPERAND_INT) {
+            storage->integer = (cl_int)operand->number;
+            value_size = sizeof storage->integer;
+        } else if (operand->kind == CLF_OPERAND_FLOAT) {
+            storage->real = (cl_float)operand->number;
+            value_size = sizeof storage->real;
+        } else if (operand->kind == CLF_OPERAND_BORDER) {
+            storage->border = (clf_border){operand->id, (float)operand->number};
+            value_size = sizeof storage->border;
+        }
+        if (value_size)
+            arguments[(*count)++] = (kernel_argument){value_size, &storage->layout};
+    }
+    return CLF_OK;
+}
+
+static clf_status execute_launch(const run *r, pass *p, stage *s, int now)
+{
+    launch *l = &s->recorded.launches.at[now];
+    const char *name = s->recorded.strings.chars + l->name;
+    if (!l->kernel) {
+        char function[256];
+        snprintf(function, sizeof function, "run_%s", name);
+        CLF_TRY(device_kernel(r->dev, s->filter->plugin->sources,
+                              s->recorded.strings.chars + l->entry, function, &l->kernel, r->err));
+    }
+    operand_storage storage[MAX_OPERANDS];
+    kernel_argument arguments[2 * MAX_OPERANDS];
+    size_t count = 0;
+    CLF_TRY(gather_arguments(r, p, s, now, storage, arguments, &count));
+    double seconds = 0;
+    CLF_TRY(device_launch(r->dev, l->kernel, arguments, count, l->global, l->local,
+                          r->options.profile ? &seconds : NULL, r->err));
+    if (r->options.profile)
+        r->options.profile(r->options.user, s->filter->about.name, name, seconds);
+    return CLF_OK;
+}
+
+/* Reads an input back for `record`, once a run. */
+static clf_status fetch_values(const run *r, node *image)
+{
+    const clf_shape *shape = &image->shape;
+    const size_t sample = clf_type_size(shape->type);
+    const placement *place = &image->place;
+    const int64_t row = shape->extent[CLF_X] * shape->channels;
+    const int64_t span = (shape->extent[CLF_Z] - 1) * place->slice_pitch +
+                         (shape->extent[CLF_Y] - 1) * place->row_pitch + row;
+    char *samples = malloc((size_t)span * sample);
+    if (!samples)
+        return OUT_OF_MEMORY(r->err);
+    const clf_status status = device_read(r->dev, place->memory, (size_t)place->offset * sample,
+                                          samples, (size_t)span * sample, r->err);
+    for (int64_t i = 0; !status && i < shape->extent[CLF_Y] * shape->extent[CLF_Z]; i++) {
+        const int64_t start = i / shape->extent[CLF_Y] * place->slice_pitch +
+                              i % shape->extent[CLF_Y] * place->row_pitch;
+        clf_samples_to_double(shape->type, samples + (size_t)start * sample,
+                              image->values + i * row, (size_t)row);
+    }
+    free(samples);
+    image->values_fresh = !status;
+    return status;
+}
+
+clf_status execute_stage(run *r, pass *p, stage *s)
+{
+    for (int port = 0; port < s->filter->input_count; port++) {
+        if (!s->in[port] || s->reach[port].access != CLF_ACCESS_VALUES)
+            continue;
+        s->recorded.valid = false;
+        if (!s->in[port]->values_fresh)
+            CLF_TRY(fetch_values(r, s->in[port]));
+    }
+    clf_box parts[MAX_PIECES];
+    const int count = region_parts(s->out[0], parts);
+    for (int i = 0; i < count; i++) {
+        const piece boxes = stage_piece(s, &parts[i]);
+        CLF_TRY(stage_record(s, &boxes, r->err));
+        for (int now = 0; now < (int)s->recorded.launches.count; now++)
+            CLF_TRY(error_within(r->err, execute_launch(r, p, s, now), s->filter->about.name));
+    }
+    return CLF_OK;
+}

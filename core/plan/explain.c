@@ -1,0 +1,57 @@
+/* Describes a plan in words. */
+#include "plan.h"
+
+#include <inttypes.h>
+
+static void write_extents(text *out, const int64_t extent[CLF_AXES])
+{
+    text_format(out, "%" PRId64 "x%" PRId64, extent[CLF_X], extent[CLF_Y]);
+    if (extent[CLF_Z] > 1)
+        text_format(out, "x%" PRId64, extent[CLF_Z]);
+}
+
+static void write_stage(text *out, const stage *s)
+{
+    text_format(out, "  %s -> %s", s->filter->about.name, describe_shape(&s->out[0]->shape).chars);
+    const clf_reach *reach = &s->reach[0];
+    if (reach->access == CLF_ACCESS_WINDOW)
+        text_format(out, "; halo %" PRId64 ",%" PRId64 ",%" PRId64, reach->halo[CLF_X],
+                    reach->halo[CLF_Y], reach->halo[CLF_Z]);
+    else
+        text_format(out, "; needs the whole image");
+    if (s->variant)
+        text_format(out, "; variant %s", s->variant->name);
+    text_format(out, "\n");
+    for (size_t i = 0; i < s->recorded.launches.count; i++) {
+        const launch *l = &s->recorded.launches.at[i];
+        text_format(out, "    kernel %s: %zux%zux%zu groups of %zux%zux%zu\n",
+                    s->recorded.strings.chars + l->name, l->global[0] / l->local[0],
+                    l->global[1] / l->local[1], l->global[2] / l->local[2], l->local[0],
+                    l->local[1], l->local[2]);
+    }
+}
+
+static void write_pass(text *out, const pass *p, size_t number)
+{
+    const int64_t tiles = tile_total(p);
+    text_format(out, "pass %zu: %" PRId64 " tile%s of ", number, tiles, tiles == 1 ? "" : "s");
+    write_extents(out, p->tile);
+    text_format(out, ", %zu image buffers%s\n", p->buffers.count,
+                p->keeps ? ", result kept on the device" : "");
+    for (size_t i = 0; i < p->stages.count; i++)
+        write_stage(out, p->stages.at[i]);
+}
+
+void plan_explain(clf_plan *plan)
+{
+    text *out = &plan->explanation;
+    text_format(out, "device: %s\n", plan->facts ? plan->facts->info.name : "none (C reference)");
+    for (size_t i = 0; i < plan->input_count; i++)
+        text_format(out, "input @%s: %s\n", plan->input_names[i],
+                    describe_shape(&plan->inputs[i]->shape).chars);
+    for (size_t i = 0; !plan->facts && i < plan->stages.count; i++)
+        write_stage(out, plan->stages.at[i]);
+    for (size_t i = 0; i < plan->passes.count; i++)
+        write_pass(out, &plan->passes.at[i], i + 1);
+    text_format(out, "device memory: %" PRIu64 " bytes\n", plan->stats.memory);
+}

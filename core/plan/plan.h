@@ -1,0 +1,236 @@
+/* A plan: a graph with known shapes, cut into passes and tiles, with its device memory.
+ *
+ * A pass computes its target images tile by tile. For each tile, every image has a region, found by
+ * walking back from the targets through the stages' reaches. Regions live on the image's endless
+ * periodic repetition, so that a wrapped halo is simply a region that sticks out past an edge. A
+ * stage computes such a region in pieces, one for each repetition that it touches.
+ */
+#ifndef CLF_PLAN_H
+#define CLF_PLAN_H
+
+#include "context.h"
+#include "graph/graph.h"
+
+enum { MAX_OPERANDS = 32, MAX_SCRATCH = 64, MAX_PIECES = 8 };
+
+typedef struct stage stage;
+
+/* An image in the plan. */
+typedef struct node {
+    clf_shape shape;
+    clf_metadata *metadata;
+    stage *producer; /* NULL for an input */
+    int input;       /* which input it is */
+    bool needed;     /* by some output */
+    bool kept;       /* finished by a pass of its own, and then held whole in `storage` */
+    allocation storage;
+
+    /* In the current tile: */
+    clf_box region;
+    placement place;
+    /* In the current run: where the whole image lies on the device, if it does. */
+    placement home;
+    double *values;
+    bool values_fresh;
+} node;
+
+/* ---- What a stage's `record` asked for ---------------------------------------------------- */
+
+typedef enum resource_kind {
+    RESOURCE_INPUT,
+    RESOURCE_OUTPUT,
+    RESOURCE_SCRATCH,
+    RESOURCE_CONSTANTS,
+    RESOURCE_TABLE,
+} resource_kind;
+
+typedef struct resource {
+    resource_kind kind;
+    int index;     /* of the port, the scratch buffer or the stage's constants */
+    clf_view view; /* with type 0 for plain memory */
+    size_t bytes;
+    int first_launch, last_launch; /* -1 if never used */
+} resource;
+
+typedef struct launch {
+    size_t entry, name; /* offsets of strings in the recording's `strings` */
+    clf_operand operands[MAX_OPERANDS + 1];
+    size_t global[3], local[3];
+    cl_kernel kernel; /* found on first use */
+} launch;
+
+typedef struct constants {
+    LIST(char) wanted, uploaded;
+    allocation block;
+} constants;
+
+/* The boxes that one piece of a stage reads and writes. */
+typedef struct piece {
+    clf_box in[MAX_PORTS], out;
+} piece;
+
+typedef struct recording {
+    bool valid;
+    piece boxes;
+    LIST(resource) resources;
+    LIST(launch) launches;
+    text strings;
+    LIST(constants) constants; /* kept from one recording to the next */
+    size_t constants_used;
+    size_t scratch_bytes[MAX_SCRATCH];
+} recording;
+
+struct stage {
+    clf_stage api; /* first, so that the services can get from it to the rest */
+    clf_plan *plan;
+    const filter *filter;
+    clf_value *values;
+    node *in[MAX_PORTS], *out[MAX_PORTS];
+    node *forwarded[MAX_PORTS];
+    clf_reach reach[MAX_PORTS];
+    bool tileable;
+    const clf_variant *variant; /* NULL for a pointwise filter */
+    recording recorded;
+
+    /* The arrays that `api` points to. */
+    const clf_shape *in_shapes[MAX_PORTS];
+    clf_shape *out_shapes[MAX_PORTS];
+    clf_reach *reaches[MAX_PORTS];
+};
+
+/* ---- Passes and plans --------------------------------------------------------------------- */
+
+typedef struct pass_node {
+    node *node;
+    bool is_source; /* not computed in this pass */
+    bool is_target;
+    int buffer; /* which of the pass's buffers holds its region; -1 if it is always at home */
+    int64_t largest[CLF_AXES]; /* of its regions */
+} pass_node;
+
+typedef struct pass_buffer {
+    size_t planned_bytes;
+    allocation block;
+} pass_buffer;
+
+typedef struct pass {
+    LIST(stage *) stages;
+    LIST(pass_node) nodes;
+    bool keeps; /* its targets are kept images, not outputs */
+    int64_t extent[CLF_AXES], tile[CLF_AXES];
+    LIST(pass_buffer) buffers;
+    pass_buffer scratch[MAX_SCRATCH];
+    uint64_t memory, largest_buffer;
+} pass;
+
+typedef struct setting {
+    const char *name, *value;
+} setting;
+
+struct clf_plan {
+    clf_context *context;
+    const device_facts *facts; /* NULL for a reference plan */
+    clf_plan_options options;
+    LIST(setting) tuning;
+    arena memory;
+    LIST(node *) nodes;
+    LIST(stage *) stages; /* each after the stages that it reads from */
+    size_t input_count, output_count;
+    const char *input_names[MAX_GRAPH_PORTS];
+    node *inputs[MAX_GRAPH_PORTS], *outputs[MAX_GRAPH_PORTS];
+    clf_image output_images[MAX_GRAPH_PORTS];
+    LIST(pass) passes;
+    clf_plan_stats stats;
+    text explanation;
+
+    int nesting;     /* of stages that add stages */
+    clf_error fault; /* the sticky error of the plugin code that is running */
+};
+
+/* stage.c */
+clf_status node_create(clf_plan *plan, clf_shape shape, const clf_metadata *metadata, node **made,
+                       clf_error *err);
+/* Adds and configures a stage. The call's inputs are plan nodes. */
+clf_status stage_create(clf_plan *plan, const call *use, node **outputs, clf_error *err);
+CLF_PRINTF(3, 4) void stage_fail(const stage *s, clf_status status, const char *format, ...);
+/* Takes the sticky error, after plugin code has run. */
+clf_status stage_outcome(const stage *s, clf_error *err);
+
+/* recording.c */
+clf_status stage_record(stage *s, const piece *boxes, clf_error *err);
+void recording_free(recording *recorded);
+clf_view builder_scratch_view(clf_builder *api, clf_type type, int64_t channels, const clf_box *box);
+clf_memory builder_scratch(clf_builder *api, size_t bytes);
+clf_memory builder_constants(clf_builder *api, size_t bytes, bool is_table, void **data);
+int builder_tuned(clf_builder *api, const char *name, int fallback);
+void builder_launch(clf_builder *api, const clf_kernel *kernel);
+
+/* entry.c: the text around a plugin's function, and the launch of a pointwise filter */
+void write_entry(text *out, const stage *s, const clf_kernel *kernel);
+void record_pointwise(clf_builder *builder, const stage *s);
+
+/* tuning.c */
+clf_status tuning_parse(clf_plan *plan, const char *settings, clf_error *err);
+clf_status tuning_choose_variant(stage *s, clf_error *err);
+int tuning_value(const stage *s, const char *name, int fallback);
+
+/* regions.c */
+int64_t tile_count(const pass *p, int axis);
+int64_t tile_total(const pass *p);
+/* Adds `box` to what is needed of an image. */
+void region_require(node *image, const clf_box *box);
+/* Adds what a stage needs of its inputs, for what is needed of its outputs. */
+void regions_propagate(const stage *s);
+/* Sets the regions of a pass's nodes for one tile. */
+void regions_for_tile(const pass *p, const int64_t index[CLF_AXES]);
+/* Cuts a node's region at the image's edges. Each part is given inside the image. */
+int region_parts(const node *image, clf_box parts[MAX_PIECES]);
+/* Where `part`, a box inside the image or a wrapped view, lies in the node's region. */
+clf_box region_locate(const node *image, const clf_box *part);
+piece stage_piece(const stage *s, const clf_box *out);
+
+/* passes.c, sizing.c */
+clf_status passes_choose(clf_plan *plan, clf_error *err);
+void passes_free(clf_plan *plan);
+pass_node *pass_find(const pass *p, const node *image);
+/* Assigns buffers for the pass's tile size, and adds up its memory. */
+clf_status pass_measure(pass *p, clf_error *err);
+/* Gives the pass the largest tiles that fit, or else the smallest that there are. */
+clf_status pass_fit(const clf_plan *plan, pass *p, uint64_t budget, clf_error *err);
+size_t box_bytes(const int64_t extent[CLF_AXES], const clf_shape *shape);
+
+/* explain.c */
+void plan_explain(clf_plan *plan);
+
+/* ---- Running ------------------------------------------------------------------------------ */
+
+/* A caller's image during one run. */
+typedef struct binding {
+    clf_image image;
+    placement home;   /* no memory if the image must be transferred */
+    bool shares_host; /* `home` is the image's own host memory */
+    void *snapshot;   /* a private copy of an input that an output overwrites */
+} binding;
+
+typedef struct run {
+    clf_plan *plan;
+    device *dev;
+    clf_run_options options;
+    binding *inputs, *outputs;
+    double steps_done, steps;
+    clf_error *err;
+} run;
+
+/* bind.c */
+clf_status bindings_check(run *r, const clf_image *const *inputs, const clf_image *const *outputs);
+clf_status bindings_place(run *r);
+/* Waits for the device, and gives the host its memory back. Returns `status` or a new failure. */
+clf_status bindings_release(run *r, clf_status status);
+
+/* execute.c: launches one stage for the current tile */
+clf_status execute_stage(run *r, pass *p, stage *s);
+
+/* reference.c */
+clf_status run_reference(run *r);
+
+#endif

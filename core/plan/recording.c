@@ -1,0 +1,251 @@
+/* The builder that a filter's `record` talks to. It only takes notes; execute.c acts on them. */
+#include "plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEFAULT_GROUP_SIZE = 128 };
+
+static stage *stage_of(const clf_builder *api)
+{
+    return (stage *)api->stage;
+}
+
+static bool has_failed(const stage *s)
+{
+    return s->plan->fault.status != CLF_OK;
+}
+
+/* Returns the resource's id, or 0 after a failure. */
+static int add_resource(stage *s, resource added)
+{
+    added.view.id = (int)s->recorded.resources.count + 1;
+    added.first_launch = added.last_launch = -1;
+    if (!has_failed(s) && !LIST_PUSH(s->recorded.resources, added))
+        stage_fail(s, CLF_ERROR_MEMORY, "out of host memory");
+    return has_failed(s) ? 0 : added.view.id;
+}
+
+clf_view builder_scratch_view(clf_builder *api, clf_type type, int64_t channels, const clf_box *box)
+{
+    stage *s = stage_of(api);
+    clf_shape shape = {.type = type, .channels = channels, .rank = CLF_AXES};
+    memcpy(shape.extent, box->extent, sizeof shape.extent);
+    clf_view view = {.type = type, .channels = channels, .box = *box};
+    clf_error fault;
+    if (shape_check(&shape, &fault))
+        stage_fail(s, fault.status, "scratch memory: %s", fault.message);
+    else
+        view.id = add_resource(s, (resource){.kind = RESOURCE_SCRATCH,
+                                             .view = view,
+                                             .bytes = box_bytes(box->extent, &shape)});
+    return view;
+}
+
+clf_memory builder_scratch(clf_builder *api, size_t bytes)
+{
+    const resource added = {.kind = RESOURCE_SCRATCH, .bytes = bytes ? bytes : 1};
+    return (clf_memory){add_resource(stage_of(api), added)};
+}
+
+clf_memory builder_constants(clf_builder *api, size_t bytes, bool is_table, void **data)
+{
+    stage *s = stage_of(api);
+    recording *recorded = &s->recorded;
+    const size_t index = recorded->constants_used;
+    if (bytes == 0 || (!is_table && bytes > api->traits->constant_bytes))
+        stage_fail(s, CLF_ERROR_PLUGIN, "%zu bytes of constants do not suit the device", bytes);
+    if (has_failed(s))
+        return (clf_memory){0};
+    constants *slot = index < recorded->constants.count || LIST_PUSH(recorded->constants, (constants){0})
+                          ? &recorded->constants.at[index]
+                          : NULL;
+    if (!slot || !list_reserve(&slot->wanted.at, &slot->wanted.capacity, bytes, 1)) {
+        stage_fail(s, CLF_ERROR_MEMORY, "out of host memory");
+        return (clf_memory){0};
+    }
+    recorded->constants_used++;
+    slot->wanted.count = bytes;
+    *data = memset(slot->wanted.at, 0, bytes);
+    const resource added = {.kind = is_table ? RESOURCE_TABLE : RESOURCE_CONSTANTS,
+                            .index = (int)index};
+    return (clf_memory){add_resource(s, added)};
+}
+
+int builder_tuned(clf_builder *api, const char *name, int fallback)
+{
+    return tuning_value(stage_of(api), name, fallback);
+}
+
+static void note_operands(stage *s, const clf_operand *operands, launch *added)
+{
+    recording *recorded = &s->recorded;
+    for (int i = 0; operands && operands[i].kind; i++) {
+        const clf_operand operand = operands[i];
+        const bool is_view = operand.kind == CLF_OPERAND_VIEW;
+        const bool names_resource = is_view || operand.kind == CLF_OPERAND_MEMORY;
+        resource *used = operand.id >= 1 && (size_t)operand.id <= recorded->resources.count
+                             ? &recorded->resources.at[operand.id - 1]
+                             : NULL;
+        if (i == MAX_OPERANDS || operand.kind > CLF_OPERAND_BORDER ||
+            (names_resource && (!used || (is_view && !used->view.type)))) {
+            stage_fail(s, CLF_ERROR_PLUGIN, "operand %d of a launch is not valid", i + 1);
+            return;
+        }
+        added->operands[i] = operand;
+        if (names_resource) {
+            used->last_launch = (int)recorded->launches.count;
+            if (used->first_launch < 0)
+                used->first_launch = used->last_launch;
+        }
+    }
+}
+
+static void fill_in_grid(const clf_builder *api, clf_kernel *kernel)
+{
+    if (!kernel->groups[0] && !kernel->groups[1] && !kernel->groups[2]) {
+        const clf_view *out = api->out[0];
+        kernel->group_size[0] =
+            (int)clf_min(DEFAULT_GROUP_SIZE, (int64_t)api->traits->max_group_size);
+        kernel->group_size[1] = kernel->group_size[2] = 1;
+        kernel->groups[0] = clf_div_up(clf_row_samples(out), kernel->group_size[0]);
+        kernel->groups[1] = out->box.extent[CLF_Y];
+        kernel->groups[2] = out->box.extent[CLF_Z];
+    }
+    for (int i = 0; i < 3; i++) {
+        kernel->groups[i] = clf_max(kernel->groups[i], 1);
+        kernel->group_size[i] = (int)clf_max(kernel->group_size[i], 1);
+    }
+}
+
+static void check_names(const stage *s, const clf_kernel *kernel)
+{
+    const bool is_pointwise = !s->variant;
+    if (!is_identifier(kernel->function) || !kernel->source ||
+        !(is_pointwise || find_source(s->filter->plugin->sources, kernel->source)))
+        stage_fail(s, CLF_ERROR_PLUGIN, "a launch must name one of its sources and a function");
+    for (const clf_define *define = kernel->defines; define && define->name; define++)
+        if (!is_identifier(define->name))
+            stage_fail(s, CLF_ERROR_PLUGIN, "'%s' cannot be the name of a macro", define->name);
+}
+
+void builder_launch(clf_builder *api, const clf_kernel *given)
+{
+    stage *s = stage_of(api);
+    recording *recorded = &s->recorded;
+    clf_kernel kernel = {0};
+    memcpy(&kernel, given, (size_t)clf_min(s->filter->plugin->kernel_size, sizeof kernel));
+    launch added = {0};
+    check_names(s, &kernel);
+    note_operands(s, kernel.operands, &added);
+    if (has_failed(s))
+        return;
+    fill_in_grid(api, &kernel);
+    for (int i = 0; i < 3; i++) {
+        added.local[i] = (size_t)kernel.group_size[i];
+        added.global[i] = (size_t)kernel.groups[i] * added.local[i];
+    }
+    kernel.operands = added.operands;
+
+    text *strings = &recorded->strings;
+    added.name = strings->length;
+    text_append(strings, kernel.function, strlen(kernel.function) + 1);
+    added.entry = strings->length;
+    write_entry(strings, s, &kernel);
+    text_append(strings, "", 1);
+    if (strings->failed || !LIST_PUSH(recorded->launches, added))
+        stage_fail(s, CLF_ERROR_MEMORY, "out of host memory");
+}
+
+/* Lets scratch resources whose launches do not overlap share a buffer. */
+static void assign_scratch(stage *s)
+{
+    recording *recorded = &s->recorded;
+    int free_from[MAX_SCRATCH] = {0};
+    memset(recorded->scratch_bytes, 0, sizeof recorded->scratch_bytes);
+    for (int now = 0; now < (int)recorded->launches.count; now++) {
+        for (size_t i = 0; i < recorded->resources.count; i++) {
+            resource *scratch = &recorded->resources.at[i];
+            if (scratch->kind != RESOURCE_SCRATCH || scratch->first_launch != now)
+                continue;
+            while (scratch->index < MAX_SCRATCH && free_from[scratch->index] > now)
+                scratch->index++;
+            if (scratch->index == MAX_SCRATCH) {
+                stage_fail(s, CLF_ERROR_PLUGIN, "it uses over %d scratch buffers", MAX_SCRATCH);
+                return;
+            }
+            free_from[scratch->index] = scratch->last_launch + 1;
+            if (recorded->scratch_bytes[scratch->index] < scratch->bytes)
+                recorded->scratch_bytes[scratch->index] = scratch->bytes;
+        }
+    }
+}
+
+static const clf_view *add_port(stage *s, resource_kind kind, int port, const clf_box *box,
+                                clf_view *view)
+{
+    const node *image = kind == RESOURCE_INPUT ? s->in[port] : s->out[port];
+    if (!image)
+        return NULL;
+    *view = (clf_view){.type = image->shape.type, .channels = image->shape.channels, .box = *box};
+    view->id = add_resource(s, (resource){.kind = kind, .index = port, .view = *view});
+    return view;
+}
+
+/* Until a run fetches the real values they are all 1. */
+static const double *port_values(stage *s, int port)
+{
+    node *image = s->in[port];
+    if (!image || s->reach[port].access != CLF_ACCESS_VALUES)
+        return NULL;
+    if (!image->values) {
+        const size_t count = (size_t)(clf_volume(image->shape.extent) * image->shape.channels);
+        image->values = clf_allocate(&s->api, count, sizeof *image->values);
+        for (size_t i = 0; image->values && i < count; i++)
+            image->values[i] = 1;
+    }
+    return image->values;
+}
+
+clf_status stage_record(stage *s, const piece *boxes, clf_error *err)
+{
+    recording *recorded = &s->recorded;
+    if (recorded->valid && memcmp(&recorded->boxes, boxes, sizeof *boxes) == 0)
+        return CLF_OK;
+    recorded->boxes = *boxes;
+    recorded->resources.count = recorded->launches.count = recorded->constants_used = 0;
+    recorded->strings.length = 0;
+    recorded->strings.failed = false;
+
+    clf_view in_views[MAX_PORTS], out_views[MAX_PORTS];
+    const clf_view *in[MAX_PORTS], *out[MAX_PORTS];
+    const double *values[MAX_PORTS];
+    for (int port = 0; port < MAX_PORTS; port++) {
+        in[port] = add_port(s, RESOURCE_INPUT, port, &boxes->in[port], &in_views[port]);
+        out[port] = add_port(s, RESOURCE_OUTPUT, port, &boxes->out, &out_views[port]);
+        values[port] = port_values(s, port);
+    }
+    clf_builder builder = {sizeof builder, &s->api, &s->plan->facts->traits, in, out, values};
+    if (!has_failed(s) && s->variant)
+        s->variant->record(&builder);
+    else if (!has_failed(s))
+        record_pointwise(&builder, s);
+    if (recorded->launches.count == 0)
+        stage_fail(s, CLF_ERROR_PLUGIN, "it records no launch");
+    assign_scratch(s);
+    recorded->valid = !has_failed(s);
+    return stage_outcome(s, err);
+}
+
+void recording_free(recording *recorded)
+{
+    for (size_t i = 0; i < recorded->constants.count; i++) {
+        free(recorded->constants.at[i].wanted.at);
+        free(recorded->constants.at[i].uploaded.at);
+        device_release(&recorded->constants.at[i].block);
+    }
+    free(recorded->constants.at);
+    free(recorded->resources.at);
+    free(recorded->launches.at);
+    free(recorded->strings.chars);
+}

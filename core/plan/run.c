@@ -1,0 +1,212 @@
+/* Runs a plan: for each tile of each pass, brings in the sources, executes the stages and delivers
+ * the targets. An image that has a home on the device is used where it lies. */
+#include "plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static double now_in_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+static bool region_is_inside(const node *image)
+{
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        if (image->region.origin[axis] < 0 ||
+            image->region.origin[axis] + image->region.extent[axis] > image->shape.extent[axis])
+            return false;
+    return true;
+}
+
+/* Decides where the node's region lies during this tile. */
+static clf_status place_node(const run *r, pass *p, const pass_node *member)
+{
+    node *image = member->node;
+    if (image->home.memory && region_is_inside(image)) {
+        image->place = placement_part(&image->home, &image->region, image->shape.channels);
+        return CLF_OK;
+    }
+    pass_buffer *buffer = &p->buffers.at[member->buffer];
+    CLF_TRY(device_reserve(r->dev, &buffer->block, buffer->planned_bytes, r->err));
+    image->place = packed_placement(buffer->block.memory, &image->region, image->shape.channels);
+    return r->plan->options.poison ? device_poison(r->dev, &buffer->block, r->err) : CLF_OK;
+}
+
+static clf_status copy_region(const run *r, const node *image, const placement *home, bool inward)
+{
+    const int64_t channels = image->shape.channels;
+    clf_box parts[MAX_PIECES];
+    const int count = region_parts(image, parts);
+    for (int i = 0; i < count; i++) {
+        const clf_box located = region_locate(image, &parts[i]);
+        const placement here = placement_part(&image->place, &located, channels);
+        const placement there = placement_part(home, &parts[i], channels);
+        CLF_TRY(device_copy(r->dev, inward ? &there : &here, inward ? &here : &there,
+                            image->shape.type, channels, r->err));
+    }
+    return CLF_OK;
+}
+
+/* A transfer needs packed memory, which a part of a home is not. */
+static clf_status download_from_home(const run *r, const node *image, const clf_image *host)
+{
+    const clf_box *region = &image->region;
+    for (int64_t i = 0; i < region->extent[CLF_Y] * region->extent[CLF_Z]; i++) {
+        const clf_box row = {{region->origin[CLF_X], region->origin[CLF_Y] + i % region->extent[CLF_Y],
+                              region->origin[CLF_Z] + i / region->extent[CLF_Y]},
+                             {region->extent[CLF_X], 1, 1}};
+        const placement place = placement_part(&image->place, &row, image->shape.channels);
+        CLF_TRY(device_download(r->dev, &place, host, r->err));
+    }
+    return CLF_OK;
+}
+
+static clf_status transfer(const run *r, const node *image, const clf_image *host, bool inward)
+{
+    const placement *place = &image->place;
+    const placement packed = packed_placement(NULL, &place->box, image->shape.channels);
+    if (inward)
+        return device_upload(r->dev, host, place, r->err);
+    if (place->row_pitch == packed.row_pitch &&
+        (place->slice_pitch == packed.slice_pitch || place->box.extent[CLF_Z] == 1))
+        return device_download(r->dev, place, host, r->err);
+    return download_from_home(r, image, host);
+}
+
+/* Moves the node's region between its place and a whole image, unless it is already there. */
+static clf_status exchange(const run *r, const node *image, const binding *whole, bool inward)
+{
+    if (whole->home.memory == image->place.memory)
+        return CLF_OK;
+    const double start = now_in_seconds();
+    CLF_TRY(whole->home.memory ? copy_region(r, image, &whole->home, inward)
+                               : transfer(r, image, &whole->image, inward));
+    if (!r->options.profile)
+        return CLF_OK;
+    CLF_TRY(device_finish(r->dev, r->err));
+    const char *what = whole->home.memory ? "copy" : inward ? "upload" : "download";
+    r->options.profile(r->options.user, "transfer", what, now_in_seconds() - start);
+    return CLF_OK;
+}
+
+static clf_status bring_in(const run *r, pass *p, const pass_node *member)
+{
+    const node *image = member->node;
+    CLF_TRY(place_node(r, p, member));
+    const bool was_kept_earlier = image->kept && !(p->keeps && member->is_target);
+    const binding kept = {.home = image->home};
+    return exchange(r, image, was_kept_earlier ? &kept : &r->inputs[image->input], true);
+}
+
+static clf_status report_step(run *r)
+{
+    r->steps_done++;
+    if (!r->options.progress && !r->options.cancelled)
+        return CLF_OK;
+    CLF_TRY(device_finish(r->dev, r->err));
+    if (r->options.progress)
+        r->options.progress(r->options.user, r->steps_done / r->steps);
+    if (r->options.cancelled && r->steps_done < r->steps && r->options.cancelled(r->options.user))
+        return CLF_FAIL(r->err, CLF_ERROR_CANCELLED, "the run was cancelled");
+    return CLF_OK;
+}
+
+static clf_status run_tile(run *r, pass *p, const int64_t index[CLF_AXES])
+{
+    regions_for_tile(p, index);
+    for (size_t i = 0; i < p->nodes.count; i++)
+        if (p->nodes.at[i].is_source)
+            CLF_TRY(bring_in(r, p, &p->nodes.at[i]));
+    for (size_t i = 0; i < p->stages.count; i++) {
+        stage *s = p->stages.at[i];
+        for (int port = 0; port < s->filter->output_count; port++)
+            CLF_TRY(place_node(r, p, pass_find(p, s->out[port])));
+        CLF_TRY(execute_stage(r, p, s));
+        CLF_TRY(report_step(r));
+    }
+    for (size_t i = 0; !p->keeps && i < r->plan->output_count; i++) {
+        const pass_node *member = pass_find(p, r->plan->outputs[i]);
+        if (member && member->is_target)
+            CLF_TRY(exchange(r, member->node, &r->outputs[i], false));
+    }
+    /* Without a wait, a run of many tiles would pile up commands in the driver. */
+    if (r->plan->stats.tiles > 1)
+        CLF_TRY(device_finish(r->dev, r->err));
+    return report_step(r);
+}
+
+static clf_status find_homes(const run *r)
+{
+    const clf_plan *plan = r->plan;
+    for (size_t i = 0; i < plan->nodes.count; i++) {
+        node *image = plan->nodes.at[i];
+        image->values_fresh = false;
+        image->home = image->producer ? (placement){0} : r->inputs[image->input].home;
+    }
+    for (size_t i = plan->output_count; i-- > 0;)
+        if (plan->outputs[i]->producer && r->outputs[i].home.memory)
+            plan->outputs[i]->home = r->outputs[i].home;
+    for (size_t i = 0; i < plan->nodes.count; i++) {
+        node *image = plan->nodes.at[i];
+        if (!image->kept || image->home.memory)
+            continue;
+        const clf_box box = whole_box(&image->shape);
+        CLF_TRY(device_reserve(r->dev, &image->storage, box_bytes(box.extent, &image->shape), r->err));
+        image->home = packed_placement(image->storage.memory, &box, image->shape.channels);
+    }
+    return CLF_OK;
+}
+
+static clf_status run_passes(run *r)
+{
+    const clf_plan *plan = r->plan;
+    CLF_TRY(bindings_place(r));
+    CLF_TRY(find_homes(r));
+    for (size_t i = 0; i < plan->passes.count; i++)
+        r->steps +=
+            (double)tile_total(&plan->passes.at[i]) * (double)(plan->passes.at[i].stages.count + 1);
+    for (size_t i = 0; i < plan->passes.count; i++) {
+        pass *p = &plan->passes.at[i];
+        const int64_t across = tile_count(p, CLF_X), down = tile_count(p, CLF_Y);
+        for (int64_t tile = 0; tile < tile_total(p); tile++)
+            CLF_TRY(run_tile(r, p,
+                             (int64_t[]){tile % across, tile / across % down, tile / across / down}));
+    }
+    return CLF_OK;
+}
+
+static clf_status run_on_device(run *r)
+{
+    clf_plan_stats *stats = &r->plan->stats;
+    CLF_TRY(context_lock(r->plan->context, &r->dev, r->err));
+    r->dev->counts =
+        (clf_plan_stats){.size = stats->size, .memory = stats->memory, .tiles = stats->tiles};
+    const clf_status status = bindings_release(r, run_passes(r));
+    *stats = r->dev->counts;
+    context_unlock(r->plan->context);
+    return status;
+}
+
+clf_status clf_plan_run(clf_plan *plan, const clf_image *const *inputs, size_t input_count,
+                        const clf_image *const *outputs, size_t output_count,
+                        const clf_run_options *options, clf_error *err)
+{
+    if (input_count != plan->input_count || output_count != plan->output_count)
+        return CLF_FAIL(err, CLF_ERROR_USAGE,
+                        "the plan has %zu inputs and %zu outputs, not %zu and %zu",
+                        plan->input_count, plan->output_count, input_count, output_count);
+    clf_error unheard;
+    binding bindings[2 * MAX_GRAPH_PORTS];
+    memset(bindings, 0, (input_count + output_count) * sizeof *bindings);
+    run r = {.plan = plan,
+             .inputs = bindings,
+             .outputs = bindings + input_count,
+             .err = err ? err : &unheard};
+    copy_versioned(&r.options, sizeof r.options, options, SIZE_THROUGH(clf_run_options, user));
+    CLF_TRY(bindings_check(&r, inputs, outputs));
+    return plan->options.reference ? run_reference(&r) : run_on_device(&r);
+}

@@ -1,0 +1,172 @@
+/* Finds plugins on the search path and loads them. */
+#include "registry.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_FILTERS_IN_PLUGIN = 256 };
+
+const filter *registry_lookup(const registry *reg, const char *name)
+{
+    for (size_t i = 0; i < reg->filters.count; i++)
+        if (same_name(reg->filters.at[i]->about.name, name))
+            return reg->filters.at[i];
+    return NULL;
+}
+
+clf_status registry_find(const registry *reg, const char *name, const filter **found,
+                         clf_error *err)
+{
+    *found = registry_lookup(reg, name);
+    if (*found)
+        return CLF_OK;
+    if (reg->filters.count == 0)
+        return CLF_FAIL(err, CLF_ERROR_USAGE,
+                        "unknown filter '%s': no plugins were found; set CLFILTER_PLUGIN_PATH", name);
+    const char **names = calloc(reg->filters.count, sizeof *names);
+    if (!names)
+        return OUT_OF_MEMORY(err);
+    for (size_t i = 0; i < reg->filters.count; i++)
+        names[i] = reg->filters.at[i]->about.name;
+    error_unknown(err, "unknown filter", name, names, reg->filters.count);
+    free(names);
+    return CLF_ERROR_USAGE;
+}
+
+/* Registers all of a module's filters or none. A name found earlier on the path keeps its place. */
+static clf_status register_module(registry *reg, void *module, clf_error *err)
+{
+    const clf_plugin_info *plugin = dlsym(module, "clf_plugin");
+    if (!plugin)
+        return CLF_FAIL(err, CLF_ERROR_PLUGIN, "it does not export clf_plugin");
+    if (plugin->abi != CLF_PLUGIN_ABI)
+        return CLF_FAIL(err, CLF_ERROR_PLUGIN, "it has plugin ABI %u, but this library has ABI %d",
+                        plugin->abi, CLF_PLUGIN_ABI);
+    if (plugin->size < SIZE_THROUGH(clf_plugin_info, filters) || !plugin->filters ||
+        !plugin->filters[0] || !plugin->sources)
+        return CLF_FAIL(err, CLF_ERROR_PLUGIN, "its clf_plugin is incomplete");
+
+    size_t count = 0;
+    while (count < MAX_FILTERS_IN_PLUGIN && plugin->filters[count])
+        count++;
+    filter *imported = arena_allocate(&reg->memory, count, sizeof *imported);
+    if (!imported)
+        return OUT_OF_MEMORY(err);
+    for (size_t i = 0; i < count; i++) {
+        CLF_TRY(descriptor_import(plugin, plugin->filters[i], &reg->memory, &imported[i], err));
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (same_name(imported[earlier].about.name, imported[i].about.name))
+                return CLF_FAIL(err, CLF_ERROR_PLUGIN, "it has two filters called %s",
+                                imported[i].about.name);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!registry_lookup(reg, imported[i].about.name) && !LIST_PUSH(reg->filters, &imported[i]))
+            return OUT_OF_MEMORY(err);
+    return CLF_OK;
+}
+
+static clf_status load_module(registry *reg, const char *path, const warnings *sink, clf_error *err)
+{
+    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!module) {
+        warn(sink, "skipped the plugin %s: %s", path, dlerror());
+        return CLF_OK;
+    }
+    if (!LIST_PUSH(reg->modules, module)) {
+        dlclose(module);
+        return OUT_OF_MEMORY(err);
+    }
+    clf_error fault;
+    const clf_status status = register_module(reg, module, &fault);
+    if (status == CLF_ERROR_MEMORY)
+        return OUT_OF_MEMORY(err);
+    if (status)
+        warn(sink, "skipped the plugin %s: %s", path, fault.message);
+    return CLF_OK;
+}
+
+static int is_module(const struct dirent *entry)
+{
+    const char *extension = strrchr(entry->d_name, '.');
+    return entry->d_name[0] != '.' && extension && strcmp(extension, ".so") == 0;
+}
+
+static int by_bytes(const struct dirent **a, const struct dirent **b)
+{
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+static clf_status load_folder(registry *reg, const char *folder, const warnings *sink,
+                              clf_error *err)
+{
+    struct dirent **entries = NULL;
+    const int count = scandir(folder, &entries, is_module, by_bytes);
+    if (count < 0)
+        warn(sink, "skipped the plugin folder %s: %s", folder, strerror(errno));
+    clf_status status = CLF_OK;
+    for (int i = 0; i < count; i++) {
+        char path[PATH_MAX + NAME_MAX + 2];
+        snprintf(path, sizeof path, "%s/%s", folder, entries[i]->d_name);
+        if (!status)
+            status = load_module(reg, path, sink, err);
+        free(entries[i]);
+    }
+    free(entries);
+    return status;
+}
+
+static clf_status load_path(registry *reg, const char *path, const warnings *sink, clf_error *err)
+{
+    const char *item;
+    size_t length;
+    while (next_item(&path, ':', &item, &length)) {
+        /* An empty entry must not mean the working directory, as it would in $PATH. */
+        if (length == 0)
+            continue;
+        const char *folder = arena_string(&reg->memory, item, length);
+        CLF_TRY(folder ? load_folder(reg, folder, sink, err) : OUT_OF_MEMORY(err));
+    }
+    return CLF_OK;
+}
+
+/* The installed plugins lie beside this library, so that an installation can be moved. */
+static clf_status load_installed(registry *reg, const warnings *sink, clf_error *err)
+{
+    static const char anchor = 0;
+    Dl_info library;
+    char folder[PATH_MAX + sizeof CLF_PLUGIN_FOLDER];
+    if (!dladdr(&anchor, &library) || !realpath(library.dli_fname, folder))
+        return CLF_OK;
+    memcpy(strrchr(folder, '/') + 1, CLF_PLUGIN_FOLDER, sizeof CLF_PLUGIN_FOLDER);
+    return load_folder(reg, folder, sink, err);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp((*(const filter *const *)a)->about.name, (*(const filter *const *)b)->about.name);
+}
+
+clf_status registry_load(registry *reg, const char *extra_path, const warnings *sink,
+                         clf_error *err)
+{
+    CLF_TRY(load_path(reg, extra_path, sink, err));
+    CLF_TRY(load_path(reg, secure_getenv("CLFILTER_PLUGIN_PATH"), sink, err));
+    CLF_TRY(load_installed(reg, sink, err));
+    if (reg->filters.count)
+        qsort(reg->filters.at, reg->filters.count, sizeof(const filter *), by_name);
+    return CLF_OK;
+}
+
+void registry_free(registry *reg)
+{
+    for (size_t i = 0; i < reg->modules.count; i++)
+        dlclose(reg->modules.at[i]);
+    free(reg->modules.at);
+    free(reg->filters.at);
+    arena_free(&reg->memory);
+}

@@ -1,0 +1,549 @@
+/* The plugin ABI. A plugin describes work; only the core calls OpenCL.
+ *
+ * A plugin is a shared module that exports one constant, made by CLF_PLUGIN, and links neither
+ * OpenCL nor the core. Each use of a filter is a stage, and goes through these steps:
+ *
+ *   configure   once a plan, with no device: checks the arguments against the input shapes, and
+ *               gives the output shapes and how far the filter looks
+ *   record      for each tile: asks a builder for scratch memory, constants and launches
+ *   reference   in place of `record`, when results are checked: the same filter in plain C
+ *
+ * All three may run on several threads at once for different stages, so they keep no state
+ * outside the stage. Errors are sticky: after a failed call later ones do nothing, and the core
+ * reports the first. What the core hands in is valid for that step only, apart from parameter
+ * values and memory from clf_allocate, which last as long as the stage.
+ *
+ * Descriptor arrays end with a zeroed entry. The core learns the size of each struct from
+ * CLF_PLUGIN, so a plugin keeps working when they grow.
+ */
+#ifndef CLFILTER_PLUGIN_H
+#define CLFILTER_PLUGIN_H
+
+#include "types.h"
+
+#include <stdarg.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define CLF_PLUGIN_ABI 1
+
+typedef struct clf_stage clf_stage;
+typedef struct clf_builder clf_builder;
+
+/* ---- Parameters and ports ----------------------------------------------------------------- */
+
+typedef enum clf_param_type {
+    CLF_PARAM_FLOAT = 1,
+    CLF_PARAM_INT,
+    CLF_PARAM_BOOL,
+    CLF_PARAM_CHOICE,
+    CLF_PARAM_TEXT,
+    CLF_PARAM_FLOAT_AXES, /* x,y,z: one number serves each axis of the image, omitted ones get 0 */
+    CLF_PARAM_INT_AXES,
+    CLF_PARAM_FLOAT_LIST,
+    CLF_PARAM_INT_LIST,
+    CLF_PARAM_MATRIX, /* rows split by `/`, planes by `//` */
+} clf_param_type;
+
+typedef struct clf_param {
+    const char *name;
+    clf_param_type type;
+    const char *help;
+    const char *fallback; /* the default, as text. Without one the parameter is required... */
+    bool optional;        /* ...unless this is set */
+    double min, max;      /* of each number; both 0 for any finite float */
+    const char *choices;  /* separated by `|` */
+} clf_param;
+
+/* A parameter's value in one stage. */
+typedef struct clf_value {
+    bool given;    /* by the user, or by a default */
+    double number; /* also a truth value, or the index of a choice */
+    double axes[CLF_AXES];
+    const double *list; /* also a matrix, x fastest */
+    size_t count;
+    int64_t extent[CLF_AXES]; /* of a matrix */
+    const char *text;
+} clf_value;
+
+#define CLF_TYPE_BIT(type) (1u << (type))
+
+typedef struct clf_port {
+    const char *name; /* an input may share it with a parameter: `name=@image` then means this */
+    const char *help;
+    bool optional;
+    unsigned types;                     /* CLF_TYPE_BITs; 0 for all */
+    int64_t min_channels, max_channels; /* 0 for no limit */
+} clf_port;
+
+/* What lies beyond an image's edge, with SciPy's meanings. */
+typedef enum clf_border_mode {
+    CLF_MIRROR,   /* c b | a b c d | c b */
+    CLF_REFLECT,  /* b a | a b c d | d c */
+    CLF_NEAREST,  /* a a | a b c d | d d */
+    CLF_WRAP,     /* c d | a b c d | a b */
+    CLF_CONSTANT, /* v v | a b c d | v v */
+} clf_border_mode;
+
+typedef struct clf_border {
+    int32_t mode;
+    float value;
+} clf_border;
+
+/* The parameters that every windowed filter lists; clf_stage_border reads them. */
+// clang-format off
+#define CLF_BORDER_PARAMS                                                                          \
+    {.name = "border", .type = CLF_PARAM_CHOICE, .help = "what lies beyond the image's edge",      \
+     .fallback = "mirror", .choices = "mirror|reflect|nearest|wrap|constant"},                     \
+    {.name = "value", .type = CLF_PARAM_FLOAT, .help = "the sample value of a constant border",    \
+     .fallback = "0"}
+// clang-format on
+
+/* ---- Stages ------------------------------------------------------------------------------- */
+
+typedef enum clf_access {
+    /* Each output may depend on all of this input. The core finishes the input first, in a pass
+     * of its own. If every input is like this, the stage is never cut into tiles. */
+    CLF_ACCESS_WHOLE,
+    /* An output box depends on the input box that the other fields of clf_reach describe. */
+    CLF_ACCESS_WINDOW,
+    /* As WHOLE, but for a small image that `record` reads itself, from the builder's `values`. */
+    CLF_ACCESS_VALUES,
+} clf_access;
+
+/* Along each axis, output positions [a, b) depend on the input positions from
+ * floor(a * step / divisor) + offset - halo up to ceil(b * step / divisor) + offset + halo. */
+typedef struct clf_reach {
+    clf_access access;
+    int64_t halo[CLF_AXES], offset[CLF_AXES];
+    int64_t step[CLF_AXES], divisor[CLF_AXES]; /* 0 means 1 */
+    bool wraps;                                /* the halo continues on the image's far side */
+} clf_reach;
+
+/* The image at one port of a stage. Its type is 0 if an optional input is not connected. */
+typedef struct clf_shape {
+    clf_type type;
+    int64_t extent[CLF_AXES], channels;
+    int rank; /* 1, 2 or 3 */
+    double spacing[CLF_AXES], origin[CLF_AXES];
+    clf_node node;
+} clf_shape;
+
+struct clf_stage {
+    size_t size;
+    const struct clf_core *core;
+    /* By port. Each output starts as a copy of the first input, with its metadata. */
+    const clf_shape *const *in;
+    clf_shape *const *out;
+    /* For `configure` to set: */
+    clf_reach *const *reach;     /* by input port */
+    int64_t alignment[CLF_AXES]; /* output tiles start on multiples of this; 0 means 1 */
+    void *state;                 /* for the later steps to read */
+};
+
+/* ---- Recording ---------------------------------------------------------------------------- */
+
+typedef struct clf_traits {
+    size_t size;
+    bool is_cpu;
+    int compute_units;
+    int lanes; /* floats in a vector of a CPU: 4, 8 or 16. 1 on other devices */
+    size_t max_group_size, local_bytes, constant_bytes;
+    int nvidia_capability; /* such as 90 for compute capability 9.0; 0 for other vendors */
+    const char *name, *extensions;
+} clf_traits;
+
+/* A box of an image in device memory, with interleaved channels. An input view holds the output
+ * view's dependencies, so a kernel applies the border rule at the view's own edges and need not
+ * know about tiles. */
+typedef struct clf_view {
+    int id;
+    clf_type type;
+    int64_t channels;
+    clf_box box;
+} clf_view;
+
+/* Constants or scratch memory. */
+typedef struct clf_memory {
+    int id;
+} clf_memory;
+
+struct clf_builder {
+    size_t size;
+    const clf_stage *stage;
+    const clf_traits *traits;
+    const clf_view *const *in, *const *out; /* by port; NULL if not connected */
+    /* By input port, for CLF_ACCESS_VALUES: the samples, channels fastest, then x. While the
+     * plan is only being sized they are all 1. */
+    const double *const *values;
+};
+
+typedef enum clf_operand_kind {
+    CLF_OPERAND_VIEW = 1, /* clf_image */
+    CLF_OPERAND_MEMORY,   /* a `constant` pointer, or a `global` one for scratch and tables */
+    CLF_OPERAND_LOCAL,    /* a `local` pointer to `number` bytes */
+    CLF_OPERAND_INT,
+    CLF_OPERAND_FLOAT,
+    CLF_OPERAND_BORDER, /* clf_border, with `id` as its mode */
+} clf_operand_kind;
+
+/* An argument of a kernel. Make one with the macros below. */
+typedef struct clf_operand {
+    clf_operand_kind kind;
+    int id;
+    double number;
+} clf_operand;
+
+#define CLF_VIEW(view)     ((clf_operand){CLF_OPERAND_VIEW, (view).id, 0})
+#define CLF_MEMORY(memory) ((clf_operand){CLF_OPERAND_MEMORY, (memory).id, 0})
+#define CLF_LOCAL(bytes)   ((clf_operand){CLF_OPERAND_LOCAL, 0, (double)(bytes)})
+#define CLF_INT(number)    ((clf_operand){CLF_OPERAND_INT, 0, (double)(number)})
+#define CLF_FLOAT(number)  ((clf_operand){CLF_OPERAND_FLOAT, 0, (double)(number)})
+#define CLF_BORDER(border) ((clf_operand){CLF_OPERAND_BORDER, (border).mode, (border).value})
+
+/* A macro that the kernel's source sees. */
+typedef struct clf_define {
+    const char *name;
+    int64_t value;
+} clf_define;
+
+#define CLF_OPERANDS(...) ((const clf_operand[]){__VA_ARGS__, {0}})
+#define CLF_DEFINES(...)  ((const clf_define[]){__VA_ARGS__, {0}})
+
+/* A launch of an OpenCL C function, for which the core writes the `kernel` entry point. Each
+ * combination of defines, group size, sample types and channel counts is compiled once. */
+typedef struct clf_kernel {
+    const char *source, *function;
+    const clf_operand *operands;
+    const clf_define *defines;
+    /* Work-groups per dimension, and work-items per group; 0 means 1. With no groups at all, one
+     * work-item runs for each sample of the stage's first output: see clf_work_site. */
+    int64_t groups[3];
+    int group_size[3];
+} clf_kernel;
+
+/* ---- Descriptors -------------------------------------------------------------------------- */
+
+/* One way to compute a filter. The core takes the first that can run and is meant for the device,
+ * or else the first that can run. */
+typedef struct clf_variant {
+    const char *name;
+    void (*record)(clf_builder *builder);
+    bool for_cpu, for_gpu;
+    bool (*can_run)(const clf_stage *stage, const clf_traits *traits); /* NULL for always */
+} clf_variant;
+
+/* A choice that changes the speed but not the result. */
+typedef struct clf_tunable {
+    const char *name, *help;
+    int candidates[8]; /* positive; unused ones are 0 */
+} clf_tunable;
+
+/* A case for clfilter-check and the help text. */
+typedef struct clf_example {
+    const char *args;
+    int rank;         /* 3 to run it on volumes; 0 means 2 */
+    int channels;     /* 0 for any */
+    /* The error allowed, as a share of the largest result; 0 for float rounding alone. */
+    double tolerance;
+    /* The filter looks past its halo, at samples that weigh less than the tolerance. */
+    bool long_tail;
+    /* An input port that `args` connects to @side, an image of these extents (0: the main one's) */
+    int64_t side_extent[CLF_AXES];
+} clf_example;
+
+/* An image for the reference to read or write: packed doubles, channels fastest, then x. */
+typedef struct clf_array {
+    double *samples;
+    int64_t extent[CLF_AXES], channels;
+} clf_array;
+
+typedef struct clf_source {
+    const char *name, *text;
+} clf_source;
+
+typedef struct clf_filter {
+    const char *name, *summary;
+    const char *notes; /* longer help, such as what NaN and infinity do */
+    const clf_param *params;
+    const clf_port *inputs, *outputs; /* NULL for one port that takes anything */
+
+    void (*configure)(clf_stage *stage);
+
+    /* How to compute it; give one of these three. A filter that forwards its outputs to other
+     * filters needs none. */
+    void (*record)(clf_builder *builder);
+    const clf_variant *variants;
+    /* A pointwise filter names the source that defines `float NAME(float value, NAME_params p)`.
+     * The core declares that struct, with the filter's number, truth and choice parameters. */
+    const char *pointwise;
+
+    const clf_tunable *tunables;
+    void (*reference)(const clf_stage *stage, const clf_array *in, const clf_array *out);
+    const clf_example *examples;
+} clf_filter;
+
+typedef struct clf_plugin_info {
+    uint32_t abi;
+    uint32_t size, filter_size, param_size, port_size, variant_size, tunable_size, example_size;
+    uint32_t kernel_size;
+    const clf_source *sources;
+    const clf_filter *const *filters;
+} clf_plugin_info;
+
+/* Exports a plugin's filters, given as pointers. The build embeds its .cl files as clf_sources. */
+#define CLF_PLUGIN(...)                                                                            \
+    extern const clf_source clf_sources[];                                                         \
+    CLF_EXPORT const clf_plugin_info clf_plugin = {                                                \
+        .abi = CLF_PLUGIN_ABI,                                                                     \
+        .size = sizeof(clf_plugin_info),                                                           \
+        .filter_size = sizeof(clf_filter),                                                         \
+        .param_size = sizeof(clf_param),                                                           \
+        .port_size = sizeof(clf_port),                                                             \
+        .variant_size = sizeof(clf_variant),                                                       \
+        .tunable_size = sizeof(clf_tunable),                                                       \
+        .example_size = sizeof(clf_example),                                                       \
+        .kernel_size = sizeof(clf_kernel),                                                         \
+        .sources = clf_sources,                                                                    \
+        .filters = (const clf_filter *const[]){__VA_ARGS__, NULL},                                 \
+    }
+
+/* ---- The core's services ------------------------------------------------------------------ */
+
+/* Call these through the functions below. */
+struct clf_core {
+    size_t size;
+    const clf_value *(*param)(const clf_stage *, const char *);
+    void (*fail)(const clf_stage *, clf_status, const char *, va_list);
+    void *(*allocate)(const clf_stage *, size_t, size_t);
+    const void *(*get_metadata)(const clf_stage *, int, const char *, size_t *);
+    void (*set_metadata)(clf_stage *, int, const char *, const void *, size_t);
+    clf_node (*add_stage)(clf_stage *, const char *, clf_node, const clf_arg *, size_t);
+    void (*connect)(clf_stage *, int, clf_node);
+    void (*forward)(clf_stage *, int, clf_node);
+    clf_view (*scratch_view)(clf_builder *, clf_type, int64_t, const clf_box *);
+    clf_memory (*scratch)(clf_builder *, size_t);
+    clf_memory (*constants)(clf_builder *, size_t, bool, void **);
+    int (*tuned)(clf_builder *, const char *, int);
+    void (*launch)(clf_builder *, const clf_kernel *);
+};
+
+static inline const clf_value *clf_param_value(const clf_stage *stage, const char *name)
+{
+    return stage->core->param(stage, name);
+}
+
+static inline double clf_number(const clf_stage *stage, const char *name)
+{
+    return clf_param_value(stage, name)->number;
+}
+
+/* Fails the stage, in any step. The core puts the filter's name before the message. */
+CLF_PRINTF(3, 4)
+static inline void clf_fail(const clf_stage *stage, clf_status status, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    stage->core->fail(stage, status, format, args);
+    va_end(args);
+}
+
+/* Zeroed memory that the core frees with the stage, or NULL after failing the stage. */
+static inline void *clf_allocate(const clf_stage *stage, size_t count, size_t size)
+{
+    return stage->core->allocate(stage, count, size);
+}
+
+static inline const void *clf_input_metadata(const clf_stage *stage, int port, const char *name,
+                                             size_t *bytes)
+{
+    return stage->core->get_metadata(stage, port, name, bytes);
+}
+
+/* In `configure`. A NULL value removes the entry. */
+static inline void clf_output_metadata(clf_stage *stage, int port, const char *name,
+                                       const void *value, size_t bytes)
+{
+    stage->core->set_metadata(stage, port, name, value, bytes);
+}
+
+/* In `configure`: puts another filter to work on `source`, which is an input's node or an earlier
+ * result of this call. Returns its result, or 0 if no such filter is installed. */
+static inline clf_node clf_add_stage(clf_stage *stage, const char *filter, clf_node source,
+                                     const clf_arg *args, size_t arg_count)
+{
+    return stage->core->add_stage(stage, filter, source, args, arg_count);
+}
+
+/* In `configure`: feeds such a result, a whole-image statistic for instance, to an input port. */
+static inline void clf_connect(clf_stage *stage, int input_port, clf_node node)
+{
+    stage->core->connect(stage, input_port, node);
+}
+
+/* In `configure`: makes such a result an output. The stage itself then records nothing. */
+static inline void clf_forward(clf_stage *stage, int output_port, clf_node node)
+{
+    stage->core->forward(stage, output_port, node);
+}
+
+static inline clf_border clf_stage_border(const clf_stage *stage)
+{
+    const clf_border border = {(int32_t)clf_number(stage, "border"),
+                               (float)clf_number(stage, "value")};
+    return border;
+}
+
+/* Declares that an output sample depends on the input within `halo` of the same position. */
+static inline void clf_set_window(clf_stage *stage, int port, const int64_t halo[CLF_AXES],
+                                  clf_border border)
+{
+    clf_reach *reach = stage->reach[port];
+    reach->access = CLF_ACCESS_WINDOW;
+    reach->wraps = border.mode == CLF_WRAP;
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        reach->halo[axis] = halo[axis];
+}
+
+/* Scratch memory lives from the first launch that takes it to the last. It starts undefined. Ask
+ * for no more of it for a smaller tile: the plan is sized on the largest. */
+static inline clf_view clf_scratch_view(clf_builder *builder, clf_type type, int64_t channels,
+                                        clf_box box)
+{
+    return builder->stage->core->scratch_view(builder, type, channels, &box);
+}
+
+static inline clf_memory clf_scratch(clf_builder *builder, size_t bytes)
+{
+    return builder->stage->core->scratch(builder, bytes);
+}
+
+/* Read-only data for kernels. Returns zeroed memory to fill before the next call on the builder,
+ * or NULL after a failure. The core uploads it only when it changes. Kernels take constants as a
+ * `constant` pointer, within the device's `constant_bytes`, and a table as a `global` one. */
+static inline void *clf_constants(clf_builder *builder, size_t bytes, clf_memory *memory)
+{
+    void *data = NULL;
+    *memory = builder->stage->core->constants(builder, bytes, false, &data);
+    return data;
+}
+
+static inline void *clf_table(clf_builder *builder, size_t bytes, clf_memory *memory)
+{
+    void *data = NULL;
+    *memory = builder->stage->core->constants(builder, bytes, true, &data);
+    return data;
+}
+
+/* The candidate chosen for one of the filter's tunables, or `fallback`. */
+static inline int clf_tuned(clf_builder *builder, const char *name, int fallback)
+{
+    return builder->stage->core->tuned(builder, name, fallback);
+}
+
+static inline void clf_launch(clf_builder *builder, const clf_kernel *kernel)
+{
+    builder->stage->core->launch(builder, kernel);
+}
+
+/* ---- Arithmetic that most filters need ---------------------------------------------------- */
+
+static inline int64_t clf_min(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t clf_max(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t clf_div_up(int64_t count, int64_t step)
+{
+    return (count + step - 1) / step;
+}
+
+static inline int64_t clf_round_up(int64_t count, int64_t step)
+{
+    return clf_div_up(count, step) * step;
+}
+
+/* Never negative. */
+static inline int64_t clf_modulo(int64_t value, int64_t period)
+{
+    return (value % period + period) % period;
+}
+
+static inline int64_t clf_volume(const int64_t extent[CLF_AXES])
+{
+    return extent[CLF_X] * extent[CLF_Y] * extent[CLF_Z];
+}
+
+/* The samples in one row of a view. */
+static inline int64_t clf_row_samples(const clf_view *view)
+{
+    return view->box.extent[CLF_X] * view->channels;
+}
+
+/* The distance at which a border mode repeats a line, or 0 if it does not. */
+static inline int64_t clf_border_period(int mode, int64_t length)
+{
+    return mode == CLF_MIRROR    ? clf_max(2 * length - 2, 1)
+           : mode == CLF_REFLECT ? 2 * length
+           : mode == CLF_WRAP    ? length
+                                 : 0;
+}
+
+/* Where in a line the sample for `position` lies, or -1 for a constant border's value. */
+static inline int64_t clf_border_index(int mode, int64_t position, int64_t length)
+{
+    if (position >= 0 && position < length)
+        return position;
+    const int64_t period = clf_border_period(mode, length);
+    if (period == 0)
+        return mode == CLF_CONSTANT ? -1 : position < 0 ? 0 : length - 1;
+    const int64_t phase = clf_modulo(position, period);
+    return phase < length ? phase : period - phase - (mode == CLF_REFLECT);
+}
+
+/* For references: a position in an array. */
+typedef struct clf_site {
+    int64_t at[CLF_AXES], channel;
+} clf_site;
+
+static inline int64_t clf_array_count(const clf_array *array)
+{
+    return clf_volume(array->extent) * array->channels;
+}
+
+static inline clf_site clf_array_site(const clf_array *array, int64_t index)
+{
+    clf_site site;
+    site.channel = index % array->channels;
+    index /= array->channels;
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        site.at[axis] = index % array->extent[axis];
+        index /= array->extent[axis];
+    }
+    return site;
+}
+
+static inline double clf_array_read(const clf_array *array, clf_site site, clf_border border)
+{
+    int64_t index = 0;
+    for (int axis = CLF_Z; axis >= CLF_X; axis--) {
+        const int64_t inside = clf_border_index(border.mode, site.at[axis], array->extent[axis]);
+        if (inside < 0)
+            return border.value;
+        index = index * array->extent[axis] + inside;
+    }
+    return array->samples[index * array->channels + site.channel];
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

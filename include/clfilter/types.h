@@ -1,0 +1,87 @@
+/* What hosts, plugins and the file library have in common. Include one of their headers instead.
+ *
+ * Public structs only ever grow at the end, and zero always means "the default". Those that may
+ * grow start with `size`: set it to the struct's sizeof, or leave it 0 for the first release's.
+ */
+#ifndef CLFILTER_TYPES_H
+#define CLFILTER_TYPES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define CLF_EXPORT       __attribute__((visibility("default")))
+#define CLF_PRINTF(f, a) __attribute__((format(printf, f, a)))
+#define CLF_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* The most samples along one axis, and in one row of interleaved channels. */
+#define CLF_MAX_EXTENT (INT64_C(1) << 29)
+/* The most samples in one image. */
+#define CLF_MAX_SAMPLES (INT64_C(1) << 48)
+
+typedef enum clf_status {
+    CLF_OK = 0,
+    CLF_ERROR_USAGE,  /* wrong pipeline text, parameter or call, whatever the images are */
+    CLF_ERROR_IMAGE,  /* a shape, type or content that does not suit the work */
+    CLF_ERROR_DEVICE, /* no such device, or OpenCL failed */
+    CLF_ERROR_MEMORY, /* out of memory, or a budget that no tiling can meet */
+    CLF_ERROR_PLUGIN, /* a filter broke the plugin contract, or its kernel does not compile */
+    CLF_ERROR_FILE,
+    CLF_ERROR_CANCELLED,
+} clf_status;
+
+typedef enum clf_type {
+    CLF_U8 = 1,
+    CLF_U16,
+    CLF_I16,
+    CLF_F16,
+    CLF_F32,
+} clf_type;
+
+/* Indices into per-axis arrays. */
+enum { CLF_X, CLF_Y, CLF_Z, CLF_AXES };
+
+/* Samples from `origin` up to, but not including, `origin + extent`. */
+typedef struct clf_box {
+    int64_t origin[CLF_AXES];
+    int64_t extent[CLF_AXES];
+} clf_box;
+
+/* One argument of a filter. Set `name` and exactly one of `text`, `numbers` and `image`. */
+typedef struct clf_arg {
+    const char *name;
+    const char *text;      /* any parameter's value, as in pipeline text but never quoted */
+    const double *numbers; /* a number, a truth value, a per-axis value, a list or a matrix */
+    size_t count;          /* of `numbers`; 0 means 1 */
+    size_t columns, rows;  /* of a matrix; 0 means a single row, or a single plane */
+    int image;             /* a clf_node, for an input port */
+} clf_arg;
+
+/* An image inside a graph. Never 0. */
+typedef int clf_node;
+
+static inline size_t clf_type_size(clf_type type)
+{
+    return type == CLF_U8 ? 1 : type == CLF_F32 ? 4 : 2;
+}
+
+static inline bool clf_type_is_float(clf_type type)
+{
+    return type == CLF_F16 || type == CLF_F32;
+}
+
+static inline const char *clf_type_name(clf_type type)
+{
+    static const char *const names[] = {"none", "u8", "u16", "i16", "f16", "f32"};
+    return names[type >= CLF_U8 && type <= CLF_F32 ? type : 0];
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

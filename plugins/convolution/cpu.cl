@@ -1,0 +1,64 @@
+/* Convolution on a CPU.
+ *
+ * A work-item computes BAND_ROWS rows of a strip, from a tile that it stages a few rows ahead of the
+ * arithmetic. It keeps a vector of eight rows in registers and applies the kernel as vertical runs
+ * of weights, so each vector that it loads feeds up to eight rows. Zero weights are in no run, and
+ * the kernel's size is not compiled in. A large kernel is applied in blocks, a tile for each.
+ */
+#include <rows.cl>
+
+typedef struct {
+    int offset; /* into the tile */
+    int taps;
+    float weights[CLF_SUMS];
+} weight_run;
+
+typedef struct {
+    int x, y, z; /* of its first weight, from the kernel's centre */
+    int end_run;
+} weight_block;
+
+CLF_INLINE void convolve_strips(clf_image in, clf_image out, clf_border border,
+                                global const weight_block *blocks, int block_count,
+                                global const weight_run *runs, int taps_x, int taps_y, int strip,
+                                int pitch, local float *scratch)
+{
+    const int3 first = (int3)(clf_group_id(1) * strip, clf_group_id(0) * BAND_ROWS, clf_group_id(2));
+    const int width = min(strip, clf_row_samples(out) - first.x);
+    const int height = min(BAND_ROWS, out.extent.y - first.y);
+    local float *partial_sums = scratch, *tile = scratch + BAND_ROWS * strip;
+
+    for (int b = 0; b < block_count; b++) {
+        const int3 shift = out.origin - in.origin + (int3)(blocks[b].x, blocks[b].y, blocks[b].z);
+        const int3 corner = first + shift * (int3)(in.channels, 1, 1);
+        const int begin_run = b ? blocks[b - 1].end_run : 0, end_run = blocks[b].end_run;
+        int staged = 0;
+        for (int y = 0; y < height; y += CLF_SUMS) {
+            for (; staged < min(y + CLF_SUMS, height) + taps_y - 1; staged++)
+                clf_stage_row(in, border, corner.x, corner.y + staged, corner.z,
+                              width + (taps_x - 1) * in.channels, tile + staged * pitch);
+            const long upcoming = clf_index(in, corner.x, corner.y + staged, corner.z);
+
+            for (int x = 0; x < width; x += CLF_LANES) {
+                local float *partial = partial_sums + y * strip + x * CLF_SUMS;
+                clf_lanes sums[CLF_SUMS];
+                CLF_UNROLL
+                for (int i = 0; i < CLF_SUMS; i++) {
+                    sums[i] = b ? clf_get(partial + i * CLF_LANES) : 0.0f;
+                    clf_prefetch(in, upcoming + i * in.row_pitch + x);
+                }
+                for (int r = begin_run; r < end_run; r++)
+                    clf_add_run(sums, tile + y * pitch + x + runs[r].offset, pitch, runs[r].weights,
+                                1, runs[r].taps);
+                if (b == block_count - 1) {
+                    clf_store_sums(out, clf_index(out, first.x + x, first.y + y, first.z),
+                                   width - x, height - y, sums);
+                    continue;
+                }
+                CLF_UNROLL
+                for (int i = 0; i < CLF_SUMS; i++)
+                    clf_put(partial + i * CLF_LANES, sums[i]);
+            }
+        }
+    }
+}

@@ -1,0 +1,79 @@
+/* Convolution on a GPU.
+ *
+ * A group computes GROUP samples of ROWS rows from a tile in local memory, and a work-item one
+ * column of them, in registers. For each column of the kernel it loads ROWS + TAPS_Y - 1 values and
+ * does ROWS * TAPS_Y multiply-adds. All reuse is down the column, so channels only change the
+ * distance between the kernel's columns. A large kernel is applied in blocks, a tile for each.
+ */
+#include <columns.cl>
+
+#define HALO      ((TAPS_X - 1) * CHANNELS)
+#define TILE_ROWS (ROWS + TAPS_Y - 1)
+#define PITCH     (GROUP + HALO)
+
+/* The halo's columns are cut into as many parts as there are work-items to load them. */
+#define HALO_PARTS (GROUP / (HALO + !HALO))
+#define HALO_RUN   ((TILE_ROWS + HALO_PARTS - 1) / HALO_PARTS)
+
+CLF_INLINE void load_tile(clf_image in, clf_border border, int3 corner, local float *tile)
+{
+    const int item = get_local_id(0);
+    const int halo_column = GROUP + item % (HALO + !HALO);
+    const int halo_top = item / (HALO + !HALO) * HALO_RUN;
+    const bool loads_halo = HALO && halo_top < TILE_ROWS;
+
+    /* Every load is under way before the first store waits for one. */
+    float own[TILE_ROWS], halo[HALO_RUN];
+    clf_read_column(clf_column_at(in, border, corner.x + item, corner.z), corner.y, TILE_ROWS, own);
+    if (loads_halo)
+        clf_read_column(clf_column_at(in, border, corner.x + halo_column, corner.z),
+                        corner.y + halo_top, HALO_RUN, halo);
+    CLF_UNROLL
+    for (int y = 0; y < TILE_ROWS; y++)
+        tile[y * PITCH + item] = own[y];
+    CLF_UNROLL
+    for (int y = 0; y < HALO_RUN; y++)
+        if (loads_halo && halo_top + y < TILE_ROWS)
+            tile[(halo_top + y) * PITCH + halo_column] = halo[y];
+}
+
+CLF_INLINE void add_kernel_column(float *sums, local const float *column, clf_weights weights)
+{
+    float values[TILE_ROWS];
+    CLF_UNROLL
+    for (int y = 0; y < TILE_ROWS; y++)
+        values[y] = column[y * PITCH];
+    /* As in SciPy, a weight of 0 ignores even a NaN. */
+    CLF_UNROLL
+    for (int tap = 0; tap < TAPS_Y; tap++)
+        if (!HAS_ZEROS || weights[tap] != 0)
+            clf_add_taps(sums, ROWS, values + tap, weights + tap, 1);
+}
+
+CLF_INLINE void convolve_tiles(clf_image in, clf_image out, clf_border border, clf_weights weights,
+                               int left, int above, int in_front, local float *tile)
+{
+    const int item = get_local_id(0);
+    const int3 first = (int3)(clf_group_id(0) * GROUP, clf_group_id(1) * ROWS, clf_group_id(2));
+    const int3 shift = out.origin - in.origin - (int3)(left, above, in_front);
+
+    float sums[ROWS] = {0};
+    CLF_NO_UNROLL
+    for (int block = 0; block < BLOCKS_X * BLOCKS_Y * PLANES; block++) {
+        const int3 tap = (int3)(block % BLOCKS_X * TAPS_X, block / BLOCKS_X % BLOCKS_Y * TAPS_Y,
+                                block / (BLOCKS_X * BLOCKS_Y));
+        if (BLOCKS_X * BLOCKS_Y * PLANES > 1)
+            barrier(CLK_LOCAL_MEM_FENCE);
+        load_tile(in, border, first + (shift + tap) * (int3)(CHANNELS, 1, 1), tile);
+        barrier(CLK_LOCAL_MEM_FENCE);
+#if TAPS_X * TAPS_Y <= 49 && !CLF_CPU
+        CLF_UNROLL
+#else
+        CLF_NO_UNROLL
+#endif
+        for (int x = 0; x < TAPS_X; x++)
+            add_kernel_column(sums, tile + item + x * CHANNELS,
+                              weights + (block * TAPS_X + x) * TAPS_Y);
+    }
+    clf_write_column(out, first.x + item, first.y, first.z, ROWS, sums);
+}

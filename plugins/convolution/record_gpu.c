@@ -1,0 +1,121 @@
+/* Launches gpu.cl, and the naive kernel that any device can run. */
+#include "convolution.h"
+
+enum { MOST_BLOCK_ROWS = 32, SMALLEST_GROUP = 64, SMALLEST_LOCAL_BYTES = 16 << 10 };
+
+/* The kernel is applied in equal blocks, each small enough for its input to fit local memory. */
+typedef struct blocking {
+    int64_t group, rows;
+    int64_t taps[2], blocks[2];
+} blocking;
+
+bool gpu_can_run(const clf_stage *stage, const clf_traits *traits)
+{
+    (void)stage;
+    return traits->max_group_size >= SMALLEST_GROUP && traits->local_bytes >= SMALLEST_LOCAL_BYTES;
+}
+
+static int64_t tile_bytes(const blocking *b, int64_t channels)
+{
+    return (b->group + (b->taps[CLF_X] - 1) * channels) * (b->rows + b->taps[CLF_Y] - 1) *
+           (int64_t)sizeof(float);
+}
+
+static blocking choose_blocking(clf_builder *builder, const stencil *kernel)
+{
+    const int64_t channels = builder->in[0]->channels;
+    const int64_t local_bytes = clf_min((int64_t)builder->traits->local_bytes, 48 << 10);
+    const bool is_small = kernel->extent[CLF_X] * kernel->extent[CLF_Y] <= 25;
+    blocking b = {.group = clf_tuned(builder, "group", 128),
+                  .rows = clf_tuned(builder, "rows", is_small ? 16 : 32)};
+    while (b.group > (int64_t)builder->traits->max_group_size ||
+           2 * b.group * b.rows * (int64_t)sizeof(float) > local_bytes + local_bytes / 2)
+        b.group /= 2;
+
+    /* The halo must be no wider than the group, which loads it. */
+    b.blocks[CLF_X] = clf_div_up(kernel->extent[CLF_X], b.group / channels + 1);
+    b.blocks[CLF_Y] = clf_div_up(kernel->extent[CLF_Y], MOST_BLOCK_ROWS);
+    for (;;) {
+        for (int axis = CLF_X; axis <= CLF_Y; axis++)
+            b.taps[axis] = clf_div_up(kernel->extent[axis], b.blocks[axis]);
+        if (tile_bytes(&b, channels) <= local_bytes)
+            return b;
+        const bool halo_is_wider = (b.taps[CLF_X] - 1) * channels * b.rows > (b.taps[CLF_Y] - 1) * b.group;
+        b.blocks[halo_is_wider ? CLF_X : CLF_Y]++;
+    }
+}
+
+/* In the order in which the kernel reads them: by plane, block, column and row. */
+static bool pack_weights(const stencil *kernel, const blocking *b, float *packed)
+{
+    bool has_zeros = false;
+    for (int64_t z = 0; z < kernel->extent[CLF_Z]; z++) {
+        for (int64_t block_y = 0; block_y < b->blocks[CLF_Y]; block_y++) {
+            for (int64_t x = 0; x < b->blocks[CLF_X] * b->taps[CLF_X]; x++) {
+                for (int64_t y = 0; y < b->taps[CLF_Y]; y++) {
+                    *packed = stencil_weight(kernel, x, block_y * b->taps[CLF_Y] + y, z);
+                    has_zeros |= *packed++ == 0;
+                }
+            }
+        }
+    }
+    return has_zeros;
+}
+
+void record_gpu(clf_builder *builder)
+{
+    const stencil kernel = recorded_stencil(builder);
+    const blocking b = choose_blocking(builder, &kernel);
+    const clf_view *in = builder->in[0], *out = builder->out[0];
+    const size_t bytes = (size_t)(b.blocks[CLF_X] * b.taps[CLF_X] * b.blocks[CLF_Y] *
+                                  b.taps[CLF_Y] * kernel.extent[CLF_Z]) *
+                         sizeof(float);
+    const bool in_table = bytes > builder->traits->constant_bytes / 2;
+    clf_memory weights;
+    float *packed = (in_table ? clf_table : clf_constants)(builder, bytes, &weights);
+    if (!packed)
+        return;
+    const bool has_zeros = pack_weights(&kernel, &b, packed);
+
+    clf_launch(builder,
+               &(clf_kernel){
+                   .source = "gpu.cl",
+                   .function = "convolve_tiles",
+                   .operands = CLF_OPERANDS(
+                       CLF_VIEW(*in), CLF_VIEW(*out), CLF_BORDER(clf_stage_border(builder->stage)),
+                       CLF_MEMORY(weights), CLF_INT(kernel.before[CLF_X]),
+                       CLF_INT(kernel.before[CLF_Y]), CLF_INT(kernel.before[CLF_Z]),
+                       CLF_LOCAL(tile_bytes(&b, in->channels))),
+                   .defines = CLF_DEFINES(
+                       {"GROUP", b.group}, {"ROWS", b.rows}, {"CHANNELS", in->channels},
+                       {"TAPS_X", b.taps[CLF_X]}, {"TAPS_Y", b.taps[CLF_Y]},
+                       {"BLOCKS_X", b.blocks[CLF_X]}, {"BLOCKS_Y", b.blocks[CLF_Y]},
+                       {"PLANES", kernel.extent[CLF_Z]}, {"HAS_ZEROS", has_zeros},
+                       {"CLF_WEIGHT_TABLE", in_table}),
+                   .groups = {clf_div_up(clf_row_samples(out), b.group),
+                              clf_div_up(out->box.extent[CLF_Y], b.rows), out->box.extent[CLF_Z]},
+                   .group_size = {(int)b.group},
+               });
+}
+
+void record_naive(clf_builder *builder)
+{
+    const stencil kernel = recorded_stencil(builder);
+    const int64_t *extent = kernel.extent, *before = kernel.before;
+    clf_memory weights;
+    float *packed = clf_table(builder, (size_t)clf_volume(extent) * sizeof *packed, &weights);
+    if (!packed)
+        return;
+    pack_weights(&kernel, &(blocking){.taps = {extent[CLF_X], 1}, .blocks = {1, extent[CLF_Y]}},
+                 packed);
+    clf_launch(builder,
+               &(clf_kernel){
+                   .source = "naive.cl",
+                   .function = "convolve_naive",
+                   .operands = CLF_OPERANDS(
+                       CLF_VIEW(*builder->in[0]), CLF_VIEW(*builder->out[0]),
+                       CLF_BORDER(clf_stage_border(builder->stage)), CLF_MEMORY(weights),
+                       CLF_INT(extent[CLF_X]), CLF_INT(extent[CLF_Y]), CLF_INT(extent[CLF_Z]),
+                       CLF_INT(before[CLF_X]), CLF_INT(before[CLF_Y]), CLF_INT(before[CLF_Z])),
+               });
+}

@@ -1,0 +1,14 @@
+# Each folder sets `sources` and `kernels`. The modules are built here, so that they share a folder.
+plugins = []
+foreach name : ['convolution', 'pixel', 'separable']
+  subdir(name)
+  plugins += shared_module(
+    name,
+    sources,
+    custom_target(input: kernels, output: name + '_kernels.c', command: embed),
+    kwargs: plugin_settings,
+    install: true,
+    install_dir: plugin_install_dir,
+  )
+  install_data(kernels, install_dir: plugin_install_dir / name)
+endforeach

@@ -1,0 +1,11 @@
+/* One work-item for each pixel. */
+CLF_INLINE void pick_channels(clf_image in, clf_image out, global const int *picks)
+{
+    const int x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);
+    if (x >= out.extent.x)
+        return;
+    const long from = clf_index(in, x * in.channels, y, z);
+    const long to = clf_index(out, x * out.channels, y, z);
+    for (int channel = 0; channel < out.channels; channel++)
+        clf_store(out, to + channel, clf_load(in, from + picks[channel]));
+}

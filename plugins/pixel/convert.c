@@ -1,0 +1,42 @@
+#include "pixel.h"
+
+static void configure(clf_stage *stage)
+{
+    const clf_value *type = clf_param_value(stage, "type");
+    if (type->given)
+        stage->out[0]->type = CLF_U8 + (int)type->number;
+}
+
+static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)
+{
+    const double scale = clf_number(stage, "scale"), offset = clf_number(stage, "offset");
+    for (int64_t i = 0; i < clf_array_count(out); i++)
+        out->samples[i] = in->samples[i] * scale + offset;
+}
+
+const clf_filter convert_filter = {
+    .name = "convert",
+    .summary = "Changes the sample type, as value * scale + offset",
+    .notes = "Integers round to nearest even and saturate, and NaN becomes 0. Floats are never "
+             "clipped: what is too large for f16 becomes infinity.",
+    .params =
+        (const clf_param[]){
+            {.name = "type",
+             .type = CLF_PARAM_CHOICE,
+             .help = "the new type; without it the type stays",
+             .optional = true,
+             .choices = "u8|u16|i16|f16|f32"},
+            {.name = "scale", .type = CLF_PARAM_FLOAT, .help = "a factor", .fallback = "1"},
+            {.name = "offset", .type = CLF_PARAM_FLOAT, .help = "added last", .fallback = "0"},
+            {0},
+        },
+    .configure = configure,
+    .pointwise = "convert.cl",
+    .reference = reference,
+    .examples =
+        (const clf_example[]){
+            {.args = "type=u8 scale=0.5 offset=10"},
+            {.args = "scale=-1.5 offset=100"},
+            {0},
+        },
+};

@@ -1,0 +1,46 @@
+/* Strings a stage's passes together, through float scratch images. */
+#include "separable.h"
+
+chain chain_begin(clf_builder *builder)
+{
+    return (chain){builder, builder->stage->state, *builder->in[0],
+                   clf_stage_border(builder->stage)};
+}
+
+clf_view chain_target(const chain *c, int first, int last)
+{
+    const clf_view *out = c->builder->out[0];
+    bool is_last_pass = true;
+    for (int axis = 0; axis < first; axis++)
+        is_last_pass &= is_identity(&c->lines[axis]);
+    if (is_last_pass)
+        return *out;
+    clf_box box = c->source.box;
+    for (int axis = first; axis <= last; axis++) {
+        box.origin[axis] = out->box.origin[axis];
+        box.extent[axis] = out->box.extent[axis];
+    }
+    return clf_scratch_view(c->builder, CLF_F32, out->channels, box);
+}
+
+void chain_advance(chain *c, clf_view target, int first, int last)
+{
+    c->source = target;
+    for (int axis = first; axis <= last; axis++) {
+        const taps line = c->lines[axis].applied;
+        double gain = 0;
+        for (int64_t i = 0; c->border.mode == CLF_CONSTANT && i < line.count; i++)
+            gain += line.weights[i];
+        c->border.value = (float)(c->border.value * gain);
+    }
+}
+
+clf_memory chain_weights(const chain *c, const line_filter *line, bool in_table)
+{
+    clf_memory memory;
+    const size_t count = (size_t)line->applied.count;
+    float *weights = (in_table ? clf_table : clf_constants)(c->builder, count * sizeof(float), &memory);
+    for (size_t i = 0; weights && i < count; i++)
+        weights[i] = (float)line->applied.weights[i];
+    return memory;
+}

@@ -1,0 +1,72 @@
+/* A box along rows and then down columns in one pass over the image, on a CPU.
+ *
+ * Across, sums of 1, 4, 16... samples are built one from another, and a window is put together from
+ * the base-4 digits of its length. Down, rows fall into runs as long as the window, at fixed places
+ * in the image: a window is the end of one run plus the start of the next (van Herk's method).
+ * Nothing is subtracted, so there is no drift and a NaN stays inside its windows.
+ */
+#include "strip.cl"
+
+/* Uses up `row`, which has `width` samples and the halo. */
+CLF_INLINE void sum_across(local float *row, int width, int taps, int channels, local float *sums)
+{
+    for (int x = 0; x < width; x += CLF_LANES)
+        clf_put(sums + x, 0.0f);
+    int covered = 0;
+    for (int step = channels, rest = taps;; step *= 4) {
+        for (int digit = 0; digit < rest % 4; digit++, covered += step)
+            for (int x = 0; x < width; x += CLF_LANES)
+                clf_put(sums + x, clf_get(sums + x) + clf_get(row + covered + x));
+        rest /= 4;
+        if (rest == 0)
+            return;
+        for (int x = covered; x < width + taps * channels - 4 * step; x += CLF_LANES)
+            clf_put(row + x, (clf_get(row + x) + clf_get(row + x + step)) +
+                                 (clf_get(row + x + 2 * step) + clf_get(row + x + 3 * step)));
+    }
+}
+
+/* Turns rows `first` and up of a finished run into the sums from each to the run's end. */
+CLF_INLINE void sum_upwards(local float *ring, int first, int rows, int width, int pitch)
+{
+    for (int row = rows - 2; row >= first; row--) {
+        local float *at = ring + row * pitch;
+        for (int x = 0; x < width; x += CLF_LANES)
+            clf_put(at + x, clf_get(at + x) + clf_get(at + pitch + x));
+    }
+}
+
+CLF_INLINE void box_strips(clf_image in, clf_image out, clf_border border,
+                           global const float *weights_across, int taps_across, int left,
+                           global const float *weights_down, int taps_down, int above, int strip,
+                           int band, local float *ring)
+{
+    const strip_work work = find_strip(in, out, left, above, strip, band);
+    local float *run_start = ring + taps_down * work.pitch, *staged = run_start + work.pitch;
+    const float weight = weights_across[0] * weights_down[0];
+
+    int slot = clf_modulo(work.out.origin.y + work.first.y, taps_down);
+    for (int row = 0; row < work.height + taps_down - 1; row++) {
+        const int3 at = work.corner + (int3)(0, row, 0);
+        local float *current = ring + slot * work.pitch;
+        clf_stage_row(work.in, border, at.x, at.y, at.z,
+                      work.width + (taps_across - 1) * in.channels, staged);
+        sum_across(staged, work.width, taps_across, in.channels, current);
+
+        const int y = row - (taps_down - 1);
+        const bool ends_run = slot == taps_down - 1;
+        const long from = clf_index(work.in, at.x, at.y + 1, at.z);
+        const long to = clf_index(work.out, work.first.x, work.first.y + y, work.first.z);
+        for (int x = 0; x < work.width; x += CLF_LANES) {
+            const clf_lanes start = clf_get(current + x) + (slot && row ? clf_get(run_start + x) : 0.0f);
+            clf_put(run_start + x, start);
+            clf_prefetch(work.in, from + x);
+            if (y >= 0)
+                clf_store_lanes(work.out, to + x, work.width - x,
+                                weight * (start + (ends_run ? 0.0f : clf_get(current + work.pitch + x))));
+        }
+        if (ends_run)
+            sum_upwards(ring, max(1, slot - row), taps_down, work.width, work.pitch);
+        slot = ends_run ? 0 : slot + 1;
+    }
+}

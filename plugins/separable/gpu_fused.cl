@@ -1,0 +1,59 @@
+/* Short lines along y and x in one pass over the image, on a GPU.
+ *
+ * A group takes GROUP samples of ROWS rows, halo included. Each work-item filters a column straight
+ * from global memory into a tile. Then it takes RUN pixels of one channel of one row of the tile,
+ * and filters those, again in registers. Last, the tile is stored by columns, which coalesces.
+ */
+#include <columns.cl>
+
+#define RUNS  (GROUP / ROWS / CHANNELS)
+#define WIDTH (RUNS * RUN * CHANNELS)
+/* Puts the rows that neighbouring work-items filter into different banks. */
+#define PITCH (GROUP + 32 / ROWS)
+
+CLF_INLINE void filter_column(clf_column column, int top, clf_weights weights, local float *to)
+{
+    float values[ROWS + TAPS_Y - 1], sums[ROWS] = {0};
+    clf_read_column(column, top, ROWS + TAPS_Y - 1, values);
+    clf_add_taps(sums, ROWS, values, weights, TAPS_Y);
+    CLF_UNROLL
+    for (int y = 0; y < ROWS; y++)
+        to[y * PITCH] = sums[y];
+}
+
+CLF_INLINE void filter_run_in_place(local float *run, clf_weights weights)
+{
+    float values[RUN + TAPS_X - 1], sums[RUN] = {0};
+    CLF_UNROLL
+    for (int x = 0; x < RUN + TAPS_X - 1; x++)
+        values[x] = run[x * CHANNELS];
+    clf_add_taps(sums, RUN, values, weights, TAPS_X);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    CLF_UNROLL
+    for (int x = 0; x < RUN; x++)
+        run[x * CHANNELS] = sums[x];
+}
+
+CLF_INLINE void taps_fused(clf_image in, clf_image out, clf_border border, clf_weights weights_x,
+                           clf_weights weights_y, int left, int above, local float *tile)
+{
+    const int item = get_local_id(0), part = item / ROWS;
+    const int3 first = (int3)(clf_group_id(0) * WIDTH, clf_group_id(1) * ROWS, clf_group_id(2));
+    const int3 corner =
+        first + (out.origin - in.origin - (int3)(left, above, 0)) * (int3)(CHANNELS, 1, 1);
+
+    filter_column(clf_column_at(in, border, corner.x + item, corner.z), corner.y, weights_y,
+                  tile + item);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    filter_run_in_place(tile + item % ROWS * PITCH + part / CHANNELS * RUN * CHANNELS +
+                            part % CHANNELS,
+                        weights_x);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    float results[ROWS];
+    CLF_UNROLL
+    for (int y = 0; y < ROWS; y++)
+        results[y] = tile[y * PITCH + item];
+    if (item < WIDTH)
+        clf_write_column(out, first.x + item, first.y, first.z, ROWS, results);
+}

@@ -1,0 +1,83 @@
+/* From the taps of each axis to a configured stage, and the reference for all three filters. */
+#include "separable.h"
+
+#include <string.h>
+
+static const double one = 1;
+const line_filter identity_line = {.defined = {&one, 1, 0}, .applied = {&one, 1, 0}, .is_box = true};
+
+bool is_identity(const line_filter *line)
+{
+    return line->applied.count == 1 && line->applied.weights[0] == 1 && line->recursive_sigma == 0;
+}
+
+static int64_t radius_of(taps line)
+{
+    return clf_max(line.before, line.count - 1 - line.before);
+}
+
+/* Adds together the taps that always meet the same sample, so that a window far longer than the
+ * image costs no more than one that just covers it. */
+static taps fold(const clf_stage *stage, taps line, int mode, int64_t length)
+{
+    const int64_t period = clf_border_period(mode, length);
+    const int64_t count = period ? period : 2 * length + 1, before = count / 2;
+    double *weights = clf_allocate(stage, (size_t)count, sizeof *weights);
+    if (!weights)
+        return line;
+    for (int64_t i = 0; i < line.count; i++) {
+        const int64_t position = i - line.before + before;
+        weights[period ? clf_modulo(position, period) : clf_min(clf_max(position, 0), count - 1)] +=
+            line.weights[i];
+    }
+    return (taps){weights, count, before};
+}
+
+void configure_lines(clf_stage *stage, const line_filter given[CLF_AXES])
+{
+    line_filter *lines = stage->state = clf_allocate(stage, CLF_AXES, sizeof *lines);
+    if (!lines)
+        return;
+    const clf_border border = clf_stage_border(stage);
+    int64_t halo[CLF_AXES];
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        line_filter *line = &lines[axis];
+        *line = given[axis];
+        line->applied = line->defined;
+        halo[axis] = radius_of(line->defined);
+        /* Each new length of a folded line is a new GPU kernel, so short lines are left alone. */
+        const int64_t length = stage->in[0]->extent[axis];
+        if (halo[axis] > clf_max(2 * length, 128) && line->recursive_sigma == 0) {
+            line->applied = fold(stage, line->defined, border.mode, length);
+            line->is_box = false;
+        }
+    }
+    clf_set_window(stage, 0, halo, border);
+}
+
+void reference_lines(const clf_stage *stage, const clf_array *in, const clf_array *out)
+{
+    const line_filter *lines = stage->state;
+    const size_t count = (size_t)clf_array_count(out);
+    clf_array source = *in;
+    source.samples = clf_allocate(stage, count, sizeof(double));
+    if (!source.samples)
+        return;
+    clf_border border = clf_stage_border(stage);
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        const taps line = lines[axis].defined;
+        memcpy(source.samples, axis ? out->samples : in->samples, count * sizeof(double));
+        for (size_t i = 0; i < count; i++) {
+            clf_site site = clf_array_site(out, (int64_t)i);
+            site.at[axis] -= line.before;
+            double sum = 0;
+            for (int64_t t = 0; t < line.count; t++, site.at[axis]++)
+                sum += line.weights[t] * clf_array_read(&source, site, border);
+            out->samples[i] = sum;
+        }
+        double gain = 0;
+        for (int64_t t = 0; t < line.count; t++)
+            gain += line.weights[t];
+        border.value = (float)(border.value * gain);
+    }
+}

@@ -1,0 +1,23 @@
+sources = files(
+  'chain.c',
+  'columns.c',
+  'line.c',
+  'record_cpu.c',
+  'record_gpu.c',
+  'recursive.c',
+  'separable.c',
+)
+kernels = files(
+  'column_pass.cl',
+  'cpu_box.cl',
+  'cpu_taps.cl',
+  'gpu_block_sums.cl',
+  'gpu_box.cl',
+  'gpu_fused.cl',
+  'gpu_taps.cl',
+  'recursive.cl',
+  'recursive_filter.cl',
+  'recursive_states.cl',
+  'strip.cl',
+  'sum_rows.cl',
+)

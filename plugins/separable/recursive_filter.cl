@@ -1,0 +1,44 @@
+/* The last launch of the recursive Gaussian: filters each block from the states that enter it. */
+#include "column_pass.cl"
+#include "recursive.cl"
+
+CLF_INLINE void add_direction(clf_lanes *sums, const clf_lanes *values, int rows, int direction,
+                              state *states, constant pole *poles)
+{
+    ALONG_BLOCK
+    for (int step = 0; step < BLOCK; step++) {
+        const int i = direction == DOWNWARD ? step : BLOCK - 1 - step;
+        if (i >= rows)
+            continue;
+        /* Both directions take in the sample itself, which must count only once. */
+        if (direction == DOWNWARD)
+            sums[i] = -(poles[0].gain.x + poles[1].gain.x) * values[i];
+        CLF_UNROLL
+        for (int k = 0; k < POLES; k++) {
+            states[k] = advance(states[k], poles[k].step, values[i]);
+            sums[i] += poles[k].gain.x * states[k].real - poles[k].gain.y * states[k].imaginary;
+        }
+    }
+}
+
+CLF_INLINE void recursive_down_columns(clf_image in, clf_image out, clf_border border, int phase,
+                                       local float *tile, clf_image entering, constant pole *poles)
+{
+    const column_work work = find_work(in, out, border, phase);
+    clf_lanes sums[BLOCK] = {0.0f};
+    if (work.has_work) {
+        clf_lanes values[BLOCK];
+        const int rows = read_block(work.column, work.first_in, values);
+        CLF_UNROLL
+        for (int direction = DOWNWARD; direction <= UPWARD; direction++) {
+            state states[POLES];
+            CLF_UNROLL
+            for (int k = 0; k < POLES; k++)
+                states[k] = load_state(entering, state_index(entering, work.sample_in,
+                                                             work.first_in / BLOCK, work.z_in, k,
+                                                             direction));
+            add_direction(sums, values, rows, direction, states, poles);
+        }
+    }
+    store_block(work, sums, tile);
+}

@@ -1,0 +1,78 @@
+/* The first two launches of the recursive Gaussian: each block's states, then the line's. */
+#include "recursive.cl"
+
+/* The states that one block leaves at its two ends, if it starts from 0. */
+CLF_INLINE void recursive_block_states(clf_image in, clf_image added, constant pole *poles)
+{
+    if (ALONG_Z)
+        in = clf_swap_yz(in);
+    const int sample = get_global_id(0) * CLF_LANES, block = get_global_id(1), z = get_global_id(2);
+    if (sample >= clf_row_samples(in))
+        return;
+    clf_lanes values[BLOCK];
+    const int rows = read_block(clf_column_at(in, (clf_border){0}, sample, z), block * BLOCK, values);
+    state down[POLES] = {{0.0f}}, up[POLES] = {{0.0f}};
+    ALONG_BLOCK
+    for (int i = 0; i < BLOCK; i++) {
+        CLF_UNROLL
+        for (int k = 0; k < POLES; k++) {
+            if (i < rows)
+                down[k] = advance(down[k], poles[k].step, values[i]);
+            if (BLOCK - 1 - i < rows)
+                up[k] = advance(up[k], poles[k].step, values[BLOCK - 1 - i]);
+        }
+    }
+    CLF_UNROLL
+    for (int k = 0; k < POLES; k++) {
+        store_state(added, state_index(added, sample, block, z, k, DOWNWARD), down[k]);
+        store_state(added, state_index(added, sample, block, z, k, UPWARD), up[k]);
+    }
+}
+
+/* Carries a state in each direction through all the blocks, and notes it as it enters each. */
+CLF_INLINE void carry(state *both, clf_image added, clf_image entering, bool notes, pole p,
+                      int3 line, int blocks)
+{
+    _Pragma("unroll 4") for (int i = 0; i < blocks; i++)
+    {
+        CLF_UNROLL
+        for (int direction = DOWNWARD; direction <= UPWARD; direction++) {
+            const int block = direction == DOWNWARD ? i : blocks - 1 - i;
+            const long index = state_index(added, line.x, block, line.z, line.y, direction);
+            if (notes)
+                store_state(entering, index, both[direction]);
+            both[direction] = multiply_add(block == blocks - 1 ? p.last_block_step : p.block_step,
+                                           both[direction], load_state(added, index));
+        }
+    }
+}
+
+CLF_INLINE state from_border(pole p, state near, state far, clf_lanes near_sample,
+                             clf_lanes far_sample, float value)
+{
+    state sum = multiply_add(p.border_value, real_state(value), real_state(0.0f));
+    sum = multiply_add(p.near_sample, real_state(near_sample), sum);
+    sum = multiply_add(p.far_sample, real_state(far_sample), sum);
+    return multiply_add(p.near_state, near, multiply_add(p.far_state, far, sum));
+}
+
+/* One work-item for each column and pole. */
+CLF_INLINE void recursive_carry_states(clf_image in, clf_image added, clf_image entering,
+                                       constant pole *poles, float border_value)
+{
+    if (ALONG_Z)
+        in = clf_swap_yz(in);
+    const int3 line = (int3)(get_global_id(0) * CLF_LANES, get_global_id(1), get_global_id(2));
+    const int lanes = clf_row_samples(in) - line.x, blocks = (in.extent.y + BLOCK - 1) / BLOCK;
+    if (lanes <= 0)
+        return;
+    const pole p = poles[line.y];
+    state left[2] = {{0.0f}};
+    carry(left, added, entering, false, p, line, blocks);
+
+    const clf_lanes top = clf_load_lanes(in, clf_index(in, line.x, 0, line.z), lanes);
+    const clf_lanes bottom = clf_load_lanes(in, clf_index(in, line.x, in.extent.y - 1, line.z), lanes);
+    state both[2] = {from_border(p, left[UPWARD], left[DOWNWARD], top, bottom, border_value),
+                     from_border(p, left[DOWNWARD], left[UPWARD], bottom, top, border_value)};
+    carry(both, added, entering, true, p, line, blocks);
+}

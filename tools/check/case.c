@@ -1,0 +1,150 @@
+/* The checks of one example on one image. */
+#include "check.h"
+
+#include "common/trial.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* The error that float sums of a few thousand terms may have, as a share of the largest result. */
+#define FLOAT_TOLERANCE 1e-5
+
+enum { MAIN, SIDE, SPOILED, REFERENCE, FIRST_RESULT, WHOLE, OTHER, IMAGE_COUNT };
+
+typedef struct workbench {
+    const test_case *test;
+    clf_image images[IMAGE_COUNT];
+    const clf_image *inputs[2];
+    size_t input_count;
+    clf_plan *plan;
+    double scale; /* the largest result */
+    clf_error *err;
+} workbench;
+
+static clf_status replan(workbench *w, clf_plan_options options)
+{
+    clf_plan_destroy(&w->plan);
+    return plan_text(w->test->ctx, w->test->pipeline, w->inputs, w->input_count, &options, &w->plan,
+                     w->err);
+}
+
+static clf_status run_into(workbench *w, const clf_image *main_input, int result)
+{
+    const clf_image *inputs[] = {main_input, w->inputs[1]}, *output = &w->images[result];
+    memset(output->data, 0xff, clf_image_bytes(output));
+    return clf_plan_run(w->plan, inputs, w->input_count, &output, 1, NULL, w->err);
+}
+
+static clf_status make_inputs(workbench *w)
+{
+    const test_case *test = w->test;
+    const uint64_t seed = (uint64_t)(test->shape.width * 131 + test->shape.height);
+    CLF_TRY(noise_image(&test->shape, seed, &w->images[MAIN], w->err));
+    CLF_TRY(clf_image_allocate(&test->shape, &w->images[SPOILED], w->err));
+    w->inputs[w->input_count++] = &w->images[MAIN];
+    if (!strstr(test->example->args, "@side"))
+        return CLF_OK;
+    const int64_t *extent = test->example->side_extent;
+    const clf_image own = {
+        .type = CLF_F32, .width = extent[CLF_X], .height = extent[CLF_Y], .depth = extent[CLF_Z]};
+    w->inputs[w->input_count++] = &w->images[SIDE];
+    return noise_image(own.width ? &own : &test->shape, ~seed, &w->images[SIDE], w->err);
+}
+
+static clf_status compute_reference(workbench *w)
+{
+    clf_image shape = *clf_plan_output(w->plan, 0);
+    for (int i = FIRST_RESULT; i <= OTHER; i++)
+        CLF_TRY(clf_image_allocate(&shape, &w->images[i], w->err));
+    shape.type = CLF_F32;
+    CLF_TRY(clf_image_allocate(&shape, &w->images[REFERENCE], w->err));
+    CLF_TRY(run_into(w, &w->images[MAIN], REFERENCE));
+    w->scale = largest_magnitude(&w->images[REFERENCE]);
+    return CLF_OK;
+}
+
+/* Tiles and poison must change nothing at all, unless the filter's tail reaches past its halo. */
+static allowance allowed_by_tiling(const workbench *w)
+{
+    return w->test->example->long_tail ? (allowance){FLOAT_TOLERANCE * w->scale, 2} : (allowance){0};
+}
+
+/* Spoils the input wherever the filter says that one output pixel does not look. */
+static clf_status check_halo_at(workbench *w, clf_box pixel)
+{
+    clf_box needed;
+    CLF_TRY(clf_plan_dependency(w->plan, 0, &pixel, 0, &needed, w->err));
+    const clf_image *clean = &w->images[MAIN], *spoiled = &w->images[SPOILED];
+    const size_t size = clf_type_size(clean->type), count = clf_image_bytes(clean) / size;
+    memcpy(spoiled->data, clean->data, count * size);
+    bool any = false;
+    for (size_t i = 0; i < count; i++) {
+        if (box_holds(&needed, clean, i))
+            continue;
+        any = true;
+        unsigned char *sample = (unsigned char *)spoiled->data + i * size;
+        for (size_t k = 0; k < size; k++) {
+            if (!clf_type_is_float(clean->type))
+                sample[k] ^= 0x80;
+            else /* NaN, which a long tail would carry everywhere */
+                sample[k] = w->test->example->long_tail ? 0 : 0xff;
+        }
+    }
+    if (!any)
+        return CLF_OK;
+    CLF_TRY(run_into(w, spoiled, OTHER));
+    return compare(&w->images[OTHER], &w->images[WHOLE], &pixel, allowed_by_tiling(w),
+                   "the result depends on samples beyond the declared halo", w->err);
+}
+
+static clf_status check_tuning(workbench *w, const char *tuning, bool is_first)
+{
+    const clf_image *whole = &w->images[WHOLE];
+    clf_plan_options options = {.tuning = tuning, .poison = true};
+    CLF_TRY(replan(w, options));
+    CLF_TRY(run_guarded(w->test->ctx, w->plan, w->inputs, w->input_count, whole, w->err));
+    const double error = (FLOAT_TOLERANCE + w->test->example->tolerance) * w->scale;
+    CLF_TRY(compare(whole, &w->images[REFERENCE], NULL, (allowance){error, 1},
+                    "the kernel differs from the C reference", w->err));
+    if (is_first)
+        CLF_TRY(clf_image_copy(whole, &w->images[FIRST_RESULT], w->err));
+    CLF_TRY(compare(whole, &w->images[FIRST_RESULT], NULL,
+                    (allowance){2 * FLOAT_TOLERANCE * w->scale, 2}, "the variants differ", w->err));
+
+    CLF_TRY(check_halo_at(w, (clf_box){{whole->width / 2, whole->height / 2, whole->depth / 2}, {1, 1, 1}}));
+    CLF_TRY(check_halo_at(w, (clf_box){{0, whole->height - 1, 0}, {1, 1, 1}}));
+
+    options.tile = clf_max(whole->width, clf_max(whole->height, whole->depth)) * 2 / 5 + 1;
+    options.tile = clf_min(options.tile, clf_max(whole->height * 2 / 3, options.tile / 3 + 1));
+    CLF_TRY(replan(w, options));
+    CLF_TRY(run_into(w, &w->images[MAIN], OTHER));
+    return compare(&w->images[OTHER], whole, NULL, allowed_by_tiling(w),
+                   "the tiled result differs from the whole one; is the halo too small?", w->err);
+}
+
+static clf_status check_all(workbench *w, bool *ran)
+{
+    CLF_TRY(make_inputs(w));
+    const clf_status planned = replan(w, (clf_plan_options){.reference = true});
+    if (planned)
+        return planned == CLF_ERROR_IMAGE ? CLF_OK : planned;
+    *ran = true;
+    CLF_TRY(compute_reference(w));
+    for (size_t i = 0; i < w->test->tuning_count; i++) {
+        const char *tuning = w->test->tunings[i];
+        const clf_status status = check_tuning(w, tuning, i == 0);
+        if (status)
+            return CLF_FAIL(w->err, status, "%s%s%s", tuning, *tuning ? ": " : "", w->err->message);
+    }
+    return CLF_OK;
+}
+
+clf_status check_case(const test_case *test, bool *ran, clf_error *err)
+{
+    workbench w = {.test = test, .err = err};
+    const clf_status status = check_all(&w, ran);
+    clf_plan_destroy(&w.plan);
+    for (int i = 0; i < IMAGE_COUNT; i++)
+        clf_image_free(&w.images[i]);
+    return status;
+}

@@ -1,0 +1,239 @@
+/* clfilter-check: tests filters from their descriptors alone. This file chooses the cases. */
+#include "check.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { TYPE_COUNT = 5, MAX_TUNINGS = 64, MAX_FILTERS = 256, SMALL_SAMPLES = 2000 };
+
+static const char usage[] =
+    "Usage: clfilter-check [OPTION]... [FILTER]...\n"
+    "\n"
+    "Runs each example of the filters (by default, all) in every kernel variant, at awkward sizes\n"
+    "and with every border. It compares the kernels with the C reference and with each other, and\n"
+    "tiled results with whole ones, with poison in the outputs and beyond the declared halo.\n"
+    "\n"
+    "  --device D         an index, part of a name, cpu or gpu; also CLFILTER_DEVICE\n"
+    "  --plugin-path DIR  search DIR first; also CLFILTER_PLUGIN_PATH\n"
+    "  --thorough         every example in all five types, and every tunable's candidates\n"
+    "  --small            only the small sizes, for a simulator\n"
+    "  --example N        only each filter's Nth example\n";
+
+typedef struct settings {
+    const char *device, *names[MAX_FILTERS];
+    size_t name_count;
+    char *plugin_path;
+    int64_t example;
+    bool thorough, small, help;
+} settings;
+
+typedef struct tunings {
+    char text[MAX_TUNINGS][96];
+    const char *at[MAX_TUNINGS];
+    size_t count;
+} tunings;
+
+/* Width, height and depth. The largest have whole tiles away from every edge. */
+static const int64_t sizes[][CLF_AXES] = {
+    {1, 1, 1}, {2, 3, 1}, {7, 1, 1}, {1, 9, 1},   {33, 31, 1},  {64, 32, 1},  {301, 139, 1},
+    {1, 1, 2}, {3, 2, 2}, {5, 1, 7}, {11, 9, 10}, {19, 13, 77}, {70, 67, 9},
+};
+
+/* Each type comes with another channel count, because each pair costs a kernel build. */
+static const struct {
+    clf_type type;
+    int channels;
+} formats[TYPE_COUNT] = {{CLF_F32, 1}, {CLF_U8, 3}, {CLF_U16, 4}, {CLF_F16, 2}, {CLF_I16, 11}};
+
+static const char *const borders[] = {"mirror", "wrap", "constant value=7", "reflect", "nearest"};
+
+CLF_PRINTF(2, 3) static void add_tuning(tunings *list, const char *format, ...)
+{
+    if (list->count == MAX_TUNINGS)
+        return;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(list->text[list->count], sizeof list->text[0], format, args);
+    va_end(args);
+    list->at[list->count] = list->text[list->count];
+    list->count++;
+}
+
+static void list_tunings(const clf_filter *filter, bool with_tunables, tunings *list)
+{
+    list->count = 0;
+    for (const clf_variant *variant = filter->variants; variant->name; variant++)
+        add_tuning(list, "variant=%s", variant->name);
+    if (list->count == 0)
+        add_tuning(list, "%s", "");
+    for (const clf_tunable *tunable = filter->tunables; with_tunables && tunable->name; tunable++)
+        for (size_t i = 0; i < CLF_COUNT(tunable->candidates) && tunable->candidates[i]; i++)
+            add_tuning(list, "%s,%s=%d", list->at[0], tunable->name, tunable->candidates[i]);
+}
+
+static bool takes_border(const clf_filter *filter, const clf_example *example)
+{
+    for (const clf_param *param = filter->params; param->name; param++)
+        if (strcmp(param->name, "border") == 0)
+            return !strstr(example->args, "border");
+    return false;
+}
+
+/* Runs one example in one format, at each size. Adds the cases that ran to `*count`. */
+static clf_status check_format(test_case *test, const clf_filter *filter, size_t turn, bool small,
+                               int *count, clf_error *err)
+{
+    const size_t border_count = takes_border(filter, test->example) ? CLF_COUNT(borders) : 0;
+    for (size_t i = 0; i < CLF_COUNT(sizes); i++) {
+        const bool is_small = clf_volume(sizes[i]) <= SMALL_SAMPLES;
+        if ((sizes[i][CLF_Z] > 1) != (test->example->rank == 3) || (small && !is_small))
+            continue;
+        test->shape.width = sizes[i][CLF_X];
+        test->shape.height = sizes[i][CLF_Y];
+        test->shape.depth = sizes[i][CLF_Z];
+        const size_t tries = border_count && is_small && !small ? border_count : 1;
+        for (size_t k = 0; k < tries; k++) {
+            char *pipeline;
+            if (asprintf(&pipeline, "%s %s%s%s", filter->name, test->example->args,
+                         border_count ? " border=" : "",
+                         border_count ? borders[(turn + i + k) % border_count] : "") < 0)
+                return OUT_OF_MEMORY(err);
+            bool ran = false;
+            test->pipeline = pipeline;
+            const clf_status status = check_case(test, &ran, err);
+            if (status)
+                clf_error_set(err, status, "%s on %" PRId64 "x%" PRId64 "x%" PRId64 "x%" PRId64 " %s\n       %s",
+                              pipeline, sizes[i][CLF_X], sizes[i][CLF_Y], sizes[i][CLF_Z],
+                              test->shape.channels, clf_type_name(test->shape.type), err->message);
+            free(pipeline);
+            CLF_TRY(status);
+            *count += ran;
+        }
+    }
+    return CLF_OK;
+}
+
+/* Between them a filter's examples cover every type, even when each takes only some. */
+static clf_status check_example(clf_context *ctx, const settings *s, const clf_filter *filter,
+                                size_t index, size_t example_count, int *count, clf_error *err)
+{
+    const size_t share = s->thorough ? TYPE_COUNT : (size_t)clf_div_up(TYPE_COUNT, (int64_t)example_count);
+    for (size_t i = 0; i < TYPE_COUNT && (i < share || *count == 0); i++) {
+        const size_t turn = index * share + i;
+        const clf_example *example = &filter->examples[index];
+        tunings list;
+        list_tunings(filter, s->thorough && i == index % TYPE_COUNT, &list);
+        test_case test = {
+            .ctx = ctx,
+            .example = example,
+            .shape = {.type = formats[turn % TYPE_COUNT].type,
+                      .channels = example->channels ? example->channels : formats[turn % TYPE_COUNT].channels},
+            .tunings = list.at,
+            .tuning_count = list.count,
+        };
+        CLF_TRY(check_format(&test, filter, turn + index, s->small, count, err));
+    }
+    if (*count == 0)
+        return MISMATCH(err, "%s %s\n       it refuses every test image, the last because: %s",
+                        filter->name, filter->examples[index].args, err->message);
+    return CLF_OK;
+}
+
+static void check_filter(clf_context *ctx, const settings *s, const clf_filter *filter, int *passed,
+                         int *failed)
+{
+    size_t example_count = 0;
+    while (filter->examples[example_count].args)
+        example_count++;
+    if (example_count == 0) {
+        printf("FAILED %s\n       its descriptor has no examples\n", filter->name);
+        ++*failed;
+    }
+    for (size_t i = 0; i < example_count; i++) {
+        if (s->example && s->example != (int64_t)i + 1)
+            continue;
+        int count = 0;
+        clf_error err;
+        if (check_example(ctx, s, filter, i, example_count, &count, &err)) {
+            printf("FAILED %s\n", err.message);
+            ++*failed;
+        } else {
+            printf("ok     %s %s (%d cases)\n", filter->name, filter->examples[i].args, count);
+            ++*passed;
+        }
+        fflush(stdout);
+    }
+}
+
+static clf_status check_filters(clf_context *ctx, const settings *s, clf_error *err)
+{
+    const clf_filter *filter;
+    for (size_t i = 0; i < s->name_count; i++)
+        CLF_TRY(clf_filter_find(ctx, s->names[i], &filter, err));
+    const clf_device_info *device;
+    CLF_TRY(clf_context_device(ctx, &device, err));
+    printf("device: %s\n", device->name);
+
+    int passed = 0, failed = 0;
+    for (size_t i = 0; i < s->name_count; i++) {
+        CLF_TRY(clf_filter_find(ctx, s->names[i], &filter, err));
+        check_filter(ctx, s, filter, &passed, &failed);
+    }
+    for (size_t i = 0; s->name_count == 0 && (filter = clf_filter_at(ctx, i)); i++)
+        check_filter(ctx, s, filter, &passed, &failed);
+    printf("%d passed, %d failed\n", passed, failed);
+    return failed || !passed ? MISMATCH(err, failed ? "some checks failed" : "nothing was checked")
+                             : CLF_OK;
+}
+
+static clf_status read_settings(int argc, char **argv, settings *s, clf_error *err)
+{
+    static const struct option options[] = {
+        {"device", required_argument, NULL, 'd'},
+        {"plugin-path", required_argument, NULL, 'P'},
+        {"example", required_argument, NULL, 'e'},
+        {"thorough", no_argument, NULL, 't'},
+        {"small", no_argument, NULL, 's'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    for (;;) {
+        int option;
+        const char *value;
+        CLF_TRY(next_option(argc, argv, "h", options, &option, &value, err));
+        switch (option) {
+        case NO_MORE_WORDS: return CLF_OK;
+        case 'd': s->device = value; break;
+        case 'P': CLF_TRY(append_path(&s->plugin_path, value, err)); break;
+        case 'e': CLF_TRY(parse_count("--example", value, INT32_MAX, &s->example, err)); break;
+        case 't': s->thorough = true; break;
+        case 's': s->small = true; break;
+        case 'h': s->help = true; break;
+        default:
+            if (s->name_count == MAX_FILTERS)
+                return WRONG_COMMAND(err, "name at most %d filters", MAX_FILTERS);
+            s->names[s->name_count++] = value;
+        }
+    }
+}
+
+int main(int argc, char **argv)
+{
+    settings s = {0};
+    clf_context *ctx = NULL;
+    clf_error err;
+    clf_status status = read_settings(argc, argv, &s, &err);
+    const clf_context_options options = {
+        .device = s.device, .plugin_path = s.plugin_path, .warn = print_warning};
+    if (!status)
+        status = clf_context_create(&options, &ctx, &err);
+    if (!status && s.help)
+        fputs(usage, stdout);
+    else if (!status)
+        status = check_filters(ctx, &s, &err);
+    clf_context_destroy(&ctx);
+    free(s.plugin_path);
+    return finish(status, &err);
+}

@@ -1,0 +1,32 @@
+tool_parts = declare_dependency(
+  link_with: static_library('tool_parts', 'common/cli.c', 'common/trial.c', dependencies: clfilter),
+  include_directories: '.',
+  dependencies: [clfilter_io, math],
+)
+installed_tool = {'install': true, 'install_rpath': '$ORIGIN/..' / get_option('libdir')}
+
+jansson = dependency('jansson', version: '>=2.11', required: get_option('json'))
+clfilter_run = executable(
+  'clfilter-run',
+  'run/command.c',
+  'run/job.c',
+  'run/look_text.c',
+  'run/main.c',
+  'run/measure.c',
+  'run/progress.c',
+  'run/signals.c',
+  jansson.found() ? 'run/look_json.c' : [],
+  c_args: '-DHAVE_JANSSON=@0@'.format(jansson.found().to_int()),
+  dependencies: [tool_parts, jansson],
+  kwargs: installed_tool,
+)
+
+clfilter_check = executable(
+  'clfilter-check',
+  'check/case.c',
+  'check/compare.c',
+  'check/guarded.c',
+  'check/main.c',
+  dependencies: tool_parts,
+  kwargs: installed_tool,
+)

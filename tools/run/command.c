@@ -1,0 +1,195 @@
+/* Reads the command line. */
+#include "run.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+const char usage[] =
+    "Usage: clfilter-run -i [NAME=]FILE... -o [NAME=]FILE... [OPTION]... [PIPELINE]\n"
+    "\n"
+    "  clfilter-run -i photo.png -o soft.png gaussian sigma=2 ! convolve kernel=0,-1,0/-1,5,-1/0,-1,0\n"
+    "\n"
+    "'!' chains stages, ';' starts another chain, and @NAME is an image. The unnamed input is @in,\n"
+    "and the last chain goes to the unnamed output. Without a pipeline the input is copied.\n"
+    "\n"
+    "  -i, --input [NAME=]FILE   read a PNG, PNM, PFM or NPY file\n"
+    "  -o, --output [NAME=]FILE  write the result, or the image labelled @NAME\n"
+    "  --axes [NAME=]AXES        the axes of an array file, such as zyx or yxc\n"
+    "  --device D                an index, part of a name, cpu or gpu; also CLFILTER_DEVICE\n"
+    "  --memory SIZE             the device memory budget, such as 4M or 2G\n"
+    "  --tile N                  force tiles of about N samples a side\n"
+    "  --tuning NAME=VALUE,...   force a kernel variant or a tunable\n"
+    "  --plugin-path DIR         search DIR first; also CLFILTER_PLUGIN_PATH\n"
+    "  --repeat N                run N times on resident data, and report the median time\n"
+    "  --profile                 report the time of each stage and kernel\n"
+    "  --explain                 print the plan without running it\n"
+    "\n"
+    "  --list                    the installed filters\n"
+    "  --describe FILTER         a filter's parameters\n"
+    "  --devices                 the OpenCL devices\n"
+    "  --info FILE               a file's shape and type\n"
+    "  --json                    give any of these four as JSON\n"
+    "  -h, --help; --version\n"
+    "\n"
+    "The exit status is 0, 1 for a failed run, or 2 for a wrong command.\n";
+
+static const struct option options[] = {
+    {"input", required_argument, NULL, 'i'},
+    {"output", required_argument, NULL, 'o'},
+    {"axes", required_argument, NULL, 'a'},
+    {"device", required_argument, NULL, 'd'},
+    {"memory", required_argument, NULL, 'm'},
+    {"tile", required_argument, NULL, 't'},
+    {"tuning", required_argument, NULL, 'T'},
+    {"plugin-path", required_argument, NULL, 'P'},
+    {"repeat", required_argument, NULL, 'r'},
+    {"profile", no_argument, NULL, 'p'},
+    {"explain", no_argument, NULL, 'e'},
+    {"list", no_argument, NULL, 'L'},
+    {"describe", required_argument, NULL, 'F'},
+    {"devices", no_argument, NULL, 'D'},
+    {"info", required_argument, NULL, 'I'},
+    {"json", no_argument, NULL, 'j'},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},
+    {0},
+};
+
+static const named *find_named(const named_list *list, const char *name)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (strcasecmp(list->at[i].name, name) == 0)
+            return &list->at[i];
+    return NULL;
+}
+
+static clf_status add_named(named_list *list, const char *option, const char *word, bool is_plain,
+                            clf_error *err)
+{
+    named added = {.value = word};
+    const char *name = word + (*word == '@');
+    size_t length = 0;
+    while (isalnum((unsigned char)name[length]) || name[length] == '_')
+        length++;
+    if (!is_plain && length > 0 && length < MAX_NAME_BYTES && name[length] == '=' &&
+        !isdigit((unsigned char)*name)) {
+        memcpy(added.name, name, length);
+        added.value = name + length + 1;
+    }
+    if (!*added.value)
+        return WRONG_COMMAND(err, "%s needs a value", option);
+    if (!*added.name && find_named(list, ""))
+        return WRONG_COMMAND(err, "only one %s can be without a name; write %s NAME=%s", option,
+                             option, word);
+    if (list->count == MAX_FILES)
+        return WRONG_COMMAND(err, "%s can be given at most %d times", option, MAX_FILES);
+    list->at[list->count++] = added;
+    return CLF_OK;
+}
+
+static clf_status set_action(command *cmd, action chosen, const char *subject, clf_error *err)
+{
+    if (cmd->action != FILTER && chosen != SHOW_HELP)
+        return WRONG_COMMAND(err, "give only one of --list, --describe, --devices and --info");
+    cmd->action = chosen;
+    cmd->subject = subject;
+    return CLF_OK;
+}
+
+static clf_status take_option(command *cmd, int option, const char *value, clf_error *err)
+{
+    switch (option) {
+    /* A file whose own name has a '=' in it is taken as it is. */
+    case 'i': return add_named(&cmd->inputs, "-i", value, access(value, F_OK) == 0, err);
+    case 'o': return add_named(&cmd->outputs, "-o", value, false, err);
+    case 'a': return add_named(&cmd->axes, "--axes", value, false, err);
+    case 'd': cmd->device = value; break;
+    case 'm': return parse_size("--memory", value, &cmd->plan.memory, err);
+    case 't': return parse_count("--tile", value, CLF_MAX_EXTENT, &cmd->plan.tile, err);
+    case 'T': cmd->plan.tuning = value; break;
+    case 'P': return append_path(&cmd->plugin_path, value, err);
+    case 'r': return parse_count("--repeat", value, 10000000, &cmd->repeats, err);
+    case 'p': cmd->profile = true; break;
+    case 'e': cmd->explain = true; break;
+    case 'j': cmd->json = true; break;
+    case 'L': return set_action(cmd, LIST_FILTERS, NULL, err);
+    case 'F': return set_action(cmd, DESCRIBE_FILTER, value, err);
+    case 'D': return set_action(cmd, LIST_DEVICES, NULL, err);
+    case 'I': return set_action(cmd, DESCRIBE_FILE, value, err);
+    case 'V': return set_action(cmd, SHOW_VERSION, NULL, err);
+    default: return set_action(cmd, SHOW_HELP, NULL, err);
+    }
+    return CLF_OK;
+}
+
+static clf_status read_words(int argc, char **argv, command *cmd, FILE *pipeline, clf_error *err)
+{
+    for (;;) {
+        int option;
+        const char *value;
+        CLF_TRY(next_option(argc, argv, "i:o:h", options, &option, &value, err));
+        if (option == NO_MORE_WORDS)
+            return CLF_OK;
+        if (option == PLAIN_WORD)
+            fprintf(pipeline, "%s%s", ftell(pipeline) ? " " : "", value);
+        else
+            CLF_TRY(take_option(cmd, option, value, err));
+    }
+}
+
+static clf_status check_complete(const command *cmd, clf_error *err)
+{
+    if (cmd->action != FILTER)
+        return *cmd->pipeline && cmd->action != SHOW_HELP
+                   ? WRONG_COMMAND(err, "unexpected '%.60s'", cmd->pipeline)
+                   : CLF_OK;
+    if (cmd->json)
+        return WRONG_COMMAND(err, "--json goes with --list, --describe, --devices or --info");
+    if (cmd->inputs.count == 0)
+        return WRONG_COMMAND(err, "name an input with -i FILE; see --help");
+    if (cmd->outputs.count == 0 && !cmd->explain && !cmd->profile && !cmd->repeats)
+        return WRONG_COMMAND(err, "name an output with -o FILE; see --help");
+    for (size_t i = 0; i < cmd->axes.count; i++)
+        if (*cmd->axes.at[i].name && !find_named(&cmd->inputs, cmd->axes.at[i].name))
+            return WRONG_COMMAND(err, "--axes: there is no input called %s", cmd->axes.at[i].name);
+    for (size_t i = 0; i < cmd->outputs.count; i++)
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (strcmp(cmd->outputs.at[i].value, cmd->outputs.at[earlier].value) == 0)
+                return WRONG_COMMAND(err, "two outputs go to %s", cmd->outputs.at[i].value);
+    return CLF_OK;
+}
+
+clf_status command_parse(int argc, char **argv, command *cmd, clf_error *err)
+{
+    size_t length;
+    FILE *pipeline = open_memstream(&cmd->pipeline, &length);
+    if (!pipeline)
+        return OUT_OF_MEMORY(err);
+    const clf_status status = read_words(argc, argv, cmd, pipeline, err);
+    if (fclose(pipeline))
+        return OUT_OF_MEMORY(err);
+    return status ? status : check_complete(cmd, err);
+}
+
+void command_free(command *cmd)
+{
+    free(cmd->pipeline);
+    free(cmd->plugin_path);
+}
+
+clf_status command_open(const command *cmd, const named *input, clf_reader **reader, clf_error *err)
+{
+    const named *own = find_named(&cmd->axes, input->name);
+    const named *axes = own ? own : find_named(&cmd->axes, "");
+    clf_file_options file = {.axes = axes ? axes->value : NULL, .warn = print_warning};
+    const clf_status status = clf_reader_create(input->value, &file, reader, err);
+    if (status != CLF_ERROR_USAGE || own || cmd->inputs.count == 1)
+        return status;
+    /* The main image's axes need not suit a side input, such as a kernel. */
+    file.axes = NULL;
+    return clf_reader_create(input->value, &file, reader, err);
+}

@@ -1,0 +1,167 @@
+/* Filters files: checks everything, then reads, runs and writes frame by frame. */
+#include "run.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { CONTEXT_BYTES = 60 };
+
+typedef struct job {
+    const command *cmd;
+    clf_graph *graph;
+    clf_plan *plan;
+    int64_t frames;
+    size_t output_count; /* 1 even if no file is written */
+    clf_reader *readers[MAX_FILES];
+    clf_writer *writers[MAX_FILES];
+    clf_image inputs[MAX_FILES], outputs[MAX_FILES];
+} job;
+
+/* Adds the faulty line of the pipeline to the message, with marks under the word. */
+static clf_status point_at_word(const char *pipeline, clf_error *err)
+{
+    if (err->text_length == 0)
+        return err->status;
+    const char *word = pipeline + err->text_offset, *start = word;
+    while (start > pipeline && start[-1] != '\n' && word - start < CONTEXT_BYTES)
+        start--;
+    char marks[2 * CONTEXT_BYTES + 1] = "", *mark = marks;
+    for (const char *at = start; at < word; at++)
+        if ((*at & 0xc0) != 0x80) /* one column for each UTF-8 character */
+            *mark++ = *at == '\t' ? '\t' : ' ';
+    memset(mark, '^', (size_t)clf_min((int64_t)err->text_length, CONTEXT_BYTES));
+    const int shown = (int)clf_min((int64_t)strcspn(start, "\r\n"), (int64_t)3 * CONTEXT_BYTES);
+    const clf_status status = err->status;
+    return CLF_FAIL(err, status, "%s\n  %.*s\n  %s", err->message, shown, start, marks);
+}
+
+static clf_status build_graph(clf_context *ctx, job *j, clf_error *err)
+{
+    const command *cmd = j->cmd;
+    CLF_TRY(clf_graph_create(ctx, &j->graph, err));
+    for (size_t i = 0; i < cmd->inputs.count; i++) {
+        const char *name = cmd->inputs.at[i].name;
+        CLF_TRY(clf_graph_input(j->graph, *name ? name : "in", NULL, err));
+    }
+    clf_node result;
+    if (clf_graph_parse(j->graph, cmd->pipeline, &result, err))
+        return point_at_word(cmd->pipeline, err);
+    j->output_count = cmd->outputs.count ? cmd->outputs.count : 1;
+    for (size_t i = 0; i < j->output_count; i++) {
+        clf_node node = result;
+        if (*cmd->outputs.at[i].name)
+            CLF_TRY(clf_graph_find(j->graph, cmd->outputs.at[i].name, &node, err));
+        CLF_TRY(clf_graph_output(j->graph, node, err));
+    }
+    return CLF_OK;
+}
+
+/* An input of one frame serves every frame of the others. */
+static clf_status open_inputs(job *j, clf_error *err)
+{
+    j->frames = 1;
+    for (size_t i = 0; i < j->cmd->inputs.count; i++) {
+        const named *input = &j->cmd->inputs.at[i];
+        CLF_TRY(command_open(j->cmd, input, &j->readers[i], err));
+        const int64_t frames = clf_reader_info(j->readers[i])->frames;
+        if (frames > 1 && j->frames > 1 && frames != j->frames)
+            return CLF_FAIL(err, CLF_ERROR_IMAGE,
+                            "%s has %" PRId64 " frames, but another input has %" PRId64,
+                            input->value, frames, j->frames);
+        j->frames = clf_max(j->frames, frames);
+    }
+    return CLF_OK;
+}
+
+/* A small volume looks like a picture with channels, which is the usual cause of a wrong shape. */
+static clf_status hint_at_axes(const job *j, clf_status status, clf_error *err)
+{
+    for (size_t i = 0; status == CLF_ERROR_IMAGE && i < j->cmd->inputs.count; i++) {
+        const named *input = &j->cmd->inputs.at[i];
+        const char *axes =
+            clf_metadata_get(clf_reader_info(j->readers[i])->shape->metadata, "axes", NULL);
+        if (axes && strcmp(axes, "yxc") == 0)
+            clf_error_set(err, status, "%s\n%s was read as yxc; if it is a volume, add --axes %s%szyx",
+                          err->message, input->value, input->name, *input->name ? "=" : "");
+    }
+    return status;
+}
+
+static clf_status prepare(clf_context *ctx, job *j, clf_error *err)
+{
+    const command *cmd = j->cmd;
+    CLF_TRY(build_graph(ctx, j, err));
+    CLF_TRY(open_inputs(j, err));
+    const clf_image *shapes[MAX_FILES];
+    for (size_t i = 0; i < cmd->inputs.count; i++)
+        shapes[i] = clf_reader_info(j->readers[i])->shape;
+    CLF_TRY(hint_at_axes(
+        j, clf_plan_create(j->graph, shapes, cmd->inputs.count, &cmd->plan, &j->plan, err), err));
+    for (size_t i = 0; i < cmd->outputs.count; i++)
+        CLF_TRY(clf_writer_create(cmd->outputs.at[i].value, clf_plan_output(j->plan, i), j->frames,
+                                  &j->writers[i], err));
+    return CLF_OK;
+}
+
+static clf_status filter_frame(job *j, int64_t frame, const clf_run_options *options, clf_error *err)
+{
+    const clf_image *inputs[MAX_FILES], *outputs[MAX_FILES];
+    for (size_t i = 0; i < j->cmd->inputs.count; i++) {
+        inputs[i] = &j->inputs[i];
+        if (frame < clf_reader_info(j->readers[i])->frames)
+            CLF_TRY(clf_reader_read(j->readers[i], frame, inputs[i], err));
+    }
+    for (size_t i = 0; i < j->output_count; i++)
+        outputs[i] = &j->outputs[i];
+    CLF_TRY(clf_plan_run(j->plan, inputs, j->cmd->inputs.count, outputs, j->output_count, options, err));
+    if (frame == 0)
+        defer_signals();
+    for (size_t i = 0; i < j->cmd->outputs.count; i++)
+        CLF_TRY(clf_writer_write(j->writers[i], outputs[i], err));
+    return is_interrupted(NULL) ? CLF_FAIL(err, CLF_ERROR_CANCELLED, "interrupted") : CLF_OK;
+}
+
+static clf_status filter_frames(job *j, clf_error *err)
+{
+    for (size_t i = 0; i < j->cmd->inputs.count; i++)
+        CLF_TRY(clf_image_allocate(clf_reader_info(j->readers[i])->shape, &j->inputs[i], err));
+    for (size_t i = 0; i < j->output_count; i++)
+        CLF_TRY(clf_image_allocate(clf_plan_output(j->plan, i), &j->outputs[i], err));
+
+    progress_bar bar;
+    clf_run_options options = progress_begin(&bar, j->frames);
+    options.cancelled = j->frames > 1 ? is_interrupted : NULL;
+    clf_status status = CLF_OK;
+    for (; !status && bar.frame < j->frames; bar.frame++)
+        status = filter_frame(j, bar.frame, &options, err);
+    progress_end(&bar);
+    for (size_t i = 0; !status && i < j->cmd->outputs.count; i++)
+        status = clf_writer_commit(j->writers[i], err);
+    return status;
+}
+
+clf_status run_job(clf_context *ctx, const command *cmd, clf_error *err)
+{
+    job j = {.cmd = cmd};
+    clf_status status = prepare(ctx, &j, err);
+    if (!status && cmd->explain)
+        fputs(clf_plan_explain(j.plan), stdout);
+    else if (!status)
+        status = filter_frames(&j, err);
+    for (size_t i = 0; i < MAX_FILES; i++) {
+        clf_reader_destroy(&j.readers[i]);
+        clf_writer_destroy(&j.writers[i]);
+    }
+    restore_signals();
+
+    if (!status && !cmd->explain)
+        status = measure(ctx, cmd, j.plan, j.inputs, j.outputs, err);
+    for (size_t i = 0; i < MAX_FILES; i++) {
+        clf_image_free(&j.inputs[i]);
+        clf_image_free(&j.outputs[i]);
+    }
+    clf_plan_destroy(&j.plan);
+    clf_graph_destroy(&j.graph);
+    return status;
+}

@@ -1,0 +1,105 @@
+/* --list, --describe, --devices and --info, for programs. */
+#include "run.h"
+
+#include <jansson.h>
+#include <string.h>
+
+static clf_status print(json_t *document, clf_error *err)
+{
+    const bool printed = document && json_dumpf(document, stdout, JSON_INDENT(2)) == 0;
+    json_decref(document);
+    putchar('\n');
+    return printed ? CLF_OK : CLF_FAIL(err, CLF_ERROR_FILE, "could not write JSON");
+}
+
+static json_t *choices_json(const char *choices)
+{
+    json_t *list = choices ? json_array() : NULL;
+    for (const char *end; choices; choices = *end ? end + 1 : NULL) {
+        end = strchrnul(choices, '|');
+        json_array_append_new(list, json_stringn(choices, (size_t)(end - choices)));
+    }
+    return list;
+}
+
+static json_t *params_json(const clf_param *param)
+{
+    json_t *list = json_array();
+    for (; param->name; param++) {
+        const bool has_range = param->min != 0 || param->max != 0;
+        json_array_append_new(
+            list, json_pack("{ss ss ss sb ss* so* so* so*}", "name", param->name, "type",
+                            param_type_name(param->type), "help", param->help, "required",
+                            !param->fallback && !param->optional, "default", param->fallback, "min",
+                            has_range ? json_real(param->min) : NULL, "max",
+                            has_range ? json_real(param->max) : NULL, "choices",
+                            choices_json(param->choices)));
+    }
+    return list;
+}
+
+static json_t *ports_json(const clf_port *port)
+{
+    json_t *list = json_array();
+    for (; port->name; port++)
+        json_array_append_new(list, json_pack("{ss ss* sb}", "name", port->name, "help", port->help,
+                                              "required", !port->optional));
+    return list;
+}
+
+static json_t *filter_json(const clf_filter *filter)
+{
+    json_t *examples = json_array(), *variants = json_array();
+    for (const clf_example *example = filter->examples; example->args; example++)
+        json_array_append_new(examples, json_string(example->args));
+    for (const clf_variant *variant = filter->variants; variant->name; variant++)
+        json_array_append_new(variants, json_string(variant->name));
+    return json_pack("{ss ss ss* so so so so so}", "name", filter->name, "summary", filter->summary,
+                     "notes", filter->notes, "parameters", params_json(filter->params), "inputs",
+                     ports_json(filter->inputs), "outputs", ports_json(filter->outputs), "examples",
+                     examples, "variants", variants);
+}
+
+static clf_status print_filter(const clf_filter *filter, clf_error *err)
+{
+    return print(filter_json(filter), err);
+}
+
+static clf_status print_filters(const clf_context *ctx, clf_error *err)
+{
+    json_t *list = json_array();
+    const clf_filter *filter;
+    for (size_t i = 0; (filter = clf_filter_at(ctx, i)); i++)
+        json_array_append_new(list, filter_json(filter));
+    return print(list, err);
+}
+
+static clf_status print_devices(clf_context *ctx, const clf_device_info *chosen, clf_error *err)
+{
+    json_t *list = json_array();
+    const clf_device_info *info;
+    for (size_t i = 0; (info = clf_device_at(ctx, i)); i++)
+        json_array_append_new(
+            list, json_pack("{si ss ss ss ss si sI sI sb sb}", "index", info->index, "name",
+                            info->name, "kind", info->kind, "platform", info->platform, "driver",
+                            info->driver, "compute_units", info->compute_units, "memory",
+                            (json_int_t)info->memory, "largest_allocation",
+                            (json_int_t)info->largest_allocation, "shares_host_memory",
+                            info->shares_host_memory, "selected", info == chosen));
+    return print(list, err);
+}
+
+static clf_status print_file(const char *path, const clf_file_info *info, clf_error *err)
+{
+    const clf_image *shape = info->shape;
+    /* A path that is not UTF-8 has no JSON form, and becomes null. */
+    return print(json_pack("{so? ss sI sI sI sI ss sI ss*}", "path", json_string(path), "format",
+                           info->format, "width", (json_int_t)shape->width, "height",
+                           (json_int_t)shape->height, "depth", (json_int_t)shape->depth, "channels",
+                           (json_int_t)shape->channels, "type", clf_type_name(shape->type), "frames",
+                           (json_int_t)info->frames, "axes",
+                           clf_metadata_get(shape->metadata, "axes", NULL)),
+                 err);
+}
+
+const printer json_printer = {print_filters, print_filter, print_devices, print_file};

@@ -1,0 +1,126 @@
+/* --list, --describe, --devices and --info, for people. */
+#include "run.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { LINE_WIDTH = 90 };
+
+const char *param_type_name(clf_param_type type)
+{
+    static const char *const names[] = {
+        [CLF_PARAM_FLOAT] = "number",
+        [CLF_PARAM_INT] = "integer",
+        [CLF_PARAM_BOOL] = "true or false",
+        [CLF_PARAM_CHOICE] = "choice",
+        [CLF_PARAM_TEXT] = "text",
+        [CLF_PARAM_FLOAT_AXES] = "number per axis",
+        [CLF_PARAM_INT_AXES] = "integer per axis",
+        [CLF_PARAM_FLOAT_LIST] = "list of numbers",
+        [CLF_PARAM_INT_LIST] = "list of integers",
+        [CLF_PARAM_MATRIX] = "matrix",
+    };
+    return names[type];
+}
+
+static clf_status print_filters(const clf_context *ctx, clf_error *err)
+{
+    (void)err;
+    const clf_filter *filter;
+    for (size_t i = 0; (filter = clf_filter_at(ctx, i)); i++)
+        printf("%-12s %s\n", filter->name, filter->summary);
+    return CLF_OK;
+}
+
+static void print_paragraph(const char *text)
+{
+    while (strlen(text) > LINE_WIDTH) {
+        const char *blank = memrchr(text, ' ', LINE_WIDTH);
+        if (!blank)
+            break;
+        printf("%.*s\n", (int)(blank - text), text);
+        text = blank + 1;
+    }
+    puts(text);
+}
+
+static void print_param(const clf_param *param)
+{
+    printf("  %-11s %s\n  %-11s %s", param->name, param->help, "",
+           param->choices ? param->choices : param_type_name(param->type));
+    if (param->min != 0 || param->max != 0)
+        printf(", %.10g to %.10g", param->min, param->max);
+    if (param->fallback)
+        printf("; default %s\n", param->fallback);
+    else
+        printf("; %s\n", param->optional ? "optional" : "required");
+}
+
+static void print_ports(const char *title, const clf_port *ports)
+{
+    if (!ports[1].name)
+        return;
+    printf("\n%s:\n", title);
+    for (const clf_port *port = ports; port->name; port++)
+        printf("  %-11s %s%s\n", port->name, port->help ? port->help : "",
+               port->optional ? " (optional)" : "");
+}
+
+static clf_status print_filter(const clf_filter *filter, clf_error *err)
+{
+    (void)err;
+    printf("%s: %s\n", filter->name, filter->summary);
+    for (const clf_param *param = filter->params; param->name; param++) {
+        fputs(param == filter->params ? "\nParameters:\n" : "", stdout);
+        print_param(param);
+    }
+    print_ports("Inputs", filter->inputs);
+    print_ports("Outputs", filter->outputs);
+    if (filter->notes) {
+        putchar('\n');
+        print_paragraph(filter->notes);
+    }
+    for (const clf_example *example = filter->examples; example->args; example++)
+        printf("%s  %s %s\n", example == filter->examples ? "\nExamples:\n" : "", filter->name,
+               example->args);
+    for (const clf_variant *variant = filter->variants; variant->name; variant++)
+        printf("%s%s%s", variant == filter->variants ? "\nFor --tuning:\n  variant     " : "",
+               variant->name, variant[1].name ? ", " : "\n");
+    for (const clf_tunable *tunable = filter->tunables; tunable->name; tunable++) {
+        printf("  %-11s", tunable->name);
+        for (size_t i = 0; i < CLF_COUNT(tunable->candidates) && tunable->candidates[i]; i++)
+            printf("%s %d", i ? "," : "", tunable->candidates[i]);
+        printf(": %s\n", tunable->help ? tunable->help : "");
+    }
+    return CLF_OK;
+}
+
+static clf_status print_devices(clf_context *ctx, const clf_device_info *chosen, clf_error *err)
+{
+    (void)err;
+    const clf_device_info *info;
+    for (size_t i = 0; (info = clf_device_at(ctx, i)); i++)
+        printf("%d%s %s (%s; %s, driver %s; %d compute units, %.1f GiB)\n", info->index,
+               info == chosen ? "*" : " ", info->name, info->kind, info->platform, info->driver,
+               info->compute_units, (double)info->memory / 0x1p30);
+    return CLF_OK;
+}
+
+static clf_status print_file(const char *path, const clf_file_info *info, clf_error *err)
+{
+    (void)err;
+    const clf_image *shape = info->shape;
+    printf("%s: %s, %" PRId64 "x%" PRId64, path, info->format, shape->width, shape->height);
+    if (shape->rank == 3)
+        printf("x%" PRId64, shape->depth);
+    printf(", %" PRId64 " channel%s, %s", shape->channels, shape->channels == 1 ? "" : "s",
+           clf_type_name(shape->type));
+    if (info->frames > 1)
+        printf(", %" PRId64 " frames", info->frames);
+    const char *axes = clf_metadata_get(shape->metadata, "axes", NULL);
+    printf("%s%s\n", axes ? ", axes " : "", axes ? axes : "");
+    return CLF_OK;
+}
+
+const printer text_printer = {print_filters, print_filter, print_devices, print_file};

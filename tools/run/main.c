@@ -1,0 +1,58 @@
+/* clfilter-run: filters image files with a pipeline. */
+#include "run.h"
+
+#include <stdio.h>
+
+static clf_status describe_file(const command *cmd, const printer *print, clf_error *err)
+{
+    clf_reader *reader;
+    CLF_TRY(command_open(cmd, &(named){.value = cmd->subject}, &reader, err));
+    const clf_status status = print->file(cmd->subject, clf_reader_info(reader), err);
+    clf_reader_destroy(&reader);
+    return status;
+}
+
+static clf_status act(clf_context *ctx, const command *cmd, clf_error *err)
+{
+    const printer *print = &text_printer;
+    if (cmd->json) {
+#if HAVE_JANSSON
+        print = &json_printer;
+#else
+        return WRONG_COMMAND(err, "this build lacks --json: install Jansson and rebuild");
+#endif
+    }
+    const clf_filter *filter;
+    const clf_device_info *chosen;
+    switch (cmd->action) {
+    case SHOW_HELP: fputs(usage, stdout); break;
+    case SHOW_VERSION: printf("clfilter %s\n", clf_version()); break;
+    case LIST_FILTERS: return print->filters(ctx, err);
+    case DESCRIBE_FILTER:
+        CLF_TRY(clf_filter_find(ctx, cmd->subject, &filter, err));
+        return print->filter(filter, err);
+    case LIST_DEVICES:
+        CLF_TRY(clf_context_device(ctx, &chosen, err));
+        return print->devices(ctx, chosen, err);
+    case DESCRIBE_FILE: return describe_file(cmd, print, err);
+    case FILTER: return run_job(ctx, cmd, err);
+    }
+    return CLF_OK;
+}
+
+int main(int argc, char **argv)
+{
+    static command cmd;
+    clf_context *ctx = NULL;
+    clf_error err;
+    clf_status status = command_parse(argc, argv, &cmd, &err);
+    const clf_context_options options = {
+        .device = cmd.device, .plugin_path = cmd.plugin_path, .warn = print_warning};
+    if (!status)
+        status = clf_context_create(&options, &ctx, &err);
+    if (!status)
+        status = act(ctx, &cmd, &err);
+    clf_context_destroy(&ctx);
+    command_free(&cmd);
+    return finish(status, &err);
+}
