@@ -5,9 +5,17 @@
  * capability, or 0.
  */
 
-#define CLF_INLINE    static inline __attribute__((always_inline))
+#define CLF_INLINE static inline __attribute__((always_inline))
+
+/* Clang takes a bare "unroll" to allow partial unrolling, which it does before inlining has made
+ * the count a constant. That leaves arrays in memory and makes the code many times larger. */
+#if defined(__clang__) && !CLF_NVIDIA
+#define CLF_UNROLL    _Pragma("clang loop unroll(full)")
+#define CLF_NO_UNROLL _Pragma("clang loop unroll(disable) vectorize(disable)")
+#else
 #define CLF_UNROLL    _Pragma("unroll")
 #define CLF_NO_UNROLL _Pragma("unroll 1")
+#endif
 
 /* As in types.h and plugin.h. */
 enum { CLF_U8 = 1, CLF_U16, CLF_I16, CLF_F16, CLF_F32 };

@@ -30,3 +30,11 @@ clfilter_check = executable(
   dependencies: tool_parts,
   kwargs: installed_tool,
 )
+
+subdir('bench')
+clfilter_bench = executable(
+  'clfilter-bench',
+  bench_sources,
+  c_args: bench_paths,
+  dependencies: tool_parts,
+)

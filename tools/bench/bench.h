@@ -1,0 +1,75 @@
+#ifndef CLF_BENCH_H
+#define CLF_BENCH_H
+
+#include "common/cli.h"
+#include "common/trial.h"
+
+#include <stdio.h>
+#include <sys/types.h>
+
+enum { MAX_PEERS = 8 };
+
+typedef enum operation { COPY, CONVOLVE, GAUSSIAN, RECURSIVE_GAUSSIAN, BOX } operation;
+
+/* A figure to reach on one kind of device. At most one field is set. */
+typedef struct target {
+    double times_peer;    /* the speed of the fastest peer */
+    double share_of_copy; /* of the measured copy speed */
+    bool as_float;        /* no more time per sample than the same work in one float channel */
+} target;
+
+typedef struct workload {
+    const char *name;
+    operation operation;
+    int size; /* the kernel's side, sigma, or the box's radius */
+    clf_type type;
+    int channels;
+    bool is_volume;
+    target on_gpu, on_cpu;
+} workload;
+
+/* Ends with a zeroed entry. */
+extern const workload workloads[];
+
+typedef struct peer_result {
+    char name[32];
+    double seconds, error; /* the error is against our answer, as a share of its largest sample */
+} peer_result;
+
+typedef struct measurement {
+    double samples, bytes, multiply_adds;
+    double resident, with_transfers, naive; /* seconds; 0 if not measured */
+    double error;                           /* against the C reference */
+    peer_result peers[MAX_PEERS];
+    size_t peer_count;
+} measurement;
+
+/* peers.c: peers.py, running beside this program */
+typedef struct peers {
+    pid_t process;
+    FILE *requests, *answers;
+    char folder[1024];
+} peers;
+
+clf_status peers_start(peers *p, const char *python, const clf_device_info *device, clf_error *err);
+/* `kernel` is NULL unless the work is a convolution. */
+clf_status peers_measure(peers *p, const workload *work, const clf_image *input,
+                         const clf_image *ours, const clf_image *kernel, measurement *result,
+                         clf_error *err);
+void peers_stop(peers *p);
+
+/* measure.c */
+typedef struct bench {
+    clf_context *ctx;
+    bool is_gpu, quick;
+    int64_t shrink; /* divides the image's sides */
+    const char *tuning;
+    peers *peers; /* NULL to leave them out */
+} bench;
+
+clf_status measure_workload(const bench *b, const workload *work, measurement *result,
+                            clf_error *err);
+/* In multiply-adds a second. */
+clf_status measure_arithmetic_peak(const bench *b, double *rate, clf_error *err);
+
+#endif

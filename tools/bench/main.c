@@ -1,0 +1,209 @@
+/* clfilter-bench: times the filters against the device's ceilings and against other libraries. */
+#include "bench.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <string.h>
+
+enum { MAX_WORDS = 64, MAX_WORKLOADS = 128 };
+
+/* Shares of the largest sample. Peers may sum in another order, or through an FFT. */
+#define OUR_TOLERANCE       1e-5
+#define RECURSIVE_TOLERANCE 1e-3
+#define PEER_TOLERANCE      1e-3
+
+static const char usage[] =
+    "Usage: clfilter-bench [OPTION]... [WORKLOAD]...\n"
+    "\n"
+    "Prints a table of median times in milliseconds, with every answer checked. A workload's name\n"
+    "may hold wildcards, as in 'gaussian-*'; by default all of them run.\n"
+    "\n"
+    "  --device D       an index, part of a name, cpu or gpu; also CLFILTER_DEVICE\n"
+    "  --python PROGRAM the Python that has the peers installed; default python3\n"
+    "  --no-peers       leave the peers out\n"
+    "  --quick          resident times alone\n"
+    "  --tuning T       as for clfilter-run\n"
+    "  --shrink N       divide the images' sides by N\n";
+
+typedef struct settings {
+    const char *device, *python, *patterns[MAX_WORDS];
+    size_t pattern_count;
+    bool help;
+    bench bench;
+} settings;
+
+typedef struct table {
+    double copy_rate, multiply_add_rate; /* bytes, and operations, a second */
+    measurement rows[MAX_WORKLOADS];
+    int wrong;
+} table;
+
+static void print_time(double seconds)
+{
+    if (seconds > 0)
+        printf(" %.*f |", seconds < 0.01 ? 3 : 1, seconds * 1e3);
+    else
+        printf(" |");
+}
+
+/* Returns the time of the fastest peer that gave our answer, or 0. */
+static double print_peers(const measurement *m)
+{
+    double fastest = 0;
+    for (size_t i = 0; i < m->peer_count; i++) {
+        const peer_result *peer = &m->peers[i];
+        const bool agrees = peer->error <= PEER_TOLERANCE;
+        printf("%s %s %.*f (%.1fx%s)", i ? "," : "", peer->name, peer->seconds < 0.01 ? 3 : 1,
+               peer->seconds * 1e3, peer->seconds / m->resident, agrees ? "" : ", ANSWER DIFFERS");
+        if (agrees && (fastest == 0 || peer->seconds < fastest))
+            fastest = peer->seconds;
+    }
+    printf(" |");
+    return fastest;
+}
+
+/* The time per sample of the same work in one float channel, or 0 if that was not run. */
+static double float_cost(const table *t, const workload *work)
+{
+    for (size_t i = 0; workloads[i].name; i++) {
+        const workload *other = &workloads[i];
+        if (other->type == CLF_F32 && other->operation == work->operation &&
+            other->size == work->size && !other->is_volume && t->rows[i].samples > 0)
+            return t->rows[i].resident / t->rows[i].samples;
+    }
+    return 0;
+}
+
+static void print_target(const table *t, const workload *work, target goal, const measurement *m,
+                         double fastest_peer)
+{
+    const double times_peer = fastest_peer / m->resident;
+    const double share_of_copy = m->bytes / m->resident / t->copy_rate;
+    const double cost = goal.as_float ? float_cost(t, work) : 0;
+    if (goal.times_peer > 0 && fastest_peer > 0)
+        printf(" %gx the best peer: %.1fx, %s", goal.times_peer, times_peer,
+               times_peer >= goal.times_peer ? "met" : "MISSED");
+    else if (goal.share_of_copy > 0)
+        printf(" %.0f%% of copy: %.0f%%, %s", 100 * goal.share_of_copy, 100 * share_of_copy,
+               share_of_copy >= goal.share_of_copy ? "met" : "MISSED");
+    else if (cost > 0)
+        printf(" float's cost a sample: %.2f, %s", m->resident / m->samples / cost,
+               m->resident / m->samples <= cost ? "met" : "MISSED");
+    printf(" |");
+}
+
+static void print_row(table *t, const bench *b, const workload *work, const measurement *m)
+{
+    const double copy_floor = m->bytes / t->copy_rate;
+    const double arithmetic_floor = m->multiply_adds / t->multiply_add_rate;
+    printf("| %s |", work->name);
+    print_time(m->resident);
+    print_time(m->with_transfers);
+    printf(" %.0f%% of %s |", 100 * fmax(copy_floor, arithmetic_floor) / m->resident,
+           copy_floor > arithmetic_floor ? "copy" : "FMA");
+    print_time(m->naive);
+    print_target(t, work, b->is_gpu ? work->on_gpu : work->on_cpu, m, print_peers(m));
+    if (!(m->error <= (work->operation == RECURSIVE_GAUSSIAN ? RECURSIVE_TOLERANCE : OUR_TOLERANCE))) {
+        printf(" WRONG by %.2g", m->error);
+        t->wrong++;
+    }
+    printf("\n");
+    fflush(stdout);
+}
+
+static bool is_wanted(const settings *s, const workload *work)
+{
+    bool wanted = s->pattern_count == 0 || work->operation == COPY;
+    for (size_t i = 0; i < s->pattern_count; i++)
+        wanted |= fnmatch(s->patterns[i], work->name, 0) == 0;
+    return wanted;
+}
+
+static clf_status run_table(const settings *s, const clf_device_info *device, clf_error *err)
+{
+    static table t;
+    CLF_TRY(measure_arithmetic_peak(&s->bench, &t.multiply_add_rate, err));
+    for (size_t i = 0; workloads[i].name; i++) {
+        if (!is_wanted(s, &workloads[i]))
+            continue;
+        CLF_TRY(measure_workload(&s->bench, &workloads[i], &t.rows[i], err));
+        if (workloads[i].operation == COPY) {
+            t.copy_rate = t.rows[i].bytes / t.rows[i].resident;
+            printf("%s, driver %s, %d compute units: copy %.0f GB/s, FMA %.0f GFLOP/s\n\n"
+                   "| Work | Resident | With transfers | Of the ceiling | Naive | Peers | Target |\n"
+                   "|---|---|---|---|---|---|---|\n",
+                   device->name, device->driver, device->compute_units, t.copy_rate * 1e-9,
+                   2 * t.multiply_add_rate * 1e-9);
+        }
+        print_row(&t, &s->bench, &workloads[i], &t.rows[i]);
+    }
+    return t.wrong ? CLF_FAIL(err, CLF_ERROR_PLUGIN, "%d answers were wrong", t.wrong) : CLF_OK;
+}
+
+static clf_status run_benchmark(settings *s, clf_error *err)
+{
+    const clf_context_options options = {
+        .device = s->device, .plugin_path = CEILINGS_FOLDER, .warn = print_warning};
+    const clf_device_info *device;
+    CLF_TRY(clf_context_create(&options, &s->bench.ctx, err));
+    CLF_TRY(clf_context_device(s->bench.ctx, &device, err));
+    s->bench.is_gpu = strcmp(device->kind, "gpu") == 0;
+    if (s->bench.peers)
+        CLF_TRY(peers_start(s->bench.peers, s->python, device, err));
+    return run_table(s, device, err);
+}
+
+static clf_status add_pattern(settings *s, const char *pattern, clf_error *err)
+{
+    const workload *work = workloads;
+    while (work->name && fnmatch(pattern, work->name, 0) != 0)
+        work++;
+    if (!work->name || s->pattern_count == MAX_WORDS)
+        return WRONG_COMMAND(err, "no workload is called %s", pattern);
+    s->patterns[s->pattern_count++] = pattern;
+    return CLF_OK;
+}
+
+static clf_status read_settings(int argc, char **argv, settings *s, clf_error *err)
+{
+    static const struct option options[] = {
+        {"device", required_argument, NULL, 'd'}, {"python", required_argument, NULL, 'p'},
+        {"tuning", required_argument, NULL, 't'}, {"shrink", required_argument, NULL, 's'},
+        {"no-peers", no_argument, NULL, 'n'},     {"quick", no_argument, NULL, 'q'},
+        {"help", no_argument, NULL, 'h'},         {0},
+    };
+    for (;;) {
+        int option;
+        const char *value;
+        CLF_TRY(next_option(argc, argv, "h", options, &option, &value, err));
+        switch (option) {
+        case NO_MORE_WORDS: return CLF_OK;
+        case 'd': s->device = value; break;
+        case 'p': s->python = value; break;
+        case 't': s->bench.tuning = value; break;
+        case 's': CLF_TRY(parse_count("--shrink", value, 64, &s->bench.shrink, err)); break;
+        case 'h': s->help = true; break;
+        case 'n':
+        case 'q':
+            s->bench.quick |= option == 'q';
+            s->bench.peers = NULL;
+            break;
+        default: CLF_TRY(add_pattern(s, value, err));
+        }
+    }
+}
+
+int main(int argc, char **argv)
+{
+    peers others = {0};
+    settings s = {.python = "python3", .bench = {.shrink = 1, .peers = &others}};
+    clf_error err;
+    clf_status status = read_settings(argc, argv, &s, &err);
+    if (!status && s.help)
+        fputs(usage, stdout);
+    else if (!status)
+        status = run_benchmark(&s, &err);
+    peers_stop(&others);
+    clf_context_destroy(&s.bench.ctx);
+    return finish(status, &err);
+}

@@ -1,0 +1,12 @@
+# The benchmark runs from the build tree, and is not installed.
+ceilings = shared_module(
+  'ceilings',
+  'ceilings.c',
+  custom_target(input: 'ceilings.cl', output: 'ceilings_kernels.c', command: embed),
+  kwargs: plugin_settings,
+)
+bench_sources = files('main.c', 'measure.c', 'peers.c', 'workloads.c')
+bench_paths = [
+  '-DCEILINGS_FOLDER="@0@"'.format(meson.current_build_dir()),
+  '-DPEERS_SCRIPT="@0@"'.format(meson.current_source_dir() / 'peers.py'),
+]

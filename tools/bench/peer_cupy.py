@@ -1,0 +1,34 @@
+"""CuPy's port of scipy.ndimage."""
+
+from collections.abc import Iterator
+
+import cupy
+from cupyx.scipy import ndimage
+from workload import Attempt, Workload
+
+NAME = "CuPy"
+
+
+def prepare(_kind: str, device: str) -> str:
+    name = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"].decode()
+    if name != device:
+        raise RuntimeError(f"CUDA runs on {name}, not on {device}")
+    return f"CuPy {cupy.__version__} on {name}"
+
+
+def attempts(work: Workload) -> Iterator[Attempt]:
+    source, weights = cupy.asarray(work.image), cupy.asarray(work.weights)
+    target = cupy.zeros_like(source)
+
+    def run() -> None:
+        if work.operation == "copy":
+            target.data.copy_from_device(source.data, source.nbytes)
+        elif work.operation == "convolve":
+            ndimage.convolve(source, weights, output=target, mode="mirror")
+        elif work.operation == "gaussian":
+            ndimage.gaussian_filter(source, work.size, output=target, mode="mirror")
+        else:
+            ndimage.uniform_filter(source, work.taps, output=target, mode="mirror")
+        cupy.cuda.Device().synchronize()
+
+    yield Attempt(run, target.get)

@@ -1,0 +1,107 @@
+"""NVIDIA's NPP, through ctypes, on memory from CuPy.
+
+Each filter is tried in two forms: with a replicated border, and without any on the interior alone.
+"""
+
+import ctypes
+import functools
+import os
+from collections.abc import Callable, Iterator
+from ctypes import Structure, c_int, c_size_t, c_uint, c_void_p
+from pathlib import Path
+
+import cupy
+import peer_cupy
+from workload import Attempt, Workload
+
+NAME = "NPP"
+BORDER_REPLICATE = 2
+
+
+class Pair(Structure):
+    """NppiSize and NppiPoint."""
+
+    _fields_ = (("x", c_int), ("y", c_int))
+
+
+class StreamContext(Structure):
+    _fields_ = (
+        ("stream", c_void_p),
+        ("device", c_int),
+        ("multiProcessorCount", c_int),
+        ("maxThreadsPerMultiProcessor", c_int),
+        ("maxThreadsPerBlock", c_int),
+        ("sharedMemPerBlock", c_size_t),
+        ("major", c_int),
+        ("minor", c_int),
+        ("stream_flags", c_uint),
+        ("reserved", c_uint),
+    )
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    folder = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "lib64")
+    ctypes.CDLL(str(folder / "libnppc.so"), mode=ctypes.RTLD_GLOBAL)
+    return ctypes.CDLL(str(folder / "libnppif.so"))
+
+
+@functools.cache
+def stream_context() -> StreamContext:
+    device = cupy.cuda.Device().id
+    properties = cupy.cuda.runtime.getDeviceProperties(device)
+    known = {field[0]: properties[field[0]] for field in StreamContext._fields_[2:8]}
+    return StreamContext(device=device, **known)
+
+
+def prepare(kind: str, device: str) -> str:
+    peer_cupy.prepare(kind, device)
+    version = library().nppGetLibVersion
+    version.restype = ctypes.POINTER(Pair)
+    return f"NPP {version().contents.x}.{version().contents.y} on {device}"
+
+
+def bind(
+    name: str, source: cupy.ndarray, target: cupy.ndarray, margin: Pair | None, *mask: object
+) -> Callable[[], int]:
+    """A call of nppi`name`. With a margin, the form that leaves that much of each edge alone."""
+    height, width = source.shape
+    step = source.strides[0]
+    skipped = margin.y * step + margin.x * source.itemsize if margin else 0
+    start, end = c_void_p(source.data.ptr + skipped), c_void_p(target.data.ptr + skipped)
+    if margin:
+        inner = Pair(width - 2 * margin.x, height - 2 * margin.y)
+        arguments = (start, step, end, step, inner, *mask)
+    else:
+        size = Pair(width, height)
+        arguments = (start, step, size, Pair(0, 0), end, step, size, *mask, BORDER_REPLICATE)
+    function = getattr(library(), f"nppi{name}{'' if margin else 'Border'}_32f_C1R_Ctx")
+    return functools.partial(function, *arguments, stream_context())
+
+
+def run_all(calls: list[Callable[[], int]]) -> None:
+    for call in calls:
+        if (status := call()) < 0:
+            raise RuntimeError(f"NPP failed with status {status}")
+    cupy.cuda.Device().synchronize()
+
+
+def attempts(work: Workload) -> Iterator[Attempt]:
+    if work.image.ndim != 2 or work.operation == "copy" or work.taps > 200:
+        return  # NPP has no 3D filters, and its box takes seconds at such sizes
+    source, on_device = cupy.asarray(work.image), cupy.asarray(work.weights)
+    between, target = cupy.zeros_like(source), cupy.zeros_like(source)
+    weights, taps, radius = c_void_p(on_device.data.ptr), work.taps, work.taps // 2
+    window, centre = Pair(taps, taps), Pair(radius, radius)
+    for bordered in (True, False):
+        both, across, down = (None,) * 3 if bordered else (centre, Pair(radius, 0), Pair(0, radius))
+        if work.operation == "convolve":
+            calls = [bind("Filter", source, target, both, weights, window, centre)]
+        elif work.operation == "box":
+            calls = [bind("FilterBox", source, target, both, window, centre)]
+        else:
+            calls = [
+                bind("FilterRow", source, between, across, weights, taps, radius),
+                bind("FilterColumn", between, target, down, weights, taps, radius),
+            ]
+        yield Attempt(functools.partial(run_all, calls), target.get)

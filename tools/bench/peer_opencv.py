@@ -1,0 +1,44 @@
+"""OpenCV: its CPU code on all cores, or its OpenCL path on a GPU."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import cv2
+import numpy as np
+from workload import Attempt, Workload
+
+NAME = "OpenCV"
+
+
+def prepare(kind: str, device: str) -> str:
+    if kind != "gpu":
+        cv2.ocl.setUseOpenCL(False)
+        return f"OpenCV {cv2.__version__} on {cv2.getNumThreads()} threads"
+    os.environ.setdefault("OPENCV_OPENCL_DEVICE", f":GPU:{device}")
+    cv2.ocl.setUseOpenCL(True)
+    if not cv2.ocl.useOpenCL() or cv2.ocl.Device.getDefault().name() != device:
+        raise RuntimeError(f"its OpenCL path does not run on {device}")
+    return f"OpenCV {cv2.__version__} through OpenCL on {device}"
+
+
+def attempts(work: Workload) -> Iterator[Attempt]:
+    if work.image.ndim != 2 or work.operation == "copy":
+        return
+    on_device = cv2.ocl.useOpenCL()
+    place: Any = cv2.UMat if on_device else np.asarray
+    source, target = place(work.image), place(np.zeros_like(work.image))
+    window = (work.taps, work.taps)
+    flipped = np.flip(work.weights).copy()
+
+    def run() -> None:
+        if work.operation == "convolve":
+            cv2.filter2D(source, -1, flipped, dst=target)
+        elif work.operation == "gaussian":
+            cv2.GaussianBlur(source, window, work.size, dst=target)
+        else:
+            cv2.blur(source, window, dst=target)
+        if on_device:
+            cv2.ocl.finish()
+
+    yield Attempt(run, target.get if on_device else lambda: target)

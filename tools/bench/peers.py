@@ -1,0 +1,71 @@
+"""Times other libraries for clfilter-bench, which starts this script and sends it requests.
+
+Usage: peers.py FOLDER DEVICE_KIND DEVICE_NAME. A request is a line such as "gaussian 2", about
+input.npy, ours.npy and kernel.npy in FOLDER. The answer is a line "name, seconds, error" (with tabs)
+for each installed peer, then an empty line.
+"""
+
+import importlib
+import statistics
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from workload import Attempt, Workload
+
+PEER_MODULES = {"gpu": ["peer_npp", "peer_opencv", "peer_cupy"], "cpu": ["peer_opencv"]}
+MOST_RUNS = 101
+PATIENCE_SECONDS = 0.6
+COMPARED_ROWS = 64
+
+Peer = Callable[[Workload], Iterator[Attempt]]
+
+
+def load_peers(kind: str, device: str) -> dict[str, Peer]:
+    peers = {}
+    for module_name in PEER_MODULES.get(kind, []):
+        try:
+            module = importlib.import_module(module_name)
+            print(f"peer: {module.prepare(kind, device)}", file=sys.stderr)
+            peers[module.NAME] = module.attempts
+        except (ImportError, OSError, RuntimeError) as cause:
+            print(f"{module_name} is left out: {cause}", file=sys.stderr)
+    return peers
+
+
+def median_seconds(run: Callable[[], object]) -> float:
+    run()
+    times: list[float] = []
+    while len(times) < 3 or (len(times) < MOST_RUNS and sum(times) < PATIENCE_SECONDS):
+        start = time.perf_counter()
+        run()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def error_against_ours(work: Workload, attempt: Attempt) -> float:
+    """Compares a band away from the edges, since not every peer has our border."""
+    margin = min(work.taps // 2, min(work.ours.shape) // 2 - 1)
+    inside = [slice(margin, length - margin) for length in work.ours.shape]
+    inside[0] = slice(margin, min(margin + COMPARED_ROWS, inside[0].stop))
+    ours = work.ours[tuple(inside)]
+    return float(np.abs(attempt.result()[tuple(inside)] - ours).max() / np.abs(ours).max())
+
+
+def main(folder: str, kind: str, device: str) -> None:
+    peers = load_peers(kind, device)
+    for request in sys.stdin:
+        operation, size = request.split()
+        work = Workload.load(Path(folder), operation, int(size))
+        for name, attempts in peers.items():
+            timed = [(median_seconds(a.run), error_against_ours(work, a)) for a in attempts(work)]
+            if timed:
+                seconds, error = min(timed)
+                print(f"{name}\t{seconds}\t{error}")
+        print(flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,40 @@
+"""What peers.py gives each peer, and what it gets back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+Samples = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Workload:
+    operation: str  # copy, convolve, gaussian or box
+    size: int  # the kernel's side, sigma, or the box's radius
+    image: Samples
+    ours: Samples
+    weights: Samples  # a convolution's kernel, or a Gaussian's line
+    taps: int
+
+    @staticmethod
+    def load(folder: Path, operation: str, size: int) -> "Workload":
+        taps = {"convolve": size, "gaussian": 8 * size + 1}.get(operation, 2 * size + 1)
+        weights = np.ones(1)
+        if operation == "convolve":
+            weights = np.load(folder / "kernel.npy")
+        elif operation == "gaussian":
+            weights = np.exp(-0.5 * ((np.arange(taps) - taps // 2) / size) ** 2)
+            weights /= weights.sum()
+        image, ours = np.load(folder / "input.npy"), np.load(folder / "ours.npy", mmap_mode="r")
+        return Workload(operation, size, image, ours, weights.astype(np.float32), taps)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One way in which a peer can do the work. Its fastest way counts."""
+
+    run: Callable[[], object]  # on resident data, returning when the work is done
+    result: Callable[[], Samples]
