@@ -24,37 +24,39 @@ CLF_INLINE clf_column clf_column_at(clf_image image, clf_border border, int samp
 }
 
 /* Walks past the edges without branches or divisions, so that the loads still overlap. */
-CLF_INLINE void clf_read_across_border(clf_column column, int first, int count, clf_lanes *values)
+CLF_INLINE void clf_read_across_border(clf_column column, int first, int count, float *values)
 {
     const int mode = column.border.mode, height = column.image.extent.y;
     const int period = clf_border_period(mode, height);
     const int fold = mode <= CLF_REFLECT ? period - (mode == CLF_REFLECT) : 3 << 29;
     const int restart = period ? period : INT_MAX;
-    const uint last_real = mode == CLF_CONSTANT ? height - 1 : UINT_MAX;
     int phase = period ? clf_modulo(first, period) : first;
     CLF_UNROLL
     for (int i = 0; i < count; i++) {
         const int y = clamp(min(phase, fold - phase), 0, height - 1);
-        const clf_lanes value =
-            clf_load_lanes(column.image, column.top + y * column.image.row_pitch, column.lanes);
-        values[i] = (uint)phase <= last_real && !column.is_outside ? value : column.border.value;
+        values[i] = clf_load(column.image, column.top + y * column.image.row_pitch);
         phase = phase + 1 == restart ? 0 : phase + 1;
     }
+    if (mode != CLF_CONSTANT)
+        return;
+    const uint real_rows = column.is_outside ? 0 : height;
+    CLF_UNROLL
+    for (int i = 0; i < count; i++)
+        values[i] = (uint)(first + i) < real_rows ? values[i] : column.border.value;
 }
 
 /* Reads rows `first` to `first + count - 1`, which may lie outside the box. */
-CLF_INLINE void clf_read_column(clf_column column, int first, int count, clf_lanes *values)
+CLF_INLINE void clf_read_column(clf_column column, int first, int count, float *values)
 {
     const clf_image image = column.image;
-    if (first < 0 || first + count > image.extent.y || column.is_outside ||
-        column.lanes < CLF_LANES) {
+    if (first < 0 || first + count > image.extent.y || column.is_outside) {
         clf_read_across_border(column, first, count, values);
         return;
     }
     const long start = column.top + first * image.row_pitch;
     CLF_UNROLL
     for (int i = 0; i < count; i++)
-        values[i] = clf_load_vector(image, start + i * image.row_pitch);
+        values[i] = clf_load(image, start + i * image.row_pitch);
 }
 
 /* Writes those of the rows that lie inside the box. */
@@ -75,15 +77,8 @@ CLF_INLINE void clf_write_column(clf_image image, int sample, int first, int z, 
     }
 }
 
-/* Weights are `constant` unless the launch defines CLF_WEIGHT_TABLE, because they do not fit. */
-#if CLF_WEIGHT_TABLE
-typedef global const float *clf_weights;
-#else
-typedef constant float *clf_weights;
-#endif
-
 /* Adds to `count` sums their correlation with `taps` weights, over `count + taps - 1` values. */
-CLF_INLINE void clf_add_taps(float *sums, int count, const float *values, clf_weights weights,
+CLF_INLINE void clf_add_taps(float *sums, int count, const float *values, CLF_READ_ONLY float *weights,
                              int taps)
 {
     CLF_UNROLL

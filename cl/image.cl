@@ -1,8 +1,12 @@
 /* Images, samples and borders. Every kernel gets this header.
  *
  * An image's type and channel count are constants once these functions are inlined, so a switch on
- * them costs nothing. CLF_CPU says whether the device is a CPU, and CLF_NVIDIA is its compute
- * capability, or 0.
+ * them costs nothing. The core defines these macros:
+ *
+ *   CLF_CPU            whether the device is a CPU
+ *   CLF_NVIDIA         its compute capability, such as 90, or 0
+ *   CLF_READ_ONLY      the qualifiers of what clf_constants made, as in `CLF_READ_ONLY float *weights`
+ *   CLF_GROUP_SIZE(d)  get_local_size, as a constant
  */
 
 #define CLF_INLINE static inline __attribute__((always_inline))
@@ -62,7 +66,7 @@ CLF_INLINE clf_image clf_open(global uchar *data, int type, int channels, clf_la
 CLF_INLINE int clf_group_id(int dimension)
 {
     return (int)get_group_id(dimension) +
-           (int)((uint)get_global_offset(dimension) / (uint)get_local_size(dimension));
+           (int)((uint)get_global_offset(dimension) / CLF_GROUP_SIZE(dimension));
 }
 
 /* ---- Samples by index ----------------------------------------------------------------------- */
@@ -96,7 +100,9 @@ CLF_INLINE float clf_load(clf_image image, long index)
 CLF_INLINE int clf_round(float value, int low, int high)
 {
     if (!CLF_CPU)
-        return clamp(convert_int_sat_rte(value), low, high);
+        return low ? convert_short_sat_rte(value)
+               : high == UCHAR_MAX ? convert_uchar_sat_rte(value)
+                                   : convert_ushort_sat_rte(value);
     value = value > low ? value : value == value ? low : 0;
     return as_int((value < high ? value : high) + CLF_ROUNDER) - as_int(CLF_ROUNDER);
 }

@@ -1,12 +1,12 @@
 /* The kernel of every pointwise filter. The core defines clf_params and clf_value for the filter.
  *
- * A group covers CLF_GROUP * CLF_STEPS vectors of `rows` rows. A GPU work-item loads all its
+ * A work-item takes CLF_STEPS vectors of `rows` rows. A GPU work-item loads all its
  * samples before it stores any, to keep many loads in flight; a CPU work-item simply walks along.
  */
 #include <lanes.cl>
 
 #define CLF_BATCH (CLF_CPU ? 1 : CLF_STEPS)
-#define CLF_STEP  (CLF_GROUP * CLF_LANES)
+#define CLF_STEP  ((int)CLF_GROUP_SIZE(0) * CLF_LANES)
 
 CLF_INLINE void clf_map_batch(clf_image in, long from, clf_image out, long to, int count,
                               clf_params params)
@@ -27,7 +27,7 @@ CLF_INLINE void clf_map_batch(clf_image in, long from, clf_image out, long to, i
     }
 }
 
-CLF_INLINE void pointwise(clf_image in, clf_image out, int rows, constant clf_params *given)
+CLF_INLINE void pointwise(clf_image in, clf_image out, int rows, CLF_READ_ONLY clf_params *given)
 {
     const clf_params params = *given;
     const int begin = clf_group_id(0) * CLF_STEP * CLF_STEPS + get_local_id(0) * CLF_LANES;

@@ -49,7 +49,7 @@ CLF_INLINE void clf_prefetch(clf_image image, long index)
 }
 
 CLF_INLINE void clf_add_fixed_run(clf_lanes *sums, local const float *values, int stride,
-                                  global const float *weights, int weight_stride, int taps)
+                                  CLF_READ_ONLY float *weights, int weight_stride, int taps)
 {
     CLF_UNROLL
     for (int i = 0; i < CLF_SUMS + taps - 1; i++) {
@@ -64,7 +64,7 @@ CLF_INLINE void clf_add_fixed_run(clf_lanes *sums, local const float *values, in
 /* Adds 1 to CLF_SUMS taps to CLF_SUMS sums. Both lie `stride` floats apart, so that each vector
  * that is loaded feeds up to `taps` sums. */
 CLF_INLINE void clf_add_run(clf_lanes *sums, local const float *values, int stride,
-                            global const float *weights, int weight_stride, int taps)
+                            CLF_READ_ONLY float *weights, int weight_stride, int taps)
 {
     switch (taps) {
     case 1: clf_add_fixed_run(sums, values, stride, weights, weight_stride, 1); break;

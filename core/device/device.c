@@ -43,8 +43,8 @@ clf_status device_open(device *dev, const device_facts *facts, const char *cache
 
 void device_close(device *dev)
 {
-    for (size_t i = 0; i < CLF_COUNT(dev->stagings); i++) {
-        const staging *stage = &dev->stagings[i];
+    for (int i = 0; i < 2 * MAX_TRANSFER_THREADS; i++) {
+        const staging *stage = &dev->stagings[i / 2][i % 2];
         if (stage->busy)
             clReleaseEvent(stage->busy);
         if (stage->pinned)

@@ -33,6 +33,8 @@ clf_status devices_none_matches(const device_list *list, const char *selector, c
 
 /* ---- device.c ----------------------------------------------------------------------------- */
 
+enum { MAX_TRANSFER_THREADS = 8 };
+
 typedef struct staging {
     cl_mem memory;
     void *pinned;
@@ -52,7 +54,7 @@ typedef struct device {
     cl_command_queue queue;
     const char *cache_folder; /* NULL for none */
     LIST(program) programs;
-    staging stagings[2];
+    staging stagings[MAX_TRANSFER_THREADS][2];
     clf_plan_stats counts; /* since the start of the current run */
 } device;
 

@@ -1,11 +1,15 @@
 /* Moves images between host and device.
  *
  * Transfers go in chunks through two pinned buffers: while the device moves one, the host packs or
- * unpacks the other. Packing is also where any strides and wrapped tiles are dealt with.
+ * unpacks the other. Packing is also where any strides and wrapped tiles are dealt with. One core
+ * packs far more slowly than the bus moves data, so a large image is shared between threads.
  */
 #include "device.h"
 
-enum { CHUNK_BYTES = 2 << 20 };
+#include <pthread.h>
+#include <unistd.h>
+
+enum { CHUNK_BYTES = 2 << 20, LEAST_BYTES_FOR_A_THREAD = 2 * CHUNK_BYTES };
 
 placement packed_placement(cl_mem memory, const clf_box *box, int64_t channels)
 {
@@ -23,8 +27,76 @@ placement placement_part(const placement *whole, const clf_box *box, int64_t cha
     return part;
 }
 
-/* Makes a staging buffer ready for the host to touch. */
-static clf_status claim(device *dev, staging *stage, clf_error *err)
+/* One thread's part of a transfer. */
+typedef struct courier {
+    const device *dev;
+    staging *stagings;
+    const placement *place;
+    const clf_image *image;
+    int64_t begin, end; /* samples of the box */
+    bool to_device;
+    pthread_t thread;
+    cl_int code;
+} courier;
+
+typedef struct chunk {
+    staging *stage;
+    int64_t first, count; /* samples; none past the end */
+} chunk;
+
+static chunk chunk_at(const courier *c, int64_t index)
+{
+    const int64_t most = CHUNK_BYTES / (int64_t)clf_type_size(c->image->type);
+    const int64_t first = c->begin + index * most;
+    return (chunk){&c->stagings[index % 2], first, clf_max(0, clf_min(most, c->end - first))};
+}
+
+/* False once anything has failed. */
+static bool await(courier *c, staging *stage)
+{
+    if (stage->busy) {
+        const cl_int code = clWaitForEvents(1, &stage->busy);
+        c->code = c->code ? c->code : code;
+        clReleaseEvent(stage->busy);
+        stage->busy = NULL;
+    }
+    return c->code == CL_SUCCESS;
+}
+
+static void send(courier *c, chunk part)
+{
+    const size_t sample = clf_type_size(c->image->type), bytes = (size_t)part.count * sample;
+    const size_t offset = (size_t)(c->place->offset + part.first) * sample;
+    cl_command_queue queue = c->dev->queue;
+    staging *stage = part.stage;
+    c->code = c->to_device ? clEnqueueWriteBuffer(queue, c->place->memory, CL_FALSE, offset, bytes,
+                                                  stage->pinned, 0, NULL, &stage->busy)
+                           : clEnqueueReadBuffer(queue, c->place->memory, CL_FALSE, offset, bytes,
+                                                 stage->pinned, 0, NULL, &stage->busy);
+    if (c->code == CL_SUCCESS)
+        c->code = clFlush(queue);
+}
+
+static void *carry(void *argument)
+{
+    courier *c = argument;
+    chunk previous = {0};
+    for (int64_t index = 0; index == 0 || previous.count; index++) {
+        const chunk next = chunk_at(c, index);
+        if (next.count && await(c, next.stage)) {
+            if (c->to_device)
+                image_gather(c->image, &c->place->box, next.first, next.count, next.stage->pinned);
+            send(c, next);
+        }
+        if (!c->to_device && previous.count && await(c, previous.stage))
+            image_scatter(c->image, &c->place->box, previous.first, previous.count,
+                          previous.stage->pinned);
+        previous = next;
+    }
+    return NULL;
+}
+
+static clf_status pin(device *dev, staging *stage, clf_error *err)
 {
     cl_int code = CL_SUCCESS;
     if (!stage->memory) {
@@ -35,74 +107,48 @@ static clf_status claim(device *dev, staging *stage, clf_error *err)
         stage->pinned =
             clEnqueueMapBuffer(dev->queue, stage->memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
                                CHUNK_BYTES, 0, NULL, NULL, &code);
-    CLF_TRY(opencl_check(code, "allocating pinned memory", err));
-    if (!stage->busy)
-        return CLF_OK;
-    code = clWaitForEvents(1, &stage->busy);
-    clReleaseEvent(stage->busy);
-    stage->busy = NULL;
-    return opencl_check(code, "waiting for a transfer", err);
+    return opencl_check(code, "allocating pinned memory", err);
 }
 
-typedef struct chunk {
-    staging *stage;
-    int64_t first, count; /* samples; none past the end */
-    size_t offset, bytes; /* in device memory */
-} chunk;
-
-static chunk chunk_at(device *dev, const placement *place, const clf_image *image, int64_t index)
+static clf_status transfer(device *dev, const clf_image *image, const placement *place,
+                           bool to_device, clf_error *err)
 {
-    const int64_t sample = (int64_t)clf_type_size(image->type), most = CHUNK_BYTES / sample;
-    const int64_t first = index * most;
-    const int64_t left = clf_volume(place->box.extent) * image->channels - first;
-    const int64_t count = clf_max(0, clf_min(most, left));
-    return (chunk){&dev->stagings[index % 2], first, count,
-                   (size_t)((place->offset + first) * sample), (size_t)(count * sample)};
-}
+    const int64_t samples = clf_volume(place->box.extent) * image->channels;
+    const int64_t bytes = samples * (int64_t)clf_type_size(image->type);
+    int64_t count = clf_min(bytes / LEAST_BYTES_FOR_A_THREAD, MAX_TRANSFER_THREADS);
+    count = count > 1 ? clf_max(1, clf_min(count, sysconf(_SC_NPROCESSORS_ONLN))) : 1;
+    for (int64_t i = 0; i < (bytes > CHUNK_BYTES ? 2 * count : 1); i++)
+        CLF_TRY(pin(dev, &dev->stagings[i / 2][i % 2], err));
 
-static clf_status send(device *dev, cl_mem memory, chunk part, bool to_device, clf_error *err)
-{
-    staging *stage = part.stage;
-    const cl_int code = to_device
-                            ? clEnqueueWriteBuffer(dev->queue, memory, CL_FALSE, part.offset,
-                                                   part.bytes, stage->pinned, 0, NULL, &stage->busy)
-                            : clEnqueueReadBuffer(dev->queue, memory, CL_FALSE, part.offset,
-                                                  part.bytes, stage->pinned, 0, NULL, &stage->busy);
-    return opencl_check(code ? code : clFlush(dev->queue), "transferring an image", err);
+    courier couriers[MAX_TRANSFER_THREADS];
+    bool started[MAX_TRANSFER_THREADS];
+    for (int64_t i = count; i-- > 0;) {
+        couriers[i] = (courier){dev, dev->stagings[i], place, image, samples * i / count,
+                                samples * (i + 1) / count, to_device};
+        started[i] = i > 0 && pthread_create(&couriers[i].thread, NULL, carry, &couriers[i]) == 0;
+        if (!started[i])
+            carry(&couriers[i]);
+    }
+    cl_int code = CL_SUCCESS;
+    for (int64_t i = 0; i < count; i++) {
+        if (started[i])
+            pthread_join(couriers[i].thread, NULL);
+        code = code ? code : couriers[i].code;
+    }
+    return opencl_check(code, "transferring an image", err);
 }
 
 clf_status device_upload(device *dev, const clf_image *image, const placement *to, clf_error *err)
 {
     dev->counts.uploads++;
-    for (int64_t index = 0;; index++) {
-        const chunk part = chunk_at(dev, to, image, index);
-        if (!part.count)
-            return CLF_OK;
-        CLF_TRY(claim(dev, part.stage, err));
-        image_gather(image, &to->box, part.first, part.count, part.stage->pinned);
-        CLF_TRY(send(dev, to->memory, part, true, err));
-    }
+    return transfer(dev, image, to, true, err);
 }
 
 clf_status device_download(device *dev, const placement *from, const clf_image *image,
                            clf_error *err)
 {
     dev->counts.downloads++;
-    chunk arriving = {0};
-    for (int64_t index = 0; index == 0 || arriving.count; index++) {
-        const chunk next = chunk_at(dev, from, image, index);
-        if (next.count) {
-            CLF_TRY(claim(dev, next.stage, err));
-            CLF_TRY(send(dev, from->memory, next, false, err));
-        }
-        if (arriving.count) {
-            CLF_TRY(claim(dev, arriving.stage, err));
-            image_scatter(image, &from->box, arriving.first, arriving.count,
-                          arriving.stage->pinned);
-        }
-        arriving = next;
-    }
-    return CLF_OK;
+    return transfer(dev, image, from, false, err);
 }
 
 /* Slice by slice, because OpenCL wants a slice pitch that is a multiple of the row pitch. */

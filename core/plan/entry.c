@@ -15,43 +15,59 @@ static const char *storage_type(clf_type type)
     return names[type];
 }
 
-static void write_parameter(text *out, const stage *s, clf_operand operand, int i)
+static const resource *resource_of(const stage *s, clf_operand operand)
 {
-    static const char *const spaces[] = {
-        [RESOURCE_INPUT] = "global const", [RESOURCE_OUTPUT] = "global",
-        [RESOURCE_SCRATCH] = "global",     [RESOURCE_CONSTANTS] = "constant",
-        [RESOURCE_TABLE] = "global const",
-    };
-    switch (operand.kind) {
-    case CLF_OPERAND_VIEW:
-    case CLF_OPERAND_MEMORY: {
-        const resource *used = &s->recorded.resources.at[operand.id - 1];
-        text_format(out, "%s %s *restrict a%d", spaces[used->kind], storage_type(used->view.type), i);
-        if (operand.kind == CLF_OPERAND_VIEW)
-            text_format(out, ", clf_layout layout%d", i);
-        break;
-    }
-    case CLF_OPERAND_INT: text_format(out, "int a%d", i); break;
-    case CLF_OPERAND_FLOAT: text_format(out, "float a%d", i); break;
-    case CLF_OPERAND_BORDER: text_format(out, "clf_border a%d", i); break;
-    case CLF_OPERAND_LOCAL: break;
-    }
+    const bool has_one = operand.kind == CLF_OPERAND_VIEW || operand.kind == CLF_OPERAND_MEMORY;
+    return has_one ? &s->recorded.resources.at[operand.id - 1] : NULL;
 }
 
-static void write_argument(text *out, const stage *s, clf_operand operand, int i)
+static bool is_passed_by_value(const resource *used, constant_space space)
 {
-    if (operand.kind == CLF_OPERAND_VIEW) {
-        const clf_view *view = &s->recorded.resources.at[operand.id - 1].view;
-        text_format(out, "clf_open((global uchar *)a%d, %d, %" PRId64 ", layout%d)", i, view->type,
-                    view->channels, i);
-    } else {
+    return used && used->kind == RESOURCE_CONSTANTS && space == IN_ARGUMENTS;
+}
+
+static void write_parameter(text *out, const resource *used, clf_operand operand, int i,
+                            constant_space space)
+{
+    static const char *const scalars[] = {[CLF_OPERAND_INT] = "int",
+                                          [CLF_OPERAND_FLOAT] = "float",
+                                          [CLF_OPERAND_BORDER] = "clf_border"};
+    if (!used)
+        text_format(out, "%s a%d", scalars[operand.kind], i);
+    else if (is_passed_by_value(used, space))
+        text_format(out, "const constants%d a%d", i, i);
+    else
+        text_format(out, "%s %s *restrict a%d",
+                    used->kind == RESOURCE_CONSTANTS ? "CLF_READ_ONLY"
+                    : used->kind == RESOURCE_INPUT   ? "global const"
+                                                     : "global",
+                    storage_type(used->view.type), i);
+    if (operand.kind == CLF_OPERAND_VIEW)
+        text_format(out, ", clf_layout layout%d", i);
+}
+
+static void write_argument(text *out, const resource *used, clf_operand operand, int i,
+                           constant_space space)
+{
+    if (used && operand.kind == CLF_OPERAND_VIEW)
+        text_format(out, "clf_open((global uchar *)a%d, %d, %" PRId64 ", layout%d)", i,
+                    used->view.type, used->view.channels, i);
+    else if (is_passed_by_value(used, space))
+        text_format(out, "(const void *)a%d.words", i);
+    else
         text_format(out, "%sa%d", operand.kind == CLF_OPERAND_LOCAL ? "(local void *)" : "", i);
-    }
 }
 
-static void write_kernel(text *out, const stage *s, const clf_kernel *kernel)
+static void write_kernel(text *out, const stage *s, const clf_kernel *kernel, constant_space space)
 {
     const clf_operand *operands = kernel->operands;
+    for (int i = 0; operands[i].kind; i++) {
+        const resource *used = resource_of(s, operands[i]);
+        if (is_passed_by_value(used, space))
+            text_format(out,
+                        "typedef struct { float words[%zu] __attribute__((aligned(8))); } constants%d;\n",
+                        used->bytes / sizeof(float), i);
+    }
     text_format(out, "kernel __attribute__((reqd_work_group_size(%d, %d, %d))) void run_%s(",
                 kernel->group_size[0], kernel->group_size[1], kernel->group_size[2],
                 kernel->function);
@@ -60,7 +76,7 @@ static void write_kernel(text *out, const stage *s, const clf_kernel *kernel)
         if (operands[i].kind == CLF_OPERAND_LOCAL)
             continue;
         text_format(out, "%s", separator);
-        write_parameter(out, s, operands[i], i);
+        write_parameter(out, resource_of(s, operands[i]), operands[i], i, space);
         separator = ", ";
     }
     text_format(out, ")\n{\n");
@@ -72,7 +88,7 @@ static void write_kernel(text *out, const stage *s, const clf_kernel *kernel)
     text_format(out, "    %s(", kernel->function);
     for (int i = 0; operands[i].kind; i++) {
         text_format(out, "%s", i ? ", " : "");
-        write_argument(out, s, operands[i], i);
+        write_argument(out, resource_of(s, operands[i]), operands[i], i, space);
     }
     text_format(out, ");\n}\n");
 }
@@ -98,8 +114,14 @@ static void write_pointwise(text *out, const filter *owner)
     text_format(out, "#define clf_value %s\n#include <pointwise.cl>\n", name);
 }
 
-void write_entry(text *out, const stage *s, const clf_kernel *kernel)
+void write_entry(text *out, const stage *s, const clf_kernel *kernel, constant_space space)
 {
+    static const char *const qualifiers[] = {[IN_ARGUMENTS] = "const",
+                                             [IN_CONSTANT_MEMORY] = "constant",
+                                             [IN_GLOBAL_MEMORY] = "global const"};
+    text_format(out, "#define CLF_READ_ONLY %s\n", qualifiers[space]);
+    text_format(out, "#define CLF_GROUP_SIZE(d) ((d) == 0 ? %du : (d) == 1 ? %du : %du)\n",
+                kernel->group_size[0], kernel->group_size[1], kernel->group_size[2]);
     const clf_traits *traits = &s->plan->facts->traits;
     text_format(out, "#define CLF_CPU %d\n#define CLF_NVIDIA %d\n", traits->is_cpu,
                 traits->nvidia_capability);
@@ -110,7 +132,7 @@ void write_entry(text *out, const stage *s, const clf_kernel *kernel)
         text_format(out, "#include \"%s\"\n", kernel->source);
     else
         write_pointwise(out, s->filter);
-    write_kernel(out, s, kernel);
+    write_kernel(out, s, kernel, space);
 }
 
 static clf_memory pack_params(clf_builder *builder, const stage *s)
@@ -146,8 +168,7 @@ void record_pointwise(clf_builder *builder, const stage *s)
                    .source = "pointwise.cl",
                    .function = "pointwise",
                    .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*out), CLF_INT(rows), CLF_MEMORY(params)),
-                   .defines = CLF_DEFINES({"CLF_LANES", traits->lanes}, {"CLF_STEPS", steps},
-                                          {"CLF_GROUP", group}),
+                   .defines = CLF_DEFINES({"CLF_LANES", traits->lanes}, {"CLF_STEPS", steps}),
                    .groups = {clf_div_up(row, (int64_t)group * steps * traits->lanes),
                               clf_div_up(out->box.extent[CLF_Y], rows), out->box.extent[CLF_Z]},
                    .group_size = {group},

@@ -5,12 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* As in cl/image.cl. */
-typedef struct kernel_layout {
-    cl_long offset, slice_pitch;
-    cl_int row_pitch, origin[CLF_AXES], extent[CLF_AXES], padding;
-} kernel_layout;
-
 typedef struct operand_storage {
     cl_mem memory;
     union {
@@ -83,11 +77,16 @@ static clf_status gather_arguments(const run *r, pass *p, stage *s, int now,
                                    operand_storage *storage, kernel_argument *arguments,
                                    size_t *count)
 {
-    for (const clf_operand *operand = s->recorded.launches.at[now].operands; operand->kind;
-         operand++, storage++) {
+    const launch *l = &s->recorded.launches.at[now];
+    for (const clf_operand *operand = l->operands; operand->kind; operand++, storage++) {
         size_t value_size = 0;
         if (operand->kind == CLF_OPERAND_VIEW || operand->kind == CLF_OPERAND_MEMORY) {
             const resource *used = &s->recorded.resources.at[operand->id - 1];
+            if (used->kind == RESOURCE_CONSTANTS && l->space == IN_ARGUMENTS) {
+                const constants *slot = &s->recorded.constants.at[used->index];
+                arguments[(*count)++] = (kernel_argument){used->bytes, slot->wanted.at};
+                continue;
+            }
             placement place;
             CLF_TRY(place_resource(r, p, s, used, now, &place));
             storage->memory = place.memory;

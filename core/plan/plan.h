@@ -41,7 +41,6 @@ typedef enum resource_kind {
     RESOURCE_OUTPUT,
     RESOURCE_SCRATCH,
     RESOURCE_CONSTANTS,
-    RESOURCE_TABLE,
 } resource_kind;
 
 typedef struct resource {
@@ -52,7 +51,21 @@ typedef struct resource {
     int first_launch, last_launch; /* -1 if never used */
 } resource;
 
+/* How a view reaches a kernel: clf_layout in cl/image.cl. */
+typedef struct kernel_layout {
+    cl_long offset, slice_pitch;
+    cl_int row_pitch, origin[CLF_AXES], extent[CLF_AXES], padding;
+} kernel_layout;
+
+/* Where a launch's constants go. */
+typedef enum constant_space {
+    IN_ARGUMENTS,
+    IN_CONSTANT_MEMORY,
+    IN_GLOBAL_MEMORY,
+} constant_space;
+
 typedef struct launch {
+    constant_space space;
     size_t entry, name; /* offsets of strings in the recording's `strings` */
     clf_operand operands[MAX_OPERANDS + 1];
     size_t global[3], local[3];
@@ -161,12 +174,12 @@ clf_status stage_record(stage *s, const piece *boxes, clf_error *err);
 void recording_free(recording *recorded);
 clf_view builder_scratch_view(clf_builder *api, clf_type type, int64_t channels, const clf_box *box);
 clf_memory builder_scratch(clf_builder *api, size_t bytes);
-clf_memory builder_constants(clf_builder *api, size_t bytes, bool is_table, void **data);
+void *builder_constants(clf_builder *api, size_t bytes, clf_memory *memory);
 int builder_tuned(clf_builder *api, const char *name, int fallback);
 void builder_launch(clf_builder *api, const clf_kernel *kernel);
 
 /* entry.c: the text around a plugin's function, and the launch of a pointwise filter */
-void write_entry(text *out, const stage *s, const clf_kernel *kernel);
+void write_entry(text *out, const stage *s, const clf_kernel *kernel, constant_space space);
 void record_pointwise(clf_builder *builder, const stage *s);
 
 /* tuning.c */

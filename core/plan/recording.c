@@ -4,7 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFAULT_GROUP_SIZE = 128 };
+enum {
+    DEFAULT_GROUP_SIZE = 128,
+    /* Constants grow in these steps, since their size can become part of a program. */
+    CONSTANTS_STEP = 64,
+    NVIDIA_ARGUMENT_BYTES = 4096,
+    LEAST_CONSTANT_ARGUMENTS = 8,
+};
 
 static stage *stage_of(const clf_builder *api)
 {
@@ -48,28 +54,25 @@ clf_memory builder_scratch(clf_builder *api, size_t bytes)
     return (clf_memory){add_resource(stage_of(api), added)};
 }
 
-clf_memory builder_constants(clf_builder *api, size_t bytes, bool is_table, void **data)
+void *builder_constants(clf_builder *api, size_t bytes, clf_memory *memory)
 {
     stage *s = stage_of(api);
     recording *recorded = &s->recorded;
     const size_t index = recorded->constants_used;
-    if (bytes == 0 || (!is_table && bytes > api->traits->constant_bytes))
-        stage_fail(s, CLF_ERROR_PLUGIN, "%zu bytes of constants do not suit the device", bytes);
-    if (has_failed(s))
-        return (clf_memory){0};
-    constants *slot = index < recorded->constants.count || LIST_PUSH(recorded->constants, (constants){0})
-                          ? &recorded->constants.at[index]
-                          : NULL;
-    if (!slot || !list_reserve(&slot->wanted.at, &slot->wanted.capacity, bytes, 1)) {
+    const bool has_slot =
+        index < recorded->constants.count || LIST_PUSH(recorded->constants, (constants){0});
+    constants *slot = has_slot ? &recorded->constants.at[index] : NULL;
+    bytes = (bytes / CONSTANTS_STEP + 1) * CONSTANTS_STEP;
+    const bool has_room = slot && list_reserve(&slot->wanted.at, &slot->wanted.capacity, bytes, 1);
+    if (!has_room)
         stage_fail(s, CLF_ERROR_MEMORY, "out of host memory");
-        return (clf_memory){0};
-    }
+    memory->id = add_resource(
+        s, (resource){.kind = RESOURCE_CONSTANTS, .index = (int)index, .bytes = bytes});
+    if (!has_room || !memory->id)
+        return NULL;
     recorded->constants_used++;
     slot->wanted.count = bytes;
-    *data = memset(slot->wanted.at, 0, bytes);
-    const resource added = {.kind = is_table ? RESOURCE_TABLE : RESOURCE_CONSTANTS,
-                            .index = (int)index};
-    return (clf_memory){add_resource(s, added)};
+    return memset(slot->wanted.at, 0, bytes);
 }
 
 int builder_tuned(clf_builder *api, const char *name, int fallback)
@@ -99,6 +102,28 @@ static void note_operands(stage *s, const clf_operand *operands, launch *added)
                 used->first_launch = used->last_launch;
         }
     }
+}
+
+/* NVIDIA's driver reads `constant` pointers as it reads global memory. Only a kernel's arguments
+ * lie in the constant bank, from which the arithmetic units take operands without registers. */
+static constant_space choose_space(const stage *s, const clf_operand *operand)
+{
+    size_t bytes = 0, count = 0, other_bytes = 0;
+    for (; operand->kind; operand++) {
+        const resource *used = operand->kind == CLF_OPERAND_MEMORY
+                                   ? &s->recorded.resources.at[operand->id - 1]
+                                   : NULL;
+        const bool is_constants = used && used->kind == RESOURCE_CONSTANTS;
+        bytes += is_constants ? used->bytes : 0;
+        count += is_constants;
+        other_bytes += operand->kind == CLF_OPERAND_VIEW ? sizeof(kernel_layout) + 8 : 8;
+    }
+    const clf_traits *traits = &s->plan->facts->traits;
+    if (traits->nvidia_capability && bytes + other_bytes <= NVIDIA_ARGUMENT_BYTES)
+        return IN_ARGUMENTS;
+    return !traits->is_cpu && bytes <= traits->constant_bytes / 2 && count < LEAST_CONSTANT_ARGUMENTS
+               ? IN_CONSTANT_MEMORY
+               : IN_GLOBAL_MEMORY;
 }
 
 static void fill_in_grid(const clf_builder *api, clf_kernel *kernel)
@@ -146,12 +171,13 @@ void builder_launch(clf_builder *api, const clf_kernel *given)
         added.global[i] = (size_t)kernel.groups[i] * added.local[i];
     }
     kernel.operands = added.operands;
+    added.space = choose_space(s, added.operands);
 
     text *strings = &recorded->strings;
     added.name = strings->length;
     text_append(strings, kernel.function, strlen(kernel.function) + 1);
     added.entry = strings->length;
-    write_entry(strings, s, &kernel);
+    write_entry(strings, s, &kernel, added.space);
     text_append(strings, "", 1);
     if (strings->failed || !LIST_PUSH(recorded->launches, added))
         stage_fail(s, CLF_ERROR_MEMORY, "out of host memory");

@@ -182,7 +182,7 @@ struct clf_builder {
 
 typedef enum clf_operand_kind {
     CLF_OPERAND_VIEW = 1, /* clf_image */
-    CLF_OPERAND_MEMORY,   /* a `constant` pointer, or a `global` one for scratch and tables */
+    CLF_OPERAND_MEMORY,   /* a `global` pointer to scratch, or a CLF_READ_ONLY one to constants */
     CLF_OPERAND_LOCAL,    /* a `local` pointer to `number` bytes */
     CLF_OPERAND_INT,
     CLF_OPERAND_FLOAT,
@@ -325,7 +325,7 @@ struct clf_core {
     void (*forward)(clf_stage *, int, clf_node);
     clf_view (*scratch_view)(clf_builder *, clf_type, int64_t, const clf_box *);
     clf_memory (*scratch)(clf_builder *, size_t);
-    clf_memory (*constants)(clf_builder *, size_t, bool, void **);
+    void *(*constants)(clf_builder *, size_t, clf_memory *);
     int (*tuned)(clf_builder *, const char *, int);
     void (*launch)(clf_builder *, const clf_kernel *);
 };
@@ -420,21 +420,12 @@ static inline clf_memory clf_scratch(clf_builder *builder, size_t bytes)
     return builder->stage->core->scratch(builder, bytes);
 }
 
-/* Read-only data for kernels. Returns zeroed memory to fill before the next call on the builder,
- * or NULL after a failure. The core uploads it only when it changes. Kernels take constants as a
- * `constant` pointer, within the device's `constant_bytes`, and a table as a `global` one. */
+/* Read-only data for kernels, of any size. Returns zeroed memory to fill before the next call on
+ * the builder, or NULL after a failure. The core uploads it only when it changes, to the fastest
+ * address space that holds it, which a kernel calls CLF_READ_ONLY. */
 static inline void *clf_constants(clf_builder *builder, size_t bytes, clf_memory *memory)
 {
-    void *data = NULL;
-    *memory = builder->stage->core->constants(builder, bytes, false, &data);
-    return data;
-}
-
-static inline void *clf_table(clf_builder *builder, size_t bytes, clf_memory *memory)
-{
-    void *data = NULL;
-    *memory = builder->stage->core->constants(builder, bytes, true, &data);
-    return data;
+    return builder->stage->core->constants(builder, bytes, memory);
 }
 
 /* The candidate chosen for one of the filter's tunables, or `fallback`. */

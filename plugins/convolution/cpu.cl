@@ -19,8 +19,8 @@ typedef struct {
 } weight_block;
 
 CLF_INLINE void convolve_strips(clf_image in, clf_image out, clf_border border,
-                                global const weight_block *blocks, int block_count,
-                                global const weight_run *runs, int taps_x, int taps_y, int strip,
+                                CLF_READ_ONLY weight_block *blocks, int block_count,
+                                CLF_READ_ONLY weight_run *runs, int taps_x, int taps_y, int strip,
                                 int pitch, local float *scratch)
 {
     const int3 first = (int3)(clf_group_id(1) * strip, clf_group_id(0) * BAND_ROWS, clf_group_id(2));

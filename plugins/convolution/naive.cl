@@ -2,7 +2,7 @@
  * and is the baseline that the benchmark holds the other kernels against. */
 
 CLF_INLINE void convolve_naive(clf_image in, clf_image out, clf_border border,
-                               global const float *weights, int width, int height, int depth,
+                               CLF_READ_ONLY float *weights, int width, int height, int depth,
                                int left, int above, int in_front)
 {
     int4 site;

@@ -95,7 +95,7 @@ void record_cpu(clf_builder *builder)
     const int64_t block_count = t.blocks[CLF_X] * t.blocks[CLF_Y] * kernel.extent[CLF_Z];
 
     clf_memory block_table, run_table;
-    block *blocks = clf_table(builder, (size_t)block_count * sizeof *blocks, &block_table);
+    block *blocks = clf_constants(builder, (size_t)block_count * sizeof *blocks, &block_table);
     int32_t run_count = 0;
     for (int64_t i = 0; blocks && i < block_count; i++) {
         blocks[i] = block_at(&t, i);
@@ -104,7 +104,7 @@ void record_cpu(clf_builder *builder)
         blocks[i].y -= (int32_t)kernel.before[CLF_Y];
         blocks[i].z -= (int32_t)kernel.before[CLF_Z];
     }
-    run *runs = clf_table(builder, ((size_t)run_count + 1) * sizeof *runs, &run_table);
+    run *runs = clf_constants(builder, ((size_t)run_count + 1) * sizeof *runs, &run_table);
     run_count = 0;
     for (int64_t i = 0; runs && i < block_count; i++)
         run_count = list_runs(&kernel, &t, in->channels, block_at(&t, i), runs, run_count);

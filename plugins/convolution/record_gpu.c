@@ -70,9 +70,8 @@ void record_gpu(clf_builder *builder)
     const size_t bytes = (size_t)(b.blocks[CLF_X] * b.taps[CLF_X] * b.blocks[CLF_Y] *
                                   b.taps[CLF_Y] * kernel.extent[CLF_Z]) *
                          sizeof(float);
-    const bool in_table = bytes > builder->traits->constant_bytes / 2;
     clf_memory weights;
-    float *packed = (in_table ? clf_table : clf_constants)(builder, bytes, &weights);
+    float *packed = clf_constants(builder, bytes, &weights);
     if (!packed)
         return;
     const bool has_zeros = pack_weights(&kernel, &b, packed);
@@ -90,8 +89,7 @@ void record_gpu(clf_builder *builder)
                        {"GROUP", b.group}, {"ROWS", b.rows}, {"CHANNELS", in->channels},
                        {"TAPS_X", b.taps[CLF_X]}, {"TAPS_Y", b.taps[CLF_Y]},
                        {"BLOCKS_X", b.blocks[CLF_X]}, {"BLOCKS_Y", b.blocks[CLF_Y]},
-                       {"PLANES", kernel.extent[CLF_Z]}, {"HAS_ZEROS", has_zeros},
-                       {"CLF_WEIGHT_TABLE", in_table}),
+                       {"PLANES", kernel.extent[CLF_Z]}, {"HAS_ZEROS", has_zeros}),
                    .groups = {clf_div_up(clf_row_samples(out), b.group),
                               clf_div_up(out->box.extent[CLF_Y], b.rows), out->box.extent[CLF_Z]},
                    .group_size = {(int)b.group},
@@ -103,7 +101,7 @@ void record_naive(clf_builder *builder)
     const stencil kernel = recorded_stencil(builder);
     const int64_t *extent = kernel.extent, *before = kernel.before;
     clf_memory weights;
-    float *packed = clf_table(builder, (size_t)clf_volume(extent) * sizeof *packed, &weights);
+    float *packed = clf_constants(builder, (size_t)clf_volume(extent) * sizeof *packed, &weights);
     if (!packed)
         return;
     pack_weights(&kernel, &(blocking){.taps = {extent[CLF_X], 1}, .blocks = {1, extent[CLF_Y]}},

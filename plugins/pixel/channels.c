@@ -22,7 +22,7 @@ static void record(clf_builder *builder)
 {
     const clf_value *pick = clf_param_value(builder->stage, "pick");
     clf_memory table;
-    int32_t *picks = clf_table(builder, pick->count * sizeof *picks, &table);
+    int32_t *picks = clf_constants(builder, pick->count * sizeof *picks, &table);
     for (size_t i = 0; picks && i < pick->count; i++)
         picks[i] = (int32_t)pick->list[i];
     clf_kernel kernel = pixel_grid(builder);

@@ -1,5 +1,5 @@
 /* One work-item for each pixel. */
-CLF_INLINE void pick_channels(clf_image in, clf_image out, global const int *picks)
+CLF_INLINE void pick_channels(clf_image in, clf_image out, CLF_READ_ONLY int *picks)
 {
     const int x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);
     if (x >= out.extent.x)

@@ -26,20 +26,15 @@ clf_view chain_target(const chain *c, int first, int last)
 void chain_advance(chain *c, clf_view target, int first, int last)
 {
     c->source = target;
-    for (int axis = first; axis <= last; axis++) {
-        const taps line = c->lines[axis].applied;
-        double gain = 0;
-        for (int64_t i = 0; c->border.mode == CLF_CONSTANT && i < line.count; i++)
-            gain += line.weights[i];
-        c->border.value = (float)(c->border.value * gain);
-    }
+    for (int axis = first; axis <= last; axis++)
+        c->border.value = (float)(c->border.value * sum_of(c->lines[axis].applied));
 }
 
-clf_memory chain_weights(const chain *c, const line_filter *line, bool in_table)
+clf_memory chain_weights(const chain *c, const line_filter *line)
 {
     clf_memory memory;
     const size_t count = (size_t)line->applied.count;
-    float *weights = (in_table ? clf_table : clf_constants)(c->builder, count * sizeof(float), &memory);
+    float *weights = clf_constants(c->builder, count * sizeof(float), &memory);
     for (size_t i = 0; weights && i < count; i++)
         weights[i] = (float)line->applied.weights[i];
     return memory;

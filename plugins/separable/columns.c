@@ -37,7 +37,7 @@ static int64_t group_limit(clf_builder *builder)
     const int64_t by_memory =
         clf_min((int64_t)traits->local_bytes, 48 << 10) / (COLUMN_BLOCK * (int64_t)sizeof(float)) -
         MOST_GROUP_CHANNELS;
-    return clf_min(clf_tuned(builder, "group", 256),
+    return clf_min(clf_tuned(builder, "group", 128),
                    clf_min(by_memory, (int64_t)traits->max_group_size));
 }
 
@@ -85,8 +85,7 @@ void launch_column_pass(const chain *c, const column_pass *pass, int64_t phase, 
 static void record_taps(const chain *c, const column_pass *pass)
 {
     const taps line = pass->line->applied;
-    const bool in_table = (size_t)line.count * sizeof(float) > c->builder->traits->constant_bytes / 2;
-    const clf_memory weights = chain_weights(c, pass->line, in_table);
+    const clf_memory weights = chain_weights(c, pass->line);
     launch_column_pass(
         c, pass, 0,
         (clf_kernel){
@@ -94,8 +93,7 @@ static void record_taps(const chain *c, const column_pass *pass)
             .function = "taps_down_columns",
             .operands = CLF_OPERANDS(CLF_MEMORY(weights), CLF_INT(line.count / COLUMN_BLOCK),
                                      CLF_INT(line.before)),
-            .defines = CLF_DEFINES({"ODD_TAPS", line.count % COLUMN_BLOCK},
-                                   {"CLF_WEIGHT_TABLE", in_table}),
+            .defines = CLF_DEFINES({"ODD_TAPS", line.count % COLUMN_BLOCK}),
         });
 }
 

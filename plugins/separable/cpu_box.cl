@@ -37,8 +37,8 @@ CLF_INLINE void sum_upwards(local float *ring, int first, int rows, int width, i
 }
 
 CLF_INLINE void box_strips(clf_image in, clf_image out, clf_border border,
-                           global const float *weights_across, int taps_across, int left,
-                           global const float *weights_down, int taps_down, int above, int strip,
+                           CLF_READ_ONLY float *weights_across, int taps_across, int left,
+                           CLF_READ_ONLY float *weights_down, int taps_down, int above, int strip,
                            int band, local float *ring)
 {
     const strip_work work = find_strip(in, out, left, above, strip, band);

@@ -15,7 +15,7 @@ CLF_INLINE int sharing_distance(clf_image image, int taps)
 }
 
 CLF_INLINE void add_taps_across(clf_lanes *sums, local const float *row, int channels, int distance,
-                                global const float *weights, int taps)
+                                CLF_READ_ONLY float *weights, int taps)
 {
     if (distance == 0) {
         for (int tap = 0; tap < taps; tap++)
@@ -30,7 +30,7 @@ CLF_INLINE void add_taps_across(clf_lanes *sums, local const float *row, int cha
 }
 
 CLF_INLINE void filter_across(strip_work work, long next_row, local const float *staged,
-                              global const float *weights, int taps, local float *to)
+                              CLF_READ_ONLY float *weights, int taps, local float *to)
 {
     const int distance = sharing_distance(work.in, taps);
     for (int block = 0; block < work.width; block += CLF_SUMS * SPACING) {
@@ -47,7 +47,7 @@ CLF_INLINE void filter_across(strip_work work, long next_row, local const float 
 }
 
 CLF_INLINE void filter_down(strip_work work, int y, local const float *ring, int ring_rows,
-                            global const float *weights, int taps)
+                            CLF_READ_ONLY float *weights, int taps)
 {
     const long start = clf_index(work.out, work.first.x, work.first.y + y, work.first.z);
     const int top = y % ring_rows;
@@ -62,8 +62,8 @@ CLF_INLINE void filter_down(strip_work work, int y, local const float *ring, int
 }
 
 CLF_INLINE void taps_strips(clf_image in, clf_image out, clf_border border,
-                            global const float *weights_across, int taps_across, int left,
-                            global const float *weights_down, int taps_down, int above, int strip,
+                            CLF_READ_ONLY float *weights_across, int taps_across, int left,
+                            CLF_READ_ONLY float *weights_down, int taps_down, int above, int strip,
                             int band, local float *ring)
 {
     const strip_work work = find_strip(in, out, left, above, strip, band);

@@ -11,6 +11,14 @@ bool is_identity(const line_filter *line)
     return line->applied.count == 1 && line->applied.weights[0] == 1 && line->recursive_sigma == 0;
 }
 
+double sum_of(taps line)
+{
+    double sum = 0;
+    for (int64_t i = 0; i < line.count; i++)
+        sum += line.weights[i];
+    return sum;
+}
+
 static int64_t radius_of(taps line)
 {
     return clf_max(line.before, line.count - 1 - line.before);
@@ -55,29 +63,36 @@ void configure_lines(clf_stage *stage, const line_filter given[CLF_AXES])
     clf_set_window(stage, 0, halo, border);
 }
 
+/* Filters in place the line of `length` samples that lie `stride` apart. */
+static void reference_line(taps line, clf_border border, double *samples, int64_t stride,
+                           int64_t length, double *extended)
+{
+    for (int64_t i = 0; i < length + line.count - 1; i++) {
+        const int64_t index = clf_border_index(border.mode, i - line.before, length);
+        extended[i] = index < 0 ? border.value : samples[index * stride];
+    }
+    for (int64_t i = 0; i < length; i++) {
+        double sum = 0;
+        for (int64_t t = 0; t < line.count; t++)
+            sum += line.weights[t] * extended[i + t];
+        samples[i * stride] = sum;
+    }
+}
+
 void reference_lines(const clf_stage *stage, const clf_array *in, const clf_array *out)
 {
     const line_filter *lines = stage->state;
-    const size_t count = (size_t)clf_array_count(out);
-    clf_array source = *in;
-    source.samples = clf_allocate(stage, count, sizeof(double));
-    if (!source.samples)
-        return;
+    const int64_t count = clf_array_count(out);
+    memcpy(out->samples, in->samples, (size_t)count * sizeof(double));
     clf_border border = clf_stage_border(stage);
-    for (int axis = 0; axis < CLF_AXES; axis++) {
+    int64_t stride = out->channels;
+    for (int axis = 0; axis < CLF_AXES; stride *= out->extent[axis++]) {
         const taps line = lines[axis].defined;
-        memcpy(source.samples, axis ? out->samples : in->samples, count * sizeof(double));
-        for (size_t i = 0; i < count; i++) {
-            clf_site site = clf_array_site(out, (int64_t)i);
-            site.at[axis] -= line.before;
-            double sum = 0;
-            for (int64_t t = 0; t < line.count; t++, site.at[axis]++)
-                sum += line.weights[t] * clf_array_read(&source, site, border);
-            out->samples[i] = sum;
-        }
-        double gain = 0;
-        for (int64_t t = 0; t < line.count; t++)
-            gain += line.weights[t];
-        border.value = (float)(border.value * gain);
+        const int64_t length = out->extent[axis];
+        double *extended = clf_allocate(stage, (size_t)(length + line.count), sizeof *extended);
+        for (int64_t i = 0; extended && i < count / length; i++)
+            reference_line(line, border, out->samples + i / stride * stride * length + i % stride,
+                           stride, length, extended);
+        border.value = (float)(border.value * sum_of(line));
     }
 }

@@ -87,8 +87,8 @@ static void record_strips(chain *c, int first, int last)
     int64_t strip, band;
     share_out(&p, &box, clf_row_samples(&target), traits->compute_units, &strip, &band);
 
-    const clf_memory weights_across = chain_weights(c, across, true);
-    const clf_memory weights_down = chain_weights(c, down, true);
+    const clf_memory weights_across = chain_weights(c, across);
+    const clf_memory weights_down = chain_weights(c, down);
     clf_launch(c->builder,
                &(clf_kernel){
                    .source = p.is_box ? "cpu_box.cl" : "cpu_taps.cl",

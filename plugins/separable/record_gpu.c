@@ -44,8 +44,8 @@ static void record_fused(const chain *c, const fusion *f)
 {
     const clf_view *out = c->builder->out[0];
     const taps x = c->lines[CLF_X].applied, y = c->lines[CLF_Y].applied;
-    const clf_memory weights_x = chain_weights(c, &c->lines[CLF_X], false);
-    const clf_memory weights_y = chain_weights(c, &c->lines[CLF_Y], false);
+    const clf_memory weights_x = chain_weights(c, &c->lines[CLF_X]);
+    const clf_memory weights_y = chain_weights(c, &c->lines[CLF_Y]);
     clf_launch(c->builder,
                &(clf_kernel){
                    .source = "gpu_fused.cl",

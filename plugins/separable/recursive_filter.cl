@@ -3,7 +3,7 @@
 #include "recursive.cl"
 
 CLF_INLINE void add_direction(clf_lanes *sums, const clf_lanes *values, int rows, int direction,
-                              state *states, constant pole *poles)
+                              state *states, CLF_READ_ONLY pole *poles)
 {
     ALONG_BLOCK
     for (int step = 0; step < BLOCK; step++) {
@@ -22,7 +22,7 @@ CLF_INLINE void add_direction(clf_lanes *sums, const clf_lanes *values, int rows
 }
 
 CLF_INLINE void recursive_down_columns(clf_image in, clf_image out, clf_border border, int phase,
-                                       local float *tile, clf_image entering, constant pole *poles)
+                                       local float *tile, clf_image entering, CLF_READ_ONLY pole *poles)
 {
     const column_work work = find_work(in, out, border, phase);
     clf_lanes sums[BLOCK] = {0.0f};

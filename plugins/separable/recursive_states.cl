@@ -2,7 +2,7 @@
 #include "recursive.cl"
 
 /* The states that one block leaves at its two ends, if it starts from 0. */
-CLF_INLINE void recursive_block_states(clf_image in, clf_image added, constant pole *poles)
+CLF_INLINE void recursive_block_states(clf_image in, clf_image added, CLF_READ_ONLY pole *poles)
 {
     if (ALONG_Z)
         in = clf_swap_yz(in);
@@ -58,7 +58,7 @@ CLF_INLINE state from_border(pole p, state near, state far, clf_lanes near_sampl
 
 /* One work-item for each column and pole. */
 CLF_INLINE void recursive_carry_states(clf_image in, clf_image added, clf_image entering,
-                                       constant pole *poles, float border_value)
+                                       CLF_READ_ONLY pole *poles, float border_value)
 {
     if (ALONG_Z)
         in = clf_swap_yz(in);

@@ -28,6 +28,7 @@ void configure_lines(clf_stage *stage, const line_filter lines[CLF_AXES]);
 void reference_lines(const clf_stage *stage, const clf_array *in, const clf_array *out);
 extern const line_filter identity_line;
 bool is_identity(const line_filter *line);
+double sum_of(taps line);
 
 /* A stage's passes, while they are being recorded. */
 typedef struct chain {
@@ -42,8 +43,8 @@ chain chain_begin(clf_builder *builder);
 /* Where a pass that filters the axes from `first` to `last` writes; z comes first, x last. */
 clf_view chain_target(const chain *c, int first, int last);
 void chain_advance(chain *c, clf_view target, int first, int last);
-/* Uploads a line's applied weights as floats, to constant memory unless `in_table`. */
-clf_memory chain_weights(const chain *c, const line_filter *line, bool in_table);
+/* A line's applied weights, as floats. */
+clf_memory chain_weights(const chain *c, const line_filter *line);
 
 /* columns.c: passes that filter down the columns of `source` */
 typedef enum orientation {

@@ -15,6 +15,8 @@ def prepare(kind: str, device: str) -> str:
     if kind != "gpu":
         cv2.ocl.setUseOpenCL(False)
         return f"OpenCV {cv2.__version__} on {cv2.getNumThreads()} threads"
+    # By default OpenCV opens libOpenCL.so, which may be another loader than the one that we use.
+    os.environ.setdefault("OPENCV_OPENCL_RUNTIME", "libOpenCL.so.1")
     os.environ.setdefault("OPENCV_OPENCL_DEVICE", f":GPU:{device}")
     cv2.ocl.setUseOpenCL(True)
     if not cv2.ocl.useOpenCL() or cv2.ocl.Device.getDefault().name() != device:

@@ -56,16 +56,18 @@ static clf_status report_profile(clf_plan *plan, images in, images out, const ch
 }
 
 /* Data that only fits in tiles cannot stay on the device. */
-static clf_status report_median(clf_context *ctx, clf_plan *plan, const clf_image **all, size_t inputs,
+static clf_status report_median(clf_context *ctx, clf_plan *plan, const clf_image *const *on_host, size_t inputs,
                                 size_t count, int64_t runs, const clf_device_info *device,
                                 clf_error *err)
 {
     const bool fits = clf_plan_statistics(plan)->tiles == 1;
     clf_image resident[2 * MAX_FILES] = {0};
+    const clf_image *all[2 * MAX_FILES];
     clf_status status = CLF_OK;
-    for (size_t i = 0; fits && !status && i < count; i++) {
-        status = resident_copy(ctx, all[i], i < inputs, &resident[i], err);
-        all[i] = &resident[i];
+    for (size_t i = 0; !status && i < count; i++) {
+        all[i] = fits ? &resident[i] : on_host[i];
+        if (fits)
+            status = resident_copy(ctx, on_host[i], i < inputs, &resident[i], err);
     }
     double seconds = 0;
     if (!status)
