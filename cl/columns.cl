@@ -78,8 +78,8 @@ CLF_INLINE void clf_write_column(clf_image image, int sample, int first, int z, 
 }
 
 /* Adds to `count` sums their correlation with `taps` weights, over `count + taps - 1` values. */
-CLF_INLINE void clf_add_taps(float *sums, int count, const float *values, CLF_READ_ONLY float *weights,
-                             int taps)
+CLF_INLINE void clf_add_taps(float *sums, int count, const float *values,
+                             CLF_READ_ONLY float *weights, int taps)
 {
     CLF_UNROLL
     for (int tap = 0; tap < taps; tap++) {

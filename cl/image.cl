@@ -5,7 +5,7 @@
  *
  *   CLF_CPU            whether the device is a CPU
  *   CLF_NVIDIA         its compute capability, such as 90, or 0
- *   CLF_READ_ONLY      the qualifiers of what clf_constants made, as in `CLF_READ_ONLY float *weights`
+ *   CLF_READ_ONLY      qualifies what clf_constants made: `CLF_READ_ONLY float *weights`
  *   CLF_GROUP_SIZE(d)  get_local_size, as a constant
  */
 
@@ -100,7 +100,7 @@ CLF_INLINE float clf_load(clf_image image, long index)
 CLF_INLINE int clf_round(float value, int low, int high)
 {
     if (!CLF_CPU)
-        return low ? convert_short_sat_rte(value)
+        return low                 ? convert_short_sat_rte(value)
                : high == UCHAR_MAX ? convert_uchar_sat_rte(value)
                                    : convert_ushort_sat_rte(value);
     value = value > low ? value : value == value ? low : 0;

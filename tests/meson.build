@@ -1,0 +1,14 @@
+# What the tests need built. pytest runs it all; see tools/test.sh.
+cmocka = dependency('cmocka', required: get_option('tests'))
+if not cmocka.found()
+  subdir_done()
+endif
+subdir('support')
+executable(
+  'test-api',
+  'core/api_images.c',
+  'core/api_main.c',
+  'core/api_plans.c',
+  dependencies: [clfilter_io, cmocka, math, opencl, dependency('threads')],
+)
+test('all', find_program('../tools/test.sh'), env: {'CLFILTER_BUILD': meson.project_build_root()}, timeout: 0)

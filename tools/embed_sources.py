@@ -19,9 +19,8 @@ def entry(path: Path) -> str:
 
 def main(output: str, *inputs: str) -> None:
     entries = "".join(entry(Path(name)) for name in inputs)
-    Path(output).write_text(
-        f"#include <clfilter/plugin.h>\n\nconst clf_source clf_sources[] = {{\n{entries}    {{0}},\n}};\n"
-    )
+    array = f"const clf_source clf_sources[] = {{\n{entries}    {{0}},\n}};\n"
+    Path(output).write_text(f"#include <clfilter/plugin.h>\n\n{array}")
 
 
 if __name__ == "__main__":

@@ -62,9 +62,10 @@ shape_label describe_shape(const clf_shape *shape)
     if (shape->extent[CLF_Z] != 1)
         snprintf(depth, sizeof depth, "x%" PRId64, shape->extent[CLF_Z]);
     shape_label label;
-    snprintf(label.chars, sizeof label.chars, "%" PRId64 "x%" PRId64 "%s, %" PRId64 " channel%s, %s",
-             shape->extent[CLF_X], shape->extent[CLF_Y], depth, shape->channels,
-             shape->channels == 1 ? "" : "s", clf_type_name(shape->type));
+    snprintf(label.chars, sizeof label.chars,
+             "%" PRId64 "x%" PRId64 "%s, %" PRId64 " channel%s, %s", shape->extent[CLF_X],
+             shape->extent[CLF_Y], depth, shape->channels, shape->channels == 1 ? "" : "s",
+             clf_type_name(shape->type));
     return label;
 }
 

@@ -35,7 +35,8 @@ clf_status device_open(device *dev, const device_facts *facts, const char *cache
     cl_int code;
     dev->context = clCreateContext(properties, 1, &facts->id, NULL, NULL, &code);
     if (code == CL_SUCCESS)
-        dev->queue = clCreateCommandQueue(dev->context, facts->id, CL_QUEUE_PROFILING_ENABLE, &code);
+        dev->queue =
+            clCreateCommandQueue(dev->context, facts->id, CL_QUEUE_PROFILING_ENABLE, &code);
     if (code != CL_SUCCESS)
         device_close(dev);
     return error_within(err, opencl_check(code, "opening it", err), facts->info.name);
@@ -146,7 +147,8 @@ static cl_int time_event(cl_event event, double *seconds)
     cl_ulong start = 0, end = 0;
     cl_int code = clWaitForEvents(1, &event);
     if (code == CL_SUCCESS)
-        code = clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
+        code =
+            clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
     if (code == CL_SUCCESS)
         code = clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
     clReleaseEvent(event);

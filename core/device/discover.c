@@ -157,8 +157,8 @@ static bool matches(const clf_device_info *info, const char *selector)
 /* A GPU with memory of its own, then any GPU, then a CPU; within each, the most compute units. */
 static int64_t rank(const clf_device_info *info)
 {
-    const int64_t tier = same_name(info->kind, "gpu") ? 3 - info->shares_host_memory
-                                                      : same_name(info->kind, "cpu");
+    const int64_t tier =
+        same_name(info->kind, "gpu") ? 3 - info->shares_host_memory : same_name(info->kind, "cpu");
     return (tier << 48) + ((int64_t)info->compute_units << 16) - info->index;
 }
 
@@ -182,7 +182,8 @@ clf_status devices_none_matches(const device_list *list, const char *selector, c
                         "no OpenCL device was found. Install your GPU's OpenCL driver (such as "
                         "nvidia-opencl-icd, intel-opencl-icd or mesa-opencl-icd), or PoCL to run "
                         "on the CPU: apt install pocl-opencl-icd");
-    clf_error_set(err, CLF_ERROR_DEVICE, "no OpenCL device matches '%s'; the devices are", selector);
+    clf_error_set(err, CLF_ERROR_DEVICE, "no OpenCL device matches '%s'; the devices are",
+                  selector);
     for (size_t i = 0; err && i < list->found.count; i++) {
         const clf_device_info *info = &list->found.at[i].info;
         clf_error_set(err, CLF_ERROR_DEVICE, "%s%s %d: %s (%s)", err->message, i ? "," : "",

@@ -100,7 +100,8 @@ static clf_status pin(device *dev, staging *stage, clf_error *err)
 {
     cl_int code = CL_SUCCESS;
     if (!stage->memory) {
-        stage->memory = clCreateBuffer(dev->context, CL_MEM_ALLOC_HOST_PTR, CHUNK_BYTES, NULL, &code);
+        stage->memory =
+            clCreateBuffer(dev->context, CL_MEM_ALLOC_HOST_PTR, CHUNK_BYTES, NULL, &code);
         dev->counts.allocations++;
     }
     if (code == CL_SUCCESS && !stage->pinned)
@@ -123,8 +124,9 @@ static clf_status transfer(device *dev, const clf_image *image, const placement 
     courier couriers[MAX_TRANSFER_THREADS];
     bool started[MAX_TRANSFER_THREADS];
     for (int64_t i = count; i-- > 0;) {
-        couriers[i] = (courier){dev, dev->stagings[i], place, image, samples * i / count,
-                                samples * (i + 1) / count, to_device};
+        couriers[i] = (courier){dev,      dev->stagings[i],    place,
+                                image,    samples * i / count, samples * (i + 1) / count,
+                                to_device};
         started[i] = i > 0 && pthread_create(&couriers[i].thread, NULL, carry, &couriers[i]) == 0;
         if (!started[i])
             carry(&couriers[i]);

@@ -120,8 +120,8 @@ static clf_status parse_argument(parser *p, call *use)
     else if (peek(p) == '"' || peek(p) == '\'')
         CLF_TRY(read_quoted(p, &arg.text));
     else
-        CLF_TRY(read_bare(p, index >= 0 && param_takes_lists(&used->about.params[index]),
-                          &arg.text));
+        CLF_TRY(
+            read_bare(p, index >= 0 && param_takes_lists(&used->about.params[index]), &arg.text));
     return call_set(use, &arg, &p->graph->memory, p->err);
 }
 

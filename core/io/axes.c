@@ -44,10 +44,12 @@ clf_status layout_from_dimensions(const int64_t *dimensions, size_t count, const
     if (!axes && count < CLF_COUNT(usual))
         axes = count == 3 && dimensions[2] <= 4 ? "yxc" : usual[count];
     if (!axes)
-        return BAD_FILE(err, "the array has %zu dimensions; name its axes, as in --axes tzyxc", count);
+        return BAD_FILE(err, "the array has %zu dimensions; name its axes, as in --axes tzyxc",
+                        count);
     if (!are_valid(axes))
         return CLF_FAIL(err, CLF_ERROR_USAGE,
-                        "the axes '%s' must be x and any of t, z, y and c, each at most once", axes);
+                        "the axes '%s' must be x and any of t, z, y and c, each at most once",
+                        axes);
     if (strlen(axes) != count)
         return CLF_FAIL(err, CLF_ERROR_USAGE, "the array has %zu dimensions, but the axes are '%s'",
                         count, axes);

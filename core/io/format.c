@@ -3,13 +3,6 @@
 
 const format *const formats[] = {&png_format, &pfm_format, &pnm_format, &npy_format, NULL};
 
-clf_status name_the_file(clf_status status, const char *path, clf_error *err)
-{
-    if (status && err)
-        clf_error_set(err, status, "%s: %s", path, err->message);
-    return status;
-}
-
 void swap_bytes(void *samples, size_t count, size_t size)
 {
     for (char *sample = samples; count--; sample += size) {

@@ -11,8 +11,8 @@
 #define UNFIT(err, ...)    CLF_FAIL(err, CLF_ERROR_IMAGE, __VA_ARGS__)
 #define OUT_OF_MEMORY(err) CLF_FAIL(err, CLF_ERROR_MEMORY, "out of host memory")
 
-#define BYTE_ORDER_MARK     "\xef\xbb\xbf"
-#define HOST_IS_BIG_ENDIAN  (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+#define BYTE_ORDER_MARK    "\xef\xbb\xbf"
+#define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
 enum { SIGNATURE_BYTES = 8 };
 
@@ -66,8 +66,14 @@ clf_status reader_bytes(clf_reader *reader, void *to, size_t bytes, clf_error *e
 clf_status writer_check_flat(const clf_writer *writer, clf_error *err);
 clf_status writer_check_unsigned(const clf_writer *writer, clf_error *err);
 
+static inline clf_status name_the_file(clf_status status, const char *path, clf_error *err)
+{
+    if (status && err)
+        clf_error_set(err, status, "%s: %s", path, err->message);
+    return status;
+}
+
 /* format.c */
-clf_status name_the_file(clf_status status, const char *path, clf_error *err);
 void swap_bytes(void *samples, size_t count, size_t size);
 /* Whether `image` is in host memory with the type and extents of `shape`, and if so, packed. */
 bool matches_shape(const clf_image *image, const clf_image *shape, bool *is_packed);

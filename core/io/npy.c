@@ -57,11 +57,14 @@ static clf_status parse_element_type(const char *header, npy_array *array, clf_e
     }
     if (code[0] == '[')
         return BAD_FILE(err, "the array has a structured type; save one of its fields");
-    return BAD_FILE(err, "the array's type is '%.*s'; only integers, booleans and floats of up to "
-                         "64 bits can be read", length < 20 ? length : 20, code);
+    return BAD_FILE(err,
+                    "the array's type is '%.*s'; only integers, booleans and floats of up to "
+                    "64 bits can be read",
+                    length < 20 ? length : 20, code);
 }
 
-static clf_status parse_shape(const char *header, int64_t *dimensions, size_t *count, clf_error *err)
+static clf_status parse_shape(const char *header, int64_t *dimensions, size_t *count,
+                              clf_error *err)
 {
     const char *at = find_value(header, "shape");
     if (*at++ != '(')
@@ -179,14 +182,17 @@ static void convert_frame(const clf_reader *reader, const char *frame, char *sam
     const char kind = array->element->code[0];
     if (changed)
         reader_warn(reader, "%" PRId64 " %s%zu values were rounded to f32", changed,
-                    kind == 'f' ? "float" : kind == 'u' ? "uint" : "int", 8 * array->element_bytes);
+                    kind == 'f'   ? "float"
+                    : kind == 'u' ? "uint"
+                                  : "int",
+                    8 * array->element_bytes);
 }
 
 static clf_status read_npy(clf_reader *reader, int64_t frame, void *samples, clf_error *err)
 {
     const npy_array *array = reader->state;
-    const int64_t offset = reader->data_offset +
-                           frame * array->layout.stride[AXIS_T] * (int64_t)array->element_bytes;
+    const int64_t offset =
+        reader->data_offset + frame * array->layout.stride[AXIS_T] * (int64_t)array->element_bytes;
     if (array->layout.is_packed && array->element->is_native && !array->is_swapped)
         return fseeko(reader->file, offset, SEEK_SET)
                    ? BAD_FILE(err, "%s", strerror(errno))
@@ -206,15 +212,20 @@ static void write_header(FILE *file, clf_type type, const array_layout *layout)
     while (element->type != type)
         element++;
     char header[256];
-    int length = snprintf(header, sizeof header, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
-                          type == CLF_U8 ? '|' : HOST_IS_BIG_ENDIAN ? '>' : '<', element->code);
+    int length =
+        snprintf(header, sizeof header, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
+                 type == CLF_U8       ? '|'
+                 : HOST_IS_BIG_ENDIAN ? '>'
+                                      : '<',
+                 element->code);
     for (const char *letter = layout->axes; *letter; letter++)
         length += snprintf(header + length, sizeof header - (size_t)length, "%" PRId64 ", ",
                            layout->extent[axis_of(*letter)]);
     const int before = MAGIC_BYTES + 4, ending = (int)strlen(")}\n");
     const int padding = HEADER_ALIGNMENT - (before + length + ending) % HEADER_ALIGNMENT;
     const int total = length + ending + padding;
-    fprintf(file, MAGIC "%c%c%c%c%s)}%*s\n", 1, 0, total & UINT8_MAX, total >> 8, header, padding, "");
+    fprintf(file, MAGIC "%c%c%c%c%s)}%*s\n", 1, 0, total & UINT8_MAX, total >> 8, header, padding,
+            "");
 }
 
 static clf_status check(const clf_writer *writer, clf_error *err)

@@ -40,7 +40,8 @@ static clf_status open_pfm(clf_reader *reader, clf_error *err)
     shape->type = CLF_F32;
     shape->channels = magic[1] == 'F' ? 3 : 1;
     return find_raster(
-        reader, (double)(shape->width * shape->channels) * (double)shape->height * sizeof(float), err);
+        reader, (double)(shape->width * shape->channels) * (double)shape->height * sizeof(float),
+        err);
 }
 
 static clf_status read_pfm(clf_reader *reader, int64_t frame, void *samples, clf_error *err)
@@ -60,7 +61,8 @@ static clf_status read_pfm(clf_reader *reader, int64_t frame, void *samples, clf
 static clf_status check(const clf_writer *writer, clf_error *err)
 {
     if (writer->shape.channels != 1 && writer->shape.channels != 3)
-        return UNFIT(err, "PFM holds 1 or 3 channels, not %" PRId64 "; use 'channels pick=' or .npy",
+        return UNFIT(err,
+                     "PFM holds 1 or 3 channels, not %" PRId64 "; use 'channels pick=' or .npy",
                      writer->shape.channels);
     return writer_check_flat(writer, err);
 }

@@ -54,7 +54,8 @@ static clf_status describe(clf_reader *reader, png_structp png, png_infop info, 
 {
     clf_image *shape = &reader->shape;
     const int colour = png_get_color_type(png, info);
-    const bool has_alpha = (colour & PNG_COLOR_MASK_ALPHA) || png_get_valid(png, info, PNG_INFO_tRNS);
+    const bool has_alpha =
+        (colour & PNG_COLOR_MASK_ALPHA) || png_get_valid(png, info, PNG_INFO_tRNS);
     shape->width = png_get_image_width(png, info);
     shape->height = png_get_image_height(png, info);
     shape->channels = (colour & PNG_COLOR_MASK_COLOR ? 3 : 1) + has_alpha;
@@ -122,7 +123,8 @@ static clf_status open_png(clf_reader *reader, clf_error *err)
 static clf_status check(const clf_writer *writer, clf_error *err)
 {
     if (writer->shape.channels > 4)
-        return UNFIT(err, "PNG holds 1 to 4 channels, not %" PRId64 "; use 'channels pick=' or .npy",
+        return UNFIT(err,
+                     "PNG holds 1 to 4 channels, not %" PRId64 "; use 'channels pick=' or .npy",
                      writer->shape.channels);
     return writer_check_unsigned(writer, err);
 }
@@ -140,7 +142,8 @@ static void attach_metadata(png_structp png, png_infop info, const clf_metadata 
     const void *profile = clf_metadata_get(metadata, "icc", &bytes);
     png_set_benign_errors(png, 1); /* libpng leaves out a profile that does not suit the image */
     if (profile)
-        png_set_iCCP(png, info, "ICC profile", PNG_COMPRESSION_TYPE_BASE, profile, (png_uint_32)bytes);
+        png_set_iCCP(png, info, "ICC profile", PNG_COMPRESSION_TYPE_BASE, profile,
+                     (png_uint_32)bytes);
 }
 
 static void encode_rows(const clf_image *shape, png_structp png, png_infop info,

@@ -43,7 +43,8 @@ static clf_status open_pnm(clf_reader *reader, clf_error *err)
         reader->data_offset = ftello(reader->file);
         return reader_expect(reader, (double)row_bytes * (double)shape->height, err);
     }
-    row_bytes = header->is_bitmap ? (row_bytes + 7) / 8 : row_bytes * (int64_t)clf_type_size(shape->type);
+    row_bytes =
+        header->is_bitmap ? (row_bytes + 7) / 8 : row_bytes * (int64_t)clf_type_size(shape->type);
     return find_raster(reader, (double)row_bytes * (double)shape->height, err);
 }
 
@@ -121,8 +122,9 @@ static clf_status write_pnm(clf_writer *writer, const void *samples, clf_error *
     (void)err;
     const clf_image *shape = &writer->shape;
     const size_t count = clf_image_bytes(shape) / clf_type_size(shape->type);
-    fprintf(writer->file, "P%d\n%" PRId64 " %" PRId64 "\n%" PRId64 "\n", shape->channels == 1 ? 5 : 6,
-            shape->width, shape->height, choose_maxval(shape, samples, count));
+    fprintf(writer->file, "P%d\n%" PRId64 " %" PRId64 "\n%" PRId64 "\n",
+            shape->channels == 1 ? 5 : 6, shape->width, shape->height,
+            choose_maxval(shape, samples, count));
     if (shape->type == CLF_U8)
         fwrite(samples, 1, count, writer->file);
     for (size_t i = 0; shape->type == CLF_U16 && i < count; i++) {
@@ -133,4 +135,5 @@ static clf_status write_pnm(clf_writer *writer, const void *samples, clf_error *
     return CLF_OK;
 }
 
-const format pnm_format = {"PNM", {"pgm", "ppm", "pnm"}, recognises, open_pnm, read_pnm, check, write_pnm};
+const format pnm_format = {"PNM",    {"pgm", "ppm", "pnm"}, recognises, open_pnm, read_pnm, check,
+                           write_pnm};

@@ -67,8 +67,8 @@ static clf_status open_file(clf_reader *reader, clf_error *err)
     return BAD_FILE(err, "it does not start like a PNG, PNM, PFM or NPY file");
 }
 
-clf_status clf_reader_create(const char *path, const clf_file_options *options,
-                             clf_reader **reader, clf_error *err)
+clf_status clf_reader_create(const char *path, const clf_file_options *options, clf_reader **reader,
+                             clf_error *err)
 {
     clf_reader *made = *reader = calloc(1, sizeof *made);
     if (!made)

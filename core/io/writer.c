@@ -1,4 +1,4 @@
-/* Writes frames to a temporary file beside the target, and renames it into place when it is whole. */
+/* Writes frames to a temporary file beside the target, and renames it once it is whole. */
 #include "format.h"
 
 #include <errno.h>
@@ -158,7 +158,8 @@ clf_status clf_writer_write(clf_writer *writer, const clf_image *image, clf_erro
 static clf_status commit(clf_writer *writer, clf_error *err)
 {
     if (writer->frames_written != writer->frames || !writer->file)
-        return CLF_FAIL(err, CLF_ERROR_USAGE, "%" PRId64 " of %" PRId64 " frames are ready to commit",
+        return CLF_FAIL(err, CLF_ERROR_USAGE,
+                        "%" PRId64 " of %" PRId64 " frames are ready to commit",
                         writer->file ? writer->frames_written : 0, writer->frames);
     FILE *file = writer->file;
     writer->file = NULL;

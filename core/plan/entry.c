@@ -64,9 +64,10 @@ static void write_kernel(text *out, const stage *s, const clf_kernel *kernel, co
     for (int i = 0; operands[i].kind; i++) {
         const resource *used = resource_of(s, operands[i]);
         if (is_passed_by_value(used, space))
-            text_format(out,
-                        "typedef struct { float words[%zu] __attribute__((aligned(8))); } constants%d;\n",
-                        used->bytes / sizeof(float), i);
+            text_format(
+                out,
+                "typedef struct { float words[%zu] __attribute__((aligned(8))); } constants%d;\n",
+                used->bytes / sizeof(float), i);
     }
     text_format(out, "kernel __attribute__((reqd_work_group_size(%d, %d, %d))) void run_%s(",
                 kernel->group_size[0], kernel->group_size[1], kernel->group_size[2],
@@ -96,7 +97,9 @@ static void write_kernel(text *out, const stage *s, const clf_kernel *kernel, co
 /* The C type in which a pointwise function gets a parameter, or NULL if it does not get it. */
 static const char *field_type(const clf_param *param)
 {
-    return param->type == CLF_PARAM_FLOAT ? "float" : param->type <= CLF_PARAM_CHOICE ? "int" : NULL;
+    return param->type == CLF_PARAM_FLOAT    ? "float"
+           : param->type <= CLF_PARAM_CHOICE ? "int"
+                                             : NULL;
 }
 
 /* Hands the filter's value function to cl/pointwise.cl. */
@@ -141,7 +144,8 @@ static clf_memory pack_params(clf_builder *builder, const stage *s)
     union {
         float real;
         int32_t integer;
-    } *field = clf_constants(builder, ((size_t)s->filter->param_count + 1) * sizeof *field, &memory);
+    } *field =
+        clf_constants(builder, ((size_t)s->filter->param_count + 1) * sizeof *field, &memory);
     for (int i = 0; field && i < s->filter->param_count; i++) {
         const clf_param *param = &s->filter->about.params[i];
         if (param->type == CLF_PARAM_FLOAT)
@@ -167,7 +171,8 @@ void record_pointwise(clf_builder *builder, const stage *s)
                &(clf_kernel){
                    .source = "pointwise.cl",
                    .function = "pointwise",
-                   .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*out), CLF_INT(rows), CLF_MEMORY(params)),
+                   .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*out),
+                                            CLF_INT(rows), CLF_MEMORY(params)),
                    .defines = CLF_DEFINES({"CLF_LANES", traits->lanes}, {"CLF_STEPS", steps}),
                    .groups = {clf_div_up(row, (int64_t)group * steps * traits->lanes),
                               clf_div_up(out->box.extent[CLF_Y], rows), out->box.extent[CLF_Z]},

@@ -122,7 +122,8 @@ static clf_status add_output_passes(clf_plan *plan, clf_error *err)
         node *targets[MAX_GRAPH_PORTS];
         size_t count = 0;
         for (size_t i = first; i < plan->output_count; i++) {
-            if (!placed[i] && same_extents(&plan->outputs[i]->shape, &plan->outputs[first]->shape)) {
+            if (!placed[i] &&
+                same_extents(&plan->outputs[i]->shape, &plan->outputs[first]->shape)) {
                 targets[count++] = plan->outputs[i];
                 placed[i] = true;
             }

@@ -81,8 +81,7 @@ static clf_status fit_to_device(clf_plan *plan, clf_error *err)
     for (size_t i = 0; i < plan->passes.count; i++) {
         const pass *p = &plan->passes.at[i];
         plan->stats.memory += p->memory;
-        plan->stats.tiles +=
-            (uint64_t)tile_total(p);
+        plan->stats.tiles += (uint64_t)tile_total(p);
     }
     return CLF_OK;
 }

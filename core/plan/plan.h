@@ -172,7 +172,8 @@ clf_status stage_outcome(const stage *s, clf_error *err);
 /* recording.c */
 clf_status stage_record(stage *s, const piece *boxes, clf_error *err);
 void recording_free(recording *recorded);
-clf_view builder_scratch_view(clf_builder *api, clf_type type, int64_t channels, const clf_box *box);
+clf_view builder_scratch_view(clf_builder *api, clf_type type, int64_t channels,
+                              const clf_box *box);
 clf_memory builder_scratch(clf_builder *api, size_t bytes);
 void *builder_constants(clf_builder *api, size_t bytes, clf_memory *memory);
 int builder_tuned(clf_builder *api, const char *name, int fallback);

@@ -110,9 +110,8 @@ static constant_space choose_space(const stage *s, const clf_operand *operand)
 {
     size_t bytes = 0, count = 0, other_bytes = 0;
     for (; operand->kind; operand++) {
-        const resource *used = operand->kind == CLF_OPERAND_MEMORY
-                                   ? &s->recorded.resources.at[operand->id - 1]
-                                   : NULL;
+        const resource *used =
+            operand->kind == CLF_OPERAND_MEMORY ? &s->recorded.resources.at[operand->id - 1] : NULL;
         const bool is_constants = used && used->kind == RESOURCE_CONSTANTS;
         bytes += is_constants ? used->bytes : 0;
         count += is_constants;
@@ -121,7 +120,8 @@ static constant_space choose_space(const stage *s, const clf_operand *operand)
     const clf_traits *traits = &s->plan->facts->traits;
     if (traits->nvidia_capability && bytes + other_bytes <= NVIDIA_ARGUMENT_BYTES)
         return IN_ARGUMENTS;
-    return !traits->is_cpu && bytes <= traits->constant_bytes / 2 && count < LEAST_CONSTANT_ARGUMENTS
+    return !traits->is_cpu && bytes <= traits->constant_bytes / 2 &&
+                   count < LEAST_CONSTANT_ARGUMENTS
                ? IN_CONSTANT_MEMORY
                : IN_GLOBAL_MEMORY;
 }

@@ -48,7 +48,8 @@ static void pass_through(const clf_array *array, clf_type type, const clf_image 
 static clf_status run_stage(const run *r, workspace *w, const stage *s)
 {
     if (!s->filter->about.reference)
-        return CLF_FAIL(r->err, CLF_ERROR_PLUGIN, "%s: it has no C reference", s->filter->about.name);
+        return CLF_FAIL(r->err, CLF_ERROR_PLUGIN, "%s: it has no C reference",
+                        s->filter->about.name);
     clf_array in[MAX_PORTS] = {0}, out[MAX_PORTS] = {0};
     for (int port = 0; port < s->filter->input_count; port++)
         if (s->in[port])

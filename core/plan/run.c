@@ -56,7 +56,8 @@ static clf_status download_from_home(const run *r, const node *image, const clf_
 {
     const clf_box *region = &image->region;
     for (int64_t i = 0; i < region->extent[CLF_Y] * region->extent[CLF_Z]; i++) {
-        const clf_box row = {{region->origin[CLF_X], region->origin[CLF_Y] + i % region->extent[CLF_Y],
+        const clf_box row = {{region->origin[CLF_X],
+                              region->origin[CLF_Y] + i % region->extent[CLF_Y],
                               region->origin[CLF_Z] + i / region->extent[CLF_Y]},
                              {region->extent[CLF_X], 1, 1}};
         const placement place = placement_part(&image->place, &row, image->shape.channels);
@@ -155,7 +156,8 @@ static clf_status find_homes(const run *r)
         if (!image->kept || image->home.memory)
             continue;
         const clf_box box = whole_box(&image->shape);
-        CLF_TRY(device_reserve(r->dev, &image->storage, box_bytes(box.extent, &image->shape), r->err));
+        CLF_TRY(
+            device_reserve(r->dev, &image->storage, box_bytes(box.extent, &image->shape), r->err));
         image->home = packed_placement(image->storage.memory, &box, image->shape.channels);
     }
     return CLF_OK;
@@ -173,8 +175,8 @@ static clf_status run_passes(run *r)
         pass *p = &plan->passes.at[i];
         const int64_t across = tile_count(p, CLF_X), down = tile_count(p, CLF_Y);
         for (int64_t tile = 0; tile < tile_total(p); tile++)
-            CLF_TRY(run_tile(r, p,
-                             (int64_t[]){tile % across, tile / across % down, tile / across / down}));
+            CLF_TRY(run_tile(
+                r, p, (int64_t[]){tile % across, tile / across % down, tile / across / down}));
     }
     return CLF_OK;
 }

@@ -76,7 +76,8 @@ static const void *get_metadata(const clf_stage *api, int port, const char *name
     return clf_metadata_get(image ? image->metadata : NULL, name, bytes);
 }
 
-static void set_metadata(clf_stage *api, int port, const char *name, const void *value, size_t bytes)
+static void set_metadata(clf_stage *api, int port, const char *name, const void *value,
+                         size_t bytes)
 {
     stage *s = stage_of(api);
     if (check_port(s, port, s->filter->output_count))
@@ -92,7 +93,7 @@ static clf_node add_stage(clf_stage *api, const char *name, clf_node source, con
     if (!used || plan->fault.status)
         return 0;
     call use;
-    node *outputs[MAX_PORTS];
+    node *outputs[MAX_PORTS] = {0};
     clf_error inner;
     if (call_bind(&use, used, source, args, arg_count, (int)plan->nodes.count, &plan->memory,
                   &inner) ||
@@ -100,7 +101,7 @@ static clf_node add_stage(clf_stage *api, const char *name, clf_node source, con
         stage_fail(s, inner.status, "%s", inner.message);
         return 0;
     }
-    return outputs[0]->shape.node;
+    return outputs[0] ? outputs[0]->shape.node : 0;
 }
 
 static void connect_input(clf_stage *api, int port, clf_node id)

@@ -40,7 +40,8 @@ static void *import_array(arena *memory, const void *raw, size_t raw_size, size_
         length++;
     char *copy = arena_allocate(memory, length + 1, size);
     for (size_t i = 0; copy && i < length; i++)
-        memcpy(copy + i * size, (const char *)raw + i * raw_size, raw_size < size ? raw_size : size);
+        memcpy(copy + i * size, (const char *)raw + i * raw_size,
+               raw_size < size ? raw_size : size);
     if (count)
         *count = (int)length;
     return copy;
@@ -108,7 +109,8 @@ static clf_status check_methods(const filter *owner, clf_error *err)
             return INVALID(err, "the variant '%s' needs a plain name and record", variant->name);
     for (const clf_tunable *tunable = about->tunables; tunable->name; tunable++)
         if (!is_identifier(tunable->name) || tunable->candidates[0] < 1)
-            return INVALID(err, "the tunable '%s' needs a plain name and candidates", tunable->name);
+            return INVALID(err, "the tunable '%s' needs a plain name and candidates",
+                           tunable->name);
     return CLF_OK;
 }
 

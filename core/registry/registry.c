@@ -27,7 +27,8 @@ clf_status registry_find(const registry *reg, const char *name, const filter **f
         return CLF_OK;
     if (reg->filters.count == 0)
         return CLF_FAIL(err, CLF_ERROR_USAGE,
-                        "unknown filter '%s': no plugins were found; set CLFILTER_PLUGIN_PATH", name);
+                        "unknown filter '%s': no plugins were found; set CLFILTER_PLUGIN_PATH",
+                        name);
     const char **names = calloc(reg->filters.count, sizeof *names);
     if (!names)
         return OUT_OF_MEMORY(err);

@@ -1,0 +1,3 @@
+executable('soften', 'soften.c', dependencies: clfilter_io)
+executable('frames', 'frames.c', dependencies: clfilter)
+subdir('plugin')

@@ -244,8 +244,8 @@ typedef struct clf_tunable {
 /* A case for clfilter-check and the help text. */
 typedef struct clf_example {
     const char *args;
-    int rank;         /* 3 to run it on volumes; 0 means 2 */
-    int channels;     /* 0 for any */
+    int rank;     /* 3 to run it on volumes; 0 means 2 */
+    int channels; /* 0 for any */
     /* The error allowed, as a share of the largest result; 0 for float rounding alone. */
     double tolerance;
     /* The filter looks past its halo, at samples that weigh less than the tolerance. */

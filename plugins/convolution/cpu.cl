@@ -1,9 +1,9 @@
 /* Convolution on a CPU.
  *
- * A work-item computes BAND_ROWS rows of a strip, from a tile that it stages a few rows ahead of the
- * arithmetic. It keeps a vector of eight rows in registers and applies the kernel as vertical runs
- * of weights, so each vector that it loads feeds up to eight rows. Zero weights are in no run, and
- * the kernel's size is not compiled in. A large kernel is applied in blocks, a tile for each.
+ * A work-item computes BAND_ROWS rows of a strip, from a tile that it stages a few rows ahead of
+ * the arithmetic. It keeps a vector of eight rows in registers and applies the kernel as vertical
+ * runs of weights, so each vector that it loads feeds up to eight rows. Zero weights are in no run,
+ * and the kernel's size is not compiled in. A large kernel is applied in blocks, a tile for each.
  */
 #include <rows.cl>
 
@@ -23,7 +23,8 @@ CLF_INLINE void convolve_strips(clf_image in, clf_image out, clf_border border,
                                 CLF_READ_ONLY weight_run *runs, int taps_x, int taps_y, int strip,
                                 int pitch, local float *scratch)
 {
-    const int3 first = (int3)(clf_group_id(1) * strip, clf_group_id(0) * BAND_ROWS, clf_group_id(2));
+    const int3 first =
+        (int3)(clf_group_id(1) * strip, clf_group_id(0) * BAND_ROWS, clf_group_id(2));
     const int width = min(strip, clf_row_samples(out) - first.x);
     const int height = min(BAND_ROWS, out.extent.y - first.y);
     local float *partial_sums = scratch, *tile = scratch + BAND_ROWS * strip;

@@ -37,7 +37,8 @@ CLF_INLINE void load_tile(clf_image in, clf_border border, int3 corner, local fl
             tile[(halo_top + y) * PITCH + halo_column] = halo[y];
 }
 
-CLF_INLINE void add_kernel_column(float *sums, local const float *column, CLF_READ_ONLY float *weights)
+CLF_INLINE void add_kernel_column(float *sums, local const float *column,
+                                  CLF_READ_ONLY float *weights)
 {
     float values[TILE_ROWS];
     CLF_UNROLL
@@ -50,8 +51,9 @@ CLF_INLINE void add_kernel_column(float *sums, local const float *column, CLF_RE
             clf_add_taps(sums, ROWS, values + tap, weights + tap, 1);
 }
 
-CLF_INLINE void convolve_tiles(clf_image in, clf_image out, clf_border border, CLF_READ_ONLY float *weights,
-                               int left, int above, int in_front, local float *tile)
+CLF_INLINE void convolve_tiles(clf_image in, clf_image out, clf_border border,
+                               CLF_READ_ONLY float *weights, int left, int above, int in_front,
+                               local float *tile)
 {
     const int item = get_local_id(0);
     const int3 first = (int3)(clf_group_id(0) * GROUP, clf_group_id(1) * ROWS, clf_group_id(2));

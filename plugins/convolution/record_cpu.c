@@ -99,7 +99,8 @@ void record_cpu(clf_builder *builder)
     int32_t run_count = 0;
     for (int64_t i = 0; blocks && i < block_count; i++) {
         blocks[i] = block_at(&t, i);
-        blocks[i].end_run = run_count = list_runs(&kernel, &t, in->channels, blocks[i], NULL, run_count);
+        blocks[i].end_run = run_count =
+            list_runs(&kernel, &t, in->channels, blocks[i], NULL, run_count);
         blocks[i].x -= (int32_t)kernel.before[CLF_X];
         blocks[i].y -= (int32_t)kernel.before[CLF_Y];
         blocks[i].z -= (int32_t)kernel.before[CLF_Z];
@@ -109,18 +110,18 @@ void record_cpu(clf_builder *builder)
     for (int64_t i = 0; runs && i < block_count; i++)
         run_count = list_runs(&kernel, &t, in->channels, block_at(&t, i), runs, run_count);
 
-    clf_launch(builder,
-               &(clf_kernel){
-                   .source = "cpu.cl",
-                   .function = "convolve_strips",
-                   .operands = CLF_OPERANDS(
-                       CLF_VIEW(*in), CLF_VIEW(*out), CLF_BORDER(clf_stage_border(builder->stage)),
-                       CLF_MEMORY(block_table), CLF_INT(block_count), CLF_MEMORY(run_table),
-                       CLF_INT(t.taps[CLF_X]), CLF_INT(t.taps[CLF_Y]), CLF_INT(t.strip),
-                       CLF_INT(t.pitch), CLF_LOCAL(scratch_bytes(builder->traits))),
-                   .defines =
-                       CLF_DEFINES({"CLF_LANES", builder->traits->lanes}, {"BAND_ROWS", BAND_ROWS}),
-                   .groups = {clf_div_up(out->box.extent[CLF_Y], BAND_ROWS),
-                              clf_div_up(clf_row_samples(out), t.strip), out->box.extent[CLF_Z]},
-               });
+    clf_launch(
+        builder,
+        &(clf_kernel){
+            .source = "cpu.cl",
+            .function = "convolve_strips",
+            .operands = CLF_OPERANDS(
+                CLF_VIEW(*in), CLF_VIEW(*out), CLF_BORDER(clf_stage_border(builder->stage)),
+                CLF_MEMORY(block_table), CLF_INT(block_count), CLF_MEMORY(run_table),
+                CLF_INT(t.taps[CLF_X]), CLF_INT(t.taps[CLF_Y]), CLF_INT(t.strip), CLF_INT(t.pitch),
+                CLF_LOCAL(scratch_bytes(builder->traits))),
+            .defines = CLF_DEFINES({"CLF_LANES", builder->traits->lanes}, {"BAND_ROWS", BAND_ROWS}),
+            .groups = {clf_div_up(out->box.extent[CLF_Y], BAND_ROWS),
+                       clf_div_up(clf_row_samples(out), t.strip), out->box.extent[CLF_Z]},
+        });
 }

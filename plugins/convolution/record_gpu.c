@@ -40,7 +40,8 @@ static blocking choose_blocking(clf_builder *builder, const stencil *kernel)
             b.taps[axis] = clf_div_up(kernel->extent[axis], b.blocks[axis]);
         if (tile_bytes(&b, channels) <= local_bytes)
             return b;
-        const bool halo_is_wider = (b.taps[CLF_X] - 1) * channels * b.rows > (b.taps[CLF_Y] - 1) * b.group;
+        const bool halo_is_wider =
+            (b.taps[CLF_X] - 1) * channels * b.rows > (b.taps[CLF_Y] - 1) * b.group;
         b.blocks[halo_is_wider ? CLF_X : CLF_Y]++;
     }
 }
@@ -76,24 +77,23 @@ void record_gpu(clf_builder *builder)
         return;
     const bool has_zeros = pack_weights(&kernel, &b, packed);
 
-    clf_launch(builder,
-               &(clf_kernel){
-                   .source = "gpu.cl",
-                   .function = "convolve_tiles",
-                   .operands = CLF_OPERANDS(
-                       CLF_VIEW(*in), CLF_VIEW(*out), CLF_BORDER(clf_stage_border(builder->stage)),
-                       CLF_MEMORY(weights), CLF_INT(kernel.before[CLF_X]),
-                       CLF_INT(kernel.before[CLF_Y]), CLF_INT(kernel.before[CLF_Z]),
-                       CLF_LOCAL(tile_bytes(&b, in->channels))),
-                   .defines = CLF_DEFINES(
-                       {"GROUP", b.group}, {"ROWS", b.rows}, {"CHANNELS", in->channels},
-                       {"TAPS_X", b.taps[CLF_X]}, {"TAPS_Y", b.taps[CLF_Y]},
-                       {"BLOCKS_X", b.blocks[CLF_X]}, {"BLOCKS_Y", b.blocks[CLF_Y]},
-                       {"PLANES", kernel.extent[CLF_Z]}, {"HAS_ZEROS", has_zeros}),
-                   .groups = {clf_div_up(clf_row_samples(out), b.group),
-                              clf_div_up(out->box.extent[CLF_Y], b.rows), out->box.extent[CLF_Z]},
-                   .group_size = {(int)b.group},
-               });
+    clf_launch(
+        builder,
+        &(clf_kernel){
+            .source = "gpu.cl",
+            .function = "convolve_tiles",
+            .operands = CLF_OPERANDS(
+                CLF_VIEW(*in), CLF_VIEW(*out), CLF_BORDER(clf_stage_border(builder->stage)),
+                CLF_MEMORY(weights), CLF_INT(kernel.before[CLF_X]), CLF_INT(kernel.before[CLF_Y]),
+                CLF_INT(kernel.before[CLF_Z]), CLF_LOCAL(tile_bytes(&b, in->channels))),
+            .defines = CLF_DEFINES({"GROUP", b.group}, {"ROWS", b.rows}, {"CHANNELS", in->channels},
+                                   {"TAPS_X", b.taps[CLF_X]}, {"TAPS_Y", b.taps[CLF_Y]},
+                                   {"BLOCKS_X", b.blocks[CLF_X]}, {"BLOCKS_Y", b.blocks[CLF_Y]},
+                                   {"PLANES", kernel.extent[CLF_Z]}, {"HAS_ZEROS", has_zeros}),
+            .groups = {clf_div_up(clf_row_samples(out), b.group),
+                       clf_div_up(out->box.extent[CLF_Y], b.rows), out->box.extent[CLF_Z]},
+            .group_size = {(int)b.group},
+        });
 }
 
 void record_naive(clf_builder *builder)

@@ -29,8 +29,9 @@ static void reference(const clf_stage *stage, const clf_array *in, const clf_arr
 const clf_filter normalize_filter = {
     .name = "normalize",
     .summary = "Divides each pixel by the sum of its channels",
-    .notes = "A pixel whose channels sum to 0 becomes 0, and a NaN spreads to all its channels. The "
-             "type stays, so put `convert type=f32` before it for integer images.",
+    .notes =
+        "A pixel whose channels sum to 0 becomes 0, and a NaN spreads to all its channels. The "
+        "type stays, so put `convert type=f32` before it for integer images.",
     .configure = configure,
     .record = record,
     .reference = reference,

@@ -86,13 +86,13 @@ static void record_taps(const chain *c, const column_pass *pass)
 {
     const taps line = pass->line->applied;
     const clf_memory weights = chain_weights(c, pass->line);
+    const int64_t rounds = line.count / COLUMN_BLOCK;
     launch_column_pass(
         c, pass, 0,
         (clf_kernel){
             .source = "gpu_taps.cl",
             .function = "taps_down_columns",
-            .operands = CLF_OPERANDS(CLF_MEMORY(weights), CLF_INT(line.count / COLUMN_BLOCK),
-                                     CLF_INT(line.before)),
+            .operands = CLF_OPERANDS(CLF_MEMORY(weights), CLF_INT(rounds), CLF_INT(line.before)),
             .defines = CLF_DEFINES({"ODD_TAPS", line.count % COLUMN_BLOCK}),
         });
 }
@@ -110,7 +110,8 @@ static void record_box(const chain *c, const column_pass *pass)
     clf_view block_sums = c->source;
     if (presums) {
         clf_box box = result;
-        box.extent[CLF_Y] = clf_div_up(phase + result.extent[CLF_Y], COLUMN_BLOCK) + whole_blocks - 1;
+        box.extent[CLF_Y] =
+            clf_div_up(phase + result.extent[CLF_Y], COLUMN_BLOCK) + whole_blocks - 1;
         block_sums = clf_scratch_view(c->builder, CLF_F32, c->source.channels, box);
         const int64_t first_row = result.origin[CLF_Y] - phase - line.before + COLUMN_BLOCK - 1;
         const int group = COLUMN_BLOCK * 2;
@@ -126,15 +127,15 @@ static void record_box(const chain *c, const column_pass *pass)
                        .group_size = {group},
                    });
     }
-    launch_column_pass(
-        c, pass, phase,
-        (clf_kernel){
-            .source = "gpu_box.cl",
-            .function = "box_down_columns",
-            .operands = CLF_OPERANDS(CLF_VIEW(block_sums), CLF_INT(line.count),
-                                     CLF_FLOAT(line.weights[0])),
-            .defines = CLF_DEFINES({"ODD_ROWS", shared_rows % COLUMN_BLOCK}, {"PRESUMMED", presums}),
-        });
+    launch_column_pass(c, pass, phase,
+                       (clf_kernel){
+                           .source = "gpu_box.cl",
+                           .function = "box_down_columns",
+                           .operands = CLF_OPERANDS(CLF_VIEW(block_sums), CLF_INT(line.count),
+                                                    CLF_FLOAT(line.weights[0])),
+                           .defines = CLF_DEFINES({"ODD_ROWS", shared_rows % COLUMN_BLOCK},
+                                                  {"PRESUMMED", presums}),
+                       });
 }
 
 static void record_pass(chain *c, int axis, orientation way, clf_view target, bool vectorised)

@@ -54,7 +54,8 @@ CLF_INLINE void filter_down(strip_work work, int y, local const float *ring, int
     for (int x = 0; x < work.width; x += CLF_LANES) {
         clf_lanes sums[CLF_SUMS] = {0.0f};
         for (int tap = 0, row = top; tap < taps; tap += CLF_SUMS) {
-            clf_add_run(sums, ring + row * work.pitch + x, work.pitch, weights + tap, 1, taps - tap);
+            clf_add_run(sums, ring + row * work.pitch + x, work.pitch, weights + tap, 1,
+                        taps - tap);
             row = row + CLF_SUMS == ring_rows ? 0 : row + CLF_SUMS;
         }
         clf_store_sums(work.out, start + x, work.width - x, work.height - y, sums);

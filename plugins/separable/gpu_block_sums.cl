@@ -9,7 +9,8 @@ CLF_INLINE void sum_blocks(clf_image in, clf_image sums, clf_border border, int 
     if (sample >= clf_row_samples(sums))
         return;
     const int3 shift = sums.origin - in.origin;
-    const clf_column column = clf_column_at(in, border, sample + shift.x * in.channels, z + shift.z);
+    const clf_column column =
+        clf_column_at(in, border, sample + shift.x * in.channels, z + shift.z);
     clf_store(sums, clf_index(sums, sample, block, z),
               sum_rows(column, first_row - in.origin.y + block * 32, 32));
 }

@@ -11,7 +11,8 @@
 /* Puts the rows that neighbouring work-items filter into different banks. */
 #define PITCH (GROUP + 32 / ROWS)
 
-CLF_INLINE void filter_column(clf_column column, int top, CLF_READ_ONLY float *weights, local float *to)
+CLF_INLINE void filter_column(clf_column column, int top, CLF_READ_ONLY float *weights,
+                              local float *to)
 {
     float values[ROWS + TAPS_Y - 1], sums[ROWS] = {0};
     clf_read_column(column, top, ROWS + TAPS_Y - 1, values);
@@ -34,8 +35,9 @@ CLF_INLINE void filter_run_in_place(local float *run, CLF_READ_ONLY float *weigh
         run[x * CHANNELS] = sums[x];
 }
 
-CLF_INLINE void taps_fused(clf_image in, clf_image out, clf_border border, CLF_READ_ONLY float *weights_x,
-                           CLF_READ_ONLY float *weights_y, int left, int above, local float *tile)
+CLF_INLINE void taps_fused(clf_image in, clf_image out, clf_border border,
+                           CLF_READ_ONLY float *weights_x, CLF_READ_ONLY float *weights_y, int left,
+                           int above, local float *tile)
 {
     const int item = get_local_id(0), part = item / ROWS;
     const int3 first = (int3)(clf_group_id(0) * WIDTH, clf_group_id(1) * ROWS, clf_group_id(2));
@@ -45,9 +47,8 @@ CLF_INLINE void taps_fused(clf_image in, clf_image out, clf_border border, CLF_R
     filter_column(clf_column_at(in, border, corner.x + item, corner.z), corner.y, weights_y,
                   tile + item);
     barrier(CLK_LOCAL_MEM_FENCE);
-    filter_run_in_place(tile + item % ROWS * PITCH + part / CHANNELS * RUN * CHANNELS +
-                            part % CHANNELS,
-                        weights_x);
+    filter_run_in_place(
+        tile + item % ROWS * PITCH + part / CHANNELS * RUN * CHANNELS + part % CHANNELS, weights_x);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     float results[ROWS];

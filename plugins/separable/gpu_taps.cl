@@ -6,7 +6,8 @@
 #include "column_pass.cl"
 
 CLF_INLINE void taps_down_columns(clf_image in, clf_image out, clf_border border, int phase,
-                                  local float *tile, CLF_READ_ONLY float *weights, int rounds, int before)
+                                  local float *tile, CLF_READ_ONLY float *weights, int rounds,
+                                  int before)
 {
     const column_work work = find_work(in, out, border, phase);
     float sums[BLOCK] = {0};

@@ -4,7 +4,8 @@
 #include <string.h>
 
 static const double one = 1;
-const line_filter identity_line = {.defined = {&one, 1, 0}, .applied = {&one, 1, 0}, .is_box = true};
+const line_filter identity_line = {
+    .defined = {&one, 1, 0}, .applied = {&one, 1, 0}, .is_box = true};
 
 bool is_identity(const line_filter *line)
 {

@@ -14,8 +14,8 @@ enum {
 typedef struct strip_pass {
     const line_filter *across, *down;
     bool is_box;
-    int64_t spacing;    /* samples between the sums that the filter across keeps in registers */
-    int64_t unit;       /* a strip's width is a multiple of this */
+    int64_t spacing; /* samples between the sums that the filter across keeps in registers */
+    int64_t unit;    /* a strip's width is a multiple of this */
     int64_t ring_rows;
     int64_t most_strip; /* the widest that fits; 0 if none does */
 } strip_pass;
@@ -39,13 +39,15 @@ static strip_pass plan_pass(const line_filter *across, const line_filter *down, 
         p.spacing = lanes;
     if (!p.is_box && !is_identity(across))
         p.unit = SUMS * p.spacing;
-    p.ring_rows = p.is_box ? down->applied.count : clf_round_up(down->applied.count + SUMS - 1, SUMS);
+    p.ring_rows =
+        p.is_box ? down->applied.count : clf_round_up(down->applied.count + SUMS - 1, SUMS);
 
     /* The scratch holds the ring, a few more rows like it, and one row with its halo. */
     const int64_t halo = (across->applied.count - 1) * channels;
     const int64_t floats = scratch_bytes(traits) / (int64_t)sizeof(float) - halo - 2 * lanes;
     const int64_t widest = floats / (p.ring_rows + SUMS) - lanes;
-    p.most_strip = clf_max(0, clf_min(widest, clf_max(MOST_STRIP_SAMPLES, 2 * halo))) / p.unit * p.unit;
+    p.most_strip =
+        clf_max(0, clf_min(widest, clf_max(MOST_STRIP_SAMPLES, 2 * halo))) / p.unit * p.unit;
     return p;
 }
 
@@ -54,11 +56,11 @@ bool cpu_can_run(const clf_stage *stage, const clf_traits *traits)
     const line_filter *lines = stage->state;
     bool fits = traits->is_cpu;
     for (int axis = 0; fits && axis < CLF_AXES; axis++)
-        fits = lines[axis].recursive_sigma != 0 ||
-               plan_pass(axis == CLF_X ? &lines[axis] : &identity_line,
-                         axis == CLF_X ? &identity_line : &lines[axis], stage->in[0]->channels,
-                         traits)
-                       .most_strip > 0;
+        fits =
+            lines[axis].recursive_sigma != 0 ||
+            plan_pass(axis == CLF_X ? &lines[axis] : &identity_line,
+                      axis == CLF_X ? &identity_line : &lines[axis], stage->in[0]->channels, traits)
+                    .most_strip > 0;
     return fits;
 }
 
@@ -69,7 +71,7 @@ static void share_out(const strip_pass *p, const clf_box *box, int64_t row, int 
 {
     const int64_t jobs = clf_div_up(4 * (int64_t)cores, box->extent[CLF_Z]);
     const int64_t most_bands = clf_max(1, box->extent[CLF_Y] / (8 * p->ring_rows));
-    const int64_t strips = clf_max(clf_div_up(row, p->most_strip), clf_div_up(jobs, most_bands));
+    const int64_t strips = clf_max(clf_div_up(row, clf_max(p->most_strip, 1)), clf_div_up(jobs, most_bands));
     *strip = clf_round_up(clf_div_up(row, strips), p->unit);
     const int64_t bands = clf_min(most_bands, clf_div_up(jobs, clf_div_up(row, *strip)));
     *band = clf_round_up(clf_div_up(box->extent[CLF_Y], bands), SUMS);

@@ -30,7 +30,8 @@ static bool plan_fusion(const chain *c, fusion *f)
 
     /* Each row and channel of the tile is cut into `runs` runs, one for each work-item. */
     const int64_t unit = f->rows * channels;
-    const int64_t runs = clf_min(clf_div_up(clf_tuned(c->builder, "group", 256), unit), most / unit);
+    const int64_t runs =
+        clf_min(clf_div_up(clf_tuned(c->builder, "group", 256), unit), most / unit);
     if (runs == 0)
         return false;
     f->group = runs * unit;
@@ -50,10 +51,10 @@ static void record_fused(const chain *c, const fusion *f)
                &(clf_kernel){
                    .source = "gpu_fused.cl",
                    .function = "taps_fused",
-                   .operands = CLF_OPERANDS(CLF_VIEW(c->source), CLF_VIEW(*out),
-                                            CLF_BORDER(c->border), CLF_MEMORY(weights_x),
-                                            CLF_MEMORY(weights_y), CLF_INT(x.before),
-                                            CLF_INT(y.before), CLF_LOCAL(f->tile_bytes)),
+                   .operands =
+                       CLF_OPERANDS(CLF_VIEW(c->source), CLF_VIEW(*out), CLF_BORDER(c->border),
+                                    CLF_MEMORY(weights_x), CLF_MEMORY(weights_y), CLF_INT(x.before),
+                                    CLF_INT(y.before), CLF_LOCAL(f->tile_bytes)),
                    .defines = CLF_DEFINES({"GROUP", f->group}, {"ROWS", f->rows}, {"RUN", f->run},
                                           {"CHANNELS", out->channels}, {"TAPS_X", x.count},
                                           {"TAPS_Y", y.count}),

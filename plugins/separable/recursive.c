@@ -52,7 +52,8 @@ static void design(pole *poles, double sigma, int mode, int64_t length)
         const double complex step = poles[k].step;
         total += creal(gains[k] * (1 + step) / (1 - step));
         poles[k].block_step = (float complex)cpow(step, COLUMN_BLOCK);
-        poles[k].last_block_step = (float complex)cpow(step, (double)((length - 1) % COLUMN_BLOCK + 1));
+        poles[k].last_block_step =
+            (float complex)cpow(step, (double)((length - 1) % COLUMN_BLOCK + 1));
         solve_border(&poles[k], mode, length);
     }
     for (int k = 0; k < POLES; k++)

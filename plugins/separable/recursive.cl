@@ -57,7 +57,7 @@ CLF_INLINE void store_state(clf_image states, long index, state s)
     clf_store_vector(states, index + states.row_pitch, s.imaginary);
 }
 
-/* A GPU must unroll to keep a block in registers. A CPU has it in the cache, and compiles sooner. */
+/* A GPU must unroll to keep a block in registers. A CPU has it in cache, and compiles sooner. */
 #if CLF_LANES == 1
 #define ALONG_BLOCK CLF_UNROLL
 #else

@@ -22,7 +22,8 @@ CLF_INLINE void add_direction(clf_lanes *sums, const clf_lanes *values, int rows
 }
 
 CLF_INLINE void recursive_down_columns(clf_image in, clf_image out, clf_border border, int phase,
-                                       local float *tile, clf_image entering, CLF_READ_ONLY pole *poles)
+                                       local float *tile, clf_image entering,
+                                       CLF_READ_ONLY pole *poles)
 {
     const column_work work = find_work(in, out, border, phase);
     clf_lanes sums[BLOCK] = {0.0f};
@@ -34,9 +35,9 @@ CLF_INLINE void recursive_down_columns(clf_image in, clf_image out, clf_border b
             state states[POLES];
             CLF_UNROLL
             for (int k = 0; k < POLES; k++)
-                states[k] = load_state(entering, state_index(entering, work.sample_in,
-                                                             work.first_in / BLOCK, work.z_in, k,
-                                                             direction));
+                states[k] = load_state(entering,
+                                       state_index(entering, work.sample_in, work.first_in / BLOCK,
+                                                   work.z_in, k, direction));
             add_direction(sums, values, rows, direction, states, poles);
         }
     }

@@ -10,7 +10,8 @@ CLF_INLINE void recursive_block_states(clf_image in, clf_image added, CLF_READ_O
     if (sample >= clf_row_samples(in))
         return;
     clf_lanes values[BLOCK];
-    const int rows = read_block(clf_column_at(in, (clf_border){0}, sample, z), block * BLOCK, values);
+    const int rows =
+        read_block(clf_column_at(in, (clf_border){0}, sample, z), block * BLOCK, values);
     state down[POLES] = {{0.0f}}, up[POLES] = {{0.0f}};
     ALONG_BLOCK
     for (int i = 0; i < BLOCK; i++) {
@@ -71,7 +72,8 @@ CLF_INLINE void recursive_carry_states(clf_image in, clf_image added, clf_image 
     carry(left, added, entering, false, p, line, blocks);
 
     const clf_lanes top = clf_load_lanes(in, clf_index(in, line.x, 0, line.z), lanes);
-    const clf_lanes bottom = clf_load_lanes(in, clf_index(in, line.x, in.extent.y - 1, line.z), lanes);
+    const clf_lanes bottom =
+        clf_load_lanes(in, clf_index(in, line.x, in.extent.y - 1, line.z), lanes);
     state both[2] = {from_border(p, left[UPWARD], left[DOWNWARD], top, bottom, border_value),
                      from_border(p, left[DOWNWARD], left[UPWARD], bottom, top, border_value)};
     carry(both, added, entering, true, p, line, blocks);

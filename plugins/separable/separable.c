@@ -89,8 +89,8 @@ static void configure_gaussian(clf_stage *stage)
         const double sigma = sigma_in_samples(stage, axis);
         const bool recursive = clf_number(stage, "method") == 1 && sigma >= LEAST_RECURSIVE_SIGMA &&
                                stage->in[0]->extent[axis] > 1;
-        const double radius =
-            floor((recursive ? RECURSIVE_HALO_SIGMAS : clf_number(stage, "truncate")) * sigma + 0.5);
+        const double radius = floor(
+            (recursive ? RECURSIVE_HALO_SIGMAS : clf_number(stage, "truncate")) * sigma + 0.5);
         if (radius > MAX_RADIUS) {
             clf_fail(stage, CLF_ERROR_USAGE, "a radius of %.0f samples is past the limit of %d",
                      radius, MAX_RADIUS);
@@ -152,8 +152,9 @@ static const clf_filter separable = {
 static const clf_filter box = {
     .name = "box",
     .summary = "Takes the mean of a rectangular window",
-    .notes = "The cost hardly grows with the radius. Nothing is ever subtracted from a running sum, "
-             "so NaN, infinity and huge values affect only the windows that hold them.",
+    .notes =
+        "The cost hardly grows with the radius. Nothing is ever subtracted from a running sum, "
+        "so NaN, infinity and huge values affect only the windows that hold them.",
     .params =
         (const clf_param[]){
             {.name = "radius",
@@ -179,10 +180,11 @@ static const clf_filter box = {
 static const clf_filter gaussian = {
     .name = "gaussian",
     .summary = "Blurs with a Gaussian",
-    .notes = "NaN and infinity spread over the whole window. `method=recursive` costs the same for "
-             "any sigma and ignores `truncate`; it is within 0.1% of the largest sample of the true "
-             "Gaussian, spreads NaN and infinity without limit, and leaves axes with a sigma below 2 "
-             "to the direct method.",
+    .notes =
+        "NaN and infinity spread over the whole window. `method=recursive` costs the same for "
+        "any sigma and ignores `truncate`; it is within 0.1% of the largest sample of the true "
+        "Gaussian, spreads NaN and infinity without limit, and leaves axes with a sigma below 2 "
+        "to the direct method.",
     .params =
         (const clf_param[]){
             {.name = "sigma",
@@ -216,7 +218,10 @@ static const clf_filter gaussian = {
             {.args = "sigma=12,9"},
             {.args = "sigma=1", .rank = 3},
             {.args = "sigma=3 method=recursive", .tolerance = 1e-3, .long_tail = true},
-            {.args = "sigma=0,5,2 method=recursive", .rank = 3, .tolerance = 1e-3, .long_tail = true},
+            {.args = "sigma=0,5,2 method=recursive",
+             .rank = 3,
+             .tolerance = 1e-3,
+             .long_tail = true},
             {0},
         },
 };

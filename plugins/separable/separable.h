@@ -16,9 +16,9 @@ typedef struct taps {
 } taps;
 
 typedef struct line_filter {
-    taps defined; /* as the filter defines it, for the reference */
-    taps applied; /* the same, folded to about the length of the image if it was longer */
-    bool is_box;  /* the applied weights are all alike */
+    taps defined;           /* as the filter defines it, for the reference */
+    taps applied;           /* the same, folded to about the length of the image if it was longer */
+    bool is_box;            /* the applied weights are all alike */
     double recursive_sigma; /* if not 0, a recursion stands in for the taps */
 } line_filter;
 
@@ -34,7 +34,7 @@ double sum_of(taps line);
 typedef struct chain {
     clf_builder *builder;
     const line_filter *lines;
-    clf_view source; /* the result so far */
+    clf_view source;   /* the result so far */
     clf_border border; /* with the value that the passes so far would make of a constant one */
 } chain;
 

@@ -103,7 +103,8 @@ static void print_row(table *t, const bench *b, const workload *work, const meas
            copy_floor > arithmetic_floor ? "copy" : "FMA");
     print_time(m->naive);
     print_target(t, work, b->is_gpu ? work->on_gpu : work->on_cpu, m, print_peers(m));
-    if (!(m->error <= (work->operation == RECURSIVE_GAUSSIAN ? RECURSIVE_TOLERANCE : OUR_TOLERANCE))) {
+    if (!(m->error <=
+          (work->operation == RECURSIVE_GAUSSIAN ? RECURSIVE_TOLERANCE : OUR_TOLERANCE))) {
         printf(" WRONG by %.2g", m->error);
         t->wrong++;
     }
@@ -129,11 +130,12 @@ static clf_status run_table(const settings *s, const clf_device_info *device, cl
         CLF_TRY(measure_workload(&s->bench, &workloads[i], &t.rows[i], err));
         if (workloads[i].operation == COPY) {
             t.copy_rate = t.rows[i].bytes / t.rows[i].resident;
-            printf("%s, driver %s, %d compute units: copy %.0f GB/s, FMA %.0f GFLOP/s\n\n"
-                   "| Work | Resident | With transfers | Of the ceiling | Naive | Peers | Target |\n"
-                   "|---|---|---|---|---|---|---|\n",
-                   device->name, device->driver, device->compute_units, t.copy_rate * 1e-9,
-                   2 * t.multiply_add_rate * 1e-9);
+            printf(
+                "%s, driver %s, %d compute units: copy %.0f GB/s, FMA %.0f GFLOP/s\n\n"
+                "| Work | Resident | With transfers | Of the ceiling | Naive | Peers | Target |\n"
+                "|---|---|---|---|---|---|---|\n",
+                device->name, device->driver, device->compute_units, t.copy_rate * 1e-9,
+                2 * t.multiply_add_rate * 1e-9);
         }
         print_row(&t, &s->bench, &workloads[i], &t.rows[i]);
     }

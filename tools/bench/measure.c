@@ -70,7 +70,10 @@ static clf_status write_pipeline(trial *t)
     case RECURSIVE_GAUSSIAN: fprintf(out, "gaussian sigma=%d method=recursive", work->size); break;
     case CONVOLVE:
         for (int i = 0; i < work->size * work->size; i++)
-            fprintf(out, "%s%.9g", i == 0 ? "convolve kernel=" : i % work->size ? "," : "/",
+            fprintf(out, "%s%.9g",
+                    i == 0           ? "convolve kernel="
+                    : i % work->size ? ","
+                                     : "/",
                     (double)((const float *)t->kernel.data)[i]);
     }
     return fclose(out) ? OUT_OF_MEMORY(t->err) : CLF_OK;
@@ -97,9 +100,9 @@ static double largest_difference(const clf_image *actual, const clf_image *exact
         const clf_site site = clf_array_site(&box, i);
         const clf_box pixel = {.origin = {site.at[CLF_X], site.at[CLF_Y], site.at[CLF_Z]}};
         double got;
-        clf_samples_to_double(actual->type,
-                              (char *)part_of(actual, &pixel).data + site.channel * actual->channel_stride,
-                              &got, 1);
+        clf_samples_to_double(
+            actual->type,
+            (char *)part_of(actual, &pixel).data + site.channel * actual->channel_stride, &got, 1);
         const double wanted = ((const float *)part_of(exact, &pixel).data)[site.channel];
         largest = isnan(got) ? INFINITY : fmax(largest, fabs(got - wanted) - rounding);
     }
@@ -150,7 +153,8 @@ static clf_status check_answer(trial *t, double *error)
 static clf_status time_naive(trial *t, double *seconds)
 {
     const bool is_convolution = t->work->operation == CONVOLVE;
-    const clf_image *inputs[] = {&t->resident_input, &t->kernel}, *outputs[] = {&t->resident_output};
+    const clf_image *inputs[] = {&t->resident_input, &t->kernel},
+                    *outputs[] = {&t->resident_output};
     const size_t count = is_convolution ? 1 : 2;
     clf_plan_destroy(&t->plan);
     CLF_TRY(plan_text(t->bench->ctx, is_convolution ? t->pipeline : "convolve kernel=@side", inputs,
@@ -198,7 +202,8 @@ static clf_status run_trial(trial *t, measurement *result)
 
     if (work->type != CLF_F32 || t->bench->quick)
         return CLF_OK;
-    if (is_square_kernel && !work->is_volume && taps * taps <= MOST_NAIVE_TAPS / (t->bench->is_gpu ? 1 : 3))
+    if (is_square_kernel && !work->is_volume &&
+        taps * taps <= MOST_NAIVE_TAPS / (t->bench->is_gpu ? 1 : 3))
         CLF_TRY(time_naive(t, &result->naive));
     if (t->bench->peers && work->operation != RECURSIVE_GAUSSIAN)
         CLF_TRY(peers_measure(t->bench->peers, work, &t->input, &t->output,

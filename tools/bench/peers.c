@@ -31,7 +31,8 @@ static file_path path_of(const peers *p, size_t file)
 clf_status peers_start(peers *p, const char *python, const clf_device_info *device, clf_error *err)
 {
     const char *temporary = getenv("TMPDIR");
-    snprintf(p->folder, sizeof p->folder, "%s/clfilter-bench-XXXXXX", temporary ? temporary : "/tmp");
+    snprintf(p->folder, sizeof p->folder, "%s/clfilter-bench-XXXXXX",
+             temporary ? temporary : "/tmp");
     int to_child[2], from_child[2];
     if (!mkdtemp(p->folder) || pipe2(to_child, O_CLOEXEC) || pipe2(from_child, O_CLOEXEC))
         return PEERS_FAILED(err, "preparing for the peers: %s", strerror(errno));

@@ -1,8 +1,8 @@
 """Times other libraries for clfilter-bench, which starts this script and sends it requests.
 
 Usage: peers.py FOLDER DEVICE_KIND DEVICE_NAME. A request is a line such as "gaussian 2", about
-input.npy, ours.npy and kernel.npy in FOLDER. The answer is a line "name, seconds, error" (with tabs)
-for each installed peer, then an empty line.
+input.npy, ours.npy and kernel.npy in FOLDER. The answer is a line "name, seconds, error" (with
+tabs) for each installed peer, then an empty line.
 """
 
 import importlib

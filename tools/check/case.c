@@ -66,7 +66,8 @@ static clf_status compute_reference(workbench *w)
 /* Tiles and poison must change nothing at all, unless the filter's tail reaches past its halo. */
 static allowance allowed_by_tiling(const workbench *w)
 {
-    return w->test->example->long_tail ? (allowance){FLOAT_TOLERANCE * w->scale, 2} : (allowance){0};
+    return w->test->example->long_tail ? (allowance){FLOAT_TOLERANCE * w->scale, 2}
+                                       : (allowance){0};
 }
 
 /* Spoils the input wherever the filter says that one output pixel does not look. */
@@ -111,7 +112,8 @@ static clf_status check_tuning(workbench *w, const char *tuning, bool is_first)
     CLF_TRY(compare(whole, &w->images[FIRST_RESULT], NULL,
                     (allowance){2 * FLOAT_TOLERANCE * w->scale, 2}, "the variants differ", w->err));
 
-    CLF_TRY(check_halo_at(w, (clf_box){{whole->width / 2, whole->height / 2, whole->depth / 2}, {1, 1, 1}}));
+    CLF_TRY(check_halo_at(
+        w, (clf_box){{whole->width / 2, whole->height / 2, whole->depth / 2}, {1, 1, 1}}));
     CLF_TRY(check_halo_at(w, (clf_box){{0, whole->height - 1, 0}, {1, 1, 1}}));
 
     options.tile = clf_max(whole->width, clf_max(whole->height, whole->depth)) * 2 / 5 + 1;

@@ -12,8 +12,8 @@ static size_t sample_count(const clf_image *image)
 static double sample_at(const clf_image *image, size_t index)
 {
     double value;
-    clf_samples_to_double(image->type, (const char *)image->data + index * clf_type_size(image->type),
-                          &value, 1);
+    clf_samples_to_double(
+        image->type, (const char *)image->data + index * clf_type_size(image->type), &value, 1);
     return value;
 }
 
@@ -66,10 +66,10 @@ clf_status compare(const clf_image *actual, const clf_image *expected, const clf
         if (agrees(got, wanted, actual->type, allowed) || (box && !box_holds(box, actual, i)))
             continue;
         const clf_site site = site_of(actual, i);
-        return MISMATCH(err,
-                        "%s: at %" PRId64 ",%" PRId64 ",%" PRId64 ", channel %" PRId64
-                        ", %.9g should be %.9g",
-                        what, site.at[CLF_X], site.at[CLF_Y], site.at[CLF_Z], site.channel, got, wanted);
+        return MISMATCH(
+            err,
+            "%s: at %" PRId64 ",%" PRId64 ",%" PRId64 ", channel %" PRId64 ", %.9g should be %.9g",
+            what, site.at[CLF_X], site.at[CLF_Y], site.at[CLF_Z], site.channel, got, wanted);
     }
     return CLF_OK;
 }

@@ -37,7 +37,7 @@ typedef struct tunings {
 
 /* Width, height and depth. The largest have whole tiles away from every edge. */
 static const int64_t sizes[][CLF_AXES] = {
-    {1, 1, 1}, {2, 3, 1}, {7, 1, 1}, {1, 9, 1},   {33, 31, 1},  {64, 32, 1},  {301, 139, 1},
+    {1, 1, 1}, {2, 3, 1}, {7, 1, 1}, {1, 9, 1},   {33, 31, 1},  {64, 32, 1}, {301, 139, 1},
     {1, 1, 2}, {3, 2, 2}, {5, 1, 7}, {11, 9, 10}, {19, 13, 77}, {70, 67, 9},
 };
 
@@ -104,7 +104,8 @@ static clf_status check_format(test_case *test, const clf_filter *filter, size_t
             test->pipeline = pipeline;
             const clf_status status = check_case(test, &ran, err);
             if (status)
-                clf_error_set(err, status, "%s on %" PRId64 "x%" PRId64 "x%" PRId64 "x%" PRId64 " %s\n       %s",
+                clf_error_set(err, status,
+                              "%s on %" PRId64 "x%" PRId64 "x%" PRId64 "x%" PRId64 " %s\n       %s",
                               pipeline, sizes[i][CLF_X], sizes[i][CLF_Y], sizes[i][CLF_Z],
                               test->shape.channels, clf_type_name(test->shape.type), err->message);
             free(pipeline);
@@ -119,7 +120,8 @@ static clf_status check_format(test_case *test, const clf_filter *filter, size_t
 static clf_status check_example(clf_context *ctx, const settings *s, const clf_filter *filter,
                                 size_t index, size_t example_count, int *count, clf_error *err)
 {
-    const size_t share = s->thorough ? TYPE_COUNT : (size_t)clf_div_up(TYPE_COUNT, (int64_t)example_count);
+    const size_t share =
+        s->thorough ? TYPE_COUNT : (size_t)clf_div_up(TYPE_COUNT, (int64_t)example_count);
     for (size_t i = 0; i < TYPE_COUNT && (i < share || *count == 0); i++) {
         const size_t turn = index * share + i;
         const clf_example *example = &filter->examples[index];
@@ -129,7 +131,8 @@ static clf_status check_example(clf_context *ctx, const settings *s, const clf_f
             .ctx = ctx,
             .example = example,
             .shape = {.type = formats[turn % TYPE_COUNT].type,
-                      .channels = example->channels ? example->channels : formats[turn % TYPE_COUNT].channels},
+                      .channels = example->channels ? example->channels
+                                                    : formats[turn % TYPE_COUNT].channels},
             .tunings = list.at,
             .tuning_count = list.count,
         };

@@ -11,9 +11,11 @@
 const char usage[] =
     "Usage: clfilter-run -i [NAME=]FILE... -o [NAME=]FILE... [OPTION]... [PIPELINE]\n"
     "\n"
-    "  clfilter-run -i photo.png -o soft.png gaussian sigma=2 ! convolve kernel=0,-1,0/-1,5,-1/0,-1,0\n"
+    "  clfilter-run -i photo.png -o soft.png gaussian sigma=2 ! convolve "
+    "kernel=0,-1,0/-1,5,-1/0,-1,0\n"
     "\n"
-    "'!' chains stages, ';' starts another chain, and @NAME is an image. The unnamed input is @in,\n"
+    "'!' chains stages, ';' starts another chain, and @NAME is an image. The unnamed input is "
+    "@in,\n"
     "and the last chain goes to the unnamed output. Without a pipeline the input is copied.\n"
     "\n"
     "  -i, --input [NAME=]FILE   read a PNG, PNM, PFM or NPY file\n"

@@ -82,7 +82,8 @@ static clf_status hint_at_axes(const job *j, clf_status status, clf_error *err)
         const char *axes =
             clf_metadata_get(clf_reader_info(j->readers[i])->shape->metadata, "axes", NULL);
         if (axes && strcmp(axes, "yxc") == 0)
-            clf_error_set(err, status, "%s\n%s was read as yxc; if it is a volume, add --axes %s%szyx",
+            clf_error_set(err, status,
+                          "%s\n%s was read as yxc; if it is a volume, add --axes %s%szyx",
                           err->message, input->value, input->name, *input->name ? "=" : "");
     }
     return status;
@@ -104,7 +105,8 @@ static clf_status prepare(clf_context *ctx, job *j, clf_error *err)
     return CLF_OK;
 }
 
-static clf_status filter_frame(job *j, int64_t frame, const clf_run_options *options, clf_error *err)
+static clf_status filter_frame(job *j, int64_t frame, const clf_run_options *options,
+                               clf_error *err)
 {
     const clf_image *inputs[MAX_FILES], *outputs[MAX_FILES];
     for (size_t i = 0; i < j->cmd->inputs.count; i++) {
@@ -114,7 +116,8 @@ static clf_status filter_frame(job *j, int64_t frame, const clf_run_options *opt
     }
     for (size_t i = 0; i < j->output_count; i++)
         outputs[i] = &j->outputs[i];
-    CLF_TRY(clf_plan_run(j->plan, inputs, j->cmd->inputs.count, outputs, j->output_count, options, err));
+    CLF_TRY(clf_plan_run(j->plan, inputs, j->cmd->inputs.count, outputs, j->output_count, options,
+                         err));
     if (frame == 0)
         defer_signals();
     for (size_t i = 0; i < j->cmd->outputs.count; i++)

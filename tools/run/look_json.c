@@ -80,12 +80,12 @@ static clf_status print_devices(clf_context *ctx, const clf_device_info *chosen,
     const clf_device_info *info;
     for (size_t i = 0; (info = clf_device_at(ctx, i)); i++)
         json_array_append_new(
-            list, json_pack("{si ss ss ss ss si sI sI sb sb}", "index", info->index, "name",
-                            info->name, "kind", info->kind, "platform", info->platform, "driver",
-                            info->driver, "compute_units", info->compute_units, "memory",
-                            (json_int_t)info->memory, "largest_allocation",
-                            (json_int_t)info->largest_allocation, "shares_host_memory",
-                            info->shares_host_memory, "selected", info == chosen));
+            list,
+            json_pack("{si ss ss ss ss si sI sI sb sb}", "index", info->index, "name", info->name,
+                      "kind", info->kind, "platform", info->platform, "driver", info->driver,
+                      "compute_units", info->compute_units, "memory", (json_int_t)info->memory,
+                      "largest_allocation", (json_int_t)info->largest_allocation,
+                      "shares_host_memory", info->shares_host_memory, "selected", info == chosen));
     return print(list, err);
 }
 
@@ -96,8 +96,8 @@ static clf_status print_file(const char *path, const clf_file_info *info, clf_er
     return print(json_pack("{so? ss sI sI sI sI ss sI ss*}", "path", json_string(path), "format",
                            info->format, "width", (json_int_t)shape->width, "height",
                            (json_int_t)shape->height, "depth", (json_int_t)shape->depth, "channels",
-                           (json_int_t)shape->channels, "type", clf_type_name(shape->type), "frames",
-                           (json_int_t)info->frames, "axes",
+                           (json_int_t)shape->channels, "type", clf_type_name(shape->type),
+                           "frames", (json_int_t)info->frames, "axes",
                            clf_metadata_get(shape->metadata, "axes", NULL)),
                  err);
 }

@@ -56,9 +56,9 @@ static clf_status report_profile(clf_plan *plan, images in, images out, const ch
 }
 
 /* Data that only fits in tiles cannot stay on the device. */
-static clf_status report_median(clf_context *ctx, clf_plan *plan, const clf_image *const *on_host, size_t inputs,
-                                size_t count, int64_t runs, const clf_device_info *device,
-                                clf_error *err)
+static clf_status report_median(clf_context *ctx, clf_plan *plan, const clf_image *const *on_host,
+                                size_t inputs, size_t count, int64_t runs,
+                                const clf_device_info *device, clf_error *err)
 {
     const bool fits = clf_plan_statistics(plan)->tiles == 1;
     clf_image resident[2 * MAX_FILES] = {0};
@@ -93,7 +93,9 @@ clf_status measure(clf_context *ctx, const command *cmd, clf_plan *plan, const c
         all[count] = count < input_count ? &inputs[count] : &outputs[count - input_count];
     if (cmd->profile)
         CLF_TRY(report_profile(plan, (images){all, input_count},
-                               (images){all + input_count, count - input_count}, device->name, err));
-    return cmd->repeats ? report_median(ctx, plan, all, input_count, count, cmd->repeats, device, err)
-                        : CLF_OK;
+                               (images){all + input_count, count - input_count}, device->name,
+                               err));
+    return cmd->repeats
+               ? report_median(ctx, plan, all, input_count, count, cmd->repeats, device, err)
+               : CLF_OK;
 }

@@ -45,7 +45,8 @@ extern const char usage[];
 clf_status command_parse(int argc, char **argv, command *cmd, clf_error *err);
 void command_free(command *cmd);
 /* Opens an input with the axes that the command gives for it. */
-clf_status command_open(const command *cmd, const named *input, clf_reader **reader, clf_error *err);
+clf_status command_open(const command *cmd, const named *input, clf_reader **reader,
+                        clf_error *err);
 
 /* job.c */
 clf_status run_job(clf_context *ctx, const command *cmd, clf_error *err);

@@ -1,0 +1,20 @@
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import BUILD, ROOT  # noqa: E402
+
+os.environ.pop("CLFILTER_PLUGIN_PATH", None)
+os.environ["CLFILTER_CACHE"] = str(BUILD / "tests/kernels")
+# PoCL would otherwise compile each kernel twice.
+os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
+os.environ["ASAN_OPTIONS"] = "verify_asan_link_order=0:use_sigaltstack=0:exitcode=99"
+os.environ["UBSAN_OPTIONS"] = "halt_on_error=1:print_stacktrace=1:exitcode=99"
+os.environ["LSAN_OPTIONS"] = f"suppressions={ROOT}/tests/support/leaks.txt:print_suppressions=0"
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -1,0 +1,179 @@
+/* Images as hosts hand them over: any strides, in place, or in device buffers. */
+#include "api.h"
+
+#include <clfilter/opencl.h>
+
+#include <locale.h>
+#include <math.h>
+#include <string.h>
+
+static void apply_allocates_its_result_and_passes_metadata_on(void **state)
+{
+    float samples[PIXELS];
+    clf_image in = ramp(samples), out = {0};
+    in.spacing[CLF_X] = 0.5;
+    SUCCEEDS(clf_metadata_set(&in.metadata, "note", "kept", 4, &err));
+    SUCCEEDS(clf_apply(*state, ROLL, &in, &out, &err));
+    assert_rolled(out.data, 1);
+    assert_true(out.spacing[CLF_X] == 0.5);
+    assert_string_equal(clf_metadata_get(out.metadata, "note", NULL), "kept");
+    clf_metadata_destroy(&in.metadata);
+    clf_image_free(&out);
+}
+
+static void every_layout_gives_one_result(void **state)
+{
+    enum { W = 5, H = 3, C = 2, ROOM = 100, START = 50, GAP = -7 };
+    /* Steps in samples: packed, padded rows, planar, bottom up, and column by column. */
+    static const int layouts[][3] = {{1, 2, 10}, {1, 2, 13}, {21, 1, 6}, {1, 2, -10}, {15, 3, 1}};
+    for (size_t k = 0; k < CLF_COUNT(layouts); k++) {
+        const int *step = layouts[k];
+        float from[ROOM], to[ROOM], expected[ROOM];
+        for (int i = 0; i < ROOM; i++)
+            from[i] = to[i] = expected[i] = GAP;
+        for (int i = 0; i < W * H * C; i++) {
+            const int x = i / C % W, row = START + i % C * step[0] + i / C / W * step[2];
+            from[row + x * step[1]] = expected[row + (x + 1) % W * step[1]] = (float)i;
+        }
+        const clf_image in = {.data = from + START,
+                              .type = CLF_F32,
+                              .width = W,
+                              .height = H,
+                              .channels = C,
+                              .channel_stride = step[0] * 4,
+                              .x_stride = step[1] * 4,
+                              .y_stride = step[2] * 4};
+        clf_image out = in;
+        out.data = to + START;
+        SUCCEEDS(clf_apply(*state, ROLL, &in, &out, &err));
+        assert_memory_equal(to, expected, sizeof to);
+    }
+}
+
+static void an_output_may_be_the_input(void **state)
+{
+    for (int tile = 0; tile <= 8; tile += 8) {
+        float samples[PIXELS];
+        const clf_image image = ramp(samples);
+        clf_plan *plan = plan_for(*state, ROLL, &image, (clf_plan_options){.tile = tile});
+        SUCCEEDS(run_plan(plan, &image, &image, NULL, &err));
+        assert_rolled(samples, 1);
+        clf_plan_destroy(&plan);
+    }
+}
+
+static void a_hosts_own_device_memory_is_used_in_place(void **state)
+{
+    float samples[PIXELS];
+    clf_image in = ramp(samples), out = in;
+    cl_command_queue queue;
+    cl_context context;
+    SUCCEEDS(clf_context_queue(*state, &queue, &err));
+    assert_false(
+        clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL));
+    cl_mem memory = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof samples, samples, NULL);
+    in.data = out.data = NULL;
+    SUCCEEDS(clf_buffer_wrap(*state, memory, &in.buffer, &err) ||
+             clf_buffer_create(*state, sizeof samples, &out.buffer, &err));
+    clReleaseMemObject(memory);
+
+    clf_plan *plan = plan_for(*state, ROLL, &in, (clf_plan_options){0});
+    SUCCEEDS(run_plan(plan, &in, &out, NULL, &err) ||
+             clf_buffer_read(out.buffer, 0, samples, sizeof samples, &err));
+    assert_rolled(samples, 1);
+    assert_int_equal(clf_plan_statistics(plan)->uploads + clf_plan_statistics(plan)->downloads, 0);
+
+    FAILS(run_plan(plan, &in, &in, NULL, &err), CLF_ERROR_USAGE, "share its buffer");
+    out.buffer_offset = sizeof(float);
+    FAILS(run_plan(plan, &in, &out, NULL, &err), CLF_ERROR_IMAGE, "past the end");
+    clf_plan_destroy(&plan);
+    clf_buffer_destroy(&in.buffer);
+    clf_buffer_destroy(&out.buffer);
+}
+
+static void wrong_images_are_refused_and_the_context_lives_on(void **state)
+{
+    float samples[PIXELS];
+    const clf_image in = ramp(samples);
+    clf_image wrong = in, out = {0};
+    wrong.type = 0;
+    FAILS(clf_apply(*state, ROLL, &wrong, &out, &err), CLF_ERROR_IMAGE, "type");
+    wrong = (clf_image){.data = samples, .type = CLF_U8, .width = INT64_MAX, .height = INT64_MAX};
+    FAILS(clf_apply(*state, ROLL, &wrong, &out, &err), CLF_ERROR_IMAGE, "limit");
+    wrong = in;
+    wrong.height--;
+    FAILS(clf_apply(*state, ROLL, &in, &wrong, &err), CLF_ERROR_IMAGE, "37x28");
+    assert_int_equal(clf_apply(*state, "nonsense", &in, &out, NULL), CLF_ERROR_USAGE);
+    assert_null(out.data);
+    SUCCEEDS(clf_apply(*state, ROLL, &in, &out, &err));
+    assert_rolled(out.data, 1);
+    clf_image_free(&out);
+}
+
+static void assert_same_result(clf_context *ctx, const clf_image *in, const char *one,
+                               const char *other, const char *other_locale)
+{
+    clf_image a = {0}, b = {0};
+    SUCCEEDS(clf_apply(ctx, one, in, &a, &err));
+    assert_non_null(setlocale(LC_ALL, other_locale));
+    SUCCEEDS(clf_apply(ctx, other, in, &b, &err));
+    setlocale(LC_ALL, "C");
+    assert_memory_equal(a.data, b.data, clf_image_bytes(&a));
+    assert_memory_not_equal(a.data, in->data, clf_image_bytes(&a));
+    clf_image_free(&a);
+    clf_image_free(&b);
+}
+
+static void decimal_commas_change_nothing(void **state)
+{
+    float samples[PIXELS];
+    const clf_image in = ramp(samples);
+    const char *pipeline = "gaussian sigma=1.5 border=constant value=0.25";
+    assert_same_result(*state, &in, pipeline, pipeline, "de_DE.UTF-8");
+}
+
+static void a_physical_sigma_follows_the_spacing(void **state)
+{
+    float samples[PIXELS];
+    clf_image in = ramp(samples), out = {0};
+    FAILS(clf_apply(*state, "gaussian sigma=4 physical=true", &in, &out, &err), CLF_ERROR_IMAGE,
+          "no spacing");
+    in = (clf_image){.data = samples,
+                     .type = CLF_F32,
+                     .width = 9,
+                     .height = 9,
+                     .depth = 9,
+                     .spacing = {4, 4, 5}};
+    assert_same_result(*state, &in, "gaussian sigma=4 physical=true", "gaussian sigma=1,1,0.8",
+                       "C");
+}
+
+static void samples_round_to_even_and_saturate(void **state)
+{
+    (void)state;
+    const double values[] = {-3, 0.5, 1.5, 2.5, 254.5, 300, NAN};
+    uint8_t bytes[CLF_COUNT(values)];
+    clf_samples_from_double(CLF_U8, values, bytes, CLF_COUNT(values));
+    assert_memory_equal(bytes, ((uint8_t[]){0, 0, 2, 2, 254, 255, 0}), sizeof bytes);
+    for (uint16_t half = 0, back; half <= 0x7c00; half++) {
+        double value;
+        clf_samples_to_double(CLF_F16, &half, &value, 1);
+        clf_samples_from_double(CLF_F16, &value, &back, 1);
+        assert_int_equal(back, half);
+    }
+}
+
+int run_image_tests(CMFixtureFunction setup, CMFixtureFunction teardown)
+{
+    const struct CMUnitTest images[] = {
+        cmocka_unit_test(apply_allocates_its_result_and_passes_metadata_on),
+        cmocka_unit_test(every_layout_gives_one_result),
+        cmocka_unit_test(an_output_may_be_the_input),
+        cmocka_unit_test(a_hosts_own_device_memory_is_used_in_place),
+        cmocka_unit_test(wrong_images_are_refused_and_the_context_lives_on),
+        cmocka_unit_test(decimal_commas_change_nothing),
+        cmocka_unit_test(a_physical_sigma_follows_the_spacing),
+        cmocka_unit_test(samples_round_to_even_and_saturate),
+    };
+    return cmocka_run_group_tests(images, setup, teardown);
+}

@@ -1,0 +1,53 @@
+/* Runs the tests of the C API. */
+#include "api.h"
+
+clf_image ramp(float samples[PIXELS])
+{
+    for (int i = 0; i < PIXELS; i++)
+        samples[i] = (float)i;
+    return (clf_image){.data = samples, .type = CLF_F32, .width = WIDTH, .height = HEIGHT};
+}
+
+void assert_rolled(const float samples[PIXELS], int columns)
+{
+    for (int i = 0; i < PIXELS; i++) {
+        const int expected = i - i % WIDTH + (i + WIDTH - columns) % WIDTH;
+        assert_true(samples[i] == (float)expected);
+    }
+}
+
+clf_plan *plan_for(clf_context *ctx, const char *pipeline, const clf_image *in,
+                   clf_plan_options options)
+{
+    clf_graph *graph = NULL;
+    clf_plan *plan = NULL;
+    clf_node result;
+    SUCCEEDS(clf_graph_create(ctx, &graph, &err) || clf_graph_input(graph, "in", NULL, &err) ||
+             clf_graph_parse(graph, pipeline, &result, &err) ||
+             clf_graph_output(graph, result, &err) ||
+             clf_plan_create(graph, &in, 1, &options, &plan, &err));
+    clf_graph_destroy(&graph);
+    return plan;
+}
+
+clf_status run_plan(clf_plan *plan, const clf_image *in, const clf_image *out,
+                    const clf_run_options *options, clf_error *err)
+{
+    return clf_plan_run(plan, &in, 1, &out, 1, options, err);
+}
+
+static int setup(void **state)
+{
+    return (int)clf_context_create(NULL, (clf_context **)state, NULL);
+}
+
+static int teardown(void **state)
+{
+    clf_context_destroy((clf_context **)state);
+    return 0;
+}
+
+int main(void)
+{
+    return run_image_tests(setup, teardown) + run_plan_tests(setup, teardown);
+}

@@ -1,0 +1,159 @@
+/* Graphs and plans: typed calls, reuse, callbacks and threads. */
+#include "api.h"
+
+#include <pthread.h>
+#include <string.h>
+
+static void typed_calls_build_branches(void **state)
+{
+    float samples[PIXELS], once[PIXELS], thrice[PIXELS], weights[] = {0, 0, 0, 0, 1};
+    const clf_image in = ramp(samples), out_once = ramp(once), out_thrice = ramp(thrice);
+    const clf_image kernel = {.data = weights, .type = CLF_F32, .width = 5};
+    clf_graph *graph = NULL;
+    clf_node source = 0, side = 0, first = 0, second = 0;
+    SUCCEEDS(clf_graph_create(*state, &graph, &err) ||
+             clf_graph_input(graph, "in", &source, &err) ||
+             clf_graph_input(graph, "k", &side, &err));
+    const clf_arg typed[] = {{"kernel", .numbers = (double[]){0, 0, 1}, .count = 3},
+                             {"border", "wrap"}};
+    const clf_arg wired[] = {{"kernel", .image = side}, {"border", "wrap"}};
+    SUCCEEDS(clf_graph_add(graph, "convolve", source, typed, 2, &first, &err) ||
+             clf_graph_add(graph, "convolve", first, wired, 2, &second, &err) ||
+             clf_graph_output(graph, second, &err) || clf_graph_output(graph, first, &err));
+
+    const clf_image *inputs[] = {&in, &kernel}, *outputs[] = {&out_thrice, &out_once};
+    clf_plan *plan = NULL;
+    SUCCEEDS(clf_plan_create(graph, inputs, 2, NULL, &plan, &err));
+    SUCCEEDS(clf_plan_run(plan, inputs, 2, outputs, 2, NULL, &err));
+    assert_rolled(once, 1);
+    assert_rolled(thrice, 3);
+
+    weights[3] = 1, weights[4] = 0;
+    SUCCEEDS(clf_plan_run(plan, inputs, 2, outputs, 2, NULL, &err));
+    assert_rolled(thrice, 2);
+    FAILS(clf_graph_add(graph, "gaussian", source, &(clf_arg){"sigma", .numbers = &(double){-1}}, 1,
+                        &first, &err),
+          CLF_ERROR_USAGE, "sigma");
+    clf_plan_destroy(&plan);
+    clf_graph_destroy(&graph);
+}
+
+static void a_second_run_allocates_and_builds_nothing(void **state)
+{
+    for (int tile = 0; tile <= 16; tile += 16) {
+        float samples[PIXELS], result[PIXELS];
+        const clf_image in = ramp(samples), out = ramp(result);
+        clf_plan *plan = plan_for(*state, ROLL "! gaussian sigma=9 !" ROLL, &in,
+                                  (clf_plan_options){.tile = tile});
+        SUCCEEDS(run_plan(plan, &in, &out, NULL, &err));
+        assert_true(clf_plan_statistics(plan)->allocations > 0);
+        SUCCEEDS(run_plan(plan, &in, &out, NULL, &err));
+        assert_int_equal(clf_plan_statistics(plan)->allocations, 0);
+        assert_int_equal(clf_plan_statistics(plan)->builds, 0);
+        clf_plan_destroy(&plan);
+    }
+}
+
+static void a_chain_reuses_two_buffers_and_transfers_at_its_ends(void **state)
+{
+    float samples[PIXELS], result[PIXELS];
+    const clf_image in = ramp(samples), out = ramp(result);
+    clf_plan *plan =
+        plan_for(*state, ROLL "!" ROLL "!" ROLL "!" ROLL "!" ROLL, &in, (clf_plan_options){0});
+    const clf_device_info *device = NULL;
+    SUCCEEDS(run_plan(plan, &in, &out, NULL, &err));
+    SUCCEEDS(clf_context_device(*state, &device, &err));
+    assert_rolled(result, 5);
+    const clf_plan_stats *stats = clf_plan_statistics(plan);
+    assert_in_range(stats->memory, 2 * sizeof samples, 3 * sizeof samples - 1);
+    assert_int_equal(stats->uploads, !device->shares_host_memory);
+    assert_int_equal(stats->downloads, !device->shares_host_memory);
+    clf_plan_destroy(&plan);
+}
+
+typedef struct watcher {
+    double done, stop_at;
+    int calls;
+} watcher;
+
+static void note_progress(void *user, double fraction)
+{
+    watcher *w = user;
+    assert_true(fraction > w->done && fraction <= 1);
+    w->done = fraction;
+    w->calls++;
+}
+
+static bool wants_to_stop(void *user)
+{
+    return ((watcher *)user)->done >= ((watcher *)user)->stop_at;
+}
+
+static void a_cancelled_plan_runs_again(void **state)
+{
+    float samples[PIXELS], result[PIXELS];
+    const clf_image in = ramp(samples), out = ramp(result);
+    clf_plan *plan = plan_for(*state, ROLL, &in, (clf_plan_options){.tile = 8});
+    watcher w = {.stop_at = 0.3};
+    const clf_run_options options = {
+        .progress = note_progress, .cancelled = wants_to_stop, .user = &w};
+    FAILS(run_plan(plan, &in, &out, &options, &err), CLF_ERROR_CANCELLED, "cancelled");
+    assert_true(w.done < 0.4);
+    w = (watcher){.stop_at = 2};
+    SUCCEEDS(run_plan(plan, &in, &out, &options, &err));
+    assert_true(w.done == 1 && w.calls >= 20);
+    assert_rolled(result, 1);
+    clf_plan_destroy(&plan);
+}
+
+static void a_mistake_in_text_is_located(void **state)
+{
+    float samples[PIXELS];
+    clf_image in = ramp(samples), out = {0};
+    clf_error err;
+    assert_int_equal(clf_apply(*state, "box radius=1 ! gausian", &in, &out, &err), CLF_ERROR_USAGE);
+    assert_int_equal(err.text_offset, strlen("box radius=1 ! "));
+    assert_int_equal(err.text_length, strlen("gausian"));
+}
+
+typedef struct worker {
+    pthread_t thread;
+    clf_context *ctx;
+    float samples[PIXELS];
+    int rolls;
+} worker;
+
+static void *keep_rolling(void *user)
+{
+    worker *w = user;
+    clf_image image = ramp(w->samples);
+    for (int i = 0; i < w->rolls; i++)
+        clf_apply(w->ctx, ROLL, &image, &image, NULL);
+    return NULL;
+}
+
+static void threads_share_a_context(void **state)
+{
+    static worker workers[4];
+    for (int i = 0; i < 4; i++) {
+        workers[i] = (worker){.ctx = *state, .rolls = 20 + i};
+        assert_false(pthread_create(&workers[i].thread, NULL, keep_rolling, &workers[i]));
+    }
+    for (int i = 0; i < 4; i++) {
+        pthread_join(workers[i].thread, NULL);
+        assert_rolled(workers[i].samples, workers[i].rolls);
+    }
+}
+
+int run_plan_tests(CMFixtureFunction setup, CMFixtureFunction teardown)
+{
+    const struct CMUnitTest plans[] = {
+        cmocka_unit_test(typed_calls_build_branches),
+        cmocka_unit_test(a_second_run_allocates_and_builds_nothing),
+        cmocka_unit_test(a_chain_reuses_two_buffers_and_transfers_at_its_ends),
+        cmocka_unit_test(a_cancelled_plan_runs_again),
+        cmocka_unit_test(a_mistake_in_text_is_located),
+        cmocka_unit_test(threads_share_a_context),
+    };
+    return cmocka_run_group_tests(plans, setup, teardown);
+}

@@ -1,0 +1,63 @@
+"""Whatever happens to the kernel cache, the output stays."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from harness import apply, disguise, noise, run
+
+IMAGE = noise((4, 5))
+CACHE = {"CLFILTER_CACHE": "deep/cache"}
+
+
+def double(env):
+    np.testing.assert_array_equal(apply(IMAGE, "convert scale=2", env=env), 2 * IMAGE)
+
+
+def entries():
+    return {path: path.stat().st_ino for path in Path("deep/cache").iterdir()}
+
+
+def test_eight_first_runs_at_once_leave_one_entry_that_is_then_used():
+    np.save("in.npy", IMAGE)
+    with ThreadPoolExecutor(8) as pool:
+        runs = [
+            pool.submit(run, "-i", "in.npy", "-o", f"{i}.npy", "convert scale=2", env=CACHE)
+            for i in range(8)
+        ]
+    for i, finished in enumerate(runs):
+        finished.result()
+        np.testing.assert_array_equal(np.load(f"{i}.npy"), 2 * IMAGE)
+    first = entries()
+    double(CACHE)
+    assert len(first) == 1 and entries() == first
+
+
+def test_a_damaged_entry_is_rebuilt():
+    double(CACHE)
+    (entry,) = entries()
+    whole = entry.read_bytes()
+    for damaged in [b"", whole[: len(whole) // 2], whole[:-100] + b"\xaa" * 100]:
+        entry.write_bytes(damaged)
+        double(CACHE)
+        assert entry.read_bytes() != damaged and list(entries()) == [entry]
+
+
+def test_a_new_driver_gets_its_own_entry():
+    double(CACHE)
+    double(CACHE | disguise(new_driver=1))
+    assert len(entries()) == 2
+
+
+def test_a_new_size_or_value_compiles_nothing():
+    apply(noise((9, 9)), "gaussian sigma=1 ! convert scale=3", env=CACHE)
+    first = entries()
+    apply(noise((70, 300)), "gaussian sigma=1.1 ! convert scale=4", env=CACHE)
+    assert entries() == first
+
+
+def test_a_cache_that_cannot_be_written_is_done_without():
+    # Permissions would not stop root.
+    Path("deep").write_text("a file where the folder would be")
+    double(CACHE)
+    double({"CLFILTER_CACHE": "/proc/self"})

@@ -1,0 +1,103 @@
+"""Runs the built programs, and finds the test data."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import png
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("CLFILTER_BUILD", "build")
+RUN, CHECK = BUILD / "tools/clfilter-run", BUILD / "tools/clfilter-check"
+SUPPORT = BUILD / "tests/support"
+SAMPLE = ROOT / "docs/samples/room.png"
+BORDERS = ["mirror", "reflect", "nearest", "wrap", "constant"]
+VARIANTS = ["cpu", "gpu"]
+
+
+def call(*words, status=0, env=None, **options):
+    """Runs a program, checks its exit status, and returns the finished process."""
+    done = subprocess.run(
+        [str(word) for word in words],
+        env=os.environ | {name: str(value) for name, value in (env or {}).items()},
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=1200,
+        **options,
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def run(*words, **options):
+    return call(RUN, *words, **options)
+
+
+def apply(image, pipeline, *words, env=None, **sides):
+    """Filters an array, by way of NPY files in the test's own folder."""
+    np.save("in.npy", image)
+    for name, side in sides.items():
+        np.save(f"{name}.npy", side)
+        words += ("-i", f"{name}={name}.npy")
+    run("-i", "in.npy", "-o", "out.npy", *words, pipeline, env=env)
+    return np.load("out.npy")
+
+
+def refusal(image, pipeline, *words, status=1, output="refused.npy", env=None):
+    """The message of a run that must fail, and leave no file."""
+    np.save("in.npy", image)
+    before = set(Path().iterdir())
+    done = run("-i", "in.npy", "-o", output, *words, pipeline, status=status, env=env)
+    assert set(Path().iterdir()) == before
+    return done.stderr
+
+
+def disguise(**traits):
+    """The environment in which the device has the traits that disguise.c knows."""
+    return {"LD_PRELOAD": SUPPORT / "disguise.so"} | {
+        f"DISGUISE_{name.upper()}": value for name, value in traits.items()
+    }
+
+
+def noise(shape, dtype=np.float32, seed=0):
+    random = np.random.default_rng(seed)
+    if np.issubdtype(dtype, np.floating):
+        return random.random(shape).astype(dtype)
+    return random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
+
+
+def assert_rounded(actual, exact, dtype=None):
+    """`actual` is `exact` rounded once to its type, but for the error of float sums."""
+    assert actual.shape == exact.shape
+    assert actual.dtype == (dtype or actual.dtype)
+    slack = 1e-5 * np.abs(exact).max()
+    if np.issubdtype(actual.dtype, np.integer):
+        limits = np.iinfo(actual.dtype)
+        np.testing.assert_allclose(actual, exact.clip(limits.min, limits.max), 0, 0.5 + slack)
+    else:
+        np.testing.assert_allclose(actual, exact, np.finfo(actual.dtype).eps / 2, slack)
+
+
+def read_png(path):
+    """Decodes with PyPNG, which shares nothing with libpng."""
+    reader = png.Reader(bytes=Path(path).read_bytes())
+    reader.preamble()
+    reader.sbit = None  # the samples are wanted as stored
+    width, height, rows, info = reader.asDirect()
+    samples = np.array(list(rows), np.uint16).reshape(height, width, -1)
+    if info["bitdepth"] < 16:
+        samples = (samples * (255 // (2 ** info["bitdepth"] - 1))).astype(np.uint8)
+    return samples[..., 0] if samples.shape[2] == 1 else samples
+
+
+def data_files(pattern):
+    """Parameters for the outside files that match, or one skipped case without the data."""
+    if not os.environ.get("CLFILTER_TEST_DATA"):
+        reason = "set CLFILTER_TEST_DATA to run the tests on outside files"
+        return [pytest.param(None, marks=pytest.mark.skip(reason=reason))]
+    paths = sorted((ROOT / os.environ["CLFILTER_TEST_DATA"]).glob(pattern))
+    assert paths, f"CLFILTER_TEST_DATA has no {pattern}"
+    return [pytest.param(path, id=f"{path.parent.name}/{path.name}") for path in paths]

@@ -1,0 +1,113 @@
+"""The command line, and what it does to files."""
+
+import json
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import RUN, SAMPLE, disguise, noise, read_png, run
+
+
+@pytest.mark.parametrize(
+    "words, advice",
+    [
+        ([], "-i FILE"),
+        (["-i", SAMPLE], "-o FILE"),
+        (["--profiel"], "did you mean '--profile'"),
+        (["-i"], "needs a value"),
+        (["--describe", "gausian"], "did you mean 'gaussian'"),
+        (["--memory", "lots"], "--memory"),
+        (["--memory", "-4M"], "--memory"),
+        (["--tile", "0"], "--tile"),
+        (["--repeat", "1e99"], "--repeat"),
+        (["-i", SAMPLE, "-i", SAMPLE], "NAME="),
+        (["-i", SAMPLE, "-o", "out.xyz"], ".png"),
+        (["-i", SAMPLE, "-o", "a.png", "-o", "in=a.png"], "two outputs"),
+        (["-i", SAMPLE, "-o", "soft=a.png"], "soft"),
+        (["-i", SAMPLE, "-o", "a.png", "--tuning", "variant=quantum"], "quantum"),
+    ],
+)
+def test_a_wrong_command(words, advice):
+    done = run(*words, status=2)
+    assert advice in done.stderr and not done.stdout and not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    "source, target, cause",
+    [("no.png", "a.png", "No such file"), (".", "a.png", "folder"), (SAMPLE, "no/a.png", "folder")],
+)
+def test_a_failed_run(source, target, cause):
+    assert cause in run("-i", source, "-o", target, status=1).stderr
+
+
+def test_a_good_run_is_silent_whatever_the_order_of_words():
+    done = run("separable", "x=-1,", "0,", "1", "-o", "a b é.png", "--input", SAMPLE)
+    run("-i", SAMPLE, "-o", "b.png", "separable x=-1,0,1")
+    assert done.stdout == done.stderr == ""
+    assert Path("a b é.png").read_bytes() == Path("b.png").read_bytes()
+
+
+def test_descriptions_agree_in_text_and_json():
+    listed = run("--list").stdout
+    for about in json.loads(run("--list", "--json").stdout):
+        assert about == json.loads(run("--describe", about["name"], "--json").stdout)
+        described = run("--describe", about["name"]).stdout
+        assert about["summary"] in listed
+        assert all(param["name"] in described for param in about["parameters"])
+
+
+def test_json_carries_any_file_name():
+    for name in ['a "b" \\ é.png', os.fsdecode(b"latin\xe9.png")]:
+        shutil.copy(SAMPLE, name)
+        assert json.loads(run("--info", name, "--json").stdout)["channels"] == 3
+
+
+def test_explain_does_not_run():
+    plan = run("-i", SAMPLE, "-o", "a.png", "--explain", "gaussian sigma=2").stdout
+    assert "halo 8,8,0" in plan and "kernel" in plan and not list(Path().iterdir())
+
+
+def test_a_chain_uploads_and_downloads_once():
+    words = ["-i", SAMPLE, "--profile", "--repeat", "3", "gaussian sigma=2 ! box radius=1"]
+    report = run(*words, env=disguise(own_memory=1)).stderr.splitlines()
+    rows = [line.split() for line in report[1:-2]]
+    assert [row[0] for row in rows] == ["transfer", "gaussian", "box", "transfer"]
+    assert {row[-2] for row in rows} == {"1"}
+    assert "of 3 runs, resident" in report[-1]
+
+
+def test_the_output_may_be_the_input_through_a_link():
+    shutil.copy(SAMPLE, "photo.png")
+    Path("photo.png").chmod(0o640)
+    Path("link.png").symlink_to("photo.png")
+    run("-i", "photo.png", "-o", "link.png", "crop x=1")
+    np.testing.assert_array_equal(read_png("photo.png"), read_png(SAMPLE)[:, 1:])
+    assert Path("link.png").is_symlink() and Path("photo.png").stat().st_mode & 0o777 == 0o640
+
+
+def test_a_write_that_fails_leaves_the_old_file():
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+
+    Path("out.npy").write_text("precious")
+    assert (
+        "too large" in run("-i", SAMPLE, "-o", "out.npy", status=1, preexec_fn=limit_files).stderr
+    )
+    assert [path.read_text() for path in Path().iterdir()] == ["precious"]
+
+
+def test_an_interrupted_run_leaves_no_file():
+    np.save("in.npy", noise((100_000, 4, 4)))
+    words = [RUN, "-i", "in.npy", "--axes", "tyx", "-o", "out.npy", "box radius=1"]
+    with subprocess.Popen(words) as process:
+        while len(list(Path().iterdir())) == 1 and process.poll() is None:
+            time.sleep(0.01)
+        process.terminate()
+    assert process.returncode == -signal.SIGTERM
+    assert [path.name for path in Path().iterdir()] == ["in.npy"]
