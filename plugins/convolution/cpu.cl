@@ -39,6 +39,7 @@ CLF_INLINE void convolve_strips(clf_image in, clf_image out, clf_border border,
                 clf_stage_row(in, border, corner.x, corner.y + staged, corner.z,
                               width + (taps_x - 1) * in.channels, tile + staged * pitch);
             const long upcoming = clf_index(in, corner.x, corner.y + staged, corner.z);
+            const long written = clf_index(out, first.x, first.y + y, first.z);
 
             for (int x = 0; x < width; x += CLF_LANES) {
                 local float *partial = partial_sums + y * strip + x * CLF_SUMS;
@@ -47,13 +48,13 @@ CLF_INLINE void convolve_strips(clf_image in, clf_image out, clf_border border,
                 for (int i = 0; i < CLF_SUMS; i++) {
                     sums[i] = b ? clf_get(partial + i * CLF_LANES) : 0.0f;
                     clf_prefetch(in, upcoming + i * in.row_pitch + x);
+                    clf_prefetch(out, written + (CLF_SUMS + i) * out.row_pitch + x);
                 }
                 for (int r = begin_run; r < end_run; r++)
                     clf_add_run(sums, tile + y * pitch + x + runs[r].offset, pitch, runs[r].weights,
                                 1, runs[r].taps);
                 if (b == block_count - 1) {
-                    clf_store_sums(out, clf_index(out, first.x + x, first.y + y, first.z),
-                                   width - x, height - y, sums);
+                    clf_store_sums(out, written + x, width - x, height - y, sums);
                     continue;
                 }
                 CLF_UNROLL

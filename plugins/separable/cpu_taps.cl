@@ -29,7 +29,7 @@ CLF_INLINE void add_taps_across(clf_lanes *sums, local const float *row, int cha
                         (uint)(taps - tap + distance - 1) / distance);
 }
 
-CLF_INLINE void filter_across(strip_work work, long next_row, local const float *staged,
+CLF_INLINE void filter_across(strip_work work, long next_row, long next_result, local const float *staged,
                               CLF_READ_ONLY float *weights, int taps, local float *to)
 {
     const int distance = sharing_distance(work.in, taps);
@@ -41,6 +41,7 @@ CLF_INLINE void filter_across(strip_work work, long next_row, local const float 
             for (int i = 0; i < CLF_SUMS; i++) {
                 clf_put(to + x + i * SPACING, sums[i]);
                 clf_prefetch(work.in, next_row + x + i * SPACING);
+                clf_prefetch(work.out, next_result + x + i * SPACING);
             }
         }
     }
@@ -81,7 +82,8 @@ CLF_INLINE void taps_strips(clf_image in, clf_image out, clf_border border,
                           work.width + (taps_across - 1) * in.channels,
                           filters_across ? staged : slot);
             if (filters_across)
-                filter_across(work, clf_index(work.in, at.x, at.y + 1, at.z), staged,
+                filter_across(work, clf_index(work.in, at.x, at.y + 1, at.z),
+ clf_index(work.out, work.first.x, work.first.y + max(row + 1 - taps_down, 0), work.first.z), staged,
                               weights_across, taps_across, slot);
             if (row % ring_rows < CLF_SUMS - 1)
                 for (int x = 0; x < work.width; x += CLF_LANES)
