@@ -4,6 +4,7 @@
 enum {
     MOST_GROUP_CHANNELS = 8,
     MOST_LIST_ITEMS = 24,
+    TAPS_IN_ROUND = 16,
     /* A box with at least this many whole blocks in its window has their sums made first. */
     LEAST_BLOCKS_TO_PRESUM = 4,
 };
@@ -86,14 +87,14 @@ static void record_taps(const chain *c, const column_pass *pass)
 {
     const taps line = pass->line->applied;
     const clf_memory weights = chain_weights(c, pass->line);
-    const int64_t rounds = line.count / COLUMN_BLOCK;
+    const int64_t rounds = line.count / TAPS_IN_ROUND;
     launch_column_pass(
         c, pass, 0,
         (clf_kernel){
             .source = "gpu_taps.cl",
             .function = "taps_down_columns",
             .operands = CLF_OPERANDS(CLF_MEMORY(weights), CLF_INT(rounds), CLF_INT(line.before)),
-            .defines = CLF_DEFINES({"ODD_TAPS", line.count % COLUMN_BLOCK}),
+            .defines = CLF_DEFINES({"ROUND", TAPS_IN_ROUND}, {"ODD_TAPS", line.count % TAPS_IN_ROUND}),
         });
 }
 
