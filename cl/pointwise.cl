@@ -8,7 +8,7 @@
 #define CLF_BATCH (CLF_CPU ? 1 : CLF_STEPS)
 #define CLF_STEP  ((int)CLF_GROUP_SIZE(0) * CLF_LANES)
 
-CLF_INLINE void clf_map_batch(clf_image in, long from, clf_image out, long to, int count,
+CLF_INLINE void clf_map_batch(clf_image in, long from, clf_image out, long to, int at, int count,
                               clf_params params)
 {
     clf_lane_array values[CLF_BATCH];
@@ -21,8 +21,11 @@ CLF_INLINE void clf_map_batch(clf_image in, long from, clf_image out, long to, i
         if (i * CLF_STEP >= count)
             continue;
         CLF_UNROLL
-        for (int k = 0; k < CLF_LANES; k++)
+        for (int k = 0; k < CLF_LANES; k++) {
+            params.clf_channels = in.channels;
+            params.clf_channel = (uint)(at + i * CLF_STEP + k) % in.channels;
             values[i].lane[k] = clf_value(values[i].lane[k], params);
+        }
         clf_store_lanes(out, to + i * CLF_STEP, count - i * CLF_STEP, values[i].all);
     }
 }
@@ -35,6 +38,6 @@ CLF_INLINE void pointwise(clf_image in, clf_image out, int rows, CLF_READ_ONLY c
     const int top = clf_group_id(1) * rows, z = clf_group_id(2);
     for (int y = top; y < min(top + rows, out.extent.y); y++)
         for (int at = begin; at < end; at += CLF_BATCH * CLF_STEP)
-            clf_map_batch(in, clf_index(in, at, y, z), out, clf_index(out, at, y, z), end - at,
+            clf_map_batch(in, clf_index(in, at, y, z), out, clf_index(out, at, y, z), at, end - at,
                           params);
 }

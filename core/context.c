@@ -18,6 +18,7 @@ clf_status clf_context_create(const clf_context_options *given, clf_context **ct
         return OUT_OF_MEMORY(err);
     pthread_mutex_init(&made->lock, NULL);
     made->sink = (warnings){options.warn, options.user};
+    made->notes = (warnings){options.note, options.user};
     const char *selector = options.device ? options.device : secure_getenv("CLFILTER_DEVICE");
     made->selector = strdup(selector ? selector : "");
     made->cache_folder = cache_choose_folder(options.cache_folder);

@@ -8,7 +8,7 @@
 #include <pthread.h>
 
 struct clf_context {
-    warnings sink;
+    warnings sink, notes;
     registry filters;
     char *selector, *cache_folder;
 

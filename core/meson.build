@@ -9,6 +9,7 @@ libclfilter = shared_library(
   'context.c',
   'base/error.c',
   'base/image.c',
+  'base/layers.c',
   'base/memory.c',
   'base/metadata.c',
   'base/samples.c',

@@ -38,3 +38,12 @@ clfilter_bench = executable(
   c_args: bench_paths,
   dependencies: tool_parts,
 )
+
+# One file that holds all it needs, so that it works wherever it is installed.
+fs = import('fs')
+configure_file(
+  input: 'weights/clfilter_weights.py',
+  output: 'clfilter-weights',
+  configuration: {'MODELS': fs.read('weights/models.txt'), 'LICENCE': fs.read('../LICENSE')},
+  install_dir: get_option('bindir'),
+)

@@ -35,6 +35,11 @@ void image_scatter(const clf_image *image, const clf_box *box, int64_t first, in
 
 clf_box whole_box(const clf_shape *shape);
 
+/* The name of the first channel, with the others after it, or NULL if they have none. */
+const char *channel_names(const clf_image *image);
+/* Says that no layer is called `name`, and lists those that there are. */
+void error_no_layer(const clf_image *image, const char *name, clf_error *err);
+
 clf_status metadata_copy(const clf_metadata *from, clf_metadata **to, clf_error *err);
 
 #endif

@@ -39,8 +39,7 @@ static void write_parameter(text *out, const resource *used, clf_operand operand
     else
         text_format(out, "%s %s *restrict a%d",
                     used->kind == RESOURCE_CONSTANTS ? "CLF_READ_ONLY"
-                    : used->kind == RESOURCE_INPUT   ? "global const"
-                                                     : "global",
+                    : used->kind == RESOURCE_INPUT || used->kind == RESOURCE_TABLE ? "global const" : "global",
                     storage_type(used->view.type), i);
     if (operand.kind == CLF_OPERAND_VIEW)
         text_format(out, ", clf_layout layout%d", i);
@@ -112,7 +111,7 @@ static void write_pointwise(text *out, const filter *owner)
         if (field_type(param))
             text_format(out, "    %s %s;\n", field_type(param), param->name);
     }
-    text_format(out, "    int clf_end;\n} %s_params, clf_params;\n", name);
+    text_format(out, "    int clf_channel, clf_channels;\n} %s_params, clf_params;\n", name);
     text_format(out, "#include \"%s\"\n", owner->about.pointwise);
     text_format(out, "#define clf_value %s\n#include <pointwise.cl>\n", name);
 }
@@ -145,7 +144,7 @@ static clf_memory pack_params(clf_builder *builder, const stage *s)
         float real;
         int32_t integer;
     } *field =
-        clf_constants(builder, ((size_t)s->filter->param_count + 1) * sizeof *field, &memory);
+        clf_constants(builder, ((size_t)s->filter->param_count + 2) * sizeof *field, &memory);
     for (int i = 0; field && i < s->filter->param_count; i++) {
         const clf_param *param = &s->filter->about.params[i];
         if (param->type == CLF_PARAM_FLOAT)

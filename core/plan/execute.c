@@ -18,15 +18,17 @@ typedef struct operand_storage {
 static clf_status upload_constants(const run *r, constants *slot)
 {
     const size_t bytes = slot->wanted.count;
-    if (slot->uploaded.count == bytes && memcmp(slot->uploaded.at, slot->wanted.at, bytes) == 0)
+    if (!slot->is_stale || (!slot->is_table && slot->uploaded.count == bytes &&
+                            memcmp(slot->uploaded.at, slot->wanted.at, bytes) == 0))
         return CLF_OK;
     slot->uploaded.count = 0;
-    if (!list_reserve(&slot->uploaded.at, &slot->uploaded.capacity, bytes, 1))
-        return OUT_OF_MEMORY(r->err);
     CLF_TRY(device_reserve(r->dev, &slot->block, bytes, r->err));
     CLF_TRY(device_write(r->dev, slot->block.memory, 0, slot->wanted.at, bytes, r->err));
-    memcpy(slot->uploaded.at, slot->wanted.at, bytes);
-    slot->uploaded.count = bytes;
+    slot->is_stale = false;
+    if (!slot->is_table && list_reserve(&slot->uploaded.at, &slot->uploaded.capacity, bytes, 1)) {
+        memcpy(slot->uploaded.at, slot->wanted.at, bytes);
+        slot->uploaded.count = bytes;
+    }
     return CLF_OK;
 }
 
@@ -115,7 +117,7 @@ static clf_status execute_launch(const run *r, pass *p, stage *s, int now)
     const char *name = s->recorded.strings.chars + l->name;
     if (!l->kernel) {
         char function[256];
-        snprintf(function, sizeof function, "run_%s", name);
+        snprintf(function, sizeof function, "run_%s", s->recorded.strings.chars + l->function);
         CLF_TRY(device_kernel(r->dev, s->filter->plugin->sources,
                               s->recorded.strings.chars + l->entry, function, &l->kernel, r->err));
     }
@@ -131,12 +133,11 @@ static clf_status execute_launch(const run *r, pass *p, stage *s, int now)
     return CLF_OK;
 }
 
-/* Reads an input back for `record`, once a run. */
-static clf_status fetch_values(const run *r, node *image)
+/* Reads a whole image back. */
+static clf_status fetch_values(const run *r, node *image, const placement *place)
 {
     const clf_shape *shape = &image->shape;
     const size_t sample = clf_type_size(shape->type);
-    const placement *place = &image->place;
     const int64_t row = shape->extent[CLF_X] * shape->channels;
     const int64_t span = (shape->extent[CLF_Z] - 1) * place->slice_pitch +
                          (shape->extent[CLF_Y] - 1) * place->row_pitch + row;
@@ -163,7 +164,7 @@ clf_status execute_stage(run *r, pass *p, stage *s)
             continue;
         s->recorded.valid = false;
         if (!s->in[port]->values_fresh)
-            CLF_TRY(fetch_values(r, s->in[port]));
+            CLF_TRY(fetch_values(r, s->in[port], &s->in[port]->place));
     }
     clf_box parts[MAX_PIECES];
     const int count = region_parts(s->out[0], parts);
@@ -172,6 +173,21 @@ clf_status execute_stage(run *r, pass *p, stage *s)
         CLF_TRY(stage_record(s, &boxes, r->err));
         for (int now = 0; now < (int)s->recorded.launches.count; now++)
             CLF_TRY(error_within(r->err, execute_launch(r, p, s, now), s->filter->about.name));
+    }
+    return CLF_OK;
+}
+
+clf_status execute_reports(const run *r)
+{
+    for (size_t i = 0; r->plan->context->notes.callback && i < r->plan->stages.count; i++) {
+        stage *s = r->plan->stages.at[i];
+        if (!s->filter->about.report)
+            continue;
+        if (stage_values(s, s->out[0])) {
+            CLF_TRY(fetch_values(r, s->out[0], &s->out[0]->home));
+            s->filter->about.report(&s->api, s->out[0]->values);
+        }
+        CLF_TRY(stage_outcome(s, r->err));
     }
     return CLF_OK;
 }

@@ -41,6 +41,7 @@ typedef enum resource_kind {
     RESOURCE_OUTPUT,
     RESOURCE_SCRATCH,
     RESOURCE_CONSTANTS,
+    RESOURCE_TABLE,
 } resource_kind;
 
 typedef struct resource {
@@ -66,14 +67,16 @@ typedef enum constant_space {
 
 typedef struct launch {
     constant_space space;
-    size_t entry, name; /* offsets of strings in the recording's `strings` */
+    size_t entry, function, name; /* offsets of strings in the recording's `strings` */
     clf_operand operands[MAX_OPERANDS + 1];
     size_t global[3], local[3];
     cl_kernel kernel; /* found on first use */
 } launch;
 
 typedef struct constants {
-    LIST(char) wanted, uploaded;
+    LIST(char) wanted, uploaded; /* a table is too large to compare, and has no `uploaded` */
+    bool is_table, is_stale;
+    int64_t key;
     allocation block;
 } constants;
 
@@ -97,6 +100,7 @@ struct stage {
     clf_stage api; /* first, so that the services can get from it to the rest */
     clf_plan *plan;
     const filter *filter;
+    const filter *speaker; /* the one that the user asked for, which may have added this one */
     clf_value *values;
     node *in[MAX_PORTS], *out[MAX_PORTS];
     node *forwarded[MAX_PORTS];
@@ -156,6 +160,7 @@ struct clf_plan {
     clf_plan_stats stats;
     text explanation;
 
+    const filter *speaker;
     int nesting;     /* of stages that add stages */
     clf_error fault; /* the sticky error of the plugin code that is running */
 };
@@ -171,11 +176,14 @@ clf_status stage_outcome(const stage *s, clf_error *err);
 
 /* recording.c */
 clf_status stage_record(stage *s, const piece *boxes, clf_error *err);
+/* The host's copy of an image, or NULL after a failure. It is all 1 until a run fetches it. */
+const double *stage_values(stage *s, node *image);
 void recording_free(recording *recorded);
 clf_view builder_scratch_view(clf_builder *api, clf_type type, int64_t channels,
                               const clf_box *box);
 clf_memory builder_scratch(clf_builder *api, size_t bytes);
 void *builder_constants(clf_builder *api, size_t bytes, clf_memory *memory);
+void *builder_table(clf_builder *api, int64_t key, size_t bytes, clf_memory *memory);
 int builder_tuned(clf_builder *api, const char *name, int fallback);
 void builder_launch(clf_builder *api, const clf_kernel *kernel);
 
@@ -243,6 +251,8 @@ clf_status bindings_release(run *r, clf_status status);
 
 /* execute.c: launches one stage for the current tile */
 clf_status execute_stage(run *r, pass *p, stage *s);
+/* Lets each stage that reports see its output. */
+clf_status execute_reports(const run *r);
 
 /* reference.c */
 clf_status run_reference(run *r);

@@ -54,25 +54,44 @@ clf_memory builder_scratch(clf_builder *api, size_t bytes)
     return (clf_memory){add_resource(stage_of(api), added)};
 }
 
-void *builder_constants(clf_builder *api, size_t bytes, clf_memory *memory)
+/* The stage's next slot for constants, with room for `bytes`, or NULL after a failure. */
+static constants *next_slot(stage *s, resource_kind kind, size_t bytes, clf_memory *memory)
 {
-    stage *s = stage_of(api);
     recording *recorded = &s->recorded;
     const size_t index = recorded->constants_used;
     const bool has_slot =
         index < recorded->constants.count || LIST_PUSH(recorded->constants, (constants){0});
     constants *slot = has_slot ? &recorded->constants.at[index] : NULL;
-    bytes = (bytes / CONSTANTS_STEP + 1) * CONSTANTS_STEP;
-    const bool has_room = slot && list_reserve(&slot->wanted.at, &slot->wanted.capacity, bytes, 1);
-    if (!has_room)
+    if (!slot || !list_reserve(&slot->wanted.at, &slot->wanted.capacity, bytes, 1))
         stage_fail(s, CLF_ERROR_MEMORY, "out of host memory");
-    memory->id = add_resource(
-        s, (resource){.kind = RESOURCE_CONSTANTS, .index = (int)index, .bytes = bytes});
-    if (!has_room || !memory->id)
-        return NULL;
-    recorded->constants_used++;
+    memory->id = add_resource(s, (resource){.kind = kind, .index = (int)index, .bytes = bytes});
+    recorded->constants_used += memory->id != 0;
+    return memory->id ? slot : NULL;
+}
+
+static void *refill(constants *slot, size_t bytes, bool is_table)
+{
     slot->wanted.count = bytes;
+    slot->is_table = is_table;
+    slot->is_stale = true;
     return memset(slot->wanted.at, 0, bytes);
+}
+
+void *builder_constants(clf_builder *api, size_t bytes, clf_memory *memory)
+{
+    bytes = (bytes / CONSTANTS_STEP + 1) * CONSTANTS_STEP;
+    constants *slot = next_slot(stage_of(api), RESOURCE_CONSTANTS, bytes, memory);
+    return slot ? refill(slot, bytes, false) : NULL;
+}
+
+void *builder_table(clf_builder *api, int64_t key, size_t bytes, clf_memory *memory)
+{
+    bytes += !bytes;
+    constants *slot = next_slot(stage_of(api), RESOURCE_TABLE, bytes, memory);
+    if (!slot || (slot->is_table && slot->key == key && slot->wanted.count == bytes))
+        return NULL;
+    slot->key = key;
+    return refill(slot, bytes, true);
 }
 
 int builder_tuned(clf_builder *api, const char *name, int fallback)
@@ -175,6 +194,9 @@ void builder_launch(clf_builder *api, const clf_kernel *given)
 
     text *strings = &recorded->strings;
     added.name = strings->length;
+    if (kernel.label)
+        text_format(strings, "%s ", kernel.label);
+    added.function = strings->length;
     text_append(strings, kernel.function, strlen(kernel.function) + 1);
     added.entry = strings->length;
     write_entry(strings, s, &kernel, added.space);
@@ -218,12 +240,8 @@ static const clf_view *add_port(stage *s, resource_kind kind, int port, const cl
     return view;
 }
 
-/* Until a run fetches the real values they are all 1. */
-static const double *port_values(stage *s, int port)
+const double *stage_values(stage *s, node *image)
 {
-    node *image = s->in[port];
-    if (!image || s->reach[port].access != CLF_ACCESS_VALUES)
-        return NULL;
     if (!image->values) {
         const size_t count = (size_t)(clf_volume(image->shape.extent) * image->shape.channels);
         image->values = clf_allocate(&s->api, count, sizeof *image->values);
@@ -249,9 +267,11 @@ clf_status stage_record(stage *s, const piece *boxes, clf_error *err)
     for (int port = 0; port < MAX_PORTS; port++) {
         in[port] = add_port(s, RESOURCE_INPUT, port, &boxes->in[port], &in_views[port]);
         out[port] = add_port(s, RESOURCE_OUTPUT, port, &boxes->out, &out_views[port]);
-        values[port] = port_values(s, port);
+        const bool is_read = s->in[port] && s->reach[port].access == CLF_ACCESS_VALUES;
+        values[port] = is_read ? stage_values(s, s->in[port]) : NULL;
     }
     clf_builder builder = {sizeof builder, &s->api, &s->plan->facts->traits, in, out, values};
+    builder.variant = s->variant ? (int)(s->variant - s->filter->about.variants) : 0;
     if (!has_failed(s) && s->variant)
         s->variant->record(&builder);
     else if (!has_failed(s))

@@ -153,7 +153,8 @@ static clf_status find_homes(const run *r)
             plan->outputs[i]->home = r->outputs[i].home;
     for (size_t i = 0; i < plan->nodes.count; i++) {
         node *image = plan->nodes.at[i];
-        if (!image->kept || image->home.memory)
+        const bool is_reported = image->producer && image->producer->filter->about.report;
+        if (!(image->kept || is_reported) || image->home.memory)
             continue;
         const clf_box box = whole_box(&image->shape);
         CLF_TRY(
@@ -178,7 +179,7 @@ static clf_status run_passes(run *r)
             CLF_TRY(run_tile(
                 r, p, (int64_t[]){tile % across, tile / across % down, tile / across / down}));
     }
-    return CLF_OK;
+    return execute_reports(r);
 }
 
 static clf_status run_on_device(run *r)

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_NESTING = 16, MAX_VALUES = 1 << 24, MAX_SCALE = 1 << 16 };
+enum { MAX_NESTING = 16, MAX_VALUES = 1 << 24 };
 
 static stage *stage_of(const clf_stage *api)
 {
@@ -84,6 +84,29 @@ static void set_metadata(clf_stage *api, int port, const char *name, const void 
         clf_metadata_set(&s->out[port]->metadata, name, value, bytes, &s->plan->fault);
 }
 
+static void note(const clf_stage *api, const char *format, va_list args)
+{
+    const stage *s = stage_of(api);
+    clf_error told;
+    error_set_v(&told, CLF_OK, format, args);
+    if (!s->plan->fault.status)
+        warn(&s->plan->context->notes, "%s: %s", s->speaker->about.name, told.message);
+}
+
+static bool find_layer(const clf_stage *api, int port, const char *names, const clf_layer *beside,
+                       clf_layer *layer)
+{
+    const stage *s = stage_of(api);
+    const node *input = check_port(s, port, s->filter->input_count) ? s->in[port] : NULL;
+    const clf_image image = {.channels = input ? input->shape.channels : 1,
+                             .metadata = input ? input->metadata : NULL};
+    if (clf_image_layer(&image, names, beside, layer))
+        return true;
+    if (!beside && !s->plan->fault.status)
+        error_no_layer(&image, names, &s->plan->fault);
+    return false;
+}
+
 static clf_node add_stage(clf_stage *api, const char *name, clf_node source, const clf_arg *args,
                           size_t arg_count)
 {
@@ -142,6 +165,11 @@ static const struct clf_core services = {
     .constants = builder_constants,
     .tuned = builder_tuned,
     .launch = builder_launch,
+    .table = builder_table,
+    .note = note,
+    .layer = find_layer,
+    .to_double = clf_samples_to_double,
+    .from_double = clf_samples_from_double,
 };
 
 clf_status node_create(clf_plan *plan, clf_shape shape, const clf_metadata *metadata, node **made,
@@ -207,7 +235,7 @@ static void check_reach(stage *s, int port)
         reach->divisor[axis] += !reach->divisor[axis];
         if (reach->halo[axis] < 0 || llabs(reach->offset[axis]) > CLF_MAX_EXTENT ||
             clf_min(reach->step[axis], reach->divisor[axis]) < 1 ||
-            clf_max(reach->step[axis], reach->divisor[axis]) > MAX_SCALE)
+            clf_max(reach->step[axis], reach->divisor[axis]) > CLF_MAX_EXTENT)
             stage_fail(s, CLF_ERROR_PLUGIN, "it declares an impossible halo, offset or scale");
         reach->halo[axis] = clf_min(reach->halo[axis], 2 * CLF_MAX_EXTENT);
     }
@@ -221,6 +249,9 @@ static void check_declarations(stage *s)
             check_reach(s, port);
     for (int port = 0; port < s->filter->output_count; port++) {
         clf_error fault;
+        clf_image named = {.channels = s->out[port]->shape.channels, .metadata = s->out[port]->metadata};
+        if (!channel_names(&named))
+            clf_metadata_set(&s->out[port]->metadata, CLF_CHANNEL_NAMES, NULL, 0, NULL);
         if (shape_check(&s->out[port]->shape, &fault))
             stage_fail(s, fault.status, "%s", fault.message);
         if (!same_extents(&s->out[port]->shape, &s->out[0]->shape))
@@ -228,6 +259,10 @@ static void check_declarations(stage *s)
         if (!s->forwarded[port] != !s->forwarded[0])
             stage_fail(s, CLF_ERROR_PLUGIN, "it forwards some outputs but not all");
     }
+    const clf_shape *result = &s->out[0]->shape;
+    if (s->filter->about.report &&
+        (s->tileable || clf_volume(result->extent) * result->channels > MAX_VALUES))
+        stage_fail(s, CLF_ERROR_PLUGIN, "to report, it must have no window and a small output");
     for (int axis = 0; axis < CLF_AXES; axis++)
         s->api.alignment[axis] = clf_min(clf_max(s->api.alignment[axis], 1), CLF_MAX_EXTENT);
 }
@@ -260,6 +295,7 @@ clf_status stage_create(clf_plan *plan, const call *use, node **outputs, clf_err
         return OUT_OF_MEMORY(err);
     s->plan = plan;
     s->filter = use->filter;
+    s->speaker = plan->speaker = plan->nesting ? plan->speaker : use->filter;
     s->api = (clf_stage){.size = sizeof s->api,
                          .core = &services,
                          .in = s->in_shapes,

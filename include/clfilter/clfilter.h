@@ -107,6 +107,12 @@ CLF_EXPORT const void *clf_metadata_get(const clf_metadata *metadata, const char
                                         size_t *bytes);
 CLF_EXPORT void clf_metadata_destroy(clf_metadata **metadata);
 
+/* Finds a layer by the first of `names`, separated by `|`, that is its name or ends it. Case,
+ * blanks and underscores do not count. NULL finds the layer with the picture, as any image has one.
+ * With `beside`, which may be NULL, the layer must have the same parent as that one, if it has any. */
+CLF_EXPORT bool clf_image_layer(const clf_image *image, const char *names, const clf_layer *beside,
+                                clf_layer *layer);
+
 /* ---- Contexts and devices ----------------------------------------------------------------- */
 
 typedef struct clf_context_options {
@@ -121,6 +127,8 @@ typedef struct clf_context_options {
     const char *cache_folder;
     /* Hears of trouble that does not stop the work, such as a skipped plugin or platform. */
     void (*warn)(void *user, const char *message);
+    /* Hears what filters chose or found, such as a layer or a number of repaired samples. */
+    void (*note)(void *user, const char *message);
     void *user;
 } clf_context_options;
 

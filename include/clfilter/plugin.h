@@ -178,6 +178,7 @@ struct clf_builder {
     /* By input port, for CLF_ACCESS_VALUES: the samples, channels fastest, then x. While the
      * plan is only being sized they are all 1. */
     const double *const *values;
+    int variant; /* which of the filter's variants this is */
 };
 
 typedef enum clf_operand_kind {
@@ -222,6 +223,7 @@ typedef struct clf_kernel {
      * work-item runs for each sample of the stage's first output: see clf_work_site. */
     int64_t groups[3];
     int group_size[3];
+    const char *label; /* tells launches of one function apart in a profile; may be NULL */
 } clf_kernel;
 
 /* ---- Descriptors -------------------------------------------------------------------------- */
@@ -233,6 +235,7 @@ typedef struct clf_variant {
     void (*record)(clf_builder *builder);
     bool for_cpu, for_gpu;
     bool (*can_run)(const clf_stage *stage, const clf_traits *traits); /* NULL for always */
+    double tolerance; /* what its arithmetic adds to the examples' tolerance */
 } clf_variant;
 
 /* A choice that changes the speed but not the result. */
@@ -277,12 +280,16 @@ typedef struct clf_filter {
     void (*record)(clf_builder *builder);
     const clf_variant *variants;
     /* A pointwise filter names the source that defines `float NAME(float value, NAME_params p)`.
-     * The core declares that struct, with the filter's number, truth and choice parameters. */
+     * The core declares that struct, with the filter's number, truth and choice parameters,
+     * and the value's `clf_channel` out of `clf_channels`. */
     const char *pointwise;
 
     const clf_tunable *tunables;
     void (*reference)(const clf_stage *stage, const clf_array *in, const clf_array *out);
     const clf_example *examples;
+    /* Sees the first output after each run, to tell the user of it with clf_note. It is for a
+     * statistic: the stage must declare no window, and the output must be small. */
+    void (*report)(const clf_stage *stage, const double *samples);
 } clf_filter;
 
 typedef struct clf_plugin_info {
@@ -328,6 +335,12 @@ struct clf_core {
     void *(*constants)(clf_builder *, size_t, clf_memory *);
     int (*tuned)(clf_builder *, const char *, int);
     void (*launch)(clf_builder *, const clf_kernel *);
+    void *(*table)(clf_builder *, int64_t, size_t, clf_memory *);
+    void (*note)(const clf_stage *, const char *, va_list);
+    bool (*layer)(const clf_stage *, int, const char *, const clf_layer *, clf_layer *);
+    /* As clf_samples_to_double and clf_samples_from_double in clfilter.h. */
+    void (*to_double)(clf_type, const void *, double *, size_t);
+    void (*from_double)(clf_type, const double *, void *, size_t);
 };
 
 static inline const clf_value *clf_param_value(const clf_stage *stage, const char *name)
@@ -348,6 +361,22 @@ static inline void clf_fail(const clf_stage *stage, clf_status status, const cha
     va_start(args, format);
     stage->core->fail(stage, status, format, args);
     va_end(args);
+}
+
+/* Tells the user of a choice or a finding, in `configure` or `report`. */
+CLF_PRINTF(2, 3) static inline void clf_note(const clf_stage *stage, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    stage->core->note(stage, format, args);
+    va_end(args);
+}
+
+/* As clf_image_layer in clfilter.h. With no `beside`, a name that is not found fails the stage. */
+static inline bool clf_input_layer(const clf_stage *stage, int port, const char *names,
+                                   const clf_layer *beside, clf_layer *layer)
+{
+    return stage->core->layer(stage, port, names, beside, layer);
 }
 
 /* Zeroed memory that the core frees with the stage, or NULL after failing the stage. */
@@ -426,6 +455,14 @@ static inline clf_memory clf_scratch(clf_builder *builder, size_t bytes)
 static inline void *clf_constants(clf_builder *builder, size_t bytes, clf_memory *memory)
 {
     return builder->stage->core->constants(builder, bytes, memory);
+}
+
+/* As clf_constants, for large data that stays the same from tile to tile, such as weights. It
+ * returns NULL if the stage's last recording made the same call, with the same `key`, in this place;
+ * the data is then still there. A kernel takes it as a `global const` pointer. */
+static inline void *clf_table(clf_builder *builder, int64_t key, size_t bytes, clf_memory *memory)
+{
+    return builder->stage->core->table(builder, key, bytes, memory);
 }
 
 /* The candidate chosen for one of the filter's tunables, or `fallback`. */

@@ -61,8 +61,35 @@ typedef struct clf_arg {
     int image;             /* a clf_node, for an input port */
 } clf_arg;
 
+/* The metadata entry that names the channels: each name is followed by a zero byte. What comes
+ * before a name's last dot is its layer, as in "Diffuse.R". */
+#define CLF_CHANNEL_NAMES "channel_names"
+/* The metadata entry that names the layer with the picture, where that is not plain to see. */
+#define CLF_MAIN_LAYER "main_layer"
+
+/* The colour, vector or single value that a layer starts with. */
+typedef struct clf_layer {
+    int64_t first, count; /* 1 to 3 channels */
+    bool has_alpha;       /* in the channel after them */
+    char name[512];
+} clf_layer;
+
 /* An image inside a graph. Never 0. */
 typedef int clf_node;
+
+/* The one of R, G, B, A, X, Y and Z that the last part of a channel's name means, or '?'. */
+static inline char clf_channel_letter(const char *part)
+{
+    static const char *const words[] = {"RED", "GREEN", "BLUE", "ALPHA", "X", "Y", "Z"};
+    for (size_t i = 0; i < CLF_COUNT(words); i++) {
+        size_t same = 0;
+        while (words[i][same] && (part[same] & ~('a' - 'A')) == words[i][same])
+            same++;
+        if (same && !part[same] && (same == 1 || !words[i][same]))
+            return words[i][0];
+    }
+    return '?';
+}
 
 static inline size_t clf_type_size(clf_type type)
 {

@@ -17,6 +17,7 @@ typedef struct workbench {
     const clf_image *inputs[2];
     size_t input_count;
     clf_plan *plan;
+    const tuning *choice;
     double scale; /* the largest result */
     clf_error *err;
 } workbench;
@@ -66,7 +67,7 @@ static clf_status compute_reference(workbench *w)
 /* Tiles and poison must change nothing at all, unless the filter's tail reaches past its halo. */
 static allowance allowed_by_tiling(const workbench *w)
 {
-    return w->test->example->long_tail ? (allowance){FLOAT_TOLERANCE * w->scale, 2}
+    return w->test->example->long_tail ? (allowance){(FLOAT_TOLERANCE + w->choice->tolerance) * w->scale, 2}
                                        : (allowance){0};
 }
 
@@ -98,19 +99,21 @@ static clf_status check_halo_at(workbench *w, clf_box pixel)
                    "the result depends on samples beyond the declared halo", w->err);
 }
 
-static clf_status check_tuning(workbench *w, const char *tuning, bool is_first)
+static clf_status check_tuning(workbench *w)
 {
     const clf_image *whole = &w->images[WHOLE];
-    clf_plan_options options = {.tuning = tuning, .poison = true};
+    clf_plan_options options = {.tuning = w->choice->text, .poison = true};
     CLF_TRY(replan(w, options));
     CLF_TRY(run_guarded(w->test->ctx, w->plan, w->inputs, w->input_count, whole, w->err));
-    const double error = (FLOAT_TOLERANCE + w->test->example->tolerance) * w->scale;
+    const tuning *first = w->test->tunings;
+    const double own = FLOAT_TOLERANCE + w->choice->tolerance;
+    const double error = (own + w->test->example->tolerance) * w->scale;
     CLF_TRY(compare(whole, &w->images[REFERENCE], NULL, (allowance){error, 1},
                     "the kernel differs from the C reference", w->err));
-    if (is_first)
+    if (w->choice == first)
         CLF_TRY(clf_image_copy(whole, &w->images[FIRST_RESULT], w->err));
     CLF_TRY(compare(whole, &w->images[FIRST_RESULT], NULL,
-                    (allowance){2 * FLOAT_TOLERANCE * w->scale, 2}, "the variants differ", w->err));
+                    (allowance){(own + FLOAT_TOLERANCE + first->tolerance) * w->scale, 2}, "the variants differ", w->err));
 
     CLF_TRY(check_halo_at(
         w, (clf_box){{whole->width / 2, whole->height / 2, whole->depth / 2}, {1, 1, 1}}));
@@ -133,10 +136,11 @@ static clf_status check_all(workbench *w, bool *ran)
     *ran = true;
     CLF_TRY(compute_reference(w));
     for (size_t i = 0; i < w->test->tuning_count; i++) {
-        const char *tuning = w->test->tunings[i];
-        const clf_status status = check_tuning(w, tuning, i == 0);
+        w->choice = &w->test->tunings[i];
+        const char *text = w->choice->text;
+        const clf_status status = check_tuning(w);
         if (status)
-            return CLF_FAIL(w->err, status, "%s%s%s", tuning, *tuning ? ": " : "", w->err->message);
+            return CLF_FAIL(w->err, status, "%s%s%s", text, *text ? ": " : "", w->err->message);
     }
     return CLF_OK;
 }

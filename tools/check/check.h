@@ -8,13 +8,21 @@
 /* A result that is wrong, as opposed to a run that fails. */
 #define MISMATCH(err, ...) CLF_FAIL(err, CLF_ERROR_PLUGIN, __VA_ARGS__)
 
+enum { MAX_TUNINGS = 64 };
+
+/* A choice of kernels to check. */
+typedef struct tuning {
+    char text[96];    /* "" for the device's own choice */
+    double tolerance; /* of the variant */
+} tuning;
+
 /* One example of a filter, on one image. */
 typedef struct test_case {
     clf_context *ctx;
     const clf_example *example;
     const char *pipeline;
     clf_image shape;
-    const char *const *tunings; /* each is checked; "" stands for the device's own choice */
+    const tuning *tunings;
     size_t tuning_count;
 } test_case;
 

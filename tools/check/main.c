@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TYPE_COUNT = 5, MAX_TUNINGS = 64, MAX_FILTERS = 256, SMALL_SAMPLES = 2000 };
+enum { TYPE_COUNT = 5, MAX_FILTERS = 256, SMALL_SAMPLES = 2000 };
 
 static const char usage[] =
     "Usage: clfilter-check [OPTION]... [FILTER]...\n"
@@ -30,8 +30,7 @@ typedef struct settings {
 } settings;
 
 typedef struct tunings {
-    char text[MAX_TUNINGS][96];
-    const char *at[MAX_TUNINGS];
+    tuning at[MAX_TUNINGS];
     size_t count;
 } tunings;
 
@@ -49,28 +48,28 @@ static const struct {
 
 static const char *const borders[] = {"mirror", "wrap", "constant value=7", "reflect", "nearest"};
 
-CLF_PRINTF(2, 3) static void add_tuning(tunings *list, const char *format, ...)
+CLF_PRINTF(3, 4) static void add_tuning(tunings *list, double tolerance, const char *format, ...)
 {
     if (list->count == MAX_TUNINGS)
         return;
     va_list args;
     va_start(args, format);
-    vsnprintf(list->text[list->count], sizeof list->text[0], format, args);
+    vsnprintf(list->at[list->count].text, sizeof list->at[0].text, format, args);
     va_end(args);
-    list->at[list->count] = list->text[list->count];
-    list->count++;
+    list->at[list->count++].tolerance = tolerance;
 }
 
 static void list_tunings(const clf_filter *filter, bool with_tunables, tunings *list)
 {
     list->count = 0;
     for (const clf_variant *variant = filter->variants; variant->name; variant++)
-        add_tuning(list, "variant=%s", variant->name);
+        add_tuning(list, variant->tolerance, "variant=%s", variant->name);
     if (list->count == 0)
-        add_tuning(list, "%s", "");
+        add_tuning(list, 0, "%s", "");
+    const tuning first = list->at[0];
     for (const clf_tunable *tunable = filter->tunables; with_tunables && tunable->name; tunable++)
         for (size_t i = 0; i < CLF_COUNT(tunable->candidates) && tunable->candidates[i]; i++)
-            add_tuning(list, "%s,%s=%d", list->at[0], tunable->name, tunable->candidates[i]);
+            add_tuning(list, first.tolerance, "%s,%s=%d", first.text, tunable->name, tunable->candidates[i]);
 }
 
 static bool takes_border(const clf_filter *filter, const clf_example *example)

@@ -1,0 +1,252 @@
+/* A layer on NVIDIA's matrix units, in half with float sums.
+ *
+ * A group takes a tile of 32 by 2 * ROWS pixels, and each of four warps 16 by ROWS of them in PLANES
+ * planes of outputs: a quadrant, or with a coarse input the pixels of one phase. SHARING such sets
+ * of warps, for different outputs, use one tile.
+ *
+ * Inputs pass through local memory a step at a time, the next arriving while one is used: first a few coarse planes in each, then one direct plane. A row of
+ * 16 pixels is loaded once for the taps of a whole column. Weights come straight from the cache, in
+ * the order and the layout in which they are used.
+ */
+#include "ptx.cl"
+#include "tensor.cl"
+
+#define GROUP  (128 * SHARING)
+#define HEIGHT (2 * ROWS)
+#define DIRECT_SIZE (int2)(TILE_WIDTH, HEIGHT)
+#define COARSE_SIZE (int2)(TILE_WIDTH / 2, ROWS)
+#define STRIDE (HAS_COARSE ? 2 : 1) /* between a warp's pixels */
+
+/* Local memory holds pieces of 8 channels: all first halves of a plane, then all second ones. */
+#define PIECE_BYTES      16
+#define DIRECT_PITCH     (TILE_WIDTH + 2)
+#define COARSE_PITCH     (TILE_WIDTH / 2 + 2)
+#define DIRECT_PIECES    (DIRECT_PITCH * (HEIGHT + 2))
+#define COARSE_PIECES    (COARSE_PITCH * (ROWS + 2))
+#define COARSE_IN_A_STEP (DIRECT_PIECES / COARSE_PIECES)
+#define COARSE_BYTES (2 * COARSE_PIECES * PIECE_BYTES)
+#define STEP_BYTES       (2 * DIRECT_PIECES * PIECE_BYTES)
+
+/* Weights on their way to registers. It divides the weights of an input plane. */
+#define MOST_AHEAD 4
+
+typedef struct {
+    float4 sums[ROWS][PLANES][2];
+    uint4 ahead[MOST_AHEAD];
+    global const uint4 *weights;
+} warp_state;
+
+/* With a stride, even columns come first, so that a warp's pixels are neighbours. */
+CLF_INLINE int stored_column(int x, int stride)
+{
+    return stride == 1 ? x : x % 2 * (DIRECT_PITCH / 2) + x / 2;
+}
+
+/* A work-item's share in copying a tile and its frame: a piece in every few rows of one column,
+ * and perhaps one more in the two columns that are left over. */
+typedef struct {
+    global const uchar *from, *extra_from;
+    uint to, extra_to;
+    int y;
+    uint rows; /* of the tensor; 0 if the column lies outside it */
+    bool extra_is_real;
+} courier;
+
+CLF_INLINE courier plan_copies(clf_image tensor, int2 corner, int2 size, int stride)
+{
+    const int item = get_local_id(0), side = item % 2, pitch = size.x + 2;
+    const int2 own = (int2)(item / 2 % size.x, item / 2 / size.x);
+    const int2 extra = (int2)(size.x + item / 2 % 2, item / 4);
+    const int2 at = corner - 1 + own - tensor.origin.xy;
+    const int half_start = side * pitch * (size.y + 2);
+    courier c;
+    c.from = tensor.data + 2 * tensor_index(tensor, corner - 1 + own, 0) + side * PIECE_BYTES;
+    c.extra_from = c.from + 2 * ((extra.y - own.y) * tensor.row_pitch + (extra.x - own.x) * PLANE);
+    c.to = (half_start + own.y * pitch + stored_column(own.x, stride)) * PIECE_BYTES;
+    c.extra_to = (half_start + extra.y * pitch + stored_column(extra.x, stride)) * PIECE_BYTES;
+    c.y = at.y;
+    c.rows = (uint)at.x < (uint)tensor.extent.x ? tensor.extent.y : 0;
+    c.extra_is_real = holds(tensor, corner - 1 + extra);
+    return c;
+}
+
+/* Starts copying the next plane. */
+CLF_INLINE void fetch_plane(courier *c, clf_image tensor, int2 size, uint buffer)
+{
+    const int item = get_local_id(0), rows = size.y + 2, rows_at_once = GROUP / 2 / size.x;
+    global const uchar *from = c->from;
+    CLF_UNROLL
+    for (int y = 0; y < rows; y += rows_at_once, from += 2 * rows_at_once * tensor.row_pitch)
+        if (y + rows_at_once <= rows || item < (rows - y) * 2 * size.x)
+            start_copy(buffer + c->to + y * (size.x + 2) * PIECE_BYTES, from, c->y + y < c->rows);
+    if (item < 4 * rows)
+        start_copy(buffer + c->extra_to, c->extra_from, c->extra_is_real);
+    c->from += 2 * tensor.slice_pitch;
+    c->extra_from += 2 * tensor.slice_pitch;
+}
+
+CLF_INLINE void fetch_coarse(courier *c, clf_image coarse, int planes, uint buffer)
+{
+    CLF_NO_UNROLL
+    for (int i = 0; i < min(planes, COARSE_IN_A_STEP); i++)
+        fetch_plane(c, coarse, COARSE_SIZE, buffer + i * COARSE_BYTES);
+}
+
+CLF_INLINE void start_weights(warp_state *w, global const uint4 *weights, int taps)
+{
+    CLF_UNROLL
+    for (int i = 0; i < (taps == 2 ? 4 : 3); i++)
+        w->ahead[i] = weights[i * 32];
+    w->weights = weights + (taps == 2 ? 4 : 3) * 32;
+}
+
+/* Adds `taps` by `taps` weights on one plane. `columns` has this lane's address for each x. */
+CLF_INLINE void add_plane(warp_state *w, const uint *columns, int pitch, int stride, int taps)
+{
+    const int depth = taps == 2 ? 4 : 3;
+    CLF_UNROLL
+    for (int x = 0; x < taps; x++) {
+        uint4 rows[2 * ROWS + 1];
+        CLF_UNROLL
+        for (int y = 0; y < taps; y++) {
+            CLF_UNROLL
+            for (int row = 0; row < ROWS; row++)
+                if (y < stride || row == ROWS - 1)
+                    rows[row * stride + y] =
+                        load_matrix(columns[x] + (row * stride + y) * pitch * PIECE_BYTES);
+            CLF_UNROLL
+            for (int plane = 0; plane < PLANES; plane++) {
+                const int turn = (x * taps + y) * PLANES + plane;
+                const uint4 weights = w->ahead[turn % depth];
+                w->ahead[turn % depth] = w->weights[turn * 32];
+                CLF_UNROLL
+                for (int row = 0; row < ROWS; row++) {
+                    float4 *sums = w->sums[row][plane];
+                    sums[0] = multiply_matrices(sums[0], rows[row * stride + y], weights.xy);
+                    sums[1] = multiply_matrices(sums[1], rows[row * stride + y], weights.zw);
+                }
+            }
+        }
+    }
+    w->weights += taps * taps * PLANES * 32;
+}
+
+/* A lane has four neighbouring channels, of pixel lane / 4 in `xy` and of 8 further on in `zw`. */
+CLF_INLINE uint4 results(const float4 *sums)
+{
+    return (uint4)(to_halves(sums[0].xy, RECTIFIES), to_halves(sums[1].xy, RECTIFIES),
+                   to_halves(sums[0].zw, RECTIFIES), to_halves(sums[1].zw, RECTIFIES));
+}
+
+/* Stores a lane's four channels in `count` rows, `stride` apart, of each plane. */
+CLF_INLINE void store_column(clf_image out, int2 at, int first_plane, int count, int stride,
+                             uint2 halves[PLANES][ROWS])
+{
+    global uchar *top = out.data + 2 * tensor_index(out, at, first_plane) + get_local_id(0) % 4 * 8;
+    const int2 room = out.origin.xy + out.extent.xy - at;
+    CLF_UNROLL
+    for (int plane = 0; plane < PLANES; plane++, top += 2 * out.slice_pitch) {
+        const int rows = room.x > 0 && first_plane + plane < out.extent.z ? room.y : 0;
+        global uchar *to = top;
+        CLF_UNROLL
+        for (int row = 0; row < count; row++, to += 2 * stride * out.row_pitch)
+            if (row * stride < rows)
+                *(global uint2 *)to = halves[plane][row];
+    }
+}
+
+CLF_INLINE void store_results(const warp_state *w, clf_image out, int2 first, int first_plane)
+{
+    const int pixel = get_local_id(0) % 32 / 4;
+    uint2 near[PLANES][ROWS], far[PLANES][ROWS];
+    CLF_UNROLL
+    for (int i = 0; i < PLANES * ROWS; i++) {
+        const uint4 halves = results(w->sums[i % ROWS][i / ROWS]);
+        near[i / ROWS][i % ROWS] = halves.xy;
+        far[i / ROWS][i % ROWS] = halves.zw;
+    }
+    if (!POOLS) {
+        store_column(out, first + (int2)(STRIDE * pixel, 0), first_plane, ROWS, STRIDE, near);
+        store_column(out, first + (int2)(STRIDE * (pixel + 8), 0), first_plane, ROWS, STRIDE, far);
+        return;
+    }
+    /* Of two lanes with neighbouring pixels, one finishes the near pair and the other the far. */
+    const int takes_far = pixel % 2;
+    uint2 pooled[PLANES][ROWS];
+    CLF_UNROLL
+    for (int i = 0; i < PLANES * ROWS; i += 2) {
+        const int plane = i / ROWS, row = i % ROWS;
+        const uint2 a = larger_halves(near[plane][row], near[plane][row + 1]);
+        const uint2 b = larger_halves(far[plane][row], far[plane][row + 1]);
+        pooled[plane][row / 2] = larger_halves(takes_far ? b : a, exchange(takes_far ? a : b, 4));
+    }
+    store_column(out, first / 2 + (int2)(pixel / 2 + takes_far * 4, 0), first_plane, ROWS / 2, 1, pooled);
+}
+
+/* Each set of outputs has `set_size` entries of `weights`: its biases, its folded weights for each
+ * phase, and its direct ones. */
+CLF_INLINE void layer_on_matrix_units(clf_image coarse, clf_image direct, clf_image out,
+                                      global const uint4 *weights, int set_size, local void *tiles)
+{
+    const uint item = get_local_id(0);
+    const int lane = item % 32, warp = item / 32 % 4;
+    const int set = clf_group_id(0) * SHARING + item / 128;
+    const int2 corner = out.origin.xy * (POOLS ? 2 : 1) +
+                        (int2)(clf_group_id(1) * TILE_WIDTH, clf_group_id(2) * HEIGHT);
+    const int2 first = (int2)(warp % 2, warp / 2) * (HAS_COARSE ? (int2)1 : (int2)(16, ROWS));
+    const int coarse_planes = HAS_COARSE ? coarse.extent.z : 0;
+    uint current = shared_address(tiles);
+    const uint both = 2 * current + STEP_BYTES; /* less one buffer, it gives the other */
+    courier c = HAS_COARSE ? plan_copies(coarse, corner / 2, COARSE_SIZE, 1)
+                           : plan_copies(direct, corner, DIRECT_SIZE, 1);
+    if (HAS_COARSE)
+        fetch_coarse(&c, coarse, coarse_planes, current);
+    else
+        fetch_plane(&c, direct, DIRECT_SIZE, current);
+
+    warp_state w;
+    weights += set * set_size + lane;
+    CLF_UNROLL
+    for (int i = 0; i < PLANES * ROWS; i++) {
+        const float4 bias = as_float4(weights[i / ROWS * 32]);
+        w.sums[i % ROWS][i / ROWS][0] = bias.xyxy;
+        w.sums[i % ROWS][i / ROWS][1] = bias.zwzw;
+    }
+    weights += PLANES * 32;
+
+    const int phase_size = coarse_planes * 4 * PLANES * 32;
+    if (HAS_COARSE)
+        start_weights(&w, weights + warp * phase_size, 2);
+    CLF_NO_UNROLL
+    for (int left = coarse_planes; left > 0; left -= COARSE_IN_A_STEP, current = both - current) {
+        finish_copies();
+        if (left > COARSE_IN_A_STEP) {
+            fetch_coarse(&c, coarse, left - COARSE_IN_A_STEP, both - current);
+        } else {
+            c = plan_copies(direct, corner, DIRECT_SIZE, STRIDE);
+            fetch_plane(&c, direct, DIRECT_SIZE, both - current);
+        }
+        const int piece = lane / 16 * COARSE_PIECES + first.y * COARSE_PITCH + first.x + lane % 16;
+        uint address = current + piece * PIECE_BYTES;
+        CLF_NO_UNROLL
+        for (int i = min(left, COARSE_IN_A_STEP); i > 0; i--, address += COARSE_BYTES) {
+            const uint columns[2] = {address, address + PIECE_BYTES};
+            add_plane(&w, columns, COARSE_PITCH, 1, 2);
+        }
+    }
+
+    start_weights(&w, weights + 4 * phase_size, 3);
+    CLF_NO_UNROLL
+    for (int left = direct.extent.z; left > 0; left--, current = both - current) {
+        finish_copies();
+        if (left > 1)
+            fetch_plane(&c, direct, DIRECT_SIZE, both - current);
+        const int piece = lane / 16 * DIRECT_PIECES + first.y * DIRECT_PITCH + lane % 16;
+        uint columns[3];
+        CLF_UNROLL
+        for (int x = 0; x < 3; x++)
+            columns[x] = current + (piece + stored_column(first.x + x, STRIDE)) * PIECE_BYTES;
+        add_plane(&w, columns, DIRECT_PITCH, STRIDE, 3);
+    }
+    store_results(&w, out, corner + first, set * PLANES);
+}

@@ -1,0 +1,4 @@
+CLF_INLINE float relu(float value, relu_params p)
+{
+    return value < 0 ? 0 : value;
+}
