@@ -1,12 +1,12 @@
 #!/bin/sh
-# Installs the packages on Debian or Ubuntu, builds in build/, and filters a sample picture.
+# Installs the packages on Debian or Ubuntu, builds in build/, gets the denoiser's weights, and
+# filters two sample pictures.
 set -eu
 cd "$(dirname "$0")/.."
 
 to_build="build-essential meson pkg-config ocl-icd-opencl-dev pocl-opencl-icd libpng-dev zlib1g-dev
-    libjansson-dev"
-to_test="libcmocka-dev locales oclgrind python3-numpy python3-png python3-pytest
-    python3-pytest-xdist python3-scipy"
+    libjansson-dev libopenexr-dev"
+to_test="libcmocka-dev locales python3-venv"
 
 as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
@@ -17,9 +17,19 @@ as_root apt-get update -qq
 as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
     $to_build $to_test
 
+/usr/bin/python3 -m venv .venv
+.venv/bin/pip install --quiet -r tests/requirements.txt
+
 [ -e build/build.ninja ] || meson setup build
 meson compile -C build
 
 build/tools/clfilter-run -i docs/samples/room.png -o build/soft.png \
     gaussian sigma=2 ! convolve kernel=0,-1,0/-1,5,-1/0,-1,0
 echo "Wrote build/soft.png"
+
+if build/tools/clfilter-weights install; then
+    build/tools/clfilter-run -i docs/samples/room.exr -o build/clean.png denoise ! tonemap
+    echo "Wrote build/clean.png"
+else
+    echo "All but denoise is ready. To try again, run: build/tools/clfilter-weights install" >&2
+fi

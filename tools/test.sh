@@ -3,5 +3,4 @@
 set -eu
 cd "$(dirname "$0")/.."
 meson compile -C "${CLFILTER_BUILD:-build}"
-# The system's Python is the one that has the packages from setup.sh.
-exec "${PYTHON:-/usr/bin/python3}" -m pytest -c tests/pytest.ini "$@"
+exec "${PYTHON:-.venv/bin/python}" -m pytest -c tests/pytest.ini "$@"

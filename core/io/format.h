@@ -11,12 +11,16 @@
 #define UNFIT(err, ...)    CLF_FAIL(err, CLF_ERROR_IMAGE, __VA_ARGS__)
 #define OUT_OF_MEMORY(err) CLF_FAIL(err, CLF_ERROR_MEMORY, "out of host memory")
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define BYTE_ORDER_MARK    "\xef\xbb\xbf"
 #define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
 enum { SIGNATURE_BYTES = 8 };
 
-typedef struct format {
+typedef struct file_format {
     const char *name;
     const char *extensions[4];
     bool (*recognises)(const char head[SIGNATURE_BYTES]);
@@ -28,15 +32,15 @@ typedef struct format {
     clf_status (*check)(const clf_writer *writer, clf_error *err);
     /* Writes frame number `frames_written`. The writer checks the stream for errors. */
     clf_status (*write)(clf_writer *writer, const void *samples, clf_error *err);
-} format;
+} file_format;
 
-extern const format png_format, pnm_format, pfm_format, npy_format;
-extern const format *const formats[];
+extern const file_format exr_format, png_format, pnm_format, pfm_format, npy_format;
+extern const file_format *const formats[];
 
 /* In both, `shape` is packed with every extent set, and `state` is the format's, for free(). */
 
 struct clf_reader {
-    const format *format;
+    const file_format *format;
     char *path;
     clf_file_options options;
     FILE *file;
@@ -47,7 +51,7 @@ struct clf_reader {
 };
 
 struct clf_writer {
-    const format *format;
+    const file_format *format;
     const char *extension;
     char *path, *target, *draft; /* as given; with links followed; the temporary file */
     FILE *file;
@@ -89,5 +93,9 @@ clf_status read_count(clf_reader *reader, const char *what, int64_t min, int64_t
 clf_status read_header_start(clf_reader *reader, char magic[WORD_BYTES], clf_error *err);
 /* Steps from the header's last word to binary data of `bytes`. */
 clf_status find_raster(clf_reader *reader, double bytes, clf_error *err);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

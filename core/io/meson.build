@@ -1,6 +1,11 @@
+openexr = dependency('OpenEXR', version: '>=3.1', required: get_option('exr'), include_type: 'system')
+has_exr = openexr.found() and add_languages('cpp', required: get_option('exr'), native: false)
+
 libclfilter_io = shared_library(
   'clfilter-io',
   'axes.c',
+  'exr.c',
+  has_exr ? ['exr_channels.cpp', 'exr_read.cpp', 'exr_write.cpp'] : [],
   'format.c',
   'header_words.c',
   'npy.c',
@@ -9,7 +14,9 @@ libclfilter_io = shared_library(
   'pnm.c',
   'reader.c',
   'writer.c',
-  dependencies: [clfilter, math, dependency('libpng'), dependency('zlib')],
+  dependencies: [clfilter, math, dependency('libpng'), dependency('zlib'), openexr],
+  c_args: '-DHAVE_OPENEXR=@0@'.format(has_exr.to_int()),
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   gnu_symbol_visibility: 'hidden',
   version: meson.project_version(),
   install: true,

@@ -265,4 +265,4 @@ static clf_status write_npy(clf_writer *writer, const void *samples, clf_error *
     return CLF_OK;
 }
 
-const format npy_format = {"NPY", {"npy"}, recognises, open_npy, read_npy, check, write_npy};
+const file_format npy_format = {"NPY", {"npy"}, recognises, open_npy, read_npy, check, write_npy};

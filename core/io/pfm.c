@@ -94,4 +94,4 @@ static clf_status write_pfm(clf_writer *writer, const void *samples, clf_error *
     return CLF_OK;
 }
 
-const format pfm_format = {"PFM", {"pfm"}, recognises, open_pfm, read_pfm, check, write_pfm};
+const file_format pfm_format = {"PFM", {"pfm"}, recognises, open_pfm, read_pfm, check, write_pfm};

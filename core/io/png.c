@@ -61,6 +61,10 @@ static clf_status describe(clf_reader *reader, png_structp png, png_infop info, 
     shape->channels = (colour & PNG_COLOR_MASK_COLOR ? 3 : 1) + has_alpha;
     shape->type = png_get_bit_depth(png, info) == 16 ? CLF_U16 : CLF_U8;
 
+    /* Two channels would not otherwise be known for grey and alpha. */
+    if (shape->channels == 2)
+        CLF_TRY(clf_metadata_set(&shape->metadata, CLF_CHANNEL_NAMES, "Y\0A", sizeof "Y\0A", err));
+
     png_unknown_chunkp chunks;
     for (int i = png_get_unknown_chunks(png, info, &chunks); i-- > 0;)
         CLF_TRY(clf_metadata_set(&shape->metadata, key_of(chunks[i].name).chars, chunks[i].data,
@@ -184,4 +188,4 @@ static clf_status write_png(clf_writer *writer, const void *samples, clf_error *
     return status;
 }
 
-const format png_format = {"PNG", {"png"}, recognises, open_png, read_png, check, write_png};
+const file_format png_format = {"PNG", {"png"}, recognises, open_png, read_png, check, write_png};

@@ -12,7 +12,7 @@ void reader_warn(const clf_reader *reader, const char *message, ...)
 {
     if (!reader->options.warn)
         return;
-    char text[256];
+    char text[1024];
     va_list args;
     va_start(args, message);
     vsnprintf(text, sizeof text, message, args);
@@ -57,14 +57,14 @@ static clf_status open_file(clf_reader *reader, clf_error *err)
     if (fread(head, 1, sizeof head, reader->file) == 0)
         return BAD_FILE(err, "the file is empty");
     rewind(reader->file);
-    for (const format *const *candidate = formats; *candidate; candidate++) {
+    for (const file_format *const *candidate = formats; *candidate; candidate++) {
         if ((*candidate)->recognises(head)) {
             reader->format = *candidate;
             reader->info.format = reader->format->name;
             return reader->format->open(reader, err);
         }
     }
-    return BAD_FILE(err, "it does not start like a PNG, PNM, PFM or NPY file");
+    return BAD_FILE(err, "it does not start like an EXR, PNG, PNM, PFM or NPY file");
 }
 
 clf_status clf_reader_create(const char *path, const clf_file_options *options, clf_reader **reader,

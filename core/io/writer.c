@@ -27,7 +27,7 @@ clf_status writer_check_unsigned(const clf_writer *writer, clf_error *err)
         return writer_check_flat(writer, err);
     return UNFIT(err,
                  "%s holds u8 and u16 samples, not %s. End the pipeline with convert, as in "
-                 "'convert type=%s'%s, or write .pfm or .npy",
+                 "'convert type=%s'%s, or write .exr, .pfm or .npy",
                  writer->format->name, clf_type_name(type),
                  type == CLF_I16 ? "u16 offset=32768" : "u8 scale=255",
                  type == CLF_I16 ? "" : ", or with tonemap for HDR data");
@@ -36,7 +36,7 @@ clf_status writer_check_unsigned(const clf_writer *writer, clf_error *err)
 static clf_status choose_format(clf_writer *writer, clf_error *err)
 {
     const char *dot = strrchr(writer->path, '.');
-    for (const format *const *candidate = formats; dot && *candidate; candidate++) {
+    for (const file_format *const *candidate = formats; dot && *candidate; candidate++) {
         for (const char *const *extension = (*candidate)->extensions; *extension; extension++) {
             if (strcasecmp(dot + 1, *extension) == 0) {
                 writer->format = *candidate;
@@ -46,7 +46,7 @@ static clf_status choose_format(clf_writer *writer, clf_error *err)
         }
     }
     return CLF_FAIL(err, CLF_ERROR_USAGE,
-                    "to say its format, end the name in .png, .pgm, .ppm, .pnm, .pfm or .npy");
+                    "to say its format, end the name in .exr, .png, .pgm, .ppm, .pnm, .pfm or .npy");
 }
 
 static clf_status check_target(clf_writer *writer, clf_error *err)

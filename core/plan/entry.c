@@ -83,7 +83,7 @@ static void write_kernel(text *out, const stage *s, const clf_kernel *kernel, co
     /* Declared here rather than passed in: the size is then known to the compiler. */
     for (int i = 0; operands[i].kind; i++)
         if (operands[i].kind == CLF_OPERAND_LOCAL)
-            text_format(out, "    local float a%d[%" PRId64 "] __attribute__((aligned(64)));\n", i,
+            text_format(out, "    local float a%d[%" PRId64 "] __attribute__((aligned(128)));\n", i,
                         clf_max(1, clf_div_up((int64_t)operands[i].number, sizeof(float))));
     text_format(out, "    %s(", kernel->function);
     for (int i = 0; operands[i].kind; i++) {

@@ -33,7 +33,7 @@ static void record(clf_builder *builder)
     const layer *l = builder->stage->state;
     const clf_view *in = builder->in[0], *out = builder->out[0];
     const clf_view source = layer_tensor(builder, l->direct, in->box);
-    const layer_views views = {source, source, layer_tensor(builder, l->outputs, out->box)};
+    const layer_views views = {source, source, last_tensor(builder, l->outputs, out->box)};
     record_pack(builder, in, &source);
     record_layer(builder, l, &views);
     record_unpack(builder, &views.out, out);

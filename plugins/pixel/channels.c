@@ -2,9 +2,31 @@
 
 #include <inttypes.h>
 
+/* Turns `layer` into the same as `pick`. */
+static const clf_value *pick_layer(const clf_stage *stage, const char *name)
+{
+    struct {
+        clf_value pick;
+        double list[4];
+    } *made = clf_allocate(stage, 1, sizeof *made);
+    clf_layer layer;
+    if (!made || !clf_input_layer(stage, 0, *name ? name : NULL, NULL, &layer))
+        return NULL;
+    made->pick = (clf_value){.list = made->list, .count = (size_t)(layer.count + layer.has_alpha)};
+    for (size_t i = 0; i < made->pick.count; i++)
+        made->list[i] = (double)layer.first + (double)i;
+    return &made->pick;
+}
+
 static void configure(clf_stage *stage)
 {
-    const clf_value *pick = clf_param_value(stage, "pick");
+    const clf_value *pick = clf_param_value(stage, "pick"), *layer = clf_param_value(stage, "layer");
+    if (pick->given == layer->given)
+        clf_fail(stage, CLF_ERROR_USAGE, "give either pick or layer");
+    pick = layer->given ? pick_layer(stage, layer->text) : pick;
+    if (!pick)
+        return;
+    stage->state = (void *)pick;
     const int64_t channels = stage->in[0]->channels;
     for (size_t i = 0; i < pick->count; i++)
         if (pick->list[i] >= (double)channels)
@@ -12,6 +34,7 @@ static void configure(clf_stage *stage)
                      "there is no channel %.0f: the image has %" PRId64 ", counted from 0",
                      pick->list[i], channels);
     stage->out[0]->channels = (int64_t)pick->count;
+    clf_output_metadata(stage, 0, CLF_CHANNEL_NAMES, NULL, 0);
     stage->reach[0]->access = CLF_ACCESS_WINDOW;
     /* A colour profile describes the channels as they were. */
     if ((stage->out[0]->channels < 3) != (channels < 3))
@@ -20,7 +43,7 @@ static void configure(clf_stage *stage)
 
 static void record(clf_builder *builder)
 {
-    const clf_value *pick = clf_param_value(builder->stage, "pick");
+    const clf_value *pick = builder->stage->state;
     clf_memory table;
     int32_t *picks = clf_constants(builder, pick->count * sizeof *picks, &table);
     for (size_t i = 0; picks && i < pick->count; i++)
@@ -35,7 +58,7 @@ static void record(clf_builder *builder)
 
 static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)
 {
-    const double *picks = clf_param_value(stage, "pick")->list;
+    const double *picks = ((const clf_value *)stage->state)->list;
     for (int64_t i = 0; i < clf_array_count(out); i++)
         out->samples[i] =
             in->samples[i / out->channels * in->channels + (int64_t)picks[i % out->channels]];
@@ -49,7 +72,8 @@ const clf_filter channels_filter = {
             {.name = "pick",
              .type = CLF_PARAM_INT_LIST,
              .help = "the channels to give, counted from 0",
-             .max = (double)CLF_MAX_EXTENT},
+             .optional = true, .max = (double)CLF_MAX_EXTENT},
+            {.name = "layer", .type = CLF_PARAM_TEXT, .help = "in place of pick: a layer's name, or '' for the picture", .optional = true},
             {0},
         },
     .configure = configure,

@@ -4,10 +4,12 @@ sources = files(
   'crop.c',
   'normalize.c',
   'pixel.c',
+  'tonemap.c',
 )
 kernels = files(
   'channels.cl',
   'convert.cl',
   'crop.cl',
   'normalize.cl',
+  'tonemap.cl',
 )

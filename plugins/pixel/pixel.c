@@ -9,4 +9,4 @@ clf_kernel pixel_grid(const clf_builder *builder)
                         .group_size = {(int)group}};
 }
 
-CLF_PLUGIN(&convert_filter, &normalize_filter, &channels_filter, &crop_filter);
+CLF_PLUGIN(&convert_filter, &normalize_filter, &channels_filter, &crop_filter, &tonemap_filter);

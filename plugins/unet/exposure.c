@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { BIN_SIDE = 16 };
+enum { BIN_SIDE = 16, MAX_BINS = 1 << 28 };
 
 static const char *const source_names[SOURCES] = {"color", "albedo", "normal"};
 static const char *const channel_params[SOURCES] = {"color_channels", "albedo_channels", "normal_channels"};
@@ -74,7 +74,7 @@ static void record_bins(clf_builder *builder)
     const source *s = builder->stage->state;
     const int64_t *size = builder->stage->in[COLOR]->extent;
     const clf_view *out = builder->out[0];
-    const int group = builder->traits->is_cpu ? 1 : group_up_to(builder, 64);
+    const int group = builder->traits->is_cpu ? 1 : group_up_to(builder, 128);
     clf_launch(builder,
                &(clf_kernel){
                    .source = "exposure.cl",
@@ -136,13 +136,15 @@ const clf_filter bins_filter = {
 static void configure_exposure(clf_stage *stage)
 {
     refuse_volumes(stage);
+    if (clf_volume(stage->in[0]->extent) > MAX_BINS)
+        clf_fail(stage, CLF_ERROR_IMAGE, "the image is past the limit of 2^28 bins");
     stage->out[0]->type = CLF_F32;
     stage->out[0]->extent[CLF_X] = stage->out[0]->extent[CLF_Y] = 1;
 }
 
 static void record_exposure(clf_builder *builder)
 {
-    const int group = group_up_to(builder, builder->traits->local_bytes > 16 << 10 && !builder->traits->is_cpu ? 1024 : 64);
+    const int group = group_up_to(builder, builder->traits->nvidia_capability ? 1024 : 64);
     clf_launch(builder, &(clf_kernel){
                             .source = "exposure.cl",
                             .function = "expose",

@@ -20,27 +20,27 @@ CLF_INLINE float4 group_total(float4 own, local float4 *shared)
 
 CLF_INLINE int2 bin_corner(int2 bin, int2 size)
 {
-    return convert_int2(convert_long2(bin) * convert_long2(size) / convert_long2((size + 15) / 16));
+    /* bin * size / bins, without leaving 32 bits: bins fall short of 16 pixels by under 16 in all. */
+    const uint2 bins = as_uint2(size + 15) / 16, shortfall = 16 * bins - as_uint2(size);
+    return 16 * bin - as_int2((as_uint2(bin) * shortfall + bins - 1) / bins);
 }
 
-CLF_INLINE void survey_bins(clf_image color, int color_first, int color_count, clf_image albedo,
-                            int albedo_first, int albedo_count, clf_image normal, int normal_first,
-                            int normal_count, int width, int height, clf_image bins, local float4 *shared)
+CLF_INLINE void survey_bins(SOURCE_PARAMETERS, int width, int height, clf_image bins, local float4 *shared)
 {
     const int2 bin = bins.origin.xy + (int2)(clf_group_id(0), clf_group_id(1));
     const int2 corner = bin_corner(bin, (int2)(width, height));
     const int2 size = bin_corner(bin + 1, (int2)(width, height)) - corner;
     const float3 weights = (float3)(0.212671f, 0.715160f, 0.072169f) / (size.x * size.y);
+    const source sources[3] = SOURCES;
     float luminance = 0;
     int repairs = 0;
     for (int i = get_local_id(0); i < 16 * size.y; i += GROUP) {
         const int2 at = corner + (int2)(i % 16, i / 16);
         if (i % 16 >= size.x)
             continue;
-        float3 c = read_source((source){color, color_first, color_count}, at, &repairs);
-        read_source((source){albedo, albedo_first, albedo_count}, at, &repairs);
-        read_source((source){normal, normal_first, normal_count}, at, &repairs);
-        c = weights * (c > 0 ? c : 0);
+        float3 read[3];
+        repairs += read_sources(sources, at, read);
+        const float3 c = weights * (read[0] > 0 ? read[0] : 0);
         luminance += c.x + c.y + c.z;
     }
     const float4 total = group_total((float4)(luminance, repairs, 0, 0), shared);
@@ -52,13 +52,16 @@ CLF_INLINE void survey_bins(clf_image color, int color_first, int color_count, c
 
 CLF_INLINE void expose(clf_image bins, clf_image out, local float4 *shared)
 {
-    const int columns = min(GROUP, 32), item = get_local_id(0);
+    const int item = get_local_id(0), count = bins.extent.x * bins.extent.y;
     float4 sums = 0; /* of logarithms, of bins with light, and of repairs */
-    for (int y = item / columns; y < bins.extent.y; y += GROUP / columns) {
-        for (int x = item % columns; x < bins.extent.x; x += columns) {
-            const long index = pixel_index(bins, (int2)(x, y));
+    for (int first = item; first < count; first += 8 * GROUP) {
+        CLF_UNROLL
+        for (int i = 0; i < 8; i++) {
+            const uint bin = min(first + i * GROUP, count - 1);
+            const long index = clf_index(bins, bin % bins.extent.x * 2, bin / bins.extent.x, 0);
             const float luminance = clf_load(bins, index), is_lit = luminance > 1e-8f;
-            sums += (float4)(log2(is_lit > 0 ? luminance : 1), is_lit, clf_load(bins, index + 1), 0);
+            const float4 own = (float4)(log2(is_lit > 0 ? luminance : 1), is_lit, clf_load(bins, index + 1), 0);
+            sums += first + i * GROUP < count ? own : 0;
         }
     }
     sums = group_total(sums, shared);

@@ -107,8 +107,9 @@ void network_tensors(clf_builder *builder, const network *net, clf_view tensors[
     }
     for (int i = 0; i <= net->count; i++) {
         const span x = spans[CLF_X][i], y = spans[CLF_Y][i];
-        tensors[i] = layer_tensor(builder, i ? net->layers[i - 1].outputs : net->layers[0].direct,
-                                  (clf_box){{x.begin, y.begin}, {x.end - x.begin, y.end - y.begin}});
+        const clf_box box = {{x.begin, y.begin}, {x.end - x.begin, y.end - y.begin}};
+        const int64_t channels = i ? net->layers[i - 1].outputs : net->layers[0].direct;
+        tensors[i] = (i < net->count ? layer_tensor : last_tensor)(builder, channels, box);
     }
 }
 

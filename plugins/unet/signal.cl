@@ -52,9 +52,7 @@ CLF_INLINE float3 from_signed(float3 values, int type, float scale)
 }
 
 /* The padding, and all that no output of this tile depends on, becomes 0. */
-CLF_INLINE void encode_inputs(clf_image color, int color_first, int color_count, clf_image albedo,
-                              int albedo_first, int albedo_count, clf_image normal, int normal_first,
-                              int normal_count, clf_image exposure, float scale, int transfer,
+CLF_INLINE void encode_inputs(SOURCE_PARAMETERS, clf_image exposure, float scale, int transfer,
                               int is_hdr, int is_signed, clf_image tensor)
 {
     const int2 at = own_pixel(tensor);
@@ -62,15 +60,14 @@ CLF_INLINE void encode_inputs(clf_image color, int color_first, int color_count,
         return;
     float3 c = 0, a = 0, n = 0;
     if (holds(color, at)) {
-        int repairs = 0;
-        c = read_source((source){color, color_first, color_count}, at, &repairs);
-        a = read_source((source){albedo, albedo_first, albedo_count}, at, &repairs);
-        n = read_source((source){normal, normal_first, normal_count}, at, &repairs);
+        const source sources[3] = SOURCES;
+        float3 read[3];
         scale = scale != 0 ? scale : clf_load(exposure, 0);
-        c = is_signed ? from_signed(c, color.type, scale)
-                      : encode(within(scale * c, 0, is_hdr ? FLT_MAX : 1), transfer);
-        a = within(a, 0, 1);
-        n = from_signed(n, normal.type, 1);
+        read_sources(sources, at, read);
+        c = is_signed ? from_signed(read[0], color.type, scale)
+                      : encode(within(scale * read[0], 0, is_hdr ? FLT_MAX : 1), transfer);
+        a = within(read[1], 0, 1);
+        n = from_signed(read[2], normal.type, 1);
     }
     const float values[PLANE] = {c.x, c.y, c.z, a.x, a.y, a.z, n.x, n.y, n.z};
     store_plane(tensor, at, 0, values);

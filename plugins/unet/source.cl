@@ -6,6 +6,12 @@ typedef struct {
     int first, count;
 } source;
 
+/* How the three arrive in a function's parameters. One that is absent has a count of 0. */
+#define SOURCE_PARAMETERS                                                                          \
+    clf_image color, int color_first, int color_count, clf_image albedo, int albedo_first,         \
+        int albedo_count, clf_image normal, int normal_first, int normal_count
+#define SOURCES {{color, color_first, color_count}, {albedo, albedo_first, albedo_count}, {normal, normal_first, normal_count}}
+
 /* An integer type's range stands for 0 to 1. */
 CLF_INLINE float type_span(int type)
 {
@@ -41,23 +47,39 @@ CLF_INLINE float mean_of_sound_neighbours(clf_image image, int2 centre, int chan
     return count > 0 ? sum / count * 8 : 0;
 }
 
-/* Three values, the last channel standing in for missing ones. Counts its repairs in `*repairs`. */
-CLF_INLINE float3 read_source(source s, int2 at, int *repairs)
+CLF_INLINE int channel_of(source s, int component)
 {
-    if (s.count == 0)
-        return 0;
-    float values[3];
+    return s.first + clamp(s.count - 1, 0, component);
+}
+
+/* Reads three values of each of the three sources, the last channel standing in for missing ones.
+ * Returns how many samples it repaired. */
+CLF_INLINE int read_sources(const source *sources, int2 at, float3 *read)
+{
+    /* Every load is under way before the first is looked at. */
+    float values[9];
+    bool are_sound = true;
     CLF_UNROLL
-    for (int i = 0; i < 3; i++)
-        values[i] = clf_load(s.image, pixel_index(s.image, at) + s.first + min(i, s.count - 1));
-    CLF_UNROLL
-    for (int i = 0; i < 3; i++) {
-        if (s.image.type < CLF_F16) {
-            values[i] = (values[i] - type_least(s.image.type)) / type_span(s.image.type);
-        } else if (!is_sound(values[i])) {
-            values[i] = mean_of_sound_neighbours(s.image, at, s.first + min(i, s.count - 1));
-            *repairs += i < s.count;
+    for (int i = 0; i < 9; i++) {
+        const clf_image image = sources[i / 3].image;
+        values[i] = clf_load(image, pixel_index(image, at) + channel_of(sources[i / 3], i % 3));
+        if (image.type < CLF_F16)
+            values[i] = (values[i] - type_least(image.type)) / type_span(image.type);
+        are_sound &= is_sound(values[i]);
+    }
+    int repairs = 0;
+    if (!are_sound) {
+        CLF_UNROLL
+        for (int i = 0; i < 9; i++) {
+            const source s = sources[i / 3];
+            if (is_sound(values[i]))
+                continue;
+            values[i] = mean_of_sound_neighbours(s.image, at, channel_of(s, i % 3));
+            repairs += i % 3 < s.count;
         }
     }
-    return (float3)(values[0], values[1], values[2]);
+    CLF_UNROLL
+    for (int i = 0; i < 3; i++)
+        read[i] = (float3)(values[3 * i], values[3 * i + 1], values[3 * i + 2]);
+    return repairs;
 }

@@ -40,6 +40,16 @@ def test_channels_picks_reorders_and_repeats():
     assert "no channel 3" in refusal(image, "channels pick=3")
 
 
+def test_tonemap_keeps_midtones_rolls_off_highlights_and_only_scales_alpha():
+    light = np.array([-1, 0, 0.002, 0.18, 0.5, 1, 4, np.inf, np.nan], "f4")
+    image = np.stack([light, np.full(9, 0.2, "f4")], -1)[None]
+    shown = apply(image, "tonemap")
+    assert shown.dtype == np.uint8
+    assert shown[0].T.tolist() == [[0, 0, 7, 118, 188, 225, 248, 255, 0], [51] * 9]
+    np.testing.assert_array_equal(apply(image / 4, "tonemap exposure=2")[..., 0], shown[..., 0])
+    assert "convert" in refusal(shown, "tonemap")
+
+
 def test_crop():
     volume = noise((6, 7, 8))
     result = apply(volume, "crop x=1 y=2 z=3 width=5 depth=2")

@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import OpenEXR
 import png
 import pytest
 
@@ -14,7 +15,7 @@ RUN, CHECK = BUILD / "tools/clfilter-run", BUILD / "tools/clfilter-check"
 SUPPORT = BUILD / "tests/support"
 SAMPLE = ROOT / "docs/samples/room.png"
 BORDERS = ["mirror", "reflect", "nearest", "wrap", "constant"]
-VARIANTS = ["cpu", "gpu"]
+VARIANTS = ["cpu", "gpu"] if os.environ.setdefault("CLFILTER_DEVICE", "cpu") == "cpu" else ["gpu"]
 
 
 def call(*words, status=0, env=None, **options):
@@ -91,6 +92,30 @@ def read_png(path):
     if info["bitdepth"] < 16:
         samples = (samples * (255 // (2 ** info["bitdepth"] - 1))).astype(np.uint8)
     return samples[..., 0] if samples.shape[2] == 1 else samples
+
+
+def read_pfm(path):
+    content = Path(path).read_bytes()
+    width, height = map(int, content.split(maxsplit=3)[1:3])
+    return np.frombuffer(content[-12 * width * height :], "<f4").reshape(height, width, 3)[::-1]
+
+
+def read_exr(path):
+    """Each part's attributes and channels, through OpenEXR's own Python module."""
+    file = OpenEXR.File(str(path), separate_channels=True)
+    return [
+        (dict(part.header), {name: channel.pixels for name, channel in part.channels.items()})
+        for part in file.parts
+    ]
+
+
+def write_exr(path, parts, **attributes):
+    """`parts` maps each part's name to its channels."""
+    made = [
+        OpenEXR.Part(dict(attributes), {n: np.ascontiguousarray(c) for n, c in part.items()}, name)
+        for name, part in parts.items()
+    ]
+    OpenEXR.File(made).write(str(path))
 
 
 def data_files(pattern):

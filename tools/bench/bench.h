@@ -7,25 +7,34 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-enum { MAX_PEERS = 8 };
+#define PATIENCE_SECONDS 0.6
 
-typedef enum operation { COPY, CONVOLVE, GAUSSIAN, RECURSIVE_GAUSSIAN, BOX } operation;
+enum { MAX_PEERS = 8, RUNS = 101 };
 
-/* A figure to reach on one kind of device. At most one field is set. */
+typedef enum operation { COPY, CONVOLVE, GAUSSIAN, RECURSIVE_GAUSSIAN, BOX, DENOISE } operation;
+
+enum { SMALL_NETWORK, BASE_NETWORK, LARGE_NETWORK };
+
+/* A figure to reach on one kind of device. At most one kind of figure is set. */
 typedef struct target {
     double times_peer;    /* the speed of the fastest peer */
     double share_of_copy; /* of the measured copy speed */
     bool as_float;        /* no more time per sample than the same work in one float channel */
+    double most_seconds;
+    const char *peer; /* `times_peer` is then of this one, and the others need only be beaten */
 } target;
 
 typedef struct workload {
     const char *name;
     operation operation;
-    int size; /* the kernel's side, sigma, or the box's radius */
+    int size; /* the kernel's side, sigma, the box's radius, or the network */
     clf_type type;
     int channels;
     bool is_volume;
     target on_gpu, on_cpu;
+    /* For denoising: */
+    int width, height;
+    bool for_cpu, in_float;
 } workload;
 
 /* Ends with a zeroed entry. */
@@ -39,7 +48,7 @@ typedef struct peer_result {
 typedef struct measurement {
     double samples, bytes, multiply_adds;
     double resident, with_transfers, naive; /* seconds; 0 if not measured */
-    double error;                           /* against the C reference */
+    double error, tolerance;                           /* against the C reference */
     peer_result peers[MAX_PEERS];
     size_t peer_count;
 } measurement;
@@ -69,7 +78,14 @@ typedef struct bench {
 
 clf_status measure_workload(const bench *b, const workload *work, measurement *result,
                             clf_error *err);
+/* Part of a host image. */
+clf_image part_of(const clf_image *image, const clf_box *box);
+/* Beyond rounding, as a share of full scale. */
+double largest_difference(const clf_image *actual, const clf_image *exact);
 /* In multiply-adds a second. */
 clf_status measure_arithmetic_peak(const bench *b, double *rate, clf_error *err);
+
+/* denoise.c */
+clf_status measure_denoising(const bench *b, const workload *work, measurement *result, clf_error *err);
 
 #endif

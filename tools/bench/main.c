@@ -7,16 +7,14 @@
 
 enum { MAX_WORDS = 64, MAX_WORKLOADS = 128 };
 
-/* Shares of the largest sample. Peers may sum in another order, or through an FFT. */
-#define OUR_TOLERANCE       1e-5
-#define RECURSIVE_TOLERANCE 1e-3
-#define PEER_TOLERANCE      1e-3
+/* A share of the largest sample. Peers may sum in another order, or through an FFT. */
+#define PEER_TOLERANCE 1e-3
 
 static const char usage[] =
     "Usage: clfilter-bench [OPTION]... [WORKLOAD]...\n"
     "\n"
     "Prints a table of median times in milliseconds, with every answer checked. A workload's name\n"
-    "may hold wildcards, as in 'gaussian-*'; by default all of them run.\n"
+    "may hold wildcards, as in 'gaussian-*'; by default all that suit the device run.\n"
     "\n"
     "  --device D       an index, part of a name, cpu or gpu; also CLFILTER_DEVICE\n"
     "  --python PROGRAM the Python that has the peers installed; default python3\n"
@@ -46,20 +44,29 @@ static void print_time(double seconds)
         printf(" |");
 }
 
-/* Returns the time of the fastest peer that gave our answer, or 0. */
-static double print_peers(const measurement *m)
+static bool agrees(const measurement *m, const peer_result *peer)
 {
-    double fastest = 0;
+    return peer->error <= fmax(PEER_TOLERANCE, 2 * m->tolerance);
+}
+
+static void print_peers(const measurement *m)
+{
     for (size_t i = 0; i < m->peer_count; i++) {
         const peer_result *peer = &m->peers[i];
-        const bool agrees = peer->error <= PEER_TOLERANCE;
         printf("%s %s %.*f (%.1fx%s)", i ? "," : "", peer->name, peer->seconds < 0.01 ? 3 : 1,
-               peer->seconds * 1e3, peer->seconds / m->resident, agrees ? "" : ", ANSWER DIFFERS");
-        if (agrees && (fastest == 0 || peer->seconds < fastest))
-            fastest = peer->seconds;
+               peer->seconds * 1e3, peer->seconds / m->resident, agrees(m, peer) ? "" : ", ANSWER DIFFERS");
     }
     printf(" |");
-    return fastest;
+}
+
+/* Our speed against the fastest peer that gave our answer and has this name, if any; or 0. */
+static double times_peer(const measurement *m, const char *name)
+{
+    double fastest = 0;
+    for (const peer_result *peer = m->peers; peer < m->peers + m->peer_count; peer++)
+        if (agrees(m, peer) && (!name || strcmp(peer->name, name) == 0) && (fastest == 0 || peer->seconds < fastest))
+            fastest = peer->seconds;
+    return fastest / m->resident;
 }
 
 /* The time per sample of the same work in one float channel, or 0 if that was not run. */
@@ -74,15 +81,16 @@ static double float_cost(const table *t, const workload *work)
     return 0;
 }
 
-static void print_target(const table *t, const workload *work, target goal, const measurement *m,
-                         double fastest_peer)
+static void print_target(const table *t, const workload *work, target goal, const measurement *m)
 {
-    const double times_peer = fastest_peer / m->resident;
+    const double lead = times_peer(m, goal.peer);
     const double share_of_copy = m->bytes / m->resident / t->copy_rate;
     const double cost = goal.as_float ? float_cost(t, work) : 0;
-    if (goal.times_peer > 0 && fastest_peer > 0)
-        printf(" %gx the best peer: %.1fx, %s", goal.times_peer, times_peer,
-               times_peer >= goal.times_peer ? "met" : "MISSED");
+    if (goal.times_peer > 0 && lead > 0)
+        printf(" %gx %s: %.1fx, %s", goal.times_peer, goal.peer ? goal.peer : "the best peer", lead,
+               lead >= goal.times_peer && times_peer(m, NULL) > 1 ? "met" : "MISSED");
+    else if (goal.most_seconds > 0)
+        printf(" %g ms: %s", goal.most_seconds * 1e3, m->resident <= goal.most_seconds ? "met" : "MISSED");
     else if (goal.share_of_copy > 0)
         printf(" %.0f%% of copy: %.0f%%, %s", 100 * goal.share_of_copy, 100 * share_of_copy,
                share_of_copy >= goal.share_of_copy ? "met" : "MISSED");
@@ -102,9 +110,9 @@ static void print_row(table *t, const bench *b, const workload *work, const meas
     printf(" %.0f%% of %s |", 100 * fmax(copy_floor, arithmetic_floor) / m->resident,
            copy_floor > arithmetic_floor ? "copy" : "FMA");
     print_time(m->naive);
-    print_target(t, work, b->is_gpu ? work->on_gpu : work->on_cpu, m, print_peers(m));
-    if (!(m->error <=
-          (work->operation == RECURSIVE_GAUSSIAN ? RECURSIVE_TOLERANCE : OUR_TOLERANCE))) {
+    print_peers(m);
+    print_target(t, work, b->is_gpu ? work->on_gpu : work->on_cpu, m);
+    if (!(m->error <= m->tolerance)) {
         printf(" WRONG by %.2g", m->error);
         t->wrong++;
     }
@@ -114,7 +122,8 @@ static void print_row(table *t, const bench *b, const workload *work, const meas
 
 static bool is_wanted(const settings *s, const workload *work)
 {
-    bool wanted = s->pattern_count == 0 || work->operation == COPY;
+    const bool suits_device = work->operation != DENOISE || work->for_cpu != s->bench.is_gpu;
+    bool wanted = (s->pattern_count == 0 && suits_device) || work->operation == COPY;
     for (size_t i = 0; i < s->pattern_count; i++)
         wanted |= fnmatch(s->patterns[i], work->name, 0) == 0;
     return wanted;
@@ -127,7 +136,7 @@ static clf_status run_table(const settings *s, const clf_device_info *device, cl
     for (size_t i = 0; workloads[i].name; i++) {
         if (!is_wanted(s, &workloads[i]))
             continue;
-        CLF_TRY(measure_workload(&s->bench, &workloads[i], &t.rows[i], err));
+        CLF_TRY((workloads[i].operation == DENOISE ? measure_denoising : measure_workload)(&s->bench, &workloads[i], &t.rows[i], err));
         if (workloads[i].operation == COPY) {
             t.copy_rate = t.rows[i].bytes / t.rows[i].resident;
             printf(

@@ -7,9 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define PATIENCE_SECONDS 0.6
+#define TOLERANCE           1e-5
+#define RECURSIVE_TOLERANCE 1e-3
 
-enum { RUNS = 101, CHECKED_SIDE = 12, MOST_NAIVE_TAPS = 1000 };
+enum { CHECKED_SIDE = 12, MOST_NAIVE_TAPS = 1000 };
 
 typedef struct trial {
     const bench *bench;
@@ -68,7 +69,7 @@ static clf_status write_pipeline(trial *t)
     case BOX: fprintf(out, "box radius=%d", work->size); break;
     case GAUSSIAN: fprintf(out, "gaussian sigma=%d", work->size); break;
     case RECURSIVE_GAUSSIAN: fprintf(out, "gaussian sigma=%d method=recursive", work->size); break;
-    case CONVOLVE:
+    default:
         for (int i = 0; i < work->size * work->size; i++)
             fprintf(out, "%s%.9g",
                     i == 0           ? "convolve kernel="
@@ -79,7 +80,7 @@ static clf_status write_pipeline(trial *t)
     return fclose(out) ? OUT_OF_MEMORY(t->err) : CLF_OK;
 }
 
-static clf_image part_of(const clf_image *image, const clf_box *box)
+clf_image part_of(const clf_image *image, const clf_box *box)
 {
     clf_image part = *image;
     part.data = (char *)image->data + box->origin[CLF_X] * image->x_stride +
@@ -90,7 +91,7 @@ static clf_image part_of(const clf_image *image, const clf_box *box)
     return part;
 }
 
-static double largest_difference(const clf_image *actual, const clf_image *exact)
+double largest_difference(const clf_image *actual, const clf_image *exact)
 {
     const double rounding = clf_type_is_float(actual->type) ? 0 : 0.5;
     const clf_array box = {.extent = {actual->width, actual->height, actual->depth},
@@ -215,7 +216,7 @@ clf_status measure_workload(const bench *b, const workload *work, measurement *r
                             clf_error *err)
 {
     trial t = {.bench = b, .work = work, .err = err};
-    *result = (measurement){0};
+    *result = (measurement){.tolerance = work->operation == RECURSIVE_GAUSSIAN ? RECURSIVE_TOLERANCE : TOLERANCE};
     const clf_status status = run_trial(&t, result);
     clf_plan_destroy(&t.plan);
     clf_buffer_destroy(&t.resident_input.buffer);

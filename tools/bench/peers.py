@@ -5,6 +5,7 @@ input.npy, ours.npy and kernel.npy in FOLDER. The answer is a line "name, second
 tabs) for each installed peer, then an empty line.
 """
 
+import functools
 import importlib
 import statistics
 import sys
@@ -15,7 +16,8 @@ from pathlib import Path
 import numpy as np
 from workload import Attempt, Workload
 
-PEER_MODULES = {"gpu": ["peer_npp", "peer_opencv", "peer_cupy"], "cpu": ["peer_opencv"]}
+FILTER_PEERS = {"gpu": ["peer_npp", "peer_opencv", "peer_cupy"], "cpu": ["peer_opencv"]}
+DENOISING_PEERS = {"gpu": ["peer_torch", "peer_oidn"], "cpu": ["peer_oidn"]}
 MOST_RUNS = 101
 PATIENCE_SECONDS = 0.6
 COMPARED_ROWS = 64
@@ -23,9 +25,10 @@ COMPARED_ROWS = 64
 Peer = Callable[[Workload], Iterator[Attempt]]
 
 
-def load_peers(kind: str, device: str) -> dict[str, Peer]:
+@functools.cache
+def load_peers(denoises: bool, kind: str, device: str) -> dict[str, Peer]:
     peers = {}
-    for module_name in PEER_MODULES.get(kind, []):
+    for module_name in (DENOISING_PEERS if denoises else FILTER_PEERS).get(kind, []):
         try:
             module = importlib.import_module(module_name)
             print(f"peer: {module.prepare(kind, device)}", file=sys.stderr)
@@ -55,11 +58,10 @@ def error_against_ours(work: Workload, attempt: Attempt) -> float:
 
 
 def main(folder: str, kind: str, device: str) -> None:
-    peers = load_peers(kind, device)
     for request in sys.stdin:
         operation, size = request.split()
         work = Workload.load(Path(folder), operation, int(size))
-        for name, attempts in peers.items():
+        for name, attempts in load_peers(operation == "denoise", kind, device).items():
             timed = [(median_seconds(a.run), error_against_ours(work, a)) for a in attempts(work)]
             if timed:
                 seconds, error = min(timed)

@@ -12,16 +12,16 @@ Samples = NDArray[np.float32]
 
 @dataclass(frozen=True)
 class Workload:
-    operation: str  # copy, convolve, gaussian or box
-    size: int  # the kernel's side, sigma, or the box's radius
-    image: Samples
+    operation: str  # copy, convolve, gaussian, box or denoise
+    size: int  # the kernel's side, sigma, the box's radius, or the network: small, base or large
+    image: Samples  # for denoising: colour, albedo and normal, one after another
     ours: Samples
     weights: Samples  # a convolution's kernel, or a Gaussian's line
     taps: int
 
     @staticmethod
     def load(folder: Path, operation: str, size: int) -> "Workload":
-        taps = {"convolve": size, "gaussian": 8 * size + 1}.get(operation, 2 * size + 1)
+        taps = {"convolve": size, "gaussian": 8 * size + 1, "box": 2 * size + 1}.get(operation, 1)
         weights = np.ones(1)
         if operation == "convolve":
             weights = np.load(folder / "kernel.npy")

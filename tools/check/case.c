@@ -17,7 +17,7 @@ typedef struct workbench {
     const clf_image *inputs[2];
     size_t input_count;
     clf_plan *plan;
-    const tuning *choice;
+    const tuning *choice, *first; /* being checked; the first that ran */
     double scale; /* the largest result */
     clf_error *err;
 } workbench;
@@ -103,9 +103,11 @@ static clf_status check_tuning(workbench *w)
 {
     const clf_image *whole = &w->images[WHOLE];
     clf_plan_options options = {.tuning = w->choice->text, .poison = true};
-    CLF_TRY(replan(w, options));
+    const clf_status planned = replan(w, options);
+    if (planned) /* not every variant suits every device and image */
+        return planned == CLF_ERROR_DEVICE ? CLF_OK : planned;
+    const tuning *first = w->first = w->first ? w->first : w->choice;
     CLF_TRY(run_guarded(w->test->ctx, w->plan, w->inputs, w->input_count, whole, w->err));
-    const tuning *first = w->test->tunings;
     const double own = FLOAT_TOLERANCE + w->choice->tolerance;
     const double error = (own + w->test->example->tolerance) * w->scale;
     CLF_TRY(compare(whole, &w->images[REFERENCE], NULL, (allowance){error, 1},
@@ -142,7 +144,7 @@ static clf_status check_all(workbench *w, bool *ran)
         if (status)
             return CLF_FAIL(w->err, status, "%s%s%s", text, *text ? ": " : "", w->err->message);
     }
-    return CLF_OK;
+    return w->first ? CLF_OK : w->err->status;
 }
 
 clf_status check_case(const test_case *test, bool *ran, clf_error *err)

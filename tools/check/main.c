@@ -66,10 +66,13 @@ static void list_tunings(const clf_filter *filter, bool with_tunables, tunings *
         add_tuning(list, variant->tolerance, "variant=%s", variant->name);
     if (list->count == 0)
         add_tuning(list, 0, "%s", "");
-    const tuning first = list->at[0];
-    for (const clf_tunable *tunable = filter->tunables; with_tunables && tunable->name; tunable++)
-        for (size_t i = 0; i < CLF_COUNT(tunable->candidates) && tunable->candidates[i]; i++)
-            add_tuning(list, first.tolerance, "%s,%s=%d", first.text, tunable->name, tunable->candidates[i]);
+    const size_t variants = with_tunables ? list->count : 0;
+    for (size_t k = 0; k < variants; k++) {
+        const tuning own = list->at[k];
+        for (const clf_tunable *tunable = filter->tunables; tunable->name; tunable++)
+            for (size_t i = 0; i < CLF_COUNT(tunable->candidates) && tunable->candidates[i]; i++)
+                add_tuning(list, own.tolerance, "%s,%s=%d", own.text, tunable->name, tunable->candidates[i]);
+    }
 }
 
 static bool takes_border(const clf_filter *filter, const clf_example *example)

@@ -33,12 +33,12 @@ clf_status noise_image(const clf_image *shape, uint64_t seed, clf_image *image, 
     return CLF_OK;
 }
 
-static clf_status build_graph(clf_graph *graph, const char *pipeline, size_t input_count,
-                              clf_error *err)
+static clf_status build_graph(clf_graph *graph, const char *pipeline, size_t input_count, clf_error *err)
 {
+    static const char *const names[] = {"in", "side", "third"};
     clf_node result;
-    for (size_t i = 0; i < input_count; i++)
-        CLF_TRY(clf_graph_input(graph, i ? "side" : "in", NULL, err));
+    for (size_t i = 0; i < input_count && i < CLF_COUNT(names); i++)
+        CLF_TRY(clf_graph_input(graph, names[i], NULL, err));
     CLF_TRY(clf_graph_parse(graph, pipeline, &result, err));
     return clf_graph_output(graph, result, err);
 }

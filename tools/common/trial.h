@@ -9,7 +9,7 @@ double now_in_seconds(void);
 /* Allocates an image of seeded noise: over an integer type's range, or from 0 to 1. */
 clf_status noise_image(const clf_image *shape, uint64_t seed, clf_image *image, clf_error *err);
 
-/* Plans pipeline text for the inputs @in and, if there are two, @side. */
+/* Plans pipeline text for the inputs @in, @side and @third, or the first few of them. */
 clf_status plan_text(clf_context *ctx, const char *pipeline, const clf_image *const *inputs,
                      size_t input_count, const clf_plan_options *options, clf_plan **plan,
                      clf_error *err);

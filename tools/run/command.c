@@ -18,7 +18,7 @@ const char usage[] =
     "@in,\n"
     "and the last chain goes to the unnamed output. Without a pipeline the input is copied.\n"
     "\n"
-    "  -i, --input [NAME=]FILE   read a PNG, PNM, PFM or NPY file\n"
+    "  -i, --input [NAME=]FILE   read an EXR, PNG, PNM, PFM or NPY file\n"
     "  -o, --output [NAME=]FILE  write the result, or the image labelled @NAME\n"
     "  --axes [NAME=]AXES        the axes of an array file, such as zyx or yxc\n"
     "  --device D                an index, part of a name, cpu or gpu; also CLFILTER_DEVICE\n"

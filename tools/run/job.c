@@ -15,6 +15,7 @@ typedef struct job {
     size_t output_count; /* 1 even if no file is written */
     clf_reader *readers[MAX_FILES];
     clf_writer *writers[MAX_FILES];
+    clf_layer written[MAX_FILES]; /* the channels of an output that its file takes */
     clf_image inputs[MAX_FILES], outputs[MAX_FILES];
 } job;
 
@@ -74,18 +75,52 @@ static clf_status open_inputs(job *j, clf_error *err)
     return CLF_OK;
 }
 
-/* A small volume looks like a picture with channels, which is the usual cause of a wrong shape. */
+/* A volume and a picture with channels look alike, which is the usual cause of a wrong shape. */
 static clf_status hint_at_axes(const job *j, clf_status status, clf_error *err)
 {
     for (size_t i = 0; status == CLF_ERROR_IMAGE && i < j->cmd->inputs.count; i++) {
         const named *input = &j->cmd->inputs.at[i];
         const char *axes =
             clf_metadata_get(clf_reader_info(j->readers[i])->shape->metadata, "axes", NULL);
-        if (axes && strcmp(axes, "yxc") == 0)
-            clf_error_set(err, status,
-                          "%s\n%s was read as yxc; if it is a volume, add --axes %s%szyx",
-                          err->message, input->value, input->name, *input->name ? "=" : "");
+        const bool is_picture = axes && strcmp(axes, "yxc") == 0;
+        if (j->cmd->axes.count == 0 && (is_picture || (axes && strcmp(axes, "zyx") == 0)))
+            clf_error_set(err, status, "%s\n%s was read as %s; if it is a %s, add --axes %s%s%s",
+                          err->message, input->value, axes, is_picture ? "volume" : "picture with channels",
+                          input->name, *input->name ? "=" : "", is_picture ? "zyx" : "yxc");
     }
+    return status;
+}
+
+static clf_image channels_of(const clf_image *image, const clf_layer *layer)
+{
+    clf_image part = *image;
+    part.channels = layer->count;
+    part.data = image->data ? (char *)image->data + layer->first * image->channel_stride : NULL;
+    return part;
+}
+
+/* A format that cannot hold all of an image's named channels gets its picture. */
+static clf_status open_output(job *j, size_t index, clf_error *err)
+{
+    const char *path = j->cmd->outputs.at[index].value;
+    const clf_image *shape = clf_plan_output(j->plan, index);
+    clf_layer *part = &j->written[index];
+    part->count = shape->channels;
+    clf_status status = clf_writer_create(path, shape, j->frames, &j->writers[index], err);
+    if (status != CLF_ERROR_IMAGE || !clf_metadata_get(shape->metadata, CLF_CHANNEL_NAMES, NULL))
+        return status;
+    clf_image_layer(shape, NULL, NULL, part);
+    for (int alpha = part->has_alpha; status == CLF_ERROR_IMAGE && alpha >= 0; alpha--) {
+        clf_image picture = channels_of(shape, part);
+        picture.channels += alpha;
+        status = clf_writer_create(path, &picture, j->frames, &j->writers[index], err);
+        part->count += status ? 0 : alpha;
+    }
+    clf_error warning;
+    clf_error_set(&warning, CLF_OK, "%s cannot hold all %" PRId64 " channels, and gets the %" PRId64 " of the picture",
+                  path, shape->channels, part->count);
+    if (!status)
+        print_warning(NULL, warning.message);
     return status;
 }
 
@@ -100,8 +135,7 @@ static clf_status prepare(clf_context *ctx, job *j, clf_error *err)
     CLF_TRY(hint_at_axes(
         j, clf_plan_create(j->graph, shapes, cmd->inputs.count, &cmd->plan, &j->plan, err), err));
     for (size_t i = 0; i < cmd->outputs.count; i++)
-        CLF_TRY(clf_writer_create(cmd->outputs.at[i].value, clf_plan_output(j->plan, i), j->frames,
-                                  &j->writers[i], err));
+        CLF_TRY(open_output(j, i, err));
     return CLF_OK;
 }
 
@@ -120,8 +154,10 @@ static clf_status filter_frame(job *j, int64_t frame, const clf_run_options *opt
                          err));
     if (frame == 0)
         defer_signals();
-    for (size_t i = 0; i < j->cmd->outputs.count; i++)
-        CLF_TRY(clf_writer_write(j->writers[i], outputs[i], err));
+    for (size_t i = 0; i < j->cmd->outputs.count; i++) {
+        const clf_image part = channels_of(outputs[i], &j->written[i]);
+        CLF_TRY(clf_writer_write(j->writers[i], &part, err));
+    }
     return is_interrupted(NULL) ? CLF_FAIL(err, CLF_ERROR_CANCELLED, "interrupted") : CLF_OK;
 }
 
@@ -144,7 +180,7 @@ static clf_status filter_frames(job *j, clf_error *err)
     return status;
 }
 
-clf_status run_job(clf_context *ctx, const command *cmd, clf_error *err)
+clf_status run_job(clf_context *ctx, command *cmd, clf_error *err)
 {
     job j = {.cmd = cmd};
     clf_status status = prepare(ctx, &j, err);
@@ -158,6 +194,7 @@ clf_status run_job(clf_context *ctx, const command *cmd, clf_error *err)
     }
     restore_signals();
 
+    cmd->is_repeating = true;
     if (!status && !cmd->explain)
         status = measure(ctx, cmd, j.plan, j.inputs, j.outputs, err);
     for (size_t i = 0; i < MAX_FILES; i++) {

@@ -92,13 +92,18 @@ static clf_status print_devices(clf_context *ctx, const clf_device_info *chosen,
 static clf_status print_file(const char *path, const clf_file_info *info, clf_error *err)
 {
     const clf_image *shape = info->shape;
-    /* A path that is not UTF-8 has no JSON form, and becomes null. */
-    return print(json_pack("{so? ss sI sI sI sI ss sI ss*}", "path", json_string(path), "format",
+    const char *name = clf_metadata_get(shape->metadata, CLF_CHANNEL_NAMES, NULL);
+    json_t *names = name ? json_array() : NULL;
+    for (int64_t i = 0; name && i < shape->channels; i++, name += strlen(name) + 1)
+        if (json_array_append_new(names, json_string(name)))
+            json_array_append_new(names, json_null());
+    /* A path or name that is not UTF-8 has no JSON form, and becomes null. */
+    return print(json_pack("{so? ss sI sI sI sI ss sI ss* so*}", "path", json_string(path), "format",
                            info->format, "width", (json_int_t)shape->width, "height",
                            (json_int_t)shape->height, "depth", (json_int_t)shape->depth, "channels",
                            (json_int_t)shape->channels, "type", clf_type_name(shape->type),
                            "frames", (json_int_t)info->frames, "axes",
-                           clf_metadata_get(shape->metadata, "axes", NULL)),
+                           clf_metadata_get(shape->metadata, "axes", NULL), "channel_names", names),
                  err);
 }
 

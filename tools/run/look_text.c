@@ -120,6 +120,9 @@ static clf_status print_file(const char *path, const clf_file_info *info, clf_er
         printf(", %" PRId64 " frames", info->frames);
     const char *axes = clf_metadata_get(shape->metadata, "axes", NULL);
     printf("%s%s\n", axes ? ", axes " : "", axes ? axes : "");
+    const char *name = clf_metadata_get(shape->metadata, CLF_CHANNEL_NAMES, NULL);
+    for (int64_t i = 0; name && i < shape->channels; i++, name += strlen(name) + 1)
+        printf("  %" PRId64 ": %s\n", i, name);
     return CLF_OK;
 }
 

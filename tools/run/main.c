@@ -1,7 +1,15 @@
 /* clfilter-run: filters image files with a pipeline. */
 #include "run.h"
 
+#include <errno.h>
 #include <stdio.h>
+
+static void print_note(void *user, const char *message)
+{
+    const command *cmd = user;
+    if (!cmd->is_repeating)
+        fprintf(stderr, "%s: %s\n", program_invocation_short_name, message);
+}
 
 static clf_status describe_file(const command *cmd, const printer *print, clf_error *err)
 {
@@ -12,7 +20,7 @@ static clf_status describe_file(const command *cmd, const printer *print, clf_er
     return status;
 }
 
-static clf_status act(clf_context *ctx, const command *cmd, clf_error *err)
+static clf_status act(clf_context *ctx, command *cmd, clf_error *err)
 {
     const printer *print = &text_printer;
     if (cmd->json) {
@@ -47,7 +55,7 @@ int main(int argc, char **argv)
     clf_error err;
     clf_status status = command_parse(argc, argv, &cmd, &err);
     const clf_context_options options = {
-        .device = cmd.device, .plugin_path = cmd.plugin_path, .warn = print_warning};
+        .device = cmd.device, .plugin_path = cmd.plugin_path, .warn = print_warning, .note = print_note, .user = &cmd};
     if (!status)
         status = clf_context_create(&options, &ctx, &err);
     if (!status)

@@ -46,12 +46,12 @@ static clf_status report_profile(clf_plan *plan, images in, images out, const ch
     profile p = {.merges = clf_plan_statistics(plan)->tiles > 1};
     const clf_run_options options = {.profile = note_time, .user = &p};
     CLF_TRY(clf_plan_run(plan, in.at, in.count, out.at, out.count, &options, err));
-    fprintf(stderr, "%-14s %-26s %7s %11s\n", "stage", "kernel", "calls", "ms");
+    fprintf(stderr, "%-16s %-33s %7s %11s\n", "stage", "kernel", "calls", "ms");
     double total = 0;
     for (const profile_row *row = p.rows; row < p.rows + p.count; total += row++->seconds)
-        fprintf(stderr, "%-14s %-26s %7" PRId64 " %11.4f\n", row->stage, row->kernel, row->calls,
+        fprintf(stderr, "%-16s %-33s %7" PRId64 " %11.4f\n", row->stage, row->kernel, row->calls,
                 row->seconds * 1e3);
-    fprintf(stderr, "%-49s %11.4f ms on %s\n", "total", total * 1e3, device);
+    fprintf(stderr, "%-58s %11.4f ms on %s\n", "total", total * 1e3, device);
     return CLF_OK;
 }
 

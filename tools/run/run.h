@@ -38,6 +38,7 @@ typedef struct command {
     clf_plan_options plan;
     int64_t repeats;
     bool json, explain, profile;
+    bool is_repeating; /* the work, to time it; its notes have been heard */
 } command;
 
 /* command.c */
@@ -49,7 +50,7 @@ clf_status command_open(const command *cmd, const named *input, clf_reader **rea
                         clf_error *err);
 
 /* job.c */
-clf_status run_job(clf_context *ctx, const command *cmd, clf_error *err);
+clf_status run_job(clf_context *ctx, command *cmd, clf_error *err);
 
 /* measure.c: --repeat and --profile, on a plan that has run once */
 clf_status measure(clf_context *ctx, const command *cmd, clf_plan *plan, const clf_image *inputs,

@@ -4,7 +4,7 @@
 #include <math.h>
 
 enum { MATRIX_VARIANT, GPU_VARIANT, CPU_VARIANT };
-enum { PIXEL_GROUP = 64 };
+enum { PIXEL_GROUP = 64, NARROW_PLANE = 4 };
 
 float layer_bias(const layer *l, int64_t output)
 {
@@ -83,6 +83,14 @@ clf_view layer_tensor(clf_builder *builder, int64_t channels, clf_box box)
                             box);
 }
 
+clf_view last_tensor(clf_builder *builder, int64_t channels, clf_box box)
+{
+    if (builder->variant != MATRIX_VARIANT || channels > NARROW_PLANE)
+        return layer_tensor(builder, channels, box);
+    box.extent[CLF_Z] = 1;
+    return clf_scratch_view(builder, CLF_F16, NARROW_PLANE, box);
+}
+
 void record_layer(clf_builder *builder, const layer *l, const layer_views *views)
 {
     switch (builder->variant) {
@@ -136,8 +144,8 @@ bool is_cpu(const clf_stage *stage, const clf_traits *traits)
 }
 
 const clf_tunable layer_tunables[] = {
-    {.name = "warp_rows", .help = "rows of a warp on matrix units", .candidates = {2, 4, 8}},
-    {.name = "warp_planes", .help = "its planes of 16 outputs, at most", .candidates = {1, 2, 3, 4}},
+    {.name = "warp_rows", .help = "rows of a warp on matrix units", .candidates = {4, 8}},
+    {.name = "warp_planes", .help = "its planes of 16 outputs, at most", .candidates = {1, 2}},
     {.name = "sharing", .help = "sets of outputs that share a GPU tile", .candidates = {1, 2, 4}},
     {.name = "batch", .help = "4x4 tiles that a CPU takes at once", .candidates = {12, 24, 36, 48}},
     {0},

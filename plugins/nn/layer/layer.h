@@ -46,6 +46,8 @@ void layer_reference(const layer *l, const clf_array *coarse, const clf_array *d
 
 /* These serve a filter whose variants are LAYER_VARIANTS. */
 clf_view layer_tensor(clf_builder *builder, int64_t channels, clf_box box);
+/* For a tensor that no layer reads. With few channels its one plane may be narrower. */
+clf_view last_tensor(clf_builder *builder, int64_t channels, clf_box box);
 void record_layer(clf_builder *builder, const layer *l, const layer_views *views);
 /* A launch with a work-item for each pixel of `box`. */
 clf_kernel pixel_launch(const clf_builder *builder, const char *source, const char *function,

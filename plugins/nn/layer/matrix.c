@@ -4,6 +4,8 @@
 enum {
     WARP = 32,
     PHASES = 4,
+    MARGIN = 4, /* as in matrix.cl */
+    PIXEL_BYTES = 2 * PLANE,
     /* The kernel loads this many entries past the last. */
     ENTRIES_AHEAD = 4,
 };
@@ -13,10 +15,6 @@ typedef union entry {
     float bias[WARP][4];
     uint16_t halves[WARP][8];
 } entry;
-
-typedef struct warp_shape {
-    int64_t rows, planes, sharing;
-} warp_shape;
 
 /* The entry for outputs from `output` on and inputs from `input` on; phase -1 is the direct input.
  * Outputs are shuffled so that each lane ends up with four neighbours. */
@@ -56,32 +54,21 @@ static void fill_set(const clf_stage *stage, const layer *l, int64_t output, int
     fill_taps(stage, l, output, planes, -1, to);
 }
 
-static warp_shape choose_shape(clf_builder *builder, const layer *l, const layer_views *views)
-{
-    (void)views;
-    const int64_t all_planes = clf_div_up(l->outputs, PLANE);
-    const int64_t sets = clf_div_up(all_planes, clf_tuned(builder, "warp_planes", 2));
-    warp_shape shape = {.rows = clf_tuned(builder, "warp_rows", 4), .planes = clf_div_up(all_planes, sets)};
-    shape.sharing = clf_tuned(builder, "sharing", 1);
-    while (sets % shape.sharing || shape.sharing * shape.rows * shape.planes > 32)
-        shape.sharing /= 2;
-    return shape;
-}
-
 void record_on_matrix_units(clf_builder *builder, const layer *l, const layer_views *views)
 {
-    const warp_shape shape = choose_shape(builder, l, views);
-    const int64_t sets = clf_div_up(l->outputs, shape.planes * PLANE);
-    const int64_t set_size = shape.planes * (1 + PHASES * 4 * clf_div_up(l->coarse, PLANE) +
+    const int64_t rows = clf_tuned(builder, "warp_rows", 8);
+    const int64_t planes = clf_div_up(l->outputs, PLANE) % 2 ? 1 : clf_tuned(builder, "warp_planes", 2);
+    const int64_t sets = clf_div_up(l->outputs, planes * PLANE);
+    const int64_t set_size = planes * (1 + PHASES * 4 * clf_div_up(l->coarse, PLANE) +
                                              TAPS * clf_div_up(l->direct, PLANE));
     clf_memory table;
-    entry *entries = clf_table(builder, shape.planes,
+    entry *entries = clf_table(builder, planes,
                                (size_t)(sets * set_size + ENTRIES_AHEAD) * sizeof *entries, &table);
     for (int64_t set = 0; entries && set < sets; set++)
-        fill_set(builder->stage, l, set * shape.planes * PLANE, shape.planes, entries + set * set_size);
+        fill_set(builder->stage, l, set * planes * PLANE, planes, entries + set * set_size);
 
-    const int64_t height = 2 * shape.rows;
-    const int64_t tile_bytes = (TILE_WIDTH + 2) * (height + 2) * PLANE * (int64_t)sizeof(uint16_t);
+    const int64_t height = 2 * rows;
+    const int64_t tile_bytes = (TILE_WIDTH + MARGIN) * (height + 2) * PIXEL_BYTES;
     clf_launch(builder,
                &(clf_kernel){
                    .source = "matrix.cl",
@@ -89,13 +76,13 @@ void record_on_matrix_units(clf_builder *builder, const layer *l, const layer_vi
                    .label = l->name,
                    .operands = CLF_OPERANDS(CLF_VIEW(views->coarse), CLF_VIEW(views->direct),
                                             CLF_VIEW(views->out), CLF_MEMORY(table),
-                                            CLF_INT(set_size * WARP), CLF_LOCAL(2 * tile_bytes)),
-                   .defines = CLF_DEFINES({"ROWS", shape.rows}, {"PLANES", shape.planes},
-                                          {"SHARING", shape.sharing}, {"HAS_COARSE", l->coarse > 0},
+                                            CLF_INT(set_size * WARP), CLF_LOCAL(2 * tile_bytes + MARGIN * PIXEL_BYTES)),
+                   .defines = CLF_DEFINES({"ROWS", rows}, {"PLANES", planes},
+                                          {"HAS_COARSE", l->coarse > 0},
                                           {"RECTIFIES", l->rectifies}, {"POOLS", l->pools}),
-                   .groups = {sets / shape.sharing,
+                   .groups = {sets,
                               clf_div_up(computed_extent(l, views, CLF_X), TILE_WIDTH),
                               clf_div_up(computed_extent(l, views, CLF_Y), height)},
-                   .group_size = {(int)(4 * WARP * shape.sharing)},
+                   .group_size = {4 * WARP},
                });
 }

@@ -1,8 +1,7 @@
 /* A layer on NVIDIA's matrix units, in half with float sums.
  *
  * A group takes a tile of 32 by 2 * ROWS pixels, and each of four warps 16 by ROWS of them in PLANES
- * planes of outputs: a quadrant, or with a coarse input the pixels of one phase. SHARING such sets
- * of warps, for different outputs, use one tile.
+ * planes of outputs: a quadrant, or with a coarse input the pixels of one phase.
  *
  * Inputs pass through local memory a step at a time, the next arriving while one is used: first a few coarse planes in each, then one direct plane. A row of
  * 16 pixels is loaded once for the taps of a whole column. Weights come straight from the cache, in
@@ -11,21 +10,21 @@
 #include "ptx.cl"
 #include "tensor.cl"
 
-#define GROUP  (128 * SHARING)
+#define GROUP  128
 #define HEIGHT (2 * ROWS)
 #define DIRECT_SIZE (int2)(TILE_WIDTH, HEIGHT)
 #define COARSE_SIZE (int2)(TILE_WIDTH / 2, ROWS)
 #define STRIDE (HAS_COARSE ? 2 : 1) /* between a warp's pixels */
 
-/* Local memory holds pieces of 8 channels: all first halves of a plane, then all second ones. */
+/* In local memory a pixel of a plane is two pieces. Each row has room before its frame, so that
+ * the tile's own columns start on a line of 128 bytes, as they do in the tensor. */
 #define PIECE_BYTES      16
-#define DIRECT_PITCH     (TILE_WIDTH + 2)
-#define COARSE_PITCH     (TILE_WIDTH / 2 + 2)
-#define DIRECT_PIECES    (DIRECT_PITCH * (HEIGHT + 2))
-#define COARSE_PIECES    (COARSE_PITCH * (ROWS + 2))
-#define COARSE_IN_A_STEP (DIRECT_PIECES / COARSE_PIECES)
-#define COARSE_BYTES (2 * COARSE_PIECES * PIECE_BYTES)
-#define STEP_BYTES       (2 * DIRECT_PIECES * PIECE_BYTES)
+#define MARGIN           4
+#define DIRECT_PITCH     ((TILE_WIDTH + MARGIN) * 2 * PIECE_BYTES)
+#define COARSE_PITCH     ((TILE_WIDTH / 2 + MARGIN) * 2 * PIECE_BYTES)
+#define STEP_BYTES       (DIRECT_PITCH * (HEIGHT + 2))
+#define COARSE_BYTES     (COARSE_PITCH * (ROWS + 2))
+#define COARSE_IN_A_STEP (STEP_BYTES / COARSE_BYTES)
 
 /* Weights on their way to registers. It divides the weights of an input plane. */
 #define MOST_AHEAD 4
@@ -36,14 +35,16 @@ typedef struct {
     global const uint4 *weights;
 } warp_state;
 
-/* With a stride, even columns come first, so that a warp's pixels are neighbours. */
-CLF_INLINE int stored_column(int x, int stride)
+/* Where a piece of column `x` lies in a row. Pieces are shuffled within each line, so that eight
+ * pixels `stride` apart lie in different banks. */
+CLF_INLINE uint piece_offset(int x, int side, int stride)
 {
-    return stride == 1 ? x : x % 2 * (DIRECT_PITCH / 2) + x / 2;
+    const uint column = x + MARGIN;
+    return ((2 * column + side) ^ (column / 4 % (2 * stride))) * PIECE_BYTES;
 }
 
 /* A work-item's share in copying a tile and its frame: a piece in every few rows of one column,
- * and perhaps one more in the two columns that are left over. */
+ * and perhaps one more in the frame's sides. */
 typedef struct {
     global const uchar *from, *extra_from;
     uint to, extra_to;
@@ -54,19 +55,18 @@ typedef struct {
 
 CLF_INLINE courier plan_copies(clf_image tensor, int2 corner, int2 size, int stride)
 {
-    const int item = get_local_id(0), side = item % 2, pitch = size.x + 2;
-    const int2 own = (int2)(item / 2 % size.x, item / 2 / size.x);
-    const int2 extra = (int2)(size.x + item / 2 % 2, item / 4);
-    const int2 at = corner - 1 + own - tensor.origin.xy;
-    const int half_start = side * pitch * (size.y + 2);
+    const int item = get_local_id(0), side = item % 2, pitch = (size.x + MARGIN) * 2 * PIECE_BYTES;
+    const int2 own = (int2)(item / 2 % size.x, item / 2 / size.x - 1);
+    const int2 extra = (int2)(item / 2 % 2 ? size.x : -1, item / 4 - 1);
+    const int2 at = corner + own - tensor.origin.xy;
     courier c;
-    c.from = tensor.data + 2 * tensor_index(tensor, corner - 1 + own, 0) + side * PIECE_BYTES;
+    c.from = tensor.data + 2 * tensor_index(tensor, corner + own, 0) + side * PIECE_BYTES;
     c.extra_from = c.from + 2 * ((extra.y - own.y) * tensor.row_pitch + (extra.x - own.x) * PLANE);
-    c.to = (half_start + own.y * pitch + stored_column(own.x, stride)) * PIECE_BYTES;
-    c.extra_to = (half_start + extra.y * pitch + stored_column(extra.x, stride)) * PIECE_BYTES;
+    c.to = (own.y + 1) * pitch + piece_offset(own.x, side, stride);
+    c.extra_to = (extra.y + 1) * pitch + piece_offset(extra.x, side, stride);
     c.y = at.y;
     c.rows = (uint)at.x < (uint)tensor.extent.x ? tensor.extent.y : 0;
-    c.extra_is_real = holds(tensor, corner - 1 + extra);
+    c.extra_is_real = holds(tensor, corner + extra);
     return c;
 }
 
@@ -78,7 +78,7 @@ CLF_INLINE void fetch_plane(courier *c, clf_image tensor, int2 size, uint buffer
     CLF_UNROLL
     for (int y = 0; y < rows; y += rows_at_once, from += 2 * rows_at_once * tensor.row_pitch)
         if (y + rows_at_once <= rows || item < (rows - y) * 2 * size.x)
-            start_copy(buffer + c->to + y * (size.x + 2) * PIECE_BYTES, from, c->y + y < c->rows);
+            start_copy(buffer + c->to + y * (size.x + MARGIN) * 2 * PIECE_BYTES, from, c->y + y < c->rows);
     if (item < 4 * rows)
         start_copy(buffer + c->extra_to, c->extra_from, c->extra_is_real);
     c->from += 2 * tensor.slice_pitch;
@@ -100,12 +100,13 @@ CLF_INLINE void start_weights(warp_state *w, global const uint4 *weights, int ta
     w->weights = weights + (taps == 2 ? 4 : 3) * 32;
 }
 
-/* Adds `taps` by `taps` weights on one plane. `columns` has this lane's address for each x. */
-CLF_INLINE void add_plane(warp_state *w, const uint *columns, int pitch, int stride, int taps)
+/* Adds `taps` by `taps` weights on one plane. `first` is the warp's place in the tile. */
+CLF_INLINE void add_plane(warp_state *w, uint buffer, int2 first, int pitch, int stride, int taps)
 {
-    const int depth = taps == 2 ? 4 : 3;
+    const int depth = taps == 2 ? 4 : 3, lane = get_local_id(0) % 32;
     CLF_UNROLL
     for (int x = 0; x < taps; x++) {
+        const uint column = buffer + first.y * pitch + piece_offset(first.x + lane % 16 * stride + x - 1, lane / 16, stride);
         uint4 rows[2 * ROWS + 1];
         CLF_UNROLL
         for (int y = 0; y < taps; y++) {
@@ -113,7 +114,7 @@ CLF_INLINE void add_plane(warp_state *w, const uint *columns, int pitch, int str
             for (int row = 0; row < ROWS; row++)
                 if (y < stride || row == ROWS - 1)
                     rows[row * stride + y] =
-                        load_matrix(columns[x] + (row * stride + y) * pitch * PIECE_BYTES);
+                        load_matrix(column + (row * stride + y) * pitch);
             CLF_UNROLL
             for (int plane = 0; plane < PLANES; plane++) {
                 const int turn = (x * taps + y) * PLANES + plane;
@@ -144,10 +145,10 @@ CLF_INLINE void store_column(clf_image out, int2 at, int first_plane, int count,
 {
     global uchar *top = out.data + 2 * tensor_index(out, at, first_plane) + get_local_id(0) % 4 * 8;
     const int2 room = out.origin.xy + out.extent.xy - at;
+    const int rows = room.x > 0 && get_local_id(0) % 4 * 4 < out.channels ? room.y : 0;
     CLF_UNROLL
     for (int plane = 0; plane < PLANES; plane++, top += 2 * out.slice_pitch) {
-        const int rows = room.x > 0 && first_plane + plane < out.extent.z ? room.y : 0;
-        global uchar *to = top;
+                global uchar *to = top;
         CLF_UNROLL
         for (int row = 0; row < count; row++, to += 2 * stride * out.row_pitch)
             if (row * stride < rows)
@@ -189,8 +190,8 @@ CLF_INLINE void layer_on_matrix_units(clf_image coarse, clf_image direct, clf_im
                                       global const uint4 *weights, int set_size, local void *tiles)
 {
     const uint item = get_local_id(0);
-    const int lane = item % 32, warp = item / 32 % 4;
-    const int set = clf_group_id(0) * SHARING + item / 128;
+    const int lane = item % 32, warp = item / 32;
+    const int set = clf_group_id(0);
     const int2 corner = out.origin.xy * (POOLS ? 2 : 1) +
                         (int2)(clf_group_id(1) * TILE_WIDTH, clf_group_id(2) * HEIGHT);
     const int2 first = (int2)(warp % 2, warp / 2) * (HAS_COARSE ? (int2)1 : (int2)(16, ROWS));
@@ -226,13 +227,9 @@ CLF_INLINE void layer_on_matrix_units(clf_image coarse, clf_image direct, clf_im
             c = plan_copies(direct, corner, DIRECT_SIZE, STRIDE);
             fetch_plane(&c, direct, DIRECT_SIZE, both - current);
         }
-        const int piece = lane / 16 * COARSE_PIECES + first.y * COARSE_PITCH + first.x + lane % 16;
-        uint address = current + piece * PIECE_BYTES;
         CLF_NO_UNROLL
-        for (int i = min(left, COARSE_IN_A_STEP); i > 0; i--, address += COARSE_BYTES) {
-            const uint columns[2] = {address, address + PIECE_BYTES};
-            add_plane(&w, columns, COARSE_PITCH, 1, 2);
-        }
+        for (int i = 0; i < min(left, COARSE_IN_A_STEP); i++)
+            add_plane(&w, current + i * COARSE_BYTES, first, COARSE_PITCH, 1, 2);
     }
 
     start_weights(&w, weights + 4 * phase_size, 3);
@@ -241,12 +238,7 @@ CLF_INLINE void layer_on_matrix_units(clf_image coarse, clf_image direct, clf_im
         finish_copies();
         if (left > 1)
             fetch_plane(&c, direct, DIRECT_SIZE, both - current);
-        const int piece = lane / 16 * DIRECT_PIECES + first.y * DIRECT_PITCH + lane % 16;
-        uint columns[3];
-        CLF_UNROLL
-        for (int x = 0; x < 3; x++)
-            columns[x] = current + (piece + stored_column(first.x + x, STRIDE)) * PIECE_BYTES;
-        add_plane(&w, columns, DIRECT_PITCH, STRIDE, 3);
+        add_plane(&w, current, first, DIRECT_PITCH, STRIDE, 3);
     }
     store_results(&w, out, corner + first, set * PLANES);
 }

@@ -7,7 +7,7 @@
 CLF_INLINE long tensor_index(clf_image tensor, int2 at, int plane)
 {
     at -= tensor.origin.xy;
-    return clf_index(tensor, at.x * PLANE, at.y, plane);
+    return clf_index(tensor, at.x * tensor.channels, at.y, plane);
 }
 
 CLF_INLINE bool holds(clf_image image, int2 at)
