@@ -4,7 +4,7 @@ project(
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>=0.61',
-  default_options: ['c_std=c11', 'cpp_std=c++17', 'buildtype=debugoptimized', 'warning_level=2'],
+  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2'],
 )
 
 cc = meson.get_compiler('c')

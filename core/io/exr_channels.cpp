@@ -34,10 +34,13 @@ static void sort_by_layer(std::vector<channel>::iterator begin, std::vector<chan
     }
     const auto key = [&](const channel &c) {
         const std::string layer = layer_of(c.name);
-        const std::string order = colours.count(layer) ? "RGBA" : vectors.count(layer) ? "XYZA" : "YA";
+        const std::string order = colours.count(layer)   ? "RGBA"
+                                  : vectors.count(layer) ? "XYZA"
+                                                         : "YA";
         return std::make_pair(layer, order.find(letter_of(c)));
     };
-    std::stable_sort(begin, end, [&](const channel &a, const channel &b) { return key(a) < key(b); });
+    std::stable_sort(begin, end,
+                     [&](const channel &a, const channel &b) { return key(a) < key(b); });
 }
 
 std::vector<channel> list_channels(const headers &parts)
@@ -50,8 +53,10 @@ std::vector<channel> list_channels(const headers &parts)
         for (auto c = list.begin(); c != list.end(); ++c) {
             /* A part stands for the layer of its plain channels, and tells equal layers apart. */
             const std::string layer = layer_of(c.name());
-            const bool needs_part = parts.size() > 1 && (layer.empty() || earlier_layers.count(layer));
-            all.push_back({part, c.name(), needs_part ? parts[part].name() + "." + c.name() : c.name(),
+            const bool needs_part =
+                parts.size() > 1 && (layer.empty() || earlier_layers.count(layer));
+            all.push_back({part, c.name(),
+                           needs_part ? parts[part].name() + "." + c.name() : c.name(),
                            c.channel().type});
         }
         sort_by_layer(all.begin() + static_cast<ptrdiff_t>(first), all.end());
@@ -103,19 +108,22 @@ std::string integers_key(const channel &integers)
 Imath::Box2i window_of(const clf_image &shape)
 {
     const auto corner = [&](int axis) {
-        const double pixels = shape.origin[axis] / (shape.spacing[axis] > 0 ? shape.spacing[axis] : 1);
+        const double pixels =
+            shape.origin[axis] / (shape.spacing[axis] > 0 ? shape.spacing[axis] : 1);
         return std::fabs(pixels) < CLF_MAX_EXTENT ? static_cast<int>(std::lround(pixels)) : 0;
     };
     const Imath::V2i first(corner(CLF_X), corner(CLF_Y));
-    return {first, first + Imath::V2i(static_cast<int>(shape.width - 1), static_cast<int>(shape.height - 1))};
+    return {first, first + Imath::V2i(static_cast<int>(shape.width - 1),
+                                      static_cast<int>(shape.height - 1))};
 }
 
 Imf::Slice slice_of(const clf_image &shape, const void *samples, size_t index)
 {
-    const size_t size = clf_type_size(shape.type), pixel = size * static_cast<size_t>(shape.channels);
+    const size_t size = clf_type_size(shape.type),
+                 pixel = size * static_cast<size_t>(shape.channels);
     return Imf::Slice::Make(shape.type == CLF_F16 ? Imf::HALF : Imf::FLOAT,
-                            static_cast<const char *>(samples) + index * size, window_of(shape), pixel,
-                            pixel * static_cast<size_t>(shape.width));
+                            static_cast<const char *>(samples) + index * size, window_of(shape),
+                            pixel, pixel * static_cast<size_t>(shape.width));
 }
 
 clf_status guarded(clf_error *err, const std::function<clf_status()> &work)

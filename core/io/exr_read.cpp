@@ -58,18 +58,21 @@ void read_part(Imf::MultiPartInputFile &file, size_t part, const Imf::FrameBuffe
 }
 
 /* Object numbers must not change on their way through floats. */
-clf_status keep_integers(clf_reader *reader, Imf::MultiPartInputFile &file, const channel &c, clf_error *err)
+clf_status keep_integers(clf_reader *reader, Imf::MultiPartInputFile &file, const channel &c,
+                         clf_error *err)
 {
     std::vector<uint32_t> values(static_cast<size_t>(reader->shape.width * reader->shape.height));
     Imf::FrameBuffer buffer;
-    buffer.insert(c.name_in_file, Imf::Slice::Make(Imf::UINT, values.data(), exr::window_of(reader->shape)));
+    buffer.insert(c.name_in_file,
+                  Imf::Slice::Make(Imf::UINT, values.data(), exr::window_of(reader->shape)));
     read_part(file, c.part, buffer);
     size_t rounded = 0;
     for (const uint32_t value : values)
         rounded += static_cast<double>(static_cast<float>(value)) != value;
     if (rounded == 0)
         return CLF_OK;
-    reader_warn(reader, "%zu integers of %s were rounded to f32; an EXR output gets them back", rounded, c.name.c_str());
+    reader_warn(reader, "%zu integers of %s were rounded to f32; an EXR output gets them back",
+                rounded, c.name.c_str());
     return clf_metadata_set(&reader->shape.metadata, exr::integers_key(c).c_str(), values.data(),
                             values.size() * sizeof values[0], err);
 }
@@ -135,7 +138,8 @@ clf_status read_samples(const clf_reader *reader, void *samples, clf_error *err)
     const std::vector<channel> channels = exr::list_channels(parts);
     std::vector<Imf::FrameBuffer> buffers(parts.size());
     for (size_t i = 0; i < channels.size(); i++)
-        buffers[channels[i].part].insert(channels[i].name_in_file, exr::slice_of(reader->shape, samples, i));
+        buffers[channels[i].part].insert(channels[i].name_in_file,
+                                         exr::slice_of(reader->shape, samples, i));
     for (size_t part = 0; part < parts.size(); part++)
         read_part(file, part, buffers[part]);
     return CLF_OK;

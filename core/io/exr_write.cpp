@@ -19,10 +19,21 @@ namespace
 class file_stream : public Imf::OStream
 {
   public:
-    explicit file_stream(const clf_writer *writer) : OStream(writer->path), file(writer->file) {}
-    void write(const char bytes[], int count) override { fwrite(bytes, 1, static_cast<size_t>(count), file); }
-    uint64_t tellp() override { return static_cast<uint64_t>(ftello(file)); }
-    void seekp(uint64_t position) override { fseeko(file, static_cast<off_t>(position), SEEK_SET); }
+    explicit file_stream(const clf_writer *writer) : OStream(writer->path), file(writer->file)
+    {
+    }
+    void write(const char bytes[], int count) override
+    {
+        fwrite(bytes, 1, static_cast<size_t>(count), file);
+    }
+    uint64_t tellp() override
+    {
+        return static_cast<uint64_t>(ftello(file));
+    }
+    void seekp(uint64_t position) override
+    {
+        fseeko(file, static_cast<off_t>(position), SEEK_SET);
+    }
 
   private:
     FILE *file;
@@ -36,7 +47,8 @@ struct layout {
 std::vector<std::string> names_for(const clf_image &shape)
 {
     size_t bytes;
-    const auto *given = static_cast<const char *>(clf_metadata_get(shape.metadata, CLF_CHANNEL_NAMES, &bytes));
+    const auto *given =
+        static_cast<const char *>(clf_metadata_get(shape.metadata, CLF_CHANNEL_NAMES, &bytes));
     std::vector<std::string> names;
     for (size_t at = 0; at < bytes; at += names.back().size() + 1)
         names.emplace_back(given + at);
@@ -56,7 +68,8 @@ layout choose_layout(const clf_image &shape)
 {
     layout chosen = {exr::unpack_headers(shape.metadata), {}};
     const std::vector<channel> original = exr::list_channels(chosen.parts);
-    const Imf::PixelType own_type = shape.type == CLF_F16 || shape.type == CLF_U8 ? Imf::HALF : Imf::FLOAT;
+    const Imf::PixelType own_type =
+        shape.type == CLF_F16 || shape.type == CLF_U8 ? Imf::HALF : Imf::FLOAT;
     for (const std::string &name : names_for(shape))
         chosen.channels.push_back({0, name, name, own_type});
     const Imath::Box2i window = exr::window_of(shape);
@@ -96,14 +109,17 @@ void fit_headers(exr::headers &parts, const Imath::Box2i &window)
 }
 
 /* Takes the exact integers back wherever the samples are still what they rounded to. */
-void write_integers(const clf_image &shape, const channel &c, const std::vector<double> &values, uint32_t *to)
+void write_integers(const clf_image &shape, const channel &c, const std::vector<double> &values,
+                    uint32_t *to)
 {
     size_t bytes;
-    const auto *exact = static_cast<const uint32_t *>(clf_metadata_get(shape.metadata, exr::integers_key(c).c_str(), &bytes));
+    const auto *exact = static_cast<const uint32_t *>(
+        clf_metadata_get(shape.metadata, exr::integers_key(c).c_str(), &bytes));
     for (size_t i = 0; i < values.size(); i++)
         to[i] = bytes == values.size() * sizeof *exact && static_cast<float>(exact[i]) == values[i]
                     ? exact[i]
-                    : static_cast<uint32_t>(std::nearbyint(std::fmin(std::fmax(values[i], 0), UINT32_MAX)));
+                    : static_cast<uint32_t>(
+                          std::nearbyint(std::fmin(std::fmax(values[i], 0), UINT32_MAX)));
 }
 
 /* A channel whose type in the file is not the image's goes through `storage`. */
@@ -113,10 +129,13 @@ Imf::Slice slice_for(const clf_image &shape, const void *samples, size_t index, 
     const clf_type stored = c.type == Imf::HALF ? CLF_F16 : CLF_F32;
     if (c.type != Imf::UINT && stored == shape.type)
         return exr::slice_of(shape, samples, index);
-    const size_t size = clf_type_size(shape.type), step = size * static_cast<size_t>(shape.channels);
+    const size_t size = clf_type_size(shape.type),
+                 step = size * static_cast<size_t>(shape.channels);
     std::vector<double> values(static_cast<size_t>(shape.width * shape.height));
     for (size_t i = 0; i < values.size(); i++)
-        clf_samples_to_double(shape.type, static_cast<const char *>(samples) + i * step + index * size, &values[i], 1);
+        clf_samples_to_double(shape.type,
+                              static_cast<const char *>(samples) + i * step + index * size,
+                              &values[i], 1);
     storage.resize(values.size());
     if (c.type == Imf::UINT)
         write_integers(shape, c, values, storage.data());
@@ -143,7 +162,8 @@ clf_status write_samples(const clf_writer *writer, const void *samples)
     layout chosen = choose_layout(writer->shape);
     fit_headers(chosen.parts, exr::window_of(writer->shape));
     file_stream stream(writer);
-    Imf::MultiPartOutputFile file(stream, chosen.parts.data(), static_cast<int>(chosen.parts.size()));
+    Imf::MultiPartOutputFile file(stream, chosen.parts.data(),
+                                  static_cast<int>(chosen.parts.size()));
     for (size_t part = 0; part < chosen.parts.size(); part++) {
         std::vector<std::vector<uint32_t>> storage(chosen.channels.size());
         Imf::FrameBuffer buffer;

@@ -1,7 +1,8 @@
 /* The list of formats, and what readers and writers share. */
 #include "format.h"
 
-const file_format *const formats[] = {&png_format, &pfm_format, &pnm_format, &npy_format, &exr_format, NULL};
+const file_format *const formats[] = {&png_format, &pfm_format, &pnm_format,
+                                      &npy_format, &exr_format, NULL};
 
 void swap_bytes(void *samples, size_t count, size_t size)
 {

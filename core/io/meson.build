@@ -15,6 +15,7 @@ libclfilter_io = shared_library(
   'reader.c',
   'writer.c',
   dependencies: [clfilter, math, dependency('libpng'), dependency('zlib'), openexr],
+  override_options: 'cpp_std=c++17',
   c_args: '-DHAVE_OPENEXR=@0@'.format(has_exr.to_int()),
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   gnu_symbol_visibility: 'hidden',

@@ -135,5 +135,5 @@ static clf_status write_pnm(clf_writer *writer, const void *samples, clf_error *
     return CLF_OK;
 }
 
-const file_format pnm_format = {"PNM",    {"pgm", "ppm", "pnm"}, recognises, open_pnm, read_pnm, check,
-                           write_pnm};
+const file_format pnm_format = {
+    "PNM", {"pgm", "ppm", "pnm"}, recognises, open_pnm, read_pnm, check, write_pnm};

@@ -45,8 +45,9 @@ static clf_status choose_format(clf_writer *writer, clf_error *err)
             }
         }
     }
-    return CLF_FAIL(err, CLF_ERROR_USAGE,
-                    "to say its format, end the name in .exr, .png, .pgm, .ppm, .pnm, .pfm or .npy");
+    return CLF_FAIL(
+        err, CLF_ERROR_USAGE,
+        "to say its format, end the name in .exr, .png, .pgm, .ppm, .pnm, .pfm or .npy");
 }
 
 static clf_status check_target(clf_writer *writer, clf_error *err)

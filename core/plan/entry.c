@@ -38,8 +38,9 @@ static void write_parameter(text *out, const resource *used, clf_operand operand
         text_format(out, "const constants%d a%d", i, i);
     else
         text_format(out, "%s %s *restrict a%d",
-                    used->kind == RESOURCE_CONSTANTS ? "CLF_READ_ONLY"
-                    : used->kind == RESOURCE_INPUT || used->kind == RESOURCE_TABLE ? "global const" : "global",
+                    used->kind == RESOURCE_CONSTANTS                               ? "CLF_READ_ONLY"
+                    : used->kind == RESOURCE_INPUT || used->kind == RESOURCE_TABLE ? "global const"
+                                                                                   : "global",
                     storage_type(used->view.type), i);
     if (operand.kind == CLF_OPERAND_VIEW)
         text_format(out, ", clf_layout layout%d", i);

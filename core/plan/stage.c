@@ -249,7 +249,8 @@ static void check_declarations(stage *s)
             check_reach(s, port);
     for (int port = 0; port < s->filter->output_count; port++) {
         clf_error fault;
-        clf_image named = {.channels = s->out[port]->shape.channels, .metadata = s->out[port]->metadata};
+        clf_image named = {.channels = s->out[port]->shape.channels,
+                           .metadata = s->out[port]->metadata};
         if (!channel_names(&named))
             clf_metadata_set(&s->out[port]->metadata, CLF_CHANNEL_NAMES, NULL, 0, NULL);
         if (shape_check(&s->out[port]->shape, &fault))

@@ -101,7 +101,8 @@ clf_status tuning_choose_variant(stage *s, clf_error *err)
         }
     }
     if (forced && s->variant != forced)
-        stage_fail(s, CLF_ERROR_DEVICE, "its variant %s cannot do this on %s", forced->name, traits->name);
+        stage_fail(s, CLF_ERROR_DEVICE, "its variant %s cannot do this on %s", forced->name,
+                   traits->name);
     if (!s->variant)
         stage_fail(s, CLF_ERROR_DEVICE, "none of its kernels can do this on %s", traits->name);
     return stage_outcome(s, err);

@@ -109,7 +109,7 @@ CLF_EXPORT void clf_metadata_destroy(clf_metadata **metadata);
 
 /* Finds a layer by the first of `names`, separated by `|`, that is its name or ends it. Case,
  * blanks and underscores do not count. NULL finds the layer with the picture, as any image has one.
- * With `beside`, which may be NULL, the layer must have the same parent as that one, if it has any. */
+ * With `beside`, which may be NULL, the layer must share that one's parent, if it has any. */
 CLF_EXPORT bool clf_image_layer(const clf_image *image, const char *names, const clf_layer *beside,
                                 clf_layer *layer);
 

@@ -458,8 +458,8 @@ static inline void *clf_constants(clf_builder *builder, size_t bytes, clf_memory
 }
 
 /* As clf_constants, for large data that stays the same from tile to tile, such as weights. It
- * returns NULL if the stage's last recording made the same call, with the same `key`, in this place;
- * the data is then still there. A kernel takes it as a `global const` pointer. */
+ * returns NULL if the stage's last recording made the same call, with the same `key`, in this
+ * place; the data is then still there. A kernel takes it as a `global const` pointer. */
 static inline void *clf_table(clf_builder *builder, int64_t key, size_t bytes, clf_memory *memory)
 {
     return builder->stage->core->table(builder, key, bytes, memory);

@@ -8,7 +8,8 @@ static void configure(clf_stage *stage)
     const clf_shape *in = stage->in[0], *with = stage->in[1];
     if (memcmp(in->extent, with->extent, sizeof in->extent) != 0)
         clf_fail(stage, CLF_ERROR_IMAGE,
-                 "the sizes differ: %" PRId64 "x%" PRId64 "x%" PRId64 " and %" PRId64 "x%" PRId64 "x%" PRId64,
+                 "the sizes differ: %" PRId64 "x%" PRId64 "x%" PRId64 " and %" PRId64 "x%" PRId64
+                 "x%" PRId64,
                  in->extent[CLF_X], in->extent[CLF_Y], in->extent[CLF_Z], with->extent[CLF_X],
                  with->extent[CLF_Y], with->extent[CLF_Z]);
     if (in->type != with->type)
@@ -22,7 +23,8 @@ static void record(clf_builder *builder)
 {
     clf_launch(builder, &(clf_kernel){.source = "concat.cl",
                                       .function = "concat",
-                                      .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*builder->in[1]),
+                                      .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]),
+                                                               CLF_VIEW(*builder->in[1]),
                                                                CLF_VIEW(*builder->out[0]))});
 }
 

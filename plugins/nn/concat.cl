@@ -4,6 +4,7 @@ CLF_INLINE void concat(clf_image in, clf_image with, clf_image out)
     int4 site;
     if (clf_work_site(out, &site))
         clf_write(out, site,
-                  site.w < in.channels ? clf_read(in, site, no_border)
-                                       : clf_read(with, site - (int4)(0, 0, 0, in.channels), no_border));
+                  site.w < in.channels
+                      ? clf_read(in, site, no_border)
+                      : clf_read(with, site - (int4)(0, 0, 0, in.channels), no_border));
 }

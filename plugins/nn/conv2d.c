@@ -47,12 +47,17 @@ static void reference(const clf_stage *stage, const clf_array *in, const clf_arr
 const clf_filter conv2d_filter = {
     .name = "conv2d",
     .summary = "Applies a network's 3x3 layer, with its bias and zero padding",
-    .notes = "The kernel is not flipped, as in PyTorch. NaN and infinity reach every channel of the "
-             "windows that hold them, and on a CPU the rest of those 4x4 blocks.",
+    .notes =
+        "The kernel is not flipped, as in PyTorch. NaN and infinity reach every channel of the "
+        "windows that hold them, and on a CPU the rest of those 4x4 blocks.",
     .params =
         (const clf_param[]){
-            {.name = "weights", .type = CLF_PARAM_TEXT, .help = "a TZA file, an installed model, or random"},
-            {.name = "layer", .type = CLF_PARAM_TEXT, .help = "the layer's name, such as enc_conv0"},
+            {.name = "weights",
+             .type = CLF_PARAM_TEXT,
+             .help = "a TZA file, an installed model, or random"},
+            {.name = "layer",
+             .type = CLF_PARAM_TEXT,
+             .help = "the layer's name, such as enc_conv0"},
             {0},
         },
     .configure = configure,

@@ -8,7 +8,8 @@ CLF_INLINE void maxpool(clf_image in, clf_image out)
     float largest = -INFINITY;
     CLF_UNROLL
     for (int i = 0; i < 4; i++) {
-        const float value = clf_read(in, (int4)(2 * site.xy + (int2)(i % 2, i / 2), site.zw), NO_BORDER);
+        const float value =
+            clf_read(in, (int4)(2 * site.xy + (int2)(i % 2, i / 2), site.zw), NO_BORDER);
         largest = value > largest || value != value ? value : largest;
     }
     clf_write(out, site, largest);

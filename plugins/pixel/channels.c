@@ -20,7 +20,8 @@ static const clf_value *pick_layer(const clf_stage *stage, const char *name)
 
 static void configure(clf_stage *stage)
 {
-    const clf_value *pick = clf_param_value(stage, "pick"), *layer = clf_param_value(stage, "layer");
+    const clf_value *pick = clf_param_value(stage, "pick"),
+                    *layer = clf_param_value(stage, "layer");
     if (pick->given == layer->given)
         clf_fail(stage, CLF_ERROR_USAGE, "give either pick or layer");
     pick = layer->given ? pick_layer(stage, layer->text) : pick;
@@ -72,8 +73,12 @@ const clf_filter channels_filter = {
             {.name = "pick",
              .type = CLF_PARAM_INT_LIST,
              .help = "the channels to give, counted from 0",
-             .optional = true, .max = (double)CLF_MAX_EXTENT},
-            {.name = "layer", .type = CLF_PARAM_TEXT, .help = "in place of pick: a layer's name, or '' for the picture", .optional = true},
+             .optional = true,
+             .max = (double)CLF_MAX_EXTENT},
+            {.name = "layer",
+             .type = CLF_PARAM_TEXT,
+             .help = "in place of pick: a layer's name, or '' for the picture",
+             .optional = true},
             {0},
         },
     .configure = configure,

@@ -3,7 +3,8 @@
 
 #include <clfilter/plugin.h>
 
-extern const clf_filter convert_filter, normalize_filter, channels_filter, crop_filter, tonemap_filter;
+extern const clf_filter convert_filter, normalize_filter, channels_filter, crop_filter,
+    tonemap_filter;
 
 /* A launch with one work-item for each pixel of the output, to be completed by the caller. */
 clf_kernel pixel_grid(const clf_builder *builder);

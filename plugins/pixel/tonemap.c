@@ -9,10 +9,12 @@ static void configure(clf_stage *stage)
     clf_input_layer(stage, 0, NULL, NULL, &picture);
     const int64_t channels = stage->in[0]->channels, shown = picture.count + picture.has_alpha;
     if (channels > shown && !clf_input_metadata(stage, 0, CLF_CHANNEL_NAMES, NULL))
-        clf_fail(stage, CLF_ERROR_IMAGE, "it takes 1 to 4 channels, not %" PRId64 "; use 'channels pick='", channels);
+        clf_fail(stage, CLF_ERROR_IMAGE,
+                 "it takes 1 to 4 channels, not %" PRId64 "; use 'channels pick='", channels);
     if (channels > shown)
-        clf_connect(stage, 0, clf_add_stage(stage, "channels", stage->in[0]->node,
-                                            &(clf_arg){.name = "layer", .text = ""}, 1));
+        clf_connect(stage, 0,
+                    clf_add_stage(stage, "channels", stage->in[0]->node,
+                                  &(clf_arg){.name = "layer", .text = ""}, 1));
     stage->out[0]->type = CLF_U8;
     stage->out[0]->channels = shown;
 }
@@ -23,7 +25,8 @@ static void reference(const clf_stage *stage, const clf_array *in, const clf_arr
     for (int64_t i = 0; i < clf_array_count(out); i++) {
         const bool is_alpha = out->channels % 2 == 0 && (i + 1) % out->channels == 0;
         const double light = gain * in->samples[i], shown = light > 0.5 ? 1 - 0.25 / light : light;
-        const double encoded = shown > 0.0031308 ? 1.055 * pow(shown, 1 / 2.4) - 0.055 : 12.92 * shown;
+        const double encoded =
+            shown > 0.0031308 ? 1.055 * pow(shown, 1 / 2.4) - 0.055 : 12.92 * shown;
         out->samples[i] = 255 * (is_alpha ? in->samples[i] : encoded);
     }
 }
@@ -31,15 +34,24 @@ static void reference(const clf_stage *stage, const clf_array *in, const clf_arr
 const clf_filter tonemap_filter = {
     .name = "tonemap",
     .summary = "Turns linear light into 8-bit sRGB for viewing",
-    .notes = "Light up to 0.5 is kept, and above that it becomes 1 - 0.25 / light. The last of 2 or 4 "
-             "channels is alpha, and is only scaled. Of many layers, the picture is taken. NaN "
-             "becomes 0, and infinity 255.",
+    .notes =
+        "Light up to 0.5 is kept, and above that it becomes 1 - 0.25 / light. The last of 2 or 4 "
+        "channels is alpha, and is only scaled. Of many layers, the picture is taken. NaN "
+        "becomes 0, and infinity 255.",
     .params =
         (const clf_param[]){
-            {.name = "exposure", .type = CLF_PARAM_FLOAT, .help = "in stops: 1 doubles the light", .fallback = "0", .min = -100, .max = 100},
+            {.name = "exposure",
+             .type = CLF_PARAM_FLOAT,
+             .help = "in stops: 1 doubles the light",
+             .fallback = "0",
+             .min = -100,
+             .max = 100},
             {0},
         },
-    .inputs = (const clf_port[]){{.name = "in", .help = "linear light", .types = CLF_TYPE_BIT(CLF_F16) | CLF_TYPE_BIT(CLF_F32)}, {0}},
+    .inputs = (const clf_port[]){{.name = "in",
+                                  .help = "linear light",
+                                  .types = CLF_TYPE_BIT(CLF_F16) | CLF_TYPE_BIT(CLF_F32)},
+                                 {0}},
     .configure = configure,
     .pointwise = "tonemap.cl",
     .reference = reference,

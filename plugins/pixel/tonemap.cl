@@ -4,5 +4,6 @@ CLF_INLINE float tonemap(float value, tonemap_params p)
         return 255 * value;
     value *= exp2(p.exposure);
     value = value > 0.5f ? 1 - 0.25f / value : value;
-    return 255 * (value > 0.0031308f ? 1.055f * exp(log(value) * (1 / 2.4f)) - 0.055f : 12.92f * value);
+    return 255 *
+           (value > 0.0031308f ? 1.055f * exp(log(value) * (1 / 2.4f)) - 0.055f : 12.92f * value);
 }

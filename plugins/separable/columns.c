@@ -94,7 +94,8 @@ static void record_taps(const chain *c, const column_pass *pass)
             .source = "gpu_taps.cl",
             .function = "taps_down_columns",
             .operands = CLF_OPERANDS(CLF_MEMORY(weights), CLF_INT(rounds), CLF_INT(line.before)),
-            .defines = CLF_DEFINES({"ROUND", TAPS_IN_ROUND}, {"ODD_TAPS", line.count % TAPS_IN_ROUND}),
+            .defines =
+                CLF_DEFINES({"ROUND", TAPS_IN_ROUND}, {"ODD_TAPS", line.count % TAPS_IN_ROUND}),
         });
 }
 

@@ -29,8 +29,9 @@ CLF_INLINE void add_taps_across(clf_lanes *sums, local const float *row, int cha
                         (uint)(taps - tap + distance - 1) / distance);
 }
 
-CLF_INLINE void filter_across(strip_work work, long next_row, long next_result, local const float *staged,
-                              CLF_READ_ONLY float *weights, int taps, local float *to)
+CLF_INLINE void filter_across(strip_work work, long next_row, long next_result,
+                              local const float *staged, CLF_READ_ONLY float *weights, int taps,
+                              local float *to)
 {
     const int distance = sharing_distance(work.in, taps);
     for (int block = 0; block < work.width; block += CLF_SUMS * SPACING) {
@@ -83,8 +84,9 @@ CLF_INLINE void taps_strips(clf_image in, clf_image out, clf_border border,
                           filters_across ? staged : slot);
             if (filters_across)
                 filter_across(work, clf_index(work.in, at.x, at.y + 1, at.z),
- clf_index(work.out, work.first.x, work.first.y + max(row + 1 - taps_down, 0), work.first.z), staged,
-                              weights_across, taps_across, slot);
+                              clf_index(work.out, work.first.x,
+                                        work.first.y + max(row + 1 - taps_down, 0), work.first.z),
+                              staged, weights_across, taps_across, slot);
             if (row % ring_rows < CLF_SUMS - 1)
                 for (int x = 0; x < work.width; x += CLF_LANES)
                     clf_put(slot + ring_rows * work.pitch + x, clf_get(slot + x));

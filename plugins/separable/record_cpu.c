@@ -71,7 +71,8 @@ static void share_out(const strip_pass *p, const clf_box *box, int64_t row, int 
 {
     const int64_t jobs = clf_div_up(4 * (int64_t)cores, box->extent[CLF_Z]);
     const int64_t most_bands = clf_max(1, box->extent[CLF_Y] / (8 * p->ring_rows));
-    const int64_t strips = clf_max(clf_div_up(row, clf_max(p->most_strip, 1)), clf_div_up(jobs, most_bands));
+    const int64_t strips =
+        clf_max(clf_div_up(row, clf_max(p->most_strip, 1)), clf_div_up(jobs, most_bands));
     *strip = clf_round_up(clf_div_up(row, strips), p->unit);
     const int64_t bands = clf_min(most_bands, clf_div_up(jobs, clf_div_up(row, *strip)));
     *band = clf_round_up(clf_div_up(box->extent[CLF_Y], bands), SUMS);

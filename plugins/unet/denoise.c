@@ -39,14 +39,17 @@ typedef struct choice {
 static int mode_of(const clf_stage *stage)
 {
     const clf_value *given = clf_param_value(stage, "mode");
-    return given->given ? (int)given->number : clf_type_is_float(stage->in[0]->type) ? HDR : ENCODED;
+    return given->given                            ? (int)given->number
+           : clf_type_is_float(stage->in[0]->type) ? HDR
+                                                   : ENCODED;
 }
 
 /* The layer of a port's image that suits the role, or else its picture. */
 static choice choose_in_port(const clf_stage *stage, int port, int role)
 {
     choice c = {.port = port};
-    if (role == COLOR || !clf_input_layer(stage, port, usual_layers[role], &(clf_layer){0}, &c.layer))
+    if (role == COLOR ||
+        !clf_input_layer(stage, port, usual_layers[role], &(clf_layer){0}, &c.layer))
         clf_input_layer(stage, port, NULL, NULL, &c.layer);
     return c;
 }
@@ -54,7 +57,10 @@ static choice choose_in_port(const clf_stage *stage, int port, int role)
 static choice choose_color(const clf_stage *stage, int mode)
 {
     const clf_value *named = clf_param_value(stage, "color");
-    choice c = choose_in_port(stage, COLOR, mode == ALBEDO_ALONE ? ALBEDO : mode == NORMAL_ALONE ? NORMAL : COLOR);
+    choice c = choose_in_port(stage, COLOR,
+                              mode == ALBEDO_ALONE   ? ALBEDO
+                              : mode == NORMAL_ALONE ? NORMAL
+                                                     : COLOR);
     if (named->given)
         clf_input_layer(stage, COLOR, named->text, NULL, &c.layer);
     return c;
@@ -72,10 +78,12 @@ static choice choose_guide(const clf_stage *stage, int role, const choice *color
     if (own->type)
         return choose_in_port(stage, role, role);
     choice c = {.port = COLOR};
-    const bool found =
-        named->given ? strcasecmp(named->text, "none") != 0 && clf_input_layer(stage, COLOR, named->text, NULL, &c.layer)
-                     : may_look && clf_input_layer(stage, COLOR, usual_layers[role], &color->layer, &c.layer) &&
-                           c.layer.first != color->layer.first;
+    const bool found = named->given ? strcasecmp(named->text, "none") != 0 &&
+                                          clf_input_layer(stage, COLOR, named->text, NULL, &c.layer)
+                                    : may_look &&
+                                          clf_input_layer(stage, COLOR, usual_layers[role],
+                                                          &color->layer, &c.layer) &&
+                                          c.layer.first != color->layer.first;
     return found ? c : (choice){0};
 }
 
@@ -91,7 +99,8 @@ static void choose_sources(const clf_stage *stage, int mode, choice *chosen)
     if (!has_albedo && chosen[NORMAL].layer.count)
         clf_fail(stage, CLF_ERROR_USAGE, "a normal needs an albedo too");
     if (clf_number(stage, "prefilter") != 0 && !has_albedo)
-        clf_fail(stage, CLF_ERROR_USAGE, "prefilter=true cleans the albedo and the normal, but there are none");
+        clf_fail(stage, CLF_ERROR_USAGE,
+                 "prefilter=true cleans the albedo and the normal, but there are none");
 }
 
 static void tell_sources(const clf_stage *stage, const choice *chosen)
@@ -107,7 +116,8 @@ static void tell_sources(const clf_stage *stage, const choice *chosen)
         if (*l->name)
             snprintf(end, room, "%s%s='%s'", comma, name, l->name);
         else if (l->count)
-            snprintf(end, room, "%s%s from %s", comma, name, role ? "its own image" : "the plain channels");
+            snprintf(end, room, "%s%s from %s", comma, name,
+                     role ? "its own image" : "the plain channels");
         else
             snprintf(end, room, "%s%s=none", comma, name);
     }
@@ -121,12 +131,18 @@ static bool open_weights(const clf_stage *stage, int mode, int guides, weight_fi
     if (given->given)
         return weights_open(stage, given->text, file);
     const int quality = (int)clf_number(stage, "quality");
-    const bool is_clean = guides == 2 && clf_number(stage, "clean_aux") + clf_number(stage, "prefilter") != 0;
+    const bool is_clean =
+        guides == 2 && clf_number(stage, "clean_aux") + clf_number(stage, "prefilter") != 0;
     const bool has_large = modes[mode].has_large || (is_clean && mode == HDR);
     char model[64];
     snprintf(model, sizeof model, "%s%s%s", modes[mode].model,
-             is_clean ? "_calb_cnrm" : guides == 2 ? "_alb_nrm" : guides ? "_alb" : "",
-             quality == HIGH && has_large ? "_large" : quality == FAST && modes[mode].takes_guides ? "_small" : "");
+             is_clean      ? "_calb_cnrm"
+             : guides == 2 ? "_alb_nrm"
+             : guides      ? "_alb"
+                           : "",
+             quality == HIGH && has_large                  ? "_large"
+             : quality == FAST && modes[mode].takes_guides ? "_small"
+                                                           : "");
     return weights_open_model(stage, model, file);
 }
 
@@ -140,7 +156,8 @@ static void prefilter(clf_stage *stage, int role, choice *guide)
         {.name = "color", .text = guide->layer.name},
     };
     const size_t count = CLF_COUNT(args) - !*guide->layer.name;
-    clf_connect(stage, role, clf_add_stage(stage, "denoise", stage->in[guide->port]->node, args, count));
+    clf_connect(stage, role,
+                clf_add_stage(stage, "denoise", stage->in[guide->port]->node, args, count));
     guide->port = role;
 }
 
@@ -153,14 +170,16 @@ static void configure(clf_stage *stage)
     choose_sources(stage, mode, chosen);
     const int guides = (chosen[ALBEDO].layer.count > 0) + (chosen[NORMAL].layer.count > 0);
     weight_file file = {0};
-    if (!d || !open_weights(stage, mode, guides, &file) || !network_load(stage, &file, 3 + 3 * guides, &d->net))
+    if (!d || !open_weights(stage, mode, guides, &file) ||
+        !network_load(stage, &file, 3 + 3 * guides, &d->net))
         return;
     if (d->net.layers[d->net.count - 1].outputs != 3)
         clf_fail(stage, CLF_ERROR_FILE, "%s: its last layer must give 3 channels", file.path);
     if (modes[mode].takes_guides || !clf_param_value(stage, "color")->given)
         tell_sources(stage, chosen);
     if (*chosen->layer.name)
-        clf_output_metadata(stage, 0, CLF_MAIN_LAYER, chosen->layer.name, strlen(chosen->layer.name));
+        clf_output_metadata(stage, 0, CLF_MAIN_LAYER, chosen->layer.name,
+                            strlen(chosen->layer.name));
 
     for (int role = 0; role < SOURCES; role++) {
         choice *c = &chosen[role];
@@ -169,7 +188,8 @@ static void configure(clf_stage *stage)
         d->sources[role] = (source){c->port, c->layer.first, c->layer.count,
                                     role == COLOR ? modes[mode].is_signed : role == NORMAL};
         /* Repairs look one pixel further than the network does. */
-        clf_set_window(stage, role, (int64_t[]){d->net.halo + 1, d->net.halo + 1, 0}, (clf_border){0});
+        clf_set_window(stage, role, (int64_t[]){d->net.halo + 1, d->net.halo + 1, 0},
+                       (clf_border){0});
     }
     const clf_value *scale = clf_param_value(stage, "scale");
     d->transfer = modes[mode].transfer;
@@ -180,33 +200,52 @@ static void configure(clf_stage *stage)
 }
 
 #define LAYER_PARAM(role, what)                                                                    \
-    {.name = (role), .type = CLF_PARAM_TEXT, .help = (what), .optional = true}
+    {                                                                                              \
+        .name = (role), .type = CLF_PARAM_TEXT, .help = (what), .optional = true                   \
+    }
 
 const clf_filter denoise_filter = {
     .name = "denoise",
     .summary = "Denoises a render as Intel Open Image Denoise does",
-    .notes = "Layers that are not named are found by their usual names. Alpha and all other channels "
-             "pass through. NaN and infinite samples first become the mean of their finite "
-             "neighbours, and their number is reported.",
+    .notes =
+        "Layers that are not named are found by their usual names. Alpha and all other channels "
+        "pass through. NaN and infinite samples first become the mean of their finite "
+        "neighbours, and their number is reported.",
     .params =
         (const clf_param[]){
             LAYER_PARAM("color", "the layer to denoise"),
             LAYER_PARAM("albedo", "the albedo: a layer, @image, or none"),
             LAYER_PARAM("normal", "the normal: a layer, @image, or none"),
-            {.name = "mode", .type = CLF_PARAM_CHOICE,
+            {.name = "mode",
+             .type = CLF_PARAM_CHOICE,
              .help = "what the image holds; without it, hdr for floats and srgb for integers",
-             .optional = true, .choices = MODES},
-            {.name = "quality", .type = CLF_PARAM_CHOICE, .help = "chooses among the networks",
-             .fallback = "high", .choices = "fast|balanced|high"},
-            {.name = "clean_aux", .type = CLF_PARAM_BOOL, .help = "the albedo and the normal are free of noise",
+             .optional = true,
+             .choices = MODES},
+            {.name = "quality",
+             .type = CLF_PARAM_CHOICE,
+             .help = "chooses among the networks",
+             .fallback = "high",
+             .choices = "fast|balanced|high"},
+            {.name = "clean_aux",
+             .type = CLF_PARAM_BOOL,
+             .help = "the albedo and the normal are free of noise",
              .fallback = "false"},
-            {.name = "prefilter", .type = CLF_PARAM_BOOL, .help = "denoise them first", .fallback = "false"},
+            {.name = "prefilter",
+             .type = CLF_PARAM_BOOL,
+             .help = "denoise them first",
+             .fallback = "false"},
             PRECISION_PARAM,
-            {.name = "scale", .type = CLF_PARAM_FLOAT,
-             .help = "multiplies the input and divides the output; without it, HDR is exposed automatically",
-             .optional = true, .min = 1e-30, .max = 1e30},
-            {.name = "weights", .type = CLF_PARAM_TEXT,
-             .help = "a TZA file, an installed model, or random, in place of the usual model", .optional = true},
+            {.name = "scale",
+             .type = CLF_PARAM_FLOAT,
+             .help = "multiplies the input and divides the output; without it, HDR is exposed "
+                     "automatically",
+             .optional = true,
+             .min = 1e-30,
+             .max = 1e30},
+            {.name = "weights",
+             .type = CLF_PARAM_TEXT,
+             .help = "a TZA file, an installed model, or random, in place of the usual model",
+             .optional = true},
             {0},
         },
     .inputs =
@@ -214,7 +253,9 @@ const clf_filter denoise_filter = {
             {.name = "in", .help = "the noisy image"},
             {.name = "albedo", .help = "the albedo, from 0 to 1", .optional = true},
             {.name = "normal", .help = "the normal, from -1 to 1", .optional = true},
-            {.name = "exposure", .help = "an image whose first sample stands for the automatic exposure", .optional = true},
+            {.name = "exposure",
+             .help = "an image whose first sample stands for the automatic exposure",
+             .optional = true},
             {0},
         },
     .configure = configure,
@@ -223,7 +264,9 @@ const clf_filter denoise_filter = {
     .reference = reference_denoise,
     .examples =
         (const clf_example[]){
-            {.args = "weights=random mode=hdr albedo=@side normal=@side", .channels = 4, .long_tail = true},
+            {.args = "weights=random mode=hdr albedo=@side normal=@side",
+             .channels = 4,
+             .long_tail = true},
             {.args = "weights=random", .long_tail = true},
             {.args = "weights=random mode=normal", .long_tail = true},
             {.args = "weights=random mode=ldr scale=0.5", .long_tail = true},

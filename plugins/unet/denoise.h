@@ -38,7 +38,7 @@ void reference_denoise(const clf_stage *stage, const clf_array *in, const clf_ar
 double source_value(const clf_stage *stage, const clf_array *in, source s, int64_t x, int64_t y,
                     int component);
 
-/* exposure.c: adds the stages that survey the sources. Their result's first channel is the scale. */
+/* exposure.c: adds the stages that survey the sources. Their first channel is the scale. */
 clf_node add_exposure(clf_stage *stage, const source *sources);
 
 #endif

@@ -8,7 +8,8 @@
 enum { BIN_SIDE = 16, MAX_BINS = 1 << 28 };
 
 static const char *const source_names[SOURCES] = {"color", "albedo", "normal"};
-static const char *const channel_params[SOURCES] = {"color_channels", "albedo_channels", "normal_channels"};
+static const char *const channel_params[SOURCES] = {"color_channels", "albedo_channels",
+                                                    "normal_channels"};
 
 clf_node add_exposure(clf_stage *stage, const source *sources)
 {
@@ -18,11 +19,14 @@ clf_node add_exposure(clf_stage *stage, const source *sources)
     for (int role = 0; role < SOURCES && sources[role].count; role++) {
         channels[role][0] = (double)sources[role].first;
         channels[role][1] = (double)sources[role].count;
-        args[count++] = (clf_arg){.name = channel_params[role], .numbers = channels[role], .count = 2};
+        args[count++] =
+            (clf_arg){.name = channel_params[role], .numbers = channels[role], .count = 2};
         if (role != COLOR)
-            args[count++] = (clf_arg){.name = source_names[role], .image = stage->in[sources[role].port]->node};
+            args[count++] =
+                (clf_arg){.name = source_names[role], .image = stage->in[sources[role].port]->node};
     }
-    const clf_node bins = clf_add_stage(stage, bins_filter.name, stage->in[COLOR]->node, args, count);
+    const clf_node bins =
+        clf_add_stage(stage, bins_filter.name, stage->in[COLOR]->node, args, count);
     return clf_add_stage(stage, exposure_filter.name, bins, NULL, 0);
 }
 
@@ -44,9 +48,11 @@ static source given_source(const clf_stage *stage, int port)
         clf_fail(stage, CLF_ERROR_IMAGE, "the sizes of the images differ");
     if (!range->given)
         return (source){port, 0, clf_min(in->channels, 3)};
-    const source s = {port, (int64_t)range->list[0], range->count == 2 ? (int64_t)range->list[1] : 0};
+    const source s = {port, (int64_t)range->list[0],
+                      range->count == 2 ? (int64_t)range->list[1] : 0};
     if (s.count < 1 || s.count > 3 || s.first + s.count > in->channels)
-        clf_fail(stage, CLF_ERROR_IMAGE, "%s must be a first channel and a count of 1 to 3, inside the image",
+        clf_fail(stage, CLF_ERROR_IMAGE,
+                 "%s must be a first channel and a count of 1 to 3, inside the image",
                  channel_params[port]);
     return s;
 }
@@ -75,20 +81,21 @@ static void record_bins(clf_builder *builder)
     const int64_t *size = builder->stage->in[COLOR]->extent;
     const clf_view *out = builder->out[0];
     const int group = builder->traits->is_cpu ? 1 : group_up_to(builder, 128);
-    clf_launch(builder,
-               &(clf_kernel){
-                   .source = "exposure.cl",
-                   .function = "survey_bins",
-                   .operands = CLF_OPERANDS(SOURCE_OPERANDS(builder, s[COLOR]), SOURCE_OPERANDS(builder, s[ALBEDO]),
-                                            SOURCE_OPERANDS(builder, s[NORMAL]), CLF_INT(size[CLF_X]),
-                                            CLF_INT(size[CLF_Y]), CLF_VIEW(*out), CLF_LOCAL(group * 16)),
-                   .groups = {out->box.extent[CLF_X], out->box.extent[CLF_Y]},
-                   .group_size = {group},
-               });
+    clf_launch(builder, &(clf_kernel){
+                            .source = "exposure.cl",
+                            .function = "survey_bins",
+                            .operands = CLF_OPERANDS(SOURCE_OPERANDS(builder, s[COLOR]),
+                                                     SOURCE_OPERANDS(builder, s[ALBEDO]),
+                                                     SOURCE_OPERANDS(builder, s[NORMAL]),
+                                                     CLF_INT(size[CLF_X]), CLF_INT(size[CLF_Y]),
+                                                     CLF_VIEW(*out), CLF_LOCAL(group * 16)),
+                            .groups = {out->box.extent[CLF_X], out->box.extent[CLF_Y]},
+                            .group_size = {group},
+                        });
 }
 
-static void survey_pixel(const clf_stage *stage, const clf_array *in, int64_t x, int64_t y, double share,
-                         double *bin)
+static void survey_pixel(const clf_stage *stage, const clf_array *in, int64_t x, int64_t y,
+                         double share, double *bin)
 {
     static const double luminance[3] = {0.212671, 0.715160, 0.072169};
     const source *sources = stage->state;
@@ -96,7 +103,8 @@ static void survey_pixel(const clf_stage *stage, const clf_array *in, int64_t x,
         bin[0] += share * luminance[i] * fmax(source_value(stage, in, sources[COLOR], x, y, i), 0);
     for (const source *s = sources; s < sources + SOURCES; s++)
         for (int64_t i = s->first; i < s->first + s->count; i++)
-            bin[1] += !isfinite(clf_array_read(&in[s->port], (clf_site){{x, y}, i}, (clf_border){0}));
+            bin[1] +=
+                !isfinite(clf_array_read(&in[s->port], (clf_site){{x, y}, i}, (clf_border){0}));
 }
 
 static void reference_bins(const clf_stage *stage, const clf_array *in, const clf_array *out)
@@ -116,13 +124,17 @@ static void reference_bins(const clf_stage *stage, const clf_array *in, const cl
 }
 
 #define CHANNELS_PARAM(role)                                                                       \
-    {.name = role "_channels", .type = CLF_PARAM_INT_LIST, .help = "the first channel and how many", \
-     .optional = true, .max = (double)CLF_MAX_EXTENT}
+    {                                                                                              \
+        .name = role "_channels", .type = CLF_PARAM_INT_LIST,                                      \
+        .help = "the first channel and how many", .optional = true, .max = (double)CLF_MAX_EXTENT  \
+    }
 
 const clf_filter bins_filter = {
     .name = "denoise_bins",
     .summary = "A step of `denoise`: the luminance and the NaN and infinite samples of 16x16 bins",
-    .params = (const clf_param[]){CHANNELS_PARAM("color"), CHANNELS_PARAM("albedo"), CHANNELS_PARAM("normal"), {0}},
+    .params =
+        (const clf_param[]){
+            CHANNELS_PARAM("color"), CHANNELS_PARAM("albedo"), CHANNELS_PARAM("normal"), {0}},
     .inputs = (const clf_port[]){{.name = "in", .help = "the colour"},
                                  {.name = "albedo", .help = "only counted", .optional = true},
                                  {.name = "normal", .help = "only counted", .optional = true},
@@ -145,14 +157,15 @@ static void configure_exposure(clf_stage *stage)
 static void record_exposure(clf_builder *builder)
 {
     const int group = group_up_to(builder, builder->traits->nvidia_capability ? 1024 : 64);
-    clf_launch(builder, &(clf_kernel){
-                            .source = "exposure.cl",
-                            .function = "expose",
-                            .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*builder->out[0]),
-                                                     CLF_LOCAL(group * 16)),
-                            .groups = {1},
-                            .group_size = {group},
-                        });
+    clf_launch(builder,
+               &(clf_kernel){
+                   .source = "exposure.cl",
+                   .function = "expose",
+                   .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*builder->out[0]),
+                                            CLF_LOCAL(group * 16)),
+                   .groups = {1},
+                   .group_size = {group},
+               });
 }
 
 static void reference_exposure(const clf_stage *stage, const clf_array *in, const clf_array *out)
@@ -170,13 +183,16 @@ static void reference_exposure(const clf_stage *stage, const clf_array *in, cons
 static void report_repairs(const clf_stage *stage, const double *samples)
 {
     if (samples[1] > 0)
-        clf_note(stage, "repaired %.0f NaN or infinite sample%s", samples[1], samples[1] == 1 ? "" : "s");
+        clf_note(stage, "repaired %.0f NaN or infinite sample%s", samples[1],
+                 samples[1] == 1 ? "" : "s");
 }
 
 const clf_filter exposure_filter = {
     .name = "denoise_exposure",
     .summary = "A step of `denoise`: one pixel with the scale and the repairs for such bins",
-    .inputs = (const clf_port[]){{.name = "in", .help = "the bins", .min_channels = 2, .max_channels = 2}, {0}},
+    .inputs =
+        (const clf_port[]){{.name = "in", .help = "the bins", .min_channels = 2, .max_channels = 2},
+                           {0}},
     .configure = configure_exposure,
     .record = record_exposure,
     .reference = reference_exposure,

@@ -20,12 +20,14 @@ CLF_INLINE float4 group_total(float4 own, local float4 *shared)
 
 CLF_INLINE int2 bin_corner(int2 bin, int2 size)
 {
-    /* bin * size / bins, without leaving 32 bits: bins fall short of 16 pixels by under 16 in all. */
+    /* bin * size / bins, without leaving 32 bits: bins fall short of 16 pixels by under 16 in all.
+     */
     const uint2 bins = as_uint2(size + 15) / 16, shortfall = 16 * bins - as_uint2(size);
     return 16 * bin - as_int2((as_uint2(bin) * shortfall + bins - 1) / bins);
 }
 
-CLF_INLINE void survey_bins(SOURCE_PARAMETERS, int width, int height, clf_image bins, local float4 *shared)
+CLF_INLINE void survey_bins(SOURCE_PARAMETERS, int width, int height, clf_image bins,
+                            local float4 *shared)
 {
     const int2 bin = bins.origin.xy + (int2)(clf_group_id(0), clf_group_id(1));
     const int2 corner = bin_corner(bin, (int2)(width, height));
@@ -60,7 +62,8 @@ CLF_INLINE void expose(clf_image bins, clf_image out, local float4 *shared)
             const uint bin = min(first + i * GROUP, count - 1);
             const long index = clf_index(bins, bin % bins.extent.x * 2, bin / bins.extent.x, 0);
             const float luminance = clf_load(bins, index), is_lit = luminance > 1e-8f;
-            const float4 own = (float4)(log2(is_lit > 0 ? luminance : 1), is_lit, clf_load(bins, index + 1), 0);
+            const float4 own =
+                (float4)(log2(is_lit > 0 ? luminance : 1), is_lit, clf_load(bins, index + 1), 0);
             sums += first + i * GROUP < count ? own : 0;
         }
     }

@@ -8,22 +8,26 @@ enum { LEVELS = 4, ALIGNMENT = 1 << LEVELS };
 
 typedef struct step {
     const char *name;
-    enum { PLAIN, POOLS, JOINS /* its input is upsampled, and joined by the skipped tensor */ } kind;
+    enum {
+        PLAIN,
+        POOLS,
+        JOINS /* its input is upsampled, and joined by the skipped tensor */
+    } kind;
 } step;
 
 static const step base_graph[] = {
-    {"enc_conv0"},         {"enc_conv1", POOLS},  {"enc_conv2", POOLS},  {"enc_conv3", POOLS},
-    {"enc_conv4", POOLS},  {"enc_conv5a"},        {"enc_conv5b"},        {"dec_conv4a", JOINS},
-    {"dec_conv4b"},        {"dec_conv3a", JOINS}, {"dec_conv3b"},        {"dec_conv2a", JOINS},
-    {"dec_conv2b"},        {"dec_conv1a", JOINS}, {"dec_conv1b"},        {"dec_conv0"},
+    {"enc_conv0"},        {"enc_conv1", POOLS},  {"enc_conv2", POOLS}, {"enc_conv3", POOLS},
+    {"enc_conv4", POOLS}, {"enc_conv5a"},        {"enc_conv5b"},       {"dec_conv4a", JOINS},
+    {"dec_conv4b"},       {"dec_conv3a", JOINS}, {"dec_conv3b"},       {"dec_conv2a", JOINS},
+    {"dec_conv2b"},       {"dec_conv1a", JOINS}, {"dec_conv1b"},       {"dec_conv0"},
 };
 
 static const step large_graph[MAX_LAYERS] = {
-    {"enc_conv1a"}, {"enc_conv1b", POOLS}, {"enc_conv2a"}, {"enc_conv2b", POOLS},
-    {"enc_conv3a"}, {"enc_conv3b", POOLS}, {"enc_conv4a"}, {"enc_conv4b", POOLS},
-    {"enc_conv5a"}, {"enc_conv5b"}, {"dec_conv4a", JOINS}, {"dec_conv4b"},
-    {"dec_conv3a", JOINS}, {"dec_conv3b"}, {"dec_conv2a", JOINS}, {"dec_conv2b"},
-    {"dec_conv1a", JOINS}, {"dec_conv1b"}, {"dec_conv1c"},
+    {"enc_conv1a"},        {"enc_conv1b", POOLS}, {"enc_conv2a"},        {"enc_conv2b", POOLS},
+    {"enc_conv3a"},        {"enc_conv3b", POOLS}, {"enc_conv4a"},        {"enc_conv4b", POOLS},
+    {"enc_conv5a"},        {"enc_conv5b"},        {"dec_conv4a", JOINS}, {"dec_conv4b"},
+    {"dec_conv3a", JOINS}, {"dec_conv3b"},        {"dec_conv2a", JOINS}, {"dec_conv2b"},
+    {"dec_conv1a", JOINS}, {"dec_conv1b"},        {"dec_conv1c"},
 };
 
 /* How far past its edges a tile on multiples of 16 looks. */
@@ -77,7 +81,8 @@ static void widen(span *needed, span more, int64_t length)
 {
     more = (span){clf_max(more.begin, 0), clf_min(more.end, length)};
     const bool is_first = needed->end == 0;
-    *needed = is_first ? more : (span){clf_min(needed->begin, more.begin), clf_max(needed->end, more.end)};
+    *needed = is_first ? more
+                       : (span){clf_min(needed->begin, more.begin), clf_max(needed->end, more.end)};
 }
 
 /* Walks back from the last tensor's span, so that each layer does only what later ones need. */
@@ -126,7 +131,8 @@ static void copy_corner(const clf_array *from, const clf_array *to)
     const int64_t row = clf_min(from->extent[CLF_X], to->extent[CLF_X]) * to->channels;
     for (int64_t y = 0; y < clf_min(from->extent[CLF_Y], to->extent[CLF_Y]); y++)
         memcpy(to->samples + y * to->extent[CLF_X] * to->channels,
-               from->samples + y * from->extent[CLF_X] * to->channels, (size_t)row * sizeof(double));
+               from->samples + y * from->extent[CLF_X] * to->channels,
+               (size_t)row * sizeof(double));
 }
 
 void network_reference(const clf_stage *stage, const network *net, const clf_array *in,
@@ -135,8 +141,9 @@ void network_reference(const clf_stage *stage, const network *net, const clf_arr
     clf_array tensors[MAX_LAYERS + 1] = {0};
     for (int i = 0; i <= net->count; i++) {
         clf_array *tensor = &tensors[i];
-        *tensor = (clf_array){.extent = {net->extent[CLF_X] >> net->level[i], net->extent[CLF_Y] >> net->level[i], 1},
-                              .channels = i ? net->layers[i - 1].outputs : in->channels};
+        *tensor = (clf_array){
+            .extent = {net->extent[CLF_X] >> net->level[i], net->extent[CLF_Y] >> net->level[i], 1},
+            .channels = i ? net->layers[i - 1].outputs : in->channels};
         tensor->samples = calloc((size_t)clf_array_count(tensor), sizeof(double));
         if (!tensor->samples) {
             clf_fail(stage, CLF_ERROR_MEMORY, "out of host memory");

@@ -21,9 +21,9 @@ void record_denoise(clf_builder *builder)
     network_tensors(builder, &d->net, tensors);
 
     clf_kernel kernel = pixel_launch(builder, "signal.cl", "encode_inputs", &tensors[0].box);
-    kernel.operands = CLF_OPERANDS(SOURCE_OPERANDS(builder, s[COLOR]), SOURCE_OPERANDS(builder, s[ALBEDO]),
-                                   SOURCE_OPERANDS(builder, s[NORMAL]), MODE_OPERANDS(builder, d),
-                                   CLF_VIEW(tensors[0]));
+    kernel.operands = CLF_OPERANDS(
+        SOURCE_OPERANDS(builder, s[COLOR]), SOURCE_OPERANDS(builder, s[ALBEDO]),
+        SOURCE_OPERANDS(builder, s[NORMAL]), MODE_OPERANDS(builder, d), CLF_VIEW(tensors[0]));
     clf_launch(builder, &kernel);
     network_record(builder, &d->net, tensors);
     kernel = pixel_launch(builder, "signal.cl", "decode_output", &builder->out[0]->box);
@@ -56,7 +56,8 @@ double source_value(const clf_stage *stage, const clf_array *in, source s, int64
     if (isfinite(own))
         return (own - offset) / gain;
     for (int i = 0; i < 9; i++) {
-        const double value = clf_array_read(&in[s.port], (clf_site){{x + i % 3 - 1, y + i / 3 - 1}, channel}, missing);
+        const double value = clf_array_read(
+            &in[s.port], (clf_site){{x + i % 3 - 1, y + i / 3 - 1}, channel}, missing);
         sum += isfinite(value) ? value : 0;
         count += isfinite(value) != 0;
     }
@@ -91,20 +92,26 @@ static double decode(double x, transfer curve)
     }
 }
 
-static void encode_inputs(const clf_stage *stage, const clf_array *in, double scale, const clf_array *encoded)
+static void encode_inputs(const clf_stage *stage, const clf_array *in, double scale,
+                          const clf_array *encoded)
 {
     const denoiser *d = stage->state;
     for (int64_t i = 0; i < clf_array_count(encoded); i++) {
         const clf_site site = clf_array_site(encoded, i);
         const bool is_color = site.channel < 3;
         const source s = d->sources[site.channel / 3];
-        double value = source_value(stage, in, s, site.at[CLF_X], site.at[CLF_Y], (int)(site.channel % 3));
-        value = within(is_color ? scale * value : value, s.is_signed ? -1 : 0, is_color && d->is_hdr ? FLT_MAX : 1);
-        encoded->samples[i] = s.is_signed ? value / 2 + 0.5 : is_color ? encode(value, d->transfer) : value;
+        double value =
+            source_value(stage, in, s, site.at[CLF_X], site.at[CLF_Y], (int)(site.channel % 3));
+        value = within(is_color ? scale * value : value, s.is_signed ? -1 : 0,
+                       is_color && d->is_hdr ? FLT_MAX : 1);
+        encoded->samples[i] = s.is_signed ? value / 2 + 0.5
+                              : is_color  ? encode(value, d->transfer)
+                                          : value;
     }
 }
 
-static void decode_output(const clf_stage *stage, const clf_array *result, double scale, const clf_array *out)
+static void decode_output(const clf_stage *stage, const clf_array *result, double scale,
+                          const clf_array *out)
 {
     const denoiser *d = stage->state;
     const source s = d->sources[COLOR];
@@ -115,7 +122,7 @@ static void decode_output(const clf_stage *stage, const clf_array *result, doubl
         double values[3];
         for (int i = 0; i < 3; i++)
             values[i] = decode(result->samples[pixel * 3 + i], d->transfer);
-        for (int i = 0; i < s.count; i++) {
+        for (int i = 0; i < clf_min(s.count, 3); i++) {
             double value = s.count == 1 ? (values[0] + values[1] + values[2]) / 3 : values[i];
             value = fmin(s.is_signed ? 2 * value - 1 : value, d->is_hdr ? FLT_MAX : 1) / scale;
             out->samples[pixel * out->channels + s.first + i] =
@@ -131,7 +138,8 @@ void reference_denoise(const clf_stage *stage, const clf_array *in, const clf_ar
     clf_array encoded = *in, result = *in;
     encoded.channels = d->net.layers[0].direct;
     result.channels = 3;
-    encoded.samples = calloc((size_t)(clf_array_count(&encoded) + clf_array_count(&result)), sizeof(double));
+    encoded.samples =
+        calloc((size_t)(clf_array_count(&encoded) + clf_array_count(&result)), sizeof(double));
     if (!encoded.samples) {
         clf_fail(stage, CLF_ERROR_MEMORY, "out of host memory");
         return;

@@ -19,8 +19,9 @@ CLF_INLINE float3 encode(float3 y, int transfer)
         return y;
     const int3 is_bright = y > 0.0322087631f;
     const float3 logarithm = log(is_bright ? y + 0.00626026094f : y);
-    const float3 dim = y <= 1.57945760e-6f ? 1412.83765f * y
-                                           : 1.64593172f * exp(0.431384981f * logarithm) - 0.00294139609f;
+    const float3 dim = y <= 1.57945760e-6f
+                           ? 1412.83765f * y
+                           : 1.64593172f * exp(0.431384981f * logarithm) - 0.00294139609f;
     return (is_bright ? 0.192653254f * logarithm + 0.998620152f : dim) * (1 / PERCEPTUAL_RANGE);
 }
 
@@ -34,8 +35,9 @@ CLF_INLINE float3 decode(float3 x, int transfer)
         return x;
     x *= PERCEPTUAL_RANGE;
     const int3 is_bright = x > 0.370974749f;
-    const float3 power = exp(is_bright ? (x - 0.998620152f) * (1 / 0.192653254f)
-                                       : log((x + 0.00294139609f) * (1 / 1.64593172f)) * (1 / 0.431384981f));
+    const float3 power =
+        exp(is_bright ? (x - 0.998620152f) * (1 / 0.192653254f)
+                      : log((x + 0.00294139609f) * (1 / 1.64593172f)) * (1 / 0.431384981f));
     return is_bright ? power - 0.00626026094f : x <= 0.00223151711f ? x * (1 / 1412.83765f) : power;
 }
 
@@ -83,13 +85,15 @@ CLF_INLINE void copy_bits(clf_image in, long from, clf_image out, long to)
 }
 
 CLF_INLINE void decode_output(clf_image in, int first, int count, clf_image exposure, float scale,
-                              int transfer, int is_hdr, int is_signed, clf_image tensor, clf_image out)
+                              int transfer, int is_hdr, int is_signed, clf_image tensor,
+                              clf_image out)
 {
     const int2 at = own_pixel(out);
     if (!holds(out, at))
         return;
     const long result = tensor_index(tensor, at, 0), to = pixel_index(out, at);
-    float3 c = (float3)(clf_load(tensor, result), clf_load(tensor, result + 1), clf_load(tensor, result + 2));
+    float3 c = (float3)(clf_load(tensor, result), clf_load(tensor, result + 1),
+                        clf_load(tensor, result + 2));
     c = decode(within(c, 0, FLT_MAX), transfer);
     if (count == 1)
         c = (c.x + c.y + c.z) * (1 / 3.0f);

@@ -10,7 +10,13 @@ typedef struct {
 #define SOURCE_PARAMETERS                                                                          \
     clf_image color, int color_first, int color_count, clf_image albedo, int albedo_first,         \
         int albedo_count, clf_image normal, int normal_first, int normal_count
-#define SOURCES {{color, color_first, color_count}, {albedo, albedo_first, albedo_count}, {normal, normal_first, normal_count}}
+#define SOURCES                                                                                    \
+    {                                                                                              \
+        {color, color_first, color_count}, {albedo, albedo_first, albedo_count},                   \
+        {                                                                                          \
+            normal, normal_first, normal_count                                                     \
+        }                                                                                          \
+    }
 
 /* An integer type's range stands for 0 to 1. */
 CLF_INLINE float type_span(int type)
@@ -40,7 +46,8 @@ CLF_INLINE float mean_of_sound_neighbours(clf_image image, int2 centre, int chan
     CLF_NO_UNROLL
     for (int i = 0; i < 9; i++) {
         const int2 at = centre + (int2)(i % 3 - 1, i / 3 - 1);
-        const float value = holds(image, at) ? clf_load(image, pixel_index(image, at) + channel) : NAN;
+        const float value =
+            holds(image, at) ? clf_load(image, pixel_index(image, at) + channel) : NAN;
         sum += is_sound(value) ? value / 8 : 0;
         count += is_sound(value);
     }

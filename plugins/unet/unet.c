@@ -37,11 +37,14 @@ static void reference(const clf_stage *stage, const clf_array *in, const clf_arr
 static const clf_filter unet_filter = {
     .name = "unet",
     .summary = "Runs a U-Net of Open Image Denoise, with nothing before or after it",
-    .notes = "The image is padded with zeros to multiples of 16. NaN and infinity spoil the outputs "
-             "within about 100 pixels, as do values past 65504 in half; `denoise` guards against both.",
+    .notes =
+        "The image is padded with zeros to multiples of 16. NaN and infinity spoil the outputs "
+        "within about 100 pixels, as do values past 65504 in half; `denoise` guards against both.",
     .params =
         (const clf_param[]){
-            {.name = "weights", .type = CLF_PARAM_TEXT, .help = "a TZA file, an installed model, or random"},
+            {.name = "weights",
+             .type = CLF_PARAM_TEXT,
+             .help = "a TZA file, an installed model, or random"},
             PRECISION_PARAM,
             {0},
         },

@@ -69,7 +69,9 @@ def test_the_exposure_ignores_black_bins_and_negative_samples(shape):
 def test_a_half_dark_frame_has_no_seams(tiling):
     image = noise((150, 1000, 3)) * np.repeat(np.float32([0.01, 50]), 500)[:, None]
     image[47, 127] = np.nan
-    whole, tiled = (apply(image, RANDOM, *words) * exposure(np.nan_to_num(image)) for words in [[], tiling])
+    whole, tiled = (
+        apply(image, RANDOM, *words) * exposure(np.nan_to_num(image)) for words in [[], tiling]
+    )
     np.testing.assert_allclose(perceptual(tiled), perceptual(whole), rtol=0, atol=2e-5)
     assert "1 tile of 1000x150" not in run("-i", "in.npy", "--explain", *tiling, RANDOM).stdout
 
@@ -86,7 +88,12 @@ def test_a_4k_frame_is_planned_within_512_megabytes():
 def test_nan_and_infinity_are_repaired_and_counted():
     flat = np.full((20, 30, 3), 0.5, "f4")
     color, albedo = flat.copy(), flat.copy()
-    color[0, 0, 1], color[9, 9, 0], color[9, 10, 0], albedo[19, 29] = np.nan, np.inf, -np.inf, np.nan
+    color[0, 0, 1], color[9, 9, 0], color[9, 10, 0], albedo[19, 29] = (
+        np.nan,
+        np.inf,
+        -np.inf,
+        np.nan,
+    )
     clean = apply(flat, f"{RANDOM} albedo=@a", a=flat)
     np.testing.assert_array_equal(apply(color, f"{RANDOM} albedo=@a", a=albedo), clean)
     done = run("-i", "in.npy", "-i", "a=a.npy", "--repeat", 2, f"{RANDOM} albedo=@a")
@@ -113,7 +120,9 @@ def test_the_second_channel_of_a_png_is_alpha():
     image = noise((9, 9, 2), "u1")
     png.from_array(image.reshape(9, -1), "LA").save("in.png")
     run("-i", "in.png", "-o", "out.png", RANDOM)
-    np.testing.assert_array_equal(read_png("out.png"), np.dstack([apply(image[..., 0], RANDOM), image[..., 1]]))
+    np.testing.assert_array_equal(
+        read_png("out.png"), np.dstack([apply(image[..., 0], RANDOM), image[..., 1]])
+    )
 
 
 def layer(name, image, letters="RGB"):
@@ -145,7 +154,9 @@ def test_layers_give_what_separate_files_give_and_bystanders_stay(color, albedo,
     separate = apply(COLOR, f"{RANDOM} albedo=@a normal=@n", a=ALBEDO, n=NORMAL)
     ((_, result),) = read_exr("out.exr")
     expected = channels | layer(color, separate)
-    assert {n: c.tobytes() for n, c in result.items()} == {n: c.tobytes() for n, c in expected.items()}
+    assert {n: c.tobytes() for n, c in result.items()} == {
+        n: c.tobytes() for n, c in expected.items()
+    }
 
     run("-i", "in.exr", "-o", "shown.png", f"{RANDOM} {args} ! tonemap")
     shown = apply(np.dstack([separate, ALBEDO[..., 0]]), "tonemap")
@@ -157,7 +168,10 @@ def test_parts_are_layers():
     write_exr("in.exr", parts)
     run("-i", "in.exr", "-o", "out.exr", RANDOM)
     separate = apply(COLOR, f"{RANDOM} albedo=@a normal=@n", a=ALBEDO, n=NORMAL)
-    np.testing.assert_equal([part for _, part in read_exr("out.exr")], list((parts | {"color": layer("", separate)}).values()))
+    np.testing.assert_equal(
+        [part for _, part in read_exr("out.exr")],
+        list((parts | {"color": layer("", separate)}).values()),
+    )
 
 
 def test_guides_come_from_the_colours_own_view_layer_or_not_at_all():

@@ -85,7 +85,11 @@ def test_explain_and_profile_name_each_layer_and_its_kernel():
 
 
 def spoiled(**changes):
-    return {name: values for name, values in (random_network("base", 3) | changes).items() if values is not None}
+    return {
+        name: values
+        for name, values in (random_network("base", 3) | changes).items()
+        if values is not None
+    }
 
 
 @pytest.mark.parametrize(

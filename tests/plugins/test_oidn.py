@@ -14,7 +14,10 @@ GOLDENS = {
     "hdr_alb_nrm_fast": (f"{GUIDES} quality=fast", "rt_hdr_alb_nrm_small"),
     "hdr_cleanaux_high": (f"{GUIDES} clean_aux=true", "rt_hdr_calb_cnrm_large"),
     "hdr_color_only": ("", "rt_hdr"),
-    "hdr_prefiltered_high": (f"{GUIDES} prefilter=true", "rt_hdr_calb_cnrm_large rt_alb_large rt_nrm_large"),
+    "hdr_prefiltered_high": (
+        f"{GUIDES} prefilter=true",
+        "rt_hdr_calb_cnrm_large rt_alb_large rt_nrm_large",
+    ),
     "ldr_alb_nrm": (f"{GUIDES} mode=ldr", "rt_ldr_alb_nrm"),
 }
 
@@ -96,7 +99,9 @@ def test_blenders_file(passes, variant):
 
 def spot_image(first):
     y, x, k = np.ogrid[:21, :37, first : first + 3]
-    return (((7 * x + 13 * y + 5 * k + x * y * (k + 1)) % 32 + x + y + 4 * (k % 3)) / 96).astype("f4")
+    return (((7 * x + 13 * y + 5 * k + x * y * (k + 1)) % 32 + x + y + 4 * (k % 3)) / 96).astype(
+        "f4"
+    )
 
 
 @pytest.mark.parametrize("model", SPOTS)

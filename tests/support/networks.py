@@ -16,14 +16,22 @@ GRAPHS = {"base": f"{BASE} {DECODER} dec_conv0", "large": f"{LARGE} {DECODER} de
 
 def onnx(operator, *arrays, **attributes):
     """One operator, on a yxc image and any further inputs as ONNX has them."""
-    feeds = {f"in{i}": np.asarray(array, "f4") for i, array in enumerate(arrays) if array is not None}
+    feeds = {
+        f"in{i}": np.asarray(array, "f4") for i, array in enumerate(arrays) if array is not None
+    }
     for name in ["in0", "in1"][: 2 if operator == "Concat" else 1]:
         feeds[name] = feeds[name].transpose(2, 0, 1)[None].copy()
     names = [f"in{i}" * (array is not None) for i, array in enumerate(arrays)]
-    *inputs, output = (helper.make_tensor_value_info(n, TensorProto.FLOAT, None) for n in [*feeds, "out"])
-    graph = helper.make_graph([helper.make_node(operator, names, ["out"], **attributes)], "one", inputs, [output])
+    *inputs, output = (
+        helper.make_tensor_value_info(n, TensorProto.FLOAT, None) for n in [*feeds, "out"]
+    )
+    graph = helper.make_graph(
+        [helper.make_node(operator, names, ["out"], **attributes)], "one", inputs, [output]
+    )
     model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
-    session = onnxruntime.InferenceSession(model.SerializeToString(), providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(
+        model.SerializeToString(), providers=["CPUExecutionProvider"]
+    )
     return session.run(None, feeds)[0][0].transpose(1, 2, 0)
 
 

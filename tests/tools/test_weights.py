@@ -37,14 +37,23 @@ def tool(server):
     text = re.sub(r'(?s)(MODEL_TABLE = """).*?"""', rf'\g<1>{table}"""', TOOL.read_text())
     Path("tool.py").write_text(re.sub(r"\nUPSTREAM = .*", f"\nUPSTREAM = {server!r}", text))
     Path("bin").mkdir()
-    places = {"XDG_DATA_HOME": "data", "XDG_DATA_DIRS": "none", "CONDA_PREFIX": "conda", "PATH": "bin"}
+    places = {
+        "XDG_DATA_HOME": "data",
+        "XDG_DATA_DIRS": "none",
+        "CONDA_PREFIX": "conda",
+        "PATH": "bin",
+    }
     env = {name: Path(place).resolve() for name, place in places.items()}
     return functools.partial(call, sys.executable, "tool.py", env=env | {"no_proxy": "*"})
 
 
 def embed_models(library):
     library.parent.mkdir(parents=True)
-    library.write_bytes(b"\xd7\x41\x02\x00 code ".join([b"ELF", *map(Path.read_bytes, Path("served").iterdir()), b""]))
+    library.write_bytes(
+        b"\xd7\x41\x02\x00 code ".join(
+            [b"ELF", *map(Path.read_bytes, Path("served").iterdir()), b""]
+        )
+    )
 
 
 def assert_installed():
@@ -82,7 +91,9 @@ def test_an_installed_library_comes_before_a_download(tool):
 @pytest.mark.parametrize("works", [True, False])
 def test_conda_forge_comes_next_unless_it_fails(tool, works):
     embed_models(Path("package/lib/libOpenImageDenoise_core.so.2"))
-    Path("bin/micromamba").write_text(f'#!/bin/sh\n{"/bin/cp -r package $3" if works else "exit 1"}\n')
+    Path("bin/micromamba").write_text(
+        f"#!/bin/sh\n{'/bin/cp -r package $3' if works else 'exit 1'}\n"
+    )
     Path("bin/micromamba").chmod(0o755)
     assert ("downloading" not in tool("install").stderr) == works
     assert_installed()

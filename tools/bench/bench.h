@@ -48,7 +48,7 @@ typedef struct peer_result {
 typedef struct measurement {
     double samples, bytes, multiply_adds;
     double resident, with_transfers, naive; /* seconds; 0 if not measured */
-    double error, tolerance;                           /* against the C reference */
+    double error, tolerance;                /* against the C reference */
     peer_result peers[MAX_PEERS];
     size_t peer_count;
 } measurement;
@@ -86,6 +86,7 @@ double largest_difference(const clf_image *actual, const clf_image *exact);
 clf_status measure_arithmetic_peak(const bench *b, double *rate, clf_error *err);
 
 /* denoise.c */
-clf_status measure_denoising(const bench *b, const workload *work, measurement *result, clf_error *err);
+clf_status measure_denoising(const bench *b, const workload *work, measurement *result,
+                             clf_error *err);
 
 #endif

@@ -30,23 +30,27 @@ typedef struct trial {
 static clf_status time_on(trial *t, const clf_image *all, double *seconds)
 {
     const clf_image *at[IMAGES] = {&all[0], &all[1], &all[2], &all[3]};
-    return time_plan(t->plan, (images){at, INPUTS}, (images){at + INPUTS, 1}, RUNS, PATIENCE_SECONDS,
-                     seconds, t->err);
+    return time_plan(t->plan, (images){at, INPUTS}, (images){at + INPUTS, 1}, RUNS,
+                     PATIENCE_SECONDS, seconds, t->err);
 }
 
 /* The C reference is slow, so it computes one corner, with the whole image's exposure. */
 static clf_status check_corner(trial *t, double *error)
 {
-    CLF_TRY(clf_apply(t->bench->ctx, "denoise_bins ! denoise_exposure", t->on_host, &t->exposure, t->err));
+    CLF_TRY(clf_apply(t->bench->ctx, "denoise_bins ! denoise_exposure", t->on_host, &t->exposure,
+                      t->err));
     char pipeline[2 * sizeof t->pipeline];
-    snprintf(pipeline, sizeof pipeline, "%s scale=%.9g", t->pipeline, (double)*(float *)t->exposure.data);
+    snprintf(pipeline, sizeof pipeline, "%s scale=%.9g", t->pipeline,
+             (double)*(float *)t->exposure.data);
     clf_box box = {.extent = {clf_min(t->output.width, CHECKED_SIDE + WIDEST_HALO),
                               clf_min(t->output.height, CHECKED_SIDE + WIDEST_HALO), 1}};
-    const clf_image parts[] = {part_of(&t->on_host[0], &box), part_of(&t->on_host[1], &box), part_of(&t->on_host[2], &box)};
+    const clf_image parts[] = {part_of(&t->on_host[0], &box), part_of(&t->on_host[1], &box),
+                               part_of(&t->on_host[2], &box)};
     const clf_image *inputs[] = {&parts[0], &parts[1], &parts[2]}, *output = &t->exact;
     CLF_TRY(clf_image_allocate(parts, &t->exact, t->err));
     clf_plan_destroy(&t->plan);
-    CLF_TRY(plan_text(t->bench->ctx, pipeline, inputs, INPUTS, &(clf_plan_options){.reference = true}, &t->plan, t->err));
+    CLF_TRY(plan_text(t->bench->ctx, pipeline, inputs, INPUTS,
+                      &(clf_plan_options){.reference = true}, &t->plan, t->err));
     CLF_TRY(clf_plan_run(t->plan, inputs, INPUTS, &output, 1, NULL, t->err));
     for (int axis = CLF_X; axis <= CLF_Y; axis++)
         box.extent[axis] = clf_min(box.extent[axis], CHECKED_SIDE);
@@ -58,7 +62,10 @@ static clf_status check_corner(trial *t, double *error)
 static clf_status run_trial(trial *t, const workload *work, measurement *result)
 {
     const bench *b = t->bench;
-    clf_image shape = {.type = CLF_F32, .width = work->width / b->shrink, .height = work->height / b->shrink, .channels = 3};
+    clf_image shape = {.type = CLF_F32,
+                       .width = work->width / b->shrink,
+                       .height = work->height / b->shrink,
+                       .channels = 3};
     CLF_TRY(clf_image_allocate(&shape, &t->output, t->err));
     shape.depth = INPUTS;
     CLF_TRY(noise_image(&shape, 1, &t->stacked, t->err));
@@ -71,24 +78,29 @@ static clf_status run_trial(trial *t, const workload *work, measurement *result)
     snprintf(t->pipeline, sizeof t->pipeline, "denoise albedo=@side normal=@third %s precision=%s",
              networks[work->size].args, work->in_float ? "f32" : "auto");
     const clf_image *inputs[] = {&t->on_host[0], &t->on_host[1], &t->on_host[2]};
-    CLF_TRY(plan_text(b->ctx, t->pipeline, inputs, INPUTS, &(clf_plan_options){.tuning = b->tuning}, &t->plan, t->err));
+    CLF_TRY(plan_text(b->ctx, t->pipeline, inputs, INPUTS, &(clf_plan_options){.tuning = b->tuning},
+                      &t->plan, t->err));
 
     if (!b->quick)
         CLF_TRY(time_on(t, t->on_host, &result->with_transfers));
     CLF_TRY(time_on(t, t->on_device, &result->resident));
-    CLF_TRY(clf_buffer_read(t->on_device[INPUTS].buffer, 0, t->output.data, clf_image_bytes(&t->output), t->err));
+    CLF_TRY(clf_buffer_read(t->on_device[INPUTS].buffer, 0, t->output.data,
+                            clf_image_bytes(&t->output), t->err));
     result->bytes = IMAGES * (double)clf_image_bytes(&t->output);
-    result->multiply_adds = (double)(shape.width * shape.height) * networks[work->size].multiply_adds;
+    result->multiply_adds =
+        (double)(shape.width * shape.height) * networks[work->size].multiply_adds;
     CLF_TRY(check_corner(t, &result->error));
     if (!b->peers || work->in_float)
         return CLF_OK;
     return peers_measure(b->peers, work, &t->stacked, &t->output, NULL, result, t->err);
 }
 
-clf_status measure_denoising(const bench *b, const workload *work, measurement *result, clf_error *err)
+clf_status measure_denoising(const bench *b, const workload *work, measurement *result,
+                             clf_error *err)
 {
     trial t = {.bench = b, .err = err};
-    *result = (measurement){.tolerance = b->is_gpu && !work->in_float ? HALF_TOLERANCE : FLOAT_TOLERANCE};
+    *result =
+        (measurement){.tolerance = b->is_gpu && !work->in_float ? HALF_TOLERANCE : FLOAT_TOLERANCE};
     const clf_status status = run_trial(&t, work, result);
     clf_plan_destroy(&t.plan);
     for (int i = 0; i < IMAGES; i++)

@@ -54,7 +54,8 @@ static void print_peers(const measurement *m)
     for (size_t i = 0; i < m->peer_count; i++) {
         const peer_result *peer = &m->peers[i];
         printf("%s %s %.*f (%.1fx%s)", i ? "," : "", peer->name, peer->seconds < 0.01 ? 3 : 1,
-               peer->seconds * 1e3, peer->seconds / m->resident, agrees(m, peer) ? "" : ", ANSWER DIFFERS");
+               peer->seconds * 1e3, peer->seconds / m->resident,
+               agrees(m, peer) ? "" : ", ANSWER DIFFERS");
     }
     printf(" |");
 }
@@ -64,7 +65,8 @@ static double times_peer(const measurement *m, const char *name)
 {
     double fastest = 0;
     for (const peer_result *peer = m->peers; peer < m->peers + m->peer_count; peer++)
-        if (agrees(m, peer) && (!name || strcmp(peer->name, name) == 0) && (fastest == 0 || peer->seconds < fastest))
+        if (agrees(m, peer) && (!name || strcmp(peer->name, name) == 0) &&
+            (fastest == 0 || peer->seconds < fastest))
             fastest = peer->seconds;
     return fastest / m->resident;
 }
@@ -90,7 +92,8 @@ static void print_target(const table *t, const workload *work, target goal, cons
         printf(" %gx %s: %.1fx, %s", goal.times_peer, goal.peer ? goal.peer : "the best peer", lead,
                lead >= goal.times_peer && times_peer(m, NULL) > 1 ? "met" : "MISSED");
     else if (goal.most_seconds > 0)
-        printf(" %g ms: %s", goal.most_seconds * 1e3, m->resident <= goal.most_seconds ? "met" : "MISSED");
+        printf(" %g ms: %s", goal.most_seconds * 1e3,
+               m->resident <= goal.most_seconds ? "met" : "MISSED");
     else if (goal.share_of_copy > 0)
         printf(" %.0f%% of copy: %.0f%%, %s", 100 * goal.share_of_copy, 100 * share_of_copy,
                share_of_copy >= goal.share_of_copy ? "met" : "MISSED");
@@ -136,7 +139,8 @@ static clf_status run_table(const settings *s, const clf_device_info *device, cl
     for (size_t i = 0; workloads[i].name; i++) {
         if (!is_wanted(s, &workloads[i]))
             continue;
-        CLF_TRY((workloads[i].operation == DENOISE ? measure_denoising : measure_workload)(&s->bench, &workloads[i], &t.rows[i], err));
+        CLF_TRY((workloads[i].operation == DENOISE ? measure_denoising : measure_workload)(
+            &s->bench, &workloads[i], &t.rows[i], err));
         if (workloads[i].operation == COPY) {
             t.copy_rate = t.rows[i].bytes / t.rows[i].resident;
             printf(

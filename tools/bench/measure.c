@@ -216,7 +216,8 @@ clf_status measure_workload(const bench *b, const workload *work, measurement *r
                             clf_error *err)
 {
     trial t = {.bench = b, .work = work, .err = err};
-    *result = (measurement){.tolerance = work->operation == RECURSIVE_GAUSSIAN ? RECURSIVE_TOLERANCE : TOLERANCE};
+    *result = (measurement){.tolerance = work->operation == RECURSIVE_GAUSSIAN ? RECURSIVE_TOLERANCE
+                                                                               : TOLERANCE};
     const clf_status status = run_trial(&t, result);
     clf_plan_destroy(&t.plan);
     clf_buffer_destroy(&t.resident_input.buffer);

@@ -69,7 +69,9 @@ def attempts(work: Workload) -> Iterator[Attempt]:
     scale = 0.18 / bins.log2().mean().exp2()
     y = scale * color
     dim = torch.where(y <= 1.5794576e-6, 1412.83765 * y, 1.64593172 * y**0.431384981 - 0.002941396)
-    encoded = torch.where(y <= 0.0322087631, dim, 0.192653254 * (y + 0.006260261).log() + 0.99862015)
+    encoded = torch.where(
+        y <= 0.0322087631, dim, 0.192653254 * (y + 0.006260261).log() + 0.99862015
+    )
     x = torch.cat([encoded / PERCEPTUAL_RANGE, albedo, normal / 2 + 0.5])[None].half()
     x = functional.pad(x, (0, -width % 16, 0, -height % 16))
     x = x.contiguous(memory_format=torch.channels_last)

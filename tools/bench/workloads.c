@@ -2,7 +2,7 @@
 #include "bench.h"
 
 #define AS_FLOAT .on_gpu = {.as_float = true}, .on_cpu = {.as_float = true}
-#define FULL_HD .width = 1920, .height = 1080
+#define FULL_HD  .width = 1920, .height = 1080
 
 const workload workloads[] = {
     {"copy", COPY, 0, CLF_F32, 1},
@@ -29,11 +29,13 @@ const workload workloads[] = {
     {"gaussian-2-rgba", GAUSSIAN, 2, CLF_U8, 4, AS_FLOAT},
     {"gaussian-20-rgba", GAUSSIAN, 20, CLF_U8, 4, AS_FLOAT},
     {"box-63-rgba", BOX, 31, CLF_U8, 4, AS_FLOAT},
-    {"denoise-720", DENOISE, BASE_NETWORK, .width = 1280, .height = 720, .for_cpu = true, .on_cpu = {1.5}},
+    {"denoise-720", DENOISE, BASE_NETWORK, .width = 1280, .height = 720, .for_cpu = true,
+     .on_cpu = {1.5}},
     {"denoise-720-small", DENOISE, SMALL_NETWORK, .width = 1280, .height = 720, .for_cpu = true},
     {"denoise-720-large", DENOISE, LARGE_NETWORK, .width = 1280, .height = 720, .for_cpu = true},
     {"denoise-1080", DENOISE, BASE_NETWORK, FULL_HD, .on_gpu = {2, .peer = "torch.compile"}},
-    {"denoise-1080-f32", DENOISE, BASE_NETWORK, FULL_HD, .in_float = true, .on_gpu = {.most_seconds = 0.016}},
+    {"denoise-1080-f32", DENOISE, BASE_NETWORK, FULL_HD, .in_float = true,
+     .on_gpu = {.most_seconds = 0.016}},
     {"denoise-1080-small", DENOISE, SMALL_NETWORK, FULL_HD},
     {"denoise-1080-large", DENOISE, LARGE_NETWORK, FULL_HD},
     {"denoise-512", DENOISE, BASE_NETWORK, .width = 512, .height = 512},

@@ -18,7 +18,7 @@ typedef struct workbench {
     size_t input_count;
     clf_plan *plan;
     const tuning *choice, *first; /* being checked; the first that ran */
-    double scale; /* the largest result */
+    double scale;                 /* the largest result */
     clf_error *err;
 } workbench;
 
@@ -67,8 +67,9 @@ static clf_status compute_reference(workbench *w)
 /* Tiles and poison must change nothing at all, unless the filter's tail reaches past its halo. */
 static allowance allowed_by_tiling(const workbench *w)
 {
-    return w->test->example->long_tail ? (allowance){(FLOAT_TOLERANCE + w->choice->tolerance) * w->scale, 2}
-                                       : (allowance){0};
+    return w->test->example->long_tail
+               ? (allowance){(FLOAT_TOLERANCE + w->choice->tolerance) * w->scale, 2}
+               : (allowance){0};
 }
 
 /* Spoils the input wherever the filter says that one output pixel does not look. */
@@ -115,7 +116,8 @@ static clf_status check_tuning(workbench *w)
     if (w->choice == first)
         CLF_TRY(clf_image_copy(whole, &w->images[FIRST_RESULT], w->err));
     CLF_TRY(compare(whole, &w->images[FIRST_RESULT], NULL,
-                    (allowance){(own + FLOAT_TOLERANCE + first->tolerance) * w->scale, 2}, "the variants differ", w->err));
+                    (allowance){(own + FLOAT_TOLERANCE + first->tolerance) * w->scale, 2},
+                    "the variants differ", w->err));
 
     CLF_TRY(check_halo_at(
         w, (clf_box){{whole->width / 2, whole->height / 2, whole->depth / 2}, {1, 1, 1}}));

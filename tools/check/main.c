@@ -71,7 +71,8 @@ static void list_tunings(const clf_filter *filter, bool with_tunables, tunings *
         const tuning own = list->at[k];
         for (const clf_tunable *tunable = filter->tunables; tunable->name; tunable++)
             for (size_t i = 0; i < CLF_COUNT(tunable->candidates) && tunable->candidates[i]; i++)
-                add_tuning(list, own.tolerance, "%s,%s=%d", own.text, tunable->name, tunable->candidates[i]);
+                add_tuning(list, own.tolerance, "%s,%s=%d", own.text, tunable->name,
+                           tunable->candidates[i]);
     }
 }
 

@@ -33,7 +33,8 @@ clf_status noise_image(const clf_image *shape, uint64_t seed, clf_image *image, 
     return CLF_OK;
 }
 
-static clf_status build_graph(clf_graph *graph, const char *pipeline, size_t input_count, clf_error *err)
+static clf_status build_graph(clf_graph *graph, const char *pipeline, size_t input_count,
+                              clf_error *err)
 {
     static const char *const names[] = {"in", "side", "third"};
     clf_node result;

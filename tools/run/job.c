@@ -85,8 +85,9 @@ static clf_status hint_at_axes(const job *j, clf_status status, clf_error *err)
         const bool is_picture = axes && strcmp(axes, "yxc") == 0;
         if (j->cmd->axes.count == 0 && (is_picture || (axes && strcmp(axes, "zyx") == 0)))
             clf_error_set(err, status, "%s\n%s was read as %s; if it is a %s, add --axes %s%s%s",
-                          err->message, input->value, axes, is_picture ? "volume" : "picture with channels",
-                          input->name, *input->name ? "=" : "", is_picture ? "zyx" : "yxc");
+                          err->message, input->value, axes,
+                          is_picture ? "volume" : "picture with channels", input->name,
+                          *input->name ? "=" : "", is_picture ? "zyx" : "yxc");
     }
     return status;
 }
@@ -117,7 +118,9 @@ static clf_status open_output(job *j, size_t index, clf_error *err)
         part->count += status ? 0 : alpha;
     }
     clf_error warning;
-    clf_error_set(&warning, CLF_OK, "%s cannot hold all %" PRId64 " channels, and gets the %" PRId64 " of the picture",
+    clf_error_set(&warning, CLF_OK,
+                  "%s cannot hold all %" PRId64 " channels, and gets the %" PRId64
+                  " of the picture",
                   path, shape->channels, part->count);
     if (!status)
         print_warning(NULL, warning.message);

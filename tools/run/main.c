@@ -54,8 +54,11 @@ int main(int argc, char **argv)
     clf_context *ctx = NULL;
     clf_error err;
     clf_status status = command_parse(argc, argv, &cmd, &err);
-    const clf_context_options options = {
-        .device = cmd.device, .plugin_path = cmd.plugin_path, .warn = print_warning, .note = print_note, .user = &cmd};
+    const clf_context_options options = {.device = cmd.device,
+                                         .plugin_path = cmd.plugin_path,
+                                         .warn = print_warning,
+                                         .note = print_note,
+                                         .user = &cmd};
     if (!status)
         status = clf_context_create(&options, &ctx, &err);
     if (!status)

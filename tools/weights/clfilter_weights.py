@@ -57,7 +57,7 @@ def all_models() -> list[Model]:
 
 def search_path() -> tuple[Path, list[Path]]:
     """The user's folder, and all the folders in which `denoise` looks, in order."""
-    user = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+    user = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
     system = (os.environ.get("XDG_DATA_DIRS") or "/usr/local/share:/usr/share").split(":")
     folders = [Path(folder, "clfilter/weights") for folder in [user, *system] if folder]
     own = os.environ.get("CLFILTER_WEIGHTS")

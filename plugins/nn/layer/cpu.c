@@ -44,8 +44,10 @@ static void fill_weights(const layer *l, float *to)
 void record_on_cpu(clf_builder *builder, const layer *l, const layer_views *views)
 {
     const size_t vector_bytes = PLANE * sizeof(float);
-    const int64_t coarse_planes = clf_div_up(l->coarse, PLANE), planes = clf_div_up(l->outputs, PLANE);
-    const int64_t vectors = planes * (1 + POSITIONS * l->direct + (SIDE - 1) * (SIDE - 1) * coarse_planes * PLANE);
+    const int64_t coarse_planes = clf_div_up(l->coarse, PLANE),
+                  planes = clf_div_up(l->outputs, PLANE);
+    const int64_t vectors =
+        planes * (1 + POSITIONS * l->direct + (SIDE - 1) * (SIDE - 1) * coarse_planes * PLANE);
     clf_memory table;
     float *weights = clf_table(builder, 0, (size_t)vectors * vector_bytes, &table);
     if (weights)
@@ -55,22 +57,26 @@ void record_on_cpu(clf_builder *builder, const layer *l, const layer_views *view
     const int64_t held = 12 * builder->traits->lanes / PLANE;
     const int64_t batch = clf_tuned(builder, "batch", 24);
     const int64_t batches = clf_div_up(clf_div_up(computed_extent(l, views, CLF_X), 4) *
-                                           clf_div_up(computed_extent(l, views, CLF_Y), 4), batch);
-    const int64_t workers = clf_min(batches, WORKERS_FOR_A_CORE * (int64_t)builder->traits->compute_units);
+                                           clf_div_up(computed_extent(l, views, CLF_Y), 4),
+                                       batch);
+    const int64_t workers =
+        clf_min(batches, WORKERS_FOR_A_CORE * (int64_t)builder->traits->compute_units);
     /* An odd size spreads the slots over the sets of the cache. */
-    const int64_t slot_size = clf_max(coarse_planes + clf_div_up(l->direct, PLANE), planes) * batch + 1;
-    const clf_memory scratch = clf_scratch(builder, (size_t)(workers * (POSITIONS + 1) * slot_size) * vector_bytes);
-    clf_launch(builder,
-               &(clf_kernel){
-                   .source = "cpu.cl",
-                   .function = "layer_on_cpu",
-                   .label = l->name,
-                   .operands = CLF_OPERANDS(CLF_VIEW(views->coarse), CLF_VIEW(views->direct),
-                                            CLF_VIEW(views->out), CLF_MEMORY(table), CLF_INT(coarse_planes),
-                                            CLF_INT(l->direct), CLF_INT(l->rectifies), CLF_INT(l->pools),
-                                            CLF_INT(clf_div_up(batches, workers)), CLF_INT(slot_size),
-                                            CLF_MEMORY(scratch)),
-                   .defines = CLF_DEFINES({"HELD", held}, {"BATCH", batch}),
-                   .groups = {workers},
-               });
+    const int64_t slot_size =
+        clf_max(coarse_planes + clf_div_up(l->direct, PLANE), planes) * batch + 1;
+    const clf_memory scratch =
+        clf_scratch(builder, (size_t)(workers * (POSITIONS + 1) * slot_size) * vector_bytes);
+    clf_launch(builder, &(clf_kernel){
+                            .source = "cpu.cl",
+                            .function = "layer_on_cpu",
+                            .label = l->name,
+                            .operands = CLF_OPERANDS(
+                                CLF_VIEW(views->coarse), CLF_VIEW(views->direct),
+                                CLF_VIEW(views->out), CLF_MEMORY(table), CLF_INT(coarse_planes),
+                                CLF_INT(l->direct), CLF_INT(l->rectifies), CLF_INT(l->pools),
+                                CLF_INT(clf_div_up(batches, workers)), CLF_INT(slot_size),
+                                CLF_MEMORY(scratch)),
+                            .defines = CLF_DEFINES({"HELD", held}, {"BATCH", batch}),
+                            .groups = {workers},
+                        });
 }

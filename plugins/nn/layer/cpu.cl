@@ -54,7 +54,8 @@ CLF_INLINE void transform_tile(clf_image tensor, int plane, int2 corner, int hal
     if (holds(tensor, first) && holds(tensor, (corner + 4) >> halving)) {
         CLF_UNROLL
         for (int i = 0; i < POSITIONS; i++)
-            d[i] = from[((i / SIDE + halving) >> halving) * pitch + ((i % SIDE + halving) >> halving)];
+            d[i] =
+                from[((i / SIDE + halving) >> halving) * pitch + ((i % SIDE + halving) >> halving)];
     } else {
         /* Through memory, so that this rare case adds little code. */
         CLF_NO_UNROLL
@@ -127,7 +128,8 @@ CLF_INLINE void restore_tile(global const channels *from, int slot_size, channel
         CLF_UNROLL
         for (int i = 0; i < 4; i++) {
             const channels *four = m + i / 2 * 2 * SIDE + i % 2 * 2;
-            const channels most = larger(larger(four[0], four[1]), larger(four[SIDE], four[SIDE + 1]));
+            const channels most =
+                larger(larger(four[0], four[1]), larger(four[SIDE], four[SIDE + 1]));
             if (i % 2 < room.x && i / 2 < room.y)
                 to[i / 2 * pitch + i % 2] = larger(most + bias, least);
         }
@@ -156,17 +158,20 @@ CLF_INLINE void layer_on_cpu(clf_image coarse, clf_image direct, clf_image out,
         CLF_NO_UNROLL
         for (int i = 0; i < BATCH; i++) {
             const long tile = min(first + i, end - 1);
-            corners[i] = (out.origin.xy << pools) + 4 * (int2)((int)(tile % tiles.x), (int)(tile / tiles.x));
+            corners[i] =
+                (out.origin.xy << pools) + 4 * (int2)((int)(tile % tiles.x), (int)(tile / tiles.x));
         }
         for (int i = 0; i < coarse_planes * BATCH; i++)
-            transform_tile(coarse, i / BATCH, corners[i % BATCH], 1, slots + slot_size + i, slot_size);
+            transform_tile(coarse, i / BATCH, corners[i % BATCH], 1, slots + slot_size + i,
+                           slot_size);
         for (int i = 0; i < direct.extent.z * BATCH; i++)
             transform_tile(direct, i / BATCH, corners[i % BATCH], 0,
                            slots + slot_size + coarse_planes * BATCH + i, slot_size);
 
         global const channels *next = weights + out.extent.z;
         for (int position = 0; position < POSITIONS; position++) {
-            const int skipped = position % SIDE == SILENT || position / SIDE == SILENT ? coarse_planes : 0;
+            const int skipped =
+                position % SIDE == SILENT || position / SIDE == SILENT ? coarse_planes : 0;
             const int inputs = (coarse_planes - skipped) * PLANE + direct_channels;
             global channels *slot = slots + position * slot_size;
             for (int plane = 0; plane < out.extent.z; plane++, next += inputs) {

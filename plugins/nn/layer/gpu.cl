@@ -22,8 +22,9 @@ CLF_INLINE void load_tile(clf_image tensor, int channel, int2 corner, int2 size,
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int pixel = get_local_id(0); pixel < size.x * size.y; pixel += SET * SHARING) {
         const int2 inside = (int2)(pixel % size.x, pixel / size.x), at = corner - 1 + inside;
-        global const float4 *from = (global const float4 *)((global const float *)tensor.data +
-            tensor_index(tensor, at, channel / PLANE) + channel % PLANE);
+        global const float4 *from =
+            (global const float4 *)((global const float *)tensor.data +
+                                    tensor_index(tensor, at, channel / PLANE) + channel % PLANE);
         CLF_UNROLL
         for (int i = 0; i < CHUNK; i += 4) {
             const float4 values = holds(tensor, at) ? from[i / 4] : 0.0f;
@@ -77,7 +78,8 @@ CLF_INLINE void layer_on_gpu(clf_image coarse, clf_image direct, clf_image out,
     const int item = get_local_id(0) % SET, set = clf_group_id(0) * SHARING + get_local_id(0) / SET;
     const int2 size = (int2)(TILE_WIDTH, HEIGHT);
     const int2 corner = (out.origin.xy << pools) + (int2)(clf_group_id(1), clf_group_id(2)) * size;
-    const int2 first = HAS_COARSE ? (int2)(item % 32, item / 32) : (int2)(item % 16 * 2, item / 16 * 4);
+    const int2 first =
+        HAS_COARSE ? (int2)(item % 32, item / 32) : (int2)(item % 16 * 2, item / 16 * 4);
 
     weights += set * set_size;
     float8 sums[PIXELS];
@@ -97,7 +99,8 @@ CLF_INLINE void layer_on_gpu(clf_image coarse, clf_image direct, clf_image out,
         CLF_UNROLL
         for (int i = 0; i < PIXELS; i += 4)
             store_outputs(out, (corner + first) / 2 + (int2)(0, i / 4), set,
-                          fmax(fmax(sums[i], sums[i + 1]), fmax(sums[i + 2], sums[i + 3])), rectifies);
+                          fmax(fmax(sums[i], sums[i + 1]), fmax(sums[i + 2], sums[i + 3])),
+                          rectifies);
         return;
     }
     CLF_UNROLL

@@ -69,8 +69,9 @@ void layer_reference(const layer *l, const clf_array *coarse, const clf_array *d
     for (int64_t i = 0; i < clf_array_count(out); i++) {
         const clf_site site = clf_array_site(out, i);
         for (int k = 0; k < side * side; k++) {
-            const double value = convolve_at(l, coarse, direct, site.channel,
-                                             site.at[CLF_X] * side + k % 2, site.at[CLF_Y] * side + k / 2);
+            const double value =
+                convolve_at(l, coarse, direct, site.channel, site.at[CLF_X] * side + k % 2,
+                            site.at[CLF_Y] * side + k / 2);
             out->samples[i] = k ? fmax(out->samples[i], value) : value;
         }
     }
@@ -105,11 +106,11 @@ clf_kernel pixel_launch(const clf_builder *builder, const char *source, const ch
 {
     const int64_t group = clf_min(builder->traits->is_cpu ? PIXEL_GROUP : 4 * PIXEL_GROUP,
                                   (int64_t)builder->traits->max_group_size);
-    return (clf_kernel){.source = source,
-                        .function = function,
-                        .groups = {clf_div_up(box->extent[CLF_X], group), box->extent[CLF_Y],
-                                   box->extent[CLF_Z]},
-                        .group_size = {(int)group}};
+    return (clf_kernel){
+        .source = source,
+        .function = function,
+        .groups = {clf_div_up(box->extent[CLF_X], group), box->extent[CLF_Y], box->extent[CLF_Z]},
+        .group_size = {(int)group}};
 }
 
 void record_pack(clf_builder *builder, const clf_view *image, const clf_view *tensor)
@@ -121,9 +122,10 @@ void record_pack(clf_builder *builder, const clf_view *image, const clf_view *te
 
 void record_unpack(clf_builder *builder, const clf_view *tensor, const clf_view *image)
 {
-    clf_launch(builder, &(clf_kernel){.source = "tensor.cl",
-                                      .function = "unpack",
-                                      .operands = CLF_OPERANDS(CLF_VIEW(*tensor), CLF_VIEW(*image))});
+    clf_launch(builder,
+               &(clf_kernel){.source = "tensor.cl",
+                             .function = "unpack",
+                             .operands = CLF_OPERANDS(CLF_VIEW(*tensor), CLF_VIEW(*image))});
 }
 
 void refuse_volumes(const clf_stage *stage)

@@ -40,11 +40,13 @@ static entry *fill_taps(const clf_stage *stage, const layer *l, int64_t output, 
     for (int64_t input = 0; input < (phase < 0 ? l->direct : l->coarse); input += PLANE)
         for (int tap = 0; tap < taps * taps; tap++)
             for (int64_t plane = 0; plane < planes; plane++)
-                fill_weights(stage, l, output + plane * PLANE, input, phase, tap / taps, tap % taps, to++);
+                fill_weights(stage, l, output + plane * PLANE, input, phase, tap / taps, tap % taps,
+                             to++);
     return to;
 }
 
-static void fill_set(const clf_stage *stage, const layer *l, int64_t output, int64_t planes, entry *to)
+static void fill_set(const clf_stage *stage, const layer *l, int64_t output, int64_t planes,
+                     entry *to)
 {
     for (int64_t plane = 0; plane < planes; plane++, to++)
         for (int i = 0; i < WARP * 4; i++)
@@ -57,10 +59,11 @@ static void fill_set(const clf_stage *stage, const layer *l, int64_t output, int
 void record_on_matrix_units(clf_builder *builder, const layer *l, const layer_views *views)
 {
     const int64_t rows = clf_tuned(builder, "warp_rows", 8);
-    const int64_t planes = clf_div_up(l->outputs, PLANE) % 2 ? 1 : clf_tuned(builder, "warp_planes", 2);
+    const int64_t planes =
+        clf_div_up(l->outputs, PLANE) % 2 ? 1 : clf_tuned(builder, "warp_planes", 2);
     const int64_t sets = clf_div_up(l->outputs, planes * PLANE);
     const int64_t set_size = planes * (1 + PHASES * 4 * clf_div_up(l->coarse, PLANE) +
-                                             TAPS * clf_div_up(l->direct, PLANE));
+                                       TAPS * clf_div_up(l->direct, PLANE));
     clf_memory table;
     entry *entries = clf_table(builder, planes,
                                (size_t)(sets * set_size + ENTRIES_AHEAD) * sizeof *entries, &table);
@@ -76,12 +79,12 @@ void record_on_matrix_units(clf_builder *builder, const layer *l, const layer_vi
                    .label = l->name,
                    .operands = CLF_OPERANDS(CLF_VIEW(views->coarse), CLF_VIEW(views->direct),
                                             CLF_VIEW(views->out), CLF_MEMORY(table),
-                                            CLF_INT(set_size * WARP), CLF_LOCAL(2 * tile_bytes + MARGIN * PIXEL_BYTES)),
+                                            CLF_INT(set_size * WARP),
+                                            CLF_LOCAL(2 * tile_bytes + MARGIN * PIXEL_BYTES)),
                    .defines = CLF_DEFINES({"ROWS", rows}, {"PLANES", planes},
                                           {"HAS_COARSE", l->coarse > 0},
                                           {"RECTIFIES", l->rectifies}, {"POOLS", l->pools}),
-                   .groups = {sets,
-                              clf_div_up(computed_extent(l, views, CLF_X), TILE_WIDTH),
+                   .groups = {sets, clf_div_up(computed_extent(l, views, CLF_X), TILE_WIDTH),
                               clf_div_up(computed_extent(l, views, CLF_Y), height)},
                    .group_size = {4 * WARP},
                });

@@ -1,20 +1,21 @@
 /* A layer on NVIDIA's matrix units, in half with float sums.
  *
- * A group takes a tile of 32 by 2 * ROWS pixels, and each of four warps 16 by ROWS of them in PLANES
- * planes of outputs: a quadrant, or with a coarse input the pixels of one phase.
+ * A group takes a tile of 32 by 2 * ROWS pixels, and each of four warps 16 by ROWS of them in
+ * PLANES planes of outputs: a quadrant, or with a coarse input the pixels of one phase.
  *
- * Inputs pass through local memory a step at a time, the next arriving while one is used: first a few coarse planes in each, then one direct plane. A row of
- * 16 pixels is loaded once for the taps of a whole column. Weights come straight from the cache, in
- * the order and the layout in which they are used.
+ * Inputs pass through local memory a step at a time, the next arriving while one is used: first a
+ * few coarse planes in each, then one direct plane. A row of 16 pixels is loaded once for the taps
+ * of a whole column. Weights come straight from the cache, in the order and the layout in which
+ * they are used.
  */
 #include "ptx.cl"
 #include "tensor.cl"
 
-#define GROUP  128
-#define HEIGHT (2 * ROWS)
+#define GROUP       128
+#define HEIGHT      (2 * ROWS)
 #define DIRECT_SIZE (int2)(TILE_WIDTH, HEIGHT)
 #define COARSE_SIZE (int2)(TILE_WIDTH / 2, ROWS)
-#define STRIDE (HAS_COARSE ? 2 : 1) /* between a warp's pixels */
+#define STRIDE      (HAS_COARSE ? 2 : 1) /* between a warp's pixels */
 
 /* In local memory a pixel of a plane is two pieces. Each row has room before its frame, so that
  * the tile's own columns start on a line of 128 bytes, as they do in the tensor. */
@@ -78,7 +79,8 @@ CLF_INLINE void fetch_plane(courier *c, clf_image tensor, int2 size, uint buffer
     CLF_UNROLL
     for (int y = 0; y < rows; y += rows_at_once, from += 2 * rows_at_once * tensor.row_pitch)
         if (y + rows_at_once <= rows || item < (rows - y) * 2 * size.x)
-            start_copy(buffer + c->to + y * (size.x + MARGIN) * 2 * PIECE_BYTES, from, c->y + y < c->rows);
+            start_copy(buffer + c->to + y * (size.x + MARGIN) * 2 * PIECE_BYTES, from,
+                       c->y + y < c->rows);
     if (item < 4 * rows)
         start_copy(buffer + c->extra_to, c->extra_from, c->extra_is_real);
     c->from += 2 * tensor.slice_pitch;
@@ -106,15 +108,15 @@ CLF_INLINE void add_plane(warp_state *w, uint buffer, int2 first, int pitch, int
     const int depth = taps == 2 ? 4 : 3, lane = get_local_id(0) % 32;
     CLF_UNROLL
     for (int x = 0; x < taps; x++) {
-        const uint column = buffer + first.y * pitch + piece_offset(first.x + lane % 16 * stride + x - 1, lane / 16, stride);
+        const uint column = buffer + first.y * pitch +
+                            piece_offset(first.x + lane % 16 * stride + x - 1, lane / 16, stride);
         uint4 rows[2 * ROWS + 1];
         CLF_UNROLL
         for (int y = 0; y < taps; y++) {
             CLF_UNROLL
             for (int row = 0; row < ROWS; row++)
                 if (y < stride || row == ROWS - 1)
-                    rows[row * stride + y] =
-                        load_matrix(column + (row * stride + y) * pitch);
+                    rows[row * stride + y] = load_matrix(column + (row * stride + y) * pitch);
             CLF_UNROLL
             for (int plane = 0; plane < PLANES; plane++) {
                 const int turn = (x * taps + y) * PLANES + plane;
@@ -148,7 +150,7 @@ CLF_INLINE void store_column(clf_image out, int2 at, int first_plane, int count,
     const int rows = room.x > 0 && get_local_id(0) % 4 * 4 < out.channels ? room.y : 0;
     CLF_UNROLL
     for (int plane = 0; plane < PLANES; plane++, top += 2 * out.slice_pitch) {
-                global uchar *to = top;
+        global uchar *to = top;
         CLF_UNROLL
         for (int row = 0; row < count; row++, to += 2 * stride * out.row_pitch)
             if (row * stride < rows)
@@ -181,7 +183,8 @@ CLF_INLINE void store_results(const warp_state *w, clf_image out, int2 first, in
         const uint2 b = larger_halves(far[plane][row], far[plane][row + 1]);
         pooled[plane][row / 2] = larger_halves(takes_far ? b : a, exchange(takes_far ? a : b, 4));
     }
-    store_column(out, first / 2 + (int2)(pixel / 2 + takes_far * 4, 0), first_plane, ROWS / 2, 1, pooled);
+    store_column(out, first / 2 + (int2)(pixel / 2 + takes_far * 4, 0), first_plane, ROWS / 2, 1,
+                 pooled);
 }
 
 /* Each set of outputs has `set_size` entries of `weights`: its biases, its folded weights for each

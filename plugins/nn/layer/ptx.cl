@@ -26,8 +26,8 @@ CLF_INLINE uint4 load_matrix(uint address)
 {
     uint a, b, c, d;
     __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
-                 : "r"(address));
+                     : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
+                     : "r"(address));
     return (uint4)(a, b, c, d);
 }
 
@@ -37,9 +37,9 @@ CLF_INLINE float4 multiply_matrices(float4 sums, uint4 a, uint2 b)
 {
     float x = sums.x, y = sums.y, z = sums.z, w = sums.w;
     __asm__ volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
-                 "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                 : "+f"(x), "+f"(y), "+f"(z), "+f"(w)
-                 : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
+                     "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                     : "+f"(x), "+f"(y), "+f"(z), "+f"(w)
+                     : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
     return (float4)(x, y, z, w);
 }
 

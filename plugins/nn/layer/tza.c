@@ -117,7 +117,8 @@ const tensor_entry *tza_find(const weight_file *file, const char *prefix, const 
     const size_t length = strlen(prefix);
     for (size_t i = 0; i < file->tensor_count; i++) {
         const tensor_entry *tensor = &file->tensors[i];
-        if (tensor->name_bytes == length + strlen(suffix) && memcmp(tensor->name, prefix, length) == 0 &&
+        if (tensor->name_bytes == length + strlen(suffix) &&
+            memcmp(tensor->name, prefix, length) == 0 &&
             memcmp(tensor->name + length, suffix, strlen(suffix)) == 0)
             return tensor;
     }

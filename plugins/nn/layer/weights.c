@@ -49,10 +49,11 @@ bool weights_open_model(const clf_stage *stage, const char *model, weight_file *
 {
     if (find_installed(model, file))
         return tza_read(stage, file);
-    clf_fail(stage, CLF_ERROR_FILE,
-             "the weights %s.tza are not installed. Set CLFILTER_WEIGHTS to a folder that has them, "
-             "or run: clfilter-weights install",
-             model);
+    clf_fail(
+        stage, CLF_ERROR_FILE,
+        "the weights %s.tza are not installed. Set CLFILTER_WEIGHTS to a folder that has them, "
+        "or run: clfilter-weights install",
+        model);
     return false;
 }
 
@@ -90,7 +91,8 @@ static void generate(const clf_stage *stage, layer *l, float *values, int64_t co
     for (int64_t i = 0; i < count; i++) {
         state = state * 1664525 + 1013904223;
         const double unit = state * 0x1p-32;
-        values[i] = (float)rounded_to_half(stage, i < l->outputs ? unit / 2 : (2 * unit - 1) * reach);
+        values[i] =
+            (float)rounded_to_half(stage, i < l->outputs ? unit / 2 : (2 * unit - 1) * reach);
     }
 }
 
@@ -119,8 +121,9 @@ static bool check_shapes(const clf_stage *stage, const weight_file *file, const 
         clf_fail(stage, CLF_ERROR_FILE, "%s: %s needs 3x3 weights, and a bias for each output",
                  file->path, l->name);
     else if (weights->dimensions[1] != l->coarse + l->direct)
-        clf_fail(stage, CLF_ERROR_IMAGE, "%s: %s takes %" PRId64 " channels, but would get %" PRId64,
-                 file->path, l->name, weights->dimensions[1], l->coarse + l->direct);
+        clf_fail(stage, CLF_ERROR_IMAGE,
+                 "%s: %s takes %" PRId64 " channels, but would get %" PRId64, file->path, l->name,
+                 weights->dimensions[1], l->coarse + l->direct);
     else
         return true;
     return false;

@@ -14,11 +14,15 @@ def plain(header):
 
 
 def assert_same_files(copy, original):
-    for (header, channels), (first_header, first) in zip(read_exr(copy), read_exr(original), strict=True):
+    for (header, channels), (first_header, first) in zip(
+        read_exr(copy), read_exr(original), strict=True
+    ):
         assert plain(header) == plain(first_header) and channels.keys() == first.keys()
         for name, samples in channels.items():
             assert samples.dtype == first[name].dtype
-            if first_header["compression"].name.startswith("DWA"):  # releases decode it a little differently
+            if first_header["compression"].name.startswith(
+                "DWA"
+            ):  # releases decode it a little differently
                 np.testing.assert_allclose(samples, first[name], rtol=4e-3, atol=1e-6)
             else:
                 assert samples.tobytes() == first[name].tobytes()
@@ -40,7 +44,7 @@ def test_luminance_and_chroma_become_rgb(path):
 @pytest.mark.parametrize("name", [*LOSSLESS, "PXR24", "B44", "B44A", "DWAA", "DWAB"])
 @pytest.mark.parametrize("tiled", [False, True])
 def test_every_compression_in_lines_and_in_tiles(name, tiled):
-    attributes = {"compression": getattr(OpenEXR, f"{name}_COMPRESSION"), "owner": "é \" \n"}
+    attributes = {"compression": getattr(OpenEXR, f"{name}_COMPRESSION"), "owner": 'é " \n'}
     if tiled:
         attributes |= {"type": OpenEXR.tiledimage, "tiles": OpenEXR.TileDescription()}
     channels = {"G": noise((50, 70), "f2"), "Z": noise((50, 70)), "id": noise((50, 70), "u4")}
