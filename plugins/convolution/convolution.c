@@ -129,6 +129,8 @@ static void configure(clf_stage *stage, bool flipped)
         kernel->before[axis] = flipped ? (kernel->extent[axis] - 1) / 2 : halo[axis];
     }
     clf_set_window(stage, 0, halo, clf_stage_border(stage));
+    /* Transforms then lie alike in every tiling. */
+    fft_block(kernel, stage->alignment);
     stage->reach[KERNEL_PORT]->access = CLF_ACCESS_VALUES;
     if (!typed->given)
         return;
@@ -197,6 +199,7 @@ static const clf_port inputs[] = {
 };
 
 static const clf_variant variants[] = {
+    {.name = "fft", .record = record_fft, .for_gpu = true, .can_run = fft_can_run},
     {.name = "gpu", .record = record_gpu, .for_gpu = true, .can_run = gpu_can_run},
     {.name = "cpu", .record = record_cpu, .for_cpu = true, .can_run = cpu_can_run},
     {.name = "naive", .record = record_naive},
@@ -212,7 +215,7 @@ static const clf_tunable tunables[] = {
 static const char notes[] =
     "A kernel with an even side is centred as in SciPy. NaN and infinity spread to every output "
     "that gives them a weight other than 0. A large typed kernel that is a product of lines runs "
-    "as `separable`.";
+    "as `separable`. On a GPU, 2D kernels from about 11x11 to 51x51 go through an FFT.";
 
 static const clf_filter convolve = {
     .name = "convolve",

@@ -5,7 +5,7 @@
  * does ROWS * TAPS_Y multiply-adds. All reuse is down the column, so channels only change the
  * distance between the kernel's columns. A large kernel is applied in blocks, a tile for each.
  */
-#include <columns.cl>
+#include "kernel_column.cl"
 
 #define HALO      ((TAPS_X - 1) * CHANNELS)
 #define TILE_ROWS (ROWS + TAPS_Y - 1)
@@ -37,20 +37,6 @@ CLF_INLINE void load_tile(clf_image in, clf_border border, int3 corner, local fl
             tile[(halo_top + y) * PITCH + halo_column] = halo[y];
 }
 
-CLF_INLINE void add_kernel_column(float *sums, local const float *column,
-                                  CLF_READ_ONLY float *weights)
-{
-    float values[TILE_ROWS];
-    CLF_UNROLL
-    for (int y = 0; y < TILE_ROWS; y++)
-        values[y] = column[y * PITCH];
-    /* As in SciPy, a weight of 0 ignores even a NaN. */
-    CLF_UNROLL
-    for (int tap = 0; tap < TAPS_Y; tap++)
-        if (!HAS_ZEROS || weights[tap] != 0)
-            clf_add_taps(sums, ROWS, values + tap, weights + tap, 1);
-}
-
 CLF_INLINE void convolve_tiles(clf_image in, clf_image out, clf_border border,
                                CLF_READ_ONLY float *weights, int left, int above, int in_front,
                                local float *tile)
@@ -74,7 +60,7 @@ CLF_INLINE void convolve_tiles(clf_image in, clf_image out, clf_border border,
         CLF_NO_UNROLL
 #endif
         for (int x = 0; x < TAPS_X; x++)
-            add_kernel_column(sums, tile + item + x * CHANNELS,
+            add_kernel_column(sums, tile + item + x * CHANNELS, PITCH,
                               weights + (block * TAPS_X + x) * TAPS_Y);
     }
     clf_write_column(out, first.x + item, first.y, first.z, ROWS, sums);

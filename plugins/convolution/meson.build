@@ -1,10 +1,14 @@
 sources = files(
   'convolution.c',
   'record_cpu.c',
+  'record_fft.c',
   'record_gpu.c',
 )
 kernels = files(
   'cpu.cl',
+  'fft.cl',
+  'fourier.cl',
   'gpu.cl',
+  'kernel_column.cl',
   'naive.cl',
 )

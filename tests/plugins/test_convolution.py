@@ -49,3 +49,17 @@ def test_bad_kernels():
     assert "sums to 0" in refusal(image, "convolve kernel=-1,1 normalize=true", status=2)
     assert "channels" in refusal(image, "convolve kernel=@in")
     assert "NaN" in refusal(np.full((3, 3), np.nan, "f4"), "convolve kernel=@in")
+
+
+@pytest.mark.unsanitized
+def test_the_fft_leaves_to_direct_sums_what_it_would_spoil():
+    image, kernel, fft = noise((300, 260)), noise((14, 15), seed=1), ("--tuning", "variant=fft")
+    image[20, 20], image[20, 130], image[140, 30] = np.nan, np.inf, 1e20
+    image[110:160, 130:200] *= 1e-12
+    image[250:, :80] = 0
+    for border in BORDERS:
+        pipeline = f"convolve kernel=@k border={border}"
+        whole = apply(image, pipeline, *fft, k=kernel)
+        exact = ndimage.convolve(image.astype(float), kernel, mode=border)
+        np.testing.assert_allclose(whole, exact, rtol=1e-5, atol=0)
+        np.testing.assert_array_equal(apply(image, pipeline, *fft, "--tile", 50, k=kernel), whole)

@@ -1,0 +1,16 @@
+/* The inner loop of direct convolution on a GPU, for ROWS sums down a column of a tile. */
+#include <columns.cl>
+
+CLF_INLINE void add_kernel_column(float *sums, local const float *column, int pitch,
+                                  CLF_READ_ONLY float *weights)
+{
+    float values[ROWS + TAPS_Y - 1];
+    CLF_UNROLL
+    for (int y = 0; y < ROWS + TAPS_Y - 1; y++)
+        values[y] = column[y * pitch];
+    /* As in SciPy, a weight of 0 ignores even a NaN. */
+    CLF_UNROLL
+    for (int tap = 0; tap < TAPS_Y; tap++)
+        if (!HAS_ZEROS || weights[tap] != 0)
+            clf_add_taps(sums, ROWS, values + tap, weights + tap, 1);
+}
