@@ -35,12 +35,15 @@ static clf_status print_filters(const clf_context *ctx, clf_error *err)
 
 static void print_paragraph(const char *text)
 {
-    while (strlen(text) > LINE_WIDTH) {
-        const char *blank = memrchr(text, ' ', LINE_WIDTH);
-        if (!blank)
+    for (size_t left = strlen(text); left > LINE_WIDTH;) {
+        size_t length = LINE_WIDTH;
+        while (length > 0 && text[length] != ' ')
+            length--;
+        if (length == 0)
             break;
-        printf("%.*s\n", (int)(blank - text), text);
-        text = blank + 1;
+        printf("%.*s\n", (int)length, text);
+        text += length + 1;
+        left -= length + 1;
     }
     puts(text);
 }
