@@ -90,6 +90,16 @@ layout choose_layout(const clf_image &shape)
     return chosen;
 }
 
+/* OpenEXR counts the chunks anew. Header::erase would leak the attribute. */
+Imf::Header without_chunk_count(const Imf::Header &header)
+{
+    Imf::Header rest;
+    for (auto entry = header.begin(); entry != header.end(); ++entry)
+        if (std::string(entry.name()) != "chunkCount")
+            rest.insert(entry.name(), entry.attribute());
+    return rest;
+}
+
 /* Parts keep their own windows unless the image was cropped or scaled. */
 void fit_headers(exr::headers &parts, const Imath::Box2i &window)
 {
@@ -97,7 +107,7 @@ void fit_headers(exr::headers &parts, const Imath::Box2i &window)
     for (const Imf::Header &header : parts)
         before.extendBy(header.dataWindow());
     for (Imf::Header &header : parts) {
-        header.erase("chunkCount"); /* OpenEXR counts them anew */
+        header = without_chunk_count(header);
         header.dataWindow() = before == window ? header.dataWindow() : window;
         /* Lossy compression would change the layers that were only passing through. */
         if (header.compression() > Imf::PIZ_COMPRESSION)
