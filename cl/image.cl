@@ -62,12 +62,28 @@ CLF_INLINE clf_image clf_open(global uchar *data, int type, int channels, clf_la
     return image;
 }
 
-/* Use this in place of get_group_id: it stays right if the core cuts a launch into parts. */
+/* The core cuts long launches into parts, so OpenCL's own indices are replaced by ones that count
+ * in the whole launch. PoCL compiles a kernel again for its first offset other than 0, so on a CPU
+ * every launch starts one group late. */
 CLF_INLINE int clf_group_id(int dimension)
 {
-    return (int)get_group_id(dimension) +
+    return (int)get_group_id(dimension) - (CLF_CPU && dimension == 2) +
            (int)((uint)get_global_offset(dimension) / CLF_GROUP_SIZE(dimension));
 }
+
+CLF_INLINE size_t clf_global_id(int dimension)
+{
+    return get_global_id(dimension) - (CLF_CPU && dimension == 2) * CLF_GROUP_SIZE(dimension);
+}
+
+#undef get_group_id
+#undef get_global_id
+#undef get_num_groups
+#undef get_global_size
+#define get_group_id(dimension)    ((size_t)clf_group_id(dimension))
+#define get_global_id(dimension)   clf_global_id(dimension)
+#define get_num_groups(dimension)  launches_may_be_cut_so_pass_their_size_as_an_operand
+#define get_global_size(dimension) launches_may_be_cut_so_pass_their_size_as_an_operand
 
 /* ---- Samples by index ----------------------------------------------------------------------- */
 

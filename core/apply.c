@@ -13,7 +13,7 @@ static clf_status plan_pipeline(clf_graph *graph, const char *pipeline, const cl
 
 static clf_status run_into(clf_plan *plan, const clf_image *in, clf_image *out, clf_error *err)
 {
-    const bool allocates = out && !out->data && !out->buffer;
+    const bool allocates = out && !out->data && !out->buffer && !out->region;
     if (allocates)
         CLF_TRY(clf_image_allocate(clf_plan_output(plan, 0), out, err));
     const clf_image *outputs[] = {out};

@@ -7,7 +7,7 @@ subdir('support')
 executable(
   'test-api',
   'core/api_images.c',
-  'core/api_main.c',
+  'core/api_long_work.c', 'core/api_main.c',
   'core/api_plans.c',
   dependencies: [clfilter_io, cmocka, math, opencl, dependency('threads')],
 )

@@ -95,7 +95,7 @@ clf_status image_resolve(const clf_image *image, clf_image *resolved, clf_error 
 {
     if (!image)
         return CLF_FAIL(err, CLF_ERROR_USAGE, "the image is NULL");
-    copy_versioned(resolved, sizeof *resolved, image, SIZE_THROUGH(clf_image, buffer_offset));
+    copy_versioned(resolved, sizeof *resolved, image, SIZE_THROUGH(clf_image, region_user));
     resolved->size = sizeof *resolved;
     resolved->height += !resolved->height;
     resolved->depth += !resolved->depth;

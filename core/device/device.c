@@ -1,6 +1,7 @@
 /* An open device: its queue, its memory and launches on it. */
 #include "device.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static const char *explain_code(cl_int code)
@@ -156,17 +157,33 @@ static cl_int time_event(cl_event event, double *seconds)
     return code;
 }
 
-clf_status device_launch(device *dev, cl_kernel kernel, const kernel_argument *arguments,
-                         size_t argument_count, const size_t global[3], const size_t local[3],
-                         double *seconds, clf_error *err)
+clf_status device_set_arguments(cl_kernel kernel, const kernel_argument *arguments, size_t count,
+                                clf_error *err)
 {
-    for (cl_uint i = 0; i < argument_count; i++)
+    for (cl_uint i = 0; i < count; i++)
         CLF_TRY(opencl_check(clSetKernelArg(kernel, i, arguments[i].size, arguments[i].value),
                              "setting a kernel's arguments", err));
+    return CLF_OK;
+}
+
+clf_status device_launch(device *dev, cl_kernel kernel, const size_t corner[3],
+                         const size_t groups[3], const size_t local[3], double *seconds,
+                         clf_error *err)
+{
+    size_t offset[3], global[3];
+    for (int i = 0; i < 3; i++) {
+        /* The extra group on a CPU is explained at clf_group_id, in cl/image.cl. */
+        offset[i] = (corner[i] + (i == 2 && dev->facts->traits.is_cpu)) *local[i];
+        global[i] = groups[i] *local[i];
+    }
     cl_event event = NULL;
-    CLF_TRY(opencl_check(clEnqueueNDRangeKernel(dev->queue, kernel, 3, NULL, global, local, 0, NULL,
-                                                seconds ? &event : NULL),
+    CLF_TRY(opencl_check(clEnqueueNDRangeKernel(dev->queue, kernel, 3, offset, global, local, 0,
+                                                NULL, seconds ? &event : NULL),
                          "launching a kernel", err));
     dev->counts.launches++;
-    return seconds ? opencl_check(time_event(event, seconds), "timing a kernel", err) : CLF_OK;
+    if (!seconds)
+        return CLF_OK;
+    CLF_TRY(opencl_check(time_event(event, seconds), "timing a kernel", err));
+    dev->counts.longest_launch = fmax(dev->counts.longest_launch, *seconds);
+    return CLF_OK;
 }

@@ -86,10 +86,13 @@ typedef struct kernel_argument {
     const void *value;
 } kernel_argument;
 
-/* Queues a kernel. With `seconds` it also waits, and gives the time on the device. */
-clf_status device_launch(device *dev, cl_kernel kernel, const kernel_argument *arguments,
-                         size_t argument_count, const size_t global[3], const size_t local[3],
-                         double *seconds, clf_error *err);
+clf_status device_set_arguments(cl_kernel kernel, const kernel_argument *arguments, size_t count,
+                                clf_error *err);
+
+/* Queues a box of work-groups. With `seconds` it also waits, and gives the time on the device. */
+clf_status device_launch(device *dev, cl_kernel kernel, const size_t corner[3],
+                         const size_t groups[3], const size_t local[3], double *seconds,
+                         clf_error *err);
 
 /* ---- program.c, cache.c ------------------------------------------------------------------- */
 

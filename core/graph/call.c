@@ -60,6 +60,7 @@ clf_status call_finish(call *use, arena *memory, clf_error *err)
             CLF_TRY(value_from_text(param, param->fallback, memory, &use->values[i], err));
         else if (!param->optional)
             return CLF_FAIL(err, CLF_ERROR_USAGE, "%s= is missing (%s)", param->name, param->help);
+        use->values[i].is_default = true;
     }
     for (int i = 1; i < used->input_count; i++)
         if (!use->inputs[i] && !used->about.inputs[i].optional)

@@ -1,5 +1,5 @@
 /* Checks the caller's images for a run, and finds those that the device can use in place. */
-#include "plan.h"
+#include "run.h"
 
 #include <stdlib.h>
 
@@ -30,8 +30,11 @@ static clf_status check_image(const run *r, const clf_image *given, const clf_sh
         (shape.type != planned->type && !unrounded))
         return CLF_FAIL(r->err, CLF_ERROR_IMAGE, "it is %s, but the plan has %s",
                         describe_shape(&shape).chars, describe_shape(planned).chars);
-    if (!image->data == !image->buffer)
-        return CLF_FAIL(r->err, CLF_ERROR_USAGE, "it must have either data or a buffer");
+    if (!!image->data + !!image->buffer + !!image->region != 1)
+        return CLF_FAIL(r->err, CLF_ERROR_USAGE,
+                        "it must have exactly one of data, a buffer and a region callback");
+    if (image->region && r->plan->options.reference)
+        return CLF_FAIL(r->err, CLF_ERROR_USAGE, "the C reference needs it in host memory");
     if (!image->buffer)
         return CLF_OK;
     if (image->buffer->context != r->plan->context || r->plan->options.reference)
@@ -78,7 +81,8 @@ static bool overlap(const clf_image *a, const clf_image *b)
 static bool overlaps_any(const binding *bound, const binding *others, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (&others[i] != bound && overlap(&bound->image, &others[i].image))
+        if (&others[i] != bound && !others[i].stream && !bound->stream &&
+            overlap(&bound->image, &others[i].image))
             return true;
     return false;
 }
@@ -96,7 +100,7 @@ static clf_status take_snapshot(run *r, binding *input)
     return CLF_OK;
 }
 
-static clf_status find_home(run *r, binding *bound, bool is_output)
+clf_status binding_find_home(run *r, binding *bound, bool is_output)
 {
     const clf_image *image = &bound->image;
     const clf_plan *plan = r->plan;
@@ -107,14 +111,15 @@ static clf_status find_home(run *r, binding *bound, bool is_output)
 
     const clf_device_info *info = &plan->facts->info;
     cl_mem memory = image->buffer ? image->buffer->block.memory : NULL;
-    bound->shares_host = !memory && !clashes && info->shares_host_memory &&
+    bound->shares_host = !memory && !clashes && !bound->sticks_out && info->shares_host_memory &&
                          is_device_layout(image) && span_bytes(image) <= info->largest_allocation;
     if (bound->shares_host)
         CLF_TRY(device_share(r->dev, image->data, span_bytes(image), is_output, &memory, r->err));
     const int64_t sample = (int64_t)clf_type_size(image->type);
     bound->home = (placement){
         .memory = memory,
-        .box = {.extent = {image->width, image->height, image->depth}},
+        .box = {{bound->corner[CLF_X], bound->corner[CLF_Y], bound->corner[CLF_Z]},
+                {image->width, image->height, image->depth}},
         .offset = image->buffer ? (int64_t)image->buffer_offset / sample : 0,
         .row_pitch = image->y_stride / sample,
         .slice_pitch = image->z_stride / sample,
@@ -122,35 +127,55 @@ static clf_status find_home(run *r, binding *bound, bool is_output)
     return CLF_OK;
 }
 
+/* The outputs follow the inputs. */
+static size_t binding_count(const run *r)
+{
+    return r->plan->input_count + r->plan->output_count;
+}
+
 clf_status bindings_place(run *r)
 {
     const clf_plan *plan = r->plan;
-    for (size_t i = 0; i < plan->input_count; i++) {
-        binding *input = &r->inputs[i];
-        if (plan->stats.tiles > 1 && input->image.data &&
-            overlaps_any(input, r->outputs, plan->output_count))
-            CLF_TRY(take_snapshot(r, input));
-        CLF_TRY(find_home(r, input, false));
+    for (binding *bound = r->inputs; bound < r->inputs + binding_count(r); bound++)
+        if (bound->image.region)
+            CLF_TRY(stream_create(&bound->image, &bound->stream, r->err));
+    for (binding *bound = r->inputs; bound < r->inputs + binding_count(r); bound++) {
+        const bool is_output = bound >= r->outputs;
+        if (!is_output && plan->stats.tiles > 1 && bound->image.data &&
+            overlaps_any(bound, r->outputs, plan->output_count))
+            CLF_TRY(take_snapshot(r, bound));
+        if (!bound->stream)
+            CLF_TRY(binding_find_home(r, bound, is_output));
     }
-    for (size_t i = 0; i < plan->output_count; i++)
-        CLF_TRY(find_home(r, &r->outputs[i], true));
     return CLF_OK;
+}
+
+clf_status binding_unshare(run *r, binding *bound, bool is_output, clf_error *err)
+{
+    if (!bound->shares_host || !bound->home.memory)
+        return CLF_OK;
+    return device_unshare(r->dev, &bound->home.memory, is_output ? span_bytes(&bound->image) : 0,
+                          err);
+}
+
+/* Only the first failure is described. */
+static void note_outcome(clf_status *status, clf_status outcome)
+{
+    *status = *status ? *status : outcome;
 }
 
 clf_status bindings_release(run *r, clf_status status)
 {
-    const size_t inputs = r->plan->input_count;
-    for (size_t i = 0; i < inputs + r->plan->output_count; i++) {
-        binding *bound = i < inputs ? &r->inputs[i] : &r->outputs[i - inputs];
-        if (!bound->shares_host || !bound->home.memory)
-            continue;
-        const size_t written = i < inputs ? 0 : span_bytes(&bound->image);
-        const clf_status released =
-            device_unshare(r->dev, &bound->home.memory, written, status ? NULL : r->err);
-        status = status ? status : released;
+    binding *end = r->inputs + binding_count(r);
+    for (binding *bound = r->inputs; bound < end; bound++)
+        note_outcome(&status,
+                     binding_unshare(r, bound, bound >= r->outputs, status ? NULL : r->err));
+    note_outcome(&status, device_finish(r->dev, status ? NULL : r->err));
+    for (binding *bound = r->inputs; bound < end; bound++) {
+        if (bound->stream && !status)
+            status = stream_wait(bound->stream, r->err);
+        stream_destroy(bound->stream);
+        free(bound->snapshot);
     }
-    const clf_status finished = device_finish(r->dev, status ? NULL : r->err);
-    for (size_t i = 0; i < inputs; i++)
-        free(r->inputs[i].snapshot);
-    return status ? status : finished;
+    return status;
 }

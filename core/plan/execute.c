@@ -1,5 +1,5 @@
 /* Launches the kernels that a stage recorded, on the current tile. */
-#include "plan.h"
+#include "run.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -111,7 +111,7 @@ static clf_status gather_arguments(const run *r, pass *p, stage *s, int now,
     return CLF_OK;
 }
 
-static clf_status execute_launch(const run *r, pass *p, stage *s, int now)
+static clf_status execute_launch(run *r, pass *p, stage *s, int now)
 {
     launch *l = &s->recorded.launches.at[now];
     const char *name = s->recorded.strings.chars + l->name;
@@ -125,9 +125,11 @@ static clf_status execute_launch(const run *r, pass *p, stage *s, int now)
     kernel_argument arguments[2 * MAX_OPERANDS];
     size_t count = 0;
     CLF_TRY(gather_arguments(r, p, s, now, storage, arguments, &count));
-    double seconds = 0;
-    CLF_TRY(device_launch(r->dev, l->kernel, arguments, count, l->global, l->local,
-                          r->options.profile ? &seconds : NULL, r->err));
+    CLF_TRY(device_set_arguments(l->kernel, arguments, count, r->err));
+    if (s->paces.count == (size_t)now && !LIST_PUSH(s->paces, (pace){0}))
+        return OUT_OF_MEMORY(r->err);
+    double seconds;
+    CLF_TRY(launch_paced(r, l, &s->paces.at[now], &seconds));
     if (r->options.profile)
         r->options.profile(r->options.user, s->filter->about.name, name, seconds);
     return CLF_OK;
@@ -139,13 +141,13 @@ static clf_status fetch_values(const run *r, node *image, const placement *place
     const clf_shape *shape = &image->shape;
     const size_t sample = clf_type_size(shape->type);
     const int64_t row = shape->extent[CLF_X] * shape->channels;
-    const int64_t span = (shape->extent[CLF_Z] - 1) * place->slice_pitch +
-                         (shape->extent[CLF_Y] - 1) * place->row_pitch + row;
-    char *samples = malloc((size_t)span * sample);
+    const int64_t spread = (shape->extent[CLF_Z] - 1) * place->slice_pitch +
+                           (shape->extent[CLF_Y] - 1) * place->row_pitch + row;
+    char *samples = malloc((size_t)spread * sample);
     if (!samples)
         return OUT_OF_MEMORY(r->err);
     const clf_status status = device_read(r->dev, place->memory, (size_t)place->offset * sample,
-                                          samples, (size_t)span * sample, r->err);
+                                          samples, (size_t)spread * sample, r->err);
     for (int64_t i = 0; !status && i < shape->extent[CLF_Y] * shape->extent[CLF_Z]; i++) {
         const int64_t start = i / shape->extent[CLF_Y] * place->slice_pitch +
                               i % shape->extent[CLF_Y] * place->row_pitch;
@@ -177,17 +179,13 @@ clf_status execute_stage(run *r, pass *p, stage *s)
     return CLF_OK;
 }
 
-clf_status execute_reports(const run *r)
+clf_status execute_report(const run *r, stage *s)
 {
-    for (size_t i = 0; r->plan->context->notes.callback && i < r->plan->stages.count; i++) {
-        stage *s = r->plan->stages.at[i];
-        if (!s->filter->about.report)
-            continue;
-        if (stage_values(s, s->out[0])) {
-            CLF_TRY(fetch_values(r, s->out[0], &s->out[0]->home));
-            s->filter->about.report(&s->api, s->out[0]->values);
-        }
-        CLF_TRY(stage_outcome(s, r->err));
+    if (!s->filter->about.report || !r->plan->context->notes.callback)
+        return CLF_OK;
+    if (stage_values(s, s->out[0])) {
+        CLF_TRY(fetch_values(r, s->out[0], &s->out[0]->place));
+        s->filter->about.report(&s->api, s->out[0]->values);
     }
-    return CLF_OK;
+    return stage_outcome(s, r->err);
 }

@@ -25,9 +25,8 @@ static void write_stage(text *out, const stage *s)
     for (size_t i = 0; i < s->recorded.launches.count; i++) {
         const launch *l = &s->recorded.launches.at[i];
         text_format(out, "    kernel %s: %zux%zux%zu groups of %zux%zux%zu\n",
-                    s->recorded.strings.chars + l->name, l->global[0] / l->local[0],
-                    l->global[1] / l->local[1], l->global[2] / l->local[2], l->local[0],
-                    l->local[1], l->local[2]);
+                    s->recorded.strings.chars + l->name, l->groups[0], l->groups[1], l->groups[2],
+                    l->local[0], l->local[1], l->local[2]);
     }
 }
 

@@ -169,6 +169,9 @@ static clf_status share_budget(clf_plan *plan, uint64_t budget, uint64_t untiled
                         " bytes of device memory, but the budget is %" PRIu64,
                         least < untiled ? least : untiled, budget);
     uint64_t spare = budget - least;
+    /* There the device's memory is the host's too, and streaming is meant to spare that. */
+    if (plan->options.host_memory && !plan->options.memory && plan->facts->info.shares_host_memory)
+        spare = (uint64_t)clf_min((int64_t)spare, (int64_t)(plan->options.host_memory / 2));
     for (size_t i = 0; i < plan->passes.count; i++) {
         pass *p = &plan->passes.at[i];
         const uint64_t smallest = p->memory;
@@ -192,7 +195,8 @@ clf_status passes_choose(clf_plan *plan, clf_error *err)
         CLF_TRY(pass_measure(whole, err));
         if (whole->largest_buffer <= info->largest_allocation)
             untiled = whole->memory;
-        if (untiled <= budget)
+        const uint64_t on_host = plan->options.host_memory;
+        if (untiled <= budget && (!on_host || slabs_bytes(plan, whole) <= on_host))
             return CLF_OK;
         passes_free(plan);
     }

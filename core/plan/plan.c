@@ -13,6 +13,8 @@ static clf_status add_inputs(clf_plan *plan, const clf_graph *graph, const clf_i
         CLF_TRY(error_within(err, image_resolve(inputs[i], &image, err), declared->name));
         CLF_TRY(node_create(plan, image_shape(&image), image.metadata, &plan->inputs[i], err));
         plan->inputs[i]->input = (int)i;
+        if (image.region && !plan->options.host_memory)
+            plan->options.host_memory = CLF_HOST_MEMORY;
         node_of[declared->node] = plan->inputs[i];
         plan->input_names[i] = arena_string(&plan->memory, declared->name, strlen(declared->name));
         if (!plan->input_names[i])
@@ -118,7 +120,7 @@ clf_status clf_plan_create(const clf_graph *graph, const clf_image *const *input
     made->output_count = graph->outputs.count;
     made->stats.size = sizeof made->stats;
     copy_versioned(&made->options, sizeof made->options, options,
-                   SIZE_THROUGH(clf_plan_options, poison));
+                   SIZE_THROUGH(clf_plan_options, launch_seconds));
     const clf_status status = build(made, graph, inputs, err);
     if (status)
         clf_plan_destroy(plan);
@@ -131,8 +133,10 @@ void clf_plan_destroy(clf_plan **handle)
     if (!plan)
         return;
     passes_free(plan);
-    for (size_t i = 0; i < plan->stages.count; i++)
+    for (size_t i = 0; i < plan->stages.count; i++) {
         recording_free(&plan->stages.at[i]->recorded);
+        free(plan->stages.at[i]->paces.at);
+    }
     for (size_t i = 0; i < plan->nodes.count; i++) {
         clf_metadata_destroy(&plan->nodes.at[i]->metadata);
         device_release(&plan->nodes.at[i]->storage);

@@ -15,6 +15,16 @@ enum { MAX_OPERANDS = 32, MAX_SCRATCH = 64, MAX_PIECES = 8 };
 
 typedef struct stage stage;
 
+/* Positions along one axis. */
+typedef struct span {
+    int64_t begin, end;
+} span;
+
+static inline span span_of(const clf_box *box, int axis)
+{
+    return (span){box->origin[axis], box->origin[axis] + box->extent[axis]};
+}
+
 /* An image in the plan. */
 typedef struct node {
     clf_shape shape;
@@ -69,8 +79,10 @@ typedef struct launch {
     constant_space space;
     size_t entry, function, name; /* offsets of strings in the recording's `strings` */
     clf_operand operands[MAX_OPERANDS + 1];
-    size_t global[3], local[3];
-    cl_kernel kernel; /* found on first use */
+    size_t groups[3], local[3];
+    double operations; /* as stated, or 0 */
+    double work;       /* the same, or else a guess, for the progress */
+    cl_kernel kernel;  /* found on first use */
 } launch;
 
 typedef struct constants {
@@ -96,6 +108,12 @@ typedef struct recording {
     size_t scratch_bytes[MAX_SCRATCH];
 } recording;
 
+/* How fast one of a stage's launches went when it was last timed. */
+typedef struct pace {
+    cl_kernel kernel;
+    double seconds_a_group;
+} pace;
+
 struct stage {
     clf_stage api; /* first, so that the services can get from it to the rest */
     clf_plan *plan;
@@ -108,6 +126,7 @@ struct stage {
     bool tileable;
     const clf_variant *variant; /* NULL for a pointwise filter */
     recording recorded;
+    LIST(pace) paces; /* by launch */
 
     /* The arrays that `api` points to. */
     const clf_shape *in_shapes[MAX_PORTS];
@@ -138,6 +157,7 @@ typedef struct pass {
     LIST(pass_buffer) buffers;
     pass_buffer scratch[MAX_SCRATCH];
     uint64_t memory, largest_buffer;
+    double work; /* of a whole tile */
 } pass;
 
 typedef struct setting {
@@ -221,40 +241,11 @@ clf_status pass_measure(pass *p, clf_error *err);
 clf_status pass_fit(const clf_plan *plan, pass *p, uint64_t budget, clf_error *err);
 size_t box_bytes(const int64_t extent[CLF_AXES], const clf_shape *shape);
 
+/* stream.c, slabs.c: the axis along which an image streams, and the host memory for a pass */
+int stream_axis(const clf_shape *shape);
+uint64_t slabs_bytes(const clf_plan *plan, const pass *p);
+
 /* explain.c */
 void plan_explain(clf_plan *plan);
-
-/* ---- Running ------------------------------------------------------------------------------ */
-
-/* A caller's image during one run. */
-typedef struct binding {
-    clf_image image;
-    placement home;   /* no memory if the image must be transferred */
-    bool shares_host; /* `home` is the image's own host memory */
-    void *snapshot;   /* a private copy of an input that an output overwrites */
-} binding;
-
-typedef struct run {
-    clf_plan *plan;
-    device *dev;
-    clf_run_options options;
-    binding *inputs, *outputs;
-    double steps_done, steps;
-    clf_error *err;
-} run;
-
-/* bind.c */
-clf_status bindings_check(run *r, const clf_image *const *inputs, const clf_image *const *outputs);
-clf_status bindings_place(run *r);
-/* Waits for the device, and gives the host its memory back. Returns `status` or a new failure. */
-clf_status bindings_release(run *r, clf_status status);
-
-/* execute.c: launches one stage for the current tile */
-clf_status execute_stage(run *r, pass *p, stage *s);
-/* Lets each stage that reports see its output. */
-clf_status execute_reports(const run *r);
-
-/* reference.c */
-clf_status run_reference(run *r);
 
 #endif

@@ -10,6 +10,7 @@ enum {
     CONSTANTS_STEP = 64,
     NVIDIA_ARGUMENT_BYTES = 4096,
     LEAST_CONSTANT_ARGUMENTS = 8,
+    GUESSED_OPERATIONS_A_SAMPLE = 100,
 };
 
 static stage *stage_of(const clf_builder *api)
@@ -187,8 +188,11 @@ void builder_launch(clf_builder *api, const clf_kernel *given)
     fill_in_grid(api, &kernel);
     for (int i = 0; i < 3; i++) {
         added.local[i] = (size_t)kernel.group_size[i];
-        added.global[i] = (size_t)kernel.groups[i] * added.local[i];
+        added.groups[i] = (size_t)kernel.groups[i];
     }
+    const double samples = (double)(clf_volume(api->out[0]->box.extent) * api->out[0]->channels);
+    added.operations = kernel.operations > 0 ? kernel.operations : 0;
+    added.work = kernel.operations > 0 ? kernel.operations : GUESSED_OPERATIONS_A_SAMPLE * samples;
     kernel.operands = added.operands;
     added.space = choose_space(s, added.operands);
 

@@ -1,5 +1,5 @@
 /* Runs a plan with the filters' plain C references: on the host, whole, in double precision. */
-#include "plan.h"
+#include "run.h"
 
 #include <stdlib.h>
 

@@ -4,15 +4,6 @@
  */
 #include "plan.h"
 
-typedef struct span {
-    int64_t begin, end;
-} span;
-
-static span span_of(const clf_box *box, int axis)
-{
-    return (span){box->origin[axis], box->origin[axis] + box->extent[axis]};
-}
-
 static void set_span(clf_box *box, int axis, span along)
 {
     box->origin[axis] = along.begin;

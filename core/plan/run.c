@@ -1,7 +1,8 @@
 /* Runs a plan: for each tile of each pass, brings in the sources, executes the stages and delivers
  * the targets. An image that has a home on the device is used where it lies. */
-#include "plan.h"
+#include "run.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -13,20 +14,21 @@ static double now_in_seconds(void)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-static bool region_is_inside(const node *image)
+static bool region_is_at_home(const node *image)
 {
-    for (int axis = 0; axis < CLF_AXES; axis++)
-        if (image->region.origin[axis] < 0 ||
-            image->region.origin[axis] + image->region.extent[axis] > image->shape.extent[axis])
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        const span region = span_of(&image->region, axis), home = span_of(&image->home.box, axis);
+        if (region.begin < home.begin || region.end > home.end)
             return false;
-    return true;
+    }
+    return image->home.memory != NULL;
 }
 
 /* Decides where the node's region lies during this tile. */
 static clf_status place_node(const run *r, pass *p, const pass_node *member)
 {
     node *image = member->node;
-    if (image->home.memory && region_is_inside(image)) {
+    if (region_is_at_home(image)) {
         image->place = placement_part(&image->home, &image->region, image->shape.channels);
         return CLF_OK;
     }
@@ -52,30 +54,30 @@ static clf_status copy_region(const run *r, const node *image, const placement *
 }
 
 /* A transfer needs packed memory, which a part of a home is not. */
-static clf_status download_from_home(const run *r, const node *image, const clf_image *host)
+static clf_status download_by_rows(const run *r, const placement *place, const clf_image *host)
 {
-    const clf_box *region = &image->region;
-    for (int64_t i = 0; i < region->extent[CLF_Y] * region->extent[CLF_Z]; i++) {
-        const clf_box row = {{region->origin[CLF_X],
-                              region->origin[CLF_Y] + i % region->extent[CLF_Y],
-                              region->origin[CLF_Z] + i / region->extent[CLF_Y]},
-                             {region->extent[CLF_X], 1, 1}};
-        const placement place = placement_part(&image->place, &row, image->shape.channels);
-        CLF_TRY(device_download(r->dev, &place, host, r->err));
+    const clf_box *box = &place->box;
+    for (int64_t i = 0; i < box->extent[CLF_Y] * box->extent[CLF_Z]; i++) {
+        const clf_box row = {{box->origin[CLF_X], box->origin[CLF_Y] + i % box->extent[CLF_Y],
+                              box->origin[CLF_Z] + i / box->extent[CLF_Y]},
+                             {box->extent[CLF_X], 1, 1}};
+        const placement part = placement_part(place, &row, host->channels);
+        CLF_TRY(device_download(r->dev, &part, host, r->err));
     }
     return CLF_OK;
 }
 
-static clf_status transfer(const run *r, const node *image, const clf_image *host, bool inward)
+static clf_status transfer(const run *r, placement place, const binding *host, bool inward)
 {
-    const placement *place = &image->place;
-    const placement packed = packed_placement(NULL, &place->box, image->shape.channels);
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        place.box.origin[axis] -= host->corner[axis];
+    const placement packed = packed_placement(NULL, &place.box, host->image.channels);
     if (inward)
-        return device_upload(r->dev, host, place, r->err);
-    if (place->row_pitch == packed.row_pitch &&
-        (place->slice_pitch == packed.slice_pitch || place->box.extent[CLF_Z] == 1))
-        return device_download(r->dev, place, host, r->err);
-    return download_from_home(r, image, host);
+        return device_upload(r->dev, &host->image, &place, r->err);
+    if (place.row_pitch == packed.row_pitch &&
+        (place.slice_pitch == packed.slice_pitch || place.box.extent[CLF_Z] == 1))
+        return device_download(r->dev, &place, &host->image, r->err);
+    return download_by_rows(r, &place, &host->image);
 }
 
 /* Moves the node's region between its place and a whole image, unless it is already there. */
@@ -85,7 +87,7 @@ static clf_status exchange(const run *r, const node *image, const binding *whole
         return CLF_OK;
     const double start = now_in_seconds();
     CLF_TRY(whole->home.memory ? copy_region(r, image, &whole->home, inward)
-                               : transfer(r, image, &whole->image, inward));
+                               : transfer(r, image->place, whole, inward));
     if (!r->options.profile)
         return CLF_OK;
     CLF_TRY(device_finish(r->dev, r->err));
@@ -103,21 +105,19 @@ static clf_status bring_in(const run *r, pass *p, const pass_node *member)
     return exchange(r, image, was_kept_earlier ? &kept : &r->inputs[image->input], true);
 }
 
-static clf_status report_step(run *r)
+/* Edge tiles are smaller. */
+static double tile_work(const pass *p, const int64_t index[CLF_AXES])
 {
-    r->steps_done++;
-    if (!r->options.progress && !r->options.cancelled)
-        return CLF_OK;
-    CLF_TRY(device_finish(r->dev, r->err));
-    if (r->options.progress)
-        r->options.progress(r->options.user, r->steps_done / r->steps);
-    if (r->options.cancelled && r->steps_done < r->steps && r->options.cancelled(r->options.user))
-        return CLF_FAIL(r->err, CLF_ERROR_CANCELLED, "the run was cancelled");
-    return CLF_OK;
+    double work = p->work;
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        work *= fmin(1, (double)p->extent[axis] / (double)p->tile[axis] - (double)index[axis]);
+    return work;
 }
 
 static clf_status run_tile(run *r, pass *p, const int64_t index[CLF_AXES])
 {
+    r->work_by_tile_end += tile_work(p, index);
+    CLF_TRY(slabs_open(r, p, index));
     regions_for_tile(p, index);
     for (size_t i = 0; i < p->nodes.count; i++)
         if (p->nodes.at[i].is_source)
@@ -127,7 +127,7 @@ static clf_status run_tile(run *r, pass *p, const int64_t index[CLF_AXES])
         for (int port = 0; port < s->filter->output_count; port++)
             CLF_TRY(place_node(r, p, pass_find(p, s->out[port])));
         CLF_TRY(execute_stage(r, p, s));
-        CLF_TRY(report_step(r));
+        CLF_TRY(execute_report(r, s));
     }
     for (size_t i = 0; !p->keeps && i < r->plan->output_count; i++) {
         const pass_node *member = pass_find(p, r->plan->outputs[i]);
@@ -137,7 +137,8 @@ static clf_status run_tile(run *r, pass *p, const int64_t index[CLF_AXES])
     /* Without a wait, a run of many tiles would pile up commands in the driver. */
     if (r->plan->stats.tiles > 1)
         CLF_TRY(device_finish(r->dev, r->err));
-    return report_step(r);
+    CLF_TRY(slabs_close(r, p, index));
+    return progress_advance(r, r->work);
 }
 
 static clf_status find_homes(const run *r)
@@ -153,8 +154,7 @@ static clf_status find_homes(const run *r)
             plan->outputs[i]->home = r->outputs[i].home;
     for (size_t i = 0; i < plan->nodes.count; i++) {
         node *image = plan->nodes.at[i];
-        const bool is_reported = image->producer && image->producer->filter->about.report;
-        if (!(image->kept || is_reported) || image->home.memory)
+        if (!image->kept || image->home.memory)
             continue;
         const clf_box box = whole_box(&image->shape);
         CLF_TRY(
@@ -169,9 +169,8 @@ static clf_status run_passes(run *r)
     const clf_plan *plan = r->plan;
     CLF_TRY(bindings_place(r));
     CLF_TRY(find_homes(r));
-    for (size_t i = 0; i < plan->passes.count; i++)
-        r->steps +=
-            (double)tile_total(&plan->passes.at[i]) * (double)(plan->passes.at[i].stages.count + 1);
+    for (const pass *p = plan->passes.at; p < plan->passes.at + plan->passes.count; p++)
+        r->work += p->work * (double)clf_volume(p->extent) / (double)clf_volume(p->tile);
     for (size_t i = 0; i < plan->passes.count; i++) {
         pass *p = &plan->passes.at[i];
         const int64_t across = tile_count(p, CLF_X), down = tile_count(p, CLF_Y);
@@ -179,7 +178,7 @@ static clf_status run_passes(run *r)
             CLF_TRY(run_tile(
                 r, p, (int64_t[]){tile % across, tile / across % down, tile / across / down}));
     }
-    return execute_reports(r);
+    return CLF_OK;
 }
 
 static clf_status run_on_device(run *r)
@@ -191,6 +190,8 @@ static clf_status run_on_device(run *r)
     const clf_status status = bindings_release(r, run_passes(r));
     *stats = r->dev->counts;
     context_unlock(r->plan->context);
+    if (!status && r->options.progress)
+        r->options.progress(r->options.user, 1);
     return status;
 }
 

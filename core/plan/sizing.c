@@ -8,6 +8,9 @@ enum {
     SMALLEST_TILE = 8,
     /* Short rows are slow to copy and to filter, as if each had this much more halo. */
     ROW_PENALTY = 64,
+    /* The slabs' bytes for each slice of a tile, against the same for the whole image. Two of
+     * each make this 2, and a halo as thick as the tile on both sides of the input makes it 4. */
+    MOST_SLAB_WASTE = 5,
 };
 
 size_t box_bytes(const int64_t extent[CLF_AXES], const clf_shape *shape)
@@ -127,6 +130,9 @@ static void count_memory(pass *p, size_t bytes)
 static clf_status add_up_memory(pass *p, const piece *probes, clf_error *err)
 {
     p->memory = p->largest_buffer = 0;
+    p->work = 0;
+    for (const pass_node *member = p->nodes.at; member < p->nodes.at + p->nodes.count; member++)
+        p->work += (double)box_bytes(member->largest, &member->node->shape);
     memset(p->scratch, 0, sizeof p->scratch);
     for (size_t i = 0; i < p->stages.count; i++) {
         const recording *recorded = &p->stages.at[i]->recorded;
@@ -134,6 +140,8 @@ static clf_status add_up_memory(pass *p, const piece *probes, clf_error *err)
         for (size_t k = 0; k < MAX_SCRATCH; k++)
             if (p->scratch[k].planned_bytes < recorded->scratch_bytes[k])
                 p->scratch[k].planned_bytes = recorded->scratch_bytes[k];
+        for (size_t k = 0; k < recorded->launches.count; k++)
+            p->work += recorded->launches.at[k].work;
         for (size_t k = 0; k < recorded->constants_used; k++)
             count_memory(p, recorded->constants.at[k].wanted.count);
     }
@@ -211,6 +219,25 @@ static bool halve_tiles(pass *p)
     return best_axis >= 0;
 }
 
+/* Halves the tiles along the axis that streams, until the slabs fit or would be mostly halo. */
+static clf_status thin_slabs(const clf_plan *plan, pass *p, clf_error *err)
+{
+    const int axis = p->extent[CLF_Z] > 1 ? CLF_Z : CLF_Y;
+    CLF_TRY(pass_measure(p, err));
+    const double whole = (double)slabs_bytes(plan, p) / (double)p->tile[axis];
+    while (slabs_bytes(plan, p) > plan->options.host_memory) {
+        const int64_t before = p->tile[axis];
+        p->tile[axis] = clf_round_up(clf_div_up(before, 2), tile_alignment(p, axis));
+        CLF_TRY(pass_measure(p, err));
+        if (p->tile[axis] >= before ||
+            (double)slabs_bytes(plan, p) / (double)p->tile[axis] > MOST_SLAB_WASTE * whole) {
+            p->tile[axis] = before;
+            break;
+        }
+    }
+    return CLF_OK;
+}
+
 clf_status pass_fit(const clf_plan *plan, pass *p, uint64_t budget, clf_error *err)
 {
     bool tileable = p->stages.count > 0 || !p->keeps;
@@ -221,6 +248,8 @@ clf_status pass_fit(const clf_plan *plan, pass *p, uint64_t budget, clf_error *e
         const int64_t tile = clf_round_up(forced, tile_alignment(p, axis));
         p->tile[axis] = tile ? clf_min(tile, p->extent[axis]) : p->extent[axis];
     }
+    if (tileable && plan->options.host_memory)
+        CLF_TRY(thin_slabs(plan, p, err));
     for (;;) {
         /* No budget can be met, so only the last and smallest size need be measured. */
         if (budget == 0 && tileable && halve_tiles(p))

@@ -55,7 +55,7 @@ static clf_status check_sizes(const clf_plugin_info *plugin, clf_error *err)
         plugin->variant_size < SIZE_THROUGH(clf_variant, tolerance) ||
         plugin->tunable_size < SIZE_THROUGH(clf_tunable, candidates) ||
         plugin->example_size < SIZE_THROUGH(clf_example, side_extent) ||
-        plugin->kernel_size < SIZE_THROUGH(clf_kernel, label))
+        plugin->kernel_size < SIZE_THROUGH(clf_kernel, operations))
         return INVALID(err, "its structs are too small; export it with CLF_PLUGIN");
     return CLF_OK;
 }

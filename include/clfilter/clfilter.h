@@ -13,8 +13,8 @@
  * belong to the object that they came from.
  *
  * Threads. Any number of threads may share a context; their runs take turns on the device. A
- * graph, plan, buffer or metadata set is for one thread at a time. Callbacks run on the calling
- * thread and must not call into the same context.
+ * graph, plan, buffer or metadata set is for one thread at a time. Callbacks must not call into
+ * the same context, and all but those for regions run on the calling thread.
  */
 #ifndef CLFILTER_CLFILTER_H
 #define CLFILTER_CLFILTER_H
@@ -59,7 +59,17 @@ CLF_EXPORT const char *clf_closest_name(const char *word, const char *const *nam
 
 /* ---- Images ------------------------------------------------------------------------------- */
 
-/* Samples in host memory, or in a device buffer. Row 0 is the top row. */
+/* Fills `samples` with a box of an input, or takes them from there for an output: packed, with
+ * interleaved channels. A box is whole slices, or whole rows if there is only one slice.
+ *
+ * An output's boxes come in order, each once. An input's ascend, but start over for each pass of
+ * the plan, and a wrapped border reaches for the far end. The calls for one image come one at a
+ * time, from any thread, while the device works and other images have their calls. A failure, which
+ * `err` may describe, ends the run with that status. */
+typedef clf_status clf_region_callback(void *user, const clf_box *box, void *samples,
+                                       clf_error *err);
+
+/* Samples in host memory, in a device buffer, or behind a callback. Row 0 is the top row. */
 typedef struct clf_image {
     size_t size;
     void *data; /* the first channel of the first pixel */
@@ -76,6 +86,9 @@ typedef struct clf_image {
     /* In place of `data`: interleaved samples, starting `buffer_offset` bytes into the buffer. */
     clf_buffer *buffer;
     size_t buffer_offset;
+    /* In place of `data`, for an image that need not fit in memory: it streams by slabs. */
+    clf_region_callback *region;
+    void *region_user;
 } clf_image;
 
 /* Gives `image` the shape, type and metadata of `like`, and packed, uninitialised host memory.
@@ -167,7 +180,7 @@ CLF_EXPORT clf_status clf_buffer_read(const clf_buffer *buffer, size_t offset, v
                                       size_t bytes, clf_error *err);
 CLF_EXPORT void clf_buffer_destroy(clf_buffer **buffer);
 
-/* Runs a pipeline once, from @in to its last chain. If `out` has neither data nor a buffer it is
+/* Runs a pipeline once, from @in to its last chain. If `out` has no place for its samples it is
  * allocated, for clf_image_free; otherwise it must have the result's shape and type. */
 CLF_EXPORT clf_status clf_apply(clf_context *ctx, const char *pipeline, const clf_image *in,
                                 clf_image *out, clf_error *err);
@@ -200,6 +213,8 @@ CLF_EXPORT clf_status clf_graph_output(clf_graph *graph, clf_node node, clf_erro
 
 /* ---- Plans -------------------------------------------------------------------------------- */
 
+#define CLF_HOST_MEMORY (UINT64_C(256) << 20)
+
 typedef struct clf_plan_options {
     size_t size;
     uint64_t memory; /* the device memory budget in bytes. Default: 3/4 of the device's */
@@ -211,13 +226,20 @@ typedef struct clf_plan_options {
      * then be f32 whatever its planned type, and receives the values before rounding. */
     bool reference;
     bool poison; /* fills device memory with NaN before each use, to expose unwritten samples */
+    /* The host memory for the slabs of streamed images, in bytes. Default: CLF_HOST_MEMORY if an
+     * input has a region callback when planned, else no limit. Slabs get no thinner than their
+     * halo, even if they then take more. */
+    uint64_t host_memory;
+    /* Longer launches are cut into parts. Default: 0.1, though on a CPU only for a run that has a
+     * `progress` or `cancelled` callback. */
+    double launch_seconds;
 } clf_plan_options;
 
 typedef struct clf_run_options {
     size_t size;
     /* Called as the work gets done, with a fraction that rises to 1. */
     void (*progress)(void *user, double fraction);
-    /* Polled between stages. True ends the run with CLF_ERROR_CANCELLED and undefined outputs. */
+    /* Polled between launches. True ends the run with CLF_ERROR_CANCELLED and undefined outputs. */
     bool (*cancelled)(void *user);
     /* Called with the device time of each launch and transfer. The run then waits for each. */
     void (*profile)(void *user, const char *stage, const char *kernel, double seconds);
@@ -230,6 +252,7 @@ typedef struct clf_plan_stats {
     uint64_t tiles;
     /* What the last run did: */
     uint64_t launches, uploads, downloads, allocations, builds;
+    double longest_launch; /* in seconds, of those that were timed, as all are for a profile */
 } clf_plan_stats;
 
 /* Checks every stage against the shapes of `inputs`, whose samples are not needed yet, and chooses

@@ -66,6 +66,7 @@ typedef struct clf_value {
     size_t count;
     int64_t extent[CLF_AXES]; /* of a matrix */
     const char *text;
+    bool is_default; /* the user left it out */
 } clf_value;
 
 #define CLF_TYPE_BIT(type) (1u << (type))
@@ -214,7 +215,8 @@ typedef struct clf_define {
 #define CLF_DEFINES(...)  ((const clf_define[]){__VA_ARGS__, {0}})
 
 /* A launch of an OpenCL C function, for which the core writes the `kernel` entry point. Each
- * combination of defines, group size, sample types and channel counts is compiled once. */
+ * combination of defines, group size, sample types and channel counts is compiled once. The core
+ * may cut a launch between any two work-groups, so keep each of them short. */
 typedef struct clf_kernel {
     const char *source, *function;
     const clf_operand *operands;
@@ -224,6 +226,9 @@ typedef struct clf_kernel {
     int64_t groups[3];
     int group_size[3];
     const char *label; /* tells launches of one function apart in a profile; may be NULL */
+    /* Roughly the arithmetic operations of the whole launch, or 0. They weigh it in the progress,
+     * and bound its parts where its groups differ in cost. */
+    double operations;
 } clf_kernel;
 
 /* ---- Descriptors -------------------------------------------------------------------------- */
@@ -287,7 +292,7 @@ typedef struct clf_filter {
     const clf_tunable *tunables;
     void (*reference)(const clf_stage *stage, const clf_array *in, const clf_array *out);
     const clf_example *examples;
-    /* Sees the first output after each run, to tell the user of it with clf_note. It is for a
+    /* Sees the first output in each run, to tell the user of it with clf_note. It is for a
      * statistic: the stage must declare no window, and the output must be small. */
     void (*report)(const clf_stage *stage, const double *samples);
 } clf_filter;

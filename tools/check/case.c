@@ -8,6 +8,8 @@
 
 /* The error that float sums of a few thousand terms may have, as a share of the largest result. */
 #define FLOAT_TOLERANCE 1e-5
+/* So short that the core cuts most launches of the tiled run. */
+#define CUTTING_SECONDS 2e-4
 
 enum { MAIN, SIDE, SPOILED, REFERENCE, FIRST_RESULT, WHOLE, OTHER, IMAGE_COUNT };
 
@@ -125,6 +127,7 @@ static clf_status check_tuning(workbench *w)
 
     options.tile = clf_max(whole->width, clf_max(whole->height, whole->depth)) * 2 / 5 + 1;
     options.tile = clf_min(options.tile, clf_max(whole->height * 2 / 3, options.tile / 3 + 1));
+    options.launch_seconds = CUTTING_SECONDS;
     CLF_TRY(replan(w, options));
     CLF_TRY(run_into(w, &w->images[MAIN], OTHER));
     return compare(&w->images[OTHER], whole, NULL, allowed_by_tiling(w),

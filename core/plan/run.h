@@ -1,0 +1,67 @@
+/* One run of a plan. */
+#ifndef CLF_RUN_H
+#define CLF_RUN_H
+
+#include "plan.h"
+
+typedef struct stream stream;
+
+/* A caller's image during one run. */
+typedef struct binding {
+    clf_image image;  /* for a stream, the current slab */
+    placement home;   /* no memory if the image must be transferred */
+    bool shares_host; /* `home` is the image's own host memory */
+    void *snapshot;   /* a private copy of an input that an output overwrites */
+
+    stream *stream;
+    int64_t corner[CLF_AXES]; /* of the slab */
+    bool sticks_out;          /* past an edge, to the far side */
+} binding;
+
+typedef struct run {
+    clf_plan *plan;
+    device *dev;
+    clf_run_options options;
+    binding *inputs, *outputs;
+    double work, work_done, work_by_tile_end;
+    double seconds_queued; /* expected, since the device was last waited for */
+    clf_error *err;
+} run;
+
+/* bind.c */
+clf_status bindings_check(run *r, const clf_image *const *inputs, const clf_image *const *outputs);
+clf_status bindings_place(run *r);
+clf_status binding_find_home(run *r, binding *bound, bool is_output);
+clf_status binding_unshare(run *r, binding *bound, bool is_output, clf_error *err);
+/* Waits for the device and the streams, and gives the host its memory back. Returns `status` or a
+ * new failure. */
+clf_status bindings_release(run *r, clf_status status);
+
+/* stream.c. The calls that take a binding point it at the slab `now`. */
+clf_status stream_create(const clf_image *image, stream **made, clf_error *err);
+/* Also starts to read `next`, unless that is empty. */
+clf_status stream_read(binding *bound, span now, span next, clf_error *err);
+clf_status stream_prepare(binding *bound, span now, clf_error *err);
+/* Starts to write a part of the prepared slab. */
+clf_status stream_write(stream *s, span finished, clf_error *err);
+clf_status stream_wait(stream *s, clf_error *err);
+void stream_destroy(stream *s);
+
+/* slabs.c: before and after each tile */
+clf_status slabs_open(run *r, const pass *p, const int64_t index[CLF_AXES]);
+clf_status slabs_close(run *r, const pass *p, const int64_t index[CLF_AXES]);
+
+/* execute.c: launches one stage for the current tile */
+clf_status execute_stage(run *r, pass *p, stage *s);
+/* Lets a stage that reports see its output. */
+clf_status execute_report(const run *r, stage *s);
+
+/* pacing.c. The kernel has its arguments; `seconds` is only complete for a profile. */
+clf_status launch_paced(run *r, const launch *l, pace *known, double *seconds);
+/* Fails if the caller cancels. */
+clf_status progress_advance(run *r, double work);
+
+/* reference.c */
+clf_status run_reference(run *r);
+
+#endif
