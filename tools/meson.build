@@ -17,7 +17,7 @@ clfilter_run = executable(
   'run/signals.c',
   jansson.found() ? 'run/look_json.c' : [],
   c_args: '-DHAVE_JANSSON=@0@'.format(jansson.found().to_int()),
-  dependencies: [tool_parts, jansson],
+  dependencies: [tool_parts, jansson, dependency('threads')],
   kwargs: installed_tool,
 )
 

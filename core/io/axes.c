@@ -41,6 +41,13 @@ clf_status layout_from_dimensions(const int64_t *dimensions, size_t count, const
                                   bool first_is_fastest, array_layout *layout, clf_error *err)
 {
     static const char *const usual[] = {NULL, "x", "yx", "zyx", "zyxc"};
+    double elements = 1;
+    for (size_t i = 0; i < count; i++)
+        elements *= (double)dimensions[i];
+    if (elements == 0)
+        return BAD_FILE(err, "the array is empty, not an image");
+    if (elements > (double)CLF_MAX_SAMPLES)
+        return BAD_FILE(err, "the array is past the limit of 2^48 samples");
     if (!axes && count < CLF_COUNT(usual))
         axes = count == 3 && dimensions[2] <= 4 ? "yxc" : usual[count];
     if (!axes)

@@ -1,17 +1,93 @@
 /* The list of formats, and what readers and writers share. */
 #include "format.h"
 
-const file_format *const formats[] = {&png_format, &pfm_format, &pnm_format,
-                                      &npy_format, &exr_format, NULL};
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+const file_format *const formats[] = {&png_format,   &pfm_format, &pnm_format,
+                                      &npy_format,   &exr_format, &tiff_format,
+                                      &nifti_format, &raw_format, NULL};
+
+const file_format *format_named_by(const char *path, const char **extension)
+{
+    for (const file_format *const *candidate = formats; *candidate; candidate++)
+        for (const char *const *known = (*candidate)->extensions; (*extension = *known); known++)
+            for (const char *dot = strchr(path, '.'); dot; dot = strchr(dot + 1, '.'))
+                if (strcasecmp(dot + 1, *known) == 0)
+                    return *candidate;
+    return NULL;
+}
+
+int64_t layer_count(const clf_image *shape)
+{
+    return shape->depth > 1 ? shape->depth : shape->height;
+}
+
+size_t layer_bytes(const clf_image *shape)
+{
+    return clf_image_bytes(shape) / (size_t)layer_count(shape);
+}
+
+clf_status slab_of_box(const clf_image *shape, int64_t frame, const clf_box *box, slab *part,
+                       clf_error *err)
+{
+    const int axis = shape->depth > 1 ? CLF_Z : CLF_Y;
+    *part = (slab){frame, box->origin[axis], box->extent[axis]};
+    clf_box whole = {.extent = {shape->width, shape->height, shape->depth}};
+    whole.origin[axis] = part->first;
+    whole.extent[axis] = part->count;
+    if (memcmp(box, &whole, sizeof whole) != 0 || part->first < 0 || part->count < 1 ||
+        part->count > layer_count(shape) - part->first)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "the box must be whole %s of the image",
+                        axis == CLF_Z ? "slices" : "rows");
+    return CLF_OK;
+}
+
+/* Returns the locale to go back to. */
+static locale_t enter_plain_locale(void)
+{
+    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
+}
+
+static void leave_plain_locale(locale_t previous)
+{
+    locale_t plain = uselocale(previous);
+    if (plain != previous)
+        freelocale(plain);
+}
+
+double parse_real(const char *text, char **end)
+{
+    locale_t previous = enter_plain_locale();
+    const double value = strtod(text, end);
+    leave_plain_locale(previous);
+    return value;
+}
+
+void print_real(FILE *out, double value)
+{
+    locale_t previous = enter_plain_locale();
+    fprintf(out, "%.15g", value);
+    leave_plain_locale(previous);
+}
+
+#define SWAP_EACH(bits)                                                                            \
+    for (char *at = samples; count--; at += (bits) / 8) {                                          \
+        uint##bits##_t word;                                                                       \
+        memcpy(&word, at, sizeof word);                                                            \
+        word = __builtin_bswap##bits(word);                                                        \
+        memcpy(at, &word, sizeof word);                                                            \
+    }
 
 void swap_bytes(void *samples, size_t count, size_t size)
 {
-    for (char *sample = samples; count--; sample += size) {
-        for (size_t i = 0; i < size / 2; i++) {
-            const char first = sample[i];
-            sample[i] = sample[size - 1 - i];
-            sample[size - 1 - i] = first;
-        }
+    switch (size) {
+    case 2: SWAP_EACH(16) break;
+    case 4: SWAP_EACH(32) break;
+    case 8: SWAP_EACH(64) break;
+    default: break;
     }
 }
 

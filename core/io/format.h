@@ -4,6 +4,7 @@
 
 #include <clfilter/io.h>
 
+#include <pthread.h>
 #include <stdio.h>
 
 /* Messages need not name the file: the reader or writer puts its path before them. */
@@ -20,6 +21,11 @@ extern "C" {
 
 enum { SIGNATURE_BYTES = 8 };
 
+/* Whole slices of a frame, or whole rows if it has only one slice. */
+typedef struct slab {
+    int64_t frame, first, count;
+} slab;
+
 typedef struct file_format {
     const char *name;
     const char *extensions[4];
@@ -32,9 +38,20 @@ typedef struct file_format {
     clf_status (*check)(const clf_writer *writer, clf_error *err);
     /* Writes frame number `frames_written`. The writer checks the stream for errors. */
     clf_status (*write)(clf_writer *writer, const void *samples, clf_error *err);
+
+    /* In place of `read` and `write`. Unless `open` or `begin` sets `streams`, a slab is a frame.
+     */
+    clf_status (*read_slab)(clf_reader *reader, slab part, void *samples, clf_error *err);
+    clf_status (*write_slab)(clf_writer *writer, slab part, const void *samples, clf_error *err);
+    /* All optional: before the first samples, after the last, and before `state` is freed. */
+    clf_status (*begin)(clf_writer *writer, clf_error *err);
+    clf_status (*finish)(clf_writer *writer, clf_error *err);
+    void (*close_reader)(clf_reader *reader);
+    void (*close_writer)(clf_writer *writer);
 } file_format;
 
 extern const file_format exr_format, png_format, pnm_format, pfm_format, npy_format;
+extern const file_format nifti_format, tiff_format, raw_format, folder_format;
 extern const file_format *const formats[];
 
 /* In both, `shape` is packed with every extent set, and `state` is the format's, for free(). */
@@ -48,6 +65,9 @@ struct clf_reader {
     clf_image shape;
     clf_file_info info;
     void *state;
+    bool has_rounded;
+    clf_image held; /* a whole frame, to give slabs of */
+    int64_t held_frame;
 };
 
 struct clf_writer {
@@ -58,11 +78,17 @@ struct clf_writer {
     clf_image shape;
     int64_t frames, frames_written;
     void *state;
+    bool streams, has_failed;
+    int64_t layers_written; /* of the current frame */
+    char *held;             /* those, if the format does not stream */
+    pthread_mutex_t draft_lock;
+    bool is_abandoned;
 };
 
 /* reader.c */
 CLF_PRINTF(2, 3) void reader_warn(const clf_reader *reader, const char *message, ...);
-/* Checks the shape against the limits, and that `bytes` of data can follow the header. */
+clf_status reader_check_limits(const clf_reader *reader, clf_error *err);
+/* Also checks that `bytes` of data can follow the header. */
 clf_status reader_expect(const clf_reader *reader, double bytes, clf_error *err);
 clf_status reader_bytes(clf_reader *reader, void *to, size_t bytes, clf_error *err);
 
@@ -78,6 +104,16 @@ static inline clf_status name_the_file(clf_status status, const char *path, clf_
 }
 
 /* format.c */
+/* The format whose extension ends `path`, or NULL. */
+const file_format *format_named_by(const char *path, const char **extension);
+/* The slices of a frame, or its rows if it has only one slice, and the bytes of each. */
+int64_t layer_count(const clf_image *shape);
+size_t layer_bytes(const clf_image *shape);
+clf_status slab_of_box(const clf_image *shape, int64_t frame, const clf_box *box, slab *part,
+                       clf_error *err);
+/* These ignore the host program's locale. */
+double parse_real(const char *text, char **end);
+void print_real(FILE *out, double value);
 void swap_bytes(void *samples, size_t count, size_t size);
 /* Whether `image` is in host memory with the type and extents of `shape`, and if so, packed. */
 bool matches_shape(const clf_image *image, const clf_image *shape, bool *is_packed);

@@ -1,22 +1,35 @@
 openexr = dependency('OpenEXR', version: '>=3.1', required: get_option('exr'), include_type: 'system')
 has_exr = openexr.found() and add_languages('cpp', required: get_option('exr'), native: false)
+libtiff = dependency('libtiff-4', version: '>=4.5', required: get_option('tiff'), include_type: 'system')
+expat = dependency('expat', required: get_option('tiff'))
+has_tiff = libtiff.found() and expat.found()
 
 libclfilter_io = shared_library(
   'clfilter-io',
+  'array.c',
   'axes.c',
+  'element.c',
   'exr.c',
   has_exr ? ['exr_channels.cpp', 'exr_read.cpp', 'exr_write.cpp'] : [],
+  'folder.c',
   'format.c',
   'header_words.c',
+  'nifti.c',
   'npy.c',
   'pfm.c',
   'png.c',
   'pnm.c',
+  'raw.c',
   'reader.c',
+  'tiff_format.c',
+  has_tiff ? ['tiff_axes.c', 'tiff_ome.c', 'tiff_page.c', 'tiff_read.c', 'tiff_write.c'] : [],
   'writer.c',
-  dependencies: [clfilter, math, dependency('libpng'), dependency('zlib'), openexr],
+  dependencies: [
+    [clfilter, math, dependency('threads'), dependency('libpng'), dependency('zlib')],
+    [openexr, libtiff, expat],
+  ],
   override_options: 'cpp_std=c++17',
-  c_args: '-DHAVE_OPENEXR=@0@'.format(has_exr.to_int()),
+  c_args: ['-DHAVE_OPENEXR=@0@'.format(has_exr.to_int()), '-DHAVE_TIFF=@0@'.format(has_tiff.to_int())],
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   gnu_symbol_visibility: 'hidden',
   version: meson.project_version(),

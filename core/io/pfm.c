@@ -2,7 +2,6 @@
 #include "format.h"
 
 #include <inttypes.h>
-#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -15,11 +14,7 @@ static clf_status read_scale(clf_reader *reader, double *scale, clf_error *err)
 {
     char word[WORD_BYTES], *end;
     CLF_TRY(read_word(reader, word, err));
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain)
-        return OUT_OF_MEMORY(err);
-    *scale = strtod_l(word, &end, plain);
-    freelocale(plain);
+    *scale = parse_real(word, &end);
     if (*end || *scale == 0 || !isfinite(*scale))
         return BAD_FILE(err, "the scale must be a number other than 0, not '%s'", word);
     /* Programs disagree on whether to multiply or divide by it. */

@@ -22,6 +22,13 @@ void reader_warn(const clf_reader *reader, const char *message, ...)
     reader->options.warn(reader->options.user, note.message);
 }
 
+clf_status reader_check_limits(const clf_reader *reader, clf_error *err)
+{
+    if (clf_image_bytes(&reader->shape) == 0)
+        return BAD_FILE(err, "the image is past the limit of 2^29 samples a side and 2^48 in all");
+    return CLF_OK;
+}
+
 clf_status reader_expect(const clf_reader *reader, double bytes, clf_error *err)
 {
     const int64_t available = reader->file_bytes - reader->data_offset;
@@ -30,9 +37,7 @@ clf_status reader_expect(const clf_reader *reader, double bytes, clf_error *err)
                         "the file is cut short: its header needs %.0f bytes of data, but %" PRId64
                         " follow",
                         bytes, available);
-    if (clf_image_bytes(&reader->shape) == 0)
-        return BAD_FILE(err, "the image is past the limit of 2^29 samples a side and 2^48 in all");
-    return CLF_OK;
+    return reader_check_limits(reader, err);
 }
 
 clf_status reader_bytes(clf_reader *reader, void *to, size_t bytes, clf_error *err)
@@ -42,29 +47,43 @@ clf_status reader_bytes(clf_reader *reader, void *to, size_t bytes, clf_error *e
     return BAD_FILE(err, "%s", ferror(reader->file) ? strerror(errno) : "the file is cut short");
 }
 
-static clf_status open_file(clf_reader *reader, clf_error *err)
+static clf_status recognise(clf_reader *reader, clf_error *err)
 {
-    struct stat status;
-    if (stat(reader->path, &status) == 0 && !S_ISREG(status.st_mode))
-        return BAD_FILE(err, "this is %s, not a file",
-                        S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
-    reader->file = fopen(reader->path, "rbe");
-    if (!reader->file || fstat(fileno(reader->file), &status))
-        return BAD_FILE(err, "%s", strerror(errno));
-    reader->file_bytes = status.st_size;
-
     char head[SIGNATURE_BYTES] = {0};
     if (fread(head, 1, sizeof head, reader->file) == 0)
         return BAD_FILE(err, "the file is empty");
     rewind(reader->file);
-    for (const file_format *const *candidate = formats; *candidate; candidate++) {
-        if ((*candidate)->recognises(head)) {
+    const char *extension;
+    /* Bare samples can start like anything. */
+    if (reader->options.raw || format_named_by(reader->path, &extension) == &raw_format)
+        reader->format = &raw_format;
+    for (const file_format *const *candidate = formats; !reader->format && *candidate; candidate++)
+        if ((*candidate)->recognises && (*candidate)->recognises(head))
             reader->format = *candidate;
-            reader->info.format = reader->format->name;
-            return reader->format->open(reader, err);
-        }
+    if (!reader->format)
+        return BAD_FILE(err, "it does not start like an EXR, PNG, PNM, PFM, NPY, TIFF or NIfTI "
+                             "file. For bare samples, add --raw, as in --raw 512x512x300,u16");
+    return CLF_OK;
+}
+
+static clf_status open_file(clf_reader *reader, clf_error *err)
+{
+    struct stat status;
+    if (stat(reader->path, &status))
+        return BAD_FILE(err, "%s", strerror(errno));
+    if (S_ISDIR(status.st_mode)) {
+        reader->format = &folder_format;
+    } else if (!S_ISREG(status.st_mode)) {
+        return BAD_FILE(err, "this is a pipe or a device, not a file");
+    } else {
+        reader->file = fopen(reader->path, "rbe");
+        if (!reader->file)
+            return BAD_FILE(err, "%s", strerror(errno));
+        reader->file_bytes = status.st_size;
+        CLF_TRY(recognise(reader, err));
     }
-    return BAD_FILE(err, "it does not start like an EXR, PNG, PNM, PFM or NPY file");
+    reader->info.format = reader->format->name;
+    return reader->format->open(reader, err);
 }
 
 clf_status clf_reader_create(const char *path, const clf_file_options *options, clf_reader **reader,
@@ -80,7 +99,7 @@ clf_status clf_reader_create(const char *path, const clf_file_options *options, 
         .size = sizeof made->shape, .width = 1, .height = 1, .depth = 1, .channels = 1, .rank = 2};
     made->info = (clf_file_info){.size = sizeof made->info, .frames = 1, .shape = &made->shape};
     const clf_status status = made->path ? open_file(made, err) : OUT_OF_MEMORY(err);
-    made->options.axes = NULL; /* the caller's string */
+    made->options.axes = made->options.raw = NULL; /* the caller's strings */
     if (status)
         clf_reader_destroy(reader);
     return name_the_file(status, path, err);
@@ -91,36 +110,73 @@ const clf_file_info *clf_reader_info(const clf_reader *reader)
     return &reader->info;
 }
 
-static clf_status read_frame(clf_reader *reader, int64_t frame, const clf_image *image,
-                             clf_error *err)
+static clf_status read_slab(clf_reader *reader, slab part, void *samples, clf_error *err)
 {
-    bool is_packed;
-    if (frame < 0 || frame >= reader->info.frames)
-        return CLF_FAIL(err, CLF_ERROR_USAGE, "there is no frame %" PRId64, frame);
-    if (!matches_shape(image, &reader->shape, &is_packed) || !is_packed)
-        return UNFIT(err, "a frame is read into packed host memory of the file's shape and type");
+    if (part.frame < 0 || part.frame >= reader->info.frames)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "there is no frame %" PRId64, part.frame);
+    if (reader->format->read_slab)
+        return reader->format->read_slab(reader, part, samples, err);
     if (fseeko(reader->file, reader->data_offset, SEEK_SET))
         return BAD_FILE(err, "%s", strerror(errno));
-    return reader->format->read(reader, frame, image->data, err);
+    return reader->format->read(reader, part.frame, samples, err);
 }
 
 clf_status clf_reader_read(clf_reader *reader, int64_t frame, const clf_image *image,
                            clf_error *err)
 {
-    return name_the_file(read_frame(reader, frame, image, err), reader->path, err);
+    bool is_packed;
+    const clf_status status =
+        matches_shape(image, &reader->shape, &is_packed) && is_packed
+            ? read_slab(reader, (slab){frame, 0, layer_count(&reader->shape)}, image->data, err)
+            : UNFIT(err, "a frame is read into packed host memory of the file's shape and type");
+    return name_the_file(status, reader->path, err);
 }
 
-void clf_reader_destroy(clf_reader **reader)
+static clf_status read_box(clf_reader *reader, int64_t frame, const clf_box *box, void *samples,
+                           clf_error *err)
 {
-    if (!reader || !*reader)
+    const clf_image *shape = &reader->shape;
+    slab part;
+    CLF_TRY(slab_of_box(shape, frame, box, &part, err));
+    if (reader->info.streams || part.count == layer_count(shape))
+        return read_slab(reader, part, samples, err);
+    if (!reader->held.data || reader->held_frame != frame) {
+        clf_image_free(&reader->held);
+        CLF_TRY(clf_image_allocate(shape, &reader->held, err));
+        const clf_status status =
+            read_slab(reader, (slab){frame, 0, layer_count(shape)}, reader->held.data, err);
+        if (status) {
+            clf_image_free(&reader->held);
+            return status;
+        }
+        reader->held_frame = frame;
+    }
+    memcpy(samples, (char *)reader->held.data + (size_t)part.first * layer_bytes(shape),
+           (size_t)part.count * layer_bytes(shape));
+    return CLF_OK;
+}
+
+clf_status clf_reader_read_box(clf_reader *reader, int64_t frame, const clf_box *box, void *samples,
+                               clf_error *err)
+{
+    return name_the_file(read_box(reader, frame, box, samples, err), reader->path, err);
+}
+
+void clf_reader_destroy(clf_reader **handle)
+{
+    clf_reader *reader = handle ? *handle : NULL;
+    if (!reader)
         return;
-    if ((*reader)->file)
-        fclose((*reader)->file);
-    clf_metadata_destroy(&(*reader)->shape.metadata);
-    free((*reader)->state);
-    free((*reader)->path);
-    free(*reader);
-    *reader = NULL;
+    if (reader->state && reader->format->close_reader)
+        reader->format->close_reader(reader);
+    if (reader->file)
+        fclose(reader->file);
+    clf_metadata_destroy(&reader->shape.metadata);
+    clf_image_free(&reader->held);
+    free(reader->state);
+    free(reader->path);
+    free(reader);
+    *handle = NULL;
 }
 
 clf_status clf_image_read(const char *path, const clf_file_options *options, clf_image *image,

@@ -6,7 +6,6 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,7 +14,7 @@ enum { DRAFT_ATTEMPTS = 1000 };
 clf_status writer_check_flat(const clf_writer *writer, clf_error *err)
 {
     if (writer->shape.depth > 1 || writer->frames > 1)
-        return UNFIT(err, "%s holds one 2D picture, not a %s; write .npy instead",
+        return UNFIT(err, "%s holds one 2D picture, not a %s; write .tif, .nii or .npy instead",
                      writer->format->name, writer->frames > 1 ? "series" : "volume");
     return CLF_OK;
 }
@@ -31,23 +30,6 @@ clf_status writer_check_unsigned(const clf_writer *writer, clf_error *err)
                  writer->format->name, clf_type_name(type),
                  type == CLF_I16 ? "u16 offset=32768" : "u8 scale=255",
                  type == CLF_I16 ? "" : ", or with tonemap for HDR data");
-}
-
-static clf_status choose_format(clf_writer *writer, clf_error *err)
-{
-    const char *dot = strrchr(writer->path, '.');
-    for (const file_format *const *candidate = formats; dot && *candidate; candidate++) {
-        for (const char *const *extension = (*candidate)->extensions; *extension; extension++) {
-            if (strcasecmp(dot + 1, *extension) == 0) {
-                writer->format = *candidate;
-                writer->extension = *extension;
-                return CLF_OK;
-            }
-        }
-    }
-    return CLF_FAIL(
-        err, CLF_ERROR_USAGE,
-        "to say its format, end the name in .exr, .png, .pgm, .ppm, .pnm, .pfm or .npy");
 }
 
 static clf_status check_target(clf_writer *writer, clf_error *err)
@@ -75,7 +57,11 @@ static clf_status check_target(clf_writer *writer, clf_error *err)
 
 static clf_status prepare(clf_writer *writer, const clf_image *shape, clf_error *err)
 {
-    CLF_TRY(choose_format(writer, err));
+    writer->format = format_named_by(writer->path, &writer->extension);
+    if (!writer->format)
+        return CLF_FAIL(err, CLF_ERROR_USAGE,
+                        "to say its format, end the name in .exr, .png, .pgm, .ppm, .pnm, .pfm, "
+                        ".npy, .tif, .nii, .nii.gz or .raw");
     CLF_TRY(clf_image_describe(shape, &writer->shape, err));
     if (writer->frames < 1)
         return CLF_FAIL(err, CLF_ERROR_USAGE, "a file has at least one frame");
@@ -91,6 +77,7 @@ clf_status clf_writer_create(const char *path, const clf_image *shape, int64_t f
         return OUT_OF_MEMORY(err);
     made->path = strdup(path);
     made->frames = frames;
+    pthread_mutex_init(&made->draft_lock, NULL);
     const clf_status status = made->path ? prepare(made, shape, err) : OUT_OF_MEMORY(err);
     if (status)
         clf_writer_destroy(writer);
@@ -100,6 +87,8 @@ clf_status clf_writer_create(const char *path, const clf_image *shape, int64_t f
 /* Not mkstemp, whose files ignore the umask. */
 static clf_status open_draft(clf_writer *writer, clf_error *err)
 {
+    if (writer->is_abandoned)
+        return CLF_FAIL(err, CLF_ERROR_CANCELLED, "the file was abandoned");
     const char *slash = strrchr(writer->target, '/');
     const int folder_length = slash ? (int)(slash + 1 - writer->target) : 0;
     for (int attempt = 0; !writer->file; attempt++) {
@@ -107,7 +96,7 @@ static clf_status open_draft(clf_writer *writer, clf_error *err)
         if (asprintf(&draft, "%.*s.clfilter-%ld-%d.part", folder_length, writer->target,
                      (long)getpid(), attempt) < 0)
             return OUT_OF_MEMORY(err);
-        writer->file = fopen(draft, "wbxe");
+        writer->file = fopen(draft, "w+bxe");
         const int cause = errno;
         if (writer->file)
             writer->draft = draft;
@@ -122,31 +111,78 @@ static clf_status open_draft(clf_writer *writer, clf_error *err)
     return CLF_OK;
 }
 
-static clf_status write_packed(clf_writer *writer, const void *samples, clf_error *err)
+static clf_status begin(clf_writer *writer, clf_error *err)
 {
-    if (!writer->file)
-        CLF_TRY(open_draft(writer, err));
-    const clf_status status = writer->format->write(writer, samples, err);
+    pthread_mutex_lock(&writer->draft_lock);
+    const clf_status status = open_draft(writer, err);
+    pthread_mutex_unlock(&writer->draft_lock);
+    return status || !writer->format->begin ? status : writer->format->begin(writer, err);
+}
+
+static clf_status store(clf_writer *writer, slab part, const void *samples, clf_error *err)
+{
+    const clf_status status = writer->format->write_slab
+                                  ? writer->format->write_slab(writer, part, samples, err)
+                                  : writer->format->write(writer, samples, err);
     if (ferror(writer->file) || fflush(writer->file))
         return BAD_FILE(err, "%s", strerror(errno));
-    writer->frames_written += !status;
     return status;
+}
+
+static clf_status store_or_hold(clf_writer *writer, slab part, const void *samples, clf_error *err)
+{
+    const clf_image *shape = &writer->shape;
+    if (!writer->file)
+        CLF_TRY(begin(writer, err));
+    if (writer->streams || part.count == layer_count(shape))
+        return store(writer, part, samples, err);
+    if (!writer->held && !(writer->held = malloc(clf_image_bytes(shape))))
+        return OUT_OF_MEMORY(err);
+    memcpy(writer->held + (size_t)part.first * layer_bytes(shape), samples,
+           (size_t)part.count * layer_bytes(shape));
+    if (part.first + part.count < layer_count(shape))
+        return CLF_OK;
+    return store(writer, (slab){part.frame, 0, layer_count(shape)}, writer->held, err);
+}
+
+static clf_status write_slab(clf_writer *writer, slab part, const void *samples, clf_error *err)
+{
+    if (writer->has_failed)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "an earlier write failed");
+    if (writer->frames_written == writer->frames)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "every frame has been written");
+    if (part.first != writer->layers_written)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "the parts of a frame must come in order");
+    const clf_status status = store_or_hold(writer, part, samples, err);
+    writer->has_failed = status != CLF_OK;
+    writer->layers_written = (part.first + part.count) % layer_count(&writer->shape);
+    writer->frames_written += !status && writer->layers_written == 0;
+    return status;
+}
+
+clf_status clf_writer_write_box(clf_writer *writer, const clf_box *box, const void *samples,
+                                clf_error *err)
+{
+    slab part;
+    clf_status status = slab_of_box(&writer->shape, writer->frames_written, box, &part, err);
+    if (!status)
+        status = write_slab(writer, part, samples, err);
+    return name_the_file(status, writer->path, err);
 }
 
 static clf_status write_frame(clf_writer *writer, const clf_image *image, clf_error *err)
 {
+    const slab whole = {writer->frames_written, 0, layer_count(&writer->shape)};
     bool is_packed;
-    if (writer->frames_written == writer->frames)
-        return CLF_FAIL(err, CLF_ERROR_USAGE, "every frame has been written");
     if (!matches_shape(image, &writer->shape, &is_packed))
         return UNFIT(err, "a frame must be in host memory, with the file's shape and type");
     if (is_packed)
-        return write_packed(writer, image->data, err);
+        return write_slab(writer, whole, image->data, err);
     clf_image packed;
     CLF_TRY(clf_image_allocate(image, &packed, err));
     clf_status status = clf_image_copy(image, &packed, err);
     if (!status)
-        status = write_packed(writer, packed.data, err);
+        status = write_slab(writer, whole, packed.data, err);
     clf_image_free(&packed);
     return status;
 }
@@ -158,10 +194,14 @@ clf_status clf_writer_write(clf_writer *writer, const clf_image *image, clf_erro
 
 static clf_status commit(clf_writer *writer, clf_error *err)
 {
-    if (writer->frames_written != writer->frames || !writer->file)
+    if (writer->frames_written != writer->frames || !writer->file || writer->has_failed)
         return CLF_FAIL(err, CLF_ERROR_USAGE,
                         "%" PRId64 " of %" PRId64 " frames are ready to commit",
                         writer->file ? writer->frames_written : 0, writer->frames);
+    if (writer->format->finish && writer->format->finish(writer, err)) {
+        writer->has_failed = true;
+        return CLF_ERROR_FILE;
+    }
     FILE *file = writer->file;
     writer->file = NULL;
     if (fclose(file) || rename(writer->draft, writer->target))
@@ -173,7 +213,19 @@ static clf_status commit(clf_writer *writer, clf_error *err)
 
 clf_status clf_writer_commit(clf_writer *writer, clf_error *err)
 {
-    return name_the_file(commit(writer, err), writer->path, err);
+    pthread_mutex_lock(&writer->draft_lock);
+    const clf_status status = commit(writer, err);
+    pthread_mutex_unlock(&writer->draft_lock);
+    return name_the_file(status, writer->path, err);
+}
+
+void clf_writer_abandon(clf_writer *writer)
+{
+    pthread_mutex_lock(&writer->draft_lock);
+    writer->is_abandoned = true;
+    if (writer->draft)
+        unlink(writer->draft);
+    pthread_mutex_unlock(&writer->draft_lock);
 }
 
 void clf_writer_destroy(clf_writer **handle)
@@ -181,10 +233,13 @@ void clf_writer_destroy(clf_writer **handle)
     clf_writer *writer = handle ? *handle : NULL;
     if (!writer)
         return;
+    if (writer->state && writer->format->close_writer)
+        writer->format->close_writer(writer);
     if (writer->file)
         fclose(writer->file);
-    if (writer->draft)
-        unlink(writer->draft);
+    clf_writer_abandon(writer);
+    pthread_mutex_destroy(&writer->draft_lock);
+    free(writer->held);
     clf_image_free(&writer->shape);
     free(writer->state);
     free(writer->draft);

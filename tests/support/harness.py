@@ -29,7 +29,7 @@ def call(*words, status=0, env=None, **options):
         timeout=1200,
         **options,
     )
-    assert done.returncode == status, done.stdout + done.stderr
+    assert done.returncode in np.atleast_1d(status), done.stdout + done.stderr
     return done
 
 

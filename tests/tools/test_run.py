@@ -4,6 +4,9 @@ import json
 import os
 import resource
 import shutil
+import os
+import pty
+import re
 import signal
 import subprocess
 import time
@@ -103,11 +106,26 @@ def test_a_write_that_fails_leaves_the_old_file():
 
 
 def test_an_interrupted_run_leaves_no_file():
-    np.save("in.npy", noise((100_000, 4, 4)))
-    words = [RUN, "-i", "in.npy", "--axes", "tyx", "-o", "out.npy", "box radius=1"]
-    with subprocess.Popen(words) as process:
+    np.save("in.npy", noise((3, 150, 150, 150)))
+    words = [RUN, "-i", "in.npy", "--axes", "tzyx", "-o", "out.npy", "--host-memory", "1M"]
+    with subprocess.Popen([*words, "nlm3d h=0.3"]) as process:
         while len(list(Path().iterdir())) == 1 and process.poll() is None:
             time.sleep(0.01)
         process.terminate()
     assert process.returncode == -signal.SIGTERM
+    assert [path.name for path in Path().iterdir()] == ["in.npy"]
+
+
+def test_a_terminal_gets_a_bar_with_the_time_left_and_ctrl_c_ends_the_work():
+    np.save("in.npy", noise((60, 200, 200)))
+    terminal, far_end = pty.openpty()
+    words = [RUN, "-i", "in.npy", "-o", "out.npy", "nlm3d h=0.3 search=5,5,100"]
+    with subprocess.Popen(words, stderr=far_end) as process:
+        os.close(far_end)
+        shown = b""
+        while not re.search(rb"\d+%, \d+:\d\d left", shown):
+            shown += os.read(terminal, 999)
+        process.send_signal(signal.SIGINT)
+    os.close(terminal)
+    assert process.returncode == -signal.SIGINT
     assert [path.name for path in Path().iterdir()] == ["in.npy"]

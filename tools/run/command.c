@@ -18,11 +18,14 @@ const char usage[] =
     "@in,\n"
     "and the last chain goes to the unnamed output. Without a pipeline the input is copied.\n"
     "\n"
-    "  -i, --input [NAME=]FILE   read an EXR, PNG, PNM, PFM or NPY file\n"
+    "  -i, --input [NAME=]FILE   read an EXR, PNG, PNM, PFM, NPY, TIFF or NIfTI file, or a\n"
+    "                            folder of numbered slices\n"
     "  -o, --output [NAME=]FILE  write the result, or the image labelled @NAME\n"
     "  --axes [NAME=]AXES        the axes of an array file, such as zyx or yxc\n"
+    "  --raw [NAME=]LAYOUT       read bare samples, such as 512x512x300,u16,le\n"
     "  --device D                an index, part of a name, cpu or gpu; also CLFILTER_DEVICE\n"
     "  --memory SIZE             the device memory budget, such as 4M or 2G\n"
+    "  --host-memory SIZE        larger images stream by slabs within this; default 256M\n"
     "  --tile N                  force tiles of about N samples a side\n"
     "  --tuning NAME=VALUE,...   force a kernel variant or a tunable\n"
     "  --plugin-path DIR         search DIR first; also CLFILTER_PLUGIN_PATH\n"
@@ -43,6 +46,8 @@ static const struct option options[] = {
     {"input", required_argument, NULL, 'i'},
     {"output", required_argument, NULL, 'o'},
     {"axes", required_argument, NULL, 'a'},
+    {"raw", required_argument, NULL, 'R'},
+    {"host-memory", required_argument, NULL, 'H'},
     {"device", required_argument, NULL, 'd'},
     {"memory", required_argument, NULL, 'm'},
     {"tile", required_argument, NULL, 't'},
@@ -109,6 +114,8 @@ static clf_status take_option(command *cmd, int option, const char *value, clf_e
     case 'i': return add_named(&cmd->inputs, "-i", value, access(value, F_OK) == 0, err);
     case 'o': return add_named(&cmd->outputs, "-o", value, false, err);
     case 'a': return add_named(&cmd->axes, "--axes", value, false, err);
+    case 'R': return add_named(&cmd->raw, "--raw", value, false, err);
+    case 'H': return parse_size("--host-memory", value, &cmd->plan.host_memory, err);
     case 'd': cmd->device = value; break;
     case 'm': return parse_size("--memory", value, &cmd->plan.memory, err);
     case 't': return parse_count("--tile", value, CLF_MAX_EXTENT, &cmd->plan.tile, err);
@@ -143,6 +150,15 @@ static clf_status read_words(int argc, char **argv, command *cmd, FILE *pipeline
     }
 }
 
+static clf_status check_names(const command *cmd, const named_list *list, const char *option,
+                              clf_error *err)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (*list->at[i].name && !find_named(&cmd->inputs, list->at[i].name))
+            return WRONG_COMMAND(err, "%s: there is no input called %s", option, list->at[i].name);
+    return CLF_OK;
+}
+
 static clf_status check_complete(const command *cmd, clf_error *err)
 {
     if (cmd->action != FILTER)
@@ -155,9 +171,8 @@ static clf_status check_complete(const command *cmd, clf_error *err)
         return WRONG_COMMAND(err, "name an input with -i FILE; see --help");
     if (cmd->outputs.count == 0 && !cmd->explain && !cmd->profile && !cmd->repeats)
         return WRONG_COMMAND(err, "name an output with -o FILE; see --help");
-    for (size_t i = 0; i < cmd->axes.count; i++)
-        if (*cmd->axes.at[i].name && !find_named(&cmd->inputs, cmd->axes.at[i].name))
-            return WRONG_COMMAND(err, "--axes: there is no input called %s", cmd->axes.at[i].name);
+    CLF_TRY(check_names(cmd, &cmd->axes, "--axes", err));
+    CLF_TRY(check_names(cmd, &cmd->raw, "--raw", err));
     for (size_t i = 0; i < cmd->outputs.count; i++)
         for (size_t earlier = 0; earlier < i; earlier++)
             if (strcmp(cmd->outputs.at[i].value, cmd->outputs.at[earlier].value) == 0)
@@ -187,9 +202,13 @@ clf_status command_open(const command *cmd, const named *input, clf_reader **rea
 {
     const named *own = find_named(&cmd->axes, input->name);
     const named *axes = own ? own : find_named(&cmd->axes, "");
-    clf_file_options file = {.axes = axes ? axes->value : NULL, .warn = print_warning};
+    const named *raw = find_named(&cmd->raw, input->name);
+    if (!raw && cmd->inputs.count == 1)
+        raw = find_named(&cmd->raw, "");
+    clf_file_options file = {
+        .axes = axes ? axes->value : NULL, .raw = raw ? raw->value : NULL, .warn = print_warning};
     const clf_status status = clf_reader_create(input->value, &file, reader, err);
-    if (status != CLF_ERROR_USAGE || own || cmd->inputs.count == 1)
+    if (status != CLF_ERROR_USAGE || own || cmd->inputs.count <= 1)
         return status;
     /* The main image's axes need not suit a side input, such as a kernel. */
     file.axes = NULL;

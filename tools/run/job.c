@@ -7,8 +7,14 @@
 
 enum { CONTEXT_BYTES = 60 };
 
+/* What a streamed input reads. */
+typedef struct source {
+    clf_reader *reader;
+    int64_t frame;
+} source;
+
 typedef struct job {
-    const command *cmd;
+    command *cmd;
     clf_graph *graph;
     clf_plan *plan;
     int64_t frames;
@@ -17,6 +23,8 @@ typedef struct job {
     clf_writer *writers[MAX_FILES];
     clf_layer written[MAX_FILES]; /* the channels of an output that its file takes */
     clf_image inputs[MAX_FILES], outputs[MAX_FILES];
+    bool streams;
+    source sources[MAX_FILES];
 } job;
 
 /* Adds the faulty line of the pipeline to the message, with marks under the word. */
@@ -127,6 +135,17 @@ static clf_status open_output(job *j, size_t index, clf_error *err)
     return status;
 }
 
+/* Timing needs the images in memory. */
+static bool is_worth_streaming(const job *j, uint64_t budget)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < j->cmd->inputs.count; i++) {
+        const clf_file_info *info = clf_reader_info(j->readers[i]);
+        bytes += info->streams ? clf_image_bytes(info->shape) : 0;
+    }
+    return bytes > budget / 2 && !j->cmd->profile && !j->cmd->repeats;
+}
+
 static clf_status prepare(clf_context *ctx, job *j, clf_error *err)
 {
     const command *cmd = j->cmd;
@@ -135,10 +154,51 @@ static clf_status prepare(clf_context *ctx, job *j, clf_error *err)
     const clf_image *shapes[MAX_FILES];
     for (size_t i = 0; i < cmd->inputs.count; i++)
         shapes[i] = clf_reader_info(j->readers[i])->shape;
+    clf_plan_options options = cmd->plan;
+    const uint64_t budget = options.host_memory ? options.host_memory : CLF_HOST_MEMORY;
+    j->streams = is_worth_streaming(j, budget);
+    options.host_memory = j->streams ? budget : 0;
     CLF_TRY(hint_at_axes(
-        j, clf_plan_create(j->graph, shapes, cmd->inputs.count, &cmd->plan, &j->plan, err), err));
+        j, clf_plan_create(j->graph, shapes, cmd->inputs.count, &options, &j->plan, err), err));
     for (size_t i = 0; i < cmd->outputs.count; i++)
         CLF_TRY(open_output(j, i, err));
+    return CLF_OK;
+}
+
+static clf_status read_box(void *user, const clf_box *box, void *samples, clf_error *err)
+{
+    const source *from = user;
+    return clf_reader_read_box(from->reader, from->frame, box, samples, err);
+}
+
+static clf_status write_box(void *writer, const clf_box *box, void *samples, clf_error *err)
+{
+    return clf_writer_write_box(writer, box, samples, err);
+}
+
+/* With a callback the image streams, and without one it gets memory. */
+static clf_status make_image(const clf_image *shape, clf_region_callback *region, void *user,
+                             clf_image *image, clf_error *err)
+{
+    CLF_TRY((region ? clf_image_describe : clf_image_allocate)(shape, image, err));
+    image->region = region;
+    image->region_user = user;
+    return CLF_OK;
+}
+
+static clf_status make_images(job *j, clf_error *err)
+{
+    for (size_t i = 0; i < j->cmd->inputs.count; i++) {
+        const clf_file_info *info = clf_reader_info(j->readers[i]);
+        j->sources[i].reader = j->readers[i];
+        CLF_TRY(make_image(info->shape, j->streams && info->streams ? read_box : NULL,
+                           &j->sources[i], &j->inputs[i], err));
+    }
+    for (size_t i = 0; i < j->output_count; i++) {
+        const clf_image *shape = clf_plan_output(j->plan, i);
+        const bool streams = j->streams && j->written[i].count == shape->channels;
+        CLF_TRY(make_image(shape, streams ? write_box : NULL, j->writers[i], &j->outputs[i], err));
+    }
     return CLF_OK;
 }
 
@@ -146,40 +206,37 @@ static clf_status filter_frame(job *j, int64_t frame, const clf_run_options *opt
                                clf_error *err)
 {
     const clf_image *inputs[MAX_FILES], *outputs[MAX_FILES];
+    j->cmd->frame = j->frames > 1 ? frame + 1 : 0;
     for (size_t i = 0; i < j->cmd->inputs.count; i++) {
         inputs[i] = &j->inputs[i];
-        if (frame < clf_reader_info(j->readers[i])->frames)
+        if (frame >= clf_reader_info(j->readers[i])->frames)
+            continue;
+        j->sources[i].frame = frame;
+        if (inputs[i]->data)
             CLF_TRY(clf_reader_read(j->readers[i], frame, inputs[i], err));
     }
     for (size_t i = 0; i < j->output_count; i++)
         outputs[i] = &j->outputs[i];
     CLF_TRY(clf_plan_run(j->plan, inputs, j->cmd->inputs.count, outputs, j->output_count, options,
                          err));
-    if (frame == 0)
-        defer_signals();
     for (size_t i = 0; i < j->cmd->outputs.count; i++) {
         const clf_image part = channels_of(outputs[i], &j->written[i]);
-        CLF_TRY(clf_writer_write(j->writers[i], &part, err));
+        if (part.data)
+            CLF_TRY(clf_writer_write(j->writers[i], &part, err));
     }
-    return is_interrupted(NULL) ? CLF_FAIL(err, CLF_ERROR_CANCELLED, "interrupted") : CLF_OK;
+    return CLF_OK;
 }
 
 static clf_status filter_frames(job *j, clf_error *err)
 {
-    for (size_t i = 0; i < j->cmd->inputs.count; i++)
-        CLF_TRY(clf_image_allocate(clf_reader_info(j->readers[i])->shape, &j->inputs[i], err));
-    for (size_t i = 0; i < j->output_count; i++)
-        CLF_TRY(clf_image_allocate(clf_plan_output(j->plan, i), &j->outputs[i], err));
-
+    CLF_TRY(make_images(j, err));
+    guard_writers(j->writers);
     progress_bar bar;
-    clf_run_options options = progress_begin(&bar, j->frames);
-    options.cancelled = j->frames > 1 ? is_interrupted : NULL;
+    const clf_run_options options = progress_begin(&bar, j->frames);
     clf_status status = CLF_OK;
     for (; !status && bar.frame < j->frames; bar.frame++)
         status = filter_frame(j, bar.frame, &options, err);
-    progress_end(&bar);
-    for (size_t i = 0; !status && i < j->cmd->outputs.count; i++)
-        status = clf_writer_commit(j->writers[i], err);
+    progress_clear();
     return status;
 }
 
@@ -191,11 +248,10 @@ clf_status run_job(clf_context *ctx, command *cmd, clf_error *err)
         fputs(clf_plan_explain(j.plan), stdout);
     else if (!status)
         status = filter_frames(&j, err);
-    for (size_t i = 0; i < MAX_FILES; i++) {
+    const clf_status closed = close_writers(j.writers, !status && !cmd->explain, err);
+    status = status ? status : closed;
+    for (size_t i = 0; i < MAX_FILES; i++)
         clf_reader_destroy(&j.readers[i]);
-        clf_writer_destroy(&j.writers[i]);
-    }
-    restore_signals();
 
     cmd->is_repeating = true;
     if (!status && !cmd->explain)

@@ -98,12 +98,15 @@ static clf_status print_file(const char *path, const clf_file_info *info, clf_er
         if (json_array_append_new(names, json_string(name)))
             json_array_append_new(names, json_null());
     /* A path or name that is not UTF-8 has no JSON form, and becomes null. */
-    return print(json_pack("{so? ss sI sI sI sI ss sI ss* so*}", "path", json_string(path),
-                           "format", info->format, "width", (json_int_t)shape->width, "height",
-                           (json_int_t)shape->height, "depth", (json_int_t)shape->depth, "channels",
-                           (json_int_t)shape->channels, "type", clf_type_name(shape->type),
-                           "frames", (json_int_t)info->frames, "axes",
-                           clf_metadata_get(shape->metadata, "axes", NULL), "channel_names", names),
+    return print(json_pack("{so? ss sI sI sI sI ss sI ss* so* s[fff] so*}", "path",
+                           json_string(path), "format", info->format, "width",
+                           (json_int_t)shape->width, "height", (json_int_t)shape->height, "depth",
+                           (json_int_t)shape->depth, "channels", (json_int_t)shape->channels,
+                           "type", clf_type_name(shape->type), "frames", (json_int_t)info->frames,
+                           "axes", clf_metadata_get(shape->metadata, "axes", NULL), "channel_names",
+                           names, "spacing", shape->spacing[CLF_X], shape->spacing[CLF_Y],
+                           shape->spacing[CLF_Z], "spacing_unit",
+                           json_string(clf_metadata_get(shape->metadata, CLF_SPACING_UNIT, NULL))),
                  err);
 }
 

@@ -121,6 +121,12 @@ static clf_status print_file(const char *path, const clf_file_info *info, clf_er
            clf_type_name(shape->type));
     if (info->frames > 1)
         printf(", %" PRId64 " frames", info->frames);
+    if (shape->spacing[CLF_X] > 0) {
+        const char *unit = clf_metadata_get(shape->metadata, CLF_SPACING_UNIT, NULL);
+        for (int axis = 0; axis < shape->rank; axis++)
+            printf("%s%g", axis ? "x" : ", spacing ", shape->spacing[axis]);
+        printf("%s%s", unit ? " " : "", unit ? unit : "");
+    }
     const char *axes = clf_metadata_get(shape->metadata, "axes", NULL);
     printf("%s%s\n", axes ? ", axes " : "", axes ? axes : "");
     const char *name = clf_metadata_get(shape->metadata, CLF_CHANNEL_NAMES, NULL);

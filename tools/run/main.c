@@ -2,13 +2,19 @@
 #include "run.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 static void print_note(void *user, const char *message)
 {
     const command *cmd = user;
-    if (!cmd->is_repeating)
-        fprintf(stderr, "%s: %s\n", program_invocation_short_name, message);
+    if (cmd->is_repeating)
+        return;
+    progress_clear();
+    fprintf(stderr, "%s: ", program_invocation_short_name);
+    if (cmd->frame)
+        fprintf(stderr, "frame %" PRId64 ": ", cmd->frame);
+    fprintf(stderr, "%s\n", message);
 }
 
 static clf_status describe_file(const command *cmd, const printer *print, clf_error *err)
@@ -53,6 +59,7 @@ int main(int argc, char **argv)
     static command cmd;
     clf_context *ctx = NULL;
     clf_error err;
+    watch_signals();
     clf_status status = command_parse(argc, argv, &cmd, &err);
     const clf_context_options options = {.device = cmd.device,
                                          .plugin_path = cmd.plugin_path,

@@ -52,6 +52,9 @@ static clf_status report_profile(clf_plan *plan, images in, images out, const ch
         fprintf(stderr, "%-16s %-33s %7" PRId64 " %11.4f\n", row->stage, row->kernel, row->calls,
                 row->seconds * 1e3);
     fprintf(stderr, "%-58s %11.4f ms on %s\n", "total", total * 1e3, device);
+    const clf_plan_stats *stats = clf_plan_statistics(plan);
+    fprintf(stderr, "%-50s %7" PRIu64 " %11.4f ms\n", "launches, and the longest", stats->launches,
+            stats->longest_launch * 1e3);
     return CLF_OK;
 }
 

@@ -32,20 +32,21 @@ typedef struct named_list {
 typedef struct command {
     action action;
     const char *subject; /* the filter or file to describe */
-    named_list inputs, outputs, axes;
+    named_list inputs, outputs, axes, raw;
     char *pipeline, *plugin_path;
     const char *device;
     clf_plan_options plan;
     int64_t repeats;
     bool json, explain, profile;
     bool is_repeating; /* the work, to time it; its notes have been heard */
+    int64_t frame;     /* of a series, from 1, for the notes; 0 if there is none */
 } command;
 
 /* command.c */
 extern const char usage[];
 clf_status command_parse(int argc, char **argv, command *cmd, clf_error *err);
 void command_free(command *cmd);
-/* Opens an input with the axes that the command gives for it. */
+/* Opens an input with the axes or raw layout that the command gives for it. */
 clf_status command_open(const command *cmd, const named *input, clf_reader **reader,
                         clf_error *err);
 
@@ -56,20 +57,22 @@ clf_status run_job(clf_context *ctx, command *cmd, clf_error *err);
 clf_status measure(clf_context *ctx, const command *cmd, clf_plan *plan, const clf_image *inputs,
                    const clf_image *outputs, clf_error *err);
 
-/* signals.c: until a temporary file exists, a signal simply ends the process. Between these two
- * calls it is only noted, so that the file can be removed first. */
-void defer_signals(void);
-void restore_signals(void);
-bool is_interrupted(void *unused);
+/* signals.c */
+/* Call it before any other thread starts. */
+void watch_signals(void);
+/* Until they are closed, a signal abandons these MAX_FILES writers. */
+void guard_writers(clf_writer *const *writers);
+clf_status close_writers(clf_writer **writers, bool commits, clf_error *err);
 
 /* progress.c: a bar on standard error, if that is a terminal and the work takes a while */
 typedef struct progress_bar {
     int64_t frame, frames;
-    double started, drawn;
+    double started, done_at_start, drawn;
 } progress_bar;
 
 clf_run_options progress_begin(progress_bar *bar, int64_t frames);
-void progress_end(const progress_bar *bar);
+/* Wipes the bar, to make room for a message or the prompt. */
+void progress_clear(void);
 
 /* The four ways to look around, as text (look_text.c) or as JSON (look_json.c). */
 typedef struct printer {
