@@ -11,7 +11,15 @@
 
 enum { MAX_PEERS = 8, RUNS = 101 };
 
-typedef enum operation { COPY, CONVOLVE, GAUSSIAN, RECURSIVE_GAUSSIAN, BOX, DENOISE } operation;
+typedef enum operation {
+    COPY,
+    CONVOLVE,
+    GAUSSIAN,
+    RECURSIVE_GAUSSIAN,
+    BOX,
+    DENOISE,
+    NLM
+} operation;
 
 enum { SMALL_NETWORK, BASE_NETWORK, LARGE_NETWORK };
 
@@ -27,12 +35,12 @@ typedef struct target {
 typedef struct workload {
     const char *name;
     operation operation;
-    int size; /* the kernel's side, sigma, the box's radius, or the network */
+    int size; /* the kernel's side, sigma, a radius, or the network */
     clf_type type;
     int channels;
     bool is_volume;
     target on_gpu, on_cpu;
-    /* For denoising: */
+    /* For denoising and non-local means: */
     int width, height;
     bool for_cpu, in_float;
 } workload;
@@ -49,6 +57,7 @@ typedef struct measurement {
     double samples, bytes, multiply_adds;
     double resident, with_transfers, naive; /* seconds; 0 if not measured */
     double error, tolerance;                /* against the C reference */
+    double peer_tolerance;                  /* 0 for the usual one */
     peer_result peers[MAX_PEERS];
     size_t peer_count;
 } measurement;
@@ -88,5 +97,8 @@ clf_status measure_arithmetic_peak(const bench *b, double *rate, clf_error *err)
 /* denoise.c */
 clf_status measure_denoising(const bench *b, const workload *work, measurement *result,
                              clf_error *err);
+
+/* nlm.c */
+clf_status measure_nlm(const bench *b, const workload *work, measurement *result, clf_error *err);
 
 #endif

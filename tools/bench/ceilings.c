@@ -1,5 +1,6 @@
-/* A plugin of two filters that show how fast the device can copy, and multiply and add. They take
- * only the benchmark's own packed float images, whose size is a multiple of a vector's. */
+/* A plugin of the filters that ours are measured against: how fast the device can copy, multiply
+ * and add, and do non-local means the plain way. They take only the benchmark's own packed float
+ * images. */
 #include <clfilter/plugin.h>
 
 #include <string.h>
@@ -55,4 +56,24 @@ static const clf_filter multiply_add = {.name = "bench_multiply_add",
                                         .summary = "Keeps the arithmetic units full",
                                         .record = record_multiply_add};
 
-CLF_PLUGIN(&copy, &multiply_add);
+static void record_direct_nlm(clf_builder *builder)
+{
+    clf_launch(builder,
+               &(clf_kernel){
+                   .source = "direct_nlm.cl",
+                   .function = "direct_nlm",
+                   .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*builder->out[0]),
+                                            CLF_INT(clf_number(builder->stage, "search")),
+                                            CLF_FLOAT(clf_number(builder->stage, "h"))),
+               });
+}
+
+static const clf_filter direct_nlm = {
+    .name = "bench_direct_nlm",
+    .summary = "Non-local means with a work-item for each voxel",
+    .params = (const clf_param[]){{"search", CLF_PARAM_INT, "the radius"},
+                                  {"h", CLF_PARAM_FLOAT, "the strength"},
+                                  {0}},
+    .record = record_direct_nlm};
+
+CLF_PLUGIN(&copy, &multiply_add, &direct_nlm);

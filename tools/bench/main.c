@@ -46,7 +46,7 @@ static void print_time(double seconds)
 
 static bool agrees(const measurement *m, const peer_result *peer)
 {
-    return peer->error <= fmax(PEER_TOLERANCE, 2 * m->tolerance);
+    return peer->error <= fmax(fmax(PEER_TOLERANCE, m->peer_tolerance), 2 * m->tolerance);
 }
 
 static void print_peers(const measurement *m)
@@ -125,7 +125,7 @@ static void print_row(table *t, const bench *b, const workload *work, const meas
 
 static bool is_wanted(const settings *s, const workload *work)
 {
-    const bool suits_device = work->operation != DENOISE || work->for_cpu != s->bench.is_gpu;
+    const bool suits_device = work->width == 0 || work->for_cpu != s->bench.is_gpu;
     bool wanted = (s->pattern_count == 0 && suits_device) || work->operation == COPY;
     for (size_t i = 0; i < s->pattern_count; i++)
         wanted |= fnmatch(s->patterns[i], work->name, 0) == 0;
@@ -139,8 +139,10 @@ static clf_status run_table(const settings *s, const clf_device_info *device, cl
     for (size_t i = 0; workloads[i].name; i++) {
         if (!is_wanted(s, &workloads[i]))
             continue;
-        CLF_TRY((workloads[i].operation == DENOISE ? measure_denoising : measure_workload)(
-            &s->bench, &workloads[i], &t.rows[i], err));
+        const operation kind = workloads[i].operation;
+        CLF_TRY((kind == DENOISE ? measure_denoising
+                 : kind == NLM   ? measure_nlm
+                                 : measure_workload)(&s->bench, &workloads[i], &t.rows[i], err));
         if (workloads[i].operation == COPY) {
             t.copy_rate = t.rows[i].bytes / t.rows[i].resident;
             printf(

@@ -59,11 +59,9 @@ clf_status peers_measure(peers *p, const workload *work, const clf_image *input,
                          const clf_image *ours, const clf_image *kernel, measurement *result,
                          clf_error *err)
 {
-    static const char *const operations[] = {[COPY] = "copy",
-                                             [CONVOLVE] = "convolve",
-                                             [GAUSSIAN] = "gaussian",
-                                             [BOX] = "box",
-                                             [DENOISE] = "denoise"};
+    static const char *const operations[] = {
+        [COPY] = "copy", [CONVOLVE] = "convolve", [GAUSSIAN] = "gaussian",
+        [BOX] = "box",   [DENOISE] = "denoise",   [NLM] = "nlm"};
     const clf_image *files[] = {input, ours, kernel};
     for (size_t i = 0; i < CLF_COUNT(files); i++) {
         /* Renaming over a file would make some file systems write the new one out at once. */

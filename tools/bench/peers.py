@@ -17,7 +17,10 @@ import numpy as np
 from workload import Attempt, Workload
 
 FILTER_PEERS = {"gpu": ["peer_npp", "peer_opencv", "peer_cupy"], "cpu": ["peer_opencv"]}
-DENOISING_PEERS = {"gpu": ["peer_torch", "peer_oidn"], "cpu": ["peer_oidn"]}
+OTHER_PEERS = {
+    "denoise": {"gpu": ["peer_torch", "peer_oidn"], "cpu": ["peer_oidn"]},
+    "nlm": {"cpu": ["peer_skimage", "peer_dipy"]},
+}
 MOST_RUNS = 101
 PATIENCE_SECONDS = 0.6
 COMPARED_ROWS = 64
@@ -26,9 +29,9 @@ Peer = Callable[[Workload], Iterator[Attempt]]
 
 
 @functools.cache
-def load_peers(denoises: bool, kind: str, device: str) -> dict[str, Peer]:
+def load_peers(family: str, kind: str, device: str) -> dict[str, Peer]:
     peers = {}
-    for module_name in (DENOISING_PEERS if denoises else FILTER_PEERS).get(kind, []):
+    for module_name in OTHER_PEERS.get(family, FILTER_PEERS).get(kind, []):
         try:
             module = importlib.import_module(module_name)
             print(f"peer: {module.prepare(kind, device)}", file=sys.stderr)
@@ -61,7 +64,8 @@ def main(folder: str, kind: str, device: str) -> None:
     for request in sys.stdin:
         operation, size = request.split()
         work = Workload.load(Path(folder), operation, int(size))
-        for name, attempts in load_peers(operation == "denoise", kind, device).items():
+        family = operation if operation in OTHER_PEERS else "filters"
+        for name, attempts in load_peers(family, kind, device).items():
             timed = [(median_seconds(a.run), error_against_ours(work, a)) for a in attempts(work)]
             if timed:
                 seconds, error = min(timed)

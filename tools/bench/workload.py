@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 Samples = NDArray[np.float32]
+NLM_STRENGTH = 0.4  # as in nlm.c
 
 
 @dataclass(frozen=True)
 class Workload:
-    operation: str  # copy, convolve, gaussian, box or denoise
-    size: int  # the kernel's side, sigma, the box's radius, or the network: small, base or large
+    operation: str  # copy, convolve, gaussian, box, nlm or denoise
+    size: int  # the kernel's side, sigma, a radius, or the network: small, base or large
     image: Samples  # for denoising: colour, albedo and normal, one after another
     ours: Samples
     weights: Samples  # a convolution's kernel, or a Gaussian's line
@@ -38,3 +39,9 @@ class Attempt:
 
     run: Callable[[], object]  # on resident data, returning when the work is done
     result: Callable[[], Samples]
+
+    @staticmethod
+    def of_call(call: Callable[[], Samples]) -> "Attempt":
+        """For a function on the host that returns its result."""
+        last: dict[str, Samples] = {}
+        return Attempt(lambda: last.update(result=call()), lambda: last["result"])

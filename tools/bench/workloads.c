@@ -40,5 +40,10 @@ const workload workloads[] = {
     {"denoise-1080-large", DENOISE, LARGE_NETWORK, FULL_HD},
     {"denoise-512", DENOISE, BASE_NETWORK, .width = 512, .height = 512},
     {"denoise-2160", DENOISE, BASE_NETWORK, .width = 3840, .height = 2160},
+    {"nlm-5-64", NLM, 5, .width = 64, .for_cpu = true, .on_cpu = {50, .peer = "scikit-image"}},
+    {"nlm-5-300", NLM, 5, .width = 300, .for_cpu = true},
+    {"nlm-5", NLM, 5, .width = 300, .on_gpu = {12}},
+    {"nlm-10", NLM, 10, .width = 300, .on_gpu = {12}},
+    {"nlm-15", NLM, 15, .width = 300, .on_gpu = {12}},
     {0},
 };

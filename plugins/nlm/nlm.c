@@ -1,0 +1,193 @@
+/* Non-local means: its parameters, and what they make of an image. */
+#include "nlm.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+
+#define AUTOMATIC_SEARCH      3
+#define AUTOMATIC_PATCH       2
+#define AUTOMATIC_PATCH_SIGMA 1.25
+
+static void weigh_patch(nlm *n, double sigma)
+{
+    for (int i = 1; i <= MAX_PATCH; i++)
+        n->taps[i] = sigma > 0 ? fmax(exp(-i * i / (2 * sigma * sigma)), FLT_MIN) : 1;
+    n->taps[0] = n->patch_weight = 1;
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        double line = 1;
+        for (int64_t i = 1; i <= n->patch[axis]; i++)
+            line += 2 * n->taps[i];
+        n->patch_weight *= line;
+    }
+}
+
+/* A fit to the best PSNR on a brain MRI with 3% and 9% noise. More neighbours, or a patch that
+ * tells them apart more surely, call for less. */
+static double h_per_sigma(const nlm *n)
+{
+    double offsets = 1;
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        offsets *= (double)(2 * n->search[axis] + 1);
+    return pow(offsets, -0.07) *
+           (n->center_max ? 2.66 * pow(n->patch_weight, -0.2) : 2.5 * pow(n->patch_weight, -0.1));
+}
+
+/* With the defaults, no h does as well on a volume as the automatic settings. */
+static bool is_left_to_us(const clf_stage *stage)
+{
+    static const char *const settings[] = {"h", "search", "patch", "patch_sigma", "center"};
+    for (size_t i = 0; i < CLF_COUNT(settings); i++)
+        if (!clf_param_value(stage, settings[i])->is_default)
+            return false;
+    return stage->in[IMAGE]->extent[CLF_Z] > 1;
+}
+
+static void take_settings(const clf_stage *stage, nlm *n)
+{
+    const bool is_automatic = is_left_to_us(stage);
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        n->search[axis] =
+            is_automatic ? AUTOMATIC_SEARCH : (int64_t)clf_param_value(stage, "search")->axes[axis];
+        n->patch[axis] =
+            is_automatic ? AUTOMATIC_PATCH : (int64_t)clf_param_value(stage, "patch")->axes[axis];
+    }
+    n->center_max = is_automatic || clf_number(stage, "center") != 0;
+    weigh_patch(n, is_automatic ? AUTOMATIC_PATCH_SIGMA : clf_number(stage, "patch_sigma"));
+    n->h_per_sigma = h_per_sigma(n);
+    if (is_automatic)
+        clf_note(stage, "automatic settings: search=%d patch=%d patch_sigma=%g center=max",
+                 AUTOMATIC_SEARCH, AUTOMATIC_PATCH, AUTOMATIC_PATCH_SIGMA);
+}
+
+static void take_noise_level(clf_stage *stage, nlm *n)
+{
+    const clf_value *sigma = clf_param_value(stage, "sigma");
+    const clf_shape *noise = stage->in[NOISE];
+    const int64_t channels = stage->in[IMAGE]->channels;
+    if (noise->type) {
+        if (sigma->given)
+            clf_fail(stage, CLF_ERROR_USAGE, "give either sigma or noise, not both");
+        if (clf_volume(noise->extent) != 1 || noise->channels != channels)
+            clf_fail(stage, CLF_ERROR_IMAGE, "noise must be one pixel, with the image's channels");
+        return;
+    }
+    if (!sigma->given && (n->h == 0 || n->rician)) {
+        const clf_node blocks =
+            clf_add_stage(stage, blocks_filter.name, stage->in[IMAGE]->node, NULL, 0);
+        clf_connect(stage, NOISE, clf_add_stage(stage, noise_filter.name, blocks, NULL, 0));
+        return;
+    }
+    if (sigma->count > 1 && (int64_t)sigma->count != channels) {
+        clf_fail(stage, CLF_ERROR_IMAGE,
+                 "sigma has %zu numbers; give one, or one for each of the %" PRId64 " channels",
+                 sigma->count, channels);
+        return;
+    }
+    n->sigmas = clf_allocate(stage, (size_t)channels, sizeof *n->sigmas);
+    for (int64_t i = 0; n->sigmas && sigma->given && i < channels; i++)
+        n->sigmas[i] = sigma->list[sigma->count > 1 ? i : 0];
+}
+
+static void take_mask(clf_stage *stage)
+{
+    const clf_shape *in = stage->in[IMAGE], *mask = stage->in[MASK];
+    const int64_t *own = mask->extent, *wanted = in->extent;
+    if (own[CLF_X] != wanted[CLF_X] || own[CLF_Y] != wanted[CLF_Y] ||
+        (own[CLF_Z] != wanted[CLF_Z] && own[CLF_Z] != 1))
+        clf_fail(stage, CLF_ERROR_IMAGE,
+                 "the mask is %" PRId64 "x%" PRId64 "x%" PRId64 ", but the image is %" PRId64
+                 "x%" PRId64 "x%" PRId64,
+                 own[CLF_X], own[CLF_Y], own[CLF_Z], wanted[CLF_X], wanted[CLF_Y], wanted[CLF_Z]);
+    if (mask->channels != 1 && mask->channels != in->channels)
+        clf_fail(stage, CLF_ERROR_IMAGE,
+                 "the mask has %" PRId64 " channels; it must have one, or as many as the image",
+                 mask->channels);
+    stage->reach[MASK]->access = CLF_ACCESS_WINDOW;
+    stage->reach[MASK]->divisor[CLF_Z] = own[CLF_Z] == 1 ? wanted[CLF_Z] : 1;
+}
+
+static void configure(clf_stage *stage)
+{
+    nlm *n = stage->state = clf_allocate(stage, 1, sizeof *n);
+    if (!n)
+        return;
+    const clf_value *h = clf_param_value(stage, "h");
+    if (h->given && !((float)h->number > 0))
+        clf_fail(stage, CLF_ERROR_USAGE, "h must be above 0");
+    n->h = h->number;
+    n->rician = clf_number(stage, "rician") != 0;
+    n->cylinder = clf_number(stage, "cylinder") != 0;
+    take_settings(stage, n);
+    int64_t halo[CLF_AXES];
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        halo[axis] = n->search[axis] + n->patch[axis];
+    clf_set_window(stage, IMAGE, halo, clf_stage_border(stage));
+    if (stage->in[MASK]->type)
+        take_mask(stage);
+    take_noise_level(stage, n);
+}
+
+static const clf_param params[] = {
+    {"h", CLF_PARAM_FLOAT, "the strength, in sample units; without it, it follows from sigma",
+     .optional = true, .max = FLT_MAX},
+    {"sigma", CLF_PARAM_FLOAT_LIST,
+     "the noise level, or one for each channel; without it, it is estimated", .optional = true,
+     .max = FLT_MAX},
+    {"search", CLF_PARAM_INT_AXES, "the radius in which like patches are sought", "5",
+     .max = MAX_SEARCH},
+    {"patch", CLF_PARAM_INT_AXES, "the radius of a patch", "1", .max = MAX_PATCH},
+    {"patch_sigma", CLF_PARAM_FLOAT, "the Gaussian that weighs a patch; 0 for uniform", "1",
+     .max = FLT_MAX},
+    {"center", CLF_PARAM_CHOICE, "a sample's own weight: 1, or the largest of the others", "one",
+     .choices = "one|max"},
+    {"rician", CLF_PARAM_BOOL, "remove the bias that noise gives a magnitude image, as in MRI",
+     "false"},
+    {"cylinder", CLF_PARAM_BOOL, "give 0 outside the inscribed cylinder along z, as in CT",
+     "false"},
+    CLF_BORDER_PARAMS,
+    {0},
+};
+
+static const clf_filter nlm_filter = {
+    .name = "nlm3d",
+    .summary = "Denoises a volume or a picture with non-local means",
+    .notes =
+        "Each sample becomes a mean of those near it, weighted by how alike the patches around "
+        "them are. On a volume, if none of h, search, patch, patch_sigma and center is given, "
+        "all are chosen automatically and reported. NaN and infinity stay where they are, and "
+        "count as unlike any number.",
+    .params = params,
+    .inputs =
+        (const clf_port[]){
+            {.name = "in", .help = "the noisy image"},
+            {.name = "mask",
+             .help = "where this is 0, so is the result; one slice serves all",
+             .optional = true},
+            {.name = "noise", .help = "sigma as one pixel, as from nlm_noise", .optional = true},
+            {0},
+        },
+    .configure = configure,
+    .variants = (const clf_variant[]){{"cpu", record_cpu, .for_cpu = true, .can_run = cpu_can_run},
+                                      {"gpu", record_gpu, .for_gpu = true, .can_run = gpu_can_run},
+                                      {0}},
+    .tunables =
+        (const clf_tunable[]){
+            {"block_rows", "the rows that a work-item takes at once", {2, 4, 6, 8, 16}},
+            {"block_slices", "the slices that it takes at once", {1, 2, 3, 4}},
+            {"run", "the offsets that share their loads on a GPU", {2, 3, 4, 6, 11}},
+            {0},
+        },
+    .reference = reference_nlm,
+    .examples =
+        (const clf_example[]){
+            {.args = "search=2,1,2", .rank = 3},
+            {.args = "search=1,2,1 patch=2,0,1 center=max cylinder=true", .rank = 3, .channels = 2},
+            {.args = "search=3 patch=1,3 patch_sigma=0 mask=@side", .channels = 3},
+            {.args = "search=1,4 h=20000 sigma=0.001 rician=true", .channels = 1},
+            {.args = "search=0,1,1 patch=1,1,0", .rank = 3, .channels = 1},
+            {0},
+        },
+};
+
+CLF_PLUGIN(&nlm_filter, &blocks_filter, &noise_filter);

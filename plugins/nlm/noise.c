@@ -1,0 +1,230 @@
+/* The two steps of the noise estimate. Only the blocks are needed whole, so a volume of any size
+ * can be surveyed in tiles.
+ *
+ * Summing a 2x2x2 cell with alternating signs cancels all that is smooth, or constant along an
+ * axis, and leaves the noise. A block's level is the root mean square of that over its cells, and
+ * the image's is the median block's. Cells on an edge weigh next to nothing. They are known by the
+ * rest of their variation, which for noise is independent of the sum, so the weights add no bias.
+ *
+ * Two kinds of background would pull that down. Blocks with many flat cells, as outside a mask, get
+ * level 0 and never count. Blocks close above a floor of zero, where clipping or a magnitude
+ * narrows the noise, get a minus sign, and count only if there is next to nothing else.
+ */
+#include "nlm.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    LEAST_PERCENT = 90,        /* of a block's cells that must count, or not be low */
+    FLOOR_RESIDUALS = 3,       /* a sample within this many mean residuals of 0 is low */
+    MOST_FLOOR_TO_CLEAR = 256, /* the ratio of the two kinds at which the clear ones still count */
+    MOST_BLOCKS_ACROSS = 64,
+    MAX_BLOCKS = 1 << 30,
+};
+
+#define NOISE_DEFINES                                                                              \
+    CLF_DEFINES({"LEAST_PERCENT", LEAST_PERCENT}, {"FLOOR_RESIDUALS", FLOOR_RESIDUALS},            \
+                {"MOST_FLOOR_TO_CLEAR", MOST_FLOOR_TO_CLEAR})
+
+static int64_t block_side(const clf_shape *in)
+{
+    return in->extent[CLF_Z] > 1 ? 8 : 16;
+}
+
+/* Within a slice, large images are only sampled. Along the slowest axis blocks stay dense, which
+ * keeps slabs thin. */
+static void configure_blocks(clf_stage *stage)
+{
+    const clf_shape *in = stage->in[0];
+    clf_shape *out = stage->out[0];
+    clf_reach *reach = stage->reach[0];
+    out->type = CLF_F32;
+    reach->access = CLF_ACCESS_WINDOW;
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        int64_t blocks = clf_max(1, in->extent[axis] / block_side(in));
+        if (axis < (in->extent[CLF_Z] > 1 ? CLF_Z : CLF_Y))
+            blocks = clf_min(blocks, MOST_BLOCKS_ACROSS);
+        reach->step[axis] = in->extent[axis];
+        reach->divisor[axis] = out->extent[axis] = blocks;
+    }
+}
+
+static void record_blocks(clf_builder *builder)
+{
+    const clf_stage *stage = builder->stage;
+    const int64_t *size = stage->in[0]->extent, *blocks = stage->out[0]->extent;
+    const clf_view *out = builder->out[0];
+    const int group =
+        builder->traits->is_cpu ? 1 : (int)clf_min(32, (int64_t)builder->traits->max_group_size);
+    clf_launch(builder,
+               &(clf_kernel){
+                   .source = "noise.cl",
+                   .function = "survey_block",
+                   .operands = CLF_OPERANDS(
+                       CLF_VIEW(*builder->in[0]), CLF_INT(size[CLF_X]), CLF_INT(size[CLF_Y]),
+                       CLF_INT(size[CLF_Z]), CLF_INT(blocks[CLF_X]), CLF_INT(blocks[CLF_Y]),
+                       CLF_INT(blocks[CLF_Z]), CLF_INT(block_side(stage->in[0])), CLF_VIEW(*out)),
+                   .defines = NOISE_DEFINES,
+                   .groups = {clf_div_up(clf_row_samples(out), group), out->box.extent[CLF_Y],
+                              out->box.extent[CLF_Z]},
+                   .group_size = {group},
+                   .operations = 2e4 * (double)(clf_volume(out->box.extent) * out->channels),
+               });
+}
+
+typedef struct cell {
+    double base, residual, structure;
+    bool counts;
+} cell;
+
+/* Cell number `index` of a block. */
+static cell cell_of(const clf_array *in, clf_site first, const clf_array *cells, int64_t index)
+{
+    const clf_array shape = {.extent = {clf_min(in->extent[CLF_X], 2),
+                                        clf_min(in->extent[CLF_Y], 2),
+                                        clf_min(in->extent[CLF_Z], 2)},
+                             .channels = 1};
+    const double samples = (double)clf_array_count(&shape);
+    double base = 0, alternating = 0, sum = 0, squares = 0;
+    for (int64_t i = 0; i < clf_array_count(&shape); i++) {
+        const clf_site step = clf_array_site(&shape, i);
+        clf_site site = first;
+        for (int axis = 0; axis < CLF_AXES; axis++)
+            site.at[axis] += clf_array_site(cells, index).at[axis] + step.at[axis];
+        const double value = clf_array_read(in, site, (clf_border){0});
+        base = i ? base : value;
+        alternating +=
+            (value - base) * ((step.at[CLF_X] + step.at[CLF_Y] + step.at[CLF_Z]) % 2 ? -1 : 1);
+        sum += value - base;
+        squares += (value - base) * (value - base);
+    }
+    return (cell){base, fabs(alternating) / sqrt(samples),
+                  squares - (sum * sum + alternating * alternating) / samples,
+                  squares > 0 && isfinite(squares)};
+}
+
+static double block_level(const clf_array *in, clf_site first, const clf_array *cells)
+{
+    const double total = (double)clf_array_count(cells);
+    double typical = 0, high = 0, least = 0, count = 0, squares = 0, weights = 0;
+    for (int64_t i = 0; i < clf_array_count(cells); i++) {
+        const cell c = cell_of(in, first, cells, i);
+        typical += c.counts ? c.residual / total : 0;
+        least = c.counts ? fmin(least, c.base) : least;
+        count += c.counts;
+    }
+    if (100 * count < LEAST_PERCENT * total || typical == 0)
+        return 0;
+    for (int64_t i = 0; i < clf_array_count(cells); i++) {
+        const cell c = cell_of(in, first, cells, i);
+        const double weight = pow(c.structure + typical * typical, -2);
+        squares += c.counts ? weight * c.residual * c.residual : 0;
+        weights += c.counts ? weight : 0;
+        high += c.counts && c.base > FLOOR_RESIDUALS * typical;
+    }
+    const double level = sqrt(squares / weights);
+    return least >= 0 && 100 * high < LEAST_PERCENT * count ? -level : level;
+}
+
+static void reference_blocks(const clf_stage *stage, const clf_array *in, const clf_array *out)
+{
+    for (int64_t i = 0; i < clf_array_count(out); i++) {
+        clf_site first = clf_array_site(out, i);
+        clf_array cells = {.channels = 1};
+        for (int axis = 0; axis < CLF_AXES; axis++) {
+            const int64_t next = (first.at[axis] + 1) * in->extent[axis] / out->extent[axis];
+            first.at[axis] = first.at[axis] * in->extent[axis] / out->extent[axis];
+            cells.extent[axis] =
+                clf_min(next - first.at[axis], block_side(stage->in[0])) - (in->extent[axis] > 1);
+        }
+        out->samples[i] = block_level(in, first, &cells);
+    }
+}
+
+const clf_filter blocks_filter = {
+    .name = "nlm_blocks",
+    .summary = "A step of `nlm3d`: the noise level of each small block",
+    .notes = "A block that is flat, or has NaN or infinity, gets 0. One whose samples lie close "
+             "above zero gets its level with a minus sign.",
+    .configure = configure_blocks,
+    .record = record_blocks,
+    .reference = reference_blocks,
+    .examples = (const clf_example[]){{.args = "", .rank = 3}, {.args = ""}, {0}},
+};
+
+static void configure_noise(clf_stage *stage)
+{
+    if (clf_volume(stage->in[0]->extent) > MAX_BLOCKS)
+        clf_fail(stage, CLF_ERROR_IMAGE, "the image is past the limit of 2^30 blocks");
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        stage->out[0]->extent[axis] = 1;
+}
+
+static void record_noise(clf_builder *builder)
+{
+    const clf_traits *traits = builder->traits;
+    const int64_t group = traits->is_cpu ? 1 : traits->nvidia_capability ? 1024 : 256;
+    clf_launch(builder,
+               &(clf_kernel){
+                   .source = "noise.cl",
+                   .function = "median_level",
+                   .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*builder->out[0]),
+                                            CLF_LOCAL(sizeof(int32_t))),
+                   .defines = NOISE_DEFINES,
+                   .groups = {builder->out[0]->channels},
+                   .group_size = {(int)clf_min(group, (int64_t)traits->max_group_size)},
+               });
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void reference_noise(const clf_stage *stage, const clf_array *in, const clf_array *out)
+{
+    const size_t blocks = (size_t)clf_volume(in->extent);
+    double *levels = clf_allocate(stage, blocks, sizeof *levels);
+    for (int64_t channel = 0; levels && channel < in->channels; channel++) {
+        size_t clear = 0, near_floor = 0;
+        for (size_t i = 0; i < blocks; i++) {
+            const double level = in->samples[(int64_t)i * in->channels + channel];
+            levels[i] = isfinite(level) ? level : 0;
+            clear += levels[i] > 0;
+            near_floor += levels[i] < 0;
+        }
+        qsort(levels, blocks, sizeof *levels, ascending);
+        if (clear > near_floor / MOST_FLOOR_TO_CLEAR)
+            out->samples[channel] = levels[blocks - clear + (clear - 1) / 2];
+        else if (near_floor)
+            out->samples[channel] = -levels[near_floor / 2];
+    }
+}
+
+/* With all of a float's digits, so that giving it back changes nothing. */
+static void report_noise(const clf_stage *stage, const double *levels)
+{
+    char list[2048] = "";
+    size_t length = 0;
+    bool is_silent = true;
+    for (int64_t i = 0; i < stage->out[0]->channels && length < sizeof list; i++) {
+        length += (size_t)snprintf(list + length, sizeof list - length, "%s%.*g", i ? "," : "",
+                                   FLT_DECIMAL_DIG, levels[i]);
+        is_silent &= levels[i] == 0;
+    }
+    clf_note(stage, "estimated noise sigma=%s%s", list, is_silent ? " (the image shows none)" : "");
+}
+
+const clf_filter noise_filter = {
+    .name = "nlm_noise",
+    .summary = "A step of `nlm3d`: one pixel with each channel's noise level, from such blocks",
+    .inputs = (const clf_port[]){{"in", "the blocks", .types = CLF_TYPE_BIT(CLF_F32)}, {0}},
+    .configure = configure_noise,
+    .record = record_noise,
+    .reference = reference_noise,
+    .report = report_noise,
+    .examples = (const clf_example[]){{.args = "", .rank = 3, .channels = 2}, {0}},
+};

@@ -1,0 +1,181 @@
+/* What all the kernels of non-local means share: units, weights, and the running sums of a sample.
+ *
+ * The search runs on a padded float copy, in units of the power of two nearest below h. That
+ * changes no digit, and keeps every square in range. Sums are of differences from the sample
+ * itself, so flat stays flat and an offset costs no precision.
+ */
+#include <lanes.cl>
+
+/* A sample must round alike wherever it falls in a block, or tiles would show. */
+#pragma OPENCL FP_CONTRACT OFF
+
+/* NaN, infinity and whatever lies beyond LARGEST are copied as STRANGER, which no weight survives.
+ * A distance through one is above TOO_FAR. */
+#define LARGEST  0x1p40f
+#define STRANGER 0x1p56f
+#define TOO_FAR  0x1p96f
+
+/* As in record.c. */
+typedef struct {
+    float h, h_per_sigma, rate, taps[4];
+    int width, height; /* of the whole image */
+} settings;
+
+CLF_INLINE float sigma_of(clf_image noise, CLF_READ_ONLY float *sigmas, int channel)
+{
+    return HAS_NOISE ? clf_load(noise, channel) : sigmas[channel];
+}
+
+typedef struct {
+    float unit; /* what samples are multiplied by */
+    float rate; /* a weight is 2^(rate * distance) */
+} scale;
+
+/* A noise level of 0 gets a unit of 0, and the image is then left as it is. */
+CLF_INLINE scale scale_for(CLF_READ_ONLY settings *s, float sigma)
+{
+    const float h = s->h > 0 ? s->h : s->h_per_sigma * sigma;
+    const float limited = clamp(h, 0x1p-120f, 0x1p120f);
+    const float unit = as_float((254 - (as_int(limited) >> 23)) << 23), scaled = limited * unit;
+    const scale found = {h > 0 ? unit : 0, s->rate / (scaled * scaled)};
+    return found;
+}
+
+/* `at` counts in the whole image. */
+CLF_INLINE bool is_inside(CLF_READ_ONLY settings *s, clf_image mask, int3 at, int channel)
+{
+    const long x = 2 * at.x + 1 - s->width, y = 2 * at.y + 1 - s->height;
+    const long diameter = min(s->width, s->height);
+    if (CYLINDER && x * x + y * y > diameter * diameter)
+        return false;
+    if (!HAS_MASK)
+        return true;
+    at -= mask.origin;
+    const int sample = at.x * mask.channels + channel % mask.channels;
+    return fabs(clf_load(mask, clf_index(mask, sample, at.y, mask.extent.z > 1 ? at.z : 0))) > 0;
+}
+
+/* Scratch images have one channel, and hold their planes one below the other along z. */
+CLF_INLINE global float *plane_at(clf_image scratch, int plane, int planes, int3 at)
+{
+    return (global float *)scratch.data +
+           clf_index(scratch, at.x, at.y, plane * (scratch.extent.z / planes) + at.z);
+}
+
+CLF_INLINE clf_lanes weight_of(clf_lanes distance, float rate)
+{
+#if CLF_NVIDIA && CLF_LANES == 1
+    float weight;
+    __asm__("ex2.approx.ftz.f32 %0, %1;" : "=f"(weight) : "f"(distance * rate));
+    return weight;
+#elif CLF_LANES == 1
+    return exp2(distance * rate);
+#else
+    /* A whole power, which is 0 at the limit, times a quartic that is within 3e-6 for the rest. */
+    const float limit = -127 / rate, rounder = CLF_ROUNDER + 127;
+    distance = distance < limit ? distance : limit;
+    const clf_lanes rounded = fma(distance, (clf_lanes)rate, (clf_lanes)rounder);
+    const clf_lanes rest = fma(distance, (clf_lanes)rate, rounder - rounded);
+    clf_lanes power = fma(rest, (clf_lanes)0.0095828532f, (clf_lanes)0.055906424f);
+    power = fma(rest, power, (clf_lanes)0.24024099f);
+    power = fma(rest, power, (clf_lanes)0.69312419f);
+    power = fma(rest, power, (clf_lanes)1);
+    return power * CLF_WIDE(as_float)(CLF_WIDE(as_uint)(rounded) << 23);
+#endif
+}
+
+/* A weighted sum along one axis of a patch, whose middle tap is 1. */
+CLF_INLINE clf_lanes blur(const clf_lanes *line, int stride, int radius, const float *taps)
+{
+    clf_lanes sum = line[radius * stride];
+    CLF_UNROLL
+    for (int i = 1; i <= radius; i++)
+        sum =
+            fma(line[(radius - i) * stride] + line[(radius + i) * stride], (clf_lanes)taps[i], sum);
+    return sum;
+}
+
+/* By how much a neighbour exceeds a sample, or its square the sample's. */
+CLF_INLINE clf_lanes excess(clf_lanes own, clf_lanes other)
+{
+    return RICIAN ? (other - own) * (other + own) : other - own;
+}
+
+/* With CENTER_MAX the weights are relative to the nearest patch's, so they cannot all vanish. */
+typedef struct {
+    clf_lanes sum, weight, nearest;
+} tally;
+
+#define TALLY_FIELDS (2 + CENTER_MAX)
+
+CLF_INLINE tally empty_tally(void)
+{
+    const tally empty = {0.0f, 0.0f, TOO_FAR};
+    return empty;
+}
+
+CLF_INLINE tally merged(tally a, tally b, float rate)
+{
+    if (!CENTER_MAX) {
+        const tally both = {a.sum + b.sum, a.weight + b.weight};
+        return both;
+    }
+    const clf_lanes share = weight_of(fabs(a.nearest - b.nearest), rate);
+    const clf_lanes of_a = b.nearest < a.nearest ? share : 1.0f;
+    const clf_lanes of_b = b.nearest < a.nearest ? 1.0f : share;
+    const tally both = {fma(a.sum, of_a, b.sum * of_b), fma(a.weight, of_a, b.weight * of_b),
+                        b.nearest < a.nearest ? b.nearest : a.nearest};
+    return both;
+}
+
+CLF_INLINE tally with_neighbour(tally t, clf_lanes distance, clf_lanes excess, float rate)
+{
+    if (CENTER_MAX) {
+        const tally alone = {excess, 1.0f, distance};
+        return merged(t, alone, rate);
+    }
+    const clf_lanes weight = weight_of(distance, rate);
+    const tally both = {fma(weight, excess, t.sum), t.weight + weight};
+    return both;
+}
+
+#if CLF_LANES == 1
+#define LOAD(space, at)         (*(at))
+#define STORE(space, at, value) (*(at) = (value))
+#else
+#define LOAD(space, at)         CLF_VLOAD(float, space, at)
+#define STORE(space, at, value) CLF_VSTORE(float, space, at, value)
+#endif
+
+/* In memory, a tally's fields lie `apart` floats from each other. */
+#define DEFINE_TALLY_ACCESS(space)                                                                 \
+    CLF_INLINE tally load_##space##_tally(space const float *at, long apart)                       \
+    {                                                                                              \
+        const tally t = {LOAD(space, at), LOAD(space, at + apart),                                 \
+                         CENTER_MAX ? LOAD(space, at + 2 * apart) : 0.0f};                         \
+        return t;                                                                                  \
+    }                                                                                              \
+    CLF_INLINE void store_##space##_tally(space float *at, long apart, tally t)                    \
+    {                                                                                              \
+        STORE(space, at, t.sum);                                                                   \
+        STORE(space, at + apart, t.weight);                                                        \
+        if (CENTER_MAX)                                                                            \
+            STORE(space, at + 2 * apart, t.nearest);                                               \
+    }
+DEFINE_TALLY_ACCESS(global)
+DEFINE_TALLY_ACCESS(local)
+
+/* The totals have a plane for each of SIDES tallies in each channel, and a row for each field. */
+CLF_INLINE global float *total_at(clf_image totals, int channel, int side, int3 at)
+{
+    at.y *= TALLY_FIELDS;
+    return plane_at(totals, channel * SIDES + side, CHANNELS * SIDES, at);
+}
+
+CLF_INLINE void add_to_total(clf_image totals, global float *total, tally t, bool is_first,
+                             float rate)
+{
+    if (!is_first)
+        t = merged(load_global_tally(total, totals.row_pitch), t, rate);
+    store_global_tally(total, totals.row_pitch, t);
+}
