@@ -169,7 +169,8 @@ typedef struct page_job {
     const page_decoder *decoder;
     palette colours;
     uint16_t plane;
-    char *block, *unpacked, *decoded; /* the last two hold a row of the block */
+    char *block;
+    void *unpacked, *decoded; /* a row of it */
 } page_job;
 
 static unsigned sample_in(const void *row, size_t index, clf_type type)

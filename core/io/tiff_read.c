@@ -168,7 +168,8 @@ clf_status tiff_read(clf_reader *reader, slab part, void *samples, clf_error *er
                     .channels = t->decoder.channels,
                     .x_stride = shape->channels * size,
                     .y_stride = shape->width * shape->channels * size};
-    errno = *t->file.complaint = 0;
+    errno = 0;
+    *t->file.complaint = '\0';
     for (int64_t z = 0; z < (is_volume ? part.count : 1); z++) {
         for (int64_t c = 0; c * to.channels < shape->channels; c++) {
             const int64_t at[AXIS_COUNT] = {part.frame, is_volume ? part.first + z : 0,

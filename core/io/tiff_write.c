@@ -37,7 +37,7 @@ static tiff_style style_for(const clf_writer *writer)
         memcpy(style.ome_order, "XYCZT", sizeof style.ome_order);
     if (shape->type == CLF_F16) /* which OME lacks */
         *style.ome_order = '\0';
-    if (style.channels == shape->channels)
+    if (style.samples && style.channels == shape->channels)
         return style;
     const bool is_picture = shape->depth == 1 && writer->frames == 1 && !*style.ome_order;
     const bool is_colour =

@@ -8,9 +8,8 @@ enum {
     SMALLEST_TILE = 8,
     /* Short rows are slow to copy and to filter, as if each had this much more halo. */
     ROW_PENALTY = 64,
-    /* The slabs' bytes for each slice of a tile, against the same for the whole image. Two of
-     * each make this 2, and a halo as thick as the tile on both sides of the input makes it 4. */
-    MOST_SLAB_WASTE = 5,
+    /* Slabs are not thinned for a smaller saving, since they are then mostly halo. */
+    LEAST_PERCENT_SAVED = 20,
 };
 
 size_t box_bytes(const int64_t extent[CLF_AXES], const clf_shape *shape)
@@ -224,13 +223,14 @@ static clf_status thin_slabs(const clf_plan *plan, pass *p, clf_error *err)
 {
     const int axis = p->extent[CLF_Z] > 1 ? CLF_Z : CLF_Y;
     CLF_TRY(pass_measure(p, err));
-    const double whole = (double)slabs_bytes(plan, p) / (double)p->tile[axis];
-    while (slabs_bytes(plan, p) > plan->options.host_memory) {
+    for (uint64_t bytes; (bytes = slabs_bytes(plan, p)) > plan->options.host_memory;) {
         const int64_t before = p->tile[axis];
         p->tile[axis] = clf_round_up(clf_div_up(before, 2), tile_alignment(p, axis));
         CLF_TRY(pass_measure(p, err));
-        if (p->tile[axis] >= before ||
-            (double)slabs_bytes(plan, p) / (double)p->tile[axis] > MOST_SLAB_WASTE * whole) {
+        /* The first cuts save little: they bring a second slab, and then its second halo. */
+        const bool saves = before > p->extent[axis] / 4 ||
+                           slabs_bytes(plan, p) <= bytes - bytes / 100 * LEAST_PERCENT_SAVED;
+        if (p->tile[axis] >= before || !saves) {
             p->tile[axis] = before;
             break;
         }

@@ -227,8 +227,8 @@ typedef struct clf_plan_options {
     bool reference;
     bool poison; /* fills device memory with NaN before each use, to expose unwritten samples */
     /* The host memory for the slabs of streamed images, in bytes. Default: CLF_HOST_MEMORY if an
-     * input has a region callback when planned, else no limit. Slabs get no thinner than their
-     * halo, even if they then take more. */
+     * input has a region callback when planned, else no limit. Slabs that are mostly halo get
+     * no thinner, even if they then take more. */
     uint64_t host_memory;
     /* Longer launches are cut into parts. Default: 0.1, though on a CPU only for a run that has a
      * `progress` or `cancelled` callback. */

@@ -5,9 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define AUTOMATIC_SEARCH      3
-#define AUTOMATIC_PATCH       2
-#define AUTOMATIC_PATCH_SIGMA 1.25
+enum { AUTOMATIC_SEARCH = 2 };
 
 static void weigh_patch(nlm *n, double sigma)
 {
@@ -29,8 +27,10 @@ static double h_per_sigma(const nlm *n)
     double offsets = 1;
     for (int axis = 0; axis < CLF_AXES; axis++)
         offsets *= (double)(2 * n->search[axis] + 1);
-    return pow(offsets, -0.07) *
-           (n->center_max ? 2.66 * pow(n->patch_weight, -0.2) : 2.5 * pow(n->patch_weight, -0.1));
+    if (n->center_max)
+        return 2.66 * pow(offsets, -0.07) * pow(n->patch_weight, -0.2);
+    /* Much below 1, a sample's own weight would drown all the others. */
+    return fmax(0.95, 2.6 * pow(offsets, -0.063) * pow(n->patch_weight, -0.145));
 }
 
 /* With the defaults, no h does as well on a volume as the automatic settings. */
@@ -49,15 +49,13 @@ static void take_settings(const clf_stage *stage, nlm *n)
     for (int axis = 0; axis < CLF_AXES; axis++) {
         n->search[axis] =
             is_automatic ? AUTOMATIC_SEARCH : (int64_t)clf_param_value(stage, "search")->axes[axis];
-        n->patch[axis] =
-            is_automatic ? AUTOMATIC_PATCH : (int64_t)clf_param_value(stage, "patch")->axes[axis];
+        n->patch[axis] = (int64_t)clf_param_value(stage, "patch")->axes[axis];
     }
-    n->center_max = is_automatic || clf_number(stage, "center") != 0;
-    weigh_patch(n, is_automatic ? AUTOMATIC_PATCH_SIGMA : clf_number(stage, "patch_sigma"));
+    n->center_max = clf_number(stage, "center") != 0;
+    weigh_patch(n, is_automatic ? 0 : clf_number(stage, "patch_sigma"));
     n->h_per_sigma = h_per_sigma(n);
     if (is_automatic)
-        clf_note(stage, "automatic settings: search=%d patch=%d patch_sigma=%g center=max",
-                 AUTOMATIC_SEARCH, AUTOMATIC_PATCH, AUTOMATIC_PATCH_SIGMA);
+        clf_note(stage, "automatic settings: search=%d patch_sigma=0", AUTOMATIC_SEARCH);
 }
 
 static void take_noise_level(clf_stage *stage, nlm *n)
@@ -154,9 +152,10 @@ static const clf_filter nlm_filter = {
     .summary = "Denoises a volume or a picture with non-local means",
     .notes =
         "Each sample becomes a mean of those near it, weighted by how alike the patches around "
-        "them are. On a volume, if none of h, search, patch, patch_sigma and center is given, "
-        "all are chosen automatically and reported. NaN and infinity stay where they are, and "
-        "count as unlike any number.",
+        "them are. On a volume, if none of h, search, patch, patch_sigma and center is given, the "
+        "automatic "
+        "settings are search=2 patch_sigma=0. NaN and infinity stay where they are, and count as "
+        "unlike any number.",
     .params = params,
     .inputs =
         (const clf_port[]){

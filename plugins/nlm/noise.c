@@ -6,9 +6,10 @@
  * the image's is the median block's. Cells on an edge weigh next to nothing. They are known by the
  * rest of their variation, which for noise is independent of the sum, so the weights add no bias.
  *
- * Two kinds of background would pull that down. Blocks with many flat cells, as outside a mask, get
- * level 0 and never count. Blocks close above a floor of zero, where clipping or a magnitude
- * narrows the noise, get a minus sign, and count only if there is next to nothing else.
+ * Blocks with many flat cells, as outside a mask, get level 0 and never count. Two other kinds are
+ * in doubt, get a minus sign, and count only if there is next to nothing else: those close above a
+ * floor of zero, where clipping or a magnitude narrows the noise, and those whose cells vary far
+ * more than white noise would, as in anatomy at a coarse resolution.
  */
 #include "nlm.h"
 
@@ -17,17 +18,26 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* The spread of a magnitude with no signal, as in the air around a scan, for a noise level of 1. */
+#define RAYLEIGH_SPREAD sqrt(2 - M_PI / 2)
+
 enum {
-    LEAST_PERCENT = 90,        /* of a block's cells that must count, or not be low */
-    FLOOR_RESIDUALS = 3,       /* a sample within this many mean residuals of 0 is low */
-    MOST_FLOOR_TO_CLEAR = 256, /* the ratio of the two kinds at which the clear ones still count */
+    AIR_PERCENT = 40,    /* air has fewer cells than this that are not low */
+    LEAST_PERCENT = 90,  /* of a block's cells that must count, or not be low */
+    FLOOR_RESIDUALS = 3, /* a sample within this many mean residuals of 0 is low */
+    MOST_DOUBTFUL_TO_CLEAR =
+        64,           /* the ratio of the two kinds at which the clear ones still count */
+    EDGE_SQUARES = 8, /* squared mean residuals of structure that quarter a cell's weight */
+    MOST_TEXTURE = 2, /* the structure of a block that is not in doubt, against that of noise */
     MOST_BLOCKS_ACROSS = 64,
     MAX_BLOCKS = 1 << 30,
 };
 
 #define NOISE_DEFINES                                                                              \
     CLF_DEFINES({"LEAST_PERCENT", LEAST_PERCENT}, {"FLOOR_RESIDUALS", FLOOR_RESIDUALS},            \
-                {"MOST_FLOOR_TO_CLEAR", MOST_FLOOR_TO_CLEAR})
+                {"MOST_DOUBTFUL_TO_CLEAR", MOST_DOUBTFUL_TO_CLEAR},                                \
+                {"EDGE_SQUARES", EDGE_SQUARES}, {"MOST_TEXTURE", MOST_TEXTURE},                    \
+                {"AIR_PERCENT", AIR_PERCENT})
 
 static int64_t block_side(const clf_shape *in)
 {
@@ -110,6 +120,7 @@ static double block_level(const clf_array *in, clf_site first, const clf_array *
 {
     const double total = (double)clf_array_count(cells);
     double typical = 0, high = 0, least = 0, count = 0, squares = 0, weights = 0;
+    double structure = 0;
     for (int64_t i = 0; i < clf_array_count(cells); i++) {
         const cell c = cell_of(in, first, cells, i);
         typical += c.counts ? c.residual / total : 0;
@@ -120,13 +131,19 @@ static double block_level(const clf_array *in, clf_site first, const clf_array *
         return 0;
     for (int64_t i = 0; i < clf_array_count(cells); i++) {
         const cell c = cell_of(in, first, cells, i);
-        const double weight = pow(c.structure + typical * typical, -2);
+        const double weight = pow(c.structure + EDGE_SQUARES * typical * typical, -2);
         squares += c.counts ? weight * c.residual * c.residual : 0;
+        structure += c.counts ? c.structure / count : 0;
         weights += c.counts ? weight : 0;
         high += c.counts && c.base > FLOOR_RESIDUALS * typical;
     }
     const double level = sqrt(squares / weights);
-    return least >= 0 && 100 * high < LEAST_PERCENT * count ? -level : level;
+    const int axes = (in->extent[CLF_X] > 1) + (in->extent[CLF_Y] > 1) + (in->extent[CLF_Z] > 1);
+    const bool is_white =
+        axes == 1 || structure <= MOST_TEXTURE * level * level * ((1 << axes) - 2);
+    const bool is_low = least >= 0 && 100 * high < LEAST_PERCENT * count;
+    const bool is_air = is_low && 100 * high < AIR_PERCENT * count;
+    return is_white && !is_low ? level : is_air ? -level / RAYLEIGH_SPREAD : -level;
 }
 
 static void reference_blocks(const clf_stage *stage, const clf_array *in, const clf_array *out)
@@ -147,8 +164,8 @@ static void reference_blocks(const clf_stage *stage, const clf_array *in, const 
 const clf_filter blocks_filter = {
     .name = "nlm_blocks",
     .summary = "A step of `nlm3d`: the noise level of each small block",
-    .notes = "A block that is flat, or has NaN or infinity, gets 0. One whose samples lie close "
-             "above zero gets its level with a minus sign.",
+    .notes = "A block that is flat, or mostly NaN, gets 0. One that lies close above zero, or is "
+             "full of texture, gets its level with a minus sign.",
     .configure = configure_blocks,
     .record = record_blocks,
     .reference = reference_blocks,
@@ -189,18 +206,18 @@ static void reference_noise(const clf_stage *stage, const clf_array *in, const c
     const size_t blocks = (size_t)clf_volume(in->extent);
     double *levels = clf_allocate(stage, blocks, sizeof *levels);
     for (int64_t channel = 0; levels && channel < in->channels; channel++) {
-        size_t clear = 0, near_floor = 0;
+        size_t clear = 0, doubtful = 0;
         for (size_t i = 0; i < blocks; i++) {
             const double level = in->samples[(int64_t)i * in->channels + channel];
             levels[i] = isfinite(level) ? level : 0;
             clear += levels[i] > 0;
-            near_floor += levels[i] < 0;
+            doubtful += levels[i] < 0;
         }
         qsort(levels, blocks, sizeof *levels, ascending);
-        if (clear > near_floor / MOST_FLOOR_TO_CLEAR)
+        if (clear > doubtful / MOST_DOUBTFUL_TO_CLEAR)
             out->samples[channel] = levels[blocks - clear + (clear - 1) / 2];
-        else if (near_floor)
-            out->samples[channel] = -levels[near_floor / 2];
+        else if (doubtful)
+            out->samples[channel] = -levels[doubtful / 2];
     }
 }
 

@@ -1,5 +1,7 @@
 /* The noise level. noise.c explains the method. */
 
+#define RAYLEIGH_SPREAD 0.655136378f /* as in noise.c */
+
 typedef struct {
     float base;
     float residual;  /* the magnitude of the alternating sum */
@@ -67,20 +69,25 @@ CLF_INLINE void survey_block(clf_image in, int width, int height, int depth, int
     }
     /* In units of the typical residual, squares stay in range. */
     const float low = FLOOR_RESIDUALS * typical * sqrt(per_sample);
-    float squares = 0, weights = 0;
+    float squares = 0, structure = 0, weights = 0;
     int high = 0;
     FOR_EACH_CELL
     {
         const cell c = cell_at(in, clf_index(in, x * in.channels + site.w, y, z), axes, per_sample,
                                1 / typical);
-        const float smoothness = 1 / (c.structure + per_sample);
+        const float smoothness = 1 / (c.structure + EDGE_SQUARES * per_sample);
         const float weight = smoothness * smoothness + FLT_MIN;
         squares += c.counts ? weight * c.residual * c.residual : 0;
+        structure += c.counts ? c.structure / count : 0;
         weights += c.counts ? weight : 0;
         high += c.counts && c.base > low;
     }
     const float level = typical * sqrt(squares / weights * per_sample);
-    clf_write(out, site, least >= 0 && 100 * high < LEAST_PERCENT * count ? -level : level);
+    const bool is_white =
+        per_sample == 0.5f || structure <= MOST_TEXTURE * squares / weights * (1 - 2 * per_sample);
+    const bool is_low = least >= 0 && 100 * high < LEAST_PERCENT * count;
+    const bool is_air = is_low && 100 * high < AIR_PERCENT * count;
+    clf_write(out, site, is_white && !is_low ? level : is_air ? -level / RAYLEIGH_SPREAD : -level);
 }
 
 /* How many blocks of a channel have a level of this sign, with bits from 1 up to `most`. */
@@ -108,13 +115,12 @@ CLF_INLINE void median_level(clf_image blocks, clf_image out, local int *total)
     const int channel = clf_group_id(0);
     const uint negative = as_uint(-0.0f), finite = as_uint(FLT_MAX);
     const int clear = count_blocks(blocks, channel, 0, finite, total);
-    const int near_floor = count_blocks(blocks, channel, negative, finite, total);
-    const bool has_signal = clear > near_floor / MOST_FLOOR_TO_CLEAR;
-    const int rank = ((has_signal ? clear : near_floor) + 1) / 2;
+    const int doubtful = count_blocks(blocks, channel, negative, finite, total);
+    const bool has_clear = clear > doubtful / MOST_DOUBTFUL_TO_CLEAR;
+    const int rank = ((has_clear ? clear : doubtful) + 1) / 2;
     uint median = 0;
     for (uint bit = negative >> 1; bit; bit >>= 1)
-        if (count_blocks(blocks, channel, has_signal ? 0 : negative, median + bit - 1, total) <
-            rank)
+        if (count_blocks(blocks, channel, has_clear ? 0 : negative, median + bit - 1, total) < rank)
             median += bit;
     if (get_local_id(0) == 0)
         clf_store(out, channel, as_float(median));

@@ -177,11 +177,12 @@ static search gpu_search(clf_builder *builder)
 {
     const nlm *n = builder->stage->state;
     const bool is_flat = n->patch[CLF_Z] == 0;
-    const bool is_roomy = builder->traits->nvidia_capability &&
-                          (is_flat || clf_max(n->patch[CLF_Y], n->patch[CLF_Z]) == 1);
+    const bool is_nvidia = builder->traits->nvidia_capability;
+    const int64_t rim = is_flat ? 1 : clf_max(n->patch[CLF_Y], n->patch[CLF_Z]);
     const int rows = builder->traits->is_cpu ? 2 : is_flat ? 8 : 4;
-    search s = search_for(builder, 1, rows, is_flat ? 1 : is_roomy ? 4 : 2);
-    s.run = even_share(2 * n->search[CLF_Y] + 1, clf_tuned(builder, "run", is_roomy ? 4 : 2));
+    search s = search_for(builder, 1, rows, is_flat ? 1 : is_nvidia && rim == 1 ? 3 : 2);
+    const int run = clf_tuned(builder, "run", is_nvidia ? 8 - 2 * (int)rim : 2);
+    s.run = even_share(2 * n->search[CLF_Y] + 1, run);
     return s;
 }
 
@@ -260,7 +261,7 @@ void record_cpu(clf_builder *builder)
     const clf_view *out = builder->out[0];
     while (s.slices > 1 && cpu_tile_height(s.n, s.slices, builder->traits) == 0)
         s.slices--;
-    const int64_t most_rows = cpu_tile_height(s.n, s.slices, builder->traits);
+    const int64_t most_rows = clf_max(1, cpu_tile_height(s.n, s.slices, builder->traits));
     const int64_t width = clf_round_up(even_share(s.size[CLF_X], CPU_TILE_WIDTH), VECTOR);
     const int64_t height = even_share(s.size[CLF_Y], most_rows);
     const int64_t reach = s.n->search[CLF_Z];

@@ -11,7 +11,7 @@ PADDING = {"mirror": "reflect", "reflect": "symmetric", "nearest": "edge"}
 
 
 def formula(u, h, search, patch=1, patch_sigma=1, center="one", border="mirror", rician=None):
-    """Non-local means as the manual defines it, in double precision. Radii go slowest axis first."""
+    """The manual's formula in double precision. Radii go slowest axis first."""
     search, patch = np.broadcast_to(search, u.ndim), np.broadcast_to(patch, u.ndim)
     padded = np.pad(u.astype(float), np.c_[search + patch], PADDING.get(border, border))
     squares = sum(t**2 for t in np.ix_(*[np.arange(-p, p + 1) for p in patch]))
@@ -143,6 +143,13 @@ def test_an_image_without_noise_is_left_alone(image):
 def test_wrong_settings_are_refused(args, status, cause):
     np.save("m.npy", np.ones((6, 5), np.uint8))
     assert cause in refusal(noise((7, 5, 6)), f"nlm3d {args}", "-i", "m=m.npy", status=status)
+
+
+@pytest.mark.parametrize("path", data_files("volumes/aniso_vox*"))
+def test_coarse_anatomy_is_not_taken_for_noise(path):
+    scan = nibabel.load(path).get_fdata()
+    from_the_air = np.sqrt(np.mean(scan[1:7, 1:7] ** 2) / 2)
+    assert float(*estimates(scan)) == pytest.approx(from_the_air, 0.3)
 
 
 # The best PSNR of DIPY and scikit-image on this block, from tools/bench/nlm_quality.py --block.

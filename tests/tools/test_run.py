@@ -2,11 +2,10 @@
 
 import json
 import os
-import resource
-import shutil
-import os
 import pty
 import re
+import resource
+import shutil
 import signal
 import subprocess
 import time
@@ -79,7 +78,7 @@ def test_explain_does_not_run():
 def test_a_chain_uploads_and_downloads_once():
     words = ["-i", SAMPLE, "--profile", "--repeat", "3", "gaussian sigma=2 ! box radius=1"]
     report = run(*words, env=disguise(own_memory=1)).stderr.splitlines()
-    rows = [line.split() for line in report[1:-2]]
+    rows = [line.split() for line in report[1:-3]]
     assert [row[0] for row in rows] == ["transfer", "gaussian", "box", "transfer"]
     assert {row[-2] for row in rows} == {"1"}
     assert "of 3 runs, resident" in report[-1]

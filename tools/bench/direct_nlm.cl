@@ -3,12 +3,14 @@
 
 #define NEXT_TO_MIDDLE 0.60653066f /* a Gaussian of sigma 1 */
 
-/* The three positions around `middle`, times `pitch`. */
+/* The three positions around `middle`, times `pitch`. They lie less than `length` outside. */
 CLF_INLINE void wrap_around(int middle, int length, int pitch, int *at)
 {
     CLF_UNROLL
-    for (int i = 0; i < 3; i++)
-        at[i] = clf_modulo(middle + i - 1, length) * pitch;
+    for (int i = 0; i < 3; i++) {
+        const int position = middle + i - 1;
+        at[i] = (position + (position < 0 ? length : position >= length ? -length : 0)) * pitch;
+    }
 }
 
 CLF_INLINE void load_patch(clf_image in, int3 middle, float *patch)

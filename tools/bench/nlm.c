@@ -74,7 +74,8 @@ static clf_status time_direct(trial *t, const workload *work, measurement *resul
 static clf_status run_trial(trial *t, const workload *work, measurement *result)
 {
     const bench *b = t->bench;
-    const int64_t side = clf_max(2, work->width / b->shrink), voxels = side * side * side;
+    const int64_t side = clf_max(work->size + 2, work->width / b->shrink),
+                  voxels = side * side * side;
     const clf_image shape = {.type = CLF_F32, .width = side, .height = side, .depth = side};
     CLF_TRY(noise_image(&shape, 1, &t->input, t->err));
     CLF_TRY(clf_image_allocate(&shape, &t->output, t->err));
