@@ -67,6 +67,14 @@ typedef struct clf_arg {
 /* The metadata entry that names the layer with the picture, where that is not plain to see. */
 #define CLF_MAIN_LAYER "main_layer"
 
+/* The metadata entries of a camera's frame. The pattern is "rggb", "bggr", "grbg" or "gbrg" and a
+ * zero byte: the top-left 2x2 of the mosaic in row order. The others are arrays of double. */
+#define CLF_BAYER_PATTERN "bayer_pattern"
+#define CLF_BLACK_LEVEL   "black_level"   /* of red, green and blue, in the samples' units */
+#define CLF_WHITE_LEVEL   "white_level"   /* one number: where the sensor saturates */
+#define CLF_WHITE_BALANCE "white_balance" /* the gains of red, green and blue; green's is 1 */
+#define CLF_CAMERA_MATRIX "camera_matrix" /* 3x3 by rows: from balanced colour to linear sRGB */
+
 /* The colour, vector or single value that a layer starts with. */
 typedef struct clf_layer {
     int64_t first, count; /* 1 to 3 channels */
