@@ -135,6 +135,8 @@ void write_entry(text *out, const stage *s, const clf_kernel *kernel, constant_s
         text_format(out, "#include \"%s\"\n", kernel->source);
     else
         write_pointwise(out, s->filter);
+    if (kernel->generated)
+        text_format(out, "#line 1 \"generated\"\n%s\n", kernel->generated);
     write_kernel(out, s, kernel, space);
 }
 

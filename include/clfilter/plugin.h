@@ -229,6 +229,8 @@ typedef struct clf_kernel {
     /* Roughly the arithmetic operations of the whole launch, or 0. They weigh it in the progress,
      * and bound its parts where its groups differ in cost. */
     double operations;
+    /* OpenCL C that the plugin wrote for this stage, or NULL. It follows the source. */
+    const char *generated;
 } clf_kernel;
 
 /* ---- Descriptors -------------------------------------------------------------------------- */

@@ -1,0 +1,72 @@
+/* Samples as keys: unsigned integers of KEY_BITS in the same order, with every NaN on top.
+ * Each sample has a key of its own, so a median is one of the input's samples, bit for bit. */
+
+#if KEY_BITS == 8
+typedef uchar key;
+#elif KEY_BITS == 16
+typedef ushort key;
+#else
+typedef uint key;
+#endif
+
+#define SIGN ((key)1 << (KEY_BITS - 1))
+/* These would lie below minus infinity; subtracting their number wraps them round to the top. */
+#define NEGATIVE_NANS (KEY_BITS == 16 ? 0x3ff : 0x7fffff)
+
+/* Defines to_NAME and from_NAME for a key or a vector of keys. */
+#define KEY_CONVERSIONS(T)                                                                         \
+    CLF_INLINE T to_##T(int type, T bits)                                                          \
+    {                                                                                              \
+        if (type < CLF_F16)                                                                        \
+            return type == CLF_I16 ? bits ^ (T)SIGN : bits;                                        \
+        return (bits ^ (-(bits >> (T)(KEY_BITS - 1)) | (T)SIGN)) - (T)NEGATIVE_NANS;               \
+    }                                                                                              \
+    CLF_INLINE T from_##T(int type, T value)                                                       \
+    {                                                                                              \
+        if (type < CLF_F16)                                                                        \
+            return type == CLF_I16 ? value ^ (T)SIGN : value;                                      \
+        value += (T)NEGATIVE_NANS;                                                                 \
+        return value ^ (((value >> (T)(KEY_BITS - 1)) - (T)1) | (T)SIGN);                          \
+    }
+
+KEY_CONVERSIONS(key)
+
+CLF_INLINE global key *bits_at(clf_image image, int sample, int y, int z)
+{
+    return (global key *)image.data + clf_index(image, sample, y, z);
+}
+
+/* The input with its border. Positions count from the corner of the output's first window. */
+typedef struct {
+    clf_image image;
+    int mode;
+    key outside; /* the bits of a constant border */
+    int3 shift;  /* x in samples */
+} source;
+
+CLF_INLINE source open_source(clf_image in, clf_image out, int mode, int outside)
+{
+    const int3 shift = out.origin - in.origin - (int3)(RADIUS_X, RADIUS_Y, RADIUS_Z);
+    const source opened = {in, mode, outside, shift * (int3)(in.channels, 1, 1)};
+    return opened;
+}
+
+/* A row of the input, or 0 if it is all constant border. Its samples count from the input's edge.
+ */
+CLF_INLINE global const key *source_row(source from, int y, int z)
+{
+    y = clf_border_index(from.mode, y + from.shift.y, from.image.extent.y);
+    z = clf_border_index(from.mode, z + from.shift.z, from.image.extent.z);
+    return (y | z) < 0 ? 0 : bits_at(from.image, 0, y, z);
+}
+
+/* Where in a row a sample lies, or -1 for a constant border. */
+CLF_INLINE int source_column(source from, int sample)
+{
+    return clf_border_sample(from.image, from.mode, sample + from.shift.x);
+}
+
+CLF_INLINE key source_key(source from, global const key *row, int column)
+{
+    return to_key(from.image.type, row && column >= 0 ? row[column] : from.outside);
+}

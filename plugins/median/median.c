@@ -1,0 +1,179 @@
+/* `median`: its descriptor, geometry and reference. */
+#include "median.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { MAX_RADIUS = 2000, MAX_WINDOW_SAMPLES = 1 << 18 };
+
+clf_operand border_bits(const clf_stage *stage)
+{
+    const clf_type type = stage->in[0]->type;
+    const double value = clf_stage_border(stage).value;
+    union {
+        uint8_t byte;
+        uint16_t word;
+        int32_t real;
+    } sample = {0};
+    stage->core->from_double(type, &value, &sample, 1);
+    return CLF_INT(type == CLF_F32 ? sample.real : type == CLF_U8 ? sample.byte : sample.word);
+}
+
+static void forward_to_lines(clf_stage *stage, const median *m)
+{
+    clf_node result = stage->in[0]->node;
+    for (int axis = 0; axis < CLF_AXES && result; axis++) {
+        double radius[CLF_AXES] = {0};
+        radius[axis] = (double)m->radius[axis];
+        const clf_arg args[] = {
+            {.name = "radius", .numbers = radius, .count = CLF_AXES},
+            {.name = "border", .text = clf_param_value(stage, "border")->text},
+            {.name = "value", .numbers = &clf_param_value(stage, "value")->number},
+        };
+        if (m->radius[axis])
+            result = clf_add_stage(stage, "median", result, args, CLF_COUNT(args));
+    }
+    if (result)
+        clf_forward(stage, 0, result);
+}
+
+static void configure(clf_stage *stage)
+{
+    median *m = stage->state = clf_allocate(stage, 1, sizeof *m);
+    if (!m)
+        return;
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        m->radius[axis] = (int64_t)clf_param_value(stage, "radius")->axes[axis];
+        m->side[axis] = 2 * m->radius[axis] + 1;
+    }
+    clf_set_window(stage, 0, m->radius, clf_stage_border(stage));
+    const int64_t samples = clf_volume(m->side);
+    if (samples > 1 && clf_number(stage, "separable") != 0)
+        forward_to_lines(stage, m);
+    else if (samples > MAX_WINDOW_SAMPLES)
+        clf_fail(stage, CLF_ERROR_USAGE,
+                 "a window of %" PRId64 " samples is past the limit of %d; try separable=true",
+                 samples, MAX_WINDOW_SAMPLES);
+}
+
+static bool precedes(double a, double b)
+{
+    return a < b || (isnan(b) && !isnan(a));
+}
+
+/* Hoare's selection. It reorders the values. */
+static double middle_of(double *values, int64_t count)
+{
+    const int64_t middle = count / 2;
+    for (int64_t first = 0, last = count - 1; first < last;) {
+        const double pivot = values[middle];
+        int64_t up = first, down = last;
+        while (up <= down) {
+            while (precedes(values[up], pivot))
+                up++;
+            while (precedes(pivot, values[down]))
+                down--;
+            if (up > down)
+                break;
+            const double moved = values[up];
+            values[up++] = values[down];
+            values[down--] = moved;
+        }
+        first = down < middle ? up : first;
+        last = middle < up ? down : last;
+    }
+    return values[middle];
+}
+
+static void take_medians(const clf_array *in, const clf_array *out, const int64_t radius[CLF_AXES],
+                         clf_border border, double *window)
+{
+    for (int64_t i = 0; i < clf_array_count(out); i++) {
+        const clf_site centre = clf_array_site(out, i);
+        const int64_t *at = centre.at;
+        int64_t count = 0;
+        for (int64_t z = at[CLF_Z] - radius[CLF_Z]; z <= at[CLF_Z] + radius[CLF_Z]; z++)
+            for (int64_t y = at[CLF_Y] - radius[CLF_Y]; y <= at[CLF_Y] + radius[CLF_Y]; y++)
+                for (int64_t x = at[CLF_X] - radius[CLF_X]; x <= at[CLF_X] + radius[CLF_X]; x++)
+                    window[count++] =
+                        clf_array_read(in, (clf_site){{x, y, z}, centre.channel}, border);
+        out->samples[i] = middle_of(window, count);
+    }
+}
+
+static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)
+{
+    const int64_t *radius = ((const median *)stage->state)->radius;
+    const clf_border border = clf_stage_border(stage);
+    clf_array between = *out;
+    double *window = calloc(MAX_WINDOW_SAMPLES + (size_t)clf_array_count(out), sizeof *window);
+    if (!window) {
+        clf_fail(stage, CLF_ERROR_MEMORY, "out of host memory");
+    } else if (clf_number(stage, "separable") != 0) {
+        between.samples = window + MAX_WINDOW_SAMPLES;
+        take_medians(in, out, (int64_t[]){radius[CLF_X], 0, 0}, border, window);
+        take_medians(out, &between, (int64_t[]){0, radius[CLF_Y], 0}, border, window);
+        take_medians(&between, out, (int64_t[]){0, 0, radius[CLF_Z]}, border, window);
+    } else {
+        take_medians(in, out, radius, border, window);
+    }
+    free(window);
+}
+
+static const clf_filter median_filter = {
+    .name = "median",
+    .summary = "Takes the middle value of a rectangular window, in 2D or 3D",
+    .notes = "Exact, and the same as scipy.ndimage.median_filter. NaN counts as larger than "
+             "infinity, so a result is NaN only if over half its window is. A window holds at most "
+             "262144 samples.",
+    .params =
+        (const clf_param[]){
+            {.name = "radius",
+             .type = CLF_PARAM_INT_AXES,
+             .help = "the window has 2 * radius + 1 samples a side",
+             .max = MAX_RADIUS},
+            {.name = "separable",
+             .type = CLF_PARAM_BOOL,
+             .help = "approximate it by a median along x, then y, then z",
+             .fallback = "false"},
+            CLF_BORDER_PARAMS,
+            {0},
+        },
+    .configure = configure,
+    .variants =
+        (const clf_variant[]){
+            {.name = "gpu", .record = record_gpu, .for_gpu = true, .can_run = gpu_can_run},
+            {.name = "cpu", .record = record_cpu, .for_cpu = true, .can_run = cpu_can_run},
+            {.name = "histogram",
+             .record = record_histogram,
+             .for_cpu = true,
+             .can_run = histogram_can_run},
+            {.name = "gpu_ranks", .record = record_gpu_ranks, .for_gpu = true},
+            {.name = "cpu_ranks",
+             .record = record_cpu_ranks,
+             .for_cpu = true,
+             .can_run = cpu_ranks_can_run},
+            {0},
+        },
+    .tunables =
+        (const clf_tunable[]){
+            {.name = "block", .help = "most rows of one network", .candidates = {2, 4, 8, 16}},
+            {.name = "rows", .help = "rows of a GPU group", .candidates = {8, 16, 32}},
+            {.name = "group", .help = "work-items in a GPU group", .candidates = {64, 128, 256}},
+            {.name = "side", .help = "longest side of a ranked tile", .candidates = {32, 64, 128}},
+            {0},
+        },
+    .reference = reference,
+    .examples =
+        (const clf_example[]){
+            {.args = "radius=2"},
+            {.args = "radius=1"},
+            {.args = "radius=1,2,1", .rank = 3},
+            {.args = "radius=3,1 separable=true"},
+            {.args = "radius=2,4"},
+            {0},
+        },
+};
+
+CLF_PLUGIN(&median_filter);

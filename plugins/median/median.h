@@ -1,0 +1,48 @@
+#ifndef MEDIAN_H
+#define MEDIAN_H
+
+#include <clfilter/plugin.h>
+
+/* Code that finds the medians of a block of outputs with nothing but minima and maxima. */
+typedef struct network {
+    int64_t block[CLF_AXES];
+    int64_t operations;
+    const char *code; /* NULL if the window is too large */
+} network;
+
+typedef struct network_limits {
+    int64_t rows, operations;
+} network_limits;
+
+typedef struct median {
+    int64_t radius[CLF_AXES], side[CLF_AXES];
+    /* Generating takes milliseconds, so the stage keeps its network from tile to tile. */
+    network selection;
+    network_limits selection_limits;
+} median;
+
+/* network.c: the cheapest within the limits. It lasts as long as the stage. */
+network generate_network(const clf_stage *stage, const int64_t side[CLF_AXES], network_limits most);
+
+/* median.c: the bits of a constant border's value, as a sample of the input */
+clf_operand border_bits(const clf_stage *stage);
+
+/* The macros that keys.cl needs. */
+// clang-format off
+#define KEY_DEFINES(stage, m)                                                                      \
+    {"KEY_BITS", 8 * (int64_t)clf_type_size((stage)->in[0]->type)},                                \
+    {"RADIUS_X", (m)->radius[CLF_X]}, {"RADIUS_Y", (m)->radius[CLF_Y]},                        \
+    {"RADIUS_Z", (m)->radius[CLF_Z]}
+// clang-format on
+
+bool gpu_can_run(const clf_stage *stage, const clf_traits *traits);
+bool cpu_can_run(const clf_stage *stage, const clf_traits *traits);
+void record_gpu(clf_builder *builder);
+void record_cpu(clf_builder *builder);
+bool histogram_can_run(const clf_stage *stage, const clf_traits *traits);
+bool cpu_ranks_can_run(const clf_stage *stage, const clf_traits *traits);
+void record_histogram(clf_builder *builder);
+void record_gpu_ranks(clf_builder *builder);
+void record_cpu_ranks(clf_builder *builder);
+
+#endif

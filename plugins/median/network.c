@@ -1,0 +1,267 @@
+/* Generates selection networks for a block of outputs that lie one above another.
+ *
+ * The windows of a block overlap in a core, which is sorted once. The block is then halved again
+ * and again; each half sorts what its own core adds, merges that in, and drops the values that are
+ * now too low or too high to be a median (Adams 2021). Equal steps are made only once, so sorted
+ * rows and pairs of rows serve every window that holds them, and steps that lead to no median are
+ * left out. Blocks are one sample wide, because vector lanes and work-items lie along x.
+ */
+#include "median.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_WINDOW_SAMPLES = 512,
+    MOST_BLOCK_SLICES = 16,
+    MOST_STEPS = 1 << 16,
+    TABLE_SLOTS = 2 * MOST_STEPS,
+    MOST_OUTPUTS = 32,
+    LINE_BYTES = 64,
+};
+
+/* A larger block must save this share, to pay for its registers and its longer build. */
+#define WORTHWHILE_SAVING 0.04
+
+typedef enum step_kind { SAMPLE, LOWER, HIGHER } step_kind;
+
+/* A sample's operands are its x, y and z. The others' are two earlier steps. */
+typedef struct step {
+    step_kind kind;
+    int32_t operands[3];
+} step;
+
+typedef struct circuit {
+    int64_t side[CLF_AXES], block[CLF_AXES];
+    step steps[MOST_STEPS];
+    int32_t step_count, medians[MOST_OUTPUTS];
+    int32_t known[TABLE_SLOTS]; /* a hash table of step numbers plus one */
+    bool is_needed[MOST_STEPS];
+} circuit;
+
+/* Steps whose values ascend: every `stride`th of an array. */
+typedef struct run {
+    const int32_t *steps;
+    int64_t count, stride;
+} run;
+
+/* What is known of a block's windows: the sorted values of their core that may still be a median.
+ */
+typedef struct candidates {
+    clf_box core;
+    int32_t steps[MOST_WINDOW_SAMPLES];
+    int64_t count, dropped_below;
+} candidates;
+
+static int32_t add_step(circuit *c, step wanted)
+{
+    uint32_t hash = wanted.kind;
+    for (int i = 0; i < 3; i++)
+        hash = (hash ^ hash >> 15 ^ (uint32_t)wanted.operands[i]) * 0x9e3779b1u;
+    uint32_t slot = (hash >> 8) % TABLE_SLOTS;
+    for (; c->known[slot]; slot = (slot + 1) % TABLE_SLOTS)
+        if (memcmp(&c->steps[c->known[slot] - 1], &wanted, sizeof wanted) == 0)
+            return c->known[slot] - 1;
+    if (c->step_count == MOST_STEPS) /* the circuit is then rejected */
+        return 0;
+    c->steps[c->step_count] = wanted;
+    c->known[slot] = ++c->step_count;
+    return c->step_count - 1;
+}
+
+static int32_t compare(circuit *c, step_kind kind, int32_t a, int32_t b)
+{
+    return add_step(c, (step){kind, {a < b ? a : b, a < b ? b : a}});
+}
+
+static run every_other(run all, int64_t first)
+{
+    return (run){all.steps + first * all.stride, (all.count + 1 - first) / 2, 2 * all.stride};
+}
+
+/* Batcher's odd-even merge, for any two lengths. */
+static void merge(circuit *c, run a, run b, int32_t *merged)
+{
+    const int64_t count = a.count + b.count;
+    if (a.count == 0 || b.count == 0) {
+        for (int64_t i = 0; i < count; i++)
+            merged[i] = a.count ? a.steps[i * a.stride] : b.steps[i * b.stride];
+        return;
+    }
+    if (count == 2) {
+        merged[0] = compare(c, LOWER, *a.steps, *b.steps);
+        merged[1] = compare(c, HIGHER, *a.steps, *b.steps);
+        return;
+    }
+    int32_t evens[MOST_WINDOW_SAMPLES / 2 + 1] = {0}, odds[MOST_WINDOW_SAMPLES / 2] = {0};
+    const int64_t odd_count = a.count / 2 + b.count / 2, even_count = count - odd_count;
+    merge(c, every_other(a, 0), every_other(b, 0), evens);
+    merge(c, every_other(a, 1), every_other(b, 1), odds);
+    merged[0] = evens[0];
+    merged[count - 1] = even_count == odd_count ? odds[odd_count - 1] : evens[even_count - 1];
+    for (int64_t i = 0; 2 * i + 2 < count; i++) {
+        merged[2 * i + 1] = compare(c, LOWER, odds[i], evens[i + 1]);
+        merged[2 * i + 2] = compare(c, HIGHER, odds[i], evens[i + 1]);
+    }
+}
+
+/* Cores begin one short of multiples of powers of two, so cuts there give pieces that recur. */
+static int64_t first_piece(const clf_box *box, int axis)
+{
+    if (axis == CLF_X)
+        return box->extent[axis] / 2;
+    int64_t period = MOST_WINDOW_SAMPLES;
+    while (period - (box->origin[axis] + 1) % period >= box->extent[axis])
+        period /= 2;
+    return period - (box->origin[axis] + 1) % period;
+}
+
+static void cut(const clf_box *box, int axis, int64_t length, clf_box pieces[2])
+{
+    pieces[0] = pieces[1] = *box;
+    pieces[0].extent[axis] = length;
+    pieces[1].origin[axis] += length;
+    pieces[1].extent[axis] -= length;
+}
+
+static run sort_box(circuit *c, const clf_box *box, int32_t *sorted)
+{
+    const int64_t *at = box->origin, count = clf_volume(box->extent);
+    if (count == 1)
+        *sorted = add_step(c, (step){SAMPLE, {(int32_t)at[0], (int32_t)at[1], (int32_t)at[2]}});
+    if (count > 1) {
+        const int64_t rows = box->extent[CLF_Y], slices = box->extent[CLF_Z];
+        const int axis = slices > 1 && slices >= rows ? CLF_Z : rows > 1 ? CLF_Y : CLF_X;
+        clf_box pieces[2];
+        cut(box, axis, first_piece(box, axis), pieces);
+        int32_t parts[MOST_WINDOW_SAMPLES];
+        const run first = sort_box(c, &pieces[0], parts);
+        merge(c, first, sort_box(c, &pieces[1], parts + first.count), sorted);
+    }
+    return (run){sorted, count, 1};
+}
+
+static clf_box core_of(const circuit *c, const clf_box *block)
+{
+    clf_box core;
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        core.origin[axis] = block->origin[axis] + block->extent[axis] - 1;
+        core.extent[axis] = clf_max(c->side[axis] - block->extent[axis] + 1, 0);
+    }
+    return core;
+}
+
+/* A core outgrows its parent's at one end of one axis. */
+static clf_box growth(const clf_box *old, clf_box core)
+{
+    for (int axis = 0; clf_volume(old->extent) > 0 && axis < CLF_AXES; axis++) {
+        if (core.extent[axis] == old->extent[axis])
+            continue;
+        core.origin[axis] += core.origin[axis] == old->origin[axis] ? old->extent[axis] : 0;
+        core.extent[axis] -= old->extent[axis];
+    }
+    return core;
+}
+
+static void select_block(circuit *c, const clf_box *block, const candidates *parent)
+{
+    candidates own = {.core = core_of(c, block)};
+    const clf_box added = growth(&parent->core, own.core);
+    int32_t sorted[MOST_WINDOW_SAMPLES], merged[MOST_WINDOW_SAMPLES];
+    const run more = sort_box(c, &added, sorted);
+    merge(c, (run){parent->steps, parent->count, 1}, more, merged);
+
+    /* Each sample still unseen can move the median down the list by one place. */
+    const int64_t samples = clf_volume(c->side), unseen = samples - clf_volume(own.core.extent);
+    const int64_t highest = samples / 2 - parent->dropped_below;
+    const int64_t lowest = clf_max(highest - unseen, 0);
+    own.dropped_below = parent->dropped_below + lowest;
+    own.count = clf_min(highest + 1, parent->count + more.count) - lowest;
+    memcpy(own.steps, merged + lowest, (size_t)own.count * sizeof *merged);
+
+    if (unseen == 0 && clf_volume(block->extent) == 1) {
+        c->medians[block->origin[CLF_Z] * c->block[CLF_Y] + block->origin[CLF_Y]] = own.steps[0];
+        return;
+    }
+    const int axis = block->extent[CLF_Z] >= block->extent[CLF_Y] ? CLF_Z : CLF_Y;
+    clf_box halves[2];
+    cut(block, axis, block->extent[axis] / 2, halves);
+    select_block(c, &halves[0], &own);
+    select_block(c, &halves[1], &own);
+}
+
+/* Returns the number of steps that the medians need. */
+static int64_t build(circuit *c, const int64_t block[CLF_AXES])
+{
+    memcpy(c->block, block, sizeof c->block);
+    memset(c->known, 0, sizeof c->known);
+    memset(c->is_needed, 0, sizeof c->is_needed);
+    c->step_count = 0;
+    select_block(c, &(clf_box){.extent = {1, block[CLF_Y], block[CLF_Z]}}, &(candidates){0});
+    if (c->step_count == MOST_STEPS)
+        return MOST_STEPS;
+
+    for (int64_t i = 0; i < clf_volume(block); i++)
+        c->is_needed[c->medians[i]] = true;
+    int64_t needed = 0;
+    for (int32_t i = c->step_count - 1; i >= 0; i--) {
+        const step *s = &c->steps[i];
+        needed += c->is_needed[i];
+        if (c->is_needed[i] && s->kind != SAMPLE)
+            c->is_needed[s->operands[0]] = c->is_needed[s->operands[1]] = true;
+    }
+    return needed;
+}
+
+static const char *write_code(const clf_stage *stage, const circuit *c, int64_t operations)
+{
+    char *code = clf_allocate(stage, (size_t)operations + MOST_OUTPUTS + 4, LINE_BYTES),
+         *end = code;
+    if (!code)
+        return NULL;
+    end += sprintf(end, "CLF_INLINE void select_medians(local const staged *corner, keys *medians)"
+                        "\n{\n");
+    for (int32_t i = 0; i < c->step_count; i++) {
+        const int32_t *of = c->steps[i].operands;
+        if (c->is_needed[i] && c->steps[i].kind == SAMPLE)
+            end += sprintf(end, "keys v%d = SAMPLE(corner, %d, %d, %d);\n", i, of[0], of[1], of[2]);
+        else if (c->is_needed[i])
+            end += sprintf(end, "keys v%d = %s(v%d, v%d);\n", i,
+                           c->steps[i].kind == LOWER ? "LOWER" : "HIGHER", of[0], of[1]);
+    }
+    for (int i = 0; i < clf_volume(c->block); i++)
+        end += sprintf(end, "medians[%d] = v%d;\n", i, c->medians[i]);
+    sprintf(end, "}\n");
+    return code;
+}
+
+network generate_network(const clf_stage *stage, const int64_t side[CLF_AXES], network_limits most)
+{
+    network best = {0};
+    if (clf_volume(side) > MOST_WINDOW_SAMPLES)
+        return best;
+    circuit *c = malloc(sizeof *c);
+    if (!c) {
+        clf_fail(stage, CLF_ERROR_MEMORY, "out of host memory");
+        return best;
+    }
+    memcpy(c->side, side, sizeof c->side);
+    double cost_to_beat = MOST_STEPS;
+    for (int64_t slices = 1; slices <= (side[CLF_Z] > 1 ? MOST_BLOCK_SLICES : 1); slices *= 2) {
+        for (int64_t rows = 1; rows <= most.rows && rows * slices <= MOST_OUTPUTS; rows *= 2) {
+            const network tried = {{1, rows, slices}, build(c, (int64_t[]){1, rows, slices})};
+            if (tried.operations > most.operations)
+                break;
+            const double cost = (double)tried.operations / (double)(rows * slices);
+            if (cost < cost_to_beat) {
+                best = tried;
+                cost_to_beat = cost * (1 - WORTHWHILE_SAVING);
+            }
+        }
+    }
+    if (best.operations)
+        best.code = write_code(stage, c, build(c, best.block));
+    free(c);
+    return best;
+}

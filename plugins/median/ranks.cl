@@ -1,0 +1,254 @@
+/* The median of large windows, at a cost that grows only slowly with the radius.
+ *
+ * A group sorts all the samples under one channel of a tile, once. In that order, a window is a
+ * string of bits: the AND of one mask for its x, one for its y and one for its z. The median is the
+ * string's middle set bit. Walking down a column, a work-item keeps the word in which it last found
+ * that bit and the count of set bits before it, so a step costs two faces of the window and a
+ * search of a few words. On a CPU a group is one work-item, which takes LANES columns at a time.
+ */
+#include "keys.cl"
+#include "sort.cl"
+
+#define SPAN_X (TILE_X + 2 * RADIUS_X)
+#define SPAN_Y (TILE_Y + 2 * RADIUS_Y)
+#define SPAN_Z (TILE_Z + 2 * RADIUS_Z)
+#define PLACES (SPAN_X * SPAN_Y * SPAN_Z)
+#define MIDDLE ((2 * RADIUS_X + 1) * (2 * RADIUS_Y + 1) * (2 * RADIUS_Z + 1) / 2)
+#define WORDS  (ITEMS / WORD_BITS)
+/* A mask for each position of a window along each axis, and one that takes the toggles past them.
+ */
+#define MASKS_Y (TILE_X + 1)
+#define MASKS_Z (MASKS_Y + TILE_Y + 1)
+#define MASKS   (MASKS_Z + TILE_Z + 1)
+
+#if WORD_BITS == 64
+typedef ulong word;
+#else
+typedef uint word;
+#endif
+
+#if LANES == 1
+typedef int lanes;
+#define LOAD_LANES(at) (*(at))
+#define IS_BELOW(a, b) ((a) < (b))
+#else
+typedef short lanes __attribute__((ext_vector_type(LANES), may_alias, aligned(2)));
+#define LOAD_LANES(at) (*(global const lanes *)(at))
+#define IS_BELOW(a, b) (-((a) < (b)))
+#endif
+
+typedef union {
+    lanes all;
+#if LANES == 1
+    int lane[1];
+#else
+    short lane[LANES];
+#endif
+} lane_array;
+
+/* One group's scratch memory. */
+typedef struct {
+    item items[2][ITEMS];
+    word masks[WORDS * MASKS];
+    short word_of_place[ITEMS];
+} workspace;
+
+/* A CPU wants one word's masks together; a GPU, the same mask of neighbouring words. */
+CLF_INLINE global word *mask_at(global workspace *space, int index, int mask)
+{
+    return space->masks + (GROUP == 1 ? index * MASKS + mask : mask * WORDS + index);
+}
+
+CLF_INLINE void gather_items(source from, int3 first, int channel, global item *items)
+{
+    const int own = get_local_id(0), across = min(GROUP, 32), channels = from.image.channels;
+    const int start = first.x * channels + channel, begin = start + from.shift.x;
+    const bool is_inside =
+        begin >= 0 && begin + (SPAN_X - 1) * channels < clf_row_samples(from.image);
+    for (int line = own / across; line < SPAN_Y * SPAN_Z; line += GROUP / across) {
+        global const key *row = source_row(from, first.y + line % SPAN_Y, first.z + line / SPAN_Y);
+        global item *to = items + line * SPAN_X;
+        if (row && is_inside)
+            for (int x = own % across; x < SPAN_X; x += across)
+                to[x] = make_item(to_key(from.image.type, row[begin + x * channels]),
+                                  line * SPAN_X + x);
+        else
+            for (int x = own % across; x < SPAN_X; x += across)
+                to[x] = make_item(source_key(from, row, source_column(from, start + x * channels)),
+                                  line * SPAN_X + x);
+    }
+    for (int place = PLACES + own; place < ITEMS; place += GROUP)
+        items[place] = make_item(0, place);
+}
+
+#if defined(__AVX2__) && LANES > 1
+
+typedef ushort coordinates __attribute__((ext_vector_type(32)));
+typedef char truths __attribute__((ext_vector_type(32)));
+
+/* Fills the masks of one axis, by comparing all of a word's coordinates at once. */
+CLF_INLINE void mark_windows(global workspace *space, int index, int first_mask, int positions,
+                             int radius, const ushort *along)
+{
+    coordinates halves[2];
+    __builtin_memcpy(halves, along, sizeof halves);
+    global uint *masks = (global uint *)mask_at(space, index, first_mask);
+    for (int position = 0; position < positions; position++) {
+        CLF_UNROLL
+        for (int i = 0; i < 2; i++) {
+            masks[2 * position + i] = __builtin_ia32_pmovmskb256(
+                __builtin_convertvector(halves[i] <= (coordinates)(2 * radius), truths));
+            halves[i] -= (coordinates)1;
+        }
+    }
+}
+
+#else
+
+/* Fills the masks of one axis. A sample's bit is toggled at the first window that holds it and
+ * after the last, and a running XOR spreads it over those between. */
+CLF_INLINE void mark_windows(global workspace *space, int index, int first_mask, int positions,
+                             int radius, const ushort *along)
+{
+    for (int position = 0; position <= positions; position++)
+        *mask_at(space, index, first_mask + position) = 0;
+    CLF_UNROLL
+    for (int i = 0; i < WORD_BITS; i++) {
+        const word bit = (word)1 << i;
+        *mask_at(space, index, first_mask + clamp(along[i] - 2 * radius, 0, positions)) ^= bit;
+        *mask_at(space, index, first_mask + min(along[i] + 1, positions)) ^= bit;
+    }
+    word present = 0;
+    for (int position = 0; position < positions; position++) {
+        present ^= *mask_at(space, index, first_mask + position);
+        *mask_at(space, index, first_mask + position) = present;
+    }
+}
+
+#endif
+
+/* The items that pad the tile have places past its last row or slice, and so lie in no window. */
+CLF_INLINE void make_masks(global workspace *space, global const item *sorted)
+{
+    for (int rank = get_local_id(0); rank < ITEMS; rank += GROUP)
+        space->word_of_place[place_of(sorted[rank])] = rank / WORD_BITS;
+    for (int index = get_local_id(0); index < WORDS; index += GROUP) {
+        ushort xs[WORD_BITS], ys[WORD_BITS], zs[WORD_BITS];
+        for (int i = 0; i < WORD_BITS; i++) {
+            const uint place = place_of(sorted[index * WORD_BITS + i]), line = place / SPAN_X;
+            xs[i] = place % SPAN_X;
+            ys[i] = SPAN_Z > 1 ? line % SPAN_Y : line;
+            zs[i] = line / SPAN_Y;
+        }
+        mark_windows(space, index, 0, TILE_X, RADIUS_X, xs);
+        mark_windows(space, index, MASKS_Y, TILE_Y, RADIUS_Y, ys);
+        if (SPAN_Z > 1)
+            mark_windows(space, index, MASKS_Z, TILE_Z, RADIUS_Z, zs);
+    }
+}
+
+CLF_INLINE word window_bits(global workspace *space, int index, int3 at)
+{
+    const word bits = *mask_at(space, index, at.x) & *mask_at(space, index, MASKS_Y + at.y);
+    return SPAN_Z > 1 ? bits & *mask_at(space, index, MASKS_Z + at.z) : bits;
+}
+
+/* The position of the set bit that has `before` others below it. */
+CLF_INLINE int find_set_bit(word bits, int before)
+{
+#if defined(__BMI2__) && WORD_BITS == 64
+    return __builtin_ctzl(__builtin_ia32_pdep_di(1ul << before, bits));
+#else
+    int position = 0;
+    CLF_UNROLL
+    for (int width = WORD_BITS / 2; width > 0; width /= 2) {
+        const int low = popcount(bits >> position & (((word)1 << width) - 1));
+        position += low <= before ? width : 0;
+        before -= low <= before ? low : 0;
+    }
+    return position;
+#endif
+}
+
+/* Moves `index` to the word with the median, and returns the median's rank in the tile. */
+CLF_INLINE int find_middle(global workspace *space, int3 at, int *index, int *before)
+{
+    word bits = window_bits(space, *index, at);
+    while (*before > MIDDLE) {
+        bits = window_bits(space, --*index, at);
+        *before -= popcount(bits);
+    }
+    while (*before + (int)popcount(bits) <= MIDDLE) {
+        *before += popcount(bits);
+        bits = window_bits(space, ++*index, at);
+    }
+    return *index * WORD_BITS + find_set_bit(bits, MIDDLE - *before);
+}
+
+/* What the set bits before word `indices` gain when the windows step down to row `at.y`. */
+CLF_INLINE lanes gain_of_step(global workspace *space, int3 at, lanes indices)
+{
+    lanes gain = 0;
+    for (int z = at.z; z <= at.z + 2 * RADIUS_Z; z++) {
+        global const short *leaving =
+            space->word_of_place + (z * SPAN_Y + at.y - 1) * SPAN_X + at.x;
+        global const short *entering = leaving + (2 * RADIUS_Y + 1) * SPAN_X;
+        for (int x = 0; x <= 2 * RADIUS_X; x++)
+            gain += IS_BELOW(LOAD_LANES(entering + x), indices) -
+                    IS_BELOW(LOAD_LANES(leaving + x), indices);
+    }
+    return gain;
+}
+
+CLF_INLINE void walk_columns(global workspace *space, global const item *sorted, clf_image out,
+                             int3 first, int channel)
+{
+    const int3 left = out.extent - first;
+    for (int task = get_local_id(0); task < TILE_X / LANES * (TILE_Y / BAND) * TILE_Z;
+         task += GROUP) {
+        const int x = task % (TILE_X / LANES) * LANES, band = task / (TILE_X / LANES);
+        const int top = band % (TILE_Y / BAND) * BAND, z = band / (TILE_Y / BAND);
+        lane_array indices = {0}, gains = {0};
+        int before[LANES] = {0};
+        for (int y = top; y < min(top + BAND, left.y) && x < left.x && z < left.z; y++) {
+            if (y > top)
+                gains.all = gain_of_step(space, (int3)(x, y, z), indices.all);
+            global key *written =
+                bits_at(out, (first.x + x) * out.channels + channel, first.y + y, first.z + z);
+            CLF_NO_UNROLL
+            for (int i = 0; i < min(LANES, left.x - x); i++) {
+                int index = indices.lane[i], count = before[i] + gains.lane[i];
+                const int rank = find_middle(space, (int3)(x + i, y, z), &index, &count);
+                indices.lane[i] = index;
+                before[i] = count;
+                written[i * out.channels] = from_key(out.type, sorted[rank] >> PLACE_BITS);
+            }
+        }
+    }
+}
+
+/* A job is one channel of one tile. In each launch, each of the groups takes `turns` jobs. */
+CLF_INLINE void median_ranks(clf_image in, clf_image out, int mode, int outside, int launch,
+                             int groups, int turns, global void *scratch, local uint *counters,
+                             local uint *totals)
+{
+    const source from = open_source(in, out, mode, outside);
+    global workspace *space = (global workspace *)scratch + clf_group_id(0);
+    const int3 size = (int3)(TILE_X, TILE_Y, TILE_Z), tiles = (out.extent + size - 1) / size;
+    const long job_count = (long)tiles.x * tiles.y * tiles.z * out.channels;
+    const long begin = (long)launch * groups * turns;
+    for (long job = begin + clf_group_id(0); job < min(begin + groups * turns, job_count);
+         job += groups) {
+        const long tile = job / out.channels;
+        const int channel = job % out.channels;
+        const int3 first = size * (int3)((int)(tile % tiles.x), (int)(tile / tiles.x % tiles.y),
+                                         (int)(tile / tiles.x / tiles.y));
+        gather_items(from, first, channel, space->items[0]);
+        wait_for_group();
+        global const item *sorted = sort_items(space->items[0], space->items[1], counters, totals);
+        make_masks(space, sorted);
+        wait_for_group();
+        walk_columns(space, sorted, out, first, channel);
+        wait_for_group();
+    }
+}

@@ -1,0 +1,40 @@
+/* Launches histogram.cl. */
+#include "median.h"
+
+enum { BINS = 256, STRIP = 512, LEAST_BAND = 128 };
+
+static int64_t column_count(const median *m)
+{
+    return STRIP + 2 * m->radius[CLF_X];
+}
+
+bool histogram_can_run(const clf_stage *stage, const clf_traits *traits)
+{
+    const median *m = stage->state;
+    const int64_t local_bytes = column_count(m) * (BINS + 2 * m->side[CLF_Z]);
+    return traits->is_cpu && stage->in[0]->type == CLF_U8 &&
+           m->side[CLF_Y] * m->side[CLF_Z] <= UINT8_MAX && clf_volume(m->side) <= UINT16_MAX &&
+           local_bytes <= (int64_t)traits->local_bytes / 8 * 7;
+}
+
+void record_histogram(clf_builder *builder)
+{
+    const clf_stage *stage = builder->stage;
+    const median *m = stage->state;
+    const clf_view *out = builder->out[0];
+    const int64_t *extent = out->box.extent, columns = column_count(m);
+    const int64_t band = clf_max(LEAST_BAND, 3 * m->side[CLF_Y]);
+    clf_launch(
+        builder,
+        &(clf_kernel){
+            .source = "histogram.cl",
+            .function = "median_histograms",
+            .operands = CLF_OPERANDS(
+                CLF_VIEW(*builder->in[0]), CLF_VIEW(*out), CLF_INT(clf_stage_border(stage).mode),
+                border_bits(stage), CLF_INT(band), CLF_LOCAL(columns * BINS),
+                CLF_LOCAL(columns * m->side[CLF_Z]), CLF_LOCAL(columns * m->side[CLF_Z])),
+            .defines = CLF_DEFINES(KEY_DEFINES(stage, m), {"STRIP", STRIP}, {"COLUMNS", columns}),
+            .groups = {clf_div_up(extent[CLF_X], STRIP) * out->channels,
+                       clf_div_up(extent[CLF_Y], band), extent[CLF_Z]},
+        });
+}

@@ -1,0 +1,190 @@
+/* Launches the selection networks: cpu.cl and gpu.cl. */
+#include "median.h"
+
+#include <string.h>
+
+enum {
+    DEFAULT_BLOCK_ROWS = 16,
+    /* Larger networks take too long to compile. */
+    MOST_CPU_OPERATIONS = 7000,
+    MOST_GPU_OPERATIONS = 12000,
+    /* What an output costs by the other methods, in vector operations or GPU instructions. */
+    CPU_HISTOGRAM_COST = 50,
+    CPU_RANKING_COST = 150,
+    GPU_RANKING_COST = 3000,
+    STRIP_BYTES = 2048,
+    CPU_GROUP_OPERATIONS = 1 << 17,
+    SMALLEST_GROUP = 32,
+    MOST_LOCAL_BYTES = 48 << 10,
+};
+
+static const network *network_for(const clf_stage *stage, const clf_traits *traits, int64_t rows)
+{
+    median *m = stage->state;
+    const network_limits most = {rows, traits->is_cpu ? MOST_CPU_OPERATIONS : MOST_GPU_OPERATIONS};
+    if (memcmp(&m->selection_limits, &most, sizeof most) != 0)
+        m->selection = generate_network(stage, m->side, most);
+    m->selection_limits = most;
+    return &m->selection;
+}
+
+static int64_t operations_an_output(const network *net)
+{
+    return net->operations / clf_volume(net->block);
+}
+
+/* The rows of all the slices that `rows` rows of blocks depend on. */
+static int64_t staged_lines(const median *m, const network *net, int64_t rows)
+{
+    return (rows + 2 * m->radius[CLF_Y]) * (net->block[CLF_Z] + 2 * m->radius[CLF_Z]);
+}
+
+static int64_t halo_samples(const clf_stage *stage)
+{
+    return 2 * ((const median *)stage->state)->radius[CLF_X] * stage->in[0]->channels;
+}
+
+static int64_t sample_bytes(const clf_stage *stage)
+{
+    return (int64_t)clf_type_size(stage->in[0]->type);
+}
+
+static int64_t cpu_lanes(const clf_stage *stage, const clf_traits *traits)
+{
+    return traits->lanes * (int64_t)sizeof(float) / sample_bytes(stage);
+}
+
+/* An odd number of vectors spreads a column of the tile over the sets of the cache. */
+static int64_t cpu_pitch(const clf_stage *stage, const clf_traits *traits, int64_t strip)
+{
+    const int64_t lanes = cpu_lanes(stage, traits);
+    return (clf_div_up(strip + halo_samples(stage), lanes) | 1) * lanes;
+}
+
+/* The widest whose tile fits local memory, or 0. */
+static int64_t cpu_strip(const clf_stage *stage, const clf_traits *traits, const network *net)
+{
+    const int64_t lines = staged_lines(stage->state, net, net->block[CLF_Y]);
+    for (int64_t strip = STRIP_BYTES / sample_bytes(stage); strip >= cpu_lanes(stage, traits);
+         strip /= 2)
+        if (lines * cpu_pitch(stage, traits, strip) * sample_bytes(stage) <=
+            (int64_t)traits->local_bytes / 8 * 7)
+            return strip;
+    return 0;
+}
+
+bool cpu_can_run(const clf_stage *stage, const clf_traits *traits)
+{
+    if (!traits->is_cpu)
+        return false;
+    const network *net = network_for(stage, traits, DEFAULT_BLOCK_ROWS);
+    const int64_t rival = histogram_can_run(stage, traits) ? CPU_HISTOGRAM_COST : CPU_RANKING_COST;
+    return net->code && cpu_strip(stage, traits, net) &&
+           operations_an_output(net) <= rival * cpu_lanes(stage, traits);
+}
+
+void record_cpu(clf_builder *builder)
+{
+    const clf_stage *stage = builder->stage;
+    const median *m = stage->state;
+    const network *net =
+        network_for(stage, builder->traits, clf_tuned(builder, "block", DEFAULT_BLOCK_ROWS));
+    if (!net->code)
+        return;
+    const clf_view *out = builder->out[0];
+    const int64_t strip = cpu_strip(stage, builder->traits, net);
+    const int64_t pitch = cpu_pitch(stage, builder->traits, strip), rows = net->block[CLF_Y];
+    const int64_t vectors = strip / cpu_lanes(stage, builder->traits);
+    const int64_t band = rows * clf_div_up(CPU_GROUP_OPERATIONS, net->operations * vectors);
+    clf_launch(builder,
+               &(clf_kernel){
+                   .source = "cpu.cl",
+                   .function = "median_strips",
+                   .generated = net->code,
+                   .operands = CLF_OPERANDS(
+                       CLF_VIEW(*builder->in[0]), CLF_VIEW(*out),
+                       CLF_INT(clf_stage_border(stage).mode), border_bits(stage), CLF_INT(band),
+                       CLF_LOCAL(staged_lines(m, net, rows) * pitch * sample_bytes(stage))),
+                   .defines = CLF_DEFINES(
+                       KEY_DEFINES(stage, m), {"CHANNELS", out->channels},
+                       {"BLOCK_Y", net->block[CLF_Y]}, {"BLOCK_Z", net->block[CLF_Z]},
+                       {"VECTOR_BYTES", builder->traits->lanes * (int64_t)sizeof(float)},
+                       {"STRIP", strip}, {"PITCH", pitch}),
+                   .groups = {clf_div_up(clf_row_samples(out), strip),
+                              clf_div_up(out->box.extent[CLF_Y], band),
+                              clf_div_up(out->box.extent[CLF_Z], net->block[CLF_Z])},
+               });
+}
+
+/* NVIDIA has packed minima from Hopper on. Others' compilers use what their device has. */
+static int64_t gpu_lanes(const clf_stage *stage, const clf_traits *traits)
+{
+    const bool packs = traits->nvidia_capability == 0 || traits->nvidia_capability >= 90;
+    return packs && sample_bytes(stage) <= 2 ? 2 : 1;
+}
+
+/* In words. Each side's halo is a whole number of them. */
+static int64_t gpu_pitch(const clf_stage *stage, const clf_traits *traits, int64_t group)
+{
+    return group + 2 * clf_div_up(halo_samples(stage) / 2, gpu_lanes(stage, traits));
+}
+
+static int64_t gpu_tile_bytes(const clf_stage *stage, const clf_traits *traits, const network *net,
+                              int64_t group, int64_t rows)
+{
+    return staged_lines(stage->state, net, rows) * gpu_pitch(stage, traits, group) *
+           (int64_t)sizeof(uint32_t);
+}
+
+static bool gpu_fits(const clf_stage *stage, const clf_traits *traits, const network *net,
+                     int64_t group, int64_t rows)
+{
+    return group <= (int64_t)traits->max_group_size &&
+           gpu_tile_bytes(stage, traits, net, group, rows) <=
+               clf_min((int64_t)traits->local_bytes, MOST_LOCAL_BYTES);
+}
+
+bool gpu_can_run(const clf_stage *stage, const clf_traits *traits)
+{
+    const network *net = network_for(stage, traits, DEFAULT_BLOCK_ROWS);
+    return net->code && gpu_fits(stage, traits, net, SMALLEST_GROUP, net->block[CLF_Y]) &&
+           operations_an_output(net) <= GPU_RANKING_COST * gpu_lanes(stage, traits);
+}
+
+void record_gpu(clf_builder *builder)
+{
+    const clf_stage *stage = builder->stage;
+    const clf_traits *traits = builder->traits;
+    const median *m = stage->state;
+    const network *net =
+        network_for(stage, builder->traits, clf_tuned(builder, "block", DEFAULT_BLOCK_ROWS));
+    if (!net->code)
+        return;
+    int64_t group = clf_tuned(builder, "group", 128);
+    int64_t rows = clf_max(clf_tuned(builder, "rows", 16), net->block[CLF_Y]);
+    while (rows > net->block[CLF_Y] && !gpu_fits(stage, traits, net, group, rows))
+        rows /= 2;
+    while (group > SMALLEST_GROUP && !gpu_fits(stage, traits, net, group, rows))
+        group /= 2;
+
+    const clf_view *out = builder->out[0];
+    const int64_t lanes = gpu_lanes(stage, traits);
+    clf_launch(
+        builder,
+        &(clf_kernel){
+            .source = "gpu.cl",
+            .function = "median_tiles",
+            .generated = net->code,
+            .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*out),
+                                     CLF_INT(clf_stage_border(stage).mode), border_bits(stage),
+                                     CLF_LOCAL(gpu_tile_bytes(stage, traits, net, group, rows))),
+            .defines = CLF_DEFINES(KEY_DEFINES(stage, m), {"CHANNELS", out->channels},
+                                   {"BLOCK_Y", net->block[CLF_Y]}, {"BLOCK_Z", net->block[CLF_Z]},
+                                   {"LANES", lanes}, {"GROUP", group}, {"ROWS", rows},
+                                   {"PITCH", gpu_pitch(stage, traits, group)}),
+            .groups = {clf_div_up(clf_row_samples(out), group * lanes),
+                       clf_div_up(out->box.extent[CLF_Y], rows),
+                       clf_div_up(out->box.extent[CLF_Z], net->block[CLF_Z])},
+            .group_size = {(int)group},
+        });
+}

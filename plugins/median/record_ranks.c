@@ -1,0 +1,146 @@
+/* Launches ranks.cl, in the tiles that a rough model of its cost finds best. */
+#include "median.h"
+
+#include <math.h>
+
+enum {
+    MOST_WORDS = INT16_MAX, /* ranks.cl counts these, and a face of the window, in shorts */
+    /* Beyond this a tile outgrows the caches, and needs wider items. */
+    COMFORTABLE_ITEMS = 1 << 16,
+    MOST_SCRATCH_BYTES = 768 << 20,
+    GPU_ITEMS_A_UNIT = 1536, /* work-items that keep a compute unit busy */
+    GROUP_TURN_ITEMS = 1 << 19,
+    SORT_BATCH = 4, /* as in sort.cl */
+    MOST_LAUNCHES = 4096,
+};
+
+/* How a device runs the kernel. */
+typedef struct method {
+    int64_t group, lanes, word_bits, digit_bits, groups;
+} method;
+
+typedef struct tiling {
+    int64_t tile[CLF_AXES];
+    int64_t band; /* the rows that a work-item walks down in one go */
+    int64_t items, item_bytes, masks;
+    double cost; /* of an output, in simple operations */
+} tiling;
+
+static void estimate(const clf_stage *stage, const method *how, tiling *t)
+{
+    const median *m = stage->state;
+    const int64_t key_bytes = (int64_t)clf_type_size(stage->in[0]->type);
+    int64_t places = 1;
+    t->masks = 0;
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        places *= t->tile[axis] + 2 * m->radius[axis];
+        t->masks += t->tile[axis] + 1;
+    }
+    t->items = clf_round_up(places, clf_max(SORT_BATCH * how->group, 64));
+    t->item_bytes = key_bytes <= 2 && t->items <= COMFORTABLE_ITEMS ? 4 : 8;
+    const int64_t outputs = clf_volume(t->tile);
+    t->band = clf_min(t->tile[CLF_Y], clf_max(outputs / how->group, 1));
+
+    const double items = (double)t->items, words = items / (double)how->word_bits;
+    const double face = (double)(m->side[CLF_X] * m->side[CLF_Z]);
+    const double passes = (double)(8 * key_bytes) / (double)how->digit_bits;
+    const double ranking = items * (30 + 12 * passes) + words * 4 * (double)t->masks;
+    const double first_search = 8 * words / 2;
+    const double step =
+        5 * face / (double)how->lanes + 8 * words * sqrt(face) / (double)clf_volume(m->side);
+    const double idle = (double)clf_div_up(how->group, outputs);
+    t->cost = ranking / (double)outputs +
+              idle * (first_search + step * (double)(t->band - 1)) / (double)t->band;
+    t->cost *= t->items > COMFORTABLE_ITEMS ? 1.5 : 1;
+}
+
+/* It does not depend on the image's size, so that a new size compiles nothing. */
+static tiling choose_tiling(clf_builder *builder, const method *how)
+{
+    const median *m = builder->stage->state;
+    const int64_t longest = clf_tuned(builder, "side", 128);
+    tiling best = {.cost = INFINITY};
+    for (int64_t z = 1; z <= (m->radius[CLF_Z] ? longest : 1); z *= 2) {
+        for (int64_t y = 1; y <= longest; y *= 2) {
+            for (int64_t x = clf_max(how->lanes, 16); x <= longest; x *= 2) {
+                tiling tried = {.tile = {x, y, z}};
+                estimate(builder->stage, how, &tried);
+                if (tried.cost < best.cost && tried.items <= MOST_WORDS * how->word_bits)
+                    best = tried;
+            }
+        }
+    }
+    return best;
+}
+
+static void record(clf_builder *builder, const method *how)
+{
+    const clf_stage *stage = builder->stage;
+    const median *m = stage->state;
+    const clf_view *out = builder->out[0];
+    const tiling t = choose_tiling(builder, how);
+    if (!isfinite(t.cost)) {
+        clf_fail(stage, CLF_ERROR_USAGE, "this window is too long and thin; try separable=true");
+        return;
+    }
+    int64_t jobs = out->channels;
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        jobs *= clf_div_up(out->box.extent[axis], t.tile[axis]);
+
+    /* Scratch belongs to a group, so a launch has few groups and each takes several jobs. */
+    const int64_t workspace = t.items * (2 * t.item_bytes + 2) + t.items * t.masks / 8;
+    const int64_t groups = clf_min(clf_min(jobs, how->groups), MOST_SCRATCH_BYTES / workspace);
+    const int64_t launches =
+        clf_min(clf_div_up(jobs, groups * clf_div_up(GROUP_TURN_ITEMS, t.items)), MOST_LAUNCHES);
+    const int64_t turns = clf_div_up(jobs, groups * launches);
+    const clf_memory scratch = clf_scratch(builder, (size_t)(groups * workspace));
+    const int64_t counters = (how->group << how->digit_bits) * 33 / 32;
+    for (int64_t launch = 0; launch * groups * turns < jobs; launch++)
+        clf_launch(
+            builder,
+            &(clf_kernel){
+                .source = "ranks.cl",
+                .function = "median_ranks",
+                .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*out),
+                                         CLF_INT(clf_stage_border(stage).mode), border_bits(stage),
+                                         CLF_INT(launch), CLF_INT(groups), CLF_INT(turns),
+                                         CLF_MEMORY(scratch), CLF_LOCAL(4 * counters),
+                                         CLF_LOCAL(4 * how->group)),
+                .defines = CLF_DEFINES(
+                    KEY_DEFINES(stage, m), {"GROUP", how->group}, {"LANES", how->lanes},
+                    {"WORD_BITS", how->word_bits}, {"DIGIT_BITS", how->digit_bits},
+                    {"TILE_X", t.tile[CLF_X]}, {"TILE_Y", t.tile[CLF_Y]}, {"TILE_Z", t.tile[CLF_Z]},
+                    {"BAND", t.band}, {"ITEMS", t.items}, {"ITEM_BITS", 8 * t.item_bytes}),
+                .groups = {groups},
+                .group_size = {(int)how->group},
+                .operations = t.cost * (double)(groups * turns * clf_volume(t.tile)),
+            });
+}
+
+bool cpu_ranks_can_run(const clf_stage *stage, const clf_traits *traits)
+{
+    const median *m = stage->state;
+    return traits->is_cpu && m->side[CLF_X] * m->side[CLF_Z] <= MOST_WORDS;
+}
+
+void record_cpu_ranks(clf_builder *builder)
+{
+    record(builder, &(method){.group = 1,
+                              .lanes = 2 * (int64_t)builder->traits->lanes,
+                              .word_bits = 64,
+                              .digit_bits = 8,
+                              .groups = 4 * (int64_t)builder->traits->compute_units});
+}
+
+void record_gpu_ranks(clf_builder *builder)
+{
+    const clf_traits *traits = builder->traits;
+    int64_t group = clf_tuned(builder, "group", 128);
+    while (group > (int64_t)traits->max_group_size || 80 * group > (int64_t)traits->local_bytes)
+        group /= 2;
+    record(builder, &(method){.group = group,
+                              .lanes = 1,
+                              .word_bits = 32,
+                              .digit_bits = 4,
+                              .groups = (int64_t)traits->compute_units * GPU_ITEMS_A_UNIT / group});
+}
