@@ -1,6 +1,6 @@
 # Each folder sets `sources` and `kernels`. The modules are built here, so that they share a folder.
 plugins = []
-foreach name : ['convolution', 'median', 'nlm', 'nn', 'pixel', 'separable', 'unet']
+foreach name : ['bilateral', 'convolution', 'median', 'nlm', 'nn', 'pixel', 'separable', 'unet']
   subdir(name)
   plugins += shared_module(
     name,

@@ -4,7 +4,7 @@
  * changes no digit, and keeps every square in range. Sums are of differences from the sample
  * itself, so flat stays flat and an offset costs no precision.
  */
-#include <lanes.cl>
+#include <exp2.cl>
 
 /* A sample must round alike wherever it falls in a block, or tiles would show. */
 #pragma OPENCL FP_CONTRACT OFF
@@ -64,23 +64,13 @@ CLF_INLINE global float *plane_at(clf_image scratch, int plane, int planes, int3
 
 CLF_INLINE clf_lanes weight_of(clf_lanes distance, float rate)
 {
-#if CLF_NVIDIA && CLF_LANES == 1
-    float weight;
-    __asm__("ex2.approx.ftz.f32 %0, %1;" : "=f"(weight) : "f"(distance * rate));
-    return weight;
-#elif CLF_LANES == 1
-    return exp2(distance * rate);
+#if CLF_LANES == 1
+    return clf_exp2(distance * rate);
 #else
-    /* A whole power, which is 0 at the limit, times a quartic that is within 3e-6 for the rest. */
-    const float limit = -127 / rate, rounder = CLF_ROUNDER + 127;
+    const float limit = -127 / rate; /* where the weight is 0 */
     distance = distance < limit ? distance : limit;
-    const clf_lanes rounded = fma(distance, (clf_lanes)rate, (clf_lanes)rounder);
-    const clf_lanes rest = fma(distance, (clf_lanes)rate, rounder - rounded);
-    clf_lanes power = fma(rest, (clf_lanes)0.0095828532f, (clf_lanes)0.055906424f);
-    power = fma(rest, power, (clf_lanes)0.24024099f);
-    power = fma(rest, power, (clf_lanes)0.69312419f);
-    power = fma(rest, power, (clf_lanes)1);
-    return power * CLF_WIDE(as_float)(CLF_WIDE(as_uint)(rounded) << 23);
+    const clf_lanes rounded = fma(distance, (clf_lanes)rate, (clf_lanes)CLF_EXP2_ROUNDER);
+    return clf_exp2_of_parts(rounded, fma(distance, (clf_lanes)rate, CLF_EXP2_ROUNDER - rounded));
 #endif
 }
 
