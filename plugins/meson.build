@@ -1,6 +1,6 @@
 # Each folder sets `sources` and `kernels`. The modules are built here, so that they share a folder.
 plugins = []
-foreach name : ['convolution', 'nlm', 'nn', 'pixel', 'separable', 'unet']
+foreach name : ['convolution', 'demosaic', 'nlm', 'nn', 'pixel', 'separable', 'unet']
   subdir(name)
   plugins += shared_module(
     name,

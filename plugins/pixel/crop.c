@@ -1,9 +1,27 @@
 #include "pixel.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static const char *const corner_names[] = {"x", "y", "z"};
 static const char *const extent_names[] = {"width", "height", "depth"};
+
+/* An image of one channel that names no pattern may be a mosaic in the default one of `demosaic`.
+ */
+static void shift_bayer_pattern(clf_stage *stage)
+{
+    const int64_t *corner = stage->reach[0]->offset;
+    const int64_t shift = corner[CLF_X] % 2 + corner[CLF_Y] % 2 * 2;
+    const char *pattern = clf_input_metadata(stage, 0, CLF_BAYER_PATTERN, NULL);
+    if (!pattern && stage->in[0]->channels == 1)
+        pattern = "rggb";
+    if (!shift || !pattern || strlen(pattern) != 4)
+        return;
+    char shifted[5] = {0};
+    for (int i = 0; i < 4; i++)
+        shifted[i] = pattern[i ^ shift];
+    clf_output_metadata(stage, 0, CLF_BAYER_PATTERN, shifted, sizeof shifted);
+}
 
 static void configure(clf_stage *stage)
 {
@@ -22,6 +40,7 @@ static void configure(clf_stage *stage)
         stage->reach[0]->offset[axis] = corner;
         out->origin[axis] += (double)corner * (out->spacing[axis] != 0 ? out->spacing[axis] : 1);
     }
+    shift_bayer_pattern(stage);
 }
 
 static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)
@@ -51,7 +70,8 @@ static void reference(const clf_stage *stage, const clf_array *in, const clf_arr
 const clf_filter crop_filter = {
     .name = "crop",
     .summary = "Keeps a box of the image",
-    .notes = "The box must lie inside the image. The image's origin moves to its corner.",
+    .notes = "The box must lie inside the image. The image's origin moves to its corner, and a "
+             "Bayer pattern moves with it.",
     .params =
         (const clf_param[]){
             CORNER("x", "column"),

@@ -1,0 +1,208 @@
+/* `develop`: levels, white balance and the camera's matrix. */
+#include "demosaic.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum { ROWS = 8, GPU_GROUP = 128 };
+
+typedef struct camera {
+    double black[COLOURS], white, balance[COLOURS], matrix[COLOURS * COLOURS];
+} camera;
+
+/* As in develop.cl. */
+typedef struct development {
+    float black[COLOURS], gain[COLOURS], matrix[COLOURS * COLOURS];
+} development;
+
+/* Takes `count` numbers from a parameter, or else from the metadata, and says if either had them.
+ * The entry is used up, so that a later stage cannot apply it again. */
+static bool take(clf_stage *stage, const char *name, const char *entry, double *numbers,
+                 size_t count)
+{
+    clf_output_metadata(stage, 0, entry, NULL, 0);
+    const clf_value *param = clf_param_value(stage, name);
+    if (param->given) {
+        for (size_t i = 0; i < count; i++)
+            numbers[i] = param->list[i % param->count];
+        return true;
+    }
+    size_t bytes;
+    const double *known = clf_input_metadata(stage, 0, entry, &bytes);
+    bool is_valid = bytes == count * sizeof *known;
+    for (size_t i = 0; known && is_valid && i < count; i++)
+        is_valid = isfinite(numbers[i] = known[i]);
+    if (known && !is_valid)
+        clf_fail(stage, CLF_ERROR_IMAGE,
+                 "the image's %s is not %zu finite doubles; give %s=", entry, count, name);
+    return known;
+}
+
+static void check_arguments(const clf_stage *stage)
+{
+    const clf_value *black = clf_param_value(stage, "black");
+    const clf_value *balance = clf_param_value(stage, "balance");
+    const clf_value *matrix = clf_param_value(stage, "matrix");
+    if (black->given && black->count != 1 && black->count != COLOURS)
+        clf_fail(stage, CLF_ERROR_USAGE, "black takes one level, or three: red, green and blue");
+    if (balance->given && balance->count != COLOURS)
+        clf_fail(stage, CLF_ERROR_USAGE, "balance takes three gains: red, green and blue");
+    if (matrix->given && (matrix->extent[CLF_X] != COLOURS || matrix->extent[CLF_Y] != COLOURS ||
+                          matrix->extent[CLF_Z] != 1))
+        clf_fail(stage, CLF_ERROR_USAGE, "matrix must be 3x3, as in 1,0,0/0,1,0/0,0,1");
+
+    const int64_t channels = stage->in[0]->channels;
+    if (channels == 1)
+        clf_fail(stage, CLF_ERROR_IMAGE, "it takes RGB, not a mosaic; put demosaic before it");
+    if (channels != COLOURS)
+        clf_fail(stage, CLF_ERROR_IMAGE,
+                 "it takes 3 channels, not %" PRId64 "; use 'channels pick='", channels);
+}
+
+static bool is_given(const clf_stage *stage, const char *name)
+{
+    return clf_param_value(stage, name)->given;
+}
+
+static void check_camera(const clf_stage *stage, const camera *c)
+{
+    const bool typed_levels = is_given(stage, "black") && is_given(stage, "white");
+    for (int i = 0; i < COLOURS; i++) {
+        if (c->white <= c->black[i])
+            clf_fail(stage, typed_levels ? CLF_ERROR_USAGE : CLF_ERROR_IMAGE,
+                     "white, %g, must be above black, %g", c->white, c->black[i]);
+        if (c->balance[i] <= 0)
+            clf_fail(stage, is_given(stage, "balance") ? CLF_ERROR_USAGE : CLF_ERROR_IMAGE,
+                     "the gains of balance must be above 0, not %g", c->balance[i]);
+    }
+}
+
+static void configure(clf_stage *stage)
+{
+    check_arguments(stage);
+    camera *c = stage->state = clf_allocate(stage, 1, sizeof *c);
+    if (!c)
+        return;
+    const clf_type type = stage->in[0]->type;
+    *c = (camera){.white = clf_type_is_float(type) ? 1 : largest_sample(type),
+                  .balance = {1, 1, 1},
+                  .matrix = {1, 0, 0, 0, 1, 0, 0, 0, 1}};
+    const bool knows_white = take(stage, "white", CLF_WHITE_LEVEL, &c->white, 1);
+    bool knows_more = take(stage, "black", CLF_BLACK_LEVEL, c->black, COLOURS);
+    knows_more |= take(stage, "balance", CLF_WHITE_BALANCE, c->balance, COLOURS);
+    knows_more |= take(stage, "matrix", CLF_CAMERA_MATRIX, c->matrix, CLF_COUNT(c->matrix));
+    if (!knows_white && !knows_more)
+        clf_fail(stage, CLF_ERROR_IMAGE,
+                 "the image has no camera metadata, or is already developed; give white=, and any "
+                 "of black=, balance= and matrix=");
+    check_camera(stage, c);
+    if (!knows_white)
+        clf_note(stage, "the white level is unknown, so it takes white=%g", c->white);
+
+    clf_output_metadata(stage, 0, "icc", NULL, 0);
+    stage->out[0]->type = CLF_F32;
+    stage->reach[0]->access = CLF_ACCESS_WINDOW;
+}
+
+/* The least gain counts as 1, so that a saturated sensor reaches 1 in every colour. */
+static double gain_of(const camera *c, int colour)
+{
+    const double least = fmin(c->balance[RED], fmin(c->balance[GREEN], c->balance[BLUE]));
+    return c->balance[colour] / least / (c->white - c->black[colour]);
+}
+
+static void launch(clf_builder *builder, clf_kernel kernel)
+{
+    const camera *c = builder->stage->state;
+    clf_memory constants;
+    development *d = clf_constants(builder, sizeof *d, &constants);
+    if (!d)
+        return;
+    for (int i = 0; i < COLOURS; i++) {
+        d->black[i] = (float)c->black[i];
+        /* Rounded up, lest white come out just short of 1. */
+        d->gain[i] = nextafterf((float)gain_of(c, i), INFINITY);
+    }
+    for (size_t i = 0; i < CLF_COUNT(d->matrix); i++)
+        d->matrix[i] = (float)c->matrix[i];
+    kernel.source = "develop.cl";
+    kernel.operands =
+        CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*builder->out[0]), CLF_MEMORY(constants));
+    kernel.defines = CLF_DEFINES({"ROWS", ROWS});
+    kernel.groups[2] = builder->out[0]->box.extent[CLF_Z];
+    clf_launch(builder, &kernel);
+}
+
+static void record_columns(clf_builder *builder)
+{
+    const clf_view *out = builder->out[0];
+    const int64_t group = clf_min(GPU_GROUP, (int64_t)builder->traits->max_group_size);
+    launch(builder, (clf_kernel){.function = "develop_columns",
+                                 .groups = {clf_div_up(clf_row_samples(out), group),
+                                            clf_div_up(out->box.extent[CLF_Y], ROWS)},
+                                 .group_size = {(int)group}});
+}
+
+static void record_rows(clf_builder *builder)
+{
+    launch(builder, (clf_kernel){.function = "develop_rows",
+                                 .groups = {clf_div_up(builder->out[0]->box.extent[CLF_Y], ROWS)}});
+}
+
+static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)
+{
+    const camera *c = stage->state;
+    for (int64_t i = 0; i < clf_array_count(out); i++) {
+        const double *pixel = &in->samples[i - i % COLOURS];
+        out->samples[i] = 0;
+        for (int k = 0; k < COLOURS; k++) {
+            const double balanced = (pixel[k] - c->black[k]) * gain_of(c, k);
+            out->samples[i] += c->matrix[i % COLOURS * COLOURS + k] * (balanced > 1 ? 1 : balanced);
+        }
+    }
+}
+
+static const clf_param params[] = {
+    {.name = "black",
+     .type = CLF_PARAM_FLOAT_LIST,
+     .help = "the level of no light: one, or those of red, green and blue",
+     .optional = true},
+    {.name = "white",
+     .type = CLF_PARAM_FLOAT,
+     .help = "the level at which the sensor saturates",
+     .optional = true},
+    {.name = "balance",
+     .type = CLF_PARAM_FLOAT_LIST,
+     .help = "the gains of red, green and blue",
+     .optional = true},
+    {.name = "matrix",
+     .type = CLF_PARAM_MATRIX,
+     .help = "3x3, from balanced colour to linear sRGB",
+     .optional = true},
+    {0},
+};
+
+const clf_filter develop_filter = {
+    .name = "develop",
+    .summary = "Turns a camera's RGB into linear sRGB, with black at 0 and white at 1",
+    .notes = "Parameters that are left out come from a raw file's metadata. Balanced colours are "
+             "clipped at 1, which keeps blown highlights white; nothing is clipped at 0 or after "
+             "the matrix. The result is f32. NaN spreads to all the colours of its pixel.",
+    .params = params,
+    .configure = configure,
+    .variants =
+        (const clf_variant[]){
+            {.name = "gpu", .record = record_columns, .for_gpu = true},
+            {.name = "cpu", .record = record_rows, .for_cpu = true},
+            {0},
+        },
+    .reference = reference,
+    .examples =
+        (const clf_example[]){
+            {.args = "black=64 white=1023 balance=2,1,1.5 "
+                     "matrix=1.6,-0.5,-0.1/-0.2,1.5,-0.3/0,-0.5,1.5",
+             .channels = 3},
+            {0},
+        },
+};

@@ -1,0 +1,123 @@
+/* The linear methods on a GPU, where memory sets the pace and three quarters of the bytes are
+ * stores.
+ *
+ * A work-item computes two columns of ROWS rows in registers. Tiles start on a chroma site, so the
+ * kind of each site is known when compiling. All loads are under way at once, and the cache serves
+ * those that neighbours share. Storing RGB from there would write each line of memory in several
+ * scattered parts, so the group gathers its tile in local memory and copies it out in wide pieces.
+ */
+#include "linear.cl"
+#include "pairs.cl"
+
+#define HALO        2
+#define WINDOW_ROWS (ROWS + 2 * HALO)
+#define WINDOW_SIDE (2 + 2 * HALO)
+
+/* clf_border_index without branches. Further out than HALO it only stays inside the line. */
+CLF_INLINE int mirrored(int position, int length)
+{
+    const int last = length - 1;
+    return min((int)abs(last - (int)abs(last - (int)abs(position))), last);
+}
+
+CLF_INLINE void read_window(clf_image in, int3 corner, float window[WINDOW_ROWS][WINDOW_SIDE])
+{
+    const long top = clf_index(in, corner.x, corner.y, corner.z);
+    const bool is_inside = (corner.x | corner.y) >= 0 && corner.x + WINDOW_SIDE <= in.extent.x &&
+                           corner.y + WINDOW_ROWS <= in.extent.y;
+    if (is_inside && address_bits(in, top) % (2 * clf_sample_bytes(in.type)) == 0) {
+        CLF_UNROLL
+        for (int y = 0; y < WINDOW_ROWS; y++) {
+            CLF_UNROLL
+            for (int x = 0; x < WINDOW_SIDE; x += 2) {
+                const float2 pair = load_pair(in, top + y * in.row_pitch + x);
+                window[y][x] = pair.x;
+                window[y][x + 1] = pair.y;
+            }
+        }
+        return;
+    }
+    CLF_UNROLL
+    for (int y = 0; y < WINDOW_ROWS; y++) {
+        const long row = clf_index(in, 0, mirrored(corner.y + y, in.extent.y), corner.z);
+        CLF_UNROLL
+        for (int x = 0; x < WINDOW_SIDE; x++)
+            window[y][x] = clf_load(in, row + mirrored(corner.x + x, in.extent.x));
+    }
+}
+
+CLF_INLINE colours interpolate(float w[WINDOW_ROWS][WINDOW_SIDE], int x, int y)
+{
+    const surroundings s = {
+        .centre = w[y][x],
+        .near_x = w[y][x - 1] + w[y][x + 1],
+        .near_y = w[y - 1][x] + w[y + 1][x],
+        .far_x = w[y][x - 2] + w[y][x + 2],
+        .far_y = w[y - 2][x] + w[y + 2][x],
+        .diagonal = (w[y - 1][x - 1] + w[y - 1][x + 1]) + (w[y + 1][x - 1] + w[y + 1][x + 1]),
+    };
+    if ((x + y) % 2)
+        return at_green(s);
+    return at_chroma(s);
+}
+
+CLF_INLINE int tile_row_bytes(clf_image out)
+{
+    return 2 * GROUP * 3 * clf_sample_bytes(out.type);
+}
+
+/* Copies the first `bytes` of those rows of the tile that lie inside the image. */
+CLF_INLINE void copy_out(clf_image out, int3 first, local const uchar *tile, int bytes, int piece)
+{
+    const int sample_bytes = clf_sample_bytes(out.type), own = get_local_id(0) * piece;
+    global uchar *to =
+        out.data + clf_index(out, 3 * first.x, first.y, first.z) * sample_bytes + own;
+    CLF_UNROLL
+    for (int y = 0; y < ROWS; y++, to += out.row_pitch * sample_bytes) {
+        const bool is_inside = (uint)(first.y + y) < (uint)out.extent.y;
+        CLF_UNROLL
+        for (int at = 0; at < tile_row_bytes(out); at += GROUP * piece)
+            if (is_inside && own + at < bytes)
+                copy_piece(to + at, tile + y * tile_row_bytes(out) + own + at, piece);
+    }
+}
+
+CLF_INLINE void write_tile(clf_image out, int3 first, local const uchar *tile)
+{
+    const int sample_bytes = clf_sample_bytes(out.type);
+    const int bytes = min(2 * GROUP, out.extent.x - first.x) * 3 * sample_bytes;
+    const uint bits = address_bits(out, clf_index(out, 3 * first.x, first.y, first.z)) | bytes;
+    if (bits % 16 == 0)
+        copy_out(out, first, tile, bytes, 16);
+    else if (bits % 4 == 0)
+        copy_out(out, first, tile, bytes, 4);
+    else if (bits % 2 == 0)
+        copy_out(out, first, tile, bytes, max(sample_bytes, 2));
+    else
+        copy_out(out, first, tile, bytes, sample_bytes);
+}
+
+CLF_INLINE void demosaic_tiles(clf_image in, clf_image out, int red_x, int red_y, float white,
+                               local uchar *tile)
+{
+    const int item = get_local_id(0);
+    const int3 first =
+        (int3)(clf_group_id(0) * 2 * GROUP, clf_group_id(1) * ROWS - starts_green(red_x, red_y, 0),
+               clf_group_id(2));
+    float window[WINDOW_ROWS][WINDOW_SIDE];
+    read_window(in, first + out.origin - in.origin + (int3)(2 * item - HALO, -HALO, 0), window);
+
+    CLF_UNROLL
+    for (int y = 0; y < ROWS; y++) {
+        const colours a = interpolate(window, HALO, HALO + y);
+        const colours b = interpolate(window, HALO + 1, HALO + y);
+        const bool is_red = y % 2 == red_x;
+        local uchar *row = tile + y * tile_row_bytes(out);
+        put_pair(out.type, row, 3 * item, is_red ? a.chroma : a.other, a.green, white);
+        put_pair(out.type, row, 3 * item + 1, is_red ? a.other : a.chroma,
+                 is_red ? b.chroma : b.other, white);
+        put_pair(out.type, row, 3 * item + 2, b.green, is_red ? b.other : b.chroma, white);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    write_tile(out, first, tile);
+}

@@ -1,0 +1,229 @@
+/* The method of Menon, Andriani and Calvagno, with its refining step, on any device.
+ *
+ * A group takes a tile through every step in local memory, so the image is read and written once.
+ * The steps are folded into filters on one quantity, chroma less green at the chroma sites; the
+ * reference has them as in the paper. A plane holds one value for each pair of pixels, so no lane
+ * idles on a green site. On a CPU the group is one work-item, which works on vectors.
+ *
+ * Each step leaves out two more rows at either end. Columns are not left out: the halo's turn to
+ * nonsense at the same rate, and are never used.
+ */
+#include "bayer.cl"
+
+#define PLANE ((ROWS + 2 * HALO) * PITCH)
+#define STEP  ((int)CLF_GROUP_SIZE(0) * CLF_LANES)
+
+#define FOR_EACH_PAIR(i, margin)                                                                   \
+    CLF_NO_UNROLL                                                                                  \
+    for (int i = PITCH * (margin) + get_local_id(0) * CLF_LANES; i < PLANE - PITCH * (margin);     \
+         i += STEP)
+
+typedef struct {
+    local float *green, *chroma;
+    local float *by_row, *by_column; /* chroma less the green that is found in that direction */
+    local float *prefers_row;        /* 1 or 0 */
+    local float *difference, *refined;
+    int starts_green; /* its first row */
+} tile;
+
+#if CLF_LANES == 1
+
+#define get(at)        (*(at))
+#define put(at, value) (*(at) = (value))
+
+CLF_INLINE void unzip(float *a, float *b)
+{
+}
+
+CLF_INLINE void zip(float *a, float *b)
+{
+}
+
+#else
+
+#include <rows.cl>
+
+#define get clf_get
+#define put clf_put
+
+/* From two runs of pixels to their even and odd ones. */
+CLF_INLINE void unzip(clf_lanes *a, clf_lanes *b)
+{
+    const clf_lanes even = (clf_lanes)((*a).even, (*b).even);
+    *b = (clf_lanes)((*a).odd, (*b).odd);
+    *a = even;
+}
+
+CLF_INLINE void zip(clf_lanes *a, clf_lanes *b)
+{
+    const clf_lanes even = *a, odd = *b;
+    (*a).even = even.lo;
+    (*a).odd = odd.lo;
+    (*b).even = even.hi;
+    (*b).odd = odd.hi;
+}
+
+#endif
+
+CLF_INLINE int is_green_first(tile t, int i)
+{
+    return (t.starts_green + i / PITCH) & 1;
+}
+
+/* The pair that holds the pixel to the left of pair i's chroma site. The next holds the right. */
+CLF_INLINE int left_of_chroma(tile t, int i)
+{
+    return i - 1 + is_green_first(t, i);
+}
+
+/* The sum of the values on either side. */
+CLF_INLINE clf_lanes beside(local const float *at, int distance)
+{
+    return get(at - distance) + get(at + distance);
+}
+
+CLF_INLINE clf_lanes read_mirrored(clf_image in, long row, int x)
+{
+    if (x >= 0 && x + CLF_LANES <= in.extent.x)
+        return clf_load_vector(in, row + x);
+    clf_lane_array values;
+    CLF_NO_UNROLL
+    for (int i = 0; i < CLF_LANES; i++)
+        values.lane[i] = clf_load(in, row + clf_border_index(CLF_MIRROR, x + i, in.extent.x));
+    return values.all;
+}
+
+CLF_INLINE void load_pairs(tile t, int i, clf_image in, int3 corner)
+{
+    const int x = corner.x + i % PITCH * 2;
+    const int y = clf_border_index(CLF_MIRROR, corner.y + i / PITCH, in.extent.y);
+    const long row = clf_index(in, 0, y, corner.z);
+    clf_lanes a = 0.0f, b = 0.0f;
+    if (x < in.extent.x + HALO) {
+        a = read_mirrored(in, row, x);
+        b = read_mirrored(in, row, x + CLF_LANES);
+    }
+    unzip(&a, &b);
+    put(t.green + i, is_green_first(t, i) ? a : b);
+    put(t.chroma + i, is_green_first(t, i) ? b : a);
+}
+
+CLF_INLINE void estimate_both_ways(tile t, int i)
+{
+    local const float *chroma = t.chroma + i, *left = t.green + left_of_chroma(t, i);
+    put(t.by_row + i,
+        0.5f * (get(chroma) - (get(left) + get(left + 1))) + 0.25f * beside(chroma, 1));
+    put(t.by_column + i,
+        0.5f * (get(chroma) - beside(t.green + i, PITCH)) + 0.25f * beside(chroma, 2 * PITCH));
+}
+
+/* How much a difference changes on the way to the next site of its colour, in both senses. */
+CLF_INLINE clf_lanes change_around(local const float *at, int along)
+{
+    return fabs(get(at) - get(at - along)) + fabs(get(at) - get(at + along));
+}
+
+/* The classifier of one direction. `corners` are the changes between the diagonal neighbours. */
+CLF_INLINE clf_lanes roughness(local const float *at, int along, int across, clf_lanes corners)
+{
+    const clf_lanes own = change_around(at, along);
+    return (own + 2 * own) + corners +
+           (change_around(at - across, along) + change_around(at + across, along));
+}
+
+CLF_INLINE void choose_direction(tile t, int i)
+{
+    const int above = left_of_chroma(t, i) - PITCH, below = above + 2 * PITCH;
+    local const float *h = t.by_row, *v = t.by_column;
+    const clf_lanes of_row = roughness(h + i, 1, 2 * PITCH,
+                                       fabs(get(h + above) - get(h + above + 1)) +
+                                           fabs(get(h + below) - get(h + below + 1)));
+    const clf_lanes of_column = roughness(v + i, 2 * PITCH, 1,
+                                          fabs(get(v + above) - get(v + below)) +
+                                              fabs(get(v + above + 1) - get(v + below + 1)));
+    put(t.prefers_row + i, of_row <= of_column ? (clf_lanes)1 : (clf_lanes)0);
+    put(t.difference + i, of_row <= of_column ? get(h + i) : get(v + i));
+}
+
+/* The sum of a plane at the next two sites of this colour, in the chosen direction. */
+CLF_INLINE clf_lanes along_edge(tile t, local const float *plane, int i)
+{
+    return get(t.prefers_row + i) > 0 ? beside(plane + i, 1) : beside(plane + i, 2 * PITCH);
+}
+
+CLF_INLINE void refine(tile t, int i)
+{
+    put(t.refined + i, (4 * get(t.difference + i) + along_edge(t, t.difference, i)) * (1.0f / 6));
+}
+
+/* Four times the other chroma less this one, by a plane of differences. */
+CLF_INLINE clf_lanes chroma_gap(tile t, local const float *plane, int i)
+{
+    local const float *left = plane + left_of_chroma(t, i);
+    return (beside(left, PITCH) + beside(left + 1, PITCH)) -
+           (2 * get(plane + i) + along_edge(t, plane, i));
+}
+
+CLF_INLINE colours at_chroma(tile t, int i)
+{
+    const clf_lanes own = get(t.chroma + i);
+    const clf_lanes gaps = chroma_gap(t, t.difference, i) + 2 * chroma_gap(t, t.refined, i);
+    const colours pixels = {own, own - get(t.refined + i), own + gaps * (1.0f / 12)};
+    return pixels;
+}
+
+CLF_INLINE colours at_green(tile t, int i)
+{
+    const clf_lanes own = get(t.green + i);
+    local const float *left = t.refined + i - is_green_first(t, i);
+    const colours pixels = {own + 0.5f * (get(left) + get(left + 1)), own,
+                            own + 0.5f * beside(t.refined + i, PITCH)};
+    return pixels;
+}
+
+CLF_INLINE void store_pairs(tile t, int i, clf_image out, int3 at, bool is_red, float white)
+{
+    const colours chromas = at_chroma(t, i), greens = at_green(t, i);
+    colours a = is_green_first(t, i) ? greens : chromas;
+    colours b = is_green_first(t, i) ? chromas : greens;
+    zip(&a.chroma, &b.chroma);
+    zip(&a.green, &b.green);
+    zip(&a.other, &b.other);
+    const long index = clf_index(out, 3 * at.x, at.y, at.z);
+    const int count = out.extent.x - at.x;
+    store_pixels(out, index, count, a, is_red, white);
+    store_pixels(out, index + 3 * CLF_LANES, count - CLF_LANES, b, is_red, white);
+}
+
+CLF_INLINE void demosaic_menon(clf_image in, clf_image out, int red_x, int red_y, float white,
+                               local float *planes)
+{
+    const int3 first = (int3)(clf_group_id(0) * 2 * PAIRS, clf_group_id(1) * ROWS, clf_group_id(2));
+    const tile t = {.green = planes,
+                    .chroma = planes + PLANE,
+                    .by_row = planes + 2 * PLANE,
+                    .by_column = planes + 3 * PLANE,
+                    .prefers_row = planes + 4 * PLANE,
+                    .difference = planes + 5 * PLANE,
+                    .refined = planes + 2 * PLANE, /* by_row is done with by then */
+                    .starts_green = starts_green(red_x, red_y, 0)};
+
+    FOR_EACH_PAIR(i, 0)
+    load_pairs(t, i, in, first + out.origin - in.origin - (int3)(HALO, HALO, 0));
+    barrier(CLK_LOCAL_MEM_FENCE);
+    FOR_EACH_PAIR(i, 2)
+    estimate_both_ways(t, i);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    FOR_EACH_PAIR(i, 4)
+    choose_direction(t, i);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    FOR_EACH_PAIR(i, 6)
+    refine(t, i);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    FOR_EACH_PAIR(i, HALO)
+    {
+        const int3 at = first + (int3)(i % PITCH * 2, i / PITCH - HALO, 0);
+        if (i % PITCH < PAIRS && at.x < out.extent.x && at.y < out.extent.y)
+            store_pairs(t, i + HALO / 2, out, at, is_red_row(red_y, at.y), white);
+    }
+}

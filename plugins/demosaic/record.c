@@ -1,0 +1,123 @@
+/* Launches the kernels of `demosaic`. */
+#include "demosaic.h"
+
+enum {
+    SMALLEST_GROUP = 32,
+    SMALLEST_LOCAL_BYTES = 16 << 10,
+    MOST_GPU_LOCAL_BYTES = 48 << 10,
+
+    BAND_ROWS = 64,
+    RING_ROWS = 5, /* as in cpu.cl */
+    MOST_STRIP_PIXELS = 4096,
+
+    MENON_PLANES = 6,     /* as in menon.cl */
+    MENON_GPU_PAIRS = 24, /* with the halo, a row of a plane is one warp wide */
+    MENON_CPU_PAIRS = 128,
+};
+
+bool gpu_can_run(const clf_stage *stage, const clf_traits *traits)
+{
+    (void)stage;
+    return traits->max_group_size >= SMALLEST_GROUP && traits->local_bytes >= SMALLEST_LOCAL_BYTES;
+}
+
+bool cpu_can_run(const clf_stage *stage, const clf_traits *traits)
+{
+    (void)stage;
+    return traits->is_cpu && traits->local_bytes >= 128 << 10;
+}
+
+/* All the kernels take the same operands. */
+static void launch(clf_builder *builder, clf_kernel kernel, int64_t local_bytes)
+{
+    const mosaic *m = builder->stage->state;
+    kernel.operands =
+        CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*builder->out[0]), CLF_INT(m->red_x),
+                     CLF_INT(m->red_y), CLF_FLOAT(m->white), CLF_LOCAL(local_bytes));
+    kernel.groups[2] = builder->out[0]->box.extent[CLF_Z];
+    clf_launch(builder, &kernel);
+}
+
+static int64_t usable_local_bytes(const clf_traits *traits)
+{
+    const int64_t bytes = (int64_t)traits->local_bytes;
+    return traits->is_cpu ? bytes / 8 * 7 : clf_min(bytes, MOST_GPU_LOCAL_BYTES);
+}
+
+static int64_t tuned_group(clf_builder *builder, int fallback)
+{
+    int64_t group = clf_tuned(builder, "group", fallback);
+    while (group > (int64_t)builder->traits->max_group_size)
+        group /= 2;
+    return group;
+}
+
+/* A tile is `pairs` pairs of pixels wide, and has fewer than `rows` rows if memory is short. */
+static void record_menon(clf_builder *builder, int64_t lanes, int64_t group, int64_t pairs,
+                         int64_t rows)
+{
+    const int64_t *extent = builder->out[0]->box.extent;
+    const int64_t pitch = clf_round_up(pairs + MENON_HALO, lanes);
+    const int64_t row_bytes = MENON_PLANES * pitch * (int64_t)sizeof(float);
+    rows = clf_min(rows, usable_local_bytes(builder->traits) / row_bytes - 2 * MENON_HALO) / 2 * 2;
+    launch(builder,
+           (clf_kernel){
+               .source = "menon.cl",
+               .function = "demosaic_menon",
+               .defines = CLF_DEFINES({"CLF_LANES", lanes}, {"HALO", MENON_HALO}, {"PAIRS", pairs},
+                                      {"PITCH", pitch}, {"ROWS", rows}),
+               .groups = {clf_div_up(extent[CLF_X], 2 * pairs), clf_div_up(extent[CLF_Y], rows)},
+               .group_size = {(int)group},
+           },
+           (rows + 2 * MENON_HALO) * row_bytes);
+}
+
+void record_gpu(clf_builder *builder)
+{
+    const mosaic *m = builder->stage->state;
+    if (m->method == MENON) {
+        record_menon(builder, 1, tuned_group(builder, 256), MENON_GPU_PAIRS,
+                     clf_tuned(builder, "menon_rows", 32));
+        return;
+    }
+    const clf_view *out = builder->out[0];
+    const int64_t rows = clf_tuned(builder, "rows", 8);
+    const int64_t item_bytes = rows * 2 * COLOURS * (int64_t)clf_type_size(out->type);
+    int64_t group = tuned_group(builder, 128);
+    while (group * item_bytes > usable_local_bytes(builder->traits))
+        group /= 2;
+    /* The tiles start a row early where the image starts with green. */
+    const int64_t height = out->box.extent[CLF_Y] + (m->red_x != m->red_y);
+    launch(builder,
+           (clf_kernel){
+               .source = "gpu.cl",
+               .function = "demosaic_tiles",
+               .defines = CLF_DEFINES({"BILINEAR", m->method == BILINEAR}, {"GROUP", group},
+                                      {"ROWS", rows}),
+               .groups = {clf_div_up(out->box.extent[CLF_X], 2 * group), clf_div_up(height, rows)},
+               .group_size = {(int)group},
+           },
+           group * item_bytes);
+}
+
+void record_cpu(clf_builder *builder)
+{
+    const mosaic *m = builder->stage->state;
+    const int64_t lanes = builder->traits->lanes, *extent = builder->out[0]->box.extent;
+    if (m->method == MENON) {
+        record_menon(builder, lanes, 1, MENON_CPU_PAIRS, BAND_ROWS);
+        return;
+    }
+    const int64_t pitch = MOST_STRIP_PIXELS + 3 * lanes;
+    launch(builder,
+           (clf_kernel){
+               .source = "cpu.cl",
+               .function = "demosaic_strips",
+               .defines = CLF_DEFINES({"BILINEAR", m->method == BILINEAR}, {"CLF_LANES", lanes},
+                                      {"BAND_ROWS", BAND_ROWS}, {"STRIP", MOST_STRIP_PIXELS},
+                                      {"PITCH", pitch}),
+               .groups = {clf_div_up(extent[CLF_Y], BAND_ROWS),
+                          clf_div_up(extent[CLF_X], MOST_STRIP_PIXELS)},
+           },
+           RING_ROWS * pitch * (int64_t)sizeof(float));
+}
