@@ -27,21 +27,42 @@ CLF_INLINE clf_lanes at_most(clf_lanes value, float white)
     return value > white ? white : value;
 }
 
+/* Three vectors of interleaved RGB hold a colour once in each lane, since CLF_LANES is no multiple
+ * of 3. So one permutation puts all of a plane in the right lanes, and blends do the rest. */
+CLF_INLINE clf_lanes to_own_lanes(clf_lanes plane, int colour)
+{
+    const clf_lane_array pixels = {plane};
+    clf_lane_array moved = {plane};
+    CLF_UNROLL
+    for (int x = 0; x < CLF_LANES; x++)
+        moved.lane[(3 * x + colour) % CLF_LANES] = pixels.lane[x];
+    return moved.all;
+}
+
 /* Stores the first `count` of CLF_LANES pixels. */
 CLF_INLINE void store_pixels(clf_image out, long index, int count, colours pixels, bool is_red,
                              float white)
 {
-    const clf_lane_array planes[3] = {{at_most(is_red ? pixels.chroma : pixels.other, white)},
-                                      {at_most(pixels.green, white)},
-                                      {at_most(is_red ? pixels.other : pixels.chroma, white)}};
+    const clf_lanes red = to_own_lanes(is_red ? pixels.chroma : pixels.other, 0);
+    const clf_lanes green = to_own_lanes(pixels.green, 1);
+    const clf_lanes blue = to_own_lanes(is_red ? pixels.other : pixels.chroma, 2);
+    clf_lane_array parts[3];
     CLF_UNROLL
     for (int part = 0; part < 3; part++) {
-        const int first = part * CLF_LANES;
-        clf_lane_array mixed;
+        clf_lane_array colour = {0.0f};
         CLF_UNROLL
         for (int i = 0; i < CLF_LANES; i++)
-            mixed.lane[i] = planes[(first + i) % 3].lane[(first + i) / 3];
-        if (3 * count > first)
-            clf_store_lanes(out, index + first, 3 * count - first, mixed.all);
+            colour.lane[i] = (part * CLF_LANES + i) % 3;
+        parts[part].all = at_most(colour.all == 0 ? red : colour.all == 1 ? green : blue, white);
+    }
+    if (count >= CLF_LANES) {
+        CLF_UNROLL
+        for (int part = 0; part < 3; part++)
+            clf_store_vector(out, index + part * CLF_LANES, parts[part].all);
+    } else if (CLF_LANES > 1) {
+        const clf_lane_array spilled[3] = {parts[0], parts[1], parts[2]};
+        CLF_NO_UNROLL
+        for (int i = 0; i < 3 * count; i++)
+            clf_store(out, index + i, spilled[i / CLF_LANES].lane[i % CLF_LANES]);
     }
 }

@@ -20,29 +20,45 @@ CLF_INLINE int mirrored(int position, int length)
     return min((int)abs(last - (int)abs(last - (int)abs(position))), last);
 }
 
-CLF_INLINE void read_window(clf_image in, int3 corner, float window[WINDOW_ROWS][WINDOW_SIDE])
+CLF_INLINE void load_pairs(clf_image in, int3 corner, pair pairs[WINDOW_ROWS][WINDOW_SIDE / 2])
 {
+    const int bytes = clf_sample_bytes(in.type);
     const long top = clf_index(in, corner.x, corner.y, corner.z);
     const bool is_inside = (corner.x | corner.y) >= 0 && corner.x + WINDOW_SIDE <= in.extent.x &&
                            corner.y + WINDOW_ROWS <= in.extent.y;
-    if (is_inside && address_bits(in, top) % (2 * clf_sample_bytes(in.type)) == 0) {
+    if (is_inside && address_bits(in, top) % (2 * bytes) == 0) {
+        global const uchar *row = address_of(in, top);
         CLF_UNROLL
-        for (int y = 0; y < WINDOW_ROWS; y++) {
+        for (int y = 0; y < WINDOW_ROWS; y++, row += in.row_pitch * bytes) {
             CLF_UNROLL
-            for (int x = 0; x < WINDOW_SIDE; x += 2) {
-                const float2 pair = load_pair(in, top + y * in.row_pitch + x);
-                window[y][x] = pair.x;
-                window[y][x + 1] = pair.y;
-            }
+            for (int x = 0; x < WINDOW_SIDE; x += 2)
+                pairs[y][x / 2] = load_aligned_pair(in.type, row + x * bytes);
         }
         return;
     }
     CLF_UNROLL
     for (int y = 0; y < WINDOW_ROWS; y++) {
-        const long row = clf_index(in, 0, mirrored(corner.y + y, in.extent.y), corner.z);
+        global const uchar *row =
+            address_of(in, clf_index(in, 0, mirrored(corner.y + y, in.extent.y), corner.z));
         CLF_UNROLL
-        for (int x = 0; x < WINDOW_SIDE; x++)
-            window[y][x] = clf_load(in, row + mirrored(corner.x + x, in.extent.x));
+        for (int x = 0; x < WINDOW_SIDE; x += 2)
+            pairs[y][x / 2] = load_any_pair(in.type, row, mirrored(corner.x + x, in.extent.x),
+                                            mirrored(corner.x + x + 1, in.extent.x));
+    }
+}
+
+CLF_INLINE void read_window(clf_image in, int3 corner, float window[WINDOW_ROWS][WINDOW_SIDE])
+{
+    pair pairs[WINDOW_ROWS][WINDOW_SIDE / 2];
+    load_pairs(in, corner, pairs);
+    CLF_UNROLL
+    for (int y = 0; y < WINDOW_ROWS; y++) {
+        CLF_UNROLL
+        for (int x = 0; x < WINDOW_SIDE; x += 2) {
+            const float2 samples = unpack(in.type, pairs[y][x / 2]);
+            window[y][x] = samples.x;
+            window[y][x + 1] = samples.y;
+        }
     }
 }
 
@@ -70,8 +86,7 @@ CLF_INLINE int tile_row_bytes(clf_image out)
 CLF_INLINE void copy_out(clf_image out, int3 first, local const uchar *tile, int bytes, int piece)
 {
     const int sample_bytes = clf_sample_bytes(out.type), own = get_local_id(0) * piece;
-    global uchar *to =
-        out.data + clf_index(out, 3 * first.x, first.y, first.z) * sample_bytes + own;
+    global uchar *to = address_of(out, clf_index(out, 3 * first.x, first.y, first.z)) + own;
     CLF_UNROLL
     for (int y = 0; y < ROWS; y++, to += out.row_pitch * sample_bytes) {
         const bool is_inside = (uint)(first.y + y) < (uint)out.extent.y;
@@ -89,10 +104,10 @@ CLF_INLINE void write_tile(clf_image out, int3 first, local const uchar *tile)
     const uint bits = address_bits(out, clf_index(out, 3 * first.x, first.y, first.z)) | bytes;
     if (bits % 16 == 0)
         copy_out(out, first, tile, bytes, 16);
-    else if (bits % 4 == 0)
+    else if (sample_bytes < 4 && bits % 4 == 0)
         copy_out(out, first, tile, bytes, 4);
-    else if (bits % 2 == 0)
-        copy_out(out, first, tile, bytes, max(sample_bytes, 2));
+    else if (sample_bytes < 2 && bits % 2 == 0)
+        copy_out(out, first, tile, bytes, 2);
     else
         copy_out(out, first, tile, bytes, sample_bytes);
 }

@@ -1,44 +1,76 @@
-/* Moving two or more samples in one access, which a GPU needs to keep up with its memory. */
+/* Moving two or more samples in one access, which a GPU needs to keep up with its memory.
+ *
+ * Pairs travel as integers: compilers split a load of two samples that are used apart.
+ */
+#include "bayer.cl"
 
-/* The bits that are set in the address of some row, when the first one starts at `index`. */
-CLF_INLINE uint address_bits(clf_image image, long index)
+/* Two samples as they lie in little-endian memory. Only f32 needs `y`. */
+typedef uint2 pair;
+
+CLF_INLINE global uchar *address_of(clf_image image, long index)
 {
-    const int bytes = clf_sample_bytes(image.type);
-    return (uint)(size_t)(image.data + index * bytes) | (uint)image.row_pitch * bytes;
+    return image.data + index * clf_sample_bytes(image.type);
 }
 
-/* The pair must be aligned. */
-CLF_INLINE float2 load_pair(clf_image image, long index)
+/* The low bits that may be set in the address of this sample, or of one below it. */
+CLF_INLINE uint address_bits(clf_image image, long index)
 {
-    global const uchar *at = image.data + index * clf_sample_bytes(image.type);
-    switch (image.type) {
-    case CLF_U8: return convert_float2(*(global const uchar2 *)at);
-    case CLF_U16: return convert_float2(*(global const ushort2 *)at);
-    case CLF_I16: return convert_float2(*(global const short2 *)at);
-    case CLF_F16: return vload_half2(0, (global const half *)at);
-    default: return *(global const float2 *)at;
+    return (uint)(size_t)address_of(image, index) |
+           (uint)image.row_pitch * clf_sample_bytes(image.type);
+}
+
+CLF_INLINE pair load_aligned_pair(int type, global const uchar *at)
+{
+    switch (clf_sample_bytes(type)) {
+    case 1: return (pair)(*(global const ushort *)at, 0);
+    case 2: return (pair)(*(global const uint *)at, 0);
+    default: return *(global const uint2 *)at;
     }
 }
 
-/* As clf_round in the low 16 bits, for a value that is not NaN. A GPU converts at an eighth of the
- * rate at which it adds, and the loads use up much of that. */
+CLF_INLINE pair load_any_pair(int type, global const uchar *row, uint first, uint second)
+{
+    global const ushort *shorts = (global const ushort *)row;
+    global const uint *words = (global const uint *)row;
+    switch (clf_sample_bytes(type)) {
+    case 1: return (pair)(row[first] | (uint)row[second] << 8, 0);
+    case 2: return (pair)(shorts[first] | (uint)shorts[second] << 16, 0);
+    default: return (pair)(words[first], words[second]);
+    }
+}
+
+CLF_INLINE float2 unpack(int type, pair samples)
+{
+    const uint bits = samples.x;
+    const ushort halves[2] = {bits, bits >> 16};
+    switch (type) {
+    case CLF_U8: return (float2)(bits & 0xff, bits >> 8);
+    case CLF_U16: return (float2)(bits & 0xffff, bits >> 16);
+    case CLF_I16: return (float2)((short)bits, (int)bits >> 16);
+    case CLF_F16: return vload_half2(0, (const half *)halves);
+    default: return as_float2(samples);
+    }
+}
+
+/* As clf_round in the low 16 bits, for a value that is not NaN. A GPU converts between floats and
+ * integers far more slowly than it adds. */
 CLF_INLINE uint round_between(float value, float low, float high)
 {
     return as_uint(fmin(fmax(value, low), high) + CLF_ROUNDER);
 }
 
 /* Puts two samples, saturated at `white`, into local memory as an image of `type` holds them. */
-CLF_INLINE void put_pair(int type, local uchar *samples, int pair, float first, float second,
+CLF_INLINE void put_pair(int type, local uchar *row, int index, float first, float second,
                          float white)
 {
     const float low = type == CLF_I16 ? SHRT_MIN : 0;
     const uint a = round_between(first, low, white), b = round_between(second, low, white);
     const float2 floats = (float2)(at_most(first, white), at_most(second, white));
     switch (type) {
-    case CLF_U8: ((local uchar2 *)samples)[pair] = (uchar2)((uchar)a, (uchar)b); break;
-    case CLF_F16: vstore_half2_rte(floats, pair, (local half *)samples); break;
-    case CLF_F32: ((local float2 *)samples)[pair] = floats; break;
-    default: ((local ushort2 *)samples)[pair] = (ushort2)((ushort)a, (ushort)b);
+    case CLF_U8: ((local ushort *)row)[index] = a | b << 8; break;
+    case CLF_F16: vstore_half2_rte(floats, index, (local half *)row); break;
+    case CLF_F32: ((local float2 *)row)[index] = floats; break;
+    default: ((local uint *)row)[index] = as_uint((ushort2)((ushort)a, (ushort)b));
     }
 }
 
