@@ -5,8 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define NOT_BUILT "this build lacks EXR: install OpenEXR (libopenexr-dev) and rebuild"
-
 enum { MAX_WRITTEN_CHANNELS = 10000 };
 
 static bool recognises(const char head[SIGNATURE_BYTES])
@@ -14,28 +12,20 @@ static bool recognises(const char head[SIGNATURE_BYTES])
     return memcmp(head, "\x76\x2f\x31\x01", 4) == 0;
 }
 
+#if HAVE_OPENEXR
+
 static clf_status check(const clf_writer *writer, clf_error *err)
 {
-    if (!HAVE_OPENEXR)
-        return BAD_FILE(err, NOT_BUILT);
     if (writer->shape.channels > MAX_WRITTEN_CHANNELS)
         return UNFIT(err, "an EXR gets at most %d channels, not %" PRId64, MAX_WRITTEN_CHANNELS,
                      writer->shape.channels);
     return writer_check_flat(writer, err);
 }
 
-#if HAVE_OPENEXR
-
 const file_format exr_format = {"EXR", {"exr"}, recognises, exr_open, exr_read, check, exr_write};
 
 #else
 
-static clf_status refuse(clf_reader *reader, clf_error *err)
-{
-    (void)reader;
-    return BAD_FILE(err, NOT_BUILT);
-}
-
-const file_format exr_format = {"EXR", {"exr"}, recognises, refuse, NULL, check, NULL};
+const file_format exr_format = {"EXR", {"exr"}, recognises, .needs = "OpenEXR (libopenexr-dev)"};
 
 #endif

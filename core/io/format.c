@@ -6,9 +6,10 @@
 #include <string.h>
 #include <strings.h>
 
-const file_format *const formats[] = {&png_format,   &pfm_format, &pnm_format,
-                                      &npy_format,   &exr_format, &tiff_format,
-                                      &nifti_format, &raw_format, NULL};
+/* In the order in which they are recognised: a CR2 also starts like a TIFF. */
+const file_format *const formats[] = {
+    &png_format,    &pfm_format,  &pnm_format,   &npy_format, &exr_format,
+    &camera_format, &tiff_format, &nifti_format, &raw_format, NULL};
 
 const file_format *format_named_by(const char *path, const char **extension)
 {
@@ -18,6 +19,14 @@ const file_format *format_named_by(const char *path, const char **extension)
                 if (strcasecmp(dot + 1, *known) == 0)
                     return *candidate;
     return NULL;
+}
+
+clf_status format_check_built(const file_format *format, clf_error *err)
+{
+    if (format->needs)
+        return BAD_FILE(err, "this build lacks %s: install %s and rebuild", format->name,
+                        format->needs);
+    return CLF_OK;
 }
 
 int64_t layer_count(const clf_image *shape)

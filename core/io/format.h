@@ -19,7 +19,7 @@ extern "C" {
 #define BYTE_ORDER_MARK    "\xef\xbb\xbf"
 #define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
-enum { SIGNATURE_BYTES = 8 };
+enum { SIGNATURE_BYTES = 16, MOST_EXTENSIONS = 24 };
 
 /* Whole slices of a frame, or whole rows if it has only one slice. */
 typedef struct slab {
@@ -28,7 +28,7 @@ typedef struct slab {
 
 typedef struct file_format {
     const char *name;
-    const char *extensions[4];
+    const char *extensions[MOST_EXTENSIONS + 1];
     bool (*recognises)(const char head[SIGNATURE_BYTES]);
     /* Reads the header into `shape` and `info.frames`. */
     clf_status (*open)(clf_reader *reader, clf_error *err);
@@ -48,10 +48,13 @@ typedef struct file_format {
     clf_status (*finish)(clf_writer *writer, clf_error *err);
     void (*close_reader)(clf_reader *reader);
     void (*close_writer)(clf_writer *writer);
+
+    /* The library to install, if this build lacks it. Then `recognises` is the only function. */
+    const char *needs;
 } file_format;
 
 extern const file_format exr_format, png_format, pnm_format, pfm_format, npy_format;
-extern const file_format nifti_format, tiff_format, raw_format, folder_format;
+extern const file_format nifti_format, tiff_format, raw_format, camera_format, folder_format;
 extern const file_format *const formats[];
 
 /* In both, `shape` is packed with every extent set, and `state` is the format's, for free(). */
@@ -106,6 +109,7 @@ static inline clf_status name_the_file(clf_status status, const char *path, clf_
 /* format.c */
 /* The format whose extension ends `path`, or NULL. */
 const file_format *format_named_by(const char *path, const char **extension);
+clf_status format_check_built(const file_format *format, clf_error *err);
 /* The slices of a frame, or its rows if it has only one slice, and the bytes of each. */
 int64_t layer_count(const clf_image *shape);
 size_t layer_bytes(const clf_image *shape);

@@ -3,11 +3,14 @@ has_exr = openexr.found() and add_languages('cpp', required: get_option('exr'), 
 libtiff = dependency('libtiff-4', version: '>=4.5', required: get_option('tiff'), include_type: 'system')
 expat = dependency('expat', required: get_option('tiff'))
 has_tiff = libtiff.found() and expat.found()
+libraw = dependency('libraw_r', version: '>=0.20', required: get_option('camera_raw'), include_type: 'system')
 
 libclfilter_io = shared_library(
   'clfilter-io',
   'array.c',
   'axes.c',
+  'camera_format.c',
+  libraw.found() ? ['camera_metadata.c', 'camera_read.c'] : [],
   'element.c',
   'exr.c',
   has_exr ? ['exr_channels.cpp', 'exr_read.cpp', 'exr_write.cpp'] : [],
@@ -16,20 +19,26 @@ libclfilter_io = shared_library(
   'header_words.c',
   'nifti.c',
   'npy.c',
+  'orientation.c',
   'pfm.c',
   'png.c',
   'pnm.c',
   'raw.c',
   'reader.c',
+  'tags.c',
   'tiff_format.c',
   has_tiff ? ['tiff_axes.c', 'tiff_ome.c', 'tiff_page.c', 'tiff_read.c', 'tiff_write.c'] : [],
   'writer.c',
   dependencies: [
     [clfilter, math, dependency('threads'), dependency('libpng'), dependency('zlib')],
-    [openexr, libtiff, expat],
+    [openexr, libtiff, expat, libraw],
   ],
   override_options: 'cpp_std=c++17',
-  c_args: ['-DHAVE_OPENEXR=@0@'.format(has_exr.to_int()), '-DHAVE_TIFF=@0@'.format(has_tiff.to_int())],
+  c_args: [
+    '-DHAVE_LIBRAW=@0@'.format(libraw.found().to_int()),
+    '-DHAVE_OPENEXR=@0@'.format(has_exr.to_int()),
+    '-DHAVE_TIFF=@0@'.format(has_tiff.to_int()),
+  ],
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   gnu_symbol_visibility: 'hidden',
   version: meson.project_version(),

@@ -1,5 +1,5 @@
 /* Opens a file, recognises its format and reads its frames. */
-#include "format.h"
+#include "camera.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -47,23 +47,33 @@ clf_status reader_bytes(clf_reader *reader, void *to, size_t bytes, clf_error *e
     return BAD_FILE(err, "%s", ferror(reader->file) ? strerror(errno) : "the file is cut short");
 }
 
+static const file_format *format_of(const clf_reader *reader, const char head[SIGNATURE_BYTES])
+{
+    const char *extension;
+    const file_format *named = format_named_by(reader->path, &extension), *found = NULL;
+    /* Bare samples can start like anything. */
+    if (reader->options.raw || named == &raw_format)
+        return &raw_format;
+    for (const file_format *const *candidate = formats; !found && *candidate; candidate++)
+        if ((*candidate)->recognises && (*candidate)->recognises(head))
+            found = *candidate;
+    if ((!found || found == &tiff_format) && is_camera_file(reader->file, named == &camera_format))
+        return &camera_format;
+    return found;
+}
+
 static clf_status recognise(clf_reader *reader, clf_error *err)
 {
     char head[SIGNATURE_BYTES] = {0};
     if (fread(head, 1, sizeof head, reader->file) == 0)
         return BAD_FILE(err, "the file is empty");
+    reader->format = format_of(reader, head);
     rewind(reader->file);
-    const char *extension;
-    /* Bare samples can start like anything. */
-    if (reader->options.raw || format_named_by(reader->path, &extension) == &raw_format)
-        reader->format = &raw_format;
-    for (const file_format *const *candidate = formats; !reader->format && *candidate; candidate++)
-        if ((*candidate)->recognises && (*candidate)->recognises(head))
-            reader->format = *candidate;
     if (!reader->format)
-        return BAD_FILE(err, "it does not start like an EXR, PNG, PNM, PFM, NPY, TIFF or NIfTI "
-                             "file. For bare samples, add --raw, as in --raw 512x512x300,u16");
-    return CLF_OK;
+        return BAD_FILE(err, "it does not start like an EXR, PNG, PNM, PFM, NPY, TIFF, NIfTI or "
+                             "camera raw file. For bare samples, add --raw, as in --raw "
+                             "512x512x300,u16");
+    return format_check_built(reader->format, err);
 }
 
 static clf_status open_file(clf_reader *reader, clf_error *err)

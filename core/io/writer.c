@@ -58,10 +58,13 @@ static clf_status check_target(clf_writer *writer, clf_error *err)
 static clf_status prepare(clf_writer *writer, const clf_image *shape, clf_error *err)
 {
     writer->format = format_named_by(writer->path, &writer->extension);
+    if (writer->format == &camera_format)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "camera raw files are only read; write .tif instead");
     if (!writer->format)
         return CLF_FAIL(err, CLF_ERROR_USAGE,
                         "to say its format, end the name in .exr, .png, .pgm, .ppm, .pnm, .pfm, "
                         ".npy, .tif, .nii, .nii.gz or .raw");
+    CLF_TRY(format_check_built(writer->format, err));
     CLF_TRY(clf_image_describe(shape, &writer->shape, err));
     if (writer->frames < 1)
         return CLF_FAIL(err, CLF_ERROR_USAGE, "a file has at least one frame");

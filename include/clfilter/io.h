@@ -45,7 +45,7 @@ CLF_EXPORT clf_status clf_image_read(const char *path, const clf_file_options *o
                                      clf_image *image, clf_error *err);
 CLF_EXPORT clf_status clf_image_write(const char *path, const clf_image *image, clf_error *err);
 
-/* Reads the header alone. */
+/* Reads the header alone, except that a camera raw file is unpacked to learn its black level. */
 CLF_EXPORT clf_status clf_reader_create(const char *path, const clf_file_options *options,
                                         clf_reader **reader, clf_error *err);
 CLF_EXPORT const clf_file_info *clf_reader_info(const clf_reader *reader);

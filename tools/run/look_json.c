@@ -89,6 +89,21 @@ static clf_status print_devices(clf_context *ctx, const clf_device_info *chosen,
     return print(list, err);
 }
 
+static json_t *camera_json(const clf_metadata *metadata)
+{
+    const char *pattern = clf_metadata_get(metadata, CLF_BAYER_PATTERN, NULL);
+    json_t *camera = pattern ? json_pack("{ss}", CLF_BAYER_PATTERN, pattern) : NULL;
+    for (const char *const *entry = camera_entries; camera && *entry; entry++) {
+        size_t bytes;
+        const double *numbers = clf_metadata_get(metadata, *entry, &bytes);
+        json_t *list = json_array();
+        for (size_t i = 0; i < bytes / sizeof *numbers; i++)
+            json_array_append_new(list, json_real(numbers[i]));
+        json_object_set_new(camera, *entry, list);
+    }
+    return camera;
+}
+
 static clf_status print_file(const char *path, const clf_file_info *info, clf_error *err)
 {
     const clf_image *shape = info->shape;
@@ -98,7 +113,7 @@ static clf_status print_file(const char *path, const clf_file_info *info, clf_er
         if (json_array_append_new(names, json_string(name)))
             json_array_append_new(names, json_null());
     /* A path or name that is not UTF-8 has no JSON form, and becomes null. */
-    return print(json_pack("{so? ss sI sI sI sI ss sI ss* so* s[fff] so*}", "path",
+    return print(json_pack("{so? ss sI sI sI sI ss sI ss* so* s[fff] so* so*}", "path",
                            json_string(path), "format", info->format, "width",
                            (json_int_t)shape->width, "height", (json_int_t)shape->height, "depth",
                            (json_int_t)shape->depth, "channels", (json_int_t)shape->channels,
@@ -106,7 +121,8 @@ static clf_status print_file(const char *path, const clf_file_info *info, clf_er
                            "axes", clf_metadata_get(shape->metadata, "axes", NULL), "channel_names",
                            names, "spacing", shape->spacing[CLF_X], shape->spacing[CLF_Y],
                            shape->spacing[CLF_Z], "spacing_unit",
-                           json_string(clf_metadata_get(shape->metadata, CLF_SPACING_UNIT, NULL))),
+                           json_string(clf_metadata_get(shape->metadata, CLF_SPACING_UNIT, NULL)),
+                           "camera", camera_json(shape->metadata)),
                  err);
 }
 

@@ -7,6 +7,9 @@
 
 enum { LINE_WIDTH = 90 };
 
+const char *const camera_entries[] = {CLF_BLACK_LEVEL, CLF_WHITE_LEVEL, CLF_WHITE_BALANCE,
+                                      CLF_CAMERA_MATRIX, NULL};
+
 const char *param_type_name(clf_param_type type)
 {
     static const char *const names[] = {
@@ -110,6 +113,23 @@ static clf_status print_devices(clf_context *ctx, const clf_device_info *chosen,
     return CLF_OK;
 }
 
+static void print_camera(const clf_metadata *metadata)
+{
+    const char *pattern = clf_metadata_get(metadata, CLF_BAYER_PATTERN, NULL);
+    if (pattern)
+        printf("  %s: %s\n", CLF_BAYER_PATTERN, pattern);
+    for (const char *const *entry = camera_entries; *entry; entry++) {
+        size_t bytes;
+        const double *numbers = clf_metadata_get(metadata, *entry, &bytes);
+        if (!numbers)
+            continue;
+        printf("  %s:", *entry);
+        for (size_t i = 0; i < bytes / sizeof *numbers; i++)
+            printf(" %g", numbers[i]);
+        putchar('\n');
+    }
+}
+
 static clf_status print_file(const char *path, const clf_file_info *info, clf_error *err)
 {
     (void)err;
@@ -132,6 +152,7 @@ static clf_status print_file(const char *path, const clf_file_info *info, clf_er
     const char *name = clf_metadata_get(shape->metadata, CLF_CHANNEL_NAMES, NULL);
     for (int64_t i = 0; name && i < shape->channels; i++, name += strlen(name) + 1)
         printf("  %" PRId64 ": %s\n", i, name);
+    print_camera(shape->metadata);
     return CLF_OK;
 }
 

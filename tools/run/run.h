@@ -84,5 +84,7 @@ typedef struct printer {
 
 extern const printer text_printer, json_printer;
 const char *param_type_name(clf_param_type type);
+/* The metadata entries of a camera's frame that are arrays of double, and then NULL. */
+extern const char *const camera_entries[];
 
 #endif
