@@ -8,7 +8,7 @@
 
 /* In the order in which they are recognised: a CR2 also starts like a TIFF. */
 const file_format *const formats[] = {
-    &png_format,    &pfm_format,  &pnm_format,   &npy_format, &exr_format,
+    &png_format,    &jpeg_format, &pfm_format,   &pnm_format, &npy_format, &exr_format,
     &camera_format, &tiff_format, &nifti_format, &raw_format, NULL};
 
 const file_format *format_named_by(const char *path, const char **extension)

@@ -53,7 +53,7 @@ typedef struct file_format {
     const char *needs;
 } file_format;
 
-extern const file_format exr_format, png_format, pnm_format, pfm_format, npy_format;
+extern const file_format exr_format, png_format, jpeg_format, pnm_format, pfm_format, npy_format;
 extern const file_format nifti_format, tiff_format, raw_format, camera_format, folder_format;
 extern const file_format *const formats[];
 
@@ -76,6 +76,7 @@ struct clf_reader {
 struct clf_writer {
     const file_format *format;
     const char *extension;
+    int quality;
     char *path, *target, *draft; /* as given; with links followed; the temporary file */
     FILE *file;
     clf_image shape;
@@ -98,6 +99,9 @@ clf_status reader_bytes(clf_reader *reader, void *to, size_t bytes, clf_error *e
 /* writer.c: the checks of formats that hold one 2D picture */
 clf_status writer_check_flat(const clf_writer *writer, clf_error *err);
 clf_status writer_check_unsigned(const clf_writer *writer, clf_error *err);
+/* The image's ICC profile, if it suits a file of 1 (grey), 3 (RGB) or 4 (CMYK) colours, and the
+ * image has those and at most an alpha. Else NULL. */
+const void *writer_profile(const clf_writer *writer, int colours, size_t *bytes);
 
 static inline clf_status name_the_file(clf_status status, const char *path, clf_error *err)
 {

@@ -3,6 +3,7 @@ has_exr = openexr.found() and add_languages('cpp', required: get_option('exr'), 
 libtiff = dependency('libtiff-4', version: '>=4.5', required: get_option('tiff'), include_type: 'system')
 expat = dependency('expat', required: get_option('tiff'))
 has_tiff = libtiff.found() and expat.found()
+libjpeg = dependency('libjpeg', version: '>=2.0', required: get_option('jpeg'), include_type: 'system')
 libraw = dependency('libraw_r', version: '>=0.20', required: get_option('camera_raw'), include_type: 'system')
 
 libclfilter_io = shared_library(
@@ -17,6 +18,8 @@ libclfilter_io = shared_library(
   'folder.c',
   'format.c',
   'header_words.c',
+  'jpeg_format.c',
+  libjpeg.found() ? ['jpeg_read.c', 'jpeg_trap.c', 'jpeg_write.c'] : [],
   'nifti.c',
   'npy.c',
   'orientation.c',
@@ -31,10 +34,11 @@ libclfilter_io = shared_library(
   'writer.c',
   dependencies: [
     [clfilter, math, dependency('threads'), dependency('libpng'), dependency('zlib')],
-    [openexr, libtiff, expat, libraw],
+    [openexr, libtiff, expat, libjpeg, libraw],
   ],
   override_options: 'cpp_std=c++17',
   c_args: [
+    '-DHAVE_JPEG=@0@'.format(libjpeg.found().to_int()),
     '-DHAVE_LIBRAW=@0@'.format(libraw.found().to_int()),
     '-DHAVE_OPENEXR=@0@'.format(has_exr.to_int()),
     '-DHAVE_TIFF=@0@'.format(has_tiff.to_int()),

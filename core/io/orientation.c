@@ -47,3 +47,9 @@ clf_image upright_view(clf_image stored, int orientation)
     }
     return view;
 }
+
+clf_image stored_view(clf_image upright, int orientation)
+{
+    /* The two quarter turns undo each other, and the rest undo themselves. */
+    return upright_view(upright, orientation == 6 ? 8 : orientation == 8 ? 6 : orientation);
+}

@@ -10,5 +10,7 @@ enum { UPRIGHT = 1 };
 void set_upright_size(clf_image *shape, int64_t width, int64_t height, int orientation);
 /* The same samples, with the strides that show them upright. `stored` has its x and y strides. */
 clf_image upright_view(clf_image stored, int orientation);
+/* The way back. */
+clf_image stored_view(clf_image upright, int orientation);
 
 #endif

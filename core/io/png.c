@@ -73,7 +73,7 @@ static clf_status describe(clf_reader *reader, png_structp png, png_infop info, 
     png_bytep profile;
     png_uint_32 bytes;
     if (png_get_iCCP(png, info, &name, &(int){0}, &profile, &bytes))
-        CLF_TRY(clf_metadata_set(&shape->metadata, "icc", profile, bytes, err));
+        CLF_TRY(clf_metadata_set(&shape->metadata, CLF_ICC_PROFILE, profile, bytes, err));
     const double stored = (double)png_get_rowbytes(png, info) * (double)shape->height;
     return reader_expect(reader, stored / BEST_DEFLATE_RATIO, err);
 }
@@ -133,8 +133,9 @@ static clf_status check(const clf_writer *writer, clf_error *err)
     return writer_check_unsigned(writer, err);
 }
 
-static void attach_metadata(png_structp png, png_infop info, const clf_metadata *metadata)
+static void attach_metadata(png_structp png, png_infop info, const clf_writer *writer)
 {
+    const clf_metadata *metadata = writer->shape.metadata;
     for (size_t i = 0; i < CLF_COUNT(kept_chunks); i++) {
         png_unknown_chunk chunk = {.location = PNG_HAVE_IHDR};
         memcpy(chunk.name, kept_chunks[i], CHUNK_NAME_BYTES);
@@ -143,22 +144,23 @@ static void attach_metadata(png_structp png, png_infop info, const clf_metadata 
             png_set_unknown_chunks(png, info, &chunk, 1);
     }
     size_t bytes;
-    const void *profile = clf_metadata_get(metadata, "icc", &bytes);
-    png_set_benign_errors(png, 1); /* libpng leaves out a profile that does not suit the image */
+    const void *profile = writer_profile(writer, writer->shape.channels < 3 ? 1 : 3, &bytes);
+    png_set_benign_errors(png, 1); /* libpng leaves out a profile that is malformed */
     if (profile)
         png_set_iCCP(png, info, "ICC profile", PNG_COMPRESSION_TYPE_BASE, profile,
                      (png_uint_32)bytes);
 }
 
-static void encode_rows(const clf_image *shape, png_structp png, png_infop info,
+static void encode_rows(const clf_writer *writer, png_structp png, png_infop info,
                         png_const_bytep samples)
 {
     static const int colour_types[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA,
                                        PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA};
+    const clf_image *shape = &writer->shape;
     png_set_IHDR(png, info, (png_uint_32)shape->width, (png_uint_32)shape->height,
                  shape->type == CLF_U16 ? 16 : 8, colour_types[shape->channels - 1],
                  PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-    attach_metadata(png, info, shape->metadata);
+    attach_metadata(png, info, writer);
     /* On photos, searching for longer matches takes several times as long and gains little. */
     png_set_compression_strategy(png, Z_RLE);
     png_write_info(png, info);
@@ -175,7 +177,7 @@ static clf_status encode(const clf_writer *writer, png_structp png, png_infop in
     if (setjmp(png_jmpbuf(png)))
         return CLF_ERROR_FILE;
     configure(png, writer->file);
-    encode_rows(&writer->shape, png, info, samples);
+    encode_rows(writer, png, info, samples);
     return CLF_OK;
 }
 

@@ -70,9 +70,9 @@ static clf_status recognise(clf_reader *reader, clf_error *err)
     reader->format = format_of(reader, head);
     rewind(reader->file);
     if (!reader->format)
-        return BAD_FILE(err, "it does not start like an EXR, PNG, PNM, PFM, NPY, TIFF, NIfTI or "
-                             "camera raw file. For bare samples, add --raw, as in --raw "
-                             "512x512x300,u16");
+        return BAD_FILE(err, "it does not start like an EXR, PNG, JPEG, PNM, PFM, NPY, TIFF, "
+                             "NIfTI or camera raw file. For bare samples, add --raw, as in "
+                             "--raw 512x512x300,u16");
     return format_check_built(reader->format, err);
 }
 

@@ -80,6 +80,10 @@ static clf_status keep_style(clf_reader *reader, tiff_reader *t, clf_error *err)
         style->extra = extras[0];
     TIFFGetField(t->file.handle, TIFFTAG_ORIENTATION, &style->orientation);
     clf_metadata **metadata = &reader->shape.metadata;
+    uint32_t profile_bytes;
+    const void *profile;
+    if (TIFFGetField(t->file.handle, TIFFTAG_ICCPROFILE, &profile_bytes, &profile))
+        CLF_TRY(clf_metadata_set(metadata, CLF_ICC_PROFILE, profile, profile_bytes, err));
     if (*t->stack.unit)
         CLF_TRY(clf_metadata_set(metadata, CLF_SPACING_UNIT, t->stack.unit, strlen(t->stack.unit),
                                  err));

@@ -104,6 +104,13 @@ static clf_status set_description(const tiff_writer *t, const clf_image *shape, 
     return is_set ? CLF_OK : OUT_OF_MEMORY(err);
 }
 
+static int colours_of(const tiff_style *style)
+{
+    return style->photometric == PHOTOMETRIC_RGB         ? 3
+           : style->photometric == PHOTOMETRIC_SEPARATED ? 4
+                                                         : 1;
+}
+
 static void set_tags(const tiff_writer *t, const clf_image *shape)
 {
     TIFF *handle = t->file.handle;
@@ -121,9 +128,7 @@ static void set_tags(const tiff_writer *t, const clf_image *shape)
     TIFFSetField(handle, TIFFTAG_SAMPLESPERPIXEL, style->samples);
     TIFFSetField(handle, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
     TIFFSetField(handle, TIFFTAG_PHOTOMETRIC, style->photometric);
-    const int extra_count = style->samples - (style->photometric == PHOTOMETRIC_RGB         ? 3
-                                              : style->photometric == PHOTOMETRIC_SEPARATED ? 4
-                                                                                            : 1);
+    const int extra_count = style->samples - colours_of(style);
     if (extra_count > 0 && extra_count <= MAX_SAMPLES)
         TIFFSetField(handle, TIFFTAG_EXTRASAMPLES, extra_count,
                      (uint16_t[MAX_SAMPLES]){style->extra});
@@ -161,13 +166,18 @@ clf_status tiff_begin(clf_writer *writer, clf_error *err)
     const clf_image *shape = &writer->shape;
     t->stack = stack_for(writer);
     const int64_t pages = t->file.page_count = stack_extent(&t->stack, AXIS_COUNT);
+    size_t profile_bytes;
+    const void *profile = writer_profile(writer, colours_of(&t->stack.style), &profile_bytes);
     const double bytes = (double)writer->frames * (double)clf_image_bytes(shape) * 1.001 +
-                         (double)(pages + 1) * DIRECTORY_BYTES;
+                         (double)(pages + 1) * DIRECTORY_BYTES + (double)profile_bytes;
     const bool is_big = bytes > UINT32_MAX || strcmp(writer->extension, "btf") == 0;
     errno = 0;
     /* "c" keeps libtiff from cutting the strips of a directory that it reads back. */
     CLF_TRY(tiff_open(&t->file, writer->file, is_big ? "w8c" : "wc", err));
     CLF_TRY(set_description(t, shape, err));
+    if (profile &&
+        !TIFFSetField(t->file.handle, TIFFTAG_ICCPROFILE, (uint32_t)profile_bytes, profile))
+        return tiff_failure(&t->file, err);
     writer->streams = shape->depth > 1 || pages == 1;
     if (pages == 1) {
         set_tags(t, shape);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 enum { DRAFT_ATTEMPTS = 1000 };
+enum { ICC_HEADER_BYTES = 128, ICC_SPACE_OFFSET = 16 };
 
 clf_status writer_check_flat(const clf_writer *writer, clf_error *err)
 {
@@ -30,6 +31,15 @@ clf_status writer_check_unsigned(const clf_writer *writer, clf_error *err)
                  writer->format->name, clf_type_name(type),
                  type == CLF_I16 ? "u16 offset=32768" : "u8 scale=255",
                  type == CLF_I16 ? "" : ", or with tonemap for HDR data");
+}
+
+const void *writer_profile(const clf_writer *writer, int colours, size_t *bytes)
+{
+    const char *profile = clf_metadata_get(writer->shape.metadata, CLF_ICC_PROFILE, bytes);
+    const char *space = colours == 1 ? "GRAY" : colours == 3 ? "RGB " : "CMYK";
+    const bool suits = *bytes >= ICC_HEADER_BYTES && writer->shape.channels <= colours + 1 &&
+                       memcmp(profile + ICC_SPACE_OFFSET, space, strlen(space)) == 0;
+    return suits ? profile : NULL;
 }
 
 static clf_status check_target(clf_writer *writer, clf_error *err)
@@ -62,24 +72,29 @@ static clf_status prepare(clf_writer *writer, const clf_image *shape, clf_error 
         return CLF_FAIL(err, CLF_ERROR_USAGE, "camera raw files are only read; write .tif instead");
     if (!writer->format)
         return CLF_FAIL(err, CLF_ERROR_USAGE,
-                        "to say its format, end the name in .exr, .png, .pgm, .ppm, .pnm, .pfm, "
-                        ".npy, .tif, .nii, .nii.gz or .raw");
+                        "to say its format, end the name in .exr, .png, .jpg, .pgm, .ppm, .pnm, "
+                        ".pfm, .npy, .tif, .nii, .nii.gz or .raw");
     CLF_TRY(format_check_built(writer->format, err));
     CLF_TRY(clf_image_describe(shape, &writer->shape, err));
     if (writer->frames < 1)
         return CLF_FAIL(err, CLF_ERROR_USAGE, "a file has at least one frame");
+    if (writer->quality < 0 || writer->quality > CLF_BEST_QUALITY)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "the quality is from 1 to %d, not %d",
+                        CLF_BEST_QUALITY, writer->quality);
     CLF_TRY(writer->format->check(writer, err));
     return check_target(writer, err);
 }
 
-clf_status clf_writer_create(const char *path, const clf_image *shape, int64_t frames,
-                             clf_writer **writer, clf_error *err)
+clf_status clf_writer_create(const char *path, const clf_file_options *options,
+                             const clf_image *shape, int64_t frames, clf_writer **writer,
+                             clf_error *err)
 {
     clf_writer *made = *writer = calloc(1, sizeof *made);
     if (!made)
         return OUT_OF_MEMORY(err);
     made->path = strdup(path);
     made->frames = frames;
+    made->quality = options ? options->quality : 0;
     pthread_mutex_init(&made->draft_lock, NULL);
     const clf_status status = made->path ? prepare(made, shape, err) : OUT_OF_MEMORY(err);
     if (status)
@@ -252,10 +267,11 @@ void clf_writer_destroy(clf_writer **handle)
     *handle = NULL;
 }
 
-clf_status clf_image_write(const char *path, const clf_image *image, clf_error *err)
+clf_status clf_image_write(const char *path, const clf_file_options *options,
+                           const clf_image *image, clf_error *err)
 {
     clf_writer *writer;
-    CLF_TRY(clf_writer_create(path, image, 1, &writer, err));
+    CLF_TRY(clf_writer_create(path, options, image, 1, &writer, err));
     clf_status status = clf_writer_write(writer, image, err);
     if (!status)
         status = clf_writer_commit(writer, err);

@@ -12,9 +12,10 @@ int main(int argc, char **argv)
     clf_context *ctx = NULL;
     clf_image in = {0}, out = {0};
     clf_error err;
-    const bool failed =
-        clf_context_create(NULL, &ctx, &err) || clf_image_read(argv[1], NULL, &in, &err) ||
-        clf_apply(ctx, "gaussian sigma=2", &in, &out, &err) || clf_image_write(argv[2], &out, &err);
+    const bool failed = clf_context_create(NULL, &ctx, &err) ||
+                        clf_image_read(argv[1], NULL, &in, &err) ||
+                        clf_apply(ctx, "gaussian sigma=2", &in, &out, &err) ||
+                        clf_image_write(argv[2], NULL, &out, &err);
     if (failed)
         fprintf(stderr, "%s\n", err.message);
     clf_image_free(&in);

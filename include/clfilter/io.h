@@ -16,10 +16,15 @@ extern "C" {
 
 /* The metadata entry that names the unit of an image's spacing, such as "mm" or "um". */
 #define CLF_SPACING_UNIT "spacing_unit"
+/* The metadata entry that holds an ICC profile, which PNG, JPEG and TIFF keep but never apply. */
+#define CLF_ICC_PROFILE "icc"
+
+#define CLF_BEST_QUALITY 100
 
 typedef struct clf_reader clf_reader;
 typedef struct clf_writer clf_writer;
 
+/* Wherever these are taken, NULL means the defaults. */
 typedef struct clf_file_options {
     size_t size;
     /* The axes of an array file, slowest first, from the letters t, z, y, x and c. */
@@ -30,6 +35,8 @@ typedef struct clf_file_options {
     /* Reads the file as bare samples, x fastest: "WIDTHxHEIGHT[xDEPTH],TYPE", then any of ",le"
      * (the default), ",be", ",channels=N", ",frames=N" and ",offset=BYTES". */
     const char *raw;
+    /* Of a JPEG that is written, from 1 to CLF_BEST_QUALITY. 0 means 90. */
+    int quality;
 } clf_file_options;
 
 typedef struct clf_file_info {
@@ -43,7 +50,8 @@ typedef struct clf_file_info {
 /* Reads a file of one frame into a new image, for clf_image_free. */
 CLF_EXPORT clf_status clf_image_read(const char *path, const clf_file_options *options,
                                      clf_image *image, clf_error *err);
-CLF_EXPORT clf_status clf_image_write(const char *path, const clf_image *image, clf_error *err);
+CLF_EXPORT clf_status clf_image_write(const char *path, const clf_file_options *options,
+                                      const clf_image *image, clf_error *err);
 
 /* Reads the header alone, except that a camera raw file is unpacked to learn its black level. */
 CLF_EXPORT clf_status clf_reader_create(const char *path, const clf_file_options *options,
@@ -60,8 +68,9 @@ CLF_EXPORT void clf_reader_destroy(clf_reader **reader);
 
 /* Checks that the format can hold `frames` images like `shape` and that the file can be made.
  * Nothing appears on disk before the first frame, and `path` changes only on a commit. */
-CLF_EXPORT clf_status clf_writer_create(const char *path, const clf_image *shape, int64_t frames,
-                                        clf_writer **writer, clf_error *err);
+CLF_EXPORT clf_status clf_writer_create(const char *path, const clf_file_options *options,
+                                        const clf_image *shape, int64_t frames, clf_writer **writer,
+                                        clf_error *err);
 /* Adds the next frame, from host memory with any strides. */
 CLF_EXPORT clf_status clf_writer_write(clf_writer *writer, const clf_image *image, clf_error *err);
 /* Adds the next whole slices of a frame, or rows if it has one slice, from packed samples. A format

@@ -1,6 +1,7 @@
 /* Images as hosts hand them over: any strides, in place, or in device buffers. */
 #include "api.h"
 
+#include <clfilter/io.h>
 #include <clfilter/opencl.h>
 
 #include <locale.h>
@@ -163,6 +164,15 @@ static void samples_round_to_even_and_saturate(void **state)
     }
 }
 
+static void a_wrong_quality_is_refused(void **state)
+{
+    (void)state;
+    float samples[PIXELS];
+    const clf_image in = ramp(samples);
+    const clf_file_options options = {.quality = CLF_BEST_QUALITY + 1};
+    FAILS(clf_image_write("ramp.npy", &options, &in, &err), CLF_ERROR_USAGE, "from 1 to 100");
+}
+
 int run_image_tests(CMFixtureFunction setup, CMFixtureFunction teardown)
 {
     const struct CMUnitTest images[] = {
@@ -174,6 +184,7 @@ int run_image_tests(CMFixtureFunction setup, CMFixtureFunction teardown)
         cmocka_unit_test(decimal_commas_change_nothing),
         cmocka_unit_test(a_physical_sigma_follows_the_spacing),
         cmocka_unit_test(samples_round_to_even_and_saturate),
+        cmocka_unit_test(a_wrong_quality_is_refused),
     };
     return cmocka_run_group_tests(images, setup, teardown);
 }

@@ -67,7 +67,7 @@ clf_status peers_measure(peers *p, const workload *work, const clf_image *input,
         /* Renaming over a file would make some file systems write the new one out at once. */
         unlink(path_of(p, i).chars);
         if (files[i])
-            CLF_TRY(clf_image_write(path_of(p, i).chars, files[i], err));
+            CLF_TRY(clf_image_write(path_of(p, i).chars, NULL, files[i], err));
     }
     fprintf(p->requests, "%s %d\n", operations[work->operation], work->size);
     fflush(p->requests);

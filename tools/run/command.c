@@ -18,11 +18,12 @@ const char usage[] =
     "@in,\n"
     "and the last chain goes to the unnamed output. Without a pipeline the input is copied.\n"
     "\n"
-    "  -i, --input [NAME=]FILE   read an EXR, PNG, PNM, PFM, NPY, TIFF, NIfTI or camera raw\n"
-    "                            file, or a folder of numbered slices\n"
+    "  -i, --input [NAME=]FILE   read an EXR, PNG, JPEG, PNM, PFM, NPY, TIFF, NIfTI or camera\n"
+    "                            raw file, or a folder of numbered slices\n"
     "  -o, --output [NAME=]FILE  write the result, or the image labelled @NAME\n"
     "  --axes [NAME=]AXES        the axes of an array file, such as zyx or yxc\n"
     "  --raw [NAME=]LAYOUT       read bare samples, such as 512x512x300,u16,le\n"
+    "  --quality N               the quality of JPEG outputs, from 1 to 100; default 90\n"
     "  --device D                an index, part of a name, cpu or gpu; also CLFILTER_DEVICE\n"
     "  --memory SIZE             the device memory budget, such as 4M or 2G\n"
     "  --host-memory SIZE        larger images stream by slabs within this; default 256M\n"
@@ -47,6 +48,7 @@ static const struct option options[] = {
     {"output", required_argument, NULL, 'o'},
     {"axes", required_argument, NULL, 'a'},
     {"raw", required_argument, NULL, 'R'},
+    {"quality", required_argument, NULL, 'q'},
     {"host-memory", required_argument, NULL, 'H'},
     {"device", required_argument, NULL, 'd'},
     {"memory", required_argument, NULL, 'm'},
@@ -115,6 +117,7 @@ static clf_status take_option(command *cmd, int option, const char *value, clf_e
     case 'o': return add_named(&cmd->outputs, "-o", value, false, err);
     case 'a': return add_named(&cmd->axes, "--axes", value, false, err);
     case 'R': return add_named(&cmd->raw, "--raw", value, false, err);
+    case 'q': return parse_count("--quality", value, CLF_BEST_QUALITY, &cmd->quality, err);
     case 'H': return parse_size("--host-memory", value, &cmd->plan.host_memory, err);
     case 'd': cmd->device = value; break;
     case 'm': return parse_size("--memory", value, &cmd->plan.memory, err);

@@ -115,14 +115,16 @@ static clf_status open_output(job *j, size_t index, clf_error *err)
     const clf_image *shape = clf_plan_output(j->plan, index);
     clf_layer *part = &j->written[index];
     part->count = shape->channels;
-    clf_status status = clf_writer_create(path, shape, j->frames, &j->writers[index], err);
+    const clf_file_options options = {.quality = (int)j->cmd->quality};
+    clf_status status =
+        clf_writer_create(path, &options, shape, j->frames, &j->writers[index], err);
     if (status != CLF_ERROR_IMAGE || !clf_metadata_get(shape->metadata, CLF_CHANNEL_NAMES, NULL))
         return status;
     clf_image_layer(shape, NULL, NULL, part);
     for (int alpha = part->has_alpha; status == CLF_ERROR_IMAGE && alpha >= 0; alpha--) {
         clf_image picture = channels_of(shape, part);
         picture.channels += alpha;
-        status = clf_writer_create(path, &picture, j->frames, &j->writers[index], err);
+        status = clf_writer_create(path, &options, &picture, j->frames, &j->writers[index], err);
         part->count += status ? 0 : alpha;
     }
     clf_error warning;

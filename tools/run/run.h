@@ -36,7 +36,7 @@ typedef struct command {
     char *pipeline, *plugin_path;
     const char *device;
     clf_plan_options plan;
-    int64_t repeats;
+    int64_t repeats, quality;
     bool json, explain, profile;
     bool is_repeating; /* the work, to time it; its notes have been heard */
     int64_t frame;     /* of a series, from 1, for the notes; 0 if there is none */

@@ -1,0 +1,127 @@
+/* Reads a grey or colour JPEG of 8 bits, and turns it upright. */
+#include "jpeg_format.h"
+#include "orientation.h"
+#include "tags.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define EXIF_PREFIX "Exif\0"
+
+enum { EXIF_MARKER = JPEG_APP0 + 1, ICC_MARKER = JPEG_APP0 + 2, WHOLE_MARKER = 0xffff };
+enum { TAG_ORIENTATION = 274 };
+/* A block takes at least one bit in Huffman coding, but next to none in arithmetic coding. There,
+ * a picture of more blocks than this must be paid for like any other. */
+enum { FREE_ARITHMETIC_BLOCKS = 1 << 22 };
+
+static clf_status find_orientation(j_decompress_ptr codec, int *orientation, clf_error *err)
+{
+    *orientation = UPRIGHT;
+    for (jpeg_saved_marker_ptr at = codec->marker_list; at; at = at->next) {
+        if (at->marker != EXIF_MARKER || at->data_length <= sizeof EXIF_PREFIX ||
+            memcmp(at->data, EXIF_PREFIX, sizeof EXIF_PREFIX) != 0)
+            continue;
+        FILE *exif =
+            fmemopen(at->data + sizeof EXIF_PREFIX, at->data_length - sizeof EXIF_PREFIX, "r");
+        if (!exif)
+            return OUT_OF_MEMORY(err);
+        *orientation = (uint16_t)tag_value(find_tag(first_directory(exif), TAG_ORIENTATION), 0);
+        fclose(exif);
+        break;
+    }
+    return CLF_OK;
+}
+
+static double fewest_bytes(j_decompress_ptr codec)
+{
+    double blocks = codec->arith_code ? -FREE_ARITHMETIC_BLOCKS : 0;
+    for (int i = 0; i < codec->num_components; i++)
+        blocks +=
+            (double)codec->comp_info[i].width_in_blocks * codec->comp_info[i].height_in_blocks;
+    return blocks / CHAR_BIT;
+}
+
+static clf_status describe(clf_reader *reader, j_decompress_ptr codec, int orientation,
+                           clf_error *err)
+{
+    /* Newer versions of libjpeg-turbo accept the header of a deeper file. */
+    if (codec->data_precision != BITS_IN_JSAMPLE)
+        ERREXIT1(codec, JERR_BAD_PRECISION, codec->data_precision);
+    if (codec->out_color_space != JCS_GRAYSCALE && codec->out_color_space != JCS_RGB)
+        return BAD_FILE(err, "its colours are %s; save it as grey or RGB",
+                        codec->out_color_space == JCS_CMYK ? "CMYK" : "of no known kind");
+    clf_image *shape = &reader->shape;
+    shape->type = CLF_U8;
+    shape->channels = codec->num_components;
+    set_upright_size(shape, codec->image_width, codec->image_height, orientation);
+    CLF_TRY(reader_expect(reader, fewest_bytes(codec), err));
+
+    JOCTET *profile;
+    unsigned bytes;
+    if (!jpeg_read_icc_profile(codec, &profile, &bytes))
+        return CLF_OK;
+    const clf_status status =
+        clf_metadata_set(&shape->metadata, CLF_ICC_PROFILE, profile, bytes, err);
+    free(profile);
+    return status;
+}
+
+static clf_status decode_rows(j_decompress_ptr codec, int orientation, const clf_image *upright,
+                              clf_error *err)
+{
+    /* Each row is copied into a view of the picture as it is stored. */
+    clf_image row = stored_view(*upright, orientation);
+    if (row.width != codec->image_width || row.height != codec->image_height ||
+        row.channels != codec->num_components)
+        return BAD_FILE(err, "the file changed while it was being read");
+    row.height = 1;
+    jpeg_start_decompress(codec);
+    JSAMPARRAY buffer = codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE,
+                                                 (JDIMENSION)(row.width * row.channels), 1);
+    const clf_image decoded = {
+        .data = *buffer, .type = CLF_U8, .width = row.width, .channels = row.channels};
+    for (char *first = row.data; codec->output_scanline < codec->output_height;) {
+        row.data = first + codec->output_scanline * row.y_stride;
+        jpeg_read_scanlines(codec, buffer, 1);
+        CLF_TRY(clf_image_copy(&decoded, &row, err));
+    }
+    jpeg_finish_decompress(codec);
+    return CLF_OK;
+}
+
+static clf_status decode(clf_reader *reader, j_decompress_ptr codec, jpeg_trap *trap, void *samples)
+{
+    if (setjmp(trap->escape))
+        return trap->status;
+    jpeg_create_decompress(codec);
+    jpeg_stdio_src(codec, reader->file);
+    jpeg_save_markers(codec, EXIF_MARKER, WHOLE_MARKER);
+    jpeg_save_markers(codec, ICC_MARKER, WHOLE_MARKER);
+    jpeg_read_header(codec, TRUE);
+    int orientation;
+    CLF_TRY(find_orientation(codec, &orientation, trap->err));
+    if (!samples)
+        return describe(reader, codec, orientation, trap->err);
+    clf_image upright = reader->shape;
+    upright.data = samples;
+    upright.x_stride = upright.channels;
+    upright.y_stride = upright.channels * upright.width;
+    return decode_rows(codec, orientation, &upright, trap->err);
+}
+
+/* Without `samples`, reads the header alone. */
+clf_status read_jpeg(clf_reader *reader, int64_t frame, void *samples, clf_error *err)
+{
+    (void)frame;
+    jpeg_trap trap;
+    struct jpeg_decompress_struct codec = {.err = set_trap(&trap, err)};
+    const clf_status status = decode(reader, &codec, &trap, samples);
+    jpeg_destroy_decompress(&codec);
+    return status;
+}
+
+clf_status open_jpeg(clf_reader *reader, clf_error *err)
+{
+    return read_jpeg(reader, 0, NULL, err);
+}

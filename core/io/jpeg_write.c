@@ -1,0 +1,89 @@
+/* Writes a baseline JPEG, grey or colour. */
+#include "jpeg_format.h"
+
+#include <inttypes.h>
+
+/* From FULL_CHROMA_QUALITY on, halving the chroma would lose more than the quantisation does. */
+enum { DEFAULT_QUALITY = 90, FULL_CHROMA_QUALITY = 90 };
+enum { MOST_PROFILE_BYTES = 255 * 65519 }; /* in numbered markers */
+
+static const char *way_to_u8(const clf_image *shape)
+{
+    if (clf_metadata_get(shape->metadata, CLF_BAYER_PATTERN, NULL) && shape->channels == 1)
+        return "'demosaic ! develop ! tonemap'";
+    return shape->type == CLF_U16   ? "convert, as in 'convert type=u8 scale=0.003891'"
+           : shape->type == CLF_I16 ? "convert, as in 'convert type=u8 scale=0.003891 offset=127.5'"
+                                    : "convert, as in 'convert type=u8 scale=255', or with tonemap "
+                                      "for HDR data";
+}
+
+static const void *profile_of(const clf_writer *writer, size_t *bytes)
+{
+    return writer_profile(writer, (int)writer->shape.channels, bytes);
+}
+
+clf_status check_jpeg(const clf_writer *writer, clf_error *err)
+{
+    const clf_image *shape = &writer->shape;
+    CLF_TRY(writer_check_flat(writer, err));
+    if (shape->channels != 1 && shape->channels != 3)
+        return UNFIT(err,
+                     "JPEG holds 1 or 3 channels, not %" PRId64
+                     "; end the pipeline with 'channels pick=%s', or write .tif",
+                     shape->channels, shape->channels < 3 ? "0" : "0,1,2");
+    if (shape->type != CLF_U8)
+        return UNFIT(err, "JPEG holds u8 samples, not %s. End the pipeline with %s, or write .tif",
+                     clf_type_name(shape->type), way_to_u8(shape));
+    if (shape->width > JPEG_MAX_DIMENSION || shape->height > JPEG_MAX_DIMENSION)
+        return UNFIT(err, "a JPEG gets at most %ld pixels a side; write .png or .tif instead",
+                     JPEG_MAX_DIMENSION);
+    size_t bytes;
+    if (profile_of(writer, &bytes) && bytes > MOST_PROFILE_BYTES)
+        return UNFIT(err, "the ICC profile is too large for JPEG; write .tif instead");
+    return CLF_OK;
+}
+
+static void configure(const clf_writer *writer, j_compress_ptr codec)
+{
+    const clf_image *shape = &writer->shape;
+    const int quality = writer->quality ? writer->quality : DEFAULT_QUALITY;
+    codec->image_width = (JDIMENSION)shape->width;
+    codec->image_height = (JDIMENSION)shape->height;
+    codec->input_components = (int)shape->channels;
+    codec->in_color_space = shape->channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+    jpeg_set_defaults(codec);
+    jpeg_set_quality(codec, quality, TRUE);
+    codec->optimize_coding = TRUE;
+    if (quality >= FULL_CHROMA_QUALITY)
+        codec->comp_info[0].h_samp_factor = codec->comp_info[0].v_samp_factor = 1;
+}
+
+static clf_status encode(const clf_writer *writer, j_compress_ptr codec, jpeg_trap *trap,
+                         const void *samples)
+{
+    if (setjmp(trap->escape))
+        return trap->status;
+    jpeg_create_compress(codec);
+    jpeg_stdio_dest(codec, writer->file);
+    configure(writer, codec);
+    jpeg_start_compress(codec, TRUE);
+    size_t bytes;
+    const void *profile = profile_of(writer, &bytes);
+    if (profile)
+        jpeg_write_icc_profile(codec, profile, (unsigned)bytes);
+    while (codec->next_scanline < codec->image_height) {
+        JSAMPROW row = (JSAMPROW)samples + codec->next_scanline * writer->shape.y_stride;
+        jpeg_write_scanlines(codec, &row, 1);
+    }
+    jpeg_finish_compress(codec);
+    return CLF_OK;
+}
+
+clf_status write_jpeg(clf_writer *writer, const void *samples, clf_error *err)
+{
+    jpeg_trap trap;
+    struct jpeg_compress_struct codec = {.err = set_trap(&trap, err)};
+    const clf_status status = encode(writer, &codec, &trap, samples);
+    jpeg_destroy_compress(&codec);
+    return status;
+}

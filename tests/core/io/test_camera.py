@@ -1,0 +1,263 @@
+"""Camera raw files, most of them DNGs that tifffile writes here."""
+
+import json
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+import pytest
+import rawpy
+import tifffile
+from harness import data_files, noise, read_png, refusal, run
+from PIL import Image, ImageOps
+
+MOSAIC = noise((32, 48), "u2") >> 2
+XYZ_TO_CAMERA = np.array([[65, -12, -9], [-38, 116, 25], [-4, 15, 61]]) / 100
+SRGB_TO_XYZ = [[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]]
+SRGB_TO_CAMERA = XYZ_TO_CAMERA @ SRGB_TO_XYZ
+X_TRANS = "ggrggb" + "ggbggr" + "brgrbg" + "ggbggr" + "ggrggb" + "rbgbrg"
+TAG_TYPES = {
+    "Make": "s",
+    "Model": "s",
+    "Orientation": "H",
+    "DNGVersion": "B",
+    "ColorMatrix1": "2i",
+    "AsShotNeutral": "2I",
+    "CFARepeatPatternDim": "H",
+    "CFAPattern": "B",
+    "BlackLevelRepeatDim": "H",
+    "BlackLevel": "I",
+    "WhiteLevel": "I",
+    "ActiveArea": "I",
+}
+
+
+def fractions(numbers):
+    return [part for number in np.ravel(numbers) for part in (round(number * 1000), 1000)]
+
+
+def tags_of(pattern="rggb", **changes):
+    """A DNG's tags as tifffile takes them. None leaves one out."""
+    values = {
+        "Make": "Test",
+        "Model": "One",
+        "DNGVersion": [1, 4, 0, 0],
+        "ColorMatrix1": fractions(XYZ_TO_CAMERA),
+        "AsShotNeutral": fractions([0.25, 0.5, 0.4]),
+        "CFARepeatPatternDim": pattern and [round(len(pattern) ** 0.5)] * 2,
+        "CFAPattern": pattern and ["rgbcmy".index(letter) for letter in pattern],
+        "BlackLevel": [512],
+        "WhiteLevel": [16000],
+    } | changes
+    return [
+        (tifffile.TIFF.TAGS[name], TAG_TYPES[name], len(value) // len(TAG_TYPES[name]), value)
+        for name, value in values.items()
+        if value
+    ]
+
+
+def write_dng(samples=MOSAIC, pattern="rggb", options=None, **changes):
+    options = {"photometric": "cfa" if pattern else "linear_raw"} | (options or {})
+    tifffile.imwrite(
+        "in.dng", samples, metadata=None, extratags=tags_of(pattern, **changes), **options
+    )
+
+
+def write_compressed_dng():
+    tiles = [MOSAIC[y : y + 16, x : x + 16].copy() for y in (0, 16) for x in (0, 16, 32)]
+    write_dng(
+        (imagecodecs.ljpeg_encode(tile, bitspersample=16) for tile in tiles),
+        options={
+            "shape": MOSAIC.shape,
+            "dtype": "u2",
+            "tile": (16, 16),
+            "compression": "jpeg",
+            "bitspersample": 16,
+        },
+    )
+
+
+def read(path="in.dng"):
+    """The mosaic and its metadata, which must come without a word on standard error."""
+    assert not run("-i", path, "-o", "out.npy").stderr
+    return np.load("out.npy"), json.loads(run("--info", path, "--json").stdout)["camera"]
+
+
+def failure(path="in.dng"):
+    message = run("-i", path, "-o", "out.npy", status=1).stderr
+    assert message.count("\n") == 1 and not Path("out.npy").exists()
+    return message
+
+
+def colours_of(pattern, shape):
+    """The letter of each site, as a number."""
+    tile = np.frombuffer(pattern.encode(), "u1").reshape(2, 2)
+    return np.tile(tile, shape)[: shape[0], : shape[1]]
+
+
+def upright(samples, orientation):
+    picture = Image.fromarray(samples)
+    picture.getexif()[tifffile.TIFF.TAGS["Orientation"]] = orientation
+    return np.asarray(ImageOps.exif_transpose(picture))
+
+
+@pytest.mark.parametrize("path", data_files("formats/raw/colorchart.dng"))
+def test_a_real_file(path):
+    mosaic, camera = read(path)
+    assert mosaic.shape == (1156, 1734) and mosaic.dtype == np.uint16
+    np.testing.assert_array_equal(mosaic, tifffile.imread(path)[26:, 152:1886])
+    with rawpy.imread(str(path)) as raw:
+        np.testing.assert_allclose(camera.pop("camera_matrix"), raw.color_matrix[:, :3].flat, 1e-3)
+    assert camera.pop("white_balance") == pytest.approx([2.477, 1, 2.477 / 1.462])
+    assert camera == {"bayer_pattern": "rggb", "black_level": [2056] * 3, "white_level": [15000]}
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("pattern", ["rggb", "bggr", "grbg", "gbrg"])
+def test_samples_stay_and_the_rest_is_metadata(pattern, order):
+    write_dng(pattern=pattern, options={"byteorder": order})
+    mosaic, camera = read()
+    np.testing.assert_array_equal(mosaic, MOSAIC)
+    assert camera["bayer_pattern"] == pattern
+    assert camera["black_level"] == [512] * 3 and camera["white_level"] == [16000]
+    assert camera["white_balance"] == pytest.approx([2, 1, 1.25])
+    balanced = SRGB_TO_CAMERA / SRGB_TO_CAMERA.sum(axis=1, keepdims=True)
+    assert camera["camera_matrix"] == pytest.approx(np.linalg.inv(balanced).ravel(), abs=1e-3)
+    assert f"bayer_pattern: {pattern}\n  black_level: 512 512 512" in run("--info", "in.dng").stdout
+
+
+def test_compressed_tiles():
+    write_compressed_dng()
+    np.testing.assert_array_equal(read()[0], MOSAIC)
+
+
+@pytest.mark.parametrize(("top", "left"), [(0, 0), (2, 4), (1, 2), (2, 3), (3, 1)])
+def test_margins_go_and_each_colour_keeps_its_black(top, left):
+    write_dng(
+        pattern="grbg",
+        ActiveArea=[top, left, 30, 44],
+        BlackLevelRepeatDim=[2, 2],
+        BlackLevel=[200, 100, 300, 205],
+    )
+    mosaic, camera = read()
+    # LibRaw widens an odd margin by one.
+    kept = np.s_[top % 2 :, left % 2 :]
+    active = MOSAIC[top:30, left:44]
+    np.testing.assert_array_equal(mosaic, active[kept])
+    np.testing.assert_array_equal(
+        colours_of(camera["bayer_pattern"], mosaic.shape), colours_of("grbg", active.shape)[kept]
+    )
+    assert camera["black_level"] == [100, 202.5, 300]
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("shape", [(32, 48), (31, 48), (32, 47)])
+def test_the_pattern_turns_with_the_picture(shape, orientation):
+    stored = MOSAIC[: shape[0], : shape[1]].copy()
+    write_dng(stored, Orientation=[orientation])
+    mosaic, camera = read()
+    np.testing.assert_array_equal(mosaic, upright(stored, orientation))
+    np.testing.assert_array_equal(
+        colours_of(camera["bayer_pattern"], mosaic.shape),
+        upright(colours_of("rggb", shape), orientation),
+    )
+
+
+def test_daylight_stands_in_for_a_missing_balance():
+    write_dng(AsShotNeutral=None)
+    done = run("--info", "in.dng", "--json")
+    assert "daylight" in done.stderr
+    white = SRGB_TO_CAMERA.sum(axis=1)
+    gains = json.loads(done.stdout)["camera"]["white_balance"]
+    assert gains == pytest.approx(white[1] / white, 1e-3)
+
+
+def test_a_missing_matrix_is_reported():
+    write_dng(ColorMatrix1=None)
+    done = run("--info", "in.dng", "--json")
+    assert "colour matrix" in done.stderr
+    assert json.loads(done.stdout)["camera"]["camera_matrix"] == list(np.eye(3).flat)
+
+
+@pytest.mark.parametrize("changes", [{}, {"DNGVersion": None}], ids=["DNG", "TIFF/EP"])
+def test_a_mosaic_behind_a_preview_is_found_whatever_the_name(changes):
+    tags = tags_of(**changes)
+    with tifffile.TiffWriter("in.tif") as file:
+        file.write(noise((8, 8, 3), "u1"), subfiletype=1, subifds=1, extratags=tags, metadata=None)
+        file.write(MOSAIC, photometric="cfa", extratags=tags, metadata=None)
+    run("-i", "in.tif", "-o", "out.npy")
+    np.testing.assert_array_equal(np.load("out.npy"), MOSAIC)
+
+
+@pytest.mark.parametrize(("name", "make"), [("scan.tif", "Nikon"), ("misnamed.nef", None)])
+def test_a_plain_tiff_is_no_mosaic(name, make):
+    tifffile.imwrite(name, MOSAIC, extratags=[(271, "s", 0, make)] if make else [])
+    info = json.loads(run("--info", name, "--json").stdout)
+    assert info["format"] == "TIFF" and "camera" not in info
+
+
+@pytest.mark.parametrize(
+    ("words", "arguments"),
+    [
+        ("X-Trans", {"pattern": X_TRANS}),
+        ("linear DNG", {"pattern": None, "samples": np.dstack([MOSAIC] * 3)}),
+        ("4 colours", {"pattern": "gmcy"}),
+        ("not in a 2x2 Bayer", {"pattern": "ggrb"}),
+        ("not in a 2x2 Bayer", {"pattern": "rggbbggr", "CFARepeatPatternDim": [4, 2]}),
+        ("not in a 2x2 Bayer", {"pattern": "rrgg" * 2 + "ggbb" * 2}),
+        ("floating-point", {"samples": MOSAIC.astype("f2")}),
+    ],
+)
+def test_other_sensors_are_refused_by_name(words, arguments):
+    write_dng(**arguments)
+    assert words in failure()
+
+
+def test_monochrome_is_refused_by_name():
+    write_dng(pattern=None, options={"photometric": "minisblack"})
+    with tifffile.TiffFile("in.dng", mode="r+b") as file:
+        file.pages[0].tags["PhotometricInterpretation"].overwrite(tifffile.PHOTOMETRIC.LINEAR_RAW)
+    assert "monochrome" in failure()
+
+
+def test_foveon_is_refused_by_name():
+    Path("in.x3f").write_bytes(b"FOVb" + bytes(1000))
+    assert "Foveon" in failure("in.x3f")
+
+
+@pytest.mark.parametrize(
+    "head", [b"II*\0\x10\0\0\0CR\2", b"\0\0\0\x18ftypcrx ", b"FUJIFILM", b"IIRO", b"IIU\0"]
+)
+def test_a_makers_signature_leads_to_libraw(head):
+    Path("in").write_bytes(head + bytes(1000))
+    assert "damaged" in failure("in")
+
+
+@pytest.mark.parametrize("write", [write_dng, write_compressed_dng])
+def test_a_file_that_is_cut_short(write):
+    write()
+    whole = Path("in.dng").read_bytes()
+    with tifffile.TiffFile("in.dng") as file:
+        last_block = file.pages[0].dataoffsets[-1]
+    for length in [last_block, last_block + 100, len(whole) - 1]:
+        Path("in.dng").write_bytes(whole[:length])
+        assert "cut short" in failure()
+
+
+def test_damaged_samples():
+    write_compressed_dng()
+    whole = Path("in.dng").read_bytes()
+    Path("in.dng").write_bytes(whole[:-200] + b"\xff\xd9" + whole[-198:])
+    assert "damaged" in failure()
+
+
+def test_a_mosaic_is_written_as_grey():
+    write_dng()
+    assert not run("-i", "in.dng", "-o", "out.tif", "-o", "in=out.png").stderr
+    np.testing.assert_array_equal(tifffile.imread("out.tif"), MOSAIC)
+    np.testing.assert_array_equal(read_png("out.png"), MOSAIC)
+    assert "demosaic ! develop" in run("-i", "in.dng", "-o", "out.jpg", status=1).stderr
+
+
+def test_raw_files_are_not_written():
+    assert "only read" in refusal(MOSAIC, "", output="out.dng", status=2)

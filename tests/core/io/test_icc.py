@@ -1,0 +1,89 @@
+"""ICC profiles, between the formats that hold one."""
+
+import struct
+
+import pytest
+import tifffile
+from harness import noise, run
+from PIL import Image, ImageCms
+
+FORMATS = ["png", "jpg", "tif"]
+SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+
+
+def profile_for(space, padding=0):
+    body = SRGB[4:16] + space + SRGB[20:] + noise(padding, "u1").tobytes()
+    return struct.pack(">I", 4 + len(body)) + body
+
+
+def save(name, mode, profile):
+    Image.fromarray(noise((6, 7, 3), "u1")).convert(mode).save(name, icc_profile=profile)
+
+
+def profile_in(name):
+    with Image.open(name) as picture:
+        return picture.info.get("icc_profile")
+
+
+@pytest.mark.parametrize("source", FORMATS)
+@pytest.mark.parametrize(
+    ("mode", "profile"),
+    [("RGB", SRGB), ("L", profile_for(b"GRAY")), ("RGB", profile_for(b"RGB ", 200_000))],
+    ids=["colour", "grey", "in several JPEG markers"],
+)
+def test_a_profile_survives_a_filter(source, mode, profile):
+    save(f"in.{source}", mode, profile)
+    for target in FORMATS:
+        run("-i", f"in.{source}", "-o", f"out.{target}", "box radius=1")
+        assert profile_in(f"out.{target}") == profile
+
+
+@pytest.mark.parametrize(("mode", "space"), [("LA", b"GRAY"), ("RGBA", b"RGB ")])
+def test_alpha_does_not_count_as_a_colour(mode, space):
+    save("in.png", mode, profile_for(space))
+    run("-i", "in.png", "-o", "out.tif", "-o", "in=out.png")
+    assert profile_in("out.tif") == profile_in("out.png") == profile_for(space)
+
+
+@pytest.mark.parametrize("target", FORMATS)
+@pytest.mark.parametrize(
+    ("mode", "profile", "pipeline"),
+    [
+        ("RGB", SRGB, "channels pick=1"),
+        ("L", profile_for(b"GRAY"), "channels pick=0,0,0"),
+        ("L", SRGB, ""),
+        ("RGB", profile_for(b"CMYK"), ""),
+        ("RGB", SRGB[:18], ""),
+    ],
+    ids=["to grey", "to colour", "RGB on grey", "CMYK on RGB", "cut short"],
+)
+def test_a_profile_that_does_not_suit_is_left_out(mode, profile, pipeline, target):
+    save("in.jpg", mode, profile)
+    run("-i", "in.jpg", "-o", f"out.{target}", pipeline)
+    assert not profile_in(f"out.{target}")
+
+
+def test_further_channels_end_a_grey_profile():
+    tifffile.imwrite(
+        "in.tif",
+        noise((6, 7, 5), "u1"),
+        photometric="minisblack",
+        planarconfig="contig",
+        iccprofile=profile_for(b"GRAY"),
+    )
+    run("-i", "in.tif", "-o", "out.tif")
+    with tifffile.TiffFile("out.tif") as file:
+        assert file.pages[0].iccprofile is None
+
+
+def test_a_cmyk_profile_stays_with_cmyk():
+    save("in.tif", "CMYK", profile_for(b"CMYK"))
+    run("-i", "in.tif", "-o", "out.tif", "-o", "in=out.png")
+    assert profile_in("out.tif") == profile_for(b"CMYK") and not profile_in("out.png")
+
+
+def test_a_stack_keeps_its_profile():
+    stack = noise((5, 6, 7, 3), "u1")
+    tifffile.imwrite("in.tif", stack, photometric="rgb", iccprofile=SRGB, metadata=None)
+    run("-i", "in.tif", "-o", "out.tif")
+    assert profile_in("out.tif") == SRGB and (tifffile.imread("out.tif") == stack).all()
