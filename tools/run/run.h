@@ -36,7 +36,7 @@ typedef struct command {
     char *pipeline, *plugin_path;
     const char *device;
     clf_plan_options plan;
-    int64_t repeats;
+    int64_t repeats, quality;
     bool json, explain, profile;
     bool is_repeating; /* the work, to time it; its notes have been heard */
     int64_t frame;     /* of a series, from 1, for the notes; 0 if there is none */
@@ -84,5 +84,7 @@ typedef struct printer {
 
 extern const printer text_printer, json_printer;
 const char *param_type_name(clf_param_type type);
+/* The metadata entries of a camera's frame that are arrays of double, and then NULL. */
+extern const char *const camera_entries[];
 
 #endif
