@@ -6,6 +6,7 @@ endif
 subdir('support')
 executable(
   'test-api',
+  'core/api_camera.c',
   'core/api_images.c',
   'core/api_long_work.c', 'core/api_main.c',
   'core/api_plans.c',

@@ -1,4 +1,4 @@
-/* What the methods share: the pattern, and the way from colours to interleaved samples.
+/* What the methods share: the pattern, and the way from colours to interleaved RGB.
  *
  * A row of the mosaic holds green and one other colour, its chroma. The methods treat red and blue
  * alike, so they speak of the row's chroma and the other one, and only the store tells which is

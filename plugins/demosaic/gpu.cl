@@ -126,7 +126,7 @@ CLF_INLINE void demosaic_tiles(clf_image in, clf_image out, int red_x, int red_y
     for (int y = 0; y < ROWS; y++) {
         const colours a = interpolate(window, HALO, HALO + y);
         const colours b = interpolate(window, HALO + 1, HALO + y);
-        const bool is_red = y % 2 == red_x;
+        const bool is_red = is_red_row(red_y, first.y + y);
         local uchar *row = tile + y * tile_row_bytes(out);
         put_pair(out.type, row, 3 * item, is_red ? a.chroma : a.other, a.green, white);
         put_pair(out.type, row, 3 * item + 1, is_red ? a.other : a.chroma,

@@ -99,6 +99,7 @@ CLF_INLINE void load_pairs(tile t, int i, clf_image in, int3 corner)
     const int y = clf_border_index(CLF_MIRROR, corner.y + i / PITCH, in.extent.y);
     const long row = clf_index(in, 0, y, corner.z);
     clf_lanes a = 0.0f, b = 0.0f;
+    /* Mirroring is slow, and most of an image's last tile may be beyond any use. */
     if (x < in.extent.x + HALO) {
         a = read_mirrored(in, row, x);
         b = read_mirrored(in, row, x + CLF_LANES);

@@ -2,8 +2,8 @@
 #include "demosaic.h"
 
 enum {
-    SMALLEST_GROUP = 32,
-    SMALLEST_LOCAL_BYTES = 16 << 10,
+    SMALLEST_GPU_LOCAL_BYTES = 16 << 10,
+    SMALLEST_CPU_LOCAL_BYTES = 32 << 10,
     MOST_GPU_LOCAL_BYTES = 48 << 10,
 
     BAND_ROWS = 64,
@@ -13,18 +13,19 @@ enum {
     MENON_PLANES = 6,     /* as in menon.cl */
     MENON_GPU_PAIRS = 24, /* with the halo, a row of a plane is one warp wide */
     MENON_CPU_PAIRS = 128,
+    MENON_CPU_BYTES = 256 << 10, /* with less, a narrower tile wastes less on its halo */
 };
 
 bool gpu_can_run(const clf_stage *stage, const clf_traits *traits)
 {
     (void)stage;
-    return traits->max_group_size >= SMALLEST_GROUP && traits->local_bytes >= SMALLEST_LOCAL_BYTES;
+    return traits->local_bytes >= SMALLEST_GPU_LOCAL_BYTES;
 }
 
 bool cpu_can_run(const clf_stage *stage, const clf_traits *traits)
 {
     (void)stage;
-    return traits->is_cpu && traits->local_bytes >= 128 << 10;
+    return traits->is_cpu && traits->local_bytes >= SMALLEST_CPU_LOCAL_BYTES;
 }
 
 /* All the kernels take the same operands. */
@@ -104,20 +105,23 @@ void record_cpu(clf_builder *builder)
 {
     const mosaic *m = builder->stage->state;
     const int64_t lanes = builder->traits->lanes, *extent = builder->out[0]->box.extent;
+    const int64_t bytes = usable_local_bytes(builder->traits);
     if (m->method == MENON) {
-        record_menon(builder, lanes, 1, MENON_CPU_PAIRS, BAND_ROWS);
+        record_menon(builder, lanes, 1, MENON_CPU_PAIRS / (bytes < MENON_CPU_BYTES ? 4 : 1),
+                     BAND_ROWS);
         return;
     }
-    const int64_t pitch = MOST_STRIP_PIXELS + 3 * lanes;
+    /* A row of the ring has a vector of room at either end. */
+    const int64_t most_pitch = bytes / RING_ROWS / (int64_t)sizeof(float) / lanes * lanes;
+    const int64_t strip = clf_min(most_pitch - 2 * lanes, MOST_STRIP_PIXELS);
+    const int64_t pitch = strip + 2 * lanes;
     launch(builder,
            (clf_kernel){
                .source = "cpu.cl",
                .function = "demosaic_strips",
                .defines = CLF_DEFINES({"BILINEAR", m->method == BILINEAR}, {"CLF_LANES", lanes},
-                                      {"BAND_ROWS", BAND_ROWS}, {"STRIP", MOST_STRIP_PIXELS},
-                                      {"PITCH", pitch}),
-               .groups = {clf_div_up(extent[CLF_Y], BAND_ROWS),
-                          clf_div_up(extent[CLF_X], MOST_STRIP_PIXELS)},
+                                      {"BAND_ROWS", BAND_ROWS}, {"STRIP", strip}, {"PITCH", pitch}),
+               .groups = {clf_div_up(extent[CLF_Y], BAND_ROWS), clf_div_up(extent[CLF_X], strip)},
            },
            RING_ROWS * pitch * (int64_t)sizeof(float));
 }

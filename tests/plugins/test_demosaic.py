@@ -2,7 +2,9 @@ import warnings
 
 import numpy as np
 import pytest
-from harness import VARIANTS, apply, assert_rounded, disguise, noise, refusal
+import rawpy
+from harness import VARIANTS, apply, assert_rounded, data_files, disguise, noise, refusal, run
+from PIL import Image
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # it warns of each optional package that it lacks
@@ -186,3 +188,33 @@ def test_develop_says_what_it_lacks():
         ("matrix=1,0/0,1", "3x3"),
     ]:
         assert words in refusal(image, f"develop {wrong}", status=2)
+
+
+def block_means(image, side=34):
+    return image.reshape(-1, side, image.shape[1] // side, side, 3).mean(axis=(1, 3))
+
+
+@pytest.mark.parametrize("path", data_files("formats/raw/colorchart.dng"))
+def test_a_raw_file_develops_as_in_libraw(path):
+    with rawpy.imread(str(path)) as raw:
+        linear = raw.postprocess(
+            use_camera_wb=True,
+            no_auto_bright=True,
+            adjust_maximum_thr=0,
+            gamma=(1, 1),
+            output_bps=16,
+        )
+    run("-i", path, "-o", "linear.npy", "demosaic ! develop")
+    # LibRaw interpolates in another way and clips its noise at 0, so lit blocks are compared.
+    ours, theirs = block_means(np.load("linear.npy").clip(max=1)), block_means(linear / 65535)
+    is_lit = (theirs > 0.02).all(axis=2)
+    assert is_lit.mean() > 0.5
+    np.testing.assert_allclose(ours[is_lit], theirs[is_lit], rtol=0.02)
+
+    run("-i", path, "-o", "chart.jpg", "demosaic ! develop ! tonemap")
+    shown = block_means(np.asarray(Image.open("chart.jpg")))
+    is_flat = is_lit & (block_means(linear**2.0) < 1.05 * block_means(linear) ** 2).all(axis=2)
+    is_flat &= (theirs < 0.5).all(axis=2)  # where tonemap is plain sRGB
+    assert is_flat.mean() > 0.3
+    encoded = 255 * (1.055 * theirs ** (1 / 2.4) - 0.055)
+    np.testing.assert_allclose(shown[is_flat], encoded[is_flat], atol=2)
