@@ -1,8 +1,7 @@
 /* What the methods share: the pattern, and the way from colours to interleaved RGB.
  *
  * A row of the mosaic holds green and one other colour, its chroma. The methods treat red and blue
- * alike, so they speak of the row's chroma and the other one, and only the store tells which is
- * red.
+ * alike, as the row's chroma and the other one, and only the store tells which is red.
  */
 #include <lanes.cl>
 

@@ -1,5 +1,4 @@
-/* The linear methods on a GPU, where memory sets the pace and three quarters of the bytes are
- * stores.
+/* The linear methods on a GPU, where memory sets the pace and three bytes in four are stored.
  *
  * A work-item computes two columns of ROWS rows in registers. Tiles start on a chroma site, so the
  * kind of each site is known when compiling. All loads are under way at once, and the cache serves

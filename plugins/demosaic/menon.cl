@@ -5,18 +5,13 @@
  * reference has them as in the paper. A plane holds one value for each pair of pixels, so no lane
  * idles on a green site. On a CPU the group is one work-item, which works on vectors.
  *
- * Each step leaves out two more rows at either end. Columns are not left out: the halo's turn to
- * nonsense at the same rate, and are never used.
+ * Each step leaves out two more rows at either end. Columns are not left out: those of the halo
+ * turn to nonsense at the same rate, and reach no result.
  */
 #include "bayer.cl"
 
 #define PLANE ((ROWS + 2 * HALO) * PITCH)
 #define STEP  ((int)CLF_GROUP_SIZE(0) * CLF_LANES)
-
-#define FOR_EACH_PAIR(i, margin)                                                                   \
-    CLF_NO_UNROLL                                                                                  \
-    for (int i = PITCH * (margin) + get_local_id(0) * CLF_LANES; i < PLANE - PITCH * (margin);     \
-         i += STEP)
 
 typedef struct {
     local float *green, *chroma;
@@ -30,14 +25,8 @@ typedef struct {
 
 #define get(at)        (*(at))
 #define put(at, value) (*(at) = (value))
-
-CLF_INLINE void unzip(float *a, float *b)
-{
-}
-
-CLF_INLINE void zip(float *a, float *b)
-{
-}
+#define unzip(a, b)
+#define zip(a, b)
 
 #else
 
@@ -64,6 +53,17 @@ CLF_INLINE void zip(clf_lanes *a, clf_lanes *b)
 }
 
 #endif
+
+/* A work-item's share of a plane without `margin` rows at either end, in steps of STEP. */
+CLF_INLINE int begin(int margin)
+{
+    return margin * PITCH + get_local_id(0) * CLF_LANES;
+}
+
+CLF_INLINE int end(int margin)
+{
+    return PLANE - margin * PITCH;
+}
 
 CLF_INLINE int is_green_first(tile t, int i)
 {
@@ -209,20 +209,20 @@ CLF_INLINE void demosaic_menon(clf_image in, clf_image out, int red_x, int red_y
                     .refined = planes + 2 * PLANE, /* by_row is done with by then */
                     .starts_green = starts_green(red_x, red_y, 0)};
 
-    FOR_EACH_PAIR(i, 0)
-    load_pairs(t, i, in, first + out.origin - in.origin - (int3)(HALO, HALO, 0));
+    for (int i = begin(0); i < end(0); i += STEP)
+        load_pairs(t, i, in, first + out.origin - in.origin - (int3)(HALO, HALO, 0));
     barrier(CLK_LOCAL_MEM_FENCE);
-    FOR_EACH_PAIR(i, 2)
-    estimate_both_ways(t, i);
+    for (int i = begin(2); i < end(2); i += STEP)
+        estimate_both_ways(t, i);
     barrier(CLK_LOCAL_MEM_FENCE);
-    FOR_EACH_PAIR(i, 4)
-    choose_direction(t, i);
+    for (int i = begin(4); i < end(4); i += STEP)
+        choose_direction(t, i);
     barrier(CLK_LOCAL_MEM_FENCE);
-    FOR_EACH_PAIR(i, 6)
-    refine(t, i);
+    for (int i = begin(6); i < end(6); i += STEP)
+        refine(t, i);
     barrier(CLK_LOCAL_MEM_FENCE);
-    FOR_EACH_PAIR(i, HALO)
-    {
+    CLF_NO_UNROLL
+    for (int i = begin(HALO); i < end(HALO); i += STEP) {
         const int3 at = first + (int3)(i % PITCH * 2, i / PITCH - HALO, 0);
         if (i % PITCH < PAIRS && at.x < out.extent.x && at.y < out.extent.y)
             store_pairs(t, i + HALO / 2, out, at, is_red_row(red_y, at.y), white);
