@@ -6,17 +6,23 @@
 #include "format.h"
 #include "tags.h"
 
-#define FOVEON_SIGNATURE "FOVb"
+#define FOVEON_SIGNATURE     "FOVb"
+#define DAMAGED              "the file is cut short or damaged"
+#define NOT_BAYER(err, what) BAD_FILE(err, "%s, and only Bayer mosaics can be read", what)
 
 /* camera_format.c */
 /* Whether a file with TIFF's signature, or none that is known, is a camera's. */
 bool is_camera_file(FILE *file, bool has_camera_extension);
+bool is_dng(FILE *file);
 /* The directory of the sensor's samples, in a file that is laid out as DNG and TIFF/EP are. */
 tag_directory mosaic_directory(FILE *file);
 
 #if HAVE_LIBRAW
 
 #include <libraw.h>
+
+/* camera_container.c */
+clf_status camera_check_container(const clf_reader *reader, clf_error *err);
 
 /* camera_read.c */
 clf_status camera_open(clf_reader *reader, clf_error *err);

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-enum { TAG_PHOTOMETRIC = 262, TAG_MAKE = 271, TAG_SUBDIRECTORIES = 330, TAG_DNG_VERSION = 50706 };
 enum { PHOTOMETRIC_MOSAIC = 32803, MOST_SUBDIRECTORIES = 16 };
 
 static bool recognises(const char head[SIGNATURE_BYTES])
@@ -29,7 +28,7 @@ static bool recognises(const char head[SIGNATURE_BYTES])
 
 static bool is_mosaic(tag_directory directory)
 {
-    return tag_value(find_tag(directory, TAG_PHOTOMETRIC), 0) == PHOTOMETRIC_MOSAIC;
+    return first_value(directory, TAG_PHOTOMETRIC) == PHOTOMETRIC_MOSAIC;
 }
 
 tag_directory mosaic_directory(FILE *file)
@@ -41,15 +40,19 @@ tag_directory mosaic_directory(FILE *file)
     return directory;
 }
 
+bool is_dng(FILE *file)
+{
+    return find_tag(first_directory(file), TAG_DNG_VERSION).count > 0;
+}
+
 /* LibRaw cannot be asked: it takes a scanner's or a microscope's grey TIFF for a mosaic. */
 bool is_camera_file(FILE *file, bool has_camera_extension)
 {
     const tag_directory first = first_directory(file);
     if (!first.offset)
         return has_camera_extension;
-    return find_tag(first, TAG_DNG_VERSION).count ||
-           (find_tag(first, TAG_MAKE).count &&
-            (has_camera_extension || mosaic_directory(file).offset));
+    return is_dng(file) || (find_tag(first, TAG_MAKE).count &&
+                            (has_camera_extension || mosaic_directory(file).offset));
 }
 
 const file_format camera_format = {

@@ -3,7 +3,6 @@
 #include "orientation.h"
 
 enum { RED, GREEN, BLUE, COLOURS };
-enum { TAG_ACTIVE_AREA = 50829 };
 /* LibRaw's `cblack` has a level for each of four colours, and then a tile that repeats. */
 enum { BLACK_TILE_HEIGHT = 4, BLACK_TILE_WIDTH, BLACK_TILE };
 

@@ -5,13 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TAG_STRIP_OFFSETS = 273, TAG_STRIP_BYTES = 279 };
-enum { TAG_TILE_OFFSETS = 324, TAG_TILE_BYTES = 325, TAG_SAMPLE_FORMAT = 339 };
-enum { SAMPLE_FORMAT_FLOAT = 3 };
 /* LibRaw's `filters` holds the colours of 2x8 sites, unless it is one of a few small codes. */
 enum { FILTERS_CODES = 1000, FILTERS_ROWS = 8 };
-
-#define NOT_BAYER(err, what) BAD_FILE(err, "%s, and only Bayer mosaics can be read", what)
 
 typedef struct camera_reader {
     libraw_data_t *raw;
@@ -38,35 +33,12 @@ static clf_status translate(int code, clf_error *err)
     case LIBRAW_SUCCESS: return CLF_OK;
     case LIBRAW_UNSUFFICIENT_MEMORY: return OUT_OF_MEMORY(err);
     case LIBRAW_IO_ERROR:
-    case LIBRAW_DATA_ERROR: return BAD_FILE(err, "the file is cut short or damaged");
+    case LIBRAW_DATA_ERROR: return BAD_FILE(err, DAMAGED);
     case LIBRAW_FILE_UNSUPPORTED:
         return BAD_FILE(err, "it is damaged, or not a raw file that LibRaw %s knows",
                         libraw_version());
     default: return BAD_FILE(err, "LibRaw error: %s", libraw_strerror(code));
     }
-}
-
-static double end_of_last_block(tag_directory mosaic, uint16_t offsets_id, uint16_t bytes_id)
-{
-    const tag offsets = find_tag(mosaic, offsets_id);
-    const int64_t last = offsets.count - 1;
-    return (double)tag_value(offsets, last) + tag_value(find_tag(mosaic, bytes_id), last);
-}
-
-/* What LibRaw would not name, would convert, or would fill with noise. */
-static clf_status check_container(clf_reader *reader, clf_error *err)
-{
-    char head[sizeof FOVEON_SIGNATURE] = "";
-    rewind(reader->file);
-    CLF_TRY(reader_bytes(reader, head, sizeof head - 1, err));
-    if (strcmp(head, FOVEON_SIGNATURE) == 0)
-        return NOT_BAYER(err, "its sensor is a Foveon");
-    const tag_directory mosaic = mosaic_directory(reader->file);
-    if (tag_value(find_tag(mosaic, TAG_SAMPLE_FORMAT), 0) == SAMPLE_FORMAT_FLOAT)
-        return BAD_FILE(err, "it is a floating-point DNG, and only integer mosaics can be read");
-    CLF_TRY(
-        reader_expect(reader, end_of_last_block(mosaic, TAG_STRIP_OFFSETS, TAG_STRIP_BYTES), err));
-    return reader_expect(reader, end_of_last_block(mosaic, TAG_TILE_OFFSETS, TAG_TILE_BYTES), err);
 }
 
 static bool is_bayer(libraw_data_t *raw)
@@ -110,7 +82,7 @@ static clf_status check_sensor(libraw_data_t *raw, clf_error *err)
 clf_status camera_open(clf_reader *reader, clf_error *err)
 {
     reader->shape.type = CLF_U16;
-    CLF_TRY(check_container(reader, err));
+    CLF_TRY(camera_check_container(reader, err));
     camera_reader *c = reader->state = calloc(1, sizeof *c);
     if (!c || !(c->raw = libraw_init(0)))
         return OUT_OF_MEMORY(err);
@@ -125,7 +97,7 @@ clf_status camera_open(clf_reader *reader, clf_error *err)
     if (c->is_damaged || !c->raw->rawdata.raw_image ||
         sizes->left_margin + sizes->width > sizes->raw_width ||
         sizes->top_margin + sizes->height > sizes->raw_height)
-        return translate(LIBRAW_DATA_ERROR, err);
+        return BAD_FILE(err, DAMAGED);
     set_upright_size(&reader->shape, sizes->width, sizes->height, camera_orientation(c->raw));
     return camera_describe(reader, c->raw, err);
 }

@@ -10,7 +10,6 @@
 #define EXIF_PREFIX "Exif\0"
 
 enum { EXIF_MARKER = JPEG_APP0 + 1, ICC_MARKER = JPEG_APP0 + 2, WHOLE_MARKER = 0xffff };
-enum { TAG_ORIENTATION = 274 };
 /* A block takes at least one bit in Huffman coding, but next to none in arithmetic coding. There,
  * a picture of more blocks than this must be paid for like any other. */
 enum { FREE_ARITHMETIC_BLOCKS = 1 << 22 };
@@ -26,7 +25,7 @@ static clf_status find_orientation(j_decompress_ptr codec, int *orientation, clf
             fmemopen(at->data + sizeof EXIF_PREFIX, at->data_length - sizeof EXIF_PREFIX, "r");
         if (!exif)
             return OUT_OF_MEMORY(err);
-        *orientation = (uint16_t)tag_value(find_tag(first_directory(exif), TAG_ORIENTATION), 0);
+        *orientation = (uint16_t)first_value(first_directory(exif), TAG_ORIENTATION);
         fclose(exif);
         break;
     }

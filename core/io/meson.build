@@ -11,7 +11,7 @@ libclfilter_io = shared_library(
   'array.c',
   'axes.c',
   'camera_format.c',
-  libraw.found() ? ['camera_metadata.c', 'camera_read.c'] : [],
+  libraw.found() ? ['camera_container.c', 'camera_metadata.c', 'camera_read.c'] : [],
   'element.c',
   'exr.c',
   has_exr ? ['exr_channels.cpp', 'exr_read.cpp', 'exr_write.cpp'] : [],

@@ -51,3 +51,8 @@ uint32_t tag_value(tag found, int64_t index)
         return 0;
     return number_at(found.directory, found.offset + index * found.value_bytes, found.value_bytes);
 }
+
+uint32_t first_value(tag_directory directory, uint16_t id)
+{
+    return tag_value(find_tag(directory, id), 0);
+}

@@ -1,6 +1,7 @@
 """Camera raw files, most of them DNGs that tifffile writes here."""
 
 import json
+from itertools import product
 from pathlib import Path
 
 import imagecodecs
@@ -63,18 +64,21 @@ def write_dng(samples=MOSAIC, pattern="rggb", options=None, **changes):
     )
 
 
-def write_compressed_dng():
-    tiles = [MOSAIC[y : y + 16, x : x + 16].copy() for y in (0, 16) for x in (0, 16, 32)]
+def write_compressed_dng(height=16, width=16):
+    corners = product(range(0, MOSAIC.shape[0], height), range(0, MOSAIC.shape[1], width))
+    blocks = [MOSAIC[y : y + height, x : x + width].copy() for y, x in corners]
+    layout = {"rowsperstrip": height} if width == MOSAIC.shape[1] else {"tile": (height, width)}
     write_dng(
-        (imagecodecs.ljpeg_encode(tile, bitspersample=16) for tile in tiles),
-        options={
-            "shape": MOSAIC.shape,
-            "dtype": "u2",
-            "tile": (16, 16),
-            "compression": "jpeg",
-            "bitspersample": 16,
-        },
+        (imagecodecs.ljpeg_encode(block, bitspersample=16) for block in blocks),
+        options={"shape": MOSAIC.shape, "dtype": "u2", "compression": "jpeg", "bitspersample": 16}
+        | layout,
     )
+
+
+def overwrite_tag(name, change):
+    with tifffile.TiffFile("in.dng", mode="r+b") as file:
+        tag = file.pages[0].tags[name]
+        tag.overwrite(change(tag.value))
 
 
 def read(path="in.dng"):
@@ -126,9 +130,35 @@ def test_samples_stay_and_the_rest_is_metadata(pattern, order):
     assert f"bayer_pattern: {pattern}\n  black_level: 512 512 512" in run("--info", "in.dng").stdout
 
 
-def test_compressed_tiles():
-    write_compressed_dng()
+@pytest.mark.parametrize("block", [(16, 16), MOSAIC.shape], ids=["tiles", "one strip"])
+def test_lossless_jpeg(block):
+    write_compressed_dng(*block)
     np.testing.assert_array_equal(read()[0], MOSAIC)
+
+
+@pytest.mark.parametrize("options", [{"rowsperstrip": 1}, {"tile": MOSAIC.shape}])
+def test_uncompressed_blocks_of_the_full_width(options):
+    write_dng(options=options)
+    np.testing.assert_array_equal(read()[0], MOSAIC)
+
+
+def test_uncompressed_tiles_are_read_or_refused_but_never_scrambled():
+    write_dng(options={"tile": (16, 16)})
+    message = run("-i", "in.dng", "-o", "out.npy", status=(0, 1)).stderr
+    if message:
+        assert "LibRaw 0.20" in message and "uncompressed tiles" in message
+    else:
+        np.testing.assert_array_equal(np.load("out.npy"), MOSAIC)
+
+
+def test_layouts_that_libraw_would_scramble_are_refused():
+    write_compressed_dng(8, MOSAIC.shape[1])
+    assert "compressed strips" in failure()
+    write_dng(options={"rowsperstrip": 8})
+    overwrite_tag("StripOffsets", lambda offsets: offsets[::-1])
+    assert "scattered strips" in failure()
+    write_dng(options={"compression": "zlib"})
+    assert "compression" in failure()
 
 
 @pytest.mark.parametrize(("top", "left"), [(0, 0), (2, 4), (1, 2), (2, 3), (3, 1)])
@@ -215,8 +245,7 @@ def test_other_sensors_are_refused_by_name(words, arguments):
 
 def test_monochrome_is_refused_by_name():
     write_dng(pattern=None, options={"photometric": "minisblack"})
-    with tifffile.TiffFile("in.dng", mode="r+b") as file:
-        file.pages[0].tags["PhotometricInterpretation"].overwrite(tifffile.PHOTOMETRIC.LINEAR_RAW)
+    overwrite_tag("PhotometricInterpretation", lambda _: tifffile.PHOTOMETRIC.LINEAR_RAW)
     assert "monochrome" in failure()
 
 
@@ -248,6 +277,12 @@ def test_damaged_samples():
     write_compressed_dng()
     whole = Path("in.dng").read_bytes()
     Path("in.dng").write_bytes(whole[:-200] + b"\xff\xd9" + whole[-198:])
+    assert "damaged" in failure()
+
+
+def test_a_tile_that_is_not_where_the_file_says():
+    write_compressed_dng()
+    overwrite_tag("TileOffsets", lambda offsets: (offsets[0] + 1, *offsets[1:]))
     assert "damaged" in failure()
 
 

@@ -1,0 +1,69 @@
+/* Refuses, before LibRaw sees them, the files that it would not name or would unpack as noise. */
+#include "camera.h"
+
+enum { UNCOMPRESSED = 1, LOSSLESS_JPEG = 7, SAMPLE_FORMAT_FLOAT = 3 };
+
+/* A mosaic's tiles, or else its strips. */
+typedef struct blocks {
+    tag offsets, bytes;
+    bool are_tiles;
+} blocks;
+
+static blocks blocks_of(tag_directory mosaic)
+{
+    const bool are_tiles = find_tag(mosaic, TAG_TILE_OFFSETS).count > 0;
+    return (blocks){find_tag(mosaic, are_tiles ? TAG_TILE_OFFSETS : TAG_STRIP_OFFSETS),
+                    find_tag(mosaic, are_tiles ? TAG_TILE_BYTES : TAG_STRIP_BYTES), are_tiles};
+}
+
+static int64_t end_of(const blocks *list, int64_t index)
+{
+    return (int64_t)tag_value(list->offsets, index) + tag_value(list->bytes, index);
+}
+
+static bool has_text_at(FILE *file, int64_t offset, const char *text)
+{
+    bool matches = fseeko(file, offset, SEEK_SET) == 0;
+    while (matches && *text)
+        matches = getc(file) == (unsigned char)*text++;
+    return matches;
+}
+
+static clf_status unknown_layout(const char *layout, clf_error *err)
+{
+    return BAD_FILE(err, "LibRaw %s cannot unpack a DNG of %s; rewrite it with a DNG converter",
+                    libraw_version(), layout);
+}
+
+static clf_status check_dng(tag_directory mosaic, const blocks *list, clf_error *err)
+{
+    if (first_value(mosaic, TAG_SAMPLE_FORMAT) == SAMPLE_FORMAT_FLOAT)
+        return BAD_FILE(err, "it is a floating-point DNG, and only integer mosaics can be read");
+    const uint32_t compression = first_value(mosaic, TAG_COMPRESSION);
+    const bool is_jpeg = compression == LOSSLESS_JPEG;
+    if (compression > UNCOMPRESSED && !is_jpeg)
+        return unknown_layout("another compression than lossless JPEG", err);
+    if (is_jpeg && !list->are_tiles && list->offsets.count > 1)
+        return unknown_layout("several compressed strips", err);
+    if (libraw_versionNumber() < LIBRAW_MAKE_VERSION(0, 21, 0) && !is_jpeg && list->are_tiles &&
+        first_value(mosaic, TAG_TILE_WIDTH) != first_value(mosaic, TAG_WIDTH))
+        return unknown_layout("uncompressed tiles", err);
+    for (int64_t i = 0; i < list->offsets.count; i++) {
+        const uint32_t offset = tag_value(list->offsets, i);
+        if (!offset || (is_jpeg && !has_text_at(mosaic.file, offset, "\xff\xd8\xff")))
+            return BAD_FILE(err, DAMAGED);
+        if (!list->are_tiles && i > 0 && offset != end_of(list, i - 1))
+            return unknown_layout("scattered strips", err);
+    }
+    return CLF_OK;
+}
+
+clf_status camera_check_container(const clf_reader *reader, clf_error *err)
+{
+    if (has_text_at(reader->file, 0, FOVEON_SIGNATURE))
+        return NOT_BAYER(err, "its sensor is a Foveon");
+    const tag_directory mosaic = mosaic_directory(reader->file);
+    const blocks list = blocks_of(mosaic);
+    CLF_TRY(reader_expect(reader, (double)end_of(&list, list.offsets.count - 1), err));
+    return is_dng(reader->file) ? check_dng(mosaic, &list, err) : CLF_OK;
+}
