@@ -1,6 +1,7 @@
 # Each folder sets `sources` and `kernels`. The modules are built here, so that they share a folder.
 plugins = []
-foreach name : ['bilateral', 'convolution', 'median', 'nlm', 'nn', 'pixel', 'separable', 'unet']
+names = ['bilateral', 'convolution', 'demosaic', 'median', 'nlm', 'nn', 'pixel', 'separable', 'unet']
+foreach name : names
   subdir(name)
   plugins += shared_module(
     name,
