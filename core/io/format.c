@@ -24,7 +24,7 @@ const file_format *format_named_by(const char *path, const char **extension)
 clf_status format_check_built(const file_format *format, clf_error *err)
 {
     if (format->needs)
-        return BAD_FILE(err, "this build lacks %s: install %s and rebuild", format->name,
+        return BAD_FILE(err, "this build lacks %s: install %s, and rebuild", format->name,
                         format->needs);
     return CLF_OK;
 }

@@ -213,8 +213,8 @@ static void finish_row(const page_job *job, char *row, size_t pixels, char *to, 
     if (d->has_palette)
         for (size_t i = 0; i < 3 * pixels; i++)
             set_sample(decoded, i, d->type,
-                       job->colours.lines[i % 3][sample_in(row, i / 3, d->stored.element->type)] >>
-                           (d->type == CLF_U8 ? 8 : 0));
+                       job->colours.lines[i % 3][sample_in(row, i / 3, d->stored.element->type)] /
+                           (d->type == CLF_U8 ? 256u : 1u));
     else
         decode(job->reader, &d->stored, row, pixels * samples, decoded);
     if (d->inverts && job->plane == 0) {
