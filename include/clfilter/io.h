@@ -16,8 +16,6 @@ extern "C" {
 
 /* The metadata entry that names the unit of an image's spacing, such as "mm" or "um". */
 #define CLF_SPACING_UNIT "spacing_unit"
-/* The metadata entry that holds an ICC profile, which PNG, JPEG and TIFF keep but never apply. */
-#define CLF_ICC_PROFILE "icc"
 
 #define CLF_BEST_QUALITY 100
 

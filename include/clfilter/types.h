@@ -66,6 +66,8 @@ typedef struct clf_arg {
 #define CLF_CHANNEL_NAMES "channel_names"
 /* The metadata entry that names the layer with the picture, where that is not plain to see. */
 #define CLF_MAIN_LAYER "main_layer"
+/* The metadata entry that holds an ICC profile, which PNG, JPEG and TIFF keep but never apply. */
+#define CLF_ICC_PROFILE "icc"
 
 /* The metadata entries of a camera's frame. The pattern is "rggb", "bggr", "grbg" or "gbrg" and a
  * zero byte: the top-left 2x2 of the mosaic in row order. The others are arrays of double. */

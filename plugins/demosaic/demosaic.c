@@ -45,7 +45,7 @@ static void configure(clf_stage *stage)
     }
     clf_output_metadata(stage, 0, CLF_BAYER_PATTERN, NULL, 0);
     /* The profile of a grey file does not describe colours. */
-    clf_output_metadata(stage, 0, "icc", NULL, 0);
+    clf_output_metadata(stage, 0, CLF_ICC_PROFILE, NULL, 0);
     stage->out[0]->channels = COLOURS;
 
     /* Bilinear runs in the kernels of MHC, whose loads are aligned only with an even halo. */

@@ -100,7 +100,7 @@ static void configure(clf_stage *stage)
     if (!knows_white)
         clf_note(stage, "the white level is unknown, so it takes white=%g", c->white);
 
-    clf_output_metadata(stage, 0, "icc", NULL, 0);
+    clf_output_metadata(stage, 0, CLF_ICC_PROFILE, NULL, 0);
     stage->out[0]->type = CLF_F32;
     stage->reach[0]->access = CLF_ACCESS_WINDOW;
 }

@@ -37,9 +37,14 @@ static void configure(clf_stage *stage)
     stage->out[0]->channels = (int64_t)pick->count;
     clf_output_metadata(stage, 0, CLF_CHANNEL_NAMES, NULL, 0);
     stage->reach[0]->access = CLF_ACCESS_WINDOW;
-    /* A colour profile describes the channels as they were. */
+    /* These describe the channels as they were. */
     if ((stage->out[0]->channels < 3) != (channels < 3))
-        clf_output_metadata(stage, 0, "icc", NULL, 0);
+        clf_output_metadata(stage, 0, CLF_ICC_PROFILE, NULL, 0);
+    bool is_unchanged = stage->out[0]->channels == channels;
+    for (size_t i = 0; i < pick->count; i++)
+        is_unchanged &= pick->list[i] == (double)i;
+    if (!is_unchanged)
+        forget_camera(stage);
 }
 
 static void record(clf_builder *builder)

@@ -1,10 +1,25 @@
 #include "pixel.h"
 
+/* A camera's levels are in the samples' units, so they change with them. */
+static void convert_levels(clf_stage *stage, const char *entry)
+{
+    size_t bytes = 0;
+    const double *known = clf_input_metadata(stage, 0, entry, &bytes);
+    double levels[3];
+    if (!known || bytes > sizeof levels || bytes % sizeof *levels)
+        return;
+    for (size_t i = 0; i < bytes / sizeof *levels; i++)
+        levels[i] = known[i] * clf_number(stage, "scale") + clf_number(stage, "offset");
+    clf_output_metadata(stage, 0, entry, levels, bytes);
+}
+
 static void configure(clf_stage *stage)
 {
     const clf_value *type = clf_param_value(stage, "type");
     if (type->given)
         stage->out[0]->type = CLF_U8 + (int)type->number;
+    convert_levels(stage, CLF_BLACK_LEVEL);
+    convert_levels(stage, CLF_WHITE_LEVEL);
 }
 
 static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)

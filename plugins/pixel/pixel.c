@@ -9,4 +9,12 @@ clf_kernel pixel_grid(const clf_builder *builder)
                         .group_size = {(int)group}};
 }
 
+void forget_camera(clf_stage *stage)
+{
+    static const char *const entries[] = {CLF_BLACK_LEVEL, CLF_WHITE_LEVEL, CLF_WHITE_BALANCE,
+                                          CLF_CAMERA_MATRIX};
+    for (size_t i = 0; i < CLF_COUNT(entries); i++)
+        clf_output_metadata(stage, 0, entries[i], NULL, 0);
+}
+
 CLF_PLUGIN(&convert_filter, &normalize_filter, &channels_filter, &crop_filter, &tonemap_filter);

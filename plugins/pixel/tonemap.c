@@ -15,6 +15,7 @@ static void configure(clf_stage *stage)
         clf_connect(stage, 0,
                     clf_add_stage(stage, "channels", stage->in[0]->node,
                                   &(clf_arg){.name = "layer", .text = ""}, 1));
+    forget_camera(stage);
     stage->out[0]->type = CLF_U8;
     stage->out[0]->channels = shown;
 }

@@ -174,6 +174,14 @@ def test_develop_takes_white_from_demosaic_unless_it_is_given():
     assert_rounded(result, np.full((4, 4, 3), 0.5))
 
 
+def test_levels_follow_convert_and_do_not_outlive_their_channels():
+    mosaic = np.full((4, 4), 1000, np.uint16)
+    result = apply(mosaic, "demosaic white=4000 ! convert type=f32 scale=0.5 ! develop")
+    assert_rounded(result, np.full((4, 4, 3), 0.25))
+    swapped = "demosaic white=4000 ! channels pick=2,1,0 ! develop"
+    assert "no camera metadata" in refusal(mosaic, swapped)
+
+
 def test_develop_says_what_it_lacks():
     mosaic, image = noise((8, 8), np.uint16), noise((8, 8, 3), np.uint16)
     assert "put demosaic before it" in refusal(mosaic, "develop white=4095")

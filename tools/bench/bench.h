@@ -17,10 +17,14 @@ typedef enum operation {
     GAUSSIAN,
     RECURSIVE_GAUSSIAN,
     BOX,
+    MEDIAN,
+    BILATERAL,
+    DEMOSAIC,
     DENOISE,
     NLM
 } operation;
 
+enum { MHC, MENON };
 enum { SMALL_NETWORK, BASE_NETWORK, LARGE_NETWORK };
 
 /* A figure to reach on one kind of device. At most one kind of figure is set. */
@@ -35,11 +39,12 @@ typedef struct target {
 typedef struct workload {
     const char *name;
     operation operation;
-    int size; /* the kernel's side, sigma, a radius, or the network */
+    int size; /* the kernel's side, sigma, a radius, the method or the network */
     clf_type type;
     int channels;
     bool is_volume;
     target on_gpu, on_cpu;
+    bool without_peers;
     /* For denoising and non-local means: */
     int width, height;
     bool for_cpu, in_float;

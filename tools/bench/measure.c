@@ -9,6 +9,7 @@
 
 #define TOLERANCE           1e-5
 #define RECURSIVE_TOLERANCE 1e-3
+#define BILATERAL_RANGE     0.2 /* of full scale, as in workload.py */
 
 enum { CHECKED_SIDE = 12, MOST_NAIVE_TAPS = 1000 };
 
@@ -34,9 +35,13 @@ static clf_image shape_for(const bench *b, const workload *work)
 /* The window's side. */
 static int taps_of(const workload *work)
 {
-    return work->operation == CONVOLVE ? work->size
-           : work->operation == BOX    ? 2 * work->size + 1
-                                       : 8 * work->size + 1;
+    const bool is_gaussian = work->operation == GAUSSIAN || work->operation == RECURSIVE_GAUSSIAN;
+    return work->operation == CONVOLVE ? work->size : (is_gaussian ? 8 : 2) * work->size + 1;
+}
+
+static double full_scale(clf_type type)
+{
+    return clf_type_is_float(type) ? 1 : type == CLF_U8 ? UINT8_MAX : UINT16_MAX;
 }
 
 /* Random weights for a convolution; for a Gaussian, the square kernel that it stands for. */
@@ -67,6 +72,12 @@ static clf_status write_pipeline(trial *t)
     switch (work->operation) {
     case COPY: fputs("bench_copy", out); break;
     case BOX: fprintf(out, "box radius=%d", work->size); break;
+    case MEDIAN: fprintf(out, "median radius=%d", work->size); break;
+    case BILATERAL:
+        fprintf(out, "bilateral radius=%d sigma=%g range=%g", work->size, work->size / 2.0,
+                BILATERAL_RANGE * full_scale(work->type));
+        break;
+    case DEMOSAIC: fprintf(out, "demosaic method=%s", work->size == MHC ? "mhc" : "menon"); break;
     case GAUSSIAN: fprintf(out, "gaussian sigma=%d", work->size); break;
     case RECURSIVE_GAUSSIAN: fprintf(out, "gaussian sigma=%d method=recursive", work->size); break;
     default:
@@ -104,10 +115,12 @@ double largest_difference(const clf_image *actual, const clf_image *exact)
         clf_samples_to_double(
             actual->type,
             (char *)part_of(actual, &pixel).data + site.channel * actual->channel_stride, &got, 1);
-        const double wanted = ((const float *)part_of(exact, &pixel).data)[site.channel];
+        double wanted = ((const float *)part_of(exact, &pixel).data)[site.channel];
+        if (!clf_type_is_float(actual->type))
+            wanted = fmin(fmax(wanted, 0), full_scale(actual->type));
         largest = isnan(got) ? INFINITY : fmax(largest, fabs(got - wanted) - rounding);
     }
-    return largest / (rounding == 0 ? 1 : UINT8_MAX);
+    return largest / full_scale(actual->type);
 }
 
 /* The reference is slow, so it runs only on what one small box of the output depends on. */
@@ -118,6 +131,7 @@ static clf_status check_box(trial *t, clf_box box, double *error)
     const clf_image source = part_of(&t->input, &needed), *inputs[] = {&source};
     clf_image exact = source;
     exact.type = CLF_F32;
+    exact.channels = t->output.channels;
     CLF_TRY(clf_image_allocate(&exact, &exact, t->err));
     clf_plan *reference;
     const clf_image *outputs[] = {&exact};
@@ -184,29 +198,30 @@ static clf_status time_ours(trial *t, measurement *result)
 static clf_status run_trial(trial *t, measurement *result)
 {
     const workload *work = t->work;
-    const clf_image shape = shape_for(t->bench, work);
+    clf_image shape = shape_for(t->bench, work);
     const int taps = taps_of(work);
     const bool is_square_kernel = work->operation == CONVOLVE || work->operation == GAUSSIAN;
     CLF_TRY(noise_image(&shape, 1, &t->input, t->err));
+    shape.channels = work->operation == DEMOSAIC ? 3 : shape.channels;
     CLF_TRY(clf_image_allocate(&shape, &t->output, t->err));
     if (is_square_kernel)
         CLF_TRY(make_kernel(t));
     CLF_TRY(write_pipeline(t));
 
-    result->bytes = 2.0 * (double)clf_image_bytes(&shape);
-    result->samples = result->bytes / 2 / (double)clf_type_size(work->type);
+    result->bytes = (double)(clf_image_bytes(&t->input) + clf_image_bytes(&t->output));
+    result->samples = (double)clf_image_bytes(&t->input) / (double)clf_type_size(work->type);
     if (is_square_kernel)
         result->multiply_adds =
             result->samples * taps * (work->operation == CONVOLVE ? taps : 2 + work->is_volume);
     CLF_TRY(time_ours(t, result));
     CLF_TRY(check_answer(t, &result->error));
 
-    if (work->type != CLF_F32 || t->bench->quick)
+    if (work->without_peers || t->bench->quick)
         return CLF_OK;
     if (is_square_kernel && !work->is_volume &&
         taps * taps <= MOST_NAIVE_TAPS / (t->bench->is_gpu ? 1 : 3))
         CLF_TRY(time_naive(t, &result->naive));
-    if (t->bench->peers && work->operation != RECURSIVE_GAUSSIAN)
+    if (t->bench->peers)
         CLF_TRY(peers_measure(t->bench->peers, work, &t->input, &t->output,
                               work->operation == CONVOLVE ? &t->kernel : NULL, result, t->err));
     return CLF_OK;
@@ -218,6 +233,8 @@ clf_status measure_workload(const bench *b, const workload *work, measurement *r
     trial t = {.bench = b, .work = work, .err = err};
     *result = (measurement){.tolerance = work->operation == RECURSIVE_GAUSSIAN ? RECURSIVE_TOLERANCE
                                                                                : TOLERANCE};
+    /* OpenCV's bilateral window is a disc, and its demosaic is the bilinear one. */
+    result->peer_tolerance = work->operation == BILATERAL ? 0.1 : work->operation == DEMOSAIC;
     const clf_status status = run_trial(&t, result);
     clf_plan_destroy(&t.plan);
     clf_buffer_destroy(&t.resident_input.buffer);

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define TOLERANCE 1e-5
-/* The libraries weigh patches in their own ways, so they only agree roughly. */
+/* The libraries weigh patches in their own ways, so a large difference is no fault. */
 #define PEER_TOLERANCE 0.2
 #define STRENGTH       "h=0.4"
 

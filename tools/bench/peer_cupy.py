@@ -17,6 +17,8 @@ def prepare(_kind: str, device: str) -> str:
 
 
 def attempts(work: Workload) -> Iterator[Attempt]:
+    if work.operation in ("bilateral", "demosaic"):
+        return
     source, weights = cupy.asarray(work.image), cupy.asarray(work.weights)
     target = cupy.zeros_like(source)
 
@@ -27,6 +29,9 @@ def attempts(work: Workload) -> Iterator[Attempt]:
             ndimage.convolve(source, weights, output=target, mode="mirror")
         elif work.operation == "gaussian":
             ndimage.gaussian_filter(source, work.size, output=target, mode="mirror")
+        elif work.operation == "median":
+            window = (work.taps, work.taps, 1)[: source.ndim]
+            ndimage.median_filter(source, window, output=target, mode="mirror")
         else:
             ndimage.uniform_filter(source, work.taps, output=target, mode="mirror")
         cupy.cuda.Device().synchronize()

@@ -1,13 +1,14 @@
 """NVIDIA's NPP, through ctypes, on memory from CuPy.
 
-Each filter is tried in two forms: with a replicated border, and without any on the interior alone.
+A filter is tried in the forms that it has: with a replicated border, and without any
+on the interior alone.
 """
 
 import ctypes
 import functools
 import os
 from collections.abc import Callable, Iterator
-from ctypes import Structure, c_int, c_size_t, c_uint, c_void_p
+from ctypes import Structure, c_float, c_int, c_size_t, c_uint, c_void_p
 from pathlib import Path
 
 import cupy
@@ -16,6 +17,8 @@ from workload import Attempt, Workload
 
 NAME = "NPP"
 BORDER_REPLICATE = 2
+# NPP counts a large median's scratch bytes in 32 bits, so it gets this many rows at a time.
+MEDIAN_BAND_ROWS = 512
 
 
 class Pair(Structure):
@@ -61,13 +64,22 @@ def prepare(kind: str, device: str) -> str:
     return f"NPP {version().contents.x}.{version().contents.y} on {device}"
 
 
+def function(name: str, image: cupy.ndarray) -> Callable[..., int]:
+    """The form of nppi`name` for the image's type and channels."""
+    kind = "8u" if image.itemsize == 1 else "32f"
+    found: Callable[..., int] = getattr(
+        library(), f"nppi{name}_{kind}_C{(*image.shape, 1)[2]}R_Ctx"
+    )
+    return found
+
+
 def bind(
     name: str, source: cupy.ndarray, target: cupy.ndarray, margin: Pair | None, *mask: object
 ) -> Callable[[], int]:
     """A call of nppi`name`. With a margin, the form that leaves that much of each edge alone."""
-    height, width = source.shape
+    height, width = source.shape[:2]
     step = source.strides[0]
-    skipped = margin.y * step + margin.x * source.itemsize if margin else 0
+    skipped = margin.y * step + margin.x * source.strides[1] if margin else 0
     start, end = c_void_p(source.data.ptr + skipped), c_void_p(target.data.ptr + skipped)
     if margin:
         inner = Pair(width - 2 * margin.x, height - 2 * margin.y)
@@ -75,8 +87,8 @@ def bind(
     else:
         size = Pair(width, height)
         arguments = (start, step, size, Pair(0, 0), end, step, size, *mask, BORDER_REPLICATE)
-    function = getattr(library(), f"nppi{name}{'' if margin else 'Border'}_32f_C1R_Ctx")
-    return functools.partial(function, *arguments, stream_context())
+    call = function(name if margin else f"{name}Border", source)
+    return functools.partial(call, *arguments, stream_context())
 
 
 def run_all(calls: list[Callable[[], int]]) -> None:
@@ -86,17 +98,42 @@ def run_all(calls: list[Callable[[], int]]) -> None:
     cupy.cuda.Device().synchronize()
 
 
+def median_attempt(work: Workload) -> Attempt:
+    source = cupy.asarray(work.image)
+    target = cupy.zeros_like(source)
+    window, centre = Pair(work.taps, work.taps), Pair(work.size, work.size)
+    rows = MEDIAN_BAND_ROWS if work.taps > 5 else len(source)
+    needed = c_size_t()
+    measure = function("FilterMedianGetBufferSize", source)
+    measure(Pair(source.shape[1], rows), window, ctypes.byref(needed), stream_context())
+    scratch = cupy.empty(needed.value + 1, "u1")
+    mask = (window, centre, c_void_p(scratch.data.ptr))
+    bands = [slice(y, y + rows + work.taps - 1) for y in range(0, len(source) - work.taps, rows)]
+    calls = [bind("FilterMedian", source[band], target[band], centre, *mask) for band in bands]
+
+    def run(_kept_alive: object = (source, scratch)) -> None:
+        run_all(calls)
+
+    return Attempt(run, target.get)
+
+
 def attempts(work: Workload) -> Iterator[Attempt]:
-    if work.image.ndim != 2 or work.operation == "copy" or work.taps > 200:
+    if work.is_volume or work.operation in ("copy", "demosaic") or work.taps > 200:
         return  # NPP has no 3D filters, and its box takes seconds at such sizes
+    if work.operation == "median":
+        yield median_attempt(work)
+        return
     source, on_device = cupy.asarray(work.image), cupy.asarray(work.weights)
     between, target = cupy.zeros_like(source), cupy.zeros_like(source)
     weights, taps, radius = c_void_p(on_device.data.ptr), work.taps, work.taps // 2
     window, centre = Pair(taps, taps), Pair(radius, radius)
-    for bordered in (True, False):
+    for bordered in (True,) if work.operation == "bilateral" else (True, False):
         both, across, down = (None,) * 3 if bordered else (centre, Pair(radius, 0), Pair(0, radius))
         if work.operation == "convolve":
             calls = [bind("Filter", source, target, both, weights, window, centre)]
+        elif work.operation == "bilateral":
+            variances = [c_float(sigma**2) for sigma in work.bilateral_sigmas]
+            calls = [bind("FilterBilateralGauss", source, target, None, radius, 1, *variances)]
         elif work.operation == "box":
             calls = [bind("FilterBox", source, target, both, window, centre)]
         else:

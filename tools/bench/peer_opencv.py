@@ -25,11 +25,13 @@ def prepare(kind: str, device: str) -> str:
 
 
 def attempts(work: Workload) -> Iterator[Attempt]:
-    if work.image.ndim != 2 or work.operation == "copy":
-        return
     on_device = cv2.ocl.useOpenCL()
+    if work.is_volume or work.operation == "copy" or (on_device and work.operation == "demosaic"):
+        return
+    if work.operation == "median" and work.taps > 5 and (on_device or work.image.itemsize > 1):
+        return  # only its 8-bit CPU code goes further
     place: Any = cv2.UMat if on_device else np.asarray
-    source, target = place(work.image), place(np.zeros_like(work.image))
+    source, target = place(work.image), place(np.zeros(work.ours.shape, work.ours.dtype))
     window = (work.taps, work.taps)
     flipped = np.flip(work.weights).copy()
 
@@ -38,6 +40,12 @@ def attempts(work: Workload) -> Iterator[Attempt]:
             cv2.filter2D(source, -1, flipped, dst=target)
         elif work.operation == "gaussian":
             cv2.GaussianBlur(source, window, work.size, dst=target)
+        elif work.operation == "median":
+            cv2.medianBlur(source, work.taps, dst=target)
+        elif work.operation == "bilateral":
+            cv2.bilateralFilter(source, work.taps, *work.bilateral_sigmas, dst=target)
+        elif work.operation == "demosaic":
+            cv2.cvtColor(source, cv2.COLOR_BayerBG2RGB, dst=target)  # OpenCV's name for RGGB
         else:
             cv2.blur(source, window, dst=target)
         if on_device:

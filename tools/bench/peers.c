@@ -60,8 +60,9 @@ clf_status peers_measure(peers *p, const workload *work, const clf_image *input,
                          clf_error *err)
 {
     static const char *const operations[] = {
-        [COPY] = "copy", [CONVOLVE] = "convolve", [GAUSSIAN] = "gaussian",
-        [BOX] = "box",   [DENOISE] = "denoise",   [NLM] = "nlm"};
+        [COPY] = "copy",     [CONVOLVE] = "convolve",   [GAUSSIAN] = "gaussian",
+        [BOX] = "box",       [DENOISE] = "denoise",     [NLM] = "nlm",
+        [MEDIAN] = "median", [BILATERAL] = "bilateral", [DEMOSAIC] = "demosaic"};
     const clf_image *files[] = {input, ours, kernel};
     for (size_t i = 0; i < CLF_COUNT(files); i++) {
         /* Renaming over a file would make some file systems write the new one out at once. */

@@ -16,7 +16,10 @@ from pathlib import Path
 import numpy as np
 from workload import Attempt, Workload
 
-FILTER_PEERS = {"gpu": ["peer_npp", "peer_opencv", "peer_cupy"], "cpu": ["peer_opencv"]}
+FILTER_PEERS = {
+    "gpu": ["peer_npp", "peer_opencv", "peer_cupy"],
+    "cpu": ["peer_opencv", "peer_scipy"],
+}
 OTHER_PEERS = {
     "denoise": {"gpu": ["peer_torch", "peer_oidn"], "cpu": ["peer_oidn"]},
     "nlm": {"cpu": ["peer_skimage", "peer_dipy"]},
@@ -53,10 +56,11 @@ def median_seconds(run: Callable[[], object]) -> float:
 
 def error_against_ours(work: Workload, attempt: Attempt) -> float:
     """Compares a band away from the edges, since not every peer has our border."""
-    margin = min(work.taps // 2, min(work.ours.shape) // 2 - 1)
+    margin = min(work.taps // 2, min(work.ours.shape[:2]) // 2 - 1)
     inside = [slice(margin, length - margin) for length in work.ours.shape]
+    inside = inside[: 3 if work.is_volume else 2]
     inside[0] = slice(margin, min(margin + COMPARED_ROWS, inside[0].stop))
-    ours = work.ours[tuple(inside)]
+    ours = work.ours[tuple(inside)].astype(np.float64)
     return float(np.abs(attempt.result()[tuple(inside)] - ours).max() / np.abs(ours).max())
 
 
@@ -66,7 +70,12 @@ def main(folder: str, kind: str, device: str) -> None:
         work = Workload.load(Path(folder), operation, int(size))
         family = operation if operation in OTHER_PEERS else "filters"
         for name, attempts in load_peers(family, kind, device).items():
-            timed = [(median_seconds(a.run), error_against_ours(work, a)) for a in attempts(work)]
+            timed = []
+            try:
+                for attempt in attempts(work):
+                    timed.append((median_seconds(attempt.run), error_against_ours(work, attempt)))
+            except RuntimeError as cause:
+                print(f"{name} cannot do {operation} {size}: {cause}", file=sys.stderr)
             if timed:
                 seconds, error = min(timed)
                 print(f"{name}\t{seconds}\t{error}")

@@ -1,8 +1,14 @@
 /* What is timed, and the figures to reach. */
 #include "bench.h"
 
-#define AS_FLOAT .on_gpu = {.as_float = true}, .on_cpu = {.as_float = true}
-#define FULL_HD  .width = 1920, .height = 1080
+#define AS_FLOAT .on_gpu = {.as_float = true}, .on_cpu = {.as_float = true}, ALONE
+#define ALONE    .without_peers = true
+#define CURVE(r)                                                                                   \
+    {"curve-u8-" #r, MEDIAN, r, CLF_U8, 1, ALONE},                                                 \
+    {                                                                                              \
+        "curve-f32-" #r, MEDIAN, r, CLF_F32, 1, ALONE                                              \
+    }
+#define FULL_HD .width = 1920, .height = 1080
 
 const workload workloads[] = {
     {"copy", COPY, 0, CLF_F32, 1},
@@ -12,8 +18,8 @@ const workload workloads[] = {
     {"convolve-31", CONVOLVE, 31, CLF_F32, 1, .on_gpu = {6}},
     {"gaussian-2", GAUSSIAN, 2, CLF_F32, 1, .on_gpu = {6}, .on_cpu = {3}},
     {"gaussian-20", GAUSSIAN, 20, CLF_F32, 1, .on_gpu = {7}, .on_cpu = {8}},
-    {"recursive-20", RECURSIVE_GAUSSIAN, 20, CLF_F32, 1},
-    {"recursive-100", RECURSIVE_GAUSSIAN, 100, CLF_F32, 1},
+    {"recursive-20", RECURSIVE_GAUSSIAN, 20, CLF_F32, 1, ALONE},
+    {"recursive-100", RECURSIVE_GAUSSIAN, 100, CLF_F32, 1, ALONE},
     {"box-63", BOX, 31, CLF_F32, 1, .on_gpu = {.share_of_copy = 1.0 / 3}},
     {"box-501", BOX, 250, CLF_F32, 1},
     {"gaussian-2-3d", GAUSSIAN, 2, CLF_F32, 1, true, .on_gpu = {.share_of_copy = 1.0 / 3}},
@@ -29,6 +35,39 @@ const workload workloads[] = {
     {"gaussian-2-rgba", GAUSSIAN, 2, CLF_U8, 4, AS_FLOAT},
     {"gaussian-20-rgba", GAUSSIAN, 20, CLF_U8, 4, AS_FLOAT},
     {"box-63-rgba", BOX, 31, CLF_U8, 4, AS_FLOAT},
+    {"median-3-u8", MEDIAN, 1, CLF_U8, 1, .on_gpu = {4}, .on_cpu = {3}},
+    {"median-5-u8", MEDIAN, 2, CLF_U8, 1, .on_gpu = {5}, .on_cpu = {4}},
+    {"median-5-f32", MEDIAN, 2, CLF_F32, 1, .on_gpu = {5}},
+    {"median-9-u8", MEDIAN, 4, CLF_U8, 1, .on_gpu = {15}},
+    {"median-9-f32", MEDIAN, 4, CLF_F32, 1, .on_gpu = {15}, .on_cpu = {50, .peer = "SciPy"}},
+    {"median-15-u8", MEDIAN, 7, CLF_U8, 1, .on_gpu = {15}, .on_cpu = {4}},
+    {"median-15-f32", MEDIAN, 7, CLF_F32, 1, .on_gpu = {15}},
+    {"median-3-rgb", MEDIAN, 1, CLF_U8, 3},
+    {"median-5-rgb", MEDIAN, 2, CLF_U8, 3},
+    {"median-9-rgb", MEDIAN, 4, CLF_U8, 3},
+    {"median-15-rgb", MEDIAN, 7, CLF_U8, 3},
+    {"median-3-3d", MEDIAN, 1, CLF_U16, 1, true, ALONE},
+    {"median-7-3d", MEDIAN, 3, CLF_U16, 1, true, ALONE},
+    {"median-15-3d", MEDIAN, 7, CLF_U16, 1, true, ALONE},
+    CURVE(1),
+    CURVE(2),
+    CURVE(3),
+    CURVE(4),
+    CURVE(5),
+    CURVE(6),
+    CURVE(7),
+    CURVE(8),
+    CURVE(9),
+    CURVE(10),
+    CURVE(15),
+    CURVE(20),
+    CURVE(30),
+    CURVE(50),
+    {"bilateral-4", BILATERAL, 4, CLF_F32, 1, .on_gpu = {2}, .on_cpu = {2}},
+    {"bilateral-4-rgb", BILATERAL, 4, CLF_U8, 3},
+    {"demosaic-mhc", DEMOSAIC, MHC, CLF_U16, 1, .on_gpu = {.share_of_copy = 0.75}, .on_cpu = {1}},
+    {"demosaic-mhc-u8", DEMOSAIC, MHC, CLF_U8, 1},
+    {"demosaic-menon", DEMOSAIC, MENON, CLF_U16, 1, ALONE},
     {"denoise-720", DENOISE, BASE_NETWORK, .width = 1280, .height = 720, .for_cpu = true,
      .on_cpu = {1.5}},
     {"denoise-720-small", DENOISE, SMALL_NETWORK, .width = 1280, .height = 720, .for_cpu = true},
