@@ -109,6 +109,15 @@ CLF_INLINE float clf_load(clf_image image, long index)
     }
 }
 
+/* Asks for a sample's cache line on a CPU. OpenCL's own prefetch does nothing on PoCL. */
+CLF_INLINE void clf_prefetch(clf_image image, long index)
+{
+#if defined(__clang__) && CLF_CPU
+    __builtin_prefetch((const void *)(size_t)(image.data + index * clf_sample_bytes(image.type)), 0,
+                       2);
+#endif
+}
+
 /* Adding this to a float below 2^22 leaves it, rounded to nearest even, in the low bits. On a CPU
  * that is far quicker than convert_*_sat_rte. */
 #define CLF_ROUNDER 0x1.8p23f

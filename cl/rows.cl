@@ -39,15 +39,6 @@ CLF_INLINE void clf_stage_row(clf_image image, clf_border border, int first, int
     }
 }
 
-/* Asks for a sample's cache line. OpenCL's own prefetch does nothing on PoCL. */
-CLF_INLINE void clf_prefetch(clf_image image, long index)
-{
-#ifdef __clang__
-    __builtin_prefetch((const void *)(size_t)(image.data + index * clf_sample_bytes(image.type)), 0,
-                       2);
-#endif
-}
-
 CLF_INLINE void clf_add_fixed_run(clf_lanes *sums, local const float *values, int stride,
                                   CLF_READ_ONLY float *weights, int weight_stride, int taps)
 {

@@ -90,8 +90,14 @@ CLF_INLINE void median_strips(clf_image in, clf_image out, int mode, int outside
         for (int i = 0; i < STAGED_ROWS * STAGED_SLICES; i++)
             stage_row(from, source_row(from, y + i % STAGED_ROWS, z + i / STAGED_ROWS), first,
                       width + HALO, tile + i * PITCH);
+        const int3 next = from.shift + (int3)(first, y + STAGED_ROWS, z + STAGED_SLICES - 1);
         CLF_NO_UNROLL
         for (int x = 0; x < width; x += LANES) {
+            CLF_UNROLL
+            for (int i = 0; i < BLOCK_Y; i++) {
+                clf_prefetch(in, clf_index(in, next.x + x, next.y + i, next.z));
+                clf_prefetch(out, clf_index(out, first + x, y + BLOCK_Y + i, z));
+            }
             keys medians[BLOCK_Y * BLOCK_Z];
             select_medians(tile + x, medians);
             store_block(out, (int3)(first + x, y, z), medians);

@@ -233,8 +233,10 @@ clf_status measure_workload(const bench *b, const workload *work, measurement *r
     trial t = {.bench = b, .work = work, .err = err};
     *result = (measurement){.tolerance = work->operation == RECURSIVE_GAUSSIAN ? RECURSIVE_TOLERANCE
                                                                                : TOLERANCE};
-    /* OpenCV's bilateral window is a disc, and its demosaic is the bilinear one. */
-    result->peer_tolerance = work->operation == BILATERAL ? 0.1 : work->operation == DEMOSAIC;
+    /* OpenCV's bilateral filter has a round window and adds colour differences unsquared, and its
+     * demosaic is the bilinear one. */
+    if (work->operation == BILATERAL || work->operation == DEMOSAIC)
+        result->peer_tolerance = work->operation == BILATERAL && work->channels == 1 ? 0.1 : 1;
     const clf_status status = run_trial(&t, result);
     clf_plan_destroy(&t.plan);
     clf_buffer_destroy(&t.resident_input.buffer);
