@@ -22,14 +22,14 @@ typedef uint keys, staged;
 CLF_INLINE uint LOWER(uint a, uint b)
 {
     uint lower;
-    asm("min.u16x2 %0, %1, %2;" : "=r"(lower) : "r"(a), "r"(b));
+    __asm__("min.u16x2 %0, %1, %2;" : "=r"(lower) : "r"(a), "r"(b));
     return lower;
 }
 
 CLF_INLINE uint HIGHER(uint a, uint b)
 {
     uint higher;
-    asm("max.u16x2 %0, %1, %2;" : "=r"(higher) : "r"(a), "r"(b));
+    __asm__("max.u16x2 %0, %1, %2;" : "=r"(higher) : "r"(a), "r"(b));
     return higher;
 }
 #else
@@ -51,7 +51,7 @@ CLF_INLINE uint pick_bytes(uint low, uint high, uint picks)
 {
     uint picked = 0;
 #if CLF_NVIDIA
-    asm("prmt.b32 %0, %1, %2, %3;" : "=r"(picked) : "r"(low), "r"(high), "r"(picks));
+    __asm__("prmt.b32 %0, %1, %2, %3;" : "=r"(picked) : "r"(low), "r"(high), "r"(picks));
 #else
     CLF_UNROLL
     for (int i = 0; i < 4; i++) {
@@ -98,48 +98,72 @@ CLF_INLINE bool is_aligned(clf_image image, global const key *first)
            (image.extent.z == 1 || image.slice_pitch % LANES == 0);
 }
 
-CLF_INLINE packed load_packed(global const key *at, bool aligned)
+/* A work-item stages its own column of words, and a share of the halo: these (word, line) pairs.
+ * Past the end of the halo, the line is STAGED_LINES or more. */
+#define HALO_TURNS ((STAGED_LINES * HALO_WORDS + GROUP - 1) / GROUP)
+#if HALO_TURNS <= 4
+#define UNROLL_HALO CLF_UNROLL
+#else
+#define UNROLL_HALO CLF_NO_UNROLL
+#endif
+
+CLF_INLINE int2 halo_share(int turn)
 {
-    if (LANES == 1 || aligned)
-        return *(global const packed *)at;
-    return at[0] | (uint)at[1] << (KEY_BITS & 31);
+    const uint next = turn * GROUP + get_local_id(0), width = max(HALO_WORDS, 1);
+    return (int2)(GROUP + next % width, next / width);
 }
 
-CLF_INLINE global const key *line_of(clf_image in, global const key *corner, int line)
+CLF_INLINE keys load_whole(clf_image in, global const key *corner, int word, int line)
 {
-    return corner + clf_index(in, 0, line % STAGED_ROWS, line / STAGED_ROWS);
+    corner += clf_index(in, word * LANES, line % STAGED_ROWS, line / STAGED_ROWS);
+    return to_word(in.type, *(global const packed *)corner);
 }
 
-/* For a tile that touches no edge. Each work-item takes its own column, and a share of the halo. */
-CLF_INLINE void stage_inside(clf_image in, global const key *corner, bool aligned,
-                             local staged *tile)
+/* For an aligned tile that touches no edge. */
+CLF_INLINE void stage_words(clf_image in, global const key *corner, local staged *tile)
 {
-    const int own = get_local_id(0);
-    CLF_UNROLL
-    for (int i = 0; i < STAGED_LINES * HALO_WORDS; i += GROUP) {
-        const uint next = min(i + own, STAGED_LINES * HALO_WORDS - 1);
-        const int line = next / max(HALO_WORDS, 1), word = GROUP + next % max(HALO_WORDS, 1);
-        const packed bits = load_packed(line_of(in, corner, line) + word * LANES, aligned);
-        if (next == i + own)
-            tile[line * PITCH + word] = to_word(in.type, bits);
-    }
     CLF_UNROLL
     for (int line = 0; line < STAGED_LINES; line++)
-        tile[line * PITCH + own] =
-            to_word(in.type, load_packed(line_of(in, corner + own * LANES, line), aligned));
+        tile[line * PITCH + get_local_id(0)] = load_whole(in, corner, get_local_id(0), line);
+    UNROLL_HALO
+    for (int turn = 0; turn < HALO_TURNS; turn++) {
+        const int2 at = halo_share(turn);
+        const keys word = load_whole(in, corner, at.x, min(at.y, STAGED_LINES - 1));
+        if (at.y < STAGED_LINES)
+            tile[at.y * PITCH + at.x] = word;
+    }
 }
 
-CLF_INLINE void stage_at_edge(source from, int3 first, local staged *tile)
+/* It loads even what it will not use, because without branches the loads overlap. */
+CLF_INLINE keys load_samples(source from, long row, int2 columns)
 {
-    for (int word = get_local_id(0); word < PITCH; word += GROUP) {
-        const int sample = first.x - LEAD + word * LANES;
-        const int low = source_column(from, sample), high = source_column(from, sample + 1);
-        for (int line = 0; line < STAGED_LINES; line++) {
-            global const key *row =
-                source_row(from, first.y + line % STAGED_ROWS, first.z + line / STAGED_ROWS);
-            tile[line * PITCH + word] =
-                source_key(from, row, low) | (LANES == 2 ? source_key(from, row, high) << 16 : 0);
-        }
+    global const key *start = (global const key *)from.image.data + max(row, 0L);
+    const key low = start[max(columns.x, 0)], high = start[max(columns.y, 0)];
+    const keys word = to_key(from.image.type, row < 0 || columns.x < 0 ? from.outside : low);
+    if (LANES == 1)
+        return word;
+    return word | (keys)to_key(from.image.type, row < 0 || columns.y < 0 ? from.outside : high)
+                      << 16;
+}
+
+CLF_INLINE int2 columns_of(source from, int first, int word)
+{
+    const int sample = first - LEAD + word * LANES;
+    return (int2)(source_column(from, sample), source_column(from, sample + LANES - 1));
+}
+
+/* For any tile, once `rows` has the index of each line's row. */
+CLF_INLINE void stage_samples(source from, int first, local const long *rows, local staged *tile)
+{
+    const int2 own = columns_of(from, first, get_local_id(0));
+    CLF_UNROLL
+    for (int line = 0; line < STAGED_LINES; line++)
+        tile[line * PITCH + get_local_id(0)] = load_samples(from, rows[line], own);
+    for (int turn = 0; turn < HALO_TURNS; turn++) {
+        const int2 at = halo_share(turn);
+        if (at.y < STAGED_LINES)
+            tile[at.y * PITCH + at.x] =
+                load_samples(from, rows[at.y], columns_of(from, first, at.x));
     }
 }
 
@@ -164,7 +188,8 @@ CLF_INLINE void store_block(clf_image out, int3 at, const keys *medians)
     }
 }
 
-CLF_INLINE void median_tiles(clf_image in, clf_image out, int mode, int outside, local staged *tile)
+CLF_INLINE void median_tiles(clf_image in, clf_image out, int mode, int outside, local staged *tile,
+                             local long *rows)
 {
     const source from = open_source(in, out, mode, outside);
     const int3 first = (int3)(clf_group_id(0), clf_group_id(1), clf_group_id(2)) *
@@ -172,15 +197,21 @@ CLF_INLINE void median_tiles(clf_image in, clf_image out, int mode, int outside,
     const int3 begin = first + from.shift - (int3)(LEAD, 0, 0);
     const int3 end = begin + (int3)(PITCH * LANES, STAGED_ROWS, STAGED_SLICES);
     global const key *corner = bits_at(in, begin.x, begin.y, begin.z);
-    if (any(begin < 0) || any(end > (int3)(clf_row_samples(in), in.extent.yz)))
-        stage_at_edge(from, first, tile);
-    else if (is_aligned(in, corner))
-        stage_inside(in, corner, true, tile);
+    const bool is_plain = all(begin >= 0) &&
+                          all(end <= (int3)(clf_row_samples(in), in.extent.yz)) &&
+                          is_aligned(in, corner);
+    const int own = get_local_id(0);
+    if (is_plain)
+        stage_words(in, corner, tile);
     else
-        stage_inside(in, corner, false, tile);
+        for (int line = own; line < STAGED_LINES; line += GROUP)
+            rows[line] =
+                source_index(from, first.y + line % STAGED_ROWS, first.z + line / STAGED_ROWS);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (!is_plain)
+        stage_samples(from, first.x, rows, tile);
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    const int own = get_local_id(0);
     CLF_NO_UNROLL
     for (int y = 0; y < min(ROWS, out.extent.y - first.y); y += BLOCK_Y) {
         keys medians[BLOCK_Y * BLOCK_Z];

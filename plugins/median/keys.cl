@@ -51,13 +51,19 @@ CLF_INLINE source open_source(clf_image in, clf_image out, int mode, int outside
     return opened;
 }
 
-/* A row of the input, or 0 if it is all constant border. Its samples count from the input's edge.
- */
-CLF_INLINE global const key *source_row(source from, int y, int z)
+/* The index at which a row of the input starts, or -1 if it is all constant border. */
+CLF_INLINE long source_index(source from, int y, int z)
 {
     y = clf_border_index(from.mode, y + from.shift.y, from.image.extent.y);
     z = clf_border_index(from.mode, z + from.shift.z, from.image.extent.z);
-    return (y | z) < 0 ? 0 : bits_at(from.image, 0, y, z);
+    return (y | z) < 0 ? -1 : clf_index(from.image, 0, y, z);
+}
+
+/* The same as a pointer, or 0. */
+CLF_INLINE global const key *source_row(source from, int y, int z)
+{
+    const long index = source_index(from, y, z);
+    return index < 0 ? 0 : (global const key *)from.image.data + index;
 }
 
 /* Where in a row a sample lies, or -1 for a constant border. */

@@ -16,6 +16,7 @@ enum {
     CPU_GROUP_OPERATIONS = 1 << 17,
     SMALLEST_GROUP = 32,
     MOST_LOCAL_BYTES = 48 << 10,
+    LOCAL_PADDING = 256,
 };
 
 static const network *network_for(const clf_stage *stage, const clf_traits *traits, int64_t rows)
@@ -139,8 +140,9 @@ static int64_t gpu_tile_bytes(const clf_stage *stage, const clf_traits *traits, 
 static bool gpu_fits(const clf_stage *stage, const clf_traits *traits, const network *net,
                      int64_t group, int64_t rows)
 {
+    const int64_t row_table = staged_lines(stage->state, net, rows) * (int64_t)sizeof(int64_t);
     return group <= (int64_t)traits->max_group_size &&
-           gpu_tile_bytes(stage, traits, net, group, rows) <=
+           gpu_tile_bytes(stage, traits, net, group, rows) + row_table + LOCAL_PADDING <=
                clf_min((int64_t)traits->local_bytes, MOST_LOCAL_BYTES);
 }
 
@@ -175,9 +177,10 @@ void record_gpu(clf_builder *builder)
             .source = "gpu.cl",
             .function = "median_tiles",
             .generated = net->code,
-            .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*out),
-                                     CLF_INT(clf_stage_border(stage).mode), border_bits(stage),
-                                     CLF_LOCAL(gpu_tile_bytes(stage, traits, net, group, rows))),
+            .operands = CLF_OPERANDS(
+                CLF_VIEW(*builder->in[0]), CLF_VIEW(*out), CLF_INT(clf_stage_border(stage).mode),
+                border_bits(stage), CLF_LOCAL(gpu_tile_bytes(stage, traits, net, group, rows)),
+                CLF_LOCAL(staged_lines(m, net, rows) * (int64_t)sizeof(int64_t))),
             .defines = CLF_DEFINES(KEY_DEFINES(stage, m), {"CHANNELS", out->channels},
                                    {"BLOCK_Y", net->block[CLF_Y]}, {"BLOCK_Z", net->block[CLF_Z]},
                                    {"LANES", lanes}, {"GROUP", group}, {"ROWS", rows},
