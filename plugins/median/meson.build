@@ -1,2 +1,2 @@
 sources = files('median.c', 'network.c', 'record_histogram.c', 'record_network.c', 'record_ranks.c')
-    kernels = files('cpu.cl', 'gpu.cl', 'histogram.cl', 'keys.cl', 'ranks.cl', 'sort.cl')
+kernels = files('cpu.cl', 'gpu.cl', 'histogram.cl', 'keys.cl', 'network.cl', 'ranks.cl', 'sort.cl')

@@ -14,6 +14,7 @@
 
 enum {
     MOST_WINDOW_SAMPLES = 512,
+    MOST_OPERATIONS = 9000, /* more take too long to compile */
     MOST_BLOCK_SLICES = 16,
     MOST_STEPS = 1 << 16,
     TABLE_SLOTS = 2 * MOST_STEPS,
@@ -220,8 +221,9 @@ static const char *write_code(const clf_stage *stage, const circuit *c, int64_t 
          *end = code;
     if (!code)
         return NULL;
-    end += sprintf(end, "CLF_INLINE void select_medians(local const staged *corner, keys *medians)"
-                        "\n{\n");
+    end += sprintf(end,
+                   "NETWORK_FUNCTION void select_medians(local const staged *corner, keys *medians)"
+                   "\n{\n");
     for (int32_t i = 0; i < c->step_count; i++) {
         const int32_t *of = c->steps[i].operands;
         if (c->is_needed[i] && c->steps[i].kind == SAMPLE)
@@ -236,7 +238,7 @@ static const char *write_code(const clf_stage *stage, const circuit *c, int64_t 
     return code;
 }
 
-network generate_network(const clf_stage *stage, const int64_t side[CLF_AXES], network_limits most)
+network generate_network(const clf_stage *stage, const int64_t side[CLF_AXES], int64_t most_rows)
 {
     network best = {0};
     if (clf_volume(side) > MOST_WINDOW_SAMPLES)
@@ -249,9 +251,9 @@ network generate_network(const clf_stage *stage, const int64_t side[CLF_AXES], n
     memcpy(c->side, side, sizeof c->side);
     double cost_to_beat = MOST_STEPS;
     for (int64_t slices = 1; slices <= (side[CLF_Z] > 1 ? MOST_BLOCK_SLICES : 1); slices *= 2) {
-        for (int64_t rows = 1; rows <= most.rows && rows * slices <= MOST_OUTPUTS; rows *= 2) {
+        for (int64_t rows = 1; rows <= most_rows && rows * slices <= MOST_OUTPUTS; rows *= 2) {
             const network tried = {{1, rows, slices}, build(c, (int64_t[]){1, rows, slices})};
-            if (tried.operations > most.operations)
+            if (tried.operations > MOST_OPERATIONS)
                 break;
             const double cost = (double)tried.operations / (double)(rows * slices);
             if (cost < cost_to_beat) {

@@ -1,13 +1,8 @@
 /* Launches the selection networks: cpu.cl and gpu.cl. */
 #include "median.h"
 
-#include <string.h>
-
 enum {
     DEFAULT_BLOCK_ROWS = 16,
-    /* Larger networks take too long to compile. */
-    MOST_CPU_OPERATIONS = 7000,
-    MOST_GPU_OPERATIONS = 12000,
     /* What an output costs by the other methods, in vector operations or GPU instructions. */
     CPU_HISTOGRAM_COST = 50,
     CPU_RANKING_COST = 150,
@@ -19,13 +14,12 @@ enum {
     LOCAL_PADDING = 256,
 };
 
-static const network *network_for(const clf_stage *stage, const clf_traits *traits, int64_t rows)
+static const network *network_for(const clf_stage *stage, int64_t most_rows)
 {
     median *m = stage->state;
-    const network_limits most = {rows, traits->is_cpu ? MOST_CPU_OPERATIONS : MOST_GPU_OPERATIONS};
-    if (memcmp(&m->selection_limits, &most, sizeof most) != 0)
-        m->selection = generate_network(stage, m->side, most);
-    m->selection_limits = most;
+    if (m->selection_rows != most_rows)
+        m->selection = generate_network(stage, m->side, most_rows);
+    m->selection_rows = most_rows;
     return &m->selection;
 }
 
@@ -78,7 +72,7 @@ bool cpu_can_run(const clf_stage *stage, const clf_traits *traits)
 {
     if (!traits->is_cpu)
         return false;
-    const network *net = network_for(stage, traits, DEFAULT_BLOCK_ROWS);
+    const network *net = network_for(stage, DEFAULT_BLOCK_ROWS);
     const int64_t rival = histogram_can_run(stage, traits) ? CPU_HISTOGRAM_COST : CPU_RANKING_COST;
     return net->code && cpu_strip(stage, traits, net) &&
            operations_an_output(net) <= rival * cpu_lanes(stage, traits);
@@ -88,8 +82,7 @@ void record_cpu(clf_builder *builder)
 {
     const clf_stage *stage = builder->stage;
     const median *m = stage->state;
-    const network *net =
-        network_for(stage, builder->traits, clf_tuned(builder, "block", DEFAULT_BLOCK_ROWS));
+    const network *net = network_for(stage, clf_tuned(builder, "block", DEFAULT_BLOCK_ROWS));
     if (!net->code)
         return;
     const clf_view *out = builder->out[0];
@@ -97,24 +90,25 @@ void record_cpu(clf_builder *builder)
     const int64_t pitch = cpu_pitch(stage, builder->traits, strip), rows = net->block[CLF_Y];
     const int64_t vectors = strip / cpu_lanes(stage, builder->traits);
     const int64_t band = rows * clf_div_up(CPU_GROUP_OPERATIONS, net->operations * vectors);
-    clf_launch(builder,
-               &(clf_kernel){
-                   .source = "cpu.cl",
-                   .function = "median_strips",
-                   .generated = net->code,
-                   .operands = CLF_OPERANDS(
-                       CLF_VIEW(*builder->in[0]), CLF_VIEW(*out),
-                       CLF_INT(clf_stage_border(stage).mode), border_bits(stage), CLF_INT(band),
-                       CLF_LOCAL(staged_lines(m, net, rows) * pitch * sample_bytes(stage))),
-                   .defines = CLF_DEFINES(
-                       KEY_DEFINES(stage, m), {"CHANNELS", out->channels},
-                       {"BLOCK_Y", net->block[CLF_Y]}, {"BLOCK_Z", net->block[CLF_Z]},
-                       {"VECTOR_BYTES", builder->traits->lanes * (int64_t)sizeof(float)},
-                       {"STRIP", strip}, {"PITCH", pitch}),
-                   .groups = {clf_div_up(clf_row_samples(out), strip),
-                              clf_div_up(out->box.extent[CLF_Y], band),
-                              clf_div_up(out->box.extent[CLF_Z], net->block[CLF_Z])},
-               });
+    clf_launch(
+        builder,
+        &(clf_kernel){
+            .source = "cpu.cl",
+            .function = "median_strips",
+            .generated = net->code,
+            .operands = CLF_OPERANDS(
+                CLF_VIEW(*builder->in[0]), CLF_VIEW(*out), CLF_INT(clf_stage_border(stage).mode),
+                border_bits(stage), CLF_INT(band),
+                CLF_LOCAL(staged_lines(m, net, rows) * pitch * sample_bytes(stage))),
+            .defines = CLF_DEFINES(
+                KEY_DEFINES(stage, m), {"CHANNELS", out->channels}, {"BLOCK_Y", net->block[CLF_Y]},
+                {"OPERATIONS", net->operations}, {"BLOCK_Z", net->block[CLF_Z]},
+                {"VECTOR_BYTES", builder->traits->lanes * (int64_t)sizeof(float)}, {"STRIP", strip},
+                {"PITCH", pitch}),
+            .groups = {clf_div_up(clf_row_samples(out), strip),
+                       clf_div_up(out->box.extent[CLF_Y], band),
+                       clf_div_up(out->box.extent[CLF_Z], net->block[CLF_Z])},
+        });
 }
 
 /* NVIDIA has packed minima from Hopper on. Others' compilers use what their device has. */
@@ -148,7 +142,7 @@ static bool gpu_fits(const clf_stage *stage, const clf_traits *traits, const net
 
 bool gpu_can_run(const clf_stage *stage, const clf_traits *traits)
 {
-    const network *net = network_for(stage, traits, DEFAULT_BLOCK_ROWS);
+    const network *net = network_for(stage, DEFAULT_BLOCK_ROWS);
     return net->code && gpu_fits(stage, traits, net, SMALLEST_GROUP, net->block[CLF_Y]) &&
            operations_an_output(net) <= GPU_RANKING_COST * gpu_lanes(stage, traits);
 }
@@ -158,8 +152,7 @@ void record_gpu(clf_builder *builder)
     const clf_stage *stage = builder->stage;
     const clf_traits *traits = builder->traits;
     const median *m = stage->state;
-    const network *net =
-        network_for(stage, builder->traits, clf_tuned(builder, "block", DEFAULT_BLOCK_ROWS));
+    const network *net = network_for(stage, clf_tuned(builder, "block", DEFAULT_BLOCK_ROWS));
     if (!net->code)
         return;
     int64_t group = clf_tuned(builder, "group", 128);
@@ -181,10 +174,10 @@ void record_gpu(clf_builder *builder)
                 CLF_VIEW(*builder->in[0]), CLF_VIEW(*out), CLF_INT(clf_stage_border(stage).mode),
                 border_bits(stage), CLF_LOCAL(gpu_tile_bytes(stage, traits, net, group, rows)),
                 CLF_LOCAL(staged_lines(m, net, rows) * (int64_t)sizeof(int64_t))),
-            .defines = CLF_DEFINES(KEY_DEFINES(stage, m), {"CHANNELS", out->channels},
-                                   {"BLOCK_Y", net->block[CLF_Y]}, {"BLOCK_Z", net->block[CLF_Z]},
-                                   {"LANES", lanes}, {"GROUP", group}, {"ROWS", rows},
-                                   {"PITCH", gpu_pitch(stage, traits, group)}),
+            .defines = CLF_DEFINES(
+                KEY_DEFINES(stage, m), {"CHANNELS", out->channels}, {"BLOCK_Y", net->block[CLF_Y]},
+                {"OPERATIONS", net->operations}, {"BLOCK_Z", net->block[CLF_Z]}, {"LANES", lanes},
+                {"GROUP", group}, {"ROWS", rows}, {"PITCH", gpu_pitch(stage, traits, group)}),
             .groups = {clf_div_up(clf_row_samples(out), group * lanes),
                        clf_div_up(out->box.extent[CLF_Y], rows),
                        clf_div_up(out->box.extent[CLF_Z], net->block[CLF_Z])},
