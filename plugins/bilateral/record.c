@@ -7,6 +7,7 @@
 enum {
     MOST_TILED_CHANNELS = 64, /* each costs two registers a row */
     GPU_TILE_WIDTH = 32,
+    SMALL_GPU_GROUP = 128, /* from here down, a tile gives up rows before work-items */
     MOST_GPU_LOCAL_BYTES = 48 << 10,
     MOST_CPU_LOCAL_BYTES = 512 << 10,
     CPU_TILE_WIDTH = 256,
@@ -35,31 +36,41 @@ static int64_t default_rows(int64_t channels)
     return channels == 1 ? 4 : channels <= 4 ? 2 : 1;
 }
 
-/* Both of these shrink the tile until it fits local memory. Its width is 0 if it never does. */
+static bool gpu_fits(const window *w, int64_t channels, const clf_traits *traits, tile t)
+{
+    return t.width * t.height <= t.rows * (int64_t)traits->max_group_size &&
+           tile_bytes(w, channels, t) <=
+               clf_min((int64_t)traits->local_bytes, MOST_GPU_LOCAL_BYTES);
+}
+
+static bool cpu_fits(const window *w, int64_t channels, const clf_traits *traits, tile t)
+{
+    return tile_bytes(w, channels, t) <=
+           clf_min((int64_t)traits->local_bytes / 8 * 7, MOST_CPU_LOCAL_BYTES);
+}
+
+/* Both of these shrink the tile until it fits, or is the smallest. */
 
 static tile gpu_tile(const window *w, int64_t channels, const clf_traits *traits, int64_t group,
                      int64_t rows)
 {
-    const int64_t room = clf_min((int64_t)traits->local_bytes, MOST_GPU_LOCAL_BYTES);
-    for (; group >= GPU_TILE_WIDTH; rows > 1 && group <= 128 ? (rows /= 2) : (group /= 2)) {
-        const tile t = {GPU_TILE_WIDTH, group / GPU_TILE_WIDTH * rows, 1, rows};
-        if (group <= (int64_t)traits->max_group_size && tile_bytes(w, channels, t) <= room)
-            return t;
-    }
-    return (tile){0};
+    tile t = {GPU_TILE_WIDTH, group / GPU_TILE_WIDTH * rows, 1, rows};
+    for (; t.height > 1 && !gpu_fits(w, channels, traits, t); t.height /= 2)
+        if (t.rows > 1 && t.width * t.height <= t.rows * SMALL_GPU_GROUP)
+            t.rows /= 2;
+    return t;
 }
 
 static tile cpu_tile(const window *w, int64_t channels, const clf_traits *traits, int64_t rows)
 {
-    const int64_t room = clf_min((int64_t)traits->local_bytes / 8 * 7, MOST_CPU_LOCAL_BYTES);
     tile t = {CPU_TILE_WIDTH, CPU_TILE_HEIGHT, 2 * w->radius[CLF_Z] + 1, rows};
-    while (tile_bytes(w, channels, t) > room) {
+    while (!cpu_fits(w, channels, traits, t)) {
         if (t.width > traits->lanes && t.width >= 2 * t.height)
             t.width /= 2;
         else if (t.height > 1)
             t.height /= 2;
         else
-            return (tile){0};
+            break;
     }
     t.rows = clf_min(rows, t.height);
     return t;
@@ -71,16 +82,17 @@ bool gpu_can_run(const clf_stage *stage, const clf_traits *traits)
     const int64_t channels = stage->in[0]->channels;
     bool fits = channels <= MOST_TILED_CHANNELS;
     for (int i = 0; i < b->pass_count; i++)
-        fits &= gpu_tile(&b->passes[i], channels, traits, GPU_TILE_WIDTH, 1).width > 0;
+        fits &= gpu_fits(&b->passes[i], channels, traits, (tile){GPU_TILE_WIDTH, 1, 1, 1});
     return fits;
 }
 
 bool cpu_can_run(const clf_stage *stage, const clf_traits *traits)
 {
     const bilateral *b = stage->state;
+    const int64_t channels = stage->in[0]->channels;
     bool fits = traits->is_cpu;
-    for (int i = 0; i < b->pass_count; i++)
-        fits &= cpu_tile(&b->passes[i], stage->in[0]->channels, traits, 1).width > 0;
+    for (const window *w = b->passes; w < b->passes + b->pass_count; w++)
+        fits &= cpu_fits(w, channels, traits, cpu_tile(w, channels, traits, 1));
     return fits;
 }
 

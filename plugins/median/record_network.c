@@ -56,16 +56,17 @@ static int64_t cpu_pitch(const clf_stage *stage, const clf_traits *traits, int64
     return (clf_div_up(strip + halo_samples(stage), lanes) | 1) * lanes;
 }
 
-/* The widest whose tile fits local memory, or 0. */
-static int64_t cpu_strip(const clf_stage *stage, const clf_traits *traits, const network *net)
+static int64_t cpu_tile_bytes(const clf_stage *stage, const clf_traits *traits, const network *net,
+                              int64_t strip)
 {
-    const int64_t lines = staged_lines(stage->state, net, net->block[CLF_Y]);
-    for (int64_t strip = STRIP_BYTES / sample_bytes(stage); strip >= cpu_lanes(stage, traits);
-         strip /= 2)
-        if (lines * cpu_pitch(stage, traits, strip) * sample_bytes(stage) <=
-            (int64_t)traits->local_bytes / 8 * 7)
-            return strip;
-    return 0;
+    return staged_lines(stage->state, net, net->block[CLF_Y]) * cpu_pitch(stage, traits, strip) *
+           sample_bytes(stage);
+}
+
+static bool cpu_fits(const clf_stage *stage, const clf_traits *traits, const network *net,
+                     int64_t strip)
+{
+    return cpu_tile_bytes(stage, traits, net, strip) <= (int64_t)traits->local_bytes / 8 * 7;
 }
 
 bool cpu_can_run(const clf_stage *stage, const clf_traits *traits)
@@ -74,7 +75,7 @@ bool cpu_can_run(const clf_stage *stage, const clf_traits *traits)
         return false;
     const network *net = network_for(stage, DEFAULT_BLOCK_ROWS);
     const int64_t rival = histogram_can_run(stage, traits) ? CPU_HISTOGRAM_COST : CPU_RANKING_COST;
-    return net->code && cpu_strip(stage, traits, net) &&
+    return net->code && cpu_fits(stage, traits, net, cpu_lanes(stage, traits)) &&
            operations_an_output(net) <= rival * cpu_lanes(stage, traits);
 }
 
@@ -85,21 +86,24 @@ void record_cpu(clf_builder *builder)
     const network *net = network_for(stage, clf_tuned(builder, "block", DEFAULT_BLOCK_ROWS));
     if (!net->code)
         return;
+    const int64_t lanes = cpu_lanes(stage, builder->traits);
+    int64_t strip = STRIP_BYTES / sample_bytes(stage);
+    while (strip > lanes && !cpu_fits(stage, builder->traits, net, strip))
+        strip /= 2;
+
     const clf_view *out = builder->out[0];
-    const int64_t strip = cpu_strip(stage, builder->traits, net);
     const int64_t pitch = cpu_pitch(stage, builder->traits, strip), rows = net->block[CLF_Y];
-    const int64_t vectors = strip / cpu_lanes(stage, builder->traits);
-    const int64_t band = rows * clf_div_up(CPU_GROUP_OPERATIONS, net->operations * vectors);
+    const int64_t band = rows * clf_div_up(CPU_GROUP_OPERATIONS * lanes, net->operations * strip);
     clf_launch(
         builder,
         &(clf_kernel){
             .source = "cpu.cl",
             .function = "median_strips",
             .generated = net->code,
-            .operands = CLF_OPERANDS(
-                CLF_VIEW(*builder->in[0]), CLF_VIEW(*out), CLF_INT(clf_stage_border(stage).mode),
-                border_bits(stage), CLF_INT(band),
-                CLF_LOCAL(staged_lines(m, net, rows) * pitch * sample_bytes(stage))),
+            .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*out),
+                                     CLF_INT(clf_stage_border(stage).mode), border_bits(stage),
+                                     CLF_INT(band),
+                                     CLF_LOCAL(cpu_tile_bytes(stage, builder->traits, net, strip))),
             .defines = CLF_DEFINES(
                 KEY_DEFINES(stage, m), {"CHANNELS", out->channels}, {"BLOCK_Y", net->block[CLF_Y]},
                 {"OPERATIONS", net->operations}, {"BLOCK_Z", net->block[CLF_Z]},

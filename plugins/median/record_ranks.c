@@ -79,7 +79,7 @@ static void record(clf_builder *builder, const method *how)
     const median *m = stage->state;
     const clf_view *out = builder->out[0];
     const tiling t = choose_tiling(builder, how);
-    if (!isfinite(t.cost)) {
+    if (t.items == 0) {
         clf_fail(stage, CLF_ERROR_USAGE, "this window is too long and thin; try separable=true");
         return;
     }
