@@ -119,7 +119,8 @@ def test_a_terminal_gets_a_bar_with_the_time_left_and_ctrl_c_ends_the_work():
     np.save("in.npy", noise((60, 200, 200)))
     terminal, far_end = pty.openpty()
     words = [RUN, "-i", "in.npy", "-o", "out.npy", "nlm3d h=0.3 search=5,5,100"]
-    with subprocess.Popen(words, stderr=far_end) as process:
+    # A suite that a shell starts in the background has SIGINT ignored, and would pass that on.
+    with subprocess.Popen(["env", "--default-signal=INT", *words], stderr=far_end) as process:
         os.close(far_end)
         shown = b""
         while not re.search(rb"\d+%, \d+:\d\d left", shown):
