@@ -44,11 +44,12 @@ CLF_INLINE void survey_block(clf_image in, int width, int height, int depth, int
     int4 site;
     if (!clf_work_site(out, &site))
         return;
-    const int3 size = (int3)(width, height, depth), shape = min(size, 2);
+    /* Oclgrind gets the minimum of a vector and a scalar wrong, hence the casts. */
+    const int3 size = (int3)(width, height, depth), shape = min(size, (int3)2);
     const long3 blocks = (long3)(across, down, deep), at = convert_long3(site.xyz);
     const int3 first = convert_int3(at * convert_long3(size) / blocks);
     const int3 next = convert_int3((at + 1) * convert_long3(size) / blocks);
-    const int3 begin = first - in.origin, cells = min(next - first, side) - shape + 1;
+    const int3 begin = first - in.origin, cells = min(next - first, (int3)side) - shape + 1;
     const int axes = (shape.x - 1) | (shape.y - 1) << 1 | (shape.z - 1) << 2;
     const int total = cells.x * cells.y * cells.z;
     const float per_sample = 1.0f / (shape.x * shape.y * shape.z), share = 1.0f / total;
