@@ -2,10 +2,8 @@ import itertools
 
 import numpy as np
 import pytest
-from harness import BORDERS, VARIANTS, apply, assert_rounded, noise, refusal
+from harness import BORDERS, PADDING, VARIANTS, apply, assert_rounded, noise, refusal
 from scipy import ndimage
-
-PADDING = {"mirror": "reflect", "reflect": "symmetric", "nearest": "edge"}
 
 
 @pytest.fixture(params=[*VARIANTS, "naive"])

@@ -1,13 +1,22 @@
 import numpy as np
 import pytest
-from harness import BORDERS, VARIANTS, apply, data_files, disguise, noise, read_png, refusal
+from harness import (
+    BORDERS,
+    PADDING,
+    VARIANTS,
+    apply,
+    data_files,
+    disguise,
+    noise,
+    read_png,
+    refusal,
+)
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_array_equal
 from scipy import ndimage
 
 RANKS = [f"{variant}_ranks" for variant in VARIANTS]
 ON_CPU = "cpu" in VARIANTS
-PADDING = {"mirror": "reflect", "reflect": "symmetric", "nearest": "edge"}
 
 
 def forced(variant):

@@ -4,10 +4,18 @@ import re
 import nibabel
 import numpy as np
 import pytest
-from harness import BORDERS, VARIANTS, apply, assert_rounded, data_files, noise, refusal, run
+from harness import (
+    BORDERS,
+    PADDING,
+    VARIANTS,
+    apply,
+    assert_rounded,
+    data_files,
+    noise,
+    refusal,
+    run,
+)
 from scipy import ndimage
-
-PADDING = {"mirror": "reflect", "reflect": "symmetric", "nearest": "edge"}
 
 
 def formula(u, h, search, patch=1, patch_sigma=1, center="one", border="mirror", rician=None):

@@ -15,6 +15,8 @@ RUN, CHECK = BUILD / "tools/clfilter-run", BUILD / "tools/clfilter-check"
 SUPPORT = BUILD / "tests/support"
 SAMPLE = ROOT / "docs/samples/room.png"
 BORDERS = ["mirror", "reflect", "nearest", "wrap", "constant"]
+# NumPy's names for the borders, where they differ.
+PADDING = {"mirror": "reflect", "reflect": "symmetric", "nearest": "edge"}
 VARIANTS = ["cpu", "gpu"] if os.environ.setdefault("CLFILTER_DEVICE", "cpu") == "cpu" else ["gpu"]
 
 
