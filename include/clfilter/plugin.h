@@ -522,6 +522,17 @@ static inline int64_t clf_row_samples(const clf_view *view)
     return view->box.extent[CLF_X] * view->channels;
 }
 
+/* The local memory to plan on. A CPU keeps some for itself, and GPU-style tiles stop at 48 KiB. */
+static inline int64_t clf_cpu_local_bytes(const clf_traits *traits)
+{
+    return (int64_t)traits->local_bytes / 8 * 7;
+}
+
+static inline int64_t clf_gpu_local_bytes(const clf_traits *traits)
+{
+    return clf_min((int64_t)traits->local_bytes, 48 << 10);
+}
+
 /* The distance at which a border mode repeats a line, or 0 if it does not. */
 static inline int64_t clf_border_period(int mode, int64_t length)
 {

@@ -8,7 +8,6 @@ enum {
     MOST_TILED_CHANNELS = 64, /* each costs two registers a row */
     GPU_TILE_WIDTH = 32,
     SMALL_GPU_GROUP = 128, /* from here down, a tile gives up rows before work-items */
-    MOST_GPU_LOCAL_BYTES = 48 << 10,
     MOST_CPU_LOCAL_BYTES = 512 << 10,
     CPU_TILE_WIDTH = 256,
     CPU_TILE_HEIGHT = 32,
@@ -39,14 +38,12 @@ static int64_t default_rows(int64_t channels)
 static bool gpu_fits(const window *w, int64_t channels, const clf_traits *traits, tile t)
 {
     return t.width * t.height <= t.rows * (int64_t)traits->max_group_size &&
-           tile_bytes(w, channels, t) <=
-               clf_min((int64_t)traits->local_bytes, MOST_GPU_LOCAL_BYTES);
+           tile_bytes(w, channels, t) <= clf_gpu_local_bytes(traits);
 }
 
 static bool cpu_fits(const window *w, int64_t channels, const clf_traits *traits, tile t)
 {
-    return tile_bytes(w, channels, t) <=
-           clf_min((int64_t)traits->local_bytes / 8 * 7, MOST_CPU_LOCAL_BYTES);
+    return tile_bytes(w, channels, t) <= clf_min(clf_cpu_local_bytes(traits), MOST_CPU_LOCAL_BYTES);
 }
 
 /* Both of these shrink the tile until it fits, or is the smallest. */

@@ -27,7 +27,7 @@ typedef struct tiling {
 
 static int64_t scratch_bytes(const clf_traits *traits)
 {
-    return clf_min((int64_t)traits->local_bytes / 8 * 7, MOST_SCRATCH_BYTES);
+    return clf_min(clf_cpu_local_bytes(traits), MOST_SCRATCH_BYTES);
 }
 
 bool cpu_can_run(const clf_stage *stage, const clf_traits *traits)

@@ -24,7 +24,7 @@ static int64_t tile_bytes(const blocking *b, int64_t channels)
 static blocking choose_blocking(clf_builder *builder, const stencil *kernel)
 {
     const int64_t channels = builder->in[0]->channels;
-    const int64_t local_bytes = clf_min((int64_t)builder->traits->local_bytes, 48 << 10);
+    const int64_t local_bytes = clf_gpu_local_bytes(builder->traits);
     const bool is_small = kernel->extent[CLF_X] * kernel->extent[CLF_Y] <= 25;
     blocking b = {.group = clf_tuned(builder, "group", 128),
                   .rows = clf_tuned(builder, "rows", is_small ? 16 : 32)};

@@ -4,7 +4,6 @@
 enum {
     SMALLEST_GPU_LOCAL_BYTES = 16 << 10,
     SMALLEST_CPU_LOCAL_BYTES = 32 << 10,
-    MOST_GPU_LOCAL_BYTES = 48 << 10,
 
     BAND_ROWS = 64,
     RING_ROWS = 5, /* as in cpu.cl */
@@ -41,8 +40,7 @@ static void launch(clf_builder *builder, clf_kernel kernel, int64_t local_bytes)
 
 static int64_t usable_local_bytes(const clf_traits *traits)
 {
-    const int64_t bytes = (int64_t)traits->local_bytes;
-    return traits->is_cpu ? bytes / 8 * 7 : clf_min(bytes, MOST_GPU_LOCAL_BYTES);
+    return traits->is_cpu ? clf_cpu_local_bytes(traits) : clf_gpu_local_bytes(traits);
 }
 
 static int64_t tuned_group(clf_builder *builder, int fallback)

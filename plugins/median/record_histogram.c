@@ -14,7 +14,7 @@ bool histogram_can_run(const clf_stage *stage, const clf_traits *traits)
     const int64_t local_bytes = column_count(m) * (BINS + 2 * m->side[CLF_Z]);
     return traits->is_cpu && stage->in[0]->type == CLF_U8 &&
            m->side[CLF_Y] * m->side[CLF_Z] <= UINT8_MAX && clf_volume(m->side) <= UINT16_MAX &&
-           local_bytes <= (int64_t)traits->local_bytes / 8 * 7;
+           local_bytes <= clf_cpu_local_bytes(traits);
 }
 
 void record_histogram(clf_builder *builder)

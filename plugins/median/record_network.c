@@ -10,7 +10,6 @@ enum {
     STRIP_BYTES = 2048,
     CPU_GROUP_OPERATIONS = 1 << 17,
     SMALLEST_GROUP = 32,
-    MOST_LOCAL_BYTES = 48 << 10,
     LOCAL_PADDING = 256,
 };
 
@@ -66,7 +65,7 @@ static int64_t cpu_tile_bytes(const clf_stage *stage, const clf_traits *traits, 
 static bool cpu_fits(const clf_stage *stage, const clf_traits *traits, const network *net,
                      int64_t strip)
 {
-    return cpu_tile_bytes(stage, traits, net, strip) <= (int64_t)traits->local_bytes / 8 * 7;
+    return cpu_tile_bytes(stage, traits, net, strip) <= clf_cpu_local_bytes(traits);
 }
 
 bool cpu_can_run(const clf_stage *stage, const clf_traits *traits)
@@ -141,7 +140,7 @@ static bool gpu_fits(const clf_stage *stage, const clf_traits *traits, const net
     const int64_t row_table = staged_lines(stage->state, net, rows) * (int64_t)sizeof(int64_t);
     return group <= (int64_t)traits->max_group_size &&
            gpu_tile_bytes(stage, traits, net, group, rows) + row_table + LOCAL_PADDING <=
-               clf_min((int64_t)traits->local_bytes, MOST_LOCAL_BYTES);
+               clf_gpu_local_bytes(traits);
 }
 
 bool gpu_can_run(const clf_stage *stage, const clf_traits *traits)

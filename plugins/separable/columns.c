@@ -36,8 +36,7 @@ static int64_t group_limit(clf_builder *builder)
 {
     const clf_traits *traits = builder->traits;
     const int64_t by_memory =
-        clf_min((int64_t)traits->local_bytes, 48 << 10) / (COLUMN_BLOCK * (int64_t)sizeof(float)) -
-        MOST_GROUP_CHANNELS;
+        clf_gpu_local_bytes(traits) / (COLUMN_BLOCK * (int64_t)sizeof(float)) - MOST_GROUP_CHANNELS;
     return clf_min(clf_tuned(builder, "group", 128),
                    clf_min(by_memory, (int64_t)traits->max_group_size));
 }

@@ -22,7 +22,7 @@ typedef struct strip_pass {
 
 static int64_t scratch_bytes(const clf_traits *traits)
 {
-    return clf_min((int64_t)traits->local_bytes / 8 * 7, MOST_SCRATCH_BYTES);
+    return clf_min(clf_cpu_local_bytes(traits), MOST_SCRATCH_BYTES);
 }
 
 static strip_pass plan_pass(const line_filter *across, const line_filter *down, int64_t channels,

@@ -25,8 +25,8 @@ static bool plan_fusion(const chain *c, fusion *f)
     const int64_t channels = c->source.channels;
     f->rows = clf_tuned(c->builder, "rows", 32);
     const int64_t row_bytes = f->rows * (int64_t)sizeof(float);
-    const int64_t most = clf_min((int64_t)traits->max_group_size,
-                                 clf_min((int64_t)traits->local_bytes, 48 << 10) / row_bytes - 2);
+    const int64_t most =
+        clf_min((int64_t)traits->max_group_size, clf_gpu_local_bytes(traits) / row_bytes - 2);
 
     /* Each row and channel of the tile is cut into `runs` runs, one for each work-item. */
     const int64_t unit = f->rows * channels;
