@@ -72,6 +72,13 @@ CLF_INLINE int source_column(source from, int sample)
     return clf_border_sample(from.image, from.mode, sample + from.shift.x);
 }
 
+/* For a row by its index. It loads even what it will not use: without branches, loads overlap. */
+CLF_INLINE key load_key(source from, long row, int column)
+{
+    const key bits = ((global const key *)from.image.data)[max(row, 0L) + max(column, 0)];
+    return to_key(from.image.type, row < 0 || column < 0 ? from.outside : bits);
+}
+
 CLF_INLINE key source_key(source from, global const key *row, int column)
 {
     return to_key(from.image.type, row && column >= 0 ? row[column] : from.outside);

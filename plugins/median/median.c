@@ -149,6 +149,7 @@ static const clf_filter median_filter = {
              .record = record_histogram,
              .for_cpu = true,
              .can_run = histogram_can_run},
+            {.name = "planes", .record = record_planes, .for_gpu = true, .can_run = planes_can_run},
             {.name = "gpu_ranks", .record = record_gpu_ranks, .for_gpu = true},
             {.name = "cpu_ranks",
              .record = record_cpu_ranks,

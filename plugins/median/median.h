@@ -23,18 +23,23 @@ network generate_network(const clf_stage *stage, const int64_t side[CLF_AXES], i
 /* median.c: the bits of a constant border's value, as a sample of the input */
 clf_operand border_bits(const clf_stage *stage);
 
-/* The macros that keys.cl needs. */
 // clang-format off
+#define AXIS_DEFINES(name, of)                                                                     \
+    {name "_X", (of)[CLF_X]}, {name "_Y", (of)[CLF_Y]}, {name "_Z", (of)[CLF_Z]}
+/* The macros that keys.cl needs. */
 #define KEY_DEFINES(stage, m)                                                                      \
     {"KEY_BITS", 8 * (int64_t)clf_type_size((stage)->in[0]->type)},                                \
-    {"RADIUS_X", (m)->radius[CLF_X]}, {"RADIUS_Y", (m)->radius[CLF_Y]},                        \
-    {"RADIUS_Z", (m)->radius[CLF_Z]}
+    AXIS_DEFINES("RADIUS", (m)->radius)
 // clang-format on
 
 bool gpu_can_run(const clf_stage *stage, const clf_traits *traits);
 bool cpu_can_run(const clf_stage *stage, const clf_traits *traits);
 void record_gpu(clf_builder *builder);
 void record_cpu(clf_builder *builder);
+/* Of an output, in GPU instructions. */
+double planes_cost(const clf_stage *stage, const clf_traits *traits);
+bool planes_can_run(const clf_stage *stage, const clf_traits *traits);
+void record_planes(clf_builder *builder);
 bool histogram_can_run(const clf_stage *stage, const clf_traits *traits);
 bool cpu_ranks_can_run(const clf_stage *stage, const clf_traits *traits);
 void record_histogram(clf_builder *builder);

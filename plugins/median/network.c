@@ -27,7 +27,8 @@ enum {
 
 typedef enum step_kind { SAMPLE, LOWER, HIGHER } step_kind;
 
-/* A sample's operands are its x, y and z. The others' are two earlier steps. */
+/* A sample's operands are its x, y and z. The others' are two earlier steps, and a HIGHER step
+ * directly follows the LOWER one of the same two. */
 typedef struct step {
     step_kind kind;
     int32_t operands[3];
@@ -221,13 +222,14 @@ static const char *write_code(const clf_stage *stage, const circuit *c, int64_t 
          *end = code;
     if (!code)
         return NULL;
-    end += sprintf(end,
-                   "NETWORK_FUNCTION void select_medians(local const staged *corner, keys *medians)"
-                   "\n{\n");
-    for (int32_t i = 0; i < c->step_count; i++) {
+    end += sprintf(end, "NETWORK_FUNCTION void select_medians(NETWORK_PARAMETERS)\n{\n");
+    for (int32_t i = 0, pairs = 0; i < c->step_count; i++) {
         const int32_t *of = c->steps[i].operands;
         if (c->is_needed[i] && c->steps[i].kind == SAMPLE)
             end += sprintf(end, "keys v%d = SAMPLE(corner, %d, %d, %d);\n", i, of[0], of[1], of[2]);
+        else if (c->is_needed[i] && c->steps[i].kind == HIGHER && c->is_needed[i - 1])
+            end += sprintf(end, "keys v%d = OTHER(%d, v%d, v%d, v%d);\n", i, pairs++, of[0], of[1],
+                           i - 1);
         else if (c->is_needed[i])
             end += sprintf(end, "keys v%d = %s(v%d, v%d);\n", i,
                            c->steps[i].kind == LOWER ? "LOWER" : "HIGHER", of[0], of[1]);

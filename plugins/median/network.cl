@@ -3,6 +3,8 @@
  *   keys, staged               the types of the network's values, and of the tile's elements
  *   SAMPLE(corner, x, y, z)    the keys at a position in the block's first window
  *   LOWER(a, b), HIGHER(a, b)  the minimum and maximum of each lane
+ *   OTHER(n, a, b, lower)      the maximum in the nth pair whose minimum is known
+ *   NETWORK_PARAMETERS         `corner`, `medians`, and whatever those macros need
  */
 #include "keys.cl"
 

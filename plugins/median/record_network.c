@@ -3,14 +3,14 @@
 
 enum {
     DEFAULT_BLOCK_ROWS = 16,
-    /* What an output costs by the other methods, in vector operations or GPU instructions. */
+    /* What an output costs by the other methods, in vector operations. */
     CPU_HISTOGRAM_COST = 50,
     CPU_RANKING_COST = 150,
-    GPU_RANKING_COST = 3000,
     STRIP_BYTES = 2048,
     CPU_GROUP_OPERATIONS = 1 << 17,
     SMALLEST_GROUP = 32,
     LOCAL_PADDING = 256,
+    PIECE_WORDS = 4, /* as in gpu.cl */
 };
 
 static const network *network_for(const clf_stage *stage, int64_t most_rows)
@@ -121,10 +121,11 @@ static int64_t gpu_lanes(const clf_stage *stage, const clf_traits *traits)
     return packs && sample_bytes(stage) <= 2 ? 2 : 1;
 }
 
-/* In words. Each side's halo is a whole number of them. */
+/* In words. Each side's halo is a whole number of pieces. */
 static int64_t gpu_pitch(const clf_stage *stage, const clf_traits *traits, int64_t group)
 {
-    return group + 2 * clf_div_up(halo_samples(stage) / 2, gpu_lanes(stage, traits));
+    const int64_t halo = clf_div_up(halo_samples(stage) / 2, gpu_lanes(stage, traits));
+    return group + 2 * clf_round_up(halo, PIECE_WORDS);
 }
 
 static int64_t gpu_tile_bytes(const clf_stage *stage, const clf_traits *traits, const network *net,
@@ -147,7 +148,8 @@ bool gpu_can_run(const clf_stage *stage, const clf_traits *traits)
 {
     const network *net = network_for(stage, DEFAULT_BLOCK_ROWS);
     return net->code && gpu_fits(stage, traits, net, SMALLEST_GROUP, net->block[CLF_Y]) &&
-           operations_an_output(net) <= GPU_RANKING_COST * gpu_lanes(stage, traits);
+           (double)(operations_an_output(net) / gpu_lanes(stage, traits)) <=
+               planes_cost(stage, traits);
 }
 
 void record_gpu(clf_builder *builder)
@@ -173,10 +175,11 @@ void record_gpu(clf_builder *builder)
             .source = "gpu.cl",
             .function = "median_tiles",
             .generated = net->code,
-            .operands = CLF_OPERANDS(
-                CLF_VIEW(*builder->in[0]), CLF_VIEW(*out), CLF_INT(clf_stage_border(stage).mode),
-                border_bits(stage), CLF_LOCAL(gpu_tile_bytes(stage, traits, net, group, rows)),
-                CLF_LOCAL(staged_lines(m, net, rows) * (int64_t)sizeof(int64_t))),
+            .operands =
+                CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*out),
+                             CLF_INT(clf_stage_border(stage).mode), border_bits(stage), CLF_INT(-1),
+                             CLF_LOCAL(gpu_tile_bytes(stage, traits, net, group, rows)),
+                             CLF_LOCAL(staged_lines(m, net, rows) * (int64_t)sizeof(int64_t))),
             .defines = CLF_DEFINES(
                 KEY_DEFINES(stage, m), {"CHANNELS", out->channels}, {"BLOCK_Y", net->block[CLF_Y]},
                 {"OPERATIONS", net->operations}, {"BLOCK_Z", net->block[CLF_Z]}, {"LANES", lanes},

@@ -96,25 +96,24 @@ static void record(clf_builder *builder, const method *how)
     const clf_memory scratch = clf_scratch(builder, (size_t)(groups * workspace));
     const int64_t counters = (how->group << how->digit_bits) * 33 / 32;
     for (int64_t launch = 0; launch * groups * turns < jobs; launch++)
-        clf_launch(
-            builder,
-            &(clf_kernel){
-                .source = "ranks.cl",
-                .function = "median_ranks",
-                .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*out),
-                                         CLF_INT(clf_stage_border(stage).mode), border_bits(stage),
-                                         CLF_INT(launch), CLF_INT(groups), CLF_INT(turns),
-                                         CLF_MEMORY(scratch), CLF_LOCAL(4 * counters),
-                                         CLF_LOCAL(4 * how->group)),
-                .defines = CLF_DEFINES(
-                    KEY_DEFINES(stage, m), {"GROUP", how->group}, {"LANES", how->lanes},
-                    {"WORD_BITS", how->word_bits}, {"DIGIT_BITS", how->digit_bits},
-                    {"TILE_X", t.tile[CLF_X]}, {"TILE_Y", t.tile[CLF_Y]}, {"TILE_Z", t.tile[CLF_Z]},
-                    {"BAND", t.band}, {"ITEMS", t.items}, {"ITEM_BITS", 8 * t.item_bytes}),
-                .groups = {groups},
-                .group_size = {(int)how->group},
-                .operations = t.cost * (double)(groups * turns * clf_volume(t.tile)),
-            });
+        clf_launch(builder,
+                   &(clf_kernel){
+                       .source = "ranks.cl",
+                       .function = "median_ranks",
+                       .operands = CLF_OPERANDS(
+                           CLF_VIEW(*builder->in[0]), CLF_VIEW(*out),
+                           CLF_INT(clf_stage_border(stage).mode), border_bits(stage),
+                           CLF_INT(launch), CLF_INT(groups), CLF_INT(turns), CLF_MEMORY(scratch),
+                           CLF_LOCAL(4 * counters), CLF_LOCAL(4 * how->group)),
+                       .defines = CLF_DEFINES(KEY_DEFINES(stage, m), {"GROUP", how->group},
+                                              {"LANES", how->lanes}, {"WORD_BITS", how->word_bits},
+                                              {"DIGIT_BITS", how->digit_bits},
+                                              AXIS_DEFINES("TILE", t.tile), {"BAND", t.band},
+                                              {"ITEMS", t.items}, {"ITEM_BITS", 8 * t.item_bytes}),
+                       .groups = {groups},
+                       .group_size = {(int)how->group},
+                       .operations = t.cost * (double)(groups * turns * clf_volume(t.tile)),
+                   });
 }
 
 bool cpu_ranks_can_run(const clf_stage *stage, const clf_traits *traits)

@@ -15,7 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_array_equal
 from scipy import ndimage
 
-RANKS = [f"{variant}_ranks" for variant in VARIANTS]
+WIDE = ["planes"] + [f"{variant}_ranks" for variant in VARIANTS]
 ON_CPU = "cpu" in VARIANTS
 
 
@@ -38,7 +38,7 @@ def sorted_median(image, radii, border="mirror"):
     return ordered[..., ordered.shape[-1] // 2]
 
 
-@pytest.mark.parametrize("variant", VARIANTS + RANKS)
+@pytest.mark.parametrize("variant", VARIANTS + WIDE)
 @pytest.mark.parametrize("dtype, shape", [("u1", (41, 701, 3)), ("f4", (70, 531))])
 def test_small_windows_equal_scipy(dtype, shape, variant):
     image = noise(shape, dtype) - (0.5 if dtype == "f4" else 0)
@@ -69,7 +69,17 @@ def test_any_window_equals_scipy(dtype, shape, radii):
     assert_array_equal(result, scipy_median(image, radii))
 
 
-@pytest.mark.parametrize("variant", RANKS + ["histogram"] * ON_CPU)
+@pytest.mark.parametrize(
+    "dtype, shape, radii",
+    [("f2", (70, 90), (21, 19)), ("i2", (9, 14, 20), (3, 2, 4)), ("u1", (5, 300, 2), (0, 70))],
+)
+def test_bit_planes_take_any_shape_of_window(dtype, shape, radii):
+    image = noise(shape, dtype)
+    result = apply(image, "median radius=" + ",".join(map(str, radii[::-1])), *forced("planes"))
+    assert_array_equal(result, scipy_median(image, radii))
+
+
+@pytest.mark.parametrize("variant", WIDE + ["histogram"] * ON_CPU)
 @pytest.mark.parametrize("path", data_files("photos/kodim23.png"))
 def test_a_photo_with_flat_areas(path, variant):
     photo = read_png(path)[100:300, :540, 1].copy()
@@ -78,7 +88,7 @@ def test_a_photo_with_flat_areas(path, variant):
     assert_array_equal(result, scipy_median(photo, (11, 11)))
 
 
-@pytest.mark.parametrize("variant", VARIANTS + RANKS)
+@pytest.mark.parametrize("variant", VARIANTS + WIDE)
 def test_nan_is_above_infinity(variant):
     odd = np.array([np.nan, -np.nan, np.inf, -np.inf, 0, -1e-42, 1e-42, -3e38, np.nan], "f4")
     image = np.random.default_rng(1).choice(odd, (40, 50))

@@ -1,0 +1,138 @@
+/* The median of medium windows on a GPU, found one bit at a time from the top.
+ *
+ * A group stages one channel of its tile as bit planes: a word holds one bit of each key in a brick
+ * of 32 samples. A work-item keeps a bit for each sample of its window that may still be the
+ * median. Counting those with a zero in the next plane tells the median's next bit, and rules out
+ * the samples that differ. The outputs of a brick read the same words, so the reads are broadcasts.
+ */
+#include "keys.cl"
+
+#define BRICK_SAMPLES 32
+#define BRICK         ((int3)(BRICK_X, BRICK_Y, BRICK_Z))
+#define MIDDLE        ((2 * RADIUS_X + 1) * (2 * RADIUS_Y + 1) * (2 * RADIUS_Z + 1) / 2)
+
+/* In bricks: REACH is what the windows of one brick cover, TILE the outputs, and SPAN the inputs.
+ */
+#define SPAN_X (TILE_X + REACH_X - 1)
+#define SPAN_Y (TILE_Y + REACH_Y - 1)
+#define SPAN_Z (TILE_Z + REACH_Z - 1)
+#define PLANE  (SPAN_X * SPAN_Y * SPAN_Z)
+#define WORDS  (REACH_X * REACH_Y * REACH_Z)
+
+/* Past this, registers cannot hold a plane's words as well, so they are read a second time. */
+#if WORDS > 64
+typedef volatile uint plane_word;
+#else
+typedef uint plane_word;
+#endif
+
+/* The position of the `index`th element of a box, x fastest. */
+CLF_INLINE int3 position_in(uint index, uint width, uint height)
+{
+    return (int3)((int)(index % width), (int)(index / width % height),
+                  (int)(index / width / height));
+}
+
+CLF_INLINE int index_in_plane(int3 brick)
+{
+    return (brick.z * SPAN_Y + brick.y) * SPAN_X + brick.x;
+}
+
+CLF_INLINE void stage_brick(source from, int3 corner, int channel, local uint *first_plane)
+{
+    uint planes[KEY_BITS] = {0};
+    int columns[BRICK_X];
+    CLF_UNROLL
+    for (int x = 0; x < BRICK_X; x++)
+        columns[x] = source_column(from, (corner.x + x) * from.image.channels + channel);
+    CLF_NO_UNROLL
+    for (int line = BRICK_Y * BRICK_Z - 1; line >= 0; line--) {
+        const long row = source_index(from, corner.y + line % BRICK_Y, corner.z + line / BRICK_Y);
+        CLF_UNROLL
+        for (int x = BRICK_X - 1; x >= 0; x--) {
+            const uint value = load_key(from, row, columns[x]);
+            CLF_UNROLL
+            for (int bit = 0; bit < KEY_BITS; bit++)
+                planes[bit] = planes[bit] << 1 | (value >> bit & 1);
+        }
+    }
+    CLF_UNROLL
+    for (int bit = 0; bit < KEY_BITS; bit++)
+        first_plane[bit * PLANE] = planes[bit];
+}
+
+/* The samples of a brick that lie in a window along one axis, on which a step is `stride` bits. */
+CLF_INLINE uint slab_of(int begin, int radius, int length, int stride)
+{
+    const int end = clamp(begin + 2 * radius + 1, 0, length);
+    const uint slab = (1ul << end * stride) - (1ul << clamp(begin, 0, length) * stride);
+    return slab * (uint)(UINT_MAX / ((1ul << length * stride) - 1));
+}
+
+/* A GPU counts bits slowly, so three words are first added bit by bit, which leaves two. */
+CLF_INLINE int count_bits(const uint *words)
+{
+    int ones = 0, twos = 0;
+    CLF_UNROLL
+    for (int i = 0; i + 2 < WORDS; i += 3) {
+        const uint odd = words[i] ^ words[i + 1];
+        ones += popcount(odd ^ words[i + 2]);
+        twos += popcount((words[i] & words[i + 1]) | (odd & words[i + 2]));
+    }
+    CLF_UNROLL
+    for (int i = WORDS / 3 * 3; i < WORDS; i++)
+        ones += popcount(words[i]);
+    return ones + 2 * twos;
+}
+
+/* The window begins at the sample `offset` of the brick whose first word is `corner`. */
+CLF_INLINE key select_median(local const plane_word *corner, int3 offset)
+{
+    uint candidates[WORDS], zeros[WORDS], median = 0;
+    CLF_UNROLL
+    for (int i = 0; i < WORDS; i++) {
+        const int3 begin = offset - position_in(i, REACH_X, REACH_Y) * BRICK;
+        candidates[i] = slab_of(begin.x, RADIUS_X, BRICK_X, 1) &
+                        slab_of(begin.y, RADIUS_Y, BRICK_Y, BRICK_X) &
+                        slab_of(begin.z, RADIUS_Z, BRICK_Z, BRICK_X * BRICK_Y);
+    }
+    int rank = MIDDLE; /* among the candidates */
+    CLF_NO_UNROLL
+    for (int bit = KEY_BITS - 1; bit >= 0; bit--) {
+        local const plane_word *plane = corner + bit * PLANE;
+        CLF_UNROLL
+        for (int i = 0; i < WORDS; i++)
+            zeros[i] = candidates[i] & ~plane[index_in_plane(position_in(i, REACH_X, REACH_Y))];
+        const int lower = count_bits(zeros);
+        const uint flip = rank < lower ? UINT_MAX : 0;
+        rank -= lower & ~flip;
+        median = 2 * median + 1 + flip;
+        CLF_UNROLL
+        for (int i = 0; i < WORDS; i++)
+            candidates[i] &= flip ^ plane[index_in_plane(position_in(i, REACH_X, REACH_Y))];
+    }
+    return median;
+}
+
+CLF_INLINE void median_planes(clf_image in, clf_image out, int mode, int outside,
+                              local uint *planes)
+{
+    const source from = open_source(in, out, mode, outside);
+    const int channel = clf_group_id(0) % out.channels;
+    const int3 first = (int3)(clf_group_id(0) / out.channels, clf_group_id(1), clf_group_id(2)) *
+                       (int3)(TILE_X, TILE_Y, TILE_Z) * BRICK;
+    CLF_NO_UNROLL
+    for (int i = get_local_id(0); i < PLANE; i += GROUP)
+        stage_brick(from, first + position_in(i, SPAN_X, SPAN_Y) * BRICK, channel, planes + i);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    CLF_NO_UNROLL
+    for (uint i = get_local_id(0); i < TILE_X * TILE_Y * TILE_Z * BRICK_SAMPLES; i += GROUP) {
+        const int3 brick = position_in(i / BRICK_SAMPLES, TILE_X, TILE_Y);
+        const int3 offset = position_in(i % BRICK_SAMPLES, BRICK_X, BRICK_Y);
+        const int3 at = first + brick * BRICK + offset;
+        if (all(at < out.extent))
+            *bits_at(out, at.x * out.channels + channel, at.y, at.z) =
+                from_key(out.type, select_median(planes + index_in_plane(brick), offset));
+    }
+}
