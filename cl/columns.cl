@@ -65,15 +65,18 @@ CLF_INLINE void clf_write_column(clf_image image, int sample, int first, int z, 
 {
     const int lanes = clf_row_samples(image) - sample;
     const long start = clf_index(image, sample, first, z);
+    const int3 at = (int3)(sample, first, z);
     if (lanes >= CLF_LANES && first >= 0 && first + count <= image.extent.y) {
         CLF_UNROLL
         for (int i = 0; i < count; i++)
-            clf_store_vector(image, start + i * image.row_pitch, values[i]);
+            clf_store_vector(clf_finished(image), start + i * image.row_pitch,
+                             clf_finish_lanes(image, at + (int3)(0, i, 0), CLF_LANES, values[i]));
     } else if (lanes > 0) {
         CLF_UNROLL
         for (int i = 0; i < count; i++)
             if ((uint)(first + i) < (uint)image.extent.y)
-                clf_store_lanes(image, start + i * image.row_pitch, lanes, values[i]);
+                clf_store_lanes(clf_finished(image), start + i * image.row_pitch, lanes,
+                                clf_finish_lanes(image, at + (int3)(0, i, 0), lanes, values[i]));
     }
 }
 

@@ -5,6 +5,7 @@
  *
  *   CLF_CPU            whether the device is a CPU
  *   CLF_NVIDIA         its compute capability, such as 90, or 0
+ *   CLF_FUSED          whether pointwise stages are fused into this kernel's stores
  *   CLF_READ_ONLY      qualifies what clf_constants made: `CLF_READ_ONLY float *weights`
  *   CLF_GROUP_SIZE(d)  get_local_size, as a constant
  */
@@ -16,9 +17,13 @@
 #if defined(__clang__) && !CLF_NVIDIA
 #define CLF_UNROLL    _Pragma("clang loop unroll(full)")
 #define CLF_NO_UNROLL _Pragma("clang loop unroll(disable) vectorize(disable)")
+/* For a loop over lanes. Narrower vectors would stall the load that joins them. */
+#define CLF_PRAGMA(text) _Pragma(#text)
+#define CLF_VECTORISE(lanes) CLF_PRAGMA(clang loop unroll(disable) vectorize(assume_safety) vectorize_width(lanes) interleave(disable))
 #else
 #define CLF_UNROLL    _Pragma("unroll")
 #define CLF_NO_UNROLL _Pragma("unroll 1")
+#define CLF_VECTORISE(lanes)
 #endif
 
 /* As in types.h and plugin.h. */
@@ -30,6 +35,8 @@ typedef struct {
     float value;
 } clf_border;
 
+struct clf_steps;
+
 /* A box of an image, with interleaved channels. Pitches count samples. */
 typedef struct {
     global uchar *data;
@@ -37,6 +44,10 @@ typedef struct {
     int3 origin; /* in the whole image */
     int3 extent;
     long row_pitch, slice_pitch;
+    /* For fusion.cl: */
+    int stored_type;
+    bool is_fused, is_swapped;
+    const struct clf_steps *steps;
 } clf_image;
 
 /* How the core passes an image to the entry point that it writes. */
@@ -58,7 +69,8 @@ CLF_INLINE clf_image clf_open(global uchar *data, int type, int channels, clf_la
                              (int3)(layout.origin[0], layout.origin[1], layout.origin[2]),
                              (int3)(layout.extent[0], layout.extent[1], layout.extent[2]),
                              layout.row_pitch,
-                             layout.slice_pitch};
+                             layout.slice_pitch,
+                             type};
     return image;
 }
 
@@ -113,8 +125,8 @@ CLF_INLINE float clf_load(clf_image image, long index)
 CLF_INLINE void clf_prefetch(clf_image image, long index)
 {
 #if defined(__clang__) && CLF_CPU
-    __builtin_prefetch((const void *)(size_t)(image.data + index * clf_sample_bytes(image.type)), 0,
-                       2);
+    __builtin_prefetch(
+        (const void *)(size_t)(image.data + index * clf_sample_bytes(image.stored_type)), 0, 2);
 #endif
 }
 
@@ -132,16 +144,27 @@ CLF_INLINE int clf_round(float value, int low, int high)
     return as_int((value < high ? value : high) + CLF_ROUNDER) - as_int(CLF_ROUNDER);
 }
 
+#include <fusion.cl>
+
 /* Rounds to nearest even. Integers saturate, and NaN becomes 0. */
 CLF_INLINE void clf_store(clf_image image, long index, float value)
 {
-    switch (image.type) {
+    if (clf_is_fused(image))
+        value = clf_finish(image, clf_position(image, index), value);
+    switch (image.stored_type) {
     case CLF_U8: image.data[index] = clf_round(value, 0, UCHAR_MAX); break;
     case CLF_U16: ((global ushort *)image.data)[index] = clf_round(value, 0, USHRT_MAX); break;
     case CLF_I16: ((global short *)image.data)[index] = clf_round(value, SHRT_MIN, SHRT_MAX); break;
     case CLF_F16: vstore_half_rte(value, 0, (global half *)image.data + index); break;
     default: ((global float *)image.data)[index] = value;
     }
+}
+
+/* The same for (sample of the row, y, z), which is quicker for fused stages that need to know. */
+CLF_INLINE void clf_store_at(clf_image image, int3 at, float value)
+{
+    clf_store(clf_finished(image), clf_index(image, at.x, at.y, at.z),
+              clf_finish(image, at, value));
 }
 
 /* The same samples with y and z exchanged, so that a kernel for columns can filter along z. */
@@ -152,6 +175,7 @@ CLF_INLINE clf_image clf_swap_yz(clf_image image)
     swapped.extent = image.extent.xzy;
     swapped.row_pitch = image.slice_pitch;
     swapped.slice_pitch = image.row_pitch;
+    swapped.is_swapped = !image.is_swapped;
     return swapped;
 }
 
@@ -221,5 +245,5 @@ CLF_INLINE float clf_read(clf_image image, int4 site, clf_border border)
 CLF_INLINE void clf_write(clf_image image, int4 site, float value)
 {
     const int3 at = site.xyz - image.origin;
-    clf_store(image, clf_index(image, at.x * image.channels + site.w, at.y, at.z), value);
+    clf_store_at(image, (int3)(at.x * image.channels + site.w, at.yz), value);
 }

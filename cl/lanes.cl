@@ -23,6 +23,18 @@ typedef union {
     float lane[CLF_LANES];
 } clf_lane_array;
 
+/* As clf_finish, for the first `count` of the samples from `at` on. */
+CLF_INLINE clf_lanes clf_finish_lanes(clf_image image, int3 at, int count, clf_lanes value)
+{
+    if (!clf_is_fused(image))
+        return value;
+    clf_lane_array part = {value};
+    CLF_VECTORISE(CLF_LANES)
+    for (int i = 0; i < (CLF_LANES > 1 && count < CLF_LANES ? count : CLF_LANES); i++)
+        part.lane[i] = clf_finish(image, (int3)(at.x + i, at.y, at.z), part.lane[i]);
+    return part.all;
+}
+
 #if CLF_LANES == 1
 
 #define clf_load_vector  clf_load
@@ -72,7 +84,9 @@ CLF_INLINE clf_int_lanes clf_round_lanes(clf_lanes value, float low, float high)
 
 CLF_INLINE void clf_store_vector(clf_image image, long index, clf_lanes value)
 {
-    switch (image.type) {
+    if (clf_is_fused(image))
+        value = clf_finish_lanes(image, clf_position(image, index), CLF_LANES, value);
+    switch (image.stored_type) {
     case CLF_U8: CLF_STORE_AS(uchar, image, index, clf_round_lanes(value, 0, UCHAR_MAX)); break;
     case CLF_U16: CLF_STORE_AS(ushort, image, index, clf_round_lanes(value, 0, USHRT_MAX)); break;
     case CLF_I16:
@@ -109,4 +123,18 @@ CLF_INLINE void clf_store_lanes(clf_image image, long index, int count, clf_lane
     CLF_NO_UNROLL
     for (int i = 0; i < count; i++)
         clf_store(image, index + i, part.lane[i]);
+}
+
+/* As clf_store_at. */
+CLF_INLINE void clf_store_lanes_at(clf_image image, int3 at, int count, clf_lanes value)
+{
+    const long index = clf_index(image, at.x, at.y, at.z);
+    if (CLF_LANES == 1 || count >= CLF_LANES) {
+        clf_store_vector(clf_finished(image), index, clf_finish_lanes(image, at, CLF_LANES, value));
+        return;
+    }
+    const clf_lane_array part = {value};
+    CLF_NO_UNROLL
+    for (int i = 0; i < count; i++)
+        clf_store_at(image, (int3)(at.x + i, at.y, at.z), part.lane[i]);
 }

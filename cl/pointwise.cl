@@ -1,6 +1,6 @@
-/* The kernel of every pointwise filter. The core defines clf_params and clf_value for the filter.
+/* The kernels of every pointwise filter: copies, into which the core fuses the filter itself.
  *
- * A work-item takes CLF_STEPS vectors of `rows` rows. A GPU work-item loads all its
+ * A work-item takes CLF_STEPS vectors, or pixels, of `rows` rows. A GPU work-item loads all its
  * samples before it stores any, to keep many loads in flight; a CPU work-item simply walks along.
  */
 #include <lanes.cl>
@@ -8,36 +8,53 @@
 #define CLF_BATCH (CLF_CPU ? 1 : CLF_STEPS)
 #define CLF_STEP  ((int)CLF_GROUP_SIZE(0) * CLF_LANES)
 
-CLF_INLINE void clf_map_batch(clf_image in, long from, clf_image out, long to, int at, int count,
-                              clf_params params)
+CLF_INLINE void clf_map_batch(clf_image in, clf_image out, int3 at, int count)
 {
-    clf_lane_array values[CLF_BATCH];
+    const long from = clf_index(in, at.x, at.y, at.z), to = clf_index(out, at.x, at.y, at.z);
+    if (CLF_CPU && count >= CLF_LANES) {
+        clf_store_vector(clf_finished(out), to,
+                         clf_finish_lanes(out, at, CLF_LANES, clf_load_vector(in, from)));
+        return;
+    }
+    clf_lanes values[CLF_BATCH];
+    CLF_UNROLL
+    for (int i = 0; i < CLF_BATCH; i++) {
+        const int skip = min(i * CLF_STEP, count - 1);
+        values[i] = clf_finish_lanes(out, at + (int3)(skip, 0, 0), count - skip,
+                                     clf_load_lanes(in, from + skip, count - skip));
+    }
     CLF_UNROLL
     for (int i = 0; i < CLF_BATCH; i++)
         if (i * CLF_STEP < count)
-            values[i].all = clf_load_lanes(in, from + i * CLF_STEP, count - i * CLF_STEP);
-    CLF_UNROLL
-    for (int i = 0; i < CLF_BATCH; i++) {
-        if (i * CLF_STEP >= count)
-            continue;
-        CLF_UNROLL
-        for (int k = 0; k < CLF_LANES; k++) {
-            params.clf_channels = in.channels;
-            params.clf_channel = (uint)(at + i * CLF_STEP + k) % in.channels;
-            values[i].lane[k] = clf_value(values[i].lane[k], params);
-        }
-        clf_store_lanes(out, to + i * CLF_STEP, count - i * CLF_STEP, values[i].all);
-    }
+            clf_store_lanes(clf_finished(out), to + i * CLF_STEP, count - i * CLF_STEP, values[i]);
 }
 
-CLF_INLINE void pointwise(clf_image in, clf_image out, int rows, CLF_READ_ONLY clf_params *given)
+CLF_INLINE void pointwise(clf_image in, clf_image out, int rows)
 {
-    const clf_params params = *given;
     const int begin = clf_group_id(0) * CLF_STEP * CLF_STEPS + get_local_id(0) * CLF_LANES;
     const int end = min(clf_row_samples(out), begin + CLF_STEP * CLF_STEPS);
     const int top = clf_group_id(1) * rows, z = clf_group_id(2);
     for (int y = top; y < min(top + rows, out.extent.y); y++)
-        for (int at = begin; at < end; at += CLF_BATCH * CLF_STEP)
-            clf_map_batch(in, clf_index(in, at, y, z), out, clf_index(out, at, y, z), at, end - at,
-                          params);
+        for (int x = begin; x < end; x += CLF_BATCH * CLF_STEP)
+            clf_map_batch(in, out, (int3)(x, y, z), end - x);
+}
+
+/* For stages that mix channels. CLF_LANES is 1, and a CPU's compiler vectorises the inner loop. */
+CLF_INLINE void pixelwise(clf_image in, clf_image out, int rows)
+{
+    const int begin = clf_group_id(0) * CLF_STEP * CLF_STEPS + get_local_id(0);
+    const int end = min(out.extent.x, begin + CLF_STEP * CLF_STEPS);
+    const int top = clf_group_id(1) * rows, z = clf_group_id(2);
+    for (int y = top; y < min(top + rows, out.extent.y); y++) {
+        for (int x = begin; x < end; x += CLF_STEP) {
+            float pixel[CLF_CHANNELS];
+            CLF_UNROLL
+            for (int c = 0; c < CLF_CHANNELS; c++)
+                pixel[c] = clf_load(in, clf_index(in, x * CLF_CHANNELS, y, z) + c);
+            clf_finish_pixel(out, (int3)(x * CLF_CHANNELS, y, z), pixel);
+            CLF_UNROLL
+            for (int c = 0; c < CLF_CHANNELS; c++)
+                clf_store(clf_finished(out), clf_index(out, x * CLF_CHANNELS, y, z) + c, pixel[c]);
+        }
+    }
 }

@@ -70,13 +70,14 @@ CLF_INLINE void clf_add_run(clf_lanes *sums, local const float *values, int stri
 }
 
 /* Stores a vector in each of CLF_SUMS rows, leaving out what lies past `lanes` and `rows`. */
-CLF_INLINE void clf_store_sums(clf_image image, long index, int lanes, int rows,
-                               const clf_lanes *sums)
+CLF_INLINE void clf_store_sums(clf_image image, int3 at, int lanes, int rows, const clf_lanes *sums)
 {
+    const long index = clf_index(image, at.x, at.y, at.z);
     if (lanes >= CLF_LANES && rows >= CLF_SUMS) {
         CLF_UNROLL
         for (int i = 0; i < CLF_SUMS; i++)
-            clf_store_vector(image, index + i * image.row_pitch, sums[i]);
+            clf_store_vector(clf_finished(image), index + i * image.row_pitch,
+                             clf_finish_lanes(image, at + (int3)(0, i, 0), CLF_LANES, sums[i]));
         return;
     }
     /* Indexing `sums` in a loop would keep them out of registers everywhere. */
@@ -86,5 +87,5 @@ CLF_INLINE void clf_store_sums(clf_image image, long index, int lanes, int rows,
         spilled[i] = sums[i];
     CLF_NO_UNROLL
     for (int i = 0; i < min(rows, CLF_SUMS); i++)
-        clf_store_lanes(image, index + i * image.row_pitch, lanes, spilled[i]);
+        clf_store_lanes_at(image, at + (int3)(0, i, 0), lanes, spilled[i]);
 }

@@ -1,6 +1,17 @@
 # Each folder sets `sources` and `kernels`. The modules are built here, so that they share a folder.
 plugins = []
-names = ['bilateral', 'convolution', 'demosaic', 'median', 'nlm', 'nn', 'pixel', 'separable', 'unet']
+names = [
+  'bilateral',
+  'convolution',
+  'demosaic',
+  'expr',
+  'median',
+  'nlm',
+  'nn',
+  'pixel',
+  'separable',
+  'unet',
+]
 foreach name : names
   subdir(name)
   plugins += shared_module(

@@ -97,8 +97,9 @@ clf_status device_launch(device *dev, cl_kernel kernel, const size_t corner[3],
 /* ---- program.c, cache.c ------------------------------------------------------------------- */
 
 /* The kernel of a program, built on first use. `entry` is its text, in which `#include "name"`
- * means one of `sources`, and `#include <name>` a header from cl/. */
-clf_status device_kernel(device *dev, const clf_source *sources, const char *entry,
+ * means one of `sources[0]`, `#include "name" from N` one of `sources[N]`, and `#include <name>` a
+ * header from cl/. The text and `sources[0]` must identify the program. */
+clf_status device_kernel(device *dev, const clf_source *const *sources, const char *entry,
                          const char *function, cl_kernel *kernel, clf_error *err);
 
 /* The folder for built kernels, for free(); NULL for none. */

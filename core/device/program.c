@@ -15,24 +15,30 @@ enum { MAX_INCLUDES = 64 };
 extern const clf_source clf_sources[]; /* the headers in cl/ */
 
 typedef struct expansion {
-    const clf_source *sources;
+    const clf_source *const *sources;
     const char *included[MAX_INCLUDES];
     size_t include_count;
     text *out;
 } expansion;
 
-/* The text that an #include line asks for, or NULL to leave the line to the compiler. */
-static const char *included_text(const expansion *e, const char *line, char name[static 128])
+/* The text that an #include line asks for, or NULL to leave the line to the compiler. `*plugin`
+ * is the index of the sources that hold the line, and becomes that of the text. */
+static const char *included_text(const expansion *e, const char *line, bool is_entry, long *plugin,
+                                 char name[static 128])
 {
+    static const char from[] = "\" from ";
     char quote = 0;
-    if (*line != '#' || sscanf(line, "#include %c%127[^\">\n]", &quote, name) != 2)
+    int length = 0;
+    if (*line != '#' || sscanf(line, "#include %c%127[^\">\n]%n", &quote, name, &length) != 2)
         return NULL;
-    return find_source(quote == '<' ? clf_sources : e->sources, name);
+    if (is_entry && strncmp(line + length, from, strlen(from)) == 0)
+        *plugin = strtol(line + length + strlen(from), NULL, 10);
+    return find_source(quote == '<' ? clf_sources : e->sources[*plugin], name);
 }
 
 /* Pastes in each included file once, so that the cache key covers it. The #line marks keep the
  * author's own file names and line numbers in the compiler's messages. */
-static void expand(expansion *e, const char *name, const char *source)
+static void expand(expansion *e, long plugin, const char *name, const char *source)
 {
     for (size_t i = 0; i < e->include_count; i++)
         if (e->included[i] == source)
@@ -41,6 +47,7 @@ static void expand(expansion *e, const char *name, const char *source)
         text_format(e->out, "#error too many included files\n");
         return;
     }
+    const bool is_entry = e->include_count == 0;
     e->included[e->include_count++] = source;
 
     text_format(e->out, "#line 1 \"%s\"\n", name);
@@ -48,9 +55,10 @@ static void expand(expansion *e, const char *name, const char *source)
     size_t length;
     for (int number = 1; next_item(&source, '\n', &line, &length); number++) {
         char inner_name[128];
-        const char *inner = included_text(e, line, inner_name);
+        long inner_plugin = plugin;
+        const char *inner = included_text(e, line, is_entry, &inner_plugin, inner_name);
         if (inner) {
-            expand(e, inner_name, inner);
+            expand(e, inner_plugin, inner_name, inner);
             text_format(e->out, "#line %d \"%s\"\n", number + 1, name);
         } else {
             text_append(e->out, line, length);
@@ -125,12 +133,13 @@ static clf_status compile(device *dev, const char *source, const char *function,
     return status;
 }
 
-static clf_status make_program(device *dev, const char *function, program *built, clf_error *err)
+static clf_status make_program(device *dev, const clf_source *const *sources, const char *function,
+                               program *built, clf_error *err)
 {
     text key = {0};
     text_format(&key, "%s%s\n", dev->facts->identity, BUILD_OPTIONS);
     const size_t source_start = key.length;
-    expand(&(expansion){.sources = built->sources, .out = &key}, "entry point", built->entry);
+    expand(&(expansion){.sources = sources, .out = &key}, 0, "entry point", built->entry);
 
     clf_status status = key.failed ? OUT_OF_MEMORY(err) : CLF_OK;
     if (!status && !(dev->cache_folder && load_cached(dev, &key, function, built))) {
@@ -142,21 +151,21 @@ static clf_status make_program(device *dev, const char *function, program *built
     return status;
 }
 
-clf_status device_kernel(device *dev, const clf_source *sources, const char *entry,
+clf_status device_kernel(device *dev, const clf_source *const *sources, const char *entry,
                          const char *function, cl_kernel *kernel, clf_error *err)
 {
     for (size_t i = 0; i < dev->programs.count; i++) {
         const program *known = &dev->programs.at[i];
-        if (known->sources == sources && strcmp(known->entry, entry) == 0) {
+        if (known->sources == sources[0] && strcmp(known->entry, entry) == 0) {
             *kernel = known->kernel;
             return CLF_OK;
         }
     }
-    program built = {.sources = sources, .entry = strdup(entry)};
+    program built = {.sources = sources[0], .entry = strdup(entry)};
     const bool has_room = built.entry && list_reserve(&dev->programs.at, &dev->programs.capacity,
                                                       dev->programs.count + 1, sizeof built);
     const clf_status status =
-        has_room ? make_program(dev, function, &built, err) : OUT_OF_MEMORY(err);
+        has_room ? make_program(dev, sources, function, &built, err) : OUT_OF_MEMORY(err);
     if (status) {
         free(built.entry);
         return status;

@@ -80,6 +80,19 @@ static clf_status read_quoted(parser *p, const char **value)
     return keep_word(p, p->word + 1, closing, value);
 }
 
+static clf_status keep_value(parser *p, const char *begin, const char *end, bool has_comments,
+                             const char **value)
+{
+    if (end == begin)
+        return CLF_FAIL(p->err, CLF_ERROR_USAGE, "expected a value after '='");
+    p->word = begin;
+    p->word_end = end;
+    CLF_TRY(keep_word(p, begin, end, value));
+    for (char *comment = (char *)*value; has_comments && (comment = strchr(comment, '#'));)
+        memset(comment, ' ', strcspn(comment, "\r\n"));
+    return CLF_OK;
+}
+
 /* A list goes on past blanks and comments that stand beside a comma or a slash. */
 static clf_status read_bare(parser *p, bool is_list, const char **value)
 {
@@ -89,14 +102,36 @@ static clf_status read_bare(parser *p, bool is_list, const char **value)
             p->at++;
         end = p->at;
     } while (is_list && !ends_step(peek(p)) && (strchr(",/", end[-1]) || strchr(",/", *p->at)));
-    if (end == begin)
-        return CLF_FAIL(p->err, CLF_ERROR_USAGE, "expected a value after '='");
-    p->word = begin;
-    p->word_end = end;
-    CLF_TRY(keep_word(p, begin, end, value));
-    for (char *comment = (char *)*value; is_list && (comment = strchr(comment, '#'));)
-        memset(comment, ' ', strcspn(comment, "\r\n"));
-    return CLF_OK;
+    return keep_value(p, begin, end, is_list, value);
+}
+
+/* Whether the next word is an argument's name with its '='. */
+static bool starts_argument(const parser *p, const filter *used)
+{
+    char name[64] = "";
+    const size_t length = strcspn(p->at, "= \t\r\n");
+    memcpy(name, p->at, length < sizeof name ? length : 0);
+    const char *mark = p->at + length + strspn(p->at + length, " \t");
+    return mark[0] == '=' && mark[1] != '=' &&
+           (find_param(used, name) >= 0 || find_input(used, name) > 0);
+}
+
+static bool ends_formula(const char *at)
+{
+    return ends_step(*at) && strncmp(at, "!=", 2) != 0;
+}
+
+/* A shell has often taken the quotes away, so a formula goes on past blanks and "!=". */
+static clf_status read_formula(parser *p, const filter *used, const char **value)
+{
+    const char *begin = p->at, *end;
+    do {
+        while (!ends_formula(p->at) && !is_blank(*p->at))
+            p->at++;
+        end = p->at;
+        peek(p);
+    } while (!ends_formula(p->at) && !starts_argument(p, used));
+    return keep_value(p, begin, end, true, value);
 }
 
 static clf_status parse_argument(parser *p, call *use)
@@ -119,6 +154,8 @@ static clf_status parse_argument(parser *p, call *use)
         CLF_TRY(read_image(p, &arg.image));
     else if (peek(p) == '"' || peek(p) == '\'')
         CLF_TRY(read_quoted(p, &arg.text));
+    else if (index >= 0 && used->about.params[index].type == CLF_PARAM_FORMULA)
+        CLF_TRY(read_formula(p, used, &arg.text));
     else
         CLF_TRY(
             read_bare(p, index >= 0 && param_takes_lists(&used->about.params[index]), &arg.text));

@@ -6,8 +6,7 @@
 #include "plan.h"
 
 #include <inttypes.h>
-
-enum { POINTWISE_GPU_GROUP = 128, POINTWISE_GPU_STEPS = 8, POINTWISE_CPU_SAMPLES = 1 << 15 };
+#include <string.h>
 
 static const char *storage_type(clf_type type)
 {
@@ -21,49 +20,60 @@ static const resource *resource_of(const stage *s, clf_operand operand)
     return has_one ? &s->recorded.resources.at[operand.id - 1] : NULL;
 }
 
-static bool is_passed_by_value(const resource *used, constant_space space)
+bool is_passed_by_value(const resource *used, const launch *l)
 {
-    return used && used->kind == RESOURCE_CONSTANTS && space == IN_ARGUMENTS;
+    return used && (used->kind == RESOURCE_STEP_WORDS ||
+                    (used->kind == RESOURCE_CONSTANTS && l->space == IN_ARGUMENTS));
 }
 
-static void write_parameter(text *out, const resource *used, clf_operand operand, int i,
-                            constant_space space)
+/* The type in memory, which fused steps may have made another than the plugin's. */
+static clf_type stored_type(const stage *s, const resource *used)
+{
+    return used->kind == RESOURCE_OUTPUT ? s->out[used->index]->shape.type : used->view.type;
+}
+
+static void write_parameter(text *out, const stage *s, const launch *l, int i)
 {
     static const char *const scalars[] = {[CLF_OPERAND_INT] = "int",
                                           [CLF_OPERAND_FLOAT] = "float",
                                           [CLF_OPERAND_BORDER] = "clf_border"};
+    const resource *used = resource_of(s, l->operands[i]);
     if (!used)
-        text_format(out, "%s a%d", scalars[operand.kind], i);
-    else if (is_passed_by_value(used, space))
+        text_format(out, "%s a%d", scalars[l->operands[i].kind], i);
+    else if (is_passed_by_value(used, l))
         text_format(out, "const constants%d a%d", i, i);
     else
         text_format(out, "%s %s *restrict a%d",
                     used->kind == RESOURCE_CONSTANTS                               ? "CLF_READ_ONLY"
                     : used->kind == RESOURCE_INPUT || used->kind == RESOURCE_TABLE ? "global const"
                                                                                    : "global",
-                    storage_type(used->view.type), i);
-    if (operand.kind == CLF_OPERAND_VIEW)
+                    storage_type(stored_type(s, used)), i);
+    if (l->operands[i].kind == CLF_OPERAND_VIEW)
         text_format(out, ", clf_layout layout%d", i);
 }
 
-static void write_argument(text *out, const resource *used, clf_operand operand, int i,
-                           constant_space space)
+static void write_argument(text *out, const stage *s, const launch *l, int i)
 {
-    if (used && operand.kind == CLF_OPERAND_VIEW)
-        text_format(out, "clf_open((global uchar *)a%d, %d, %" PRId64 ", layout%d)", i,
-                    used->view.type, used->view.channels, i);
-    else if (is_passed_by_value(used, space))
+    const clf_operand_kind kind = l->operands[i].kind;
+    const resource *used = resource_of(s, l->operands[i]);
+    if (used && kind == CLF_OPERAND_VIEW) {
+        const bool is_fused = l->is_fused && used->kind == RESOURCE_OUTPUT;
+        text_format(out, "%sclf_open((global uchar *)a%d, %d, %" PRId64 ", layout%d)",
+                    is_fused ? "clf_fuse(" : "", i, stored_type(s, used), used->view.channels, i);
+        if (is_fused)
+            text_format(out, ", %d, &steps)", used->view.type);
+    } else if (is_passed_by_value(used, l)) {
         text_format(out, "(const void *)a%d.words", i);
-    else
-        text_format(out, "%sa%d", operand.kind == CLF_OPERAND_LOCAL ? "(local void *)" : "", i);
+    } else {
+        text_format(out, "%sa%d", kind == CLF_OPERAND_LOCAL ? "(local void *)" : "", i);
+    }
 }
 
-static void write_kernel(text *out, const stage *s, const clf_kernel *kernel, constant_space space)
+static void write_signature(text *out, const stage *s, const clf_kernel *kernel, const launch *l)
 {
-    const clf_operand *operands = kernel->operands;
-    for (int i = 0; operands[i].kind; i++) {
-        const resource *used = resource_of(s, operands[i]);
-        if (is_passed_by_value(used, space))
+    for (int i = 0; l->operands[i].kind; i++) {
+        const resource *used = resource_of(s, l->operands[i]);
+        if (is_passed_by_value(used, l))
             text_format(
                 out,
                 "typedef struct { float words[%zu] __attribute__((aligned(8))); } constants%d;\n",
@@ -73,111 +83,63 @@ static void write_kernel(text *out, const stage *s, const clf_kernel *kernel, co
                 kernel->group_size[0], kernel->group_size[1], kernel->group_size[2],
                 kernel->function);
     const char *separator = "";
-    for (int i = 0; operands[i].kind; i++) {
-        if (operands[i].kind == CLF_OPERAND_LOCAL)
+    for (int i = 0; l->operands[i].kind; i++) {
+        if (l->operands[i].kind == CLF_OPERAND_LOCAL)
             continue;
         text_format(out, "%s", separator);
-        write_parameter(out, resource_of(s, operands[i]), operands[i], i, space);
+        write_parameter(out, s, l, i);
         separator = ", ";
     }
-    text_format(out, ")\n{\n");
+    text_format(out, ")\n");
+}
+
+static void write_body(text *out, const stage *s, const clf_kernel *kernel, const launch *l)
+{
+    text_format(out, "{\n");
     /* Declared here rather than passed in: the size is then known to the compiler. */
-    for (int i = 0; operands[i].kind; i++)
-        if (operands[i].kind == CLF_OPERAND_LOCAL)
+    for (int i = 0; i < l->own_operands; i++)
+        if (l->operands[i].kind == CLF_OPERAND_LOCAL)
             text_format(out, "    local float a%d[%" PRId64 "] __attribute__((aligned(128)));\n", i,
-                        clf_max(1, clf_div_up((int64_t)operands[i].number, sizeof(float))));
+                        clf_max(1, clf_div_up((int64_t)l->operands[i].number, sizeof(float))));
+    for (int i = l->own_operands; l->operands[i].kind; i++) {
+        text_format(out, i == l->own_operands ? "    struct clf_steps steps = {" : ", ");
+        write_argument(out, s, l, i);
+        text_format(out, l->operands[i + 1].kind ? "" : "};\n");
+    }
     text_format(out, "    %s(", kernel->function);
-    for (int i = 0; operands[i].kind; i++) {
+    for (int i = 0; i < l->own_operands; i++) {
         text_format(out, "%s", i ? ", " : "");
-        write_argument(out, resource_of(s, operands[i]), operands[i], i, space);
+        write_argument(out, s, l, i);
     }
     text_format(out, ");\n}\n");
 }
 
-/* The C type in which a pointwise function gets a parameter, or NULL if it does not get it. */
-static const char *field_type(const clf_param *param)
+static void write_defines(text *out, const clf_define *define, bool for_headers)
 {
-    return param->type == CLF_PARAM_FLOAT    ? "float"
-           : param->type <= CLF_PARAM_CHOICE ? "int"
-                                             : NULL;
+    for (; define && define->name; define++)
+        if ((strncmp(define->name, "CLF_", 4) == 0) == for_headers)
+            text_format(out, "#define %s (%" PRId64 ")\n", define->name, define->value);
 }
 
-/* Hands the filter's value function to cl/pointwise.cl. */
-static void write_pointwise(text *out, const filter *owner)
-{
-    const char *name = owner->about.name;
-    text_format(out, "typedef struct {\n");
-    for (int i = 0; i < owner->param_count; i++) {
-        const clf_param *param = &owner->about.params[i];
-        if (field_type(param))
-            text_format(out, "    %s %s;\n", field_type(param), param->name);
-    }
-    text_format(out, "    int clf_channel, clf_channels;\n} %s_params, clf_params;\n", name);
-    text_format(out, "#include \"%s\"\n", owner->about.pointwise);
-    text_format(out, "#define clf_value %s\n#include <pointwise.cl>\n", name);
-}
-
-void write_entry(text *out, const stage *s, const clf_kernel *kernel, constant_space space)
+void write_entry(text *out, const stage *s, const clf_kernel *kernel, const launch *l)
 {
     static const char *const qualifiers[] = {[IN_ARGUMENTS] = "const",
                                              [IN_CONSTANT_MEMORY] = "constant",
                                              [IN_GLOBAL_MEMORY] = "global const"};
-    text_format(out, "#define CLF_READ_ONLY %s\n", qualifiers[space]);
+    text_format(out, "#define CLF_READ_ONLY %s\n", qualifiers[l->space]);
     text_format(out, "#define CLF_GROUP_SIZE(d) ((d) == 0 ? %du : (d) == 1 ? %du : %du)\n",
                 kernel->group_size[0], kernel->group_size[1], kernel->group_size[2]);
     const clf_traits *traits = &s->plan->facts->traits;
-    text_format(out, "#define CLF_CPU %d\n#define CLF_NVIDIA %d\n", traits->is_cpu,
-                traits->nvidia_capability);
-    for (const clf_define *define = kernel->defines; define && define->name; define++)
-        text_format(out, "#define %s (%" PRId64 ")\n", define->name, define->value);
+    text_format(out, "#define CLF_CPU %d\n#define CLF_NVIDIA %d\n#define CLF_FUSED %d\n",
+                traits->is_cpu, traits->nvidia_capability, l->is_fused);
+    write_defines(out, kernel->defines, true);
     text_format(out, "#include <image.cl>\n");
-    if (s->variant)
-        text_format(out, "#include \"%s\"\n", kernel->source);
-    else
-        write_pointwise(out, s->filter);
+    if (l->is_fused)
+        write_steps(out, s);
+    write_defines(out, kernel->defines, false);
+    text_format(out, s->variant ? "#include \"%s\"\n" : "#include <%s>\n", kernel->source);
     if (kernel->generated)
         text_format(out, "#line 1 \"generated\"\n%s\n", kernel->generated);
-    write_kernel(out, s, kernel, space);
-}
-
-static clf_memory pack_params(clf_builder *builder, const stage *s)
-{
-    clf_memory memory;
-    union {
-        float real;
-        int32_t integer;
-    } *field =
-        clf_constants(builder, ((size_t)s->filter->param_count + 2) * sizeof *field, &memory);
-    for (int i = 0; field && i < s->filter->param_count; i++) {
-        const clf_param *param = &s->filter->about.params[i];
-        if (param->type == CLF_PARAM_FLOAT)
-            field++->real = (float)s->values[i].number;
-        else if (field_type(param))
-            field++->integer = (int32_t)s->values[i].number;
-    }
-    return memory;
-}
-
-void record_pointwise(clf_builder *builder, const stage *s)
-{
-    const clf_traits *traits = builder->traits;
-    const clf_view *out = builder->out[0];
-    const int64_t row = clf_row_samples(out);
-    const int group =
-        traits->is_cpu ? 1 : (int)clf_min(POINTWISE_GPU_GROUP, (int64_t)traits->max_group_size);
-    const int steps = traits->is_cpu ? POINTWISE_CPU_SAMPLES / traits->lanes : POINTWISE_GPU_STEPS;
-    const int64_t rows = traits->is_cpu ? clf_div_up(POINTWISE_CPU_SAMPLES, row) : 1;
-
-    const clf_memory params = pack_params(builder, s);
-    clf_launch(builder,
-               &(clf_kernel){
-                   .source = "pointwise.cl",
-                   .function = "pointwise",
-                   .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*out),
-                                            CLF_INT(rows), CLF_MEMORY(params)),
-                   .defines = CLF_DEFINES({"CLF_LANES", traits->lanes}, {"CLF_STEPS", steps}),
-                   .groups = {clf_div_up(row, (int64_t)group * steps * traits->lanes),
-                              clf_div_up(out->box.extent[CLF_Y], rows), out->box.extent[CLF_Z]},
-                   .group_size = {group},
-               });
+    write_signature(out, s, kernel, l);
+    write_body(out, s, kernel, l);
 }

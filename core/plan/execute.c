@@ -84,7 +84,7 @@ static clf_status gather_arguments(const run *r, pass *p, stage *s, int now,
         size_t value_size = 0;
         if (operand->kind == CLF_OPERAND_VIEW || operand->kind == CLF_OPERAND_MEMORY) {
             const resource *used = &s->recorded.resources.at[operand->id - 1];
-            if (used->kind == RESOURCE_CONSTANTS && l->space == IN_ARGUMENTS) {
+            if (is_passed_by_value(used, l)) {
                 const constants *slot = &s->recorded.constants.at[used->index];
                 arguments[(*count)++] = (kernel_argument){used->bytes, slot->wanted.at};
                 continue;
@@ -118,11 +118,14 @@ static clf_status execute_launch(run *r, pass *p, stage *s, int now)
     if (!l->kernel) {
         char function[256];
         snprintf(function, sizeof function, "run_%s", s->recorded.strings.chars + l->function);
-        CLF_TRY(device_kernel(r->dev, s->filter->plugin->sources,
-                              s->recorded.strings.chars + l->entry, function, &l->kernel, r->err));
+        const clf_source *sources[1 + MAX_STEPS] = {s->filter->plugin->sources};
+        for (int k = 0; k < s->step_count; k++)
+            sources[1 + k] = s->steps[k].stage->filter->plugin->sources;
+        CLF_TRY(device_kernel(r->dev, sources, s->recorded.strings.chars + l->entry, function,
+                              &l->kernel, r->err));
     }
-    operand_storage storage[MAX_OPERANDS];
-    kernel_argument arguments[2 * MAX_OPERANDS];
+    operand_storage storage[CLF_COUNT(l->operands)];
+    kernel_argument arguments[2 * CLF_COUNT(l->operands)];
     size_t count = 0;
     CLF_TRY(gather_arguments(r, p, s, now, storage, arguments, &count));
     CLF_TRY(device_set_arguments(l->kernel, arguments, count, r->err));
@@ -131,7 +134,7 @@ static clf_status execute_launch(run *r, pass *p, stage *s, int now)
     double seconds;
     CLF_TRY(launch_paced(r, l, &s->paces.at[now], &seconds));
     if (r->options.profile)
-        r->options.profile(r->options.user, s->filter->about.name, name, seconds);
+        r->options.profile(r->options.user, label_stage(s).chars, name, seconds);
     return CLF_OK;
 }
 
@@ -161,7 +164,7 @@ static clf_status fetch_values(const run *r, node *image, const placement *place
 
 clf_status execute_stage(run *r, pass *p, stage *s)
 {
-    for (int port = 0; port < s->filter->input_count; port++) {
+    for (int port = 0; port < s->input_count; port++) {
         if (!s->in[port] || s->reach[port].access != CLF_ACCESS_VALUES)
             continue;
         s->recorded.valid = false;

@@ -2,6 +2,21 @@
 #include "plan.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+stage_label label_stage(const stage *s)
+{
+    stage_label named;
+    snprintf(named.chars, sizeof named.chars, "%s", s->filter->about.name);
+    for (int k = 0; k < s->step_count; k++) {
+        const size_t used = strlen(named.chars);
+        if (s->steps[k].stage != s)
+            snprintf(named.chars + used, sizeof named.chars - used, "+%s",
+                     s->steps[k].stage->filter->about.name);
+    }
+    return named;
+}
 
 static void write_extents(text *out, const int64_t extent[CLF_AXES])
 {
@@ -12,7 +27,8 @@ static void write_extents(text *out, const int64_t extent[CLF_AXES])
 
 static void write_stage(text *out, const stage *s)
 {
-    text_format(out, "  %s -> %s", s->filter->about.name, describe_shape(&s->out[0]->shape).chars);
+    text_format(out, "  %s -> %s", s->filter->about.name,
+                describe_shape(&s->own_result->shape).chars);
     const clf_reach *reach = &s->reach[0];
     if (reach->access == CLF_ACCESS_WINDOW)
         text_format(out, "; halo %" PRId64 ",%" PRId64 ",%" PRId64, reach->halo[CLF_X],
@@ -28,6 +44,10 @@ static void write_stage(text *out, const stage *s)
                     s->recorded.strings.chars + l->name, l->groups[0], l->groups[1], l->groups[2],
                     l->local[0], l->local[1], l->local[2]);
     }
+    for (const fused_step *one = s->steps; one < s->steps + s->step_count; one++)
+        if (one->stage != s)
+            text_format(out, "    fused: %s -> %s\n", one->stage->filter->about.name,
+                        describe_shape(&one->stage->own_result->shape).chars);
 }
 
 static void write_pass(text *out, const pass *p, size_t number)

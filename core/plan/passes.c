@@ -55,7 +55,7 @@ static bool include_stages(const clf_plan *plan, pass *p)
             if (included)
                 pass_find(p, s->out[port])->is_source = false;
         }
-        for (int port = 0; included && port < s->filter->input_count; port++)
+        for (int port = 0; included && port < s->input_count; port++)
             included = !s->in[port] || include_node(p, s->in[port]);
         if (!included)
             return false;
@@ -107,7 +107,7 @@ static void mark_kept(const clf_plan *plan)
 {
     for (size_t i = 0; i < plan->stages.count; i++) {
         const stage *s = plan->stages.at[i];
-        for (int port = 0; port < s->filter->input_count; port++)
+        for (int port = 0; port < s->input_count; port++)
             if (s->in[port] && s->reach[port].access != CLF_ACCESS_WINDOW)
                 keep(s->in[port]);
         if (!s->tileable)

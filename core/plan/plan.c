@@ -43,8 +43,8 @@ static clf_status add_stages(clf_plan *plan, const clf_graph *graph, node **node
 
 static void drop_unneeded_stages(clf_plan *plan)
 {
-    for (size_t i = plan->stages.count; i-- > 0;) {
-        stage *s = plan->stages.at[i];
+    for (size_t i = plan->configured.count; i-- > 0;) {
+        stage *s = plan->configured.at[i];
         for (int port = 1; port < s->filter->output_count; port++)
             s->out[0]->needed |= s->out[port]->needed;
         for (int port = 0; port < s->filter->input_count; port++)
@@ -52,10 +52,10 @@ static void drop_unneeded_stages(clf_plan *plan)
                 s->in[port]->needed |= s->out[0]->needed;
     }
     size_t count = 0;
-    for (size_t i = 0; i < plan->stages.count; i++)
-        if (plan->stages.at[i]->out[0]->needed)
-            plan->stages.at[count++] = plan->stages.at[i];
-    plan->stages.count = count;
+    for (size_t i = 0; i < plan->configured.count; i++)
+        if (plan->configured.at[i]->out[0]->needed)
+            plan->configured.at[count++] = plan->configured.at[i];
+    plan->configured.count = count;
 }
 
 static clf_status configure(clf_plan *plan, const clf_graph *graph, const clf_image *const *inputs,
@@ -77,8 +77,9 @@ static clf_status fit_to_device(clf_plan *plan, clf_error *err)
     plan->facts = dev->facts;
     context_unlock(plan->context);
 
-    for (size_t i = 0; i < plan->stages.count; i++)
-        CLF_TRY(tuning_choose_variant(plan->stages.at[i], err));
+    for (size_t i = 0; i < plan->configured.count; i++)
+        CLF_TRY(tuning_choose_variant(plan->configured.at[i], err));
+    CLF_TRY(fusion_choose(plan, err));
     CLF_TRY(passes_choose(plan, err));
     for (size_t i = 0; i < plan->passes.count; i++) {
         const pass *p = &plan->passes.at[i];
@@ -96,8 +97,8 @@ static clf_status build(clf_plan *plan, const clf_graph *graph, const clf_image 
     CLF_TRY(tuning_parse(plan, plan->options.tuning, err));
     plan->options.tuning = NULL; /* the caller's string */
     CLF_TRY(configure(plan, graph, inputs, err));
-    if (!plan->options.reference)
-        CLF_TRY(fit_to_device(plan, err));
+    plan->options.unfused |= plan->options.reference;
+    CLF_TRY(plan->options.reference ? fusion_choose(plan, err) : fit_to_device(plan, err));
     plan_explain(plan);
     return plan->explanation.failed ? OUT_OF_MEMORY(err) : CLF_OK;
 }
@@ -133,9 +134,9 @@ void clf_plan_destroy(clf_plan **handle)
     if (!plan)
         return;
     passes_free(plan);
-    for (size_t i = 0; i < plan->stages.count; i++) {
-        recording_free(&plan->stages.at[i]->recorded);
-        free(plan->stages.at[i]->paces.at);
+    for (size_t i = 0; i < plan->configured.count; i++) {
+        recording_free(&plan->configured.at[i]->recorded);
+        free(plan->configured.at[i]->paces.at);
     }
     for (size_t i = 0; i < plan->nodes.count; i++) {
         clf_metadata_destroy(&plan->nodes.at[i]->metadata);
@@ -143,6 +144,7 @@ void clf_plan_destroy(clf_plan **handle)
     }
     free(plan->passes.at);
     free(plan->stages.at);
+    free(plan->configured.at);
     free(plan->nodes.at);
     free(plan->tuning.at);
     free(plan->explanation.chars);

@@ -11,7 +11,7 @@
 #include "context.h"
 #include "graph/graph.h"
 
-enum { MAX_OPERANDS = 32, MAX_SCRATCH = 64, MAX_PIECES = 8 };
+enum { MAX_OPERANDS = 32, MAX_SCRATCH = 64, MAX_PIECES = 8, MAX_STEPS = 16 };
 
 typedef struct stage stage;
 
@@ -32,6 +32,7 @@ typedef struct node {
     stage *producer; /* NULL for an input */
     int input;       /* which input it is */
     bool needed;     /* by some output */
+    int readers;     /* stages and outputs */
     bool kept;       /* finished by a pass of its own, and then held whole in `storage` */
     allocation storage;
 
@@ -51,6 +52,7 @@ typedef enum resource_kind {
     RESOURCE_OUTPUT,
     RESOURCE_SCRATCH,
     RESOURCE_CONSTANTS,
+    RESOURCE_STEP_WORDS, /* constants that are always passed by value */
     RESOURCE_TABLE,
 } resource_kind;
 
@@ -78,7 +80,10 @@ typedef enum constant_space {
 typedef struct launch {
     constant_space space;
     size_t entry, function, name; /* offsets of strings in the recording's `strings` */
-    clf_operand operands[MAX_OPERANDS + 1];
+    /* The function's own, and then what any steps need: their words and their side images. */
+    clf_operand operands[MAX_OPERANDS + MAX_PORTS + 1];
+    int own_operands;
+    bool is_fused;
     size_t groups[3], local[3];
     double operations; /* as stated, or 0 */
     double work;       /* the same, or else a guess, for the progress */
@@ -100,12 +105,14 @@ typedef struct piece {
 typedef struct recording {
     bool valid;
     piece boxes;
+    clf_view views[MAX_PORTS]; /* of the inputs */
     LIST(resource) resources;
     LIST(launch) launches;
     text strings;
     LIST(constants) constants; /* kept from one recording to the next */
     size_t constants_used;
     size_t scratch_bytes[MAX_SCRATCH];
+    clf_stores stores; /* the least of the launches that take the first output */
 } recording;
 
 /* How fast one of a stage's launches went when it was last timed. */
@@ -113,6 +120,14 @@ typedef struct pace {
     cl_kernel kernel;
     double seconds_a_group;
 } pace;
+
+enum { RUNNING_VALUE = -1 };
+
+/* A pointwise stage that is applied as a kernel stores. */
+typedef struct fused_step {
+    const stage *stage;
+    int ports[MAX_PORTS]; /* for each of its inputs, the host's port or RUNNING_VALUE */
+} fused_step;
 
 struct stage {
     clf_stage api; /* first, so that the services can get from it to the rest */
@@ -122,6 +137,11 @@ struct stage {
     clf_value *values;
     node *in[MAX_PORTS], *out[MAX_PORTS];
     node *forwarded[MAX_PORTS];
+    int input_count;  /* the filter's, and then the steps' side images */
+    node *own_result; /* out[0] is the last step's */
+    fused_step steps[MAX_STEPS];
+    int step_count;
+    bool stays_unfused;
     clf_reach reach[MAX_PORTS];
     bool tileable;
     const clf_variant *variant; /* NULL for a pointwise filter */
@@ -171,7 +191,8 @@ struct clf_plan {
     LIST(setting) tuning;
     arena memory;
     LIST(node *) nodes;
-    LIST(stage *) stages; /* each after the stages that it reads from */
+    /* Each comes after the stages that it reads from. `stages` leaves out the fused ones. */
+    LIST(stage *) configured, stages;
     size_t input_count, output_count;
     const char *input_names[MAX_GRAPH_PORTS];
     node *inputs[MAX_GRAPH_PORTS], *outputs[MAX_GRAPH_PORTS];
@@ -207,8 +228,20 @@ void *builder_table(clf_builder *api, int64_t key, size_t bytes, clf_memory *mem
 int builder_tuned(clf_builder *api, const char *name, int fallback);
 void builder_launch(clf_builder *api, const clf_kernel *kernel);
 
-/* entry.c: the text around a plugin's function, and the launch of a pointwise filter */
-void write_entry(text *out, const stage *s, const clf_kernel *kernel, constant_space space);
+/* entry.c: the text around a plugin's function */
+void write_entry(text *out, const stage *s, const clf_kernel *kernel, const launch *l);
+bool is_passed_by_value(const resource *used, const launch *l);
+
+/* fusion.c: makes `stages` from `configured` */
+clf_status fusion_choose(clf_plan *plan, clf_error *err);
+
+/* steps.c. A word is one of the numbers that the steps' functions take. */
+int stage_words(const stage *s);
+int steps_words(const stage *host);
+bool steps_mix_channels(const stage *host);
+int first_side_port(const stage *host);
+clf_memory steps_pack(clf_builder *builder, const stage *host);
+void write_steps(text *out, const stage *host);
 void record_pointwise(clf_builder *builder, const stage *s);
 
 /* tuning.c */
@@ -247,5 +280,10 @@ uint64_t slabs_bytes(const clf_plan *plan, const pass *p);
 
 /* explain.c */
 void plan_explain(clf_plan *plan);
+/* Such as "gaussian+relu". */
+typedef struct stage_label {
+    char chars[256];
+} stage_label;
+stage_label label_stage(const stage *s);
 
 #endif

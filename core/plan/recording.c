@@ -115,13 +115,51 @@ static void note_operands(stage *s, const clf_operand *operands, launch *added)
             stage_fail(s, CLF_ERROR_PLUGIN, "operand %d of a launch is not valid", i + 1);
             return;
         }
-        added->operands[i] = operand;
+        added->operands[added->own_operands++] = operand;
         if (names_resource) {
             used->last_launch = (int)recorded->launches.count;
             if (used->first_launch < 0)
                 used->first_launch = used->last_launch;
         }
     }
+}
+
+static clf_stores stores_of(const stage *s, const clf_kernel *kernel, const resource *output)
+{
+    if (kernel->stores)
+        return kernel->stores;
+    const bool is_plain = output->first_launch == output->last_launch &&
+                          !s->filter->uses_image_data && !uses_image_data(kernel->generated);
+    return is_plain ? CLF_STORES_SAMPLES : CLF_STORES_BITS;
+}
+
+/* If the launch writes the stage's result, notes how, and gives it the operands of any steps. */
+static void note_result(clf_builder *api, const clf_kernel *kernel, launch *added)
+{
+    stage *s = stage_of(api);
+    recording *recorded = &s->recorded;
+    const int id = api->out[0]->id;
+    if (recorded->resources.at[id - 1].last_launch != (int)recorded->launches.count)
+        return;
+    clf_stores stores = stores_of(s, kernel, &recorded->resources.at[id - 1]);
+    for (int i = 0; i < added->own_operands; i++)
+        if (added->operands[i].kind == CLF_OPERAND_MEMORY && added->operands[i].id == id)
+            stores = CLF_STORES_BITS;
+    recorded->stores = stores < recorded->stores ? stores : recorded->stores;
+    if (s->step_count == 0)
+        return;
+    if (stores < (steps_mix_channels(s) ? CLF_STORES_PIXELS : CLF_STORES_SAMPLES))
+        stage_fail(s, CLF_ERROR_PLUGIN, "its kernels store differently from tile to tile");
+    const clf_memory words = steps_pack(api, s);
+    if (has_failed(s))
+        return;
+    recorded->resources.at[words.id - 1].kind = RESOURCE_STEP_WORDS;
+    added->is_fused = true;
+    clf_operand *next = added->operands + added->own_operands;
+    *next++ = CLF_MEMORY(words);
+    for (int port = first_side_port(s); port < s->input_count; port++)
+        if (s->in[port])
+            *next++ = CLF_VIEW(recorded->views[port]);
 }
 
 /* NVIDIA's driver reads `constant` pointers as it reads global memory. Only a kernel's arguments
@@ -136,6 +174,7 @@ static constant_space choose_space(const stage *s, const clf_operand *operand)
         bytes += is_constants ? used->bytes : 0;
         count += is_constants;
         other_bytes += operand->kind == CLF_OPERAND_VIEW ? sizeof(kernel_layout) + 8 : 8;
+        other_bytes += used && used->kind == RESOURCE_STEP_WORDS ? used->bytes : 0;
     }
     const clf_traits *traits = &s->plan->facts->traits;
     if (traits->nvidia_capability && bytes + other_bytes <= NVIDIA_ARGUMENT_BYTES)
@@ -183,6 +222,8 @@ void builder_launch(clf_builder *api, const clf_kernel *given)
     launch added = {0};
     check_names(s, &kernel);
     note_operands(s, kernel.operands, &added);
+    if (!has_failed(s))
+        note_result(api, &kernel, &added);
     if (has_failed(s))
         return;
     fill_in_grid(api, &kernel);
@@ -193,7 +234,6 @@ void builder_launch(clf_builder *api, const clf_kernel *given)
     const double samples = (double)(clf_volume(api->out[0]->box.extent) * api->out[0]->channels);
     added.operations = kernel.operations > 0 ? kernel.operations : 0;
     added.work = kernel.operations > 0 ? kernel.operations : GUESSED_OPERATIONS_A_SAMPLE * samples;
-    kernel.operands = added.operands;
     added.space = choose_space(s, added.operands);
 
     text *strings = &recorded->strings;
@@ -203,7 +243,7 @@ void builder_launch(clf_builder *api, const clf_kernel *given)
     added.function = strings->length;
     text_append(strings, kernel.function, strlen(kernel.function) + 1);
     added.entry = strings->length;
-    write_entry(strings, s, &kernel, added.space);
+    write_entry(strings, s, &kernel, &added);
     text_append(strings, "", 1);
     if (strings->failed || !LIST_PUSH(recorded->launches, added))
         stage_fail(s, CLF_ERROR_MEMORY, "out of host memory");
@@ -236,7 +276,7 @@ static void assign_scratch(stage *s)
 static const clf_view *add_port(stage *s, resource_kind kind, int port, const clf_box *box,
                                 clf_view *view)
 {
-    const node *image = kind == RESOURCE_INPUT ? s->in[port] : s->out[port];
+    const node *image = kind == RESOURCE_INPUT ? s->in[port] : port ? s->out[port] : s->own_result;
     if (!image)
         return NULL;
     *view = (clf_view){.type = image->shape.type, .channels = image->shape.channels, .box = *box};
@@ -265,17 +305,21 @@ clf_status stage_record(stage *s, const piece *boxes, clf_error *err)
     recorded->strings.length = 0;
     recorded->strings.failed = false;
 
-    clf_view in_views[MAX_PORTS], out_views[MAX_PORTS];
+    recorded->stores = CLF_STORES_PIXELS;
+
+    clf_view out_views[MAX_PORTS];
     const clf_view *in[MAX_PORTS], *out[MAX_PORTS];
     const double *values[MAX_PORTS];
     for (int port = 0; port < MAX_PORTS; port++) {
-        in[port] = add_port(s, RESOURCE_INPUT, port, &boxes->in[port], &in_views[port]);
+        in[port] = add_port(s, RESOURCE_INPUT, port, &boxes->in[port], &recorded->views[port]);
+        in[port] = port < s->filter->input_count ? in[port] : NULL;
         out[port] = add_port(s, RESOURCE_OUTPUT, port, &boxes->out, &out_views[port]);
         const bool is_read = s->in[port] && s->reach[port].access == CLF_ACCESS_VALUES;
         values[port] = is_read ? stage_values(s, s->in[port]) : NULL;
     }
     clf_builder builder = {sizeof builder, &s->api, &s->plan->facts->traits, in, out, values};
     builder.variant = s->variant ? (int)(s->variant - s->filter->about.variants) : 0;
+    builder.stored_type = s->out[0]->shape.type;
     if (!has_failed(s) && s->variant)
         s->variant->record(&builder);
     else if (!has_failed(s))

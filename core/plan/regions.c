@@ -114,7 +114,7 @@ void regions_propagate(const stage *s)
     for (int port = 0; port < s->filter->output_count; port++)
         region_require(s->out[port], &box);
 
-    for (int port = 0; port < s->filter->input_count; port++) {
+    for (int port = 0; port < s->input_count; port++) {
         if (!s->in[port])
             continue;
         for (int axis = 0; axis < CLF_AXES; axis++)
@@ -180,7 +180,7 @@ clf_box region_locate(const node *image, const clf_box *part)
 piece stage_piece(const stage *s, const clf_box *out)
 {
     piece boxes = {.out = *out};
-    for (int port = 0; port < s->filter->input_count; port++) {
+    for (int port = 0; port < s->input_count; port++) {
         for (int axis = 0; s->in[port] && axis < CLF_AXES; axis++) {
             const int64_t length = s->in[port]->shape.extent[axis];
             span in = dependency(s, port, axis, span_of(out, axis));

@@ -24,7 +24,7 @@ static void widen_probe(const stage *s, int axis, piece *probe)
     const int count = region_parts(s->out[0], parts);
     for (int i = 0; i < count; i++) {
         const piece boxes = stage_piece(s, &parts[i]);
-        for (int port = 0; port < s->filter->input_count; port++) {
+        for (int port = 0; port < s->input_count; port++) {
             if (boxes.in[port].extent[axis] <= probe->in[port].extent[axis])
                 continue;
             probe->in[port].extent[axis] = boxes.in[port].extent[axis];
@@ -59,7 +59,7 @@ static bool needs_buffer(const pass *p, const pass_node *member)
 {
     bool wraps = false;
     for (size_t i = 0; i < p->stages.count; i++)
-        for (int port = 0; port < MAX_PORTS; port++)
+        for (int port = 0; port < p->stages.at[i]->input_count; port++)
             wraps |= p->stages.at[i]->reach[port].wraps;
     return !member->node->kept || (wraps && !(p->keeps && member->is_target));
 }
@@ -95,7 +95,7 @@ static void release_if_done(const pass *p, const node *image, size_t stages_done
     if (!member || member->is_target || member->buffer < 0)
         return;
     for (size_t i = stages_done; i < p->stages.count; i++)
-        for (int port = 0; port < p->stages.at[i]->filter->input_count; port++)
+        for (int port = 0; port < p->stages.at[i]->input_count; port++)
             if (p->stages.at[i]->in[port] == image)
                 return;
     busy[member->buffer] = false;

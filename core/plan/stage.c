@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_NESTING = 16, MAX_VALUES = 1 << 24 };
+enum { MAX_NESTING = 16, MAX_VALUES = 1 << 24, MAX_MIXED_CHANNELS = 16, MAX_NUMBERS = 64 };
 
 static stage *stage_of(const clf_stage *api)
 {
@@ -242,8 +242,30 @@ static void check_reach(stage *s, int port)
     s->tileable |= reach->access == CLF_ACCESS_WINDOW;
 }
 
+static void check_pointwise(const stage *s)
+{
+    const clf_shape *first = &s->in[0]->shape;
+    for (int port = 1; port < s->filter->input_count; port++) {
+        const clf_shape *side = s->in[port] ? &s->in[port]->shape : first;
+        if (!same_extents(side, first) || (side->channels != first->channels && side->channels > 1))
+            stage_fail(s, CLF_ERROR_IMAGE,
+                       "the input '%s' (%s) must have the size of the first (%s), and its channels "
+                       "or one",
+                       s->filter->about.inputs[port].name, describe_shape(side).chars,
+                       describe_shape(first).chars);
+    }
+    if (s->filter->about.mixes_channels && first->channels > MAX_MIXED_CHANNELS)
+        stage_fail(s, CLF_ERROR_IMAGE, "it takes at most %d channels", MAX_MIXED_CHANNELS);
+    if (s->out[0]->shape.channels != first->channels || s->api.number_count > MAX_NUMBERS)
+        stage_fail(s, CLF_ERROR_PLUGIN,
+                   "a pointwise filter keeps the channels, and has at most %d numbers",
+                   MAX_NUMBERS);
+}
+
 static void check_declarations(stage *s)
 {
+    if (s->filter->about.pointwise)
+        check_pointwise(s);
     for (int port = 0; port < s->filter->input_count; port++)
         if (s->in[port])
             check_reach(s, port);
@@ -284,12 +306,13 @@ static clf_status attach_ports(stage *s, const call *use, clf_error *err)
         s->out[port]->producer = s;
         s->out_shapes[port] = &s->out[port]->shape;
     }
+    s->own_result = s->out[0];
     return CLF_OK;
 }
 
 clf_status stage_create(clf_plan *plan, const call *use, node **outputs, clf_error *err)
 {
-    if (plan->nesting == MAX_NESTING || plan->stages.count >= (size_t)4 * MAX_STAGES)
+    if (plan->nesting == MAX_NESTING || plan->configured.count >= (size_t)4 * MAX_STAGES)
         return CLF_FAIL(err, CLF_ERROR_PLUGIN, "filters add too many stages, or nest too deeply");
     stage *s = arena_allocate(&plan->memory, 1, sizeof *s);
     if (!s)
@@ -306,8 +329,8 @@ clf_status stage_create(clf_plan *plan, const call *use, node **outputs, clf_err
     adopt_values(s, use->values);
     CLF_TRY(stage_outcome(s, err));
 
-    if (s->filter->about.pointwise)
-        s->reach[0].access = CLF_ACCESS_WINDOW;
+    for (int port = 0; s->filter->about.pointwise && port < s->filter->input_count; port++)
+        s->reach[port].access = CLF_ACCESS_WINDOW;
     plan->nesting++;
     if (s->filter->about.configure)
         s->filter->about.configure(&s->api);
@@ -317,5 +340,5 @@ clf_status stage_create(clf_plan *plan, const call *use, node **outputs, clf_err
 
     for (int port = 0; port < s->filter->output_count; port++)
         outputs[port] = s->forwarded[port] ? s->forwarded[port] : s->out[port];
-    return s->forwarded[0] || LIST_PUSH(plan->stages, s) ? CLF_OK : OUT_OF_MEMORY(err);
+    return s->forwarded[0] || LIST_PUSH(plan->configured, s) ? CLF_OK : OUT_OF_MEMORY(err);
 }

@@ -31,6 +31,11 @@ const char *find_source(const clf_source *sources, const char *name)
     return NULL;
 }
 
+bool uses_image_data(const char *source)
+{
+    return source && (strstr(source, ".data") || strstr(source, "->data"));
+}
+
 /* Every descriptor struct starts with a string, which is NULL in the entry that ends an array. */
 static void *import_array(arena *memory, const void *raw, size_t raw_size, size_t size, int *count)
 {
@@ -65,7 +70,7 @@ static clf_status check_param(const filter *owner, int index, arena *memory, clf
     const clf_param *param = &owner->about.params[index];
     if (!is_identifier(param->name) || find_param(owner, param->name) != index)
         return INVALID(err, "the parameter name '%s' is invalid or used twice", param->name);
-    if (param->type < CLF_PARAM_FLOAT || param->type > CLF_PARAM_MATRIX || !param->help)
+    if (param->type < CLF_PARAM_FLOAT || param->type > CLF_PARAM_FORMULA || !param->help)
         return INVALID(err, "the parameter %s needs a type and help", param->name);
     if (!(param->min <= param->max))
         return INVALID(err, "the parameter %s has its minimum above its maximum", param->name);
@@ -102,8 +107,10 @@ static clf_status check_methods(const filter *owner, clf_error *err)
         return INVALID(err, "give exactly one of record, variants and pointwise");
     if (about->pointwise && !find_source(owner->plugin->sources, about->pointwise))
         return INVALID(err, "the plugin has no source called %s", about->pointwise);
-    if (about->pointwise && (owner->input_count != 1 || owner->output_count != 1))
-        return INVALID(err, "a pointwise filter has one input and one output");
+    if (about->pointwise && owner->output_count != 1)
+        return INVALID(err, "a pointwise filter has one output");
+    if (about->mixes_channels && (!about->pointwise || owner->input_count != 1))
+        return INVALID(err, "only a pointwise filter with one input can mix channels");
     for (const clf_variant *variant = about->variants; variant->name; variant++)
         if (!is_identifier(variant->name) || !variant->record)
             return INVALID(err, "the variant '%s' needs a plain name and record", variant->name);
@@ -126,6 +133,14 @@ static clf_status check_filter(const filter *owner, arena *memory, clf_error *er
     return check_methods(owner, err);
 }
 
+static bool sources_use_data(const clf_source *source)
+{
+    for (; source->name; source++)
+        if (uses_image_data(source->text))
+            return true;
+    return false;
+}
+
 static clf_status make_record_a_variant(clf_filter *about, arena *memory, clf_error *err)
 {
     clf_variant *variants = arena_allocate(memory, 2, sizeof *variants);
@@ -145,6 +160,7 @@ clf_status descriptor_import(const clf_plugin_info *plugin, const clf_filter *ra
     CLF_TRY(check_sizes(plugin, err));
     clf_filter *about = &imported->about;
     imported->plugin = plugin;
+    imported->uses_image_data = sources_use_data(plugin->sources);
     memcpy(about, raw, (size_t)clf_min(plugin->filter_size, sizeof *about));
     if (!is_identifier(about->name))
         return INVALID(err, "a filter's name must be made of letters, digits and underscores");

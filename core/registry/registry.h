@@ -11,6 +11,7 @@ typedef struct filter {
     clf_filter about;
     int param_count, input_count, output_count;
     const clf_plugin_info *plugin;
+    bool uses_image_data; /* in some source of its plugin */
 } filter;
 
 typedef struct registry {
@@ -34,6 +35,8 @@ clf_status descriptor_import(const clf_plugin_info *plugin, const clf_filter *ra
 int find_param(const filter *owner, const char *name);
 int find_input(const filter *owner, const char *name);
 const char *find_source(const clf_source *sources, const char *name);
+/* Whether OpenCL C might go round an image's loads and stores. */
+bool uses_image_data(const char *source);
 
 /* value.c: a parameter's value, checked against its type and range. Per-axis values stay in `list`
  * until the image's rank is known. */

@@ -138,6 +138,7 @@ clf_status value_from_text(const clf_param *param, const char *string, arena *me
     *value = (clf_value){0};
     switch (param->type) {
     case CLF_PARAM_TEXT:
+    case CLF_PARAM_FORMULA:
         value->given = true;
         value->text = arena_string(memory, string, strlen(string));
         return value->text ? CLF_OK : OUT_OF_MEMORY(err);
@@ -153,7 +154,8 @@ clf_status value_from_text(const clf_param *param, const char *string, arena *me
 clf_status value_from_numbers(const clf_param *param, const clf_arg *arg, arena *memory,
                               clf_value *value, clf_error *err)
 {
-    if (param->type == CLF_PARAM_TEXT || param->type == CLF_PARAM_CHOICE)
+    if (param->type == CLF_PARAM_TEXT || param->type == CLF_PARAM_FORMULA ||
+        param->type == CLF_PARAM_CHOICE)
         return WRONG(err, "%s takes text, not numbers", param->name);
     const size_t count = arg->count ? arg->count : 1;
     const size_t columns = arg->columns ? arg->columns : count;

@@ -233,6 +233,7 @@ typedef struct clf_plan_options {
     /* Longer launches are cut into parts. Default: 0.1, though on a CPU only for a run that has a
      * `progress` or `cancelled` callback. */
     double launch_seconds;
+    bool unfused; /* gives each pointwise stage a launch of its own */
 } clf_plan_options;
 
 typedef struct clf_run_options {

@@ -19,7 +19,7 @@
 #ifndef CLFILTER_PLUGIN_H
 #define CLFILTER_PLUGIN_H
 
-#include "types.h"
+#include "arrays.h"
 
 #include <stdarg.h>
 
@@ -44,7 +44,8 @@ typedef enum clf_param_type {
     CLF_PARAM_INT_AXES,
     CLF_PARAM_FLOAT_LIST,
     CLF_PARAM_INT_LIST,
-    CLF_PARAM_MATRIX, /* rows split by `/`, planes by `//` */
+    CLF_PARAM_MATRIX,  /* rows split by `/`, planes by `//` */
+    CLF_PARAM_FORMULA, /* text that needs no quotes: it runs on to the next parameter */
 } clf_param_type;
 
 typedef struct clf_param {
@@ -78,20 +79,6 @@ typedef struct clf_port {
     unsigned types;                     /* CLF_TYPE_BITs; 0 for all */
     int64_t min_channels, max_channels; /* 0 for no limit */
 } clf_port;
-
-/* What lies beyond an image's edge, with SciPy's meanings. */
-typedef enum clf_border_mode {
-    CLF_MIRROR,   /* c b | a b c d | c b */
-    CLF_REFLECT,  /* b a | a b c d | d c */
-    CLF_NEAREST,  /* a a | a b c d | d d */
-    CLF_WRAP,     /* c d | a b c d | a b */
-    CLF_CONSTANT, /* v v | a b c d | v v */
-} clf_border_mode;
-
-typedef struct clf_border {
-    int32_t mode;
-    float value;
-} clf_border;
 
 /* The parameters that every windowed filter lists; clf_stage_border reads them. */
 // clang-format off
@@ -142,6 +129,10 @@ struct clf_stage {
     clf_reach *const *reach;     /* by input port */
     int64_t alignment[CLF_AXES]; /* output tiles start on multiples of this; 0 means 1 */
     void *state;                 /* for the later steps to read */
+    /* For a pointwise filter's function, in memory that lasts as long as the stage: */
+    const float *numbers; /* its `clf_numbers`; as many for each stage, and at most 64 */
+    size_t number_count;
+    const char *generated; /* OpenCL C that follows the source, and defines the function */
 };
 
 /* ---- Recording ---------------------------------------------------------------------------- */
@@ -179,7 +170,8 @@ struct clf_builder {
     /* By input port, for CLF_ACCESS_VALUES: the samples, channels fastest, then x. While the
      * plan is only being sized they are all 1. */
     const double *const *values;
-    int variant; /* which of the filter's variants this is */
+    int variant;          /* which of the filter's variants this is */
+    clf_type stored_type; /* of the first output, after any stages that are fused into this one */
 };
 
 typedef enum clf_operand_kind {
@@ -214,6 +206,16 @@ typedef struct clf_define {
 #define CLF_OPERANDS(...) ((const clf_operand[]){__VA_ARGS__, {0}})
 #define CLF_DEFINES(...)  ((const clf_define[]){__VA_ARGS__, {0}})
 
+/* How a kernel writes the stage's output, which decides what the core can fuse into it. */
+typedef enum clf_stores {
+    /* SAMPLES if one launch takes the output and the plugin's sources never use an image's
+     * `data`, and otherwise BITS. */
+    CLF_STORES_UNSTATED,
+    CLF_STORES_BITS,    /* in any way, and it may read the output too. Nothing is fused */
+    CLF_STORES_SAMPLES, /* only with clf_write, clf_store and their kin, and never reads it */
+    CLF_STORES_PIXELS,  /* through clf_finish_pixel, so that stages which mix channels fuse too */
+} clf_stores;
+
 /* A launch of an OpenCL C function, for which the core writes the `kernel` entry point. Each
  * combination of defines, group size, sample types and channel counts is compiled once. The core
  * may cut a launch between any two work-groups, so keep each of them short. */
@@ -231,6 +233,7 @@ typedef struct clf_kernel {
     double operations;
     /* OpenCL C that the plugin wrote for this stage, or NULL. It follows the source. */
     const char *generated;
+    clf_stores stores;
 } clf_kernel;
 
 /* ---- Descriptors -------------------------------------------------------------------------- */
@@ -264,12 +267,6 @@ typedef struct clf_example {
     int64_t side_extent[CLF_AXES];
 } clf_example;
 
-/* An image for the reference to read or write: packed doubles, channels fastest, then x. */
-typedef struct clf_array {
-    double *samples;
-    int64_t extent[CLF_AXES], channels;
-} clf_array;
-
 typedef struct clf_source {
     const char *name, *text;
 } clf_source;
@@ -287,8 +284,10 @@ typedef struct clf_filter {
     void (*record)(clf_builder *builder);
     const clf_variant *variants;
     /* A pointwise filter names the source that defines `float NAME(float value, NAME_params p)`.
-     * The core declares that struct, with the filter's number, truth and choice parameters,
-     * and the value's `clf_channel` out of `clf_channels`. */
+     * The core declares that struct, with the filter's number, truth and choice parameters, a
+     * float for each further input, the value's `clf_channel` out of `clf_channels`, and its
+     * `int3 clf_position` within `clf_extent`. A further input has the first one's extents, and its
+     * channels or one. */
     const char *pointwise;
 
     const clf_tunable *tunables;
@@ -297,6 +296,9 @@ typedef struct clf_filter {
     /* Sees the first output in each run, to tell the user of it with clf_note. It is for a
      * statistic: the stage must declare no window, and the output must be small. */
     void (*report)(const clf_stage *stage, const double *samples);
+    /* The pointwise function is `void NAME(float *pixel, NAME_params p)`, and changes all of a
+     * pixel's channels, at most 16, in place. The filter has one input. */
+    bool mixes_channels;
 } clf_filter;
 
 typedef struct clf_plugin_info {
@@ -483,39 +485,6 @@ static inline void clf_launch(clf_builder *builder, const clf_kernel *kernel)
     builder->stage->core->launch(builder, kernel);
 }
 
-/* ---- Arithmetic that most filters need ---------------------------------------------------- */
-
-static inline int64_t clf_min(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline int64_t clf_max(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
-static inline int64_t clf_div_up(int64_t count, int64_t step)
-{
-    return (count + step - 1) / step;
-}
-
-static inline int64_t clf_round_up(int64_t count, int64_t step)
-{
-    return clf_div_up(count, step) * step;
-}
-
-/* Never negative. */
-static inline int64_t clf_modulo(int64_t value, int64_t period)
-{
-    return (value % period + period) % period;
-}
-
-static inline int64_t clf_volume(const int64_t extent[CLF_AXES])
-{
-    return extent[CLF_X] * extent[CLF_Y] * extent[CLF_Z];
-}
-
 /* The samples in one row of a view. */
 static inline int64_t clf_row_samples(const clf_view *view)
 {
@@ -531,61 +500,6 @@ static inline int64_t clf_cpu_local_bytes(const clf_traits *traits)
 static inline int64_t clf_gpu_local_bytes(const clf_traits *traits)
 {
     return clf_min((int64_t)traits->local_bytes, 48 << 10);
-}
-
-/* The distance at which a border mode repeats a line, or 0 if it does not. */
-static inline int64_t clf_border_period(int mode, int64_t length)
-{
-    return mode == CLF_MIRROR    ? clf_max(2 * length - 2, 1)
-           : mode == CLF_REFLECT ? 2 * length
-           : mode == CLF_WRAP    ? length
-                                 : 0;
-}
-
-/* Where in a line the sample for `position` lies, or -1 for a constant border's value. */
-static inline int64_t clf_border_index(int mode, int64_t position, int64_t length)
-{
-    if (position >= 0 && position < length)
-        return position;
-    const int64_t period = clf_border_period(mode, length);
-    if (period == 0)
-        return mode == CLF_CONSTANT ? -1 : position < 0 ? 0 : length - 1;
-    const int64_t phase = clf_modulo(position, period);
-    return phase < length ? phase : period - phase - (mode == CLF_REFLECT);
-}
-
-/* For references: a position in an array. */
-typedef struct clf_site {
-    int64_t at[CLF_AXES], channel;
-} clf_site;
-
-static inline int64_t clf_array_count(const clf_array *array)
-{
-    return clf_volume(array->extent) * array->channels;
-}
-
-static inline clf_site clf_array_site(const clf_array *array, int64_t index)
-{
-    clf_site site;
-    site.channel = index % array->channels;
-    index /= array->channels;
-    for (int axis = 0; axis < CLF_AXES; axis++) {
-        site.at[axis] = index % array->extent[axis];
-        index /= array->extent[axis];
-    }
-    return site;
-}
-
-static inline double clf_array_read(const clf_array *array, clf_site site, clf_border border)
-{
-    int64_t index = 0;
-    for (int axis = CLF_Z; axis >= CLF_X; axis--) {
-        const int64_t inside = clf_border_index(border.mode, site.at[axis], array->extent[axis]);
-        if (inside < 0)
-            return border.value;
-        index = index * array->extent[axis] + inside;
-    }
-    return array->samples[index * array->channels + site.channel];
 }
 
 #ifdef __cplusplus

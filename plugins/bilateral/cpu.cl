@@ -26,7 +26,6 @@ CLF_INLINE void stage_line(clf_image in, clf_border border, int3 first, local fl
 CLF_INLINE void store_row(clf_image out, int3 at, const sums *row)
 {
     const int count = min(CLF_LANES, out.extent.x - at.x);
-    const long start = clf_index(out, at.x * CHANNELS, at.y, at.z);
     float pixels[CLF_LANES * CHANNELS];
     UNROLL_CHANNELS
     for (int c = 0; c < CHANNELS; c++) {
@@ -36,8 +35,8 @@ CLF_INLINE void store_row(clf_image out, int3 at, const sums *row)
     }
     CLF_NO_UNROLL
     for (int i = 0; i < count * CHANNELS; i += CLF_LANES)
-        clf_store_lanes(out, start + i, count * CHANNELS - i,
-                        CLF_VLOAD(float, private, pixels + i));
+        clf_store_lanes_at(out, (int3)(at.x * CHANNELS + i, at.yz), count * CHANNELS - i,
+                           CLF_VLOAD(float, private, pixels + i));
 }
 
 CLF_INLINE void bilateral_strips(clf_image in, clf_image out, clf_border border,

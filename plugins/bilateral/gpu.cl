@@ -43,7 +43,7 @@ CLF_INLINE void bilateral_tiles(clf_image in, clf_image out, clf_border border,
         CLF_UNROLL
         for (int c = 0; c < CHANNELS; c++)
             if (at.x < out.extent.x && at.y + row < out.extent.y)
-                clf_store(out, clf_index(out, at.x * CHANNELS + c, at.y + row, at.z),
-                          result_of(&rows[row], c));
+                clf_store_at(out, (int3)(at.x * CHANNELS + c, at.y + row, at.z),
+                             result_of(&rows[row], c));
     }
 }

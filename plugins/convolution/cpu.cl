@@ -54,7 +54,7 @@ CLF_INLINE void convolve_strips(clf_image in, clf_image out, clf_border border,
                     clf_add_run(sums, tile + y * pitch + x + runs[r].offset, pitch, runs[r].weights,
                                 1, runs[r].taps);
                 if (b == block_count - 1) {
-                    clf_store_sums(out, written + x, width - x, height - y, sums);
+                    clf_store_sums(out, first + (int3)(x, y, 0), width - x, height - y, sums);
                     continue;
                 }
                 CLF_UNROLL

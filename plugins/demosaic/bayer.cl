@@ -38,13 +38,44 @@ CLF_INLINE clf_lanes to_own_lanes(clf_lanes plane, int colour)
     return moved.all;
 }
 
-/* Stores the first `count` of CLF_LANES pixels. */
-CLF_INLINE void store_pixels(clf_image out, long index, int count, colours pixels, bool is_red,
-                             float white)
+typedef struct {
+    clf_lanes red, green, blue;
+} rgb;
+
+CLF_INLINE rgb to_rgb(colours pixels, bool is_red)
 {
-    const clf_lanes red = to_own_lanes(is_red ? pixels.chroma : pixels.other, 0);
-    const clf_lanes green = to_own_lanes(pixels.green, 1);
-    const clf_lanes blue = to_own_lanes(is_red ? pixels.other : pixels.chroma, 2);
+    const rgb named = {is_red ? pixels.chroma : pixels.other, pixels.green,
+                       is_red ? pixels.other : pixels.chroma};
+    return named;
+}
+
+/* Saturates the first `count` of CLF_LANES pixels, and takes them through any fused stages. */
+CLF_INLINE rgb finish_pixels(clf_image out, int3 at, int count, rgb pixels, float white)
+{
+    clf_lane_array red = {at_most(pixels.red, white)}, green = {at_most(pixels.green, white)};
+    clf_lane_array blue = {at_most(pixels.blue, white)};
+    CLF_VECTORISE(CLF_LANES)
+    for (int i = 0; i < (!clf_is_fused(out) ? 0 : min(count, CLF_LANES)); i++) {
+        float pixel[] = {red.lane[i], green.lane[i], blue.lane[i]};
+        clf_finish_pixel(out, (int3)(3 * (at.x + i), at.y, at.z), pixel);
+        red.lane[i] = pixel[0];
+        green.lane[i] = pixel[1];
+        blue.lane[i] = pixel[2];
+    }
+    const rgb finished = {red.all, green.all, blue.all};
+    return finished;
+}
+
+/* Stores those of CLF_LANES pixels that lie inside the row. */
+CLF_INLINE void store_pixels(clf_image out, int3 at, rgb pixels, float white)
+{
+    const int count = out.extent.x - at.x;
+    const long index = clf_index(out, 3 * at.x, at.y, at.z);
+    pixels = CLF_LANES > 1 && count >= CLF_LANES ? finish_pixels(out, at, CLF_LANES, pixels, white)
+                                                 : finish_pixels(out, at, count, pixels, white);
+    out = clf_finished(out);
+    const clf_lanes red = to_own_lanes(pixels.red, 0), green = to_own_lanes(pixels.green, 1);
+    const clf_lanes blue = to_own_lanes(pixels.blue, 2);
     clf_lane_array parts[3];
     CLF_UNROLL
     for (int part = 0; part < 3; part++) {
@@ -52,7 +83,7 @@ CLF_INLINE void store_pixels(clf_image out, long index, int count, colours pixel
         CLF_UNROLL
         for (int i = 0; i < CLF_LANES; i++)
             colour.lane[i] = (part * CLF_LANES + i) % 3;
-        parts[part].all = at_most(colour.all == 0 ? red : colour.all == 1 ? green : blue, white);
+        parts[part].all = colour.all == 0 ? red : colour.all == 1 ? green : blue;
     }
     if (count >= CLF_LANES) {
         CLF_UNROLL

@@ -62,12 +62,11 @@ CLF_INLINE void demosaic_strips(clf_image in, clf_image out, int red_x, int red_
             continue;
 
         const long upcoming = clf_index(in, corner.x, corner.y + y + HALO + 1, corner.z);
-        const long written = clf_index(out, 3 * first.x, first.y + y, first.z);
         for (int x = 0; x < width; x += CLF_LANES) {
             clf_prefetch(in, upcoming + x);
             const colours pixels =
                 interpolate(surroundings_at(rows, x), starts_green(red_x, red_y, y));
-            store_pixels(out, written + 3 * x, width - x, pixels, is_red_row(red_y, y), white);
+            store_pixels(out, first + (int3)(x, y, 0), to_rgb(pixels, is_red_row(red_y, y)), white);
         }
     }
 }

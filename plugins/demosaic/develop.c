@@ -5,16 +5,12 @@
 #include <math.h>
 #include <string.h>
 
-enum { ROWS = 8, GPU_GROUP = 128 };
-
 typedef struct camera {
     double black[COLOURS], white, balance[COLOURS], matrix[COLOURS * COLOURS];
 } camera;
 
-/* As in develop.cl. */
-typedef struct development {
-    float black[COLOURS], gain[COLOURS], matrix[COLOURS * COLOURS];
-} development;
+/* Where the numbers of develop.cl begin. */
+enum { BLACK = 0, GAIN = COLOURS, MATRIX = 2 * COLOURS, NUMBERS = MATRIX + COLOURS * COLOURS };
 
 /* Takes `count` numbers from a parameter, or else from the metadata, and says if either had them.
  * The entry is used up, so that a later stage cannot apply it again. */
@@ -78,6 +74,29 @@ static void check_camera(const clf_stage *stage, const camera *c)
     }
 }
 
+/* The least gain counts as 1, so that a saturated sensor reaches 1 in every colour. */
+static double gain_of(const camera *c, int colour)
+{
+    const double least = fmin(c->balance[RED], fmin(c->balance[GREEN], c->balance[BLUE]));
+    return c->balance[colour] / least / (c->white - c->black[colour]);
+}
+
+static void set_numbers(clf_stage *stage, const camera *c)
+{
+    float *numbers = clf_allocate(stage, NUMBERS, sizeof *numbers);
+    if (!numbers)
+        return;
+    for (int i = 0; i < COLOURS; i++) {
+        numbers[BLACK + i] = (float)c->black[i];
+        /* Rounded up, lest white come out just short of 1. */
+        numbers[GAIN + i] = nextafterf((float)gain_of(c, i), INFINITY);
+    }
+    for (size_t i = 0; i < CLF_COUNT(c->matrix); i++)
+        numbers[MATRIX + i] = (float)c->matrix[i];
+    stage->numbers = numbers;
+    stage->number_count = NUMBERS;
+}
+
 static void configure(clf_stage *stage)
 {
     check_arguments(stage);
@@ -102,52 +121,7 @@ static void configure(clf_stage *stage)
 
     clf_output_metadata(stage, 0, CLF_ICC_PROFILE, NULL, 0);
     stage->out[0]->type = CLF_F32;
-    stage->reach[0]->access = CLF_ACCESS_WINDOW;
-}
-
-/* The least gain counts as 1, so that a saturated sensor reaches 1 in every colour. */
-static double gain_of(const camera *c, int colour)
-{
-    const double least = fmin(c->balance[RED], fmin(c->balance[GREEN], c->balance[BLUE]));
-    return c->balance[colour] / least / (c->white - c->black[colour]);
-}
-
-static void launch(clf_builder *builder, clf_kernel kernel)
-{
-    const camera *c = builder->stage->state;
-    clf_memory constants;
-    development *d = clf_constants(builder, sizeof *d, &constants);
-    if (!d)
-        return;
-    for (int i = 0; i < COLOURS; i++) {
-        d->black[i] = (float)c->black[i];
-        /* Rounded up, lest white come out just short of 1. */
-        d->gain[i] = nextafterf((float)gain_of(c, i), INFINITY);
-    }
-    for (size_t i = 0; i < CLF_COUNT(d->matrix); i++)
-        d->matrix[i] = (float)c->matrix[i];
-    kernel.source = "develop.cl";
-    kernel.operands =
-        CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*builder->out[0]), CLF_MEMORY(constants));
-    kernel.defines = CLF_DEFINES({"ROWS", ROWS});
-    kernel.groups[2] = builder->out[0]->box.extent[CLF_Z];
-    clf_launch(builder, &kernel);
-}
-
-static void record_columns(clf_builder *builder)
-{
-    const clf_view *out = builder->out[0];
-    const int64_t group = clf_min(GPU_GROUP, (int64_t)builder->traits->max_group_size);
-    launch(builder, (clf_kernel){.function = "develop_columns",
-                                 .groups = {clf_div_up(clf_row_samples(out), group),
-                                            clf_div_up(out->box.extent[CLF_Y], ROWS)},
-                                 .group_size = {(int)group}});
-}
-
-static void record_rows(clf_builder *builder)
-{
-    launch(builder, (clf_kernel){.function = "develop_rows",
-                                 .groups = {clf_div_up(builder->out[0]->box.extent[CLF_Y], ROWS)}});
+    set_numbers(stage, c);
 }
 
 static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)
@@ -191,12 +165,8 @@ const clf_filter develop_filter = {
              "the matrix. The result is f32. NaN spreads to all the colours of its pixel.",
     .params = params,
     .configure = configure,
-    .variants =
-        (const clf_variant[]){
-            {.name = "gpu", .record = record_columns, .for_gpu = true},
-            {.name = "cpu", .record = record_rows, .for_cpu = true},
-            {0},
-        },
+    .pointwise = "develop.cl",
+    .mixes_channels = true,
     .reference = reference,
     .examples =
         (const clf_example[]){

@@ -76,6 +76,21 @@ CLF_INLINE colours interpolate(float w[WINDOW_ROWS][WINDOW_SIDE], int x, int y)
     return at_chroma(s);
 }
 
+/* Without fused stages, put_pair does all that is needed. With them, a pixel outside the image
+ * borrows a position inside, where their other inputs can be read. */
+CLF_INLINE rgb finish(clf_image out, int3 at, rgb pixel, float white)
+{
+    if (!clf_is_fused(out))
+        return pixel;
+    pixel = finish_pixels(out, clamp(at, (int3)0, out.extent - 1), 1, pixel, white);
+    if (out.stored_type == CLF_I16) { /* NaN must become 0, not the least value */
+        pixel.red = clf_rounded(CLF_I16, pixel.red);
+        pixel.green = clf_rounded(CLF_I16, pixel.green);
+        pixel.blue = clf_rounded(CLF_I16, pixel.blue);
+    }
+    return pixel;
+}
+
 CLF_INLINE int tile_row_bytes(clf_image out)
 {
     return 2 * GROUP * 3 * clf_sample_bytes(out.type);
@@ -121,17 +136,20 @@ CLF_INLINE void demosaic_tiles(clf_image in, clf_image out, int red_x, int red_y
     float window[WINDOW_ROWS][WINDOW_SIDE];
     read_window(in, first + out.origin - in.origin + (int3)(2 * item - HALO, -HALO, 0), window);
 
+    const clf_image stored = clf_finished(out);
     CLF_UNROLL
     for (int y = 0; y < ROWS; y++) {
-        const colours a = interpolate(window, HALO, HALO + y);
-        const colours b = interpolate(window, HALO + 1, HALO + y);
-        const bool is_red = is_red_row(red_y, first.y + y);
-        local uchar *row = tile + y * tile_row_bytes(out);
-        put_pair(out.type, row, 3 * item, is_red ? a.chroma : a.other, a.green, white);
-        put_pair(out.type, row, 3 * item + 1, is_red ? a.other : a.chroma,
-                 is_red ? b.chroma : b.other, white);
-        put_pair(out.type, row, 3 * item + 2, b.green, is_red ? b.other : b.chroma, white);
+        const int3 at = first + (int3)(2 * item, y, 0);
+        const bool is_red = is_red_row(red_y, at.y);
+        const rgb a = finish(out, at, to_rgb(interpolate(window, HALO, HALO + y), is_red), white);
+        const rgb b = finish(out, at + (int3)(1, 0, 0),
+                             to_rgb(interpolate(window, HALO + 1, HALO + y), is_red), white);
+        local uchar *row = tile + y * tile_row_bytes(stored);
+        const float most = clf_is_fused(out) ? clf_rounded(stored.type, INFINITY) : white;
+        put_pair(stored.type, row, 3 * item, a.red, a.green, most);
+        put_pair(stored.type, row, 3 * item + 1, a.blue, b.red, most);
+        put_pair(stored.type, row, 3 * item + 2, b.green, b.blue, most);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    write_tile(out, first, tile);
+    write_tile(stored, first, tile);
 }

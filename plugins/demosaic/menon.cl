@@ -190,10 +190,8 @@ CLF_INLINE void store_pairs(tile t, int i, clf_image out, int3 at, bool is_red, 
     zip(&a.chroma, &b.chroma);
     zip(&a.green, &b.green);
     zip(&a.other, &b.other);
-    const long index = clf_index(out, 3 * at.x, at.y, at.z);
-    const int count = out.extent.x - at.x;
-    store_pixels(out, index, count, a, is_red, white);
-    store_pixels(out, index + 3 * CLF_LANES, count - CLF_LANES, b, is_red, white);
+    store_pixels(out, at, to_rgb(a, is_red), white);
+    store_pixels(out, at + (int3)(CLF_LANES, 0, 0), to_rgb(b, is_red), white);
 }
 
 CLF_INLINE void demosaic_menon(clf_image in, clf_image out, int red_x, int red_y, float white,

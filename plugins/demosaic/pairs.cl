@@ -52,7 +52,7 @@ CLF_INLINE float2 unpack(int type, pair samples)
     }
 }
 
-/* As clf_round in the low 16 bits, for a value that is not NaN. A GPU converts between floats and
+/* As clf_round in the low 16 bits, but NaN becomes `low`. A GPU converts between floats and
  * integers far more slowly than it adds. */
 CLF_INLINE uint round_between(float value, float low, float high)
 {

@@ -34,6 +34,7 @@ static void launch(clf_builder *builder, clf_kernel kernel, int64_t local_bytes)
     kernel.operands =
         CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*builder->out[0]), CLF_INT(m->red_x),
                      CLF_INT(m->red_y), CLF_FLOAT(m->white), CLF_LOCAL(local_bytes));
+    kernel.stores = CLF_STORES_PIXELS;
     kernel.groups[2] = builder->out[0]->box.extent[CLF_Z];
     clf_launch(builder, &kernel);
 }
@@ -81,7 +82,7 @@ void record_gpu(clf_builder *builder)
     }
     const clf_view *out = builder->out[0];
     const int64_t rows = clf_tuned(builder, "rows", 8);
-    const int64_t item_bytes = rows * 2 * COLOURS * (int64_t)clf_type_size(out->type);
+    const int64_t item_bytes = rows * 2 * COLOURS * (int64_t)clf_type_size(builder->stored_type);
     int64_t group = tuned_group(builder, 128);
     while (group * item_bytes > usable_local_bytes(builder->traits))
         group /= 2;

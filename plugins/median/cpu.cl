@@ -60,7 +60,7 @@ CLF_INLINE void store_block(clf_image out, int3 at, const keys *medians)
 {
     const int3 left = (int3)(clf_row_samples(out), out.extent.yz) - at;
     global key *first = bits_at(out, at.x, at.y, at.z);
-    if (left.x >= LANES && left.y >= BLOCK_Y && left.z >= BLOCK_Z) {
+    if (!clf_is_fused(out) && left.x >= LANES && left.y >= BLOCK_Y && left.z >= BLOCK_Z) {
         CLF_UNROLL
         for (int i = 0; i < BLOCK_Y * BLOCK_Z; i++)
             ((global unaligned *)(first + clf_index(out, 0, i % BLOCK_Y, i / BLOCK_Y)))->all =
@@ -69,10 +69,12 @@ CLF_INLINE void store_block(clf_image out, int3 at, const keys *medians)
     }
     const key *lanes = (const key *)medians;
     for (int z = 0; z < min(left.z, BLOCK_Z); z++)
-        for (int y = 0; y < min(left.y, BLOCK_Y); y++)
+        for (int y = 0; y < min(left.y, BLOCK_Y); y++) {
+            CLF_VECTORISE(VECTOR_BYTES / 4)
             for (int x = 0; x < min(left.x, LANES); x++)
-                first[clf_index(out, x, y, z)] =
-                    from_key(out.type, lanes[(z * BLOCK_Y + y) * LANES + x]);
+                store_key(out, (int3)(at.x + x, at.y + y, at.z + z),
+                          lanes[(z * BLOCK_Y + y) * LANES + x]);
+        }
 }
 
 CLF_INLINE void median_strips(clf_image in, clf_image out, int mode, int outside, int band,

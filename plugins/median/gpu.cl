@@ -179,7 +179,7 @@ CLF_INLINE void store_block(clf_image out, int3 at, const keys *medians)
 {
     const int3 left = (int3)(clf_row_samples(out), out.extent.yz) - at;
     global key *first = bits_at(out, at.x, at.y, at.z);
-    if (left.x >= LANES && left.y >= BLOCK_Y && left.z >= BLOCK_Z &&
+    if (!clf_is_fused(out) && left.x >= LANES && left.y >= BLOCK_Y && left.z >= BLOCK_Z &&
         is_aligned(out, first, LANES)) {
         CLF_UNROLL
         for (int i = 0; i < BLOCK_Y * BLOCK_Z; i++)
@@ -192,8 +192,8 @@ CLF_INLINE void store_block(clf_image out, int3 at, const keys *medians)
         CLF_UNROLL
         for (int lane = 0; lane < LANES; lane++)
             if (lane < left.x && i % BLOCK_Y < left.y && i / BLOCK_Y < left.z)
-                first[clf_index(out, lane, i % BLOCK_Y, i / BLOCK_Y)] =
-                    from_key(out.type, medians[i] >> 16 * lane);
+                store_key(out, at + (int3)(lane, i % BLOCK_Y, i / BLOCK_Y),
+                          medians[i] >> 16 * lane);
     }
 }
 

@@ -67,7 +67,7 @@ CLF_INLINE void median_histograms(clf_image in, clf_image out, int mode, int out
     for (int y = 0; y < min(band, out.extent.y - first.y); y++) {
         stage_rows(from, first + (int3)(0, y, 0), channel, count, leaving);
         stage_rows(from, first + (int3)(0, y + 2 * RADIUS_Y + 1, 0), channel, count, entering);
-        global key *written = bits_at(out, first.x * out.channels + channel, first.y + y, first.z);
+        const int3 written = (int3)(first.x * out.channels + channel, first.y + y, first.z);
         window counts = 0;
         for (int x = 0; x < 2 * RADIUS_X; x++)
             counts += WIDEN(columns[x]);
@@ -77,7 +77,8 @@ CLF_INLINE void median_histograms(clf_image in, clf_image out, int mode, int out
             if (x + 2 * RADIUS_X < count) {
                 counts += WIDEN(columns[x + 2 * RADIUS_X]);
                 const window is_low = __builtin_astype(counts <= (window)MIDDLE, window);
-                written[x * out.channels] = -sum_of(FOLD(FOLD(FOLD(FOLD(is_low)))));
+                store_key(out, written + (int3)(x * out.channels, 0, 0),
+                          -sum_of(FOLD(FOLD(FOLD(FOLD(is_low))))));
                 counts -= WIDEN(passed);
             }
             /* The window has left this column, so it can move down for the next row. */

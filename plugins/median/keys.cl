@@ -36,6 +36,26 @@ CLF_INLINE global key *bits_at(clf_image image, int sample, int y, int z)
     return (global key *)image.data + clf_index(image, sample, y, z);
 }
 
+CLF_INLINE float value_of(int type, key bits)
+{
+    const ushort as_half = bits;
+    switch (type) {
+    case CLF_I16: return (short)bits;
+    case CLF_F16: return vload_half(0, (const half *)&as_half);
+    case CLF_F32: return as_float((uint)bits);
+    default: return bits;
+    }
+}
+
+/* `at` is (sample of the row, y, z). */
+CLF_INLINE void store_key(clf_image out, int3 at, key value)
+{
+    if (clf_is_fused(out))
+        clf_store_at(out, at, value_of(out.type, from_key(out.type, value)));
+    else
+        *bits_at(out, at.x, at.y, at.z) = from_key(out.type, value);
+}
+
 /* The input with its border. Positions count from the corner of the output's first window. */
 typedef struct {
     clf_image image;

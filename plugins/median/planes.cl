@@ -132,7 +132,7 @@ CLF_INLINE void median_planes(clf_image in, clf_image out, int mode, int outside
         const int3 offset = position_in(i % BRICK_SAMPLES, BRICK_X, BRICK_Y);
         const int3 at = first + brick * BRICK + offset;
         if (all(at < out.extent))
-            *bits_at(out, at.x * out.channels + channel, at.y, at.z) =
-                from_key(out.type, select_median(planes + index_in_plane(brick), offset));
+            store_key(out, (int3)(at.x * out.channels + channel, at.yz),
+                      select_median(planes + index_in_plane(brick), offset));
     }
 }

@@ -213,15 +213,16 @@ CLF_INLINE void walk_columns(global workspace *space, global const item *sorted,
         for (int y = top; y < min(top + BAND, left.y) && x < left.x && z < left.z; y++) {
             if (y > top)
                 gains.all = gain_of_step(space, (int3)(x, y, z), indices.all);
-            global key *written =
-                bits_at(out, (first.x + x) * out.channels + channel, first.y + y, first.z + z);
+            const int3 written =
+                (int3)((first.x + x) * out.channels + channel, first.y + y, first.z + z);
             CLF_NO_UNROLL
             for (int i = 0; i < min(LANES, left.x - x); i++) {
                 int index = indices.lane[i], count = before[i] + gains.lane[i];
                 const int rank = find_middle(space, (int3)(x + i, y, z), &index, &count);
                 indices.lane[i] = index;
                 before[i] = count;
-                written[i * out.channels] = from_key(out.type, sorted[rank] >> PLACE_BITS);
+                store_key(out, written + (int3)(i * out.channels, 0, 0),
+                          sorted[rank] >> PLACE_BITS);
             }
         }
     }

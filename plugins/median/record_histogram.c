@@ -29,6 +29,7 @@ void record_histogram(clf_builder *builder)
         &(clf_kernel){
             .source = "histogram.cl",
             .function = "median_histograms",
+            .stores = CLF_STORES_SAMPLES,
             .operands = CLF_OPERANDS(
                 CLF_VIEW(*builder->in[0]), CLF_VIEW(*out), CLF_INT(clf_stage_border(stage).mode),
                 border_bits(stage), CLF_INT(band), CLF_LOCAL(columns * BINS),

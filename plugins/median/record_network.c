@@ -98,6 +98,7 @@ void record_cpu(clf_builder *builder)
         &(clf_kernel){
             .source = "cpu.cl",
             .function = "median_strips",
+            .stores = CLF_STORES_SAMPLES,
             .generated = net->code,
             .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*out),
                                      CLF_INT(clf_stage_border(stage).mode), border_bits(stage),
@@ -174,6 +175,7 @@ void record_gpu(clf_builder *builder)
         &(clf_kernel){
             .source = "gpu.cl",
             .function = "median_tiles",
+            .stores = CLF_STORES_SAMPLES,
             .generated = net->code,
             .operands =
                 CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*out),

@@ -103,6 +103,7 @@ void record_planes(clf_builder *builder)
     clf_kernel kernel = {
         .source = "planes.cl",
         .function = "median_planes",
+        .stores = CLF_STORES_SAMPLES,
         .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*out),
                                  CLF_INT(clf_stage_border(stage).mode), border_bits(stage),
                                  CLF_LOCAL(staged_bytes(stage, &l))),

@@ -100,6 +100,7 @@ static void record(clf_builder *builder, const method *how)
                    &(clf_kernel){
                        .source = "ranks.cl",
                        .function = "median_ranks",
+                       .stores = CLF_STORES_SAMPLES,
                        .operands = CLF_OPERANDS(
                            CLF_VIEW(*builder->in[0]), CLF_VIEW(*out),
                            CLF_INT(clf_stage_border(stage).mode), border_bits(stage),

@@ -50,6 +50,6 @@ CLF_INLINE void finish(clf_image in, clf_image totals, clf_image out, clf_image 
                 finished(clf_load(in, clf_index(in, from.x * CHANNELS + channel, from.y, from.z)),
                          t, k.unit, sigma);
         }
-        clf_store(out, clf_index(out, x * CHANNELS + channel, at.y, at.z), result);
+        clf_store_at(out, (int3)(x * CHANNELS + channel, at.yz), result);
     }
 }

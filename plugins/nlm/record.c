@@ -75,6 +75,7 @@ static void launch_by_rows(const search *s, const char *function, const clf_oper
     const int group = traits->is_cpu ? 1 : (int)clf_min(128, (int64_t)traits->max_group_size);
     launch(s, (clf_kernel){
                   .source = "ends.cl",
+                  .stores = CLF_STORES_SAMPLES,
                   .function = function,
                   .operands = operands,
                   .defines = CLF_DEFINES({"SPAN", span}),

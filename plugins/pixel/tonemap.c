@@ -18,6 +18,11 @@ static void configure(clf_stage *stage)
     forget_camera(stage);
     stage->out[0]->type = CLF_U8;
     stage->out[0]->channels = shown;
+    float *gain = clf_allocate(stage, 1, sizeof *gain);
+    if (gain)
+        *gain = (float)exp2(clf_number(stage, "exposure"));
+    stage->numbers = gain;
+    stage->number_count = 1;
 }
 
 static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)

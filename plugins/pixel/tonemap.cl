@@ -1,9 +1,19 @@
+/* 255 * (1.055 * light^(1 / 2.4) - 0.055) to within 0.0005, for light from 0.0031308 to 1, as a
+ * polynomial in the fourth root. Unlike exp and log, that vectorises on a CPU. */
+CLF_INLINE float tonemap_curve(float light)
+{
+    const float t = sqrt(sqrt(light));
+    return -15.2086115f +
+           t * (35.8977165f +
+                t * (346.859039f + t * (-213.939285f +
+                                        t * (162.889664f + t * (-78.0413666f + t * 16.5431232f)))));
+}
+
 CLF_INLINE float tonemap(float value, tonemap_params p)
 {
-    if (p.clf_channels % 2 == 0 && p.clf_channel == p.clf_channels - 1)
-        return 255 * value;
-    value *= exp2(p.exposure);
-    value = value > 0.5f ? 1 - 0.25f / value : value;
-    return 255 *
-           (value > 0.0031308f ? 1.055f * exp(log(value) * (1 / 2.4f)) - 0.055f : 12.92f * value);
+    const bool is_alpha = p.clf_channels % 2 == 0 && p.clf_channel == p.clf_channels - 1;
+    const float light = value * p.clf_numbers[0];
+    const float shown = light > 0.5f ? 1 - 0.25f / light : light;
+    const float encoded = shown > 0.0031308f ? tonemap_curve(shown) : 255 * 12.92f * shown;
+    return is_alpha ? 255 * value : encoded;
 }

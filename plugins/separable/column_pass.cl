@@ -90,10 +90,10 @@ CLF_INLINE void store_transposed(column_work work, const clf_lanes *values, loca
     const int begin = max(0, -work.first_out), end = min(BLOCK, out.extent.x - work.first_out);
     for (int lane = 0; lane < min(CLF_LANES, out.extent.y * out.channels - work.sample); lane++) {
         const int sample = work.sample + lane;
-        const long start = clf_index(out, work.first_out * out.channels + sample % out.channels,
-                                     sample / out.channels, work.z);
+        const int3 at = (int3)(work.first_out * out.channels + sample % out.channels,
+                               sample / out.channels, work.z);
         for (int i = begin; i < end; i++)
-            clf_store(out, start + i * out.channels, samples[i * CLF_LANES + lane]);
+            clf_store_at(out, at + (int3)(i * out.channels, 0, 0), samples[i * CLF_LANES + lane]);
     }
 }
 

@@ -56,15 +56,14 @@ CLF_INLINE void box_strips(clf_image in, clf_image out, clf_border border,
         const int y = row - (taps_down - 1);
         const bool ends_run = slot == taps_down - 1;
         const long from = clf_index(work.in, at.x, at.y + 1, at.z);
-        const long to = clf_index(work.out, work.first.x, work.first.y + y, work.first.z);
         for (int x = 0; x < work.width; x += CLF_LANES) {
             const clf_lanes start =
                 clf_get(current + x) + (slot && row ? clf_get(run_start + x) : 0.0f);
             clf_put(run_start + x, start);
             clf_prefetch(work.in, from + x);
             if (y >= 0)
-                clf_store_lanes(
-                    work.out, to + x, work.width - x,
+                clf_store_lanes_at(
+                    work.out, work.first + (int3)(x, y, 0), work.width - x,
                     weight * (start + (ends_run ? 0.0f : clf_get(current + work.pitch + x))));
         }
         if (ends_run)

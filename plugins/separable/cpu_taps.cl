@@ -51,7 +51,6 @@ CLF_INLINE void filter_across(strip_work work, long next_row, long next_result,
 CLF_INLINE void filter_down(strip_work work, int y, local const float *ring, int ring_rows,
                             CLF_READ_ONLY float *weights, int taps)
 {
-    const long start = clf_index(work.out, work.first.x, work.first.y + y, work.first.z);
     const int top = y % ring_rows;
     for (int x = 0; x < work.width; x += CLF_LANES) {
         clf_lanes sums[CLF_SUMS] = {0.0f};
@@ -60,7 +59,8 @@ CLF_INLINE void filter_down(strip_work work, int y, local const float *ring, int
                         taps - tap);
             row = row + CLF_SUMS == ring_rows ? 0 : row + CLF_SUMS;
         }
-        clf_store_sums(work.out, start + x, work.width - x, work.height - y, sums);
+        clf_store_sums(work.out, work.first + (int3)(x, y, 0), work.width - x, work.height - y,
+                       sums);
     }
 }
 

@@ -29,6 +29,7 @@ void record_denoise(clf_builder *builder)
     kernel = pixel_launch(builder, "signal.cl", "decode_output", &builder->out[0]->box);
     kernel.operands = CLF_OPERANDS(SOURCE_OPERANDS(builder, s[COLOR]), MODE_OPERANDS(builder, d),
                                    CLF_VIEW(tensors[d->net.count]), CLF_VIEW(*builder->out[0]));
+    kernel.stores = CLF_STORES_SAMPLES;
     clf_launch(builder, &kernel);
 }
 

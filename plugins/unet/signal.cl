@@ -107,8 +107,12 @@ CLF_INLINE void decode_output(clf_image in, int first, int count, clf_image expo
 
     for (int channel = 0; channel < out.channels; channel++) {
         const int i = channel - first;
+        const int3 sample =
+            (int3)((at - out.origin.xy) * (int2)(out.channels, 1) + (int2)(channel, 0), 0);
         if (i >= 0 && i < count)
-            clf_store(out, to + channel, i == 0 ? c.x : i == 1 ? c.y : c.z);
+            clf_store_at(out, sample, i == 0 ? c.x : i == 1 ? c.y : c.z);
+        else if (clf_is_fused(out))
+            clf_store_at(out, sample, clf_load(in, pixel_index(in, at) + channel));
         else
             copy_bits(in, pixel_index(in, at) + channel, out, to + channel);
     }

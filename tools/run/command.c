@@ -29,6 +29,7 @@ const char usage[] =
     "  --host-memory SIZE        larger images stream by slabs within this; default 256M\n"
     "  --tile N                  force tiles of about N samples a side\n"
     "  --tuning NAME=VALUE,...   force a kernel variant or a tunable\n"
+    "  --unfused                 give each pointwise stage a launch of its own\n"
     "  --plugin-path DIR         search DIR first; also CLFILTER_PLUGIN_PATH\n"
     "  --repeat N                run N times on resident data, and report the median time\n"
     "  --profile                 report the time of each stage and kernel\n"
@@ -54,6 +55,7 @@ static const struct option options[] = {
     {"memory", required_argument, NULL, 'm'},
     {"tile", required_argument, NULL, 't'},
     {"tuning", required_argument, NULL, 'T'},
+    {"unfused", no_argument, NULL, 'u'},
     {"plugin-path", required_argument, NULL, 'P'},
     {"repeat", required_argument, NULL, 'r'},
     {"profile", no_argument, NULL, 'p'},
@@ -123,6 +125,7 @@ static clf_status take_option(command *cmd, int option, const char *value, clf_e
     case 'm': return parse_size("--memory", value, &cmd->plan.memory, err);
     case 't': return parse_count("--tile", value, CLF_MAX_EXTENT, &cmd->plan.tile, err);
     case 'T': cmd->plan.tuning = value; break;
+    case 'u': cmd->plan.unfused = true; break;
     case 'P': return append_path(&cmd->plugin_path, value, err);
     case 'r': return parse_count("--repeat", value, 10000000, &cmd->repeats, err);
     case 'p': cmd->profile = true; break;

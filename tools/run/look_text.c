@@ -23,6 +23,7 @@ const char *param_type_name(clf_param_type type)
         [CLF_PARAM_FLOAT_LIST] = "list of numbers",
         [CLF_PARAM_INT_LIST] = "list of integers",
         [CLF_PARAM_MATRIX] = "matrix",
+        [CLF_PARAM_FORMULA] = "formula",
     };
     return names[type];
 }

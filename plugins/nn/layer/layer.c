@@ -122,10 +122,10 @@ void record_pack(clf_builder *builder, const clf_view *image, const clf_view *te
 
 void record_unpack(clf_builder *builder, const clf_view *tensor, const clf_view *image)
 {
-    clf_launch(builder,
-               &(clf_kernel){.source = "tensor.cl",
-                             .function = "unpack",
-                             .operands = CLF_OPERANDS(CLF_VIEW(*tensor), CLF_VIEW(*image))});
+    clf_launch(builder, &(clf_kernel){.source = "tensor.cl",
+                                      .function = "unpack",
+                                      .operands = CLF_OPERANDS(CLF_VIEW(*tensor), CLF_VIEW(*image)),
+                                      .stores = CLF_STORES_SAMPLES});
 }
 
 void refuse_volumes(const clf_stage *stage)

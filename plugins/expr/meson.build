@@ -1,0 +1,2 @@
+sources = files('expr.c', 'operations.c', 'parse.c')
+kernels = files('expr.cl')

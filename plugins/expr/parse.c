@@ -1,0 +1,359 @@
+/* Reads a formula, by recursive descent. From the loosest binding to the tightest:
+ *
+ *     c ? a : b      or ||      and &&      not      < <= > >= == !=      + -      * / %
+ *     a sign or !    ^ **       numbers, names, calls and brackets
+ *
+ * Each function returns the number of a term. After a mistake that is 0, and the text has ended.
+ */
+#include "formula.h"
+
+#include <locale.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BLANKS  " \t\r\n"
+#define DIGITS  "0123456789"
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+
+enum { MOST_DEPTH = 100, SHOWN_BYTES = 60, MOST_MULTIPLIED_POWER = 4 };
+
+static const char *const variable_names[VARIABLES] = {
+    "a", "b", "c", "x", "y", "z", "channel", "width", "height", "depth", "channels"};
+
+static const struct {
+    const char *name;
+    float value;
+} constants[] = {{"pi", (float)M_PI}, {"e", (float)M_E}, {"inf", INFINITY}, {"nan", NAN}};
+
+/* A number, a name or a mark. At the end of the text it is empty. */
+typedef struct token {
+    const char *start;
+    int length;
+} token;
+
+typedef struct parser {
+    const clf_stage *stage;
+    const char *text;
+    token next;
+    formula *parsed;
+    locale_t plain;
+    int depth;
+    bool has_failed;
+} parser;
+
+static bool is_continuation(char byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
+CLF_PRINTF(3, 4) static int fail_at(parser *p, token fault, const char *format, ...)
+{
+    char message[1024], marks[2 * SHOWN_BYTES + 1] = "", *mark = marks;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    const char *line = fault.start;
+    while (line > p->text && line[-1] != '\n' && fault.start - line < SHOWN_BYTES)
+        line--;
+    for (const char *at = line; at < fault.start + clf_min(fault.length, SHOWN_BYTES); at++)
+        if (!is_continuation(*at))
+            *mark++ = (char)(at >= fault.start ? '^' : *at == '\t' ? '\t' : ' ');
+    if (fault.length == 0)
+        *mark = '^';
+    clf_fail(p->stage, CLF_ERROR_USAGE, "%s\n  %.*s\n  %s", message,
+             (int)clf_min((int64_t)strcspn(line, "\r\n"), (int64_t)3 * SHOWN_BYTES), line, marks);
+    p->has_failed = true;
+    p->next = (token){fault.start + strlen(fault.start), 0};
+    return 0;
+}
+
+static bool starts_number(const char *at)
+{
+    return strspn(at + (*at == '.'), DIGITS) > 0;
+}
+
+static bool is_name(token word)
+{
+    return word.length > 0 && strchr(LETTERS, *word.start);
+}
+
+/* Returns the token that was next. */
+static token advance(parser *p)
+{
+    static const char *const pairs[] = {"<=", ">=", "==", "!=", "&&", "||", "**"};
+    const token taken = p->next;
+    const char *start = taken.start + taken.length;
+    start += strspn(start, BLANKS);
+    char *end = (char *)start + (*start != '\0');
+    if (starts_number(start))
+        strtod_l(start, &end, p->plain);
+    else if (*start && strchr(LETTERS, *start))
+        end += strspn(end, LETTERS DIGITS);
+    for (size_t i = 0; i < CLF_COUNT(pairs); i++)
+        end += strncmp(start, pairs[i], 2) == 0;
+    while (*start && is_continuation(*end))
+        end++;
+    p->next = (token){start, (int)(end - start)};
+    return taken;
+}
+
+static bool spells(token word, const char *name)
+{
+    /* Not strncasecmp, for which I is not i in a Turkish locale. */
+    const int folding = is_name(word) ? 'a' - 'A' : 0;
+    int same = 0;
+    while (same < word.length && (word.start[same] | folding) == name[same])
+        same++;
+    return same == word.length && !name[same];
+}
+
+static bool accept(parser *p, const char *name)
+{
+    const bool is_next = spells(p->next, name);
+    if (is_next)
+        advance(p);
+    return is_next;
+}
+
+/* With a negative count of operands, any will do. */
+static const operation *find_operation(token name, int operands)
+{
+    for (const operation *known = operations; known->name; known++)
+        if (spells(name, known->name) && (operands < 0 || known->operands == operands))
+            return known;
+    return NULL;
+}
+
+static int add_term(parser *p, term added)
+{
+    if (p->has_failed)
+        return 0;
+    if (p->parsed->count == MOST_TERMS)
+        return fail_at(p, p->next, "the formula is past the limit of %d terms", MOST_TERMS);
+    p->parsed->terms[p->parsed->count] = added;
+    return p->parsed->count++;
+}
+
+static int apply(parser *p, const char *name, int count, const int operands[MOST_OPERANDS])
+{
+    term added = {OPERATION, .operation = find_operation((token){name, (int)strlen(name)}, count)};
+    memcpy(added.operands, operands, sizeof added.operands);
+    return add_term(p, added);
+}
+
+static int apply_to(parser *p, const char *name, int operand)
+{
+    return apply(p, name, 1, (int[MOST_OPERANDS]){operand});
+}
+
+static int combine(parser *p, const char *name, int left, int right)
+{
+    return apply(p, name, 2, (int[MOST_OPERANDS]){left, right});
+}
+
+static int expected(parser *p, const char *what)
+{
+    if (spells(p->next, "="))
+        return fail_at(p, p->next, "to compare, write '=='");
+    if (p->next.length == 0)
+        return fail_at(p, p->next, "the formula ends where %s should follow", what);
+    return fail_at(p, p->next, "expected %s, not '%.*s'", what,
+                   (int)clf_min(p->next.length, SHOWN_BYTES), p->next.start);
+}
+
+static void expect(parser *p, const char *mark, const char *what)
+{
+    if (!accept(p, mark))
+        expected(p, what);
+}
+
+static int parse_choice(parser *p);
+static int parse_signed(parser *p);
+
+static int nested(parser *p, int (*parse)(parser *))
+{
+    if (p->depth == MOST_DEPTH)
+        return fail_at(p, p->next, "the formula nests past the limit of %d", MOST_DEPTH);
+    p->depth++;
+    const int result = parse(p);
+    p->depth--;
+    return result;
+}
+
+static int unknown_function(parser *p, token name)
+{
+    char names[512] = "";
+    for (const operation *known = operations; known->name; known++)
+        if (strchr(LETTERS, *known->name))
+            snprintf(names + strlen(names), sizeof names - strlen(names), " %s", known->name);
+    return fail_at(p, name, "unknown function '%.*s'; the functions are:%s",
+                   (int)clf_min(name.length, SHOWN_BYTES), name.start, names);
+}
+
+/* The opening bracket has been read. */
+static int parse_call(parser *p, token name)
+{
+    const operation *called = find_operation(name, -1);
+    if (!called)
+        return unknown_function(p, name);
+    int operands[MOST_OPERANDS] = {0}, count = 0;
+    do
+        operands[count++ % MOST_OPERANDS] = nested(p, parse_choice);
+    while (accept(p, ","));
+    expect(p, ")", "an operator, ',' or ')'");
+    if (count != called->operands)
+        return fail_at(p, name, "%s takes %d value%s, not %d", called->name, called->operands,
+                       called->operands > 1 ? "s" : "", count);
+    return apply(p, called->name, count, operands);
+}
+
+static int parse_name(parser *p, token name)
+{
+    for (variable i = 0; i < VARIABLES; i++) {
+        if (!spells(name, variable_names[i]))
+            continue;
+        if (i <= C && !p->stage->in[i]->type)
+            return fail_at(p, name, "%s has no image; add %s=@NAME", variable_names[i],
+                           variable_names[i]);
+        return add_term(p, (term){VARIABLE, .variable = i});
+    }
+    for (size_t i = 0; i < CLF_COUNT(constants); i++)
+        if (spells(name, constants[i].name))
+            return add_term(p, (term){NUMBER, constants[i].value});
+    if (find_operation(name, -1))
+        return expected(p, "'('");
+    return fail_at(p, name,
+                   "unknown name '%.*s'; the names are a, b, c, x, y, z, channel, width, height, "
+                   "depth, channels, pi, e, inf and nan",
+                   (int)clf_min(name.length, SHOWN_BYTES), name.start);
+}
+
+static int parse_value(parser *p)
+{
+    if (accept(p, "(")) {
+        const int inner = nested(p, parse_choice);
+        expect(p, ")", "an operator or ')'");
+        return inner;
+    }
+    if (!is_name(p->next) && !starts_number(p->next.start))
+        return expected(p, "a value");
+    const token word = advance(p);
+    if (is_name(word))
+        return accept(p, "(") ? parse_call(p, word) : parse_name(p, word);
+    const float number = strtof_l(word.start, NULL, p->plain);
+    return isinf(number) ? fail_at(p, word, "this number is too large for a float")
+                         : add_term(p, (term){NUMBER, number});
+}
+
+static int parse_power(parser *p)
+{
+    const int base = parse_value(p);
+    if (!accept(p, "^") && !accept(p, "**"))
+        return base;
+    const int exponent = nested(p, parse_signed);
+    /* Multiplying is many times faster, and exact where the result is a small whole number. */
+    const term *known = &p->parsed->terms[exponent];
+    for (int power = 2, product = base; power <= MOST_MULTIPLIED_POWER; power++) {
+        if (known->kind != NUMBER || known->number != (float)power)
+            continue;
+        while (--power)
+            product = combine(p, "*", product, base);
+        return product;
+    }
+    return combine(p, "pow", base, exponent);
+}
+
+static int parse_signed(parser *p)
+{
+    if (accept(p, "+"))
+        return nested(p, parse_signed);
+    const char *mark = accept(p, "-") ? "-" : accept(p, "!") ? "!" : NULL;
+    return mark ? apply_to(p, mark, nested(p, parse_signed)) : parse_power(p);
+}
+
+/* Takes the next token if it is one of `marks`, which end with NULL. */
+static const char *accept_any(parser *p, const char *const *marks)
+{
+    while (*marks && !accept(p, *marks))
+        marks++;
+    return *marks;
+}
+
+static int parse_product(parser *p)
+{
+    int left = parse_signed(p);
+    for (const char *mark; (mark = accept_any(p, (const char *[]){"*", "/", "%", NULL}));)
+        left = combine(p, mark, left, parse_signed(p));
+    return left;
+}
+
+static int parse_sum(parser *p)
+{
+    int left = parse_product(p);
+    for (const char *mark; (mark = accept_any(p, (const char *[]){"+", "-", NULL}));)
+        left = combine(p, mark, left, parse_product(p));
+    return left;
+}
+
+static int parse_comparison(parser *p)
+{
+    static const char *const marks[] = {"<", "<=", ">", ">=", "==", "!=", NULL};
+    if (accept(p, "not"))
+        return apply_to(p, "!", nested(p, parse_comparison));
+    const int left = parse_sum(p);
+    const char *mark = accept_any(p, marks);
+    if (!mark)
+        return left;
+    const int right = parse_sum(p);
+    const token second = p->next;
+    if (accept_any(p, marks)) /* C and Python disagree on what that means */
+        return fail_at(p, second, "join comparisons with 'and', as in 0 < a and a < 1");
+    return combine(p, mark, left, right);
+}
+
+static int parse_all_of(parser *p)
+{
+    int left = parse_comparison(p);
+    while (accept(p, "&&") || accept(p, "and"))
+        left = combine(p, "&&", left, parse_comparison(p));
+    return left;
+}
+
+static int parse_any_of(parser *p)
+{
+    int left = parse_all_of(p);
+    while (accept(p, "||") || accept(p, "or"))
+        left = combine(p, "||", left, parse_all_of(p));
+    return left;
+}
+
+static int parse_choice(parser *p)
+{
+    int operands[MOST_OPERANDS] = {parse_any_of(p)};
+    if (!accept(p, "?"))
+        return operands[0];
+    operands[1] = nested(p, parse_choice);
+    expect(p, ":", "an operator or ':'");
+    operands[2] = nested(p, parse_choice);
+    return apply(p, "where", MOST_OPERANDS, operands);
+}
+
+bool parse_formula(const clf_stage *stage, const char *text, formula *parsed)
+{
+    parser p = {stage, text, {text, 0}, parsed, newlocale(LC_ALL_MASK, "C", (locale_t)0)};
+    if (!p.plain) {
+        clf_fail(stage, CLF_ERROR_MEMORY, "out of host memory");
+        return false;
+    }
+    advance(&p);
+    parsed->result = parse_choice(&p);
+    if (spells(p.next, ","))
+        fail_at(&p, p.next, "expected an operator, not ','; the decimal mark is a point");
+    else if (p.next.length)
+        expected(&p, "an operator");
+    freelocale(p.plain);
+    return !p.has_failed;
+}
