@@ -19,7 +19,9 @@
 #define CLF_NO_UNROLL _Pragma("clang loop unroll(disable) vectorize(disable)")
 /* For a loop over lanes. Narrower vectors would stall the load that joins them. */
 #define CLF_PRAGMA(text) _Pragma(#text)
-#define CLF_VECTORISE(lanes) CLF_PRAGMA(clang loop unroll(disable) vectorize(assume_safety) vectorize_width(lanes) interleave(disable))
+#define CLF_VECTORISE(lanes)                                                                       \
+    CLF_PRAGMA(clang loop unroll(disable) vectorize(assume_safety) vectorize_width(lanes)          \
+                   interleave(disable))
 #else
 #define CLF_UNROLL    _Pragma("unroll")
 #define CLF_NO_UNROLL _Pragma("unroll 1")
@@ -112,7 +114,7 @@ CLF_INLINE long clf_index(clf_image image, int sample, int y, int z)
 
 CLF_INLINE float clf_load(clf_image image, long index)
 {
-    switch (image.type) {
+    switch (image.stored_type) {
     case CLF_U8: return image.data[index];
     case CLF_U16: return ((global ushort *)image.data)[index];
     case CLF_I16: return ((global short *)image.data)[index];

@@ -64,7 +64,7 @@ typedef CLF_WIDE(int) clf_int_lanes;
 
 CLF_INLINE clf_lanes clf_load_vector(clf_image image, long index)
 {
-    switch (image.type) {
+    switch (image.stored_type) {
     case CLF_U8: return CLF_LOAD_AS(uchar, image, index);
     case CLF_U16: return CLF_LOAD_AS(ushort, image, index);
     case CLF_I16: return CLF_LOAD_AS(short, image, index);

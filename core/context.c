@@ -1,4 +1,4 @@
-/* Creates contexts, and opens their device. */
+/* Creates contexts, and opens their devices. */
 #include "context.h"
 
 #include <stdlib.h>
@@ -12,16 +12,18 @@ const char *clf_version(void)
 clf_status clf_context_create(const clf_context_options *given, clf_context **ctx, clf_error *err)
 {
     clf_context_options options;
-    copy_versioned(&options, sizeof options, given, SIZE_THROUGH(clf_context_options, user));
+    copy_versioned(&options, sizeof options, given, SIZE_THROUGH(clf_context_options, tuning_file));
     clf_context *made = *ctx = calloc(1, sizeof *made);
     if (!made)
         return OUT_OF_MEMORY(err);
     pthread_mutex_init(&made->lock, NULL);
+    pthread_cond_init(&made->lane_freed, NULL);
     made->sink = (warnings){options.warn, options.user};
     made->notes = (warnings){options.note, options.user};
     const char *selector = options.device ? options.device : secure_getenv("CLFILTER_DEVICE");
     made->selector = strdup(selector ? selector : "");
     made->cache_folder = cache_choose_folder(options.cache_folder);
+    made->tuning_path = tuning_choose_path(options.tuning_file);
 
     const clf_status status =
         made->selector ? registry_load(&made->filters, options.plugin_path, &made->sink, err)
@@ -35,8 +37,12 @@ void clf_context_destroy(clf_context **ctx)
 {
     if (!ctx || !*ctx)
         return;
-    device_close(&(*ctx)->device);
-    devices_free(&(*ctx)->devices);
+    for (size_t i = 0; i < (*ctx)->device_count; i++)
+        device_close(&(*ctx)->devices[i]);
+    devices_free(&(*ctx)->known);
+    tuning_free(&(*ctx)->tuning);
+    free((*ctx)->tuning_path);
+    pthread_cond_destroy(&(*ctx)->lane_freed);
     registry_free(&(*ctx)->filters);
     pthread_mutex_destroy(&(*ctx)->lock);
     free((*ctx)->selector);
@@ -45,64 +51,99 @@ void clf_context_destroy(clf_context **ctx)
     *ctx = NULL;
 }
 
-/* Opens the best matching device that works. */
-static clf_status open_device(clf_context *ctx, clf_error *err)
+static void load_tuning(clf_context *ctx)
 {
-    devices_scan(&ctx->devices, &ctx->sink);
-    const device_facts *choice = devices_choose(&ctx->devices, ctx->selector, NULL);
-    if (!choice)
-        return devices_none_matches(&ctx->devices, ctx->selector, err);
     clf_error fault;
-    while (device_open(&ctx->device, choice, ctx->cache_folder, &fault)) {
-        choice = devices_choose(&ctx->devices, ctx->selector, choice);
-        if (!choice)
-            return CLF_FAIL(err, CLF_ERROR_DEVICE, "%s", fault.message);
-        warn(&ctx->sink, "%s; using %s instead", fault.message, choice->info.name);
+    if (ctx->tuning_path && tuning_load(ctx->tuning_path, &ctx->tuning, &fault))
+        warn(&ctx->sink, "the saved tuning is ignored: %s", fault.message);
+}
+
+clf_status clf_context_create_on(cl_command_queue queue, const clf_context_options *options,
+                                 clf_context **ctx, clf_error *err)
+{
+    CLF_TRY(clf_context_create(options, ctx, err));
+    clf_context *made = *ctx;
+    clf_status status = devices_adopt(&made->known, queue, &made->sink, err);
+    if (!status)
+        status = device_open(made->devices, made->known.found.at, queue, made->cache_folder, err);
+    if (status) {
+        clf_context_destroy(ctx);
+        return status;
     }
-    if (same_name(ctx->selector, "all") && ctx->devices.found.count > 1)
-        warn(&ctx->sink, "work is not shared between devices; using %s alone", choice->info.name);
+    made->device_count = 1;
+    load_tuning(made);
     return CLF_OK;
 }
 
-clf_status context_lock(clf_context *ctx, device **dev, clf_error *err)
+/* Opens the best matching device that works, or all that do. */
+static clf_status open_devices(clf_context *ctx, clf_error *err)
 {
-    pthread_mutex_lock(&ctx->lock);
-    const clf_status status = ctx->device.queue ? CLF_OK : open_device(ctx, err);
-    if (status)
-        pthread_mutex_unlock(&ctx->lock);
-    *dev = &ctx->device;
-    return status;
+    devices_scan(&ctx->known, &ctx->sink);
+    const device_facts *choice = devices_choose(&ctx->known, ctx->selector, NULL);
+    if (!choice)
+        return devices_none_matches(&ctx->known, ctx->selector, err);
+    const size_t wanted = selects_several(ctx->selector) ? MAX_DEVICES : 1;
+    while (choice && ctx->device_count < wanted) {
+        clf_error fault;
+        const bool opened =
+            !device_open(&ctx->devices[ctx->device_count], choice, NULL, ctx->cache_folder, &fault);
+        ctx->device_count += opened;
+        choice = devices_choose(&ctx->known, ctx->selector, choice);
+        if (!opened && !choice && ctx->device_count == 0)
+            return CLF_FAIL(err, CLF_ERROR_DEVICE, "%s", fault.message);
+        if (!opened && choice && wanted == 1)
+            warn(&ctx->sink, "%s; using %s instead", fault.message, choice->info.name);
+        else if (!opened)
+            warn(&ctx->sink, "%s; going on without it", fault.message);
+    }
+    if (choice && wanted > 1)
+        warn(&ctx->sink, "only the best %d devices are used", MAX_DEVICES);
+    load_tuning(ctx);
+    return CLF_OK;
 }
 
-void context_unlock(clf_context *ctx)
+clf_status context_open(clf_context *ctx, clf_error *err)
 {
+    pthread_mutex_lock(&ctx->lock);
+    const clf_status status = ctx->device_count ? CLF_OK : open_devices(ctx, err);
     pthread_mutex_unlock(&ctx->lock);
+    return status;
 }
 
 clf_status clf_context_device(clf_context *ctx, const clf_device_info **info, clf_error *err)
 {
-    device *dev;
-    CLF_TRY(context_lock(ctx, &dev, err));
-    *info = &dev->facts->info;
-    context_unlock(ctx);
+    CLF_TRY(context_open(ctx, err));
+    *info = &ctx->devices[0].facts->info;
     return CLF_OK;
+}
+
+const clf_device_info *clf_context_device_at(clf_context *ctx, size_t index, uint64_t *tiles_done)
+{
+    if (context_open(ctx, NULL) || index >= ctx->device_count)
+        return NULL;
+    if (tiles_done)
+        *tiles_done = ctx->devices[index].tiles_done;
+    return &ctx->devices[index].facts->info;
+}
+
+const char *clf_context_tuning_file(const clf_context *ctx)
+{
+    return ctx->tuning_path;
 }
 
 clf_status clf_context_queue(clf_context *ctx, cl_command_queue *queue, clf_error *err)
 {
-    device *dev;
-    CLF_TRY(context_lock(ctx, &dev, err));
-    *queue = dev->queue;
-    context_unlock(ctx);
+    CLF_TRY(context_open(ctx, err));
+    *queue = ctx->devices[0].queue;
     return CLF_OK;
 }
 
 const clf_device_info *clf_device_at(clf_context *ctx, size_t index)
 {
     pthread_mutex_lock(&ctx->lock);
-    devices_scan(&ctx->devices, &ctx->sink);
+    devices_scan(&ctx->known, &ctx->sink);
     pthread_mutex_unlock(&ctx->lock);
-    return index < ctx->devices.found.count ? &ctx->devices.found.at[index].info : NULL;
+    return index < ctx->known.found.count ? &ctx->known.found.at[index].info : NULL;
 }
 
 const clf_filter *clf_filter_at(const clf_context *ctx, size_t index)

@@ -1,29 +1,32 @@
-/* A context: the loaded plugins, and a device that is opened on first need. */
+/* A context: the loaded plugins, and the devices, which are opened on first need. */
 #ifndef CLF_CONTEXT_H
 #define CLF_CONTEXT_H
 
 #include "device/device.h"
 #include "registry/registry.h"
+#include "tuning/file.h"
 
-#include <pthread.h>
+enum { MAX_DEVICES = 16 };
 
 struct clf_context {
     warnings sink, notes;
     registry filters;
-    char *selector, *cache_folder;
+    char *selector, *cache_folder, *tuning_path;
 
-    pthread_mutex_t lock; /* guards what follows */
-    device_list devices;
-    device device;
+    /* Guards the opening, after which the rest stays as it is, and which lanes are busy. */
+    pthread_mutex_t lock;
+    pthread_cond_t lane_freed;
+    device_list known;
+    device devices[MAX_DEVICES]; /* the best first; buffers and pinned memory belong to that one */
+    size_t device_count;
+    tuning_file tuning;
 };
 
 struct clf_buffer {
-    clf_context *context;
+    device *device;
     allocation block;
 };
 
-/* Gives the device to this thread alone until context_unlock, which is due only on success. */
-clf_status context_lock(clf_context *ctx, device **dev, clf_error *err);
-void context_unlock(clf_context *ctx);
+clf_status context_open(clf_context *ctx, clf_error *err);
 
 #endif

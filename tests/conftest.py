@@ -9,6 +9,7 @@ from harness import ROOT  # noqa: E402
 os.environ.pop("CLFILTER_PLUGIN_PATH", None)
 # Every build shares one cache, since compiling under a sanitizer is very slow.
 os.environ["CLFILTER_CACHE"] = str(ROOT / "build/tests/kernels")
+os.environ["CLFILTER_TUNING"] = ""
 # PoCL would otherwise compile each kernel twice.
 os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 # The leak check misjudges the thread-local memory of loaded drivers, and crashes on it.

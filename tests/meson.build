@@ -7,8 +7,10 @@ subdir('support')
 executable(
   'test-api',
   'core/api_camera.c',
+  'core/api_frames.c',
   'core/api_images.c',
-  'core/api_long_work.c', 'core/api_main.c',
+  'core/api_long_work.c',
+  'core/api_main.c',
   'core/api_plans.c',
   dependencies: [clfilter_io, cmocka, math, opencl, dependency('threads')],
 )

@@ -1,5 +1,11 @@
 tool_parts = declare_dependency(
-  link_with: static_library('tool_parts', 'common/cli.c', 'common/trial.c', dependencies: clfilter),
+  link_with: static_library(
+    'tool_parts',
+    'common/cli.c',
+    'common/compare.c',
+    'common/trial.c',
+    dependencies: clfilter,
+  ),
   include_directories: '.',
   dependencies: [clfilter_io, math],
 )
@@ -8,11 +14,15 @@ installed_tool = {'install': true, 'install_rpath': '$ORIGIN/..' / get_option('l
 jansson = dependency('jansson', version: '>=2.11', required: get_option('json'))
 clfilter_run = executable(
   'clfilter-run',
+  'run/batch.c',
+  'run/batch_list.c',
   'run/command.c',
   'run/job.c',
   'run/look_text.c',
   'run/main.c',
   'run/measure.c',
+  'run/pipeline.c',
+  'run/planner.c',
   'run/progress.c',
   'run/signals.c',
   jansson.found() ? 'run/look_json.c' : [],
@@ -24,9 +34,16 @@ clfilter_run = executable(
 clfilter_check = executable(
   'clfilter-check',
   'check/case.c',
-  'check/compare.c',
   'check/guarded.c',
   'check/main.c',
+  dependencies: tool_parts,
+  kwargs: installed_tool,
+)
+
+executable(
+  'clfilter-tune',
+  'tune/main.c',
+  'tune/search.c',
   dependencies: tool_parts,
   kwargs: installed_tool,
 )
@@ -36,8 +53,9 @@ clfilter_bench = executable(
   'clfilter-bench',
   bench_sources,
   c_args: bench_paths,
-  dependencies: tool_parts,
+  dependencies: [tool_parts, opencl],
 )
+executable('bare-start', 'bench/bare_start.c', dependencies: [clfilter_io, opencl])
 
 # One file that holds all it needs, so that it works wherever it is installed.
 fs = import('fs')

@@ -6,6 +6,7 @@
 #include <clfilter/plugin.h>
 
 #include <stdarg.h>
+#include <time.h>
 
 #define OUT_OF_MEMORY(err) CLF_FAIL(err, CLF_ERROR_MEMORY, "out of host memory")
 
@@ -76,6 +77,19 @@ double parse_double(const char *string, const char **end);
 /* Takes the next item of a list such as "a|b|c" and moves `*rest` on; false after the last. */
 bool next_item(const char **rest, char separator, const char **item, size_t *length);
 
+/* For free(), or NULL: `requested`, else the variable's value, else `name` in the XDG folder that
+ * `base_variable` names, or its default. An empty path means none. */
+char *user_path(const char *requested, const char *variable, const char *base_variable,
+                const char *base_in_home, const char *name);
+void make_parent_folders(char *path);
+
 uint64_t hash_bytes(const void *data, size_t bytes);
+
+static inline double now_in_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
 
 #endif

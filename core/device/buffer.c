@@ -11,7 +11,7 @@ static clf_status make_handle(clf_context *ctx, allocation block, clf_buffer **b
         device_release(&block);
         return OUT_OF_MEMORY(err);
     }
-    **buffer = (clf_buffer){ctx, block};
+    **buffer = (clf_buffer){&ctx->devices[0], block};
     return CLF_OK;
 }
 
@@ -20,21 +20,17 @@ clf_status clf_buffer_create(clf_context *ctx, size_t bytes, clf_buffer **buffer
     *buffer = NULL;
     if (bytes == 0)
         return CLF_FAIL(err, CLF_ERROR_USAGE, "a buffer cannot be empty");
-    device *dev;
     allocation block = {0};
-    CLF_TRY(context_lock(ctx, &dev, err));
-    const clf_status status = device_reserve(dev, &block, bytes, err);
-    context_unlock(ctx);
-    return status ? status : make_handle(ctx, block, buffer, err);
+    CLF_TRY(context_open(ctx, err));
+    CLF_TRY(device_allocate(&ctx->devices[0], &block, bytes, err));
+    return make_handle(ctx, block, buffer, err);
 }
 
 clf_status clf_buffer_wrap(clf_context *ctx, cl_mem memory, clf_buffer **buffer, clf_error *err)
 {
     *buffer = NULL;
-    device *dev;
-    CLF_TRY(context_lock(ctx, &dev, err));
-    cl_context ours = dev->context, owner = NULL;
-    context_unlock(ctx);
+    CLF_TRY(context_open(ctx, err));
+    cl_context ours = ctx->devices[0].context, owner = NULL;
     allocation block = {.memory = memory};
     if (clGetMemObjectInfo(memory, CL_MEM_CONTEXT, sizeof(cl_context), &owner, NULL) ||
         clGetMemObjectInfo(memory, CL_MEM_SIZE, sizeof block.bytes, &block.bytes, NULL) ||
@@ -57,12 +53,12 @@ static clf_status exchange(const clf_buffer *buffer, size_t offset, const void *
                         bytes, offset, buffer->block.bytes);
     if (bytes == 0)
         return CLF_OK;
-    device *dev;
-    CLF_TRY(context_lock(buffer->context, &dev, err));
+    device *dev = buffer->device;
+    pthread_mutex_lock(&dev->lock);
     cl_mem memory = buffer->block.memory;
     const clf_status status = from ? device_write(dev, memory, offset, from, bytes, err)
                                    : device_read(dev, memory, offset, to, bytes, err);
-    context_unlock(buffer->context);
+    pthread_mutex_unlock(&dev->lock);
     return status;
 }
 

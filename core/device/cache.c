@@ -23,17 +23,7 @@ typedef struct entry_header {
 
 char *cache_choose_folder(const char *requested)
 {
-    if (!requested)
-        requested = secure_getenv("CLFILTER_CACHE");
-    if (requested)
-        return *requested ? strdup(requested) : NULL;
-    const char *base = secure_getenv("XDG_CACHE_HOME"), *home = secure_getenv("HOME");
-    text folder = {0};
-    if (base && base[0] == '/')
-        text_format(&folder, "%s/clfilter", base);
-    else if (home && home[0] == '/')
-        text_format(&folder, "%s/.cache/clfilter", home);
-    return folder.chars;
+    return user_path(requested, "CLFILTER_CACHE", "XDG_CACHE_HOME", ".cache", "clfilter");
 }
 
 static bool entry_path(char path[static PATH_MAX], const char *folder, const text *key,
@@ -71,15 +61,6 @@ void *cache_load(const char *folder, const text *key, size_t *bytes)
     void *binary = read_entry(file, key, bytes);
     fclose(file);
     return binary;
-}
-
-static void make_parent_folders(char *path)
-{
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path, S_IRWXU);
-        *slash = '/';
-    }
 }
 
 void cache_store(const char *folder, const text *key, const void *binary, size_t bytes)

@@ -14,6 +14,8 @@ static const char *explain_code(cl_int code)
     case CL_INVALID_BUFFER_SIZE: return "the buffer is too large for the device";
     case CL_INVALID_WORK_GROUP_SIZE: return "the device cannot run a work-group of this size";
     case CL_INVALID_COMMAND_QUEUE: return "the queue is lost, perhaps because a kernel faulted";
+    case CL_INVALID_QUEUE_PROPERTIES: return "the queue must run its commands in order";
+    case CL_INVALID_EVENT_WAIT_LIST: return "the list of events is not valid";
     default: return "the driver reported a failure";
     }
 }
@@ -27,37 +29,59 @@ clf_status opencl_check(cl_int code, const char *action, clf_error *err)
                     action, explain_code(code), code);
 }
 
-clf_status device_open(device *dev, const device_facts *facts, const char *cache_folder,
-                       clf_error *err)
+static cl_int create_queue(device *dev)
 {
-    *dev = (device){.facts = facts, .cache_folder = cache_folder};
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
-                                                (cl_context_properties)facts->platform, 0};
+                                                (cl_context_properties)dev->facts->platform, 0};
     cl_int code;
-    dev->context = clCreateContext(properties, 1, &facts->id, NULL, NULL, &code);
+    dev->context = clCreateContext(properties, 1, &dev->facts->id, NULL, NULL, &code);
     if (code == CL_SUCCESS)
         dev->queue =
-            clCreateCommandQueue(dev->context, facts->id, CL_QUEUE_PROFILING_ENABLE, &code);
+            clCreateCommandQueue(dev->context, dev->facts->id, CL_QUEUE_PROFILING_ENABLE, &code);
+    dev->has_timers = true;
+    return code;
+}
+
+static cl_int adopt_queue(device *dev, cl_command_queue queue)
+{
+    cl_context context;
+    cl_command_queue_properties properties = 0;
+    cl_int code =
+        clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL);
+    if (code == CL_SUCCESS && (code = clRetainContext(context)) == CL_SUCCESS)
+        dev->context = context;
+    if (code == CL_SUCCESS && (code = clRetainCommandQueue(queue)) == CL_SUCCESS)
+        dev->queue = queue;
+    if (code == CL_SUCCESS)
+        code =
+            clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties, NULL);
+    dev->has_timers = properties & CL_QUEUE_PROFILING_ENABLE;
+    return properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE ? CL_INVALID_QUEUE_PROPERTIES : code;
+}
+
+clf_status device_open(device *dev, const device_facts *facts, cl_command_queue queue,
+                       const char *cache_folder, clf_error *err)
+{
+    *dev = (device){.facts = facts, .cache_folder = cache_folder};
+    pthread_mutex_init(&dev->lock, NULL);
+    pthread_mutex_init(&dev->pinned_lock, NULL);
+    const cl_int code = queue ? adopt_queue(dev, queue) : create_queue(dev);
     if (code != CL_SUCCESS)
         device_close(dev);
+    else
+        dev->belt = (conveyor){dev, dev->queue};
     return error_within(err, opencl_check(code, "opening it", err), facts->info.name);
 }
 
 void device_close(device *dev)
 {
-    for (int i = 0; i < 2 * MAX_TRANSFER_THREADS; i++) {
-        const staging *stage = &dev->stagings[i / 2][i % 2];
-        if (stage->busy)
-            clReleaseEvent(stage->busy);
-        if (stage->pinned)
-            clEnqueueUnmapMemObject(dev->queue, stage->memory, stage->pinned, 0, NULL, NULL);
-        if (stage->memory)
-            clReleaseMemObject(stage->memory);
-    }
-    if (dev->queue) {
-        clFinish(dev->queue);
-        clReleaseCommandQueue(dev->queue);
-    }
+    for (size_t i = 0; i < dev->pinned.count; i++)
+        pinned_release(dev->queue, &dev->pinned.at[i]);
+    free(dev->pinned.at);
+    for (int i = 0; i < MAX_LANES; i++)
+        conveyor_close(&dev->lanes[i].belt);
+    dev->belt.queue = dev->queue;
+    conveyor_close(&dev->belt);
     for (size_t i = 0; i < dev->programs.count; i++) {
         clReleaseKernel(dev->programs.at[i].kernel);
         clReleaseProgram(dev->programs.at[i].program);
@@ -66,12 +90,29 @@ void device_close(device *dev)
     free(dev->programs.at);
     if (dev->context)
         clReleaseContext(dev->context);
-    *dev = (device){0};
+    pthread_mutex_destroy(&dev->pinned_lock);
+    pthread_mutex_destroy(&dev->lock);
 }
 
 clf_status device_finish(device *dev, clf_error *err)
 {
     return opencl_check(clFinish(dev->queue), "waiting for the device", err);
+}
+
+clf_status device_await(device *dev, cl_uint count, const cl_event *events, clf_error *err)
+{
+    return opencl_check(count ? clEnqueueBarrierWithWaitList(dev->queue, count, events, NULL)
+                              : CL_SUCCESS,
+                        "waiting for events", err);
+}
+
+clf_status device_mark(device *dev, cl_event *done, clf_error *err)
+{
+    /* A wait on another queue needs the flush. */
+    cl_int code = done ? clEnqueueMarkerWithWaitList(dev->queue, 0, NULL, done) : CL_SUCCESS;
+    if (code == CL_SUCCESS && (code = clFlush(dev->queue)) != CL_SUCCESS && done)
+        clReleaseEvent(*done);
+    return opencl_check(code, "marking the end of a run", err);
 }
 
 static void CL_CALLBACK free_backing(cl_mem memory, void *backing)
@@ -97,19 +138,35 @@ static cl_mem create_on_cpu(const device *dev, size_t bytes, cl_int *code)
     return NULL;
 }
 
-clf_status device_reserve(device *dev, allocation *block, size_t bytes, clf_error *err)
+clf_status device_allocate(const device *dev, allocation *block, size_t bytes, clf_error *err)
 {
-    if (block->bytes >= bytes)
-        return CLF_OK;
-    device_release(block);
     cl_int code;
     block->memory = dev->facts->traits.is_cpu
                         ? create_on_cpu(dev, bytes, &code)
                         : clCreateBuffer(dev->context, CL_MEM_READ_WRITE, bytes, NULL, &code);
     CLF_TRY(opencl_check(code, "allocating device memory", err));
     block->bytes = bytes;
-    dev->counts.allocations++;
     return CLF_OK;
+}
+
+clf_status device_reserve(device *dev, allocation *block, size_t bytes, clf_error *err)
+{
+    if (block->bytes >= bytes)
+        return CLF_OK;
+    device_release(block);
+    dev->counts.allocations++;
+    return device_allocate(dev, block, bytes, err);
+}
+
+clf_status device_replace(device *dev, allocation *block, const void *data, size_t bytes,
+                          clf_error *err)
+{
+    device_release(block);
+    dev->counts.allocations++;
+    cl_int code;
+    block->memory = clCreateBuffer(dev->context, CL_MEM_COPY_HOST_PTR, bytes, (void *)data, &code);
+    block->bytes = block->memory ? bytes : 0;
+    return opencl_check(code, "allocating device memory", err);
 }
 
 void device_release(allocation *block)
@@ -176,14 +233,20 @@ clf_status device_launch(device *dev, cl_kernel kernel, const size_t corner[3],
         offset[i] = (corner[i] + (i == 2 && dev->facts->traits.is_cpu)) *local[i];
         global[i] = groups[i] *local[i];
     }
+    const bool by_clock = seconds && !dev->has_timers;
+    if (by_clock)
+        CLF_TRY(device_finish(dev, err));
+    const double start = by_clock ? now_in_seconds() : 0;
     cl_event event = NULL;
     CLF_TRY(opencl_check(clEnqueueNDRangeKernel(dev->queue, kernel, 3, offset, global, local, 0,
-                                                NULL, seconds ? &event : NULL),
+                                                NULL, seconds && !by_clock ? &event : NULL),
                          "launching a kernel", err));
     dev->counts.launches++;
     if (!seconds)
         return CLF_OK;
-    CLF_TRY(opencl_check(time_event(event, seconds), "timing a kernel", err));
+    CLF_TRY(by_clock ? device_finish(dev, err)
+                     : opencl_check(time_event(event, seconds), "timing a kernel", err));
+    *seconds = by_clock ? now_in_seconds() - start : *seconds;
     dev->counts.longest_launch = fmax(dev->counts.longest_launch, *seconds);
     return CLF_OK;
 }

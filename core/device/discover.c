@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PLATFORMS = 32, MAX_DEVICES = 128 };
+enum { MAX_PLATFORMS = 32, MAX_IDS = 128 };
 
 /* Queries of one device. After a failure they give zeros and empty strings. */
 typedef struct inquiry {
@@ -64,18 +64,26 @@ static clf_traits ask_traits(inquiry *q, cl_device_type type)
     return traits;
 }
 
-static const char *ask_identity(inquiry *q, const clf_device_info *info)
+static const char *keep(inquiry *q, text made)
 {
-    text identity = {0};
-    text_format(&identity, "%s\n%s\n%s\n%s\n%s\n", info->platform,
-                ask_text(q, true, CL_PLATFORM_VERSION), info->name,
-                ask_text(q, false, CL_DEVICE_VERSION), info->driver);
-    const char *kept =
-        identity.failed ? NULL : arena_string(q->memory, identity.chars, identity.length);
-    free(identity.chars);
+    const char *kept = made.failed ? NULL : arena_string(q->memory, made.chars, made.length);
+    free(made.chars);
     if (!kept)
         q->failure = CL_OUT_OF_HOST_MEMORY;
     return kept;
+}
+
+static void ask_identity(inquiry *q, device_facts *facts)
+{
+    const clf_device_info *info = &facts->info;
+    text identity = {0}, name = {0};
+    text_format(&identity, "%s\n%s\n%s\n%s\n%s\n", info->platform,
+                ask_text(q, true, CL_PLATFORM_VERSION), info->name,
+                ask_text(q, false, CL_DEVICE_VERSION), info->driver);
+    facts->identity = keep(q, identity);
+    /* Some drivers pad their names with blanks. */
+    text_format(&name, "%s (%s)", info->name + strspn(info->name, " "), info->platform);
+    facts->full_name = keep(q, name);
 }
 
 static void add_device(device_list *list, inquiry q, const char *platform, const warnings *sink)
@@ -93,7 +101,7 @@ static void add_device(device_list *list, inquiry q, const char *platform, const
     info->memory = ask_number(&q, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof(cl_ulong));
     info->largest_allocation = ask_number(&q, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof(cl_ulong));
     info->shares_host_memory = ask_number(&q, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof(cl_bool));
-    facts.identity = ask_identity(&q, info);
+    ask_identity(&q, &facts);
     const bool usable = ask_number(&q, CL_DEVICE_AVAILABLE, sizeof(cl_bool)) &&
                         ask_number(&q, CL_DEVICE_COMPILER_AVAILABLE, sizeof(cl_bool));
 
@@ -110,14 +118,14 @@ static void add_platform(device_list *list, cl_platform_id platform, const warni
 {
     inquiry q = {.platform = platform, .memory = &list->memory};
     const char *name = ask_text(&q, true, CL_PLATFORM_NAME);
-    cl_device_id ids[MAX_DEVICES];
+    cl_device_id ids[MAX_IDS];
     cl_uint count = 0;
     if (!q.failure)
-        q.failure = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &count);
+        q.failure = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_IDS, ids, &count);
     clf_error fault;
     if (q.failure != CL_DEVICE_NOT_FOUND && opencl_check(q.failure, "listing its devices", &fault))
         warn(sink, "skipped the OpenCL platform '%s': %s", name, fault.message);
-    for (cl_uint i = 0; !q.failure && i < count && i < MAX_DEVICES; i++) {
+    for (cl_uint i = 0; !q.failure && i < count && i < MAX_IDS; i++) {
         q.id = ids[i];
         add_device(list, q, name, sink);
     }
@@ -136,10 +144,44 @@ void devices_scan(device_list *list, const warnings *sink)
         add_platform(list, platforms[i], sink);
 }
 
+clf_status devices_adopt(device_list *list, cl_command_queue queue, const warnings *sink,
+                         clf_error *err)
+{
+    list->scanned = true;
+    inquiry q = {.memory = &list->memory};
+    if (!queue ||
+        clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &q.id, NULL) ||
+        clGetDeviceInfo(q.id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &q.platform, NULL))
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "this is not an OpenCL queue");
+    const char *platform = ask_text(&q, true, CL_PLATFORM_NAME);
+    add_device(list, q, platform, sink);
+    return list->found.count ? CLF_OK
+                             : CLF_FAIL(err, CLF_ERROR_DEVICE, "the queue's device cannot be used");
+}
+
 void devices_free(device_list *list)
 {
     free(list->found.at);
     arena_free(&list->memory);
+}
+
+static bool is_list(const char *selector)
+{
+    return strchr(selector, ',') && strspn(selector, "0123456789, ") == strlen(selector);
+}
+
+bool selects_several(const char *selector)
+{
+    return same_name(selector, "all") || is_list(selector);
+}
+
+static bool lists(const char *selector, long index)
+{
+    const char *item;
+    for (size_t length; next_item(&selector, ',', &item, &length);)
+        if (strspn(item, " ") < length && strtol(item, NULL, 10) == index)
+            return true;
+    return false;
 }
 
 static bool matches(const clf_device_info *info, const char *selector)
@@ -148,6 +190,8 @@ static bool matches(const clf_device_info *info, const char *selector)
         return true;
     if (same_name(selector, "cpu") || same_name(selector, "gpu"))
         return same_name(selector, info->kind);
+    if (is_list(selector))
+        return lists(selector, info->index);
     /* Longer numbers are parts of names, such as 4090. */
     if (strlen(selector) <= 2 && strspn(selector, "0123456789") == strlen(selector))
         return strtol(selector, NULL, 10) == info->index;
@@ -162,11 +206,21 @@ static int64_t rank(const clf_device_info *info)
     return (tier << 48) + ((int64_t)info->compute_units << 16) - info->index;
 }
 
+/* A list that names a missing device is a mistake, and matches nothing. */
+static bool lists_too_many(const device_list *list, const char *selector)
+{
+    const char *item, *rest = is_list(selector) ? selector : NULL;
+    for (size_t length; rest && next_item(&rest, ',', &item, &length);)
+        if (strtoul(item, NULL, 10) >= list->found.count)
+            return true;
+    return false;
+}
+
 const device_facts *devices_choose(const device_list *list, const char *selector,
                                    const device_facts *previous)
 {
     const device_facts *best = NULL;
-    for (size_t i = 0; i < list->found.count; i++) {
+    for (size_t i = 0; i < list->found.count && !lists_too_many(list, selector); i++) {
         const clf_device_info *info = &list->found.at[i].info;
         if (matches(info, selector) && (!previous || rank(info) < rank(&previous->info)) &&
             (!best || rank(info) > rank(&best->info)))

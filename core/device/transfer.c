@@ -3,10 +3,10 @@
  * Transfers go in chunks through two pinned buffers: while the device moves one, the host packs or
  * unpacks the other. Packing is also where any strides and wrapped tiles are dealt with. One core
  * packs far more slowly than the bus moves data, so a large image is shared between threads.
+ * Rows that the host keeps in pinned memory need none of this.
  */
 #include "device.h"
 
-#include <pthread.h>
 #include <unistd.h>
 
 enum { CHUNK_BYTES = 2 << 20, LEAST_BYTES_FOR_A_THREAD = 2 * CHUNK_BYTES };
@@ -29,7 +29,7 @@ placement placement_part(const placement *whole, const clf_box *box, int64_t cha
 
 /* One thread's part of a transfer. */
 typedef struct courier {
-    const device *dev;
+    cl_command_queue queue;
     staging *stagings;
     const placement *place;
     const clf_image *image;
@@ -67,12 +67,12 @@ static void send(courier *c, chunk part)
 {
     const size_t sample = clf_type_size(c->image->type), bytes = (size_t)part.count * sample;
     const size_t offset = (size_t)(c->place->offset + part.first) * sample;
-    cl_command_queue queue = c->dev->queue;
+    cl_command_queue queue = c->queue;
     staging *stage = part.stage;
     c->code = c->to_device ? clEnqueueWriteBuffer(queue, c->place->memory, CL_FALSE, offset, bytes,
-                                                  stage->pinned, 0, NULL, &stage->busy)
+                                                  stage->block.host, 0, NULL, &stage->busy)
                            : clEnqueueReadBuffer(queue, c->place->memory, CL_FALSE, offset, bytes,
-                                                 stage->pinned, 0, NULL, &stage->busy);
+                                                 stage->block.host, 0, NULL, &stage->busy);
     if (c->code == CL_SUCCESS)
         c->code = clFlush(queue);
 }
@@ -85,48 +85,73 @@ static void *carry(void *argument)
         const chunk next = chunk_at(c, index);
         if (next.count && await(c, next.stage)) {
             if (c->to_device)
-                image_gather(c->image, &c->place->box, next.first, next.count, next.stage->pinned);
+                image_gather(c->image, &c->place->box, next.first, next.count,
+                             next.stage->block.host);
             send(c, next);
         }
         if (!c->to_device && previous.count && await(c, previous.stage))
             image_scatter(c->image, &c->place->box, previous.first, previous.count,
-                          previous.stage->pinned);
+                          previous.stage->block.host);
         previous = next;
     }
     return NULL;
 }
 
-static clf_status pin(device *dev, staging *stage, clf_error *err)
+static bool can_go_directly(const conveyor *belt, const clf_image *image, const clf_box *box)
 {
-    cl_int code = CL_SUCCESS;
-    if (!stage->memory) {
-        stage->memory =
-            clCreateBuffer(dev->context, CL_MEM_ALLOC_HOST_PTR, CHUNK_BYTES, NULL, &code);
-        dev->counts.allocations++;
-    }
-    if (code == CL_SUCCESS && !stage->pinned)
-        stage->pinned =
-            clEnqueueMapBuffer(dev->queue, stage->memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-                               CHUNK_BYTES, 0, NULL, NULL, &code);
-    return opencl_check(code, "allocating pinned memory", err);
+    const int64_t lengths[CLF_AXES] = {image->width, image->height, image->depth};
+    bool is_plain =
+        image_is_interleaved(image) &&
+        image->y_stride >= image->width * image->channels * (int64_t)clf_type_size(image->type);
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        is_plain &=
+            box->origin[axis] >= 0 && box->origin[axis] + box->extent[axis] <= lengths[axis];
+    return is_plain && is_pinned(belt->dev, image->data);
 }
 
-static clf_status transfer(device *dev, const clf_image *image, const placement *place,
+static clf_status transfer_directly(conveyor *belt, const clf_image *image, const placement *place,
+                                    bool to_device, clf_error *err)
+{
+    const clf_box *box = &place->box;
+    const size_t sample = clf_type_size(image->type), row = (size_t)place->row_pitch * sample;
+    const size_t region[] = {row, (size_t)box->extent[CLF_Y], 1}, none[3] = {0};
+    cl_int code = CL_SUCCESS;
+    for (int64_t z = 0; code == CL_SUCCESS && z < box->extent[CLF_Z]; z++) {
+        char *host = (char *)image->data + box->origin[CLF_X] * image->x_stride +
+                     box->origin[CLF_Y] * image->y_stride +
+                     (box->origin[CLF_Z] + z) * image->z_stride;
+        const size_t offset = (size_t)(place->offset + z * place->slice_pitch) * sample;
+        const size_t origin[] = {offset % row, offset / row, 0}, pitch = (size_t)image->y_stride;
+        code = to_device
+                   ? clEnqueueWriteBufferRect(belt->queue, place->memory, CL_FALSE, origin, none,
+                                              region, row, 0, pitch, 0, host, 0, NULL, NULL)
+                   : clEnqueueReadBufferRect(belt->queue, place->memory, CL_FALSE, origin, none,
+                                             region, row, 0, pitch, 0, host, 0, NULL, NULL);
+    }
+    const cl_int waited = clFinish(belt->queue);
+    return opencl_check(code ? code : waited, "transferring an image", err);
+}
+
+static clf_status transfer(conveyor *belt, const clf_image *image, const placement *place,
                            bool to_device, clf_error *err)
 {
+    if (can_go_directly(belt, image, &place->box))
+        return transfer_directly(belt, image, place, to_device, err);
     const int64_t samples = clf_volume(place->box.extent) * image->channels;
     const int64_t bytes = samples * (int64_t)clf_type_size(image->type);
     int64_t count = clf_min(bytes / LEAST_BYTES_FOR_A_THREAD, MAX_TRANSFER_THREADS);
     count = count > 1 ? clf_max(1, clf_min(count, sysconf(_SC_NPROCESSORS_ONLN))) : 1;
-    for (int64_t i = 0; i < (bytes > CHUNK_BYTES ? 2 * count : 1); i++)
-        CLF_TRY(pin(dev, &dev->stagings[i / 2][i % 2], err));
+    for (int64_t i = 0; i < (bytes > CHUNK_BYTES ? 2 * count : 1); i++) {
+        pinned_block *block = &belt->stagings[i / 2][i % 2].block;
+        if (!block->host)
+            CLF_TRY(pinned_create(belt->dev, belt->queue, CHUNK_BYTES, block, err));
+    }
 
     courier couriers[MAX_TRANSFER_THREADS];
     bool started[MAX_TRANSFER_THREADS];
     for (int64_t i = count; i-- > 0;) {
-        couriers[i] = (courier){dev,      dev->stagings[i],    place,
-                                image,    samples * i / count, samples * (i + 1) / count,
-                                to_device};
+        couriers[i] = (courier){belt->queue,         belt->stagings[i],         place,    image,
+                                samples * i / count, samples * (i + 1) / count, to_device};
         started[i] = i > 0 && pthread_create(&couriers[i].thread, NULL, carry, &couriers[i]) == 0;
         if (!started[i])
             carry(&couriers[i]);
@@ -140,17 +165,43 @@ static clf_status transfer(device *dev, const clf_image *image, const placement 
     return opencl_check(code, "transferring an image", err);
 }
 
-clf_status device_upload(device *dev, const clf_image *image, const placement *to, clf_error *err)
-{
-    dev->counts.uploads++;
-    return transfer(dev, image, to, true, err);
-}
-
-clf_status device_download(device *dev, const placement *from, const clf_image *image,
+clf_status conveyor_upload(conveyor *belt, const clf_image *image, const placement *to,
                            clf_error *err)
 {
-    dev->counts.downloads++;
-    return transfer(dev, image, from, false, err);
+    return transfer(belt, image, to, true, err);
+}
+
+clf_status conveyor_download(conveyor *belt, const placement *from, const clf_image *image,
+                             clf_error *err)
+{
+    return transfer(belt, image, from, false, err);
+}
+
+clf_status conveyor_open(device *dev, conveyor *belt, clf_error *err)
+{
+    cl_int code = CL_SUCCESS;
+    if (!belt->queue)
+        *belt = (conveyor){dev, clCreateCommandQueue(dev->context, dev->facts->id, 0, &code)};
+    return opencl_check(code, "making a queue for transfers", err);
+}
+
+clf_status conveyor_finish(conveyor *belt, clf_error *err)
+{
+    return opencl_check(clFinish(belt->queue), "waiting for a transfer", err);
+}
+
+void conveyor_close(conveyor *belt)
+{
+    if (!belt->queue)
+        return;
+    for (int i = 0; i < 2 * MAX_TRANSFER_THREADS; i++) {
+        staging *stage = &belt->stagings[i / 2][i % 2];
+        if (stage->busy)
+            clReleaseEvent(stage->busy);
+        pinned_release(belt->queue, &stage->block);
+    }
+    clFinish(belt->queue);
+    clReleaseCommandQueue(belt->queue);
 }
 
 /* Slice by slice, because OpenCL wants a slice pitch that is a multiple of the row pitch. */

@@ -90,7 +90,7 @@ clf_status camera_open(clf_reader *reader, clf_error *err)
 #if !LIBRAW_COMPILE_CHECK_VERSION_NOTLESS(0, 21)
     libraw_set_memerror_handler(c->raw, NULL, NULL);
 #endif
-    CLF_TRY(translate(libraw_open_file(c->raw, reader->path), err));
+    CLF_TRY(translate(libraw_open_file(c->raw, reader->location), err));
     CLF_TRY(check_sensor(c->raw, err));
     CLF_TRY(translate(libraw_unpack(c->raw), err));
     const libraw_image_sizes_t *sizes = &c->raw->sizes;

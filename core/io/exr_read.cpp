@@ -79,7 +79,7 @@ clf_status keep_integers(clf_reader *reader, Imf::MultiPartInputFile &file, cons
 
 clf_status describe(clf_reader *reader, clf_error *err)
 {
-    Imf::MultiPartInputFile file(reader->path);
+    Imf::MultiPartInputFile file(reader->location);
     const exr::headers parts = headers_of(file);
     Imath::Box2i window;
     for (size_t i = 0; i < parts.size(); i++) {
@@ -116,7 +116,7 @@ void read_chroma(const clf_reader *reader, void *samples)
     const auto width = static_cast<size_t>(reader->shape.width);
     const size_t pixel_bytes = static_cast<size_t>(reader->shape.channels) * sizeof(half);
     std::vector<Imf::Rgba> pixels(width * static_cast<size_t>(reader->shape.height));
-    Imf::RgbaInputFile file(reader->path);
+    Imf::RgbaInputFile file(reader->location);
     file.setFrameBuffer(Imf::ComputeBasePointer(pixels.data(), window), 1, width);
     file.readPixels(window.min.y, window.max.y);
     for (size_t i = 0; i < pixels.size(); i++)
@@ -125,7 +125,7 @@ void read_chroma(const clf_reader *reader, void *samples)
 
 clf_status read_samples(const clf_reader *reader, void *samples, clf_error *err)
 {
-    Imf::MultiPartInputFile file(reader->path);
+    Imf::MultiPartInputFile file(reader->location);
     const exr::headers parts = headers_of(file);
     if (exr::pack_headers(parts) != exr::pack_headers(exr::unpack_headers(reader->shape.metadata)))
         return BAD_FILE(err, "the file changed while it was being read");

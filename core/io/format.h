@@ -61,7 +61,7 @@ extern const file_format *const formats[];
 
 struct clf_reader {
     const file_format *format;
-    char *path;
+    char *path, *location; /* as given; where a library can open it again */
     clf_file_options options;
     FILE *file;
     int64_t file_bytes, data_offset;
@@ -77,7 +77,8 @@ struct clf_writer {
     const file_format *format;
     const char *extension;
     int quality;
-    char *path, *target, *draft; /* as given; with links followed; the temporary file */
+    char *path, *target,
+        *draft; /* as given; with links followed, or NULL for a pipe; the temporary file */
     FILE *file;
     clf_image shape;
     int64_t frames, frames_written;
@@ -109,6 +110,11 @@ static inline clf_status name_the_file(clf_status status, const char *path, clf_
         clf_error_set(err, status, "%s: %s", path, err->message);
     return status;
 }
+
+/* pipe.c */
+bool names_pipe(const char *path);
+clf_status spool_create(FILE **spool, clf_error *err);
+clf_status spool_copy(FILE *from, FILE *to, clf_error *err);
 
 /* format.c */
 /* The format whose extension ends `path`, or NULL. */

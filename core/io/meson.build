@@ -24,6 +24,7 @@ libclfilter_io = shared_library(
   'npy.c',
   'orientation.c',
   'pfm.c',
+  'pipe.c',
   'png.c',
   'pnm.c',
   'raw.c',

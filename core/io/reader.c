@@ -76,17 +76,33 @@ static clf_status recognise(clf_reader *reader, clf_error *err)
     return format_check_built(reader->format, err);
 }
 
+static clf_status locate(clf_reader *reader, clf_error *err)
+{
+    const bool is_pipe = names_pipe(reader->path);
+    if (is_pipe) {
+        CLF_TRY(spool_create(&reader->file, err));
+        CLF_TRY(spool_copy(stdin, reader->file, err));
+        rewind(reader->file);
+    }
+    char alias[32];
+    snprintf(alias, sizeof alias, "/proc/self/fd/%d", is_pipe ? fileno(reader->file) : 0);
+    reader->location = strdup(is_pipe ? alias : reader->path);
+    return reader->location ? CLF_OK : OUT_OF_MEMORY(err);
+}
+
 static clf_status open_file(clf_reader *reader, clf_error *err)
 {
+    CLF_TRY(locate(reader, err));
     struct stat status;
-    if (stat(reader->path, &status))
+    if (stat(reader->location, &status))
         return BAD_FILE(err, "%s", strerror(errno));
     if (S_ISDIR(status.st_mode)) {
         reader->format = &folder_format;
     } else if (!S_ISREG(status.st_mode)) {
-        return BAD_FILE(err, "this is a pipe or a device, not a file");
+        return BAD_FILE(err,
+                        "this is a pipe or a device, not a file; to read standard input, name -");
     } else {
-        reader->file = fopen(reader->path, "rbe");
+        reader->file = reader->file ? reader->file : fopen(reader->path, "rbe");
         if (!reader->file)
             return BAD_FILE(err, "%s", strerror(errno));
         reader->file_bytes = status.st_size;
@@ -184,6 +200,7 @@ void clf_reader_destroy(clf_reader **handle)
     clf_metadata_destroy(&reader->shape.metadata);
     clf_image_free(&reader->held);
     free(reader->state);
+    free(reader->location);
     free(reader->path);
     free(reader);
     *handle = NULL;

@@ -82,7 +82,7 @@ static clf_status prepare(clf_writer *writer, const clf_image *shape, clf_error 
         return CLF_FAIL(err, CLF_ERROR_USAGE, "the quality is from 1 to %d, not %d",
                         CLF_BEST_QUALITY, writer->quality);
     CLF_TRY(writer->format->check(writer, err));
-    return check_target(writer, err);
+    return names_pipe(writer->path) ? CLF_OK : check_target(writer, err);
 }
 
 clf_status clf_writer_create(const char *path, const clf_file_options *options,
@@ -107,6 +107,8 @@ static clf_status open_draft(clf_writer *writer, clf_error *err)
 {
     if (writer->is_abandoned)
         return CLF_FAIL(err, CLF_ERROR_CANCELLED, "the file was abandoned");
+    if (!writer->target)
+        return spool_create(&writer->file, err);
     const char *slash = strrchr(writer->target, '/');
     const int folder_length = slash ? (int)(slash + 1 - writer->target) : 0;
     for (int attempt = 0; !writer->file; attempt++) {
@@ -222,6 +224,12 @@ static clf_status commit(clf_writer *writer, clf_error *err)
     }
     FILE *file = writer->file;
     writer->file = NULL;
+    if (!writer->target) {
+        const clf_status status = fseeko(file, 0, SEEK_SET) ? BAD_FILE(err, "%s", strerror(errno))
+                                                            : spool_copy(file, stdout, err);
+        fclose(file);
+        return status;
+    }
     if (fclose(file) || rename(writer->draft, writer->target))
         return BAD_FILE(err, "%s", strerror(errno));
     free(writer->draft);
@@ -231,6 +239,9 @@ static clf_status commit(clf_writer *writer, clf_error *err)
 
 clf_status clf_writer_commit(clf_writer *writer, clf_error *err)
 {
+    /* A pipe has no draft to guard, and may block for ever. */
+    if (!writer->target)
+        return name_the_file(commit(writer, err), writer->path, err);
     pthread_mutex_lock(&writer->draft_lock);
     const clf_status status = commit(writer, err);
     pthread_mutex_unlock(&writer->draft_lock);

@@ -20,49 +20,52 @@ static size_t span_bytes(const clf_image *image)
     return (size_t)(end - begin);
 }
 
-static clf_status check_image(const run *r, const clf_image *given, const clf_shape *planned,
-                              bool is_output, clf_image *image)
+static clf_status check_image(const clf_plan *plan, const clf_image *given,
+                              const clf_shape *planned, bool is_output, clf_image *image,
+                              clf_error *err)
 {
-    CLF_TRY(image_resolve(given, image, r->err));
+    CLF_TRY(image_resolve(given, image, err));
+    image->metadata = NULL; /* the run may outlast it */
     const clf_shape shape = image_shape(image);
-    const bool unrounded = is_output && r->plan->options.reference && shape.type == CLF_F32;
+    const bool unrounded = is_output && plan->options.reference && shape.type == CLF_F32;
     if (!same_extents(&shape, planned) || shape.channels != planned->channels ||
         (shape.type != planned->type && !unrounded))
-        return CLF_FAIL(r->err, CLF_ERROR_IMAGE, "it is %s, but the plan has %s",
+        return CLF_FAIL(err, CLF_ERROR_IMAGE, "it is %s, but the plan has %s",
                         describe_shape(&shape).chars, describe_shape(planned).chars);
     if (!!image->data + !!image->buffer + !!image->region != 1)
-        return CLF_FAIL(r->err, CLF_ERROR_USAGE,
+        return CLF_FAIL(err, CLF_ERROR_USAGE,
                         "it must have exactly one of data, a buffer and a region callback");
-    if (image->region && r->plan->options.reference)
-        return CLF_FAIL(r->err, CLF_ERROR_USAGE, "the C reference needs it in host memory");
+    if (image->region && plan->options.reference)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "the C reference needs it in host memory");
     if (!image->buffer)
         return CLF_OK;
-    if (image->buffer->context != r->plan->context || r->plan->options.reference)
-        return CLF_FAIL(r->err, CLF_ERROR_USAGE, "its buffer is not on the plan's device");
+    if (image->buffer->device != plan->device)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "its buffer is not on the plan's device");
     if (!is_device_layout(image))
-        return CLF_FAIL(r->err, CLF_ERROR_IMAGE,
+        return CLF_FAIL(err, CLF_ERROR_IMAGE,
                         "in a buffer, samples must be aligned and interleaved, top row first");
     const size_t bytes = image->buffer->block.bytes;
     if (image->buffer_offset > bytes || span_bytes(image) > bytes - image->buffer_offset)
-        return CLF_FAIL(r->err, CLF_ERROR_IMAGE, "it reaches past the end of its buffer");
+        return CLF_FAIL(err, CLF_ERROR_IMAGE, "it reaches past the end of its buffer");
     return CLF_OK;
 }
 
-clf_status bindings_check(run *r, const clf_image *const *inputs, const clf_image *const *outputs)
+clf_status images_check(const clf_plan *plan, const clf_image *const *inputs, size_t input_count,
+                        const clf_image *const *outputs, size_t output_count, clf_image *checked,
+                        clf_error *err)
 {
-    const clf_plan *plan = r->plan;
-    for (size_t i = 0; i < plan->input_count; i++) {
-        const clf_status status =
-            check_image(r, inputs[i], &plan->inputs[i]->shape, false, &r->inputs[i].image);
-        if (status)
-            return CLF_FAIL(r->err, status, "input @%s: %s", plan->input_names[i], r->err->message);
-    }
-    for (size_t i = 0; i < plan->output_count; i++) {
-        const clf_status status =
-            check_image(r, outputs[i], &plan->outputs[i]->shape, true, &r->outputs[i].image);
-        if (status)
-            return CLF_FAIL(r->err, status, "output %zu: %s", i, r->err->message);
-    }
+    if (input_count != plan->input_count || output_count != plan->output_count)
+        return CLF_FAIL(err, CLF_ERROR_USAGE,
+                        "the plan has %zu inputs and %zu outputs, not %zu and %zu",
+                        plan->input_count, plan->output_count, input_count, output_count);
+    clf_error fault;
+    for (size_t i = 0; i < input_count; i++)
+        if (check_image(plan, inputs[i], &plan->inputs[i]->shape, false, checked++, &fault))
+            return CLF_FAIL(err, fault.status, "input @%s: %s", plan->input_names[i],
+                            fault.message);
+    for (size_t i = 0; i < output_count; i++)
+        if (check_image(plan, outputs[i], &plan->outputs[i]->shape, true, checked++, &fault))
+            return CLF_FAIL(err, fault.status, "output %zu: %s", i, fault.message);
     return CLF_OK;
 }
 
@@ -111,8 +114,9 @@ clf_status binding_find_home(run *r, binding *bound, bool is_output)
 
     const clf_device_info *info = &plan->facts->info;
     cl_mem memory = image->buffer ? image->buffer->block.memory : NULL;
-    bound->shares_host = !memory && !clashes && !bound->sticks_out && info->shares_host_memory &&
-                         is_device_layout(image) && span_bytes(image) <= info->largest_allocation;
+    bound->shares_host = !memory && !clashes && !bound->sticks_out && !r->is_shared &&
+                         info->shares_host_memory && is_device_layout(image) &&
+                         span_bytes(image) <= info->largest_allocation;
     if (bound->shares_host)
         CLF_TRY(device_share(r->dev, image->data, span_bytes(image), is_output, &memory, r->err));
     const int64_t sample = (int64_t)clf_type_size(image->type);
@@ -170,7 +174,8 @@ clf_status bindings_release(run *r, clf_status status)
     for (binding *bound = r->inputs; bound < end; bound++)
         note_outcome(&status,
                      binding_unshare(r, bound, bound >= r->outputs, status ? NULL : r->err));
-    note_outcome(&status, device_finish(r->dev, status ? NULL : r->err));
+    if (!r->is_queued)
+        note_outcome(&status, device_finish(r->dev, status ? NULL : r->err));
     for (binding *bound = r->inputs; bound < end; bound++) {
         if (bound->stream && !status)
             status = stream_wait(bound->stream, r->err);

@@ -22,8 +22,12 @@ static clf_status upload_constants(const run *r, constants *slot)
                             memcmp(slot->uploaded.at, slot->wanted.at, bytes) == 0))
         return CLF_OK;
     slot->uploaded.count = 0;
-    CLF_TRY(device_reserve(r->dev, &slot->block, bytes, r->err));
-    CLF_TRY(device_write(r->dev, slot->block.memory, 0, slot->wanted.at, bytes, r->err));
+    if (r->is_queued) {
+        CLF_TRY(device_replace(r->dev, &slot->block, slot->wanted.at, bytes, r->err));
+    } else {
+        CLF_TRY(device_reserve(r->dev, &slot->block, bytes, r->err));
+        CLF_TRY(device_write(r->dev, slot->block.memory, 0, slot->wanted.at, bytes, r->err));
+    }
     slot->is_stale = false;
     if (!slot->is_table && list_reserve(&slot->uploaded.at, &slot->uploaded.capacity, bytes, 1)) {
         memcpy(slot->uploaded.at, slot->wanted.at, bytes);
@@ -175,16 +179,19 @@ clf_status execute_stage(run *r, pass *p, stage *s)
     const int count = region_parts(s->out[0], parts);
     for (int i = 0; i < count; i++) {
         const piece boxes = stage_piece(s, &parts[i]);
-        CLF_TRY(stage_record(s, &boxes, r->err));
-        for (int now = 0; now < (int)s->recorded.launches.count; now++)
-            CLF_TRY(error_within(r->err, execute_launch(r, p, s, now), s->filter->about.name));
+        clf_status status = stage_record(s, &boxes, r->err);
+        for (int now = 0; !status && now < (int)s->recorded.launches.count; now++)
+            status = error_within(r->err, execute_launch(r, p, s, now), s->filter->about.name);
+        if (status == CLF_ERROR_PLUGIN || status == CLF_ERROR_DEVICE)
+            r->culprit = s;
+        CLF_TRY(status);
     }
     return CLF_OK;
 }
 
 clf_status execute_report(const run *r, stage *s)
 {
-    if (!s->filter->about.report || !r->plan->context->notes.callback)
+    if (!s->filter->about.report || !r->plan->notes.callback)
         return CLF_OK;
     if (stage_values(s, s->out[0])) {
         CLF_TRY(fetch_values(r, s->out[0], &s->out[0]->place));

@@ -37,6 +37,11 @@ static void write_stage(text *out, const stage *s)
         text_format(out, "; needs the whole image");
     if (s->variant)
         text_format(out, "; variant %s", s->variant->name);
+    for (size_t i = 0; s->filter->about.tunables[i].name; i++)
+        if (s->tunables[i] != s->default_tunables[i])
+            text_format(out, ", %s=%d", s->filter->about.tunables[i].name, s->tunables[i]);
+    if (s->uses_saved_tuning)
+        text_format(out, " (tuned)");
     text_format(out, "\n");
     for (size_t i = 0; i < s->recorded.launches.count; i++) {
         const launch *l = &s->recorded.launches.at[i];
@@ -65,6 +70,10 @@ void plan_explain(clf_plan *plan)
 {
     text *out = &plan->explanation;
     text_format(out, "device: %s\n", plan->facts ? plan->facts->info.name : "none (C reference)");
+    for (size_t i = 1; i < plan->team_size; i++)
+        if (plan->shares_tiles || plan->lane_count)
+            text_format(out, "%s shared with: %s\n", plan->lane_count ? "frames" : "tiles",
+                        plan->team[i]->facts->info.name);
     for (size_t i = 0; i < plan->input_count; i++)
         text_format(out, "input @%s: %s\n", plan->input_names[i],
                     describe_shape(&plan->inputs[i]->shape).chars);

@@ -129,7 +129,7 @@ clf_status launch_paced(run *r, const launch *l, pace *known, double *seconds)
     const bool gains_from_parts = (!traits->is_cpu || r->plan->options.launch_seconds > 0) &&
                                   group_count(l) > groups_to_fill(traits, l);
     *seconds = 0;
-    if (expected > aimed_seconds(r) && (gains_from_parts || is_watched(r)))
+    if (!r->is_queued && expected > aimed_seconds(r) && (gains_from_parts || is_watched(r)))
         return launch_in_parts(r, l, known, seconds);
     CLF_TRY(device_launch(r->dev, l->kernel, (size_t[3]){0}, l->groups, l->local,
                           r->options.profile ? seconds : NULL, r->err));

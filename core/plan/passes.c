@@ -93,6 +93,10 @@ void passes_free(clf_plan *plan)
         free(p->stages.at);
     }
     plan->passes.count = 0;
+    for (size_t i = 0; i < plan->nodes.count; i++) {
+        plan->nodes.at[i]->kept = false;
+        device_release(&plan->nodes.at[i]->storage);
+    }
 }
 
 /* A stage's outputs are computed together, so they are kept together. */
@@ -181,15 +185,18 @@ static clf_status share_budget(clf_plan *plan, uint64_t budget, uint64_t untiled
     return CLF_OK;
 }
 
-clf_status passes_choose(clf_plan *plan, clf_error *err)
+uint64_t plan_budget(const clf_plan *plan)
+{
+    const uint64_t asked = plan->options.memory, all = plan->facts->info.memory;
+    return asked && asked < all ? asked : all / 4 * 3;
+}
+
+clf_status passes_choose(clf_plan *plan, bool in_tiled_passes, clf_error *err)
 {
     const clf_device_info *info = &plan->facts->info;
-    const uint64_t usable = info->memory / 4 * 3;
-    const uint64_t asked = plan->options.memory;
-    const uint64_t budget = asked && asked < info->memory ? asked : usable;
-
+    const uint64_t budget = plan_budget(plan);
     uint64_t untiled = UINT64_MAX;
-    if (!plan->options.tile) {
+    if (!plan->options.tile && !in_tiled_passes) {
         CLF_TRY(add_pass(plan, plan->outputs, plan->output_count, false, err));
         pass *whole = &plan->passes.at[0];
         CLF_TRY(pass_measure(whole, err));

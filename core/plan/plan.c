@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MAX_FRAMES_IN_FLIGHT = 1024 };
+
 static clf_status add_inputs(clf_plan *plan, const clf_graph *graph, const clf_image *const *inputs,
                              node **node_of, clf_error *err)
 {
@@ -70,59 +72,109 @@ static clf_status configure(clf_plan *plan, const clf_graph *graph, const clf_im
     return CLF_OK;
 }
 
-static clf_status fit_to_device(clf_plan *plan, clf_error *err)
+void plan_summarise(clf_plan *plan)
 {
-    device *dev;
-    CLF_TRY(context_lock(plan->context, &dev, err));
-    plan->facts = dev->facts;
-    context_unlock(plan->context);
+    plan->stats.memory = plan->stats.tiles = 0;
+    for (size_t i = 0; i < plan->passes.count; i++) {
+        plan->stats.memory += plan->passes.at[i].memory;
+        plan->stats.tiles += (uint64_t)tile_total(&plan->passes.at[i]);
+    }
+}
 
+clf_status plan_fit(clf_plan *plan, bool in_tiled_passes, clf_error *err)
+{
+    passes_free(plan);
     for (size_t i = 0; i < plan->configured.count; i++)
         CLF_TRY(tuning_choose_variant(plan->configured.at[i], err));
     CLF_TRY(fusion_choose(plan, err));
-    CLF_TRY(passes_choose(plan, err));
-    for (size_t i = 0; i < plan->passes.count; i++) {
-        const pass *p = &plan->passes.at[i];
-        plan->stats.memory += p->memory;
-        plan->stats.tiles += (uint64_t)tile_total(p);
+    CLF_TRY(passes_choose(plan, in_tiled_passes, err));
+    plan_summarise(plan);
+    return CLF_OK;
+}
+
+clf_status plan_refit(clf_plan *plan, clf_error *err)
+{
+    CLF_TRY(plan_fit(plan, false, err));
+    if (plan->team_size > 1 && plan->options.frames_in_flight <= 1)
+        CLF_TRY(team_fit(plan, err));
+    plan->is_fitted = true;
+    return CLF_OK;
+}
+
+static clf_status fit_to_devices(clf_plan *plan, clf_error *err)
+{
+    for (size_t i = 0; i < plan->team_size; i++) {
+        plan->team[i]->device = &plan->context->devices[i];
+        plan->team[i]->facts = plan->context->devices[i].facts;
+    }
+    if (plan->options.frames_in_flight <= 1)
+        return plan_refit(plan, err);
+    for (size_t i = 0; i < plan->team_size; i++) {
+        CLF_TRY(plan_refit(plan->team[i], err));
+        CLF_TRY(lanes_prepare(plan->team[i], err));
     }
     return CLF_OK;
 }
 
-static clf_status build(clf_plan *plan, const clf_graph *graph, const clf_image *const *inputs,
-                        clf_error *err)
+/* Makes a plan for no device yet. It is set even after a failure, to be destroyed. */
+static clf_status make_plan(const clf_graph *graph, const clf_image *const *inputs,
+                            const clf_plan_options *options, warnings notes, clf_plan **made,
+                            clf_error *err)
 {
-    if (plan->options.tile < 0)
-        return CLF_FAIL(err, CLF_ERROR_USAGE, "the tile size cannot be negative");
-    CLF_TRY(tuning_parse(plan, plan->options.tuning, err));
+    clf_plan *plan = *made = calloc(1, sizeof *plan);
+    if (!plan)
+        return OUT_OF_MEMORY(err);
+    plan->context = graph->context;
+    plan->notes = notes;
+    plan->input_count = graph->inputs.count;
+    plan->output_count = graph->outputs.count;
+    plan->stats.size = sizeof plan->stats;
+    plan->team[plan->team_size++] = plan;
+    plan->options = *options;
     plan->options.tuning = NULL; /* the caller's string */
-    CLF_TRY(configure(plan, graph, inputs, err));
-    plan->options.unfused |= plan->options.reference;
-    CLF_TRY(plan->options.reference ? fusion_choose(plan, err) : fit_to_device(plan, err));
+    CLF_TRY(tuning_parse(plan, options->tuning, err));
+    if (!plan_consult(plan, CLF_CHANNEL_NAMES) || !plan_consult(plan, CLF_MAIN_LAYER))
+        return OUT_OF_MEMORY(err);
+    return configure(plan, graph, inputs, err);
+}
+
+static clf_status build(const clf_graph *graph, const clf_image *const *inputs,
+                        const clf_plan_options *options, clf_plan **made, clf_error *err)
+{
+    clf_context *ctx = graph->context;
+    CLF_TRY(make_plan(graph, inputs, options, ctx->notes, made, err));
+    clf_plan *plan = *made;
+    if (!options->reference)
+        CLF_TRY(context_open(ctx, err));
+    while (!options->reference && plan->team_size < ctx->device_count)
+        CLF_TRY(
+            make_plan(graph, inputs, options, (warnings){0}, &plan->team[plan->team_size++], err));
+    CLF_TRY(options->reference ? fusion_choose(plan, err) : fit_to_devices(plan, err));
     plan_explain(plan);
     return plan->explanation.failed ? OUT_OF_MEMORY(err) : CLF_OK;
 }
 
 clf_status clf_plan_create(const clf_graph *graph, const clf_image *const *inputs,
-                           size_t input_count, const clf_plan_options *options, clf_plan **plan,
+                           size_t input_count, const clf_plan_options *given, clf_plan **plan,
                            clf_error *err)
 {
     *plan = NULL;
+    clf_plan_options options;
+    copy_versioned(&options, sizeof options, given,
+                   SIZE_THROUGH(clf_plan_options, frames_in_flight));
+    options.unfused |= options.reference;
     if (input_count != graph->inputs.count)
         return CLF_FAIL(err, CLF_ERROR_USAGE, "the graph has %zu inputs, not %zu",
                         graph->inputs.count, input_count);
     if (graph->outputs.count == 0)
         return CLF_FAIL(err, CLF_ERROR_USAGE, "the graph has no output");
-    clf_plan *made = *plan = calloc(1, sizeof *made);
-    if (!made)
-        return OUT_OF_MEMORY(err);
-    made->context = graph->context;
-    made->input_count = input_count;
-    made->output_count = graph->outputs.count;
-    made->stats.size = sizeof made->stats;
-    copy_versioned(&made->options, sizeof made->options, options,
-                   SIZE_THROUGH(clf_plan_options, launch_seconds));
-    const clf_status status = build(made, graph, inputs, err);
+    if (options.tile < 0)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "the tile size cannot be negative");
+    if (options.frames_in_flight < 0 || options.frames_in_flight > MAX_FRAMES_IN_FLIGHT ||
+        (options.reference && options.frames_in_flight > 1))
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "frames_in_flight must be from 0 to %d",
+                        options.reference ? 1 : MAX_FRAMES_IN_FLIGHT);
+    const clf_status status = build(graph, inputs, &options, plan, err);
     if (status)
         clf_plan_destroy(plan);
     return status;
@@ -133,24 +185,32 @@ void clf_plan_destroy(clf_plan **handle)
     clf_plan *plan = handle ? *handle : NULL;
     if (!plan)
         return;
+    frames_free(plan);
+    for (size_t i = 1; i < plan->team_size; i++)
+        clf_plan_destroy(&plan->team[i]);
+    lanes_free(plan);
     passes_free(plan);
     for (size_t i = 0; i < plan->configured.count; i++) {
         recording_free(&plan->configured.at[i]->recorded);
         free(plan->configured.at[i]->paces.at);
     }
-    for (size_t i = 0; i < plan->nodes.count; i++) {
+    for (size_t i = 0; i < plan->nodes.count; i++)
         clf_metadata_destroy(&plan->nodes.at[i]->metadata);
-        device_release(&plan->nodes.at[i]->storage);
-    }
     free(plan->passes.at);
     free(plan->stages.at);
     free(plan->configured.at);
     free(plan->nodes.at);
     free(plan->tuning.at);
+    free(plan->consulted.at);
     free(plan->explanation.chars);
     arena_free(&plan->memory);
     free(plan);
     *handle = NULL;
+}
+
+const clf_stage_info *clf_plan_stage(const clf_plan *plan, size_t index)
+{
+    return index < plan->configured.count ? &plan->configured.at[index]->info : NULL;
 }
 
 const clf_image *clf_plan_output(const clf_plan *plan, size_t index)
@@ -177,11 +237,16 @@ clf_status clf_plan_dependency(clf_plan *plan, size_t output, const clf_box *box
         if (box->origin[axis] < 0 || box->extent[axis] < 1 ||
             box->extent[axis] > plan->outputs[output]->shape.extent[axis] - box->origin[axis])
             return CLF_FAIL(err, CLF_ERROR_USAGE, "the box does not lie inside the output");
+    /* Frames in flight use the regions too. */
+    if (plan->device)
+        pthread_mutex_lock(&plan->device->lock);
     for (size_t i = 0; i < plan->nodes.count; i++)
         plan->nodes.at[i]->region = (clf_box){0};
     region_require(plan->outputs[output], box);
     for (size_t i = plan->stages.count; i-- > 0;)
         regions_propagate(plan->stages.at[i]);
     *needed = plan->inputs[input]->region;
+    if (plan->device)
+        pthread_mutex_unlock(&plan->device->lock);
     return CLF_OK;
 }

@@ -14,6 +14,7 @@
 enum { MAX_OPERANDS = 32, MAX_SCRATCH = 64, MAX_PIECES = 8, MAX_STEPS = 16 };
 
 typedef struct stage stage;
+typedef struct frame_ring frame_ring;
 
 /* Positions along one axis. */
 typedef struct span {
@@ -30,7 +31,7 @@ typedef struct node {
     clf_shape shape;
     clf_metadata *metadata;
     stage *producer; /* NULL for an input */
-    int input;       /* which input it is */
+    int input;       /* which input it is, or has its metadata from */
     bool needed;     /* by some output */
     int readers;     /* stages and outputs */
     bool kept;       /* finished by a pass of its own, and then held whole in `storage` */
@@ -141,7 +142,10 @@ struct stage {
     node *own_result; /* out[0] is the last step's */
     fused_step steps[MAX_STEPS];
     int step_count;
-    bool stays_unfused;
+    bool stays_unfused, stays_untuned; /* after a kernel failed */
+    bool uses_saved_tuning;
+    int *tunables, *default_tunables; /* as `record` last read them */
+    clf_stage_info info;
     clf_reach reach[MAX_PORTS];
     bool tileable;
     const clf_variant *variant; /* NULL for a pointwise filter */
@@ -181,12 +185,14 @@ typedef struct pass {
 } pass;
 
 typedef struct setting {
-    const char *name, *value;
+    const char *filter, *name, *value; /* NULL for any filter */
 } setting;
 
 struct clf_plan {
     clf_context *context;
-    const device_facts *facts; /* NULL for a reference plan */
+    device *device;            /* NULL for a reference plan */
+    const device_facts *facts; /* likewise */
+    warnings notes;
     clf_plan_options options;
     LIST(setting) tuning;
     arena memory;
@@ -200,11 +206,36 @@ struct clf_plan {
     LIST(pass) passes;
     clf_plan_stats stats;
     text explanation;
+    bool is_fitted;               /* to the device, with the stages' present choices */
+    LIST(const char *) consulted; /* the metadata entries that stages read or set */
+
+    /* This plan, and then, in the one that the host holds, its twins on the other devices. */
+    clf_plan *team[MAX_DEVICES];
+    size_t team_size;
+    bool shares_tiles;
+    size_t lane_count;        /* 0 unless several frames are in flight */
+    clf_buffer *lane_buffers; /* for each lane's images; NULL if runs use the host's */
+    frame_ring *frames;
 
     const filter *speaker;
     int nesting;     /* of stages that add stages */
     clf_error fault; /* the sticky error of the plugin code that is running */
 };
+
+/* plan.c */
+/* Chooses kernels, fusion and tiles for one device. */
+clf_status plan_fit(clf_plan *plan, bool in_tiled_passes, clf_error *err);
+/* The same for all the devices that must agree with it. */
+clf_status plan_refit(clf_plan *plan, clf_error *err);
+void plan_summarise(clf_plan *plan);
+
+/* team.c, lanes.c, frames.c, reuse.c */
+clf_status team_fit(clf_plan *plan, clf_error *err);
+clf_status lanes_prepare(clf_plan *plan, clf_error *err);
+void lanes_free(clf_plan *plan);
+void frames_free(clf_plan *plan);
+/* False if out of memory. */
+bool plan_consult(clf_plan *plan, const char *name);
 
 /* stage.c */
 clf_status node_create(clf_plan *plan, clf_shape shape, const clf_metadata *metadata, node **made,
@@ -247,11 +278,22 @@ void record_pointwise(clf_builder *builder, const stage *s);
 /* tuning.c */
 clf_status tuning_parse(clf_plan *plan, const char *settings, clf_error *err);
 clf_status tuning_choose_variant(stage *s, clf_error *err);
-int tuning_value(const stage *s, const char *name, int fallback);
+int tuning_value(stage *s, const char *name, int fallback);
+
+/* saved_tuning.c: the value for "variant" or a tunable, or "" */
+typedef struct choice_text {
+    char chars[64];
+} choice_text;
+choice_text saved_choice(const stage *s, const char *name);
 
 /* regions.c */
 int64_t tile_count(const pass *p, int axis);
 int64_t tile_total(const pass *p);
+typedef struct tile_place {
+    int64_t index[CLF_AXES];
+} tile_place;
+/* Tiles are numbered with x fastest. */
+tile_place tile_at(const pass *p, int64_t number);
 /* Adds `box` to what is needed of an image. */
 void region_require(node *image, const clf_box *box);
 /* Adds what a stage needs of its inputs, for what is needed of its outputs. */
@@ -265,13 +307,16 @@ clf_box region_locate(const node *image, const clf_box *part);
 piece stage_piece(const stage *s, const clf_box *out);
 
 /* passes.c, sizing.c */
-clf_status passes_choose(clf_plan *plan, clf_error *err);
+uint64_t plan_budget(const clf_plan *plan);
+clf_status passes_choose(clf_plan *plan, bool in_tiled_passes, clf_error *err);
 void passes_free(clf_plan *plan);
 pass_node *pass_find(const pass *p, const node *image);
 /* Assigns buffers for the pass's tile size, and adds up its memory. */
 clf_status pass_measure(pass *p, clf_error *err);
 /* Gives the pass the largest tiles that fit, or else the smallest that there are. */
 clf_status pass_fit(const clf_plan *plan, pass *p, uint64_t budget, clf_error *err);
+/* Makes the tiles smaller, until about `count` of them can be worked on at once. */
+void pass_cut(const clf_plan *plan, pass *p, int64_t count);
 size_t box_bytes(const int64_t extent[CLF_AXES], const clf_shape *shape);
 
 /* stream.c, slabs.c: the axis along which an image streams, and the host memory for a pass */

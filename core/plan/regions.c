@@ -133,6 +133,12 @@ int64_t tile_total(const pass *p)
     return tile_count(p, CLF_X) * tile_count(p, CLF_Y) * tile_count(p, CLF_Z);
 }
 
+tile_place tile_at(const pass *p, int64_t number)
+{
+    const int64_t across = tile_count(p, CLF_X), down = tile_count(p, CLF_Y);
+    return (tile_place){{number % across, number / across % down, number / across / down}};
+}
+
 void regions_for_tile(const pass *p, const int64_t index[CLF_AXES])
 {
     for (size_t i = 0; i < p->nodes.count; i++) {

@@ -3,16 +3,6 @@
 #include "run.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
-
-static double now_in_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
 
 static bool region_is_at_home(const node *image)
 {
@@ -62,7 +52,7 @@ static clf_status download_by_rows(const run *r, const placement *place, const c
                               box->origin[CLF_Z] + i / box->extent[CLF_Y]},
                              {box->extent[CLF_X], 1, 1}};
         const placement part = placement_part(place, &row, host->channels);
-        CLF_TRY(device_download(r->dev, &part, host, r->err));
+        CLF_TRY(conveyor_download(&r->dev->belt, &part, host, r->err));
     }
     return CLF_OK;
 }
@@ -72,11 +62,12 @@ static clf_status transfer(const run *r, placement place, const binding *host, b
     for (int axis = 0; axis < CLF_AXES; axis++)
         place.box.origin[axis] -= host->corner[axis];
     const placement packed = packed_placement(NULL, &place.box, host->image.channels);
+    ++*(inward ? &r->dev->counts.uploads : &r->dev->counts.downloads);
     if (inward)
-        return device_upload(r->dev, &host->image, &place, r->err);
+        return conveyor_upload(&r->dev->belt, &host->image, &place, r->err);
     if (place.row_pitch == packed.row_pitch &&
         (place.slice_pitch == packed.slice_pitch || place.box.extent[CLF_Z] == 1))
-        return device_download(r->dev, &place, &host->image, r->err);
+        return conveyor_download(&r->dev->belt, &place, &host->image, r->err);
     return download_by_rows(r, &place, &host->image);
 }
 
@@ -114,10 +105,8 @@ static double tile_work(const pass *p, const int64_t index[CLF_AXES])
     return work;
 }
 
-static clf_status run_tile(run *r, pass *p, const int64_t index[CLF_AXES])
+clf_status tile_compute(run *r, pass *p, const int64_t index[CLF_AXES])
 {
-    r->work_by_tile_end += tile_work(p, index);
-    CLF_TRY(slabs_open(r, p, index));
     regions_for_tile(p, index);
     for (size_t i = 0; i < p->nodes.count; i++)
         if (p->nodes.at[i].is_source)
@@ -129,19 +118,20 @@ static clf_status run_tile(run *r, pass *p, const int64_t index[CLF_AXES])
         CLF_TRY(execute_stage(r, p, s));
         CLF_TRY(execute_report(r, s));
     }
+    r->has_delivered |= !p->keeps;
     for (size_t i = 0; !p->keeps && i < r->plan->output_count; i++) {
         const pass_node *member = pass_find(p, r->plan->outputs[i]);
         if (member && member->is_target)
             CLF_TRY(exchange(r, member->node, &r->outputs[i], false));
     }
     /* Without a wait, a run of many tiles would pile up commands in the driver. */
-    if (r->plan->stats.tiles > 1)
+    if (r->plan->stats.tiles > 1 && !r->is_queued)
         CLF_TRY(device_finish(r->dev, r->err));
-    CLF_TRY(slabs_close(r, p, index));
+    r->dev->tiles_done += !p->keeps;
     return progress_advance(r, r->work);
 }
 
-static clf_status find_homes(const run *r)
+clf_status find_homes(const run *r)
 {
     const clf_plan *plan = r->plan;
     for (size_t i = 0; i < plan->nodes.count; i++) {
@@ -164,53 +154,29 @@ static clf_status find_homes(const run *r)
     return CLF_OK;
 }
 
-static clf_status run_passes(run *r)
+double pass_work(const pass *p)
+{
+    return p->work * (double)clf_volume(p->extent) / (double)clf_volume(p->tile);
+}
+
+clf_status run_passes(run *r)
 {
     const clf_plan *plan = r->plan;
     CLF_TRY(bindings_place(r));
     CLF_TRY(find_homes(r));
-    for (const pass *p = plan->passes.at; p < plan->passes.at + plan->passes.count; p++)
-        r->work += p->work * (double)clf_volume(p->extent) / (double)clf_volume(p->tile);
+    for (size_t i = 0; i < plan->passes.count; i++)
+        r->work += pass_work(&plan->passes.at[i]);
     for (size_t i = 0; i < plan->passes.count; i++) {
         pass *p = &plan->passes.at[i];
-        const int64_t across = tile_count(p, CLF_X), down = tile_count(p, CLF_Y);
-        for (int64_t tile = 0; tile < tile_total(p); tile++)
-            CLF_TRY(run_tile(
-                r, p, (int64_t[]){tile % across, tile / across % down, tile / across / down}));
+        if (r->is_shared && !p->keeps)
+            return team_run(r, i);
+        for (int64_t number = 0; number < tile_total(p); number++) {
+            const tile_place tile = tile_at(p, number);
+            r->work_by_tile_end += tile_work(p, tile.index);
+            CLF_TRY(slabs_open(r, p, tile.index));
+            CLF_TRY(tile_compute(r, p, tile.index));
+            CLF_TRY(slabs_close(r, p, tile.index));
+        }
     }
     return CLF_OK;
-}
-
-static clf_status run_on_device(run *r)
-{
-    clf_plan_stats *stats = &r->plan->stats;
-    CLF_TRY(context_lock(r->plan->context, &r->dev, r->err));
-    r->dev->counts =
-        (clf_plan_stats){.size = stats->size, .memory = stats->memory, .tiles = stats->tiles};
-    const clf_status status = bindings_release(r, run_passes(r));
-    *stats = r->dev->counts;
-    context_unlock(r->plan->context);
-    if (!status && r->options.progress)
-        r->options.progress(r->options.user, 1);
-    return status;
-}
-
-clf_status clf_plan_run(clf_plan *plan, const clf_image *const *inputs, size_t input_count,
-                        const clf_image *const *outputs, size_t output_count,
-                        const clf_run_options *options, clf_error *err)
-{
-    if (input_count != plan->input_count || output_count != plan->output_count)
-        return CLF_FAIL(err, CLF_ERROR_USAGE,
-                        "the plan has %zu inputs and %zu outputs, not %zu and %zu",
-                        plan->input_count, plan->output_count, input_count, output_count);
-    clf_error unheard;
-    binding bindings[2 * MAX_GRAPH_PORTS];
-    memset(bindings, 0, (input_count + output_count) * sizeof *bindings);
-    run r = {.plan = plan,
-             .inputs = bindings,
-             .outputs = bindings + input_count,
-             .err = err ? err : &unheard};
-    copy_versioned(&r.options, sizeof r.options, options, SIZE_THROUGH(clf_run_options, user));
-    CLF_TRY(bindings_check(&r, inputs, outputs));
-    return plan->options.reference ? run_reference(&r) : run_on_device(&r);
 }

@@ -18,6 +18,14 @@ typedef struct binding {
     bool sticks_out;          /* past an edge, to the far side */
 } binding;
 
+/* What the host asks of one run. */
+typedef struct request {
+    const clf_image *images; /* checked: the inputs, and then the outputs */
+    clf_run_options options;
+    warnings notes;
+    bool is_queued; /* it must not wait for the device */
+} request;
+
 typedef struct run {
     clf_plan *plan;
     device *dev;
@@ -25,11 +33,32 @@ typedef struct run {
     binding *inputs, *outputs;
     double work, work_done, work_by_tile_end;
     double seconds_queued; /* expected, since the device was last waited for */
+    bool is_queued;
+    bool is_shared; /* between devices, which then use none of the host's memory in place */
+    bool has_delivered;
+    stage *culprit; /* whose kernel could not be had */
     clf_error *err;
 } run;
 
-/* bind.c */
-clf_status bindings_check(run *r, const clf_image *const *inputs, const clf_image *const *outputs);
+/* request.c, lanes.c */
+bool uses_buffers(const clf_plan *plan, const request *asked);
+clf_status run_request(clf_plan *plan, const request *asked, clf_error *err);
+clf_status run_in_lane(clf_plan *plan, const request *asked, clf_error *err);
+/* Holds the lock of the plan's device, or of all that share its tiles. */
+clf_status run_exclusively(clf_plan *plan, const request *asked, clf_error *err);
+
+/* run.c, team.c */
+clf_status run_passes(run *r);
+clf_status find_homes(const run *r);
+clf_status tile_compute(run *r, pass *p, const int64_t index[CLF_AXES]);
+double pass_work(const pass *p);
+/* Runs the passes that make the outputs, which come last. */
+clf_status team_run(run *r, size_t first_pass);
+
+/* bind.c. `checked` gets the inputs and then the outputs, with every default filled in. */
+clf_status images_check(const clf_plan *plan, const clf_image *const *inputs, size_t input_count,
+                        const clf_image *const *outputs, size_t output_count, clf_image *checked,
+                        clf_error *err);
 clf_status bindings_place(run *r);
 clf_status binding_find_home(run *r, binding *bound, bool is_output);
 clf_status binding_unshare(run *r, binding *bound, bool is_output, clf_error *err);
@@ -50,6 +79,8 @@ void stream_destroy(stream *s);
 /* slabs.c: before and after each tile */
 clf_status slabs_open(run *r, const pass *p, const int64_t index[CLF_AXES]);
 clf_status slabs_close(run *r, const pass *p, const int64_t index[CLF_AXES]);
+/* How many tiles in a row have the same slabs. */
+int64_t tiles_a_slab(const run *r, const pass *p);
 
 /* execute.c: launches one stage for the current tile */
 clf_status execute_stage(run *r, pass *p, stage *s);

@@ -196,12 +196,12 @@ static double halo_share(pass *p, int axis, int64_t tile)
 }
 
 /* Halves the tiles along the axis where that wastes the least work. */
-static bool halve_tiles(pass *p)
+static bool halve_tiles(pass *p, int last_axis)
 {
     int best_axis = -1;
     int64_t best_tile = 0;
     double least_waste = 0;
-    for (int axis = CLF_Z; axis >= CLF_X; axis--) {
+    for (int axis = last_axis; axis >= CLF_X; axis--) {
         const int64_t tile = clf_round_up(clf_max(clf_div_up(p->tile[axis], 2), SMALLEST_TILE),
                                           tile_alignment(p, axis));
         if (tile >= p->tile[axis])
@@ -238,11 +238,30 @@ static clf_status thin_slabs(const clf_plan *plan, pass *p, clf_error *err)
     return CLF_OK;
 }
 
-clf_status pass_fit(const clf_plan *plan, pass *p, uint64_t budget, clf_error *err)
+static bool is_tileable(const pass *p)
 {
     bool tileable = p->stages.count > 0 || !p->keeps;
     for (size_t i = 0; i < p->stages.count; i++)
         tileable &= p->stages.at[i]->tileable;
+    return tileable;
+}
+
+/* Where images stream, only the tiles of one slab can be worked on together. */
+void pass_cut(const clf_plan *plan, pass *p, int64_t count)
+{
+    const int last_axis = !plan->options.host_memory ? CLF_Z : p->extent[CLF_Z] > 1 ? CLF_Y : CLF_X;
+    for (;;) {
+        int64_t together = 1;
+        for (int axis = 0; axis <= last_axis; axis++)
+            together *= tile_count(p, axis);
+        if (together >= count || !is_tileable(p) || !halve_tiles(p, last_axis))
+            return;
+    }
+}
+
+clf_status pass_fit(const clf_plan *plan, pass *p, uint64_t budget, clf_error *err)
+{
+    const bool tileable = is_tileable(p);
     for (int axis = 0; axis < CLF_AXES; axis++) {
         const int64_t forced = tileable ? clf_min(plan->options.tile, CLF_MAX_EXTENT) : 0;
         const int64_t tile = clf_round_up(forced, tile_alignment(p, axis));
@@ -252,12 +271,12 @@ clf_status pass_fit(const clf_plan *plan, pass *p, uint64_t budget, clf_error *e
         CLF_TRY(thin_slabs(plan, p, err));
     for (;;) {
         /* No budget can be met, so only the last and smallest size need be measured. */
-        if (budget == 0 && tileable && halve_tiles(p))
+        if (budget == 0 && tileable && halve_tiles(p, CLF_Z))
             continue;
         CLF_TRY(pass_measure(p, err));
         const bool fits =
             p->memory <= budget && p->largest_buffer <= plan->facts->info.largest_allocation;
-        if (fits || !tileable || !halve_tiles(p))
+        if (fits || !tileable || !halve_tiles(p, CLF_Z))
             return CLF_OK;
     }
 }

@@ -36,6 +36,21 @@ static bool is_last_of_slab(const pass *p, const int64_t index[CLF_AXES], int ax
     return true;
 }
 
+int64_t tiles_a_slab(const run *r, const pass *p)
+{
+    int slowest = CLF_AXES;
+    for (const binding *bound = r->inputs; bound < r->outputs + r->plan->output_count; bound++) {
+        const node *image = bound < r->outputs ? r->plan->inputs[bound - r->inputs]
+                                               : r->plan->outputs[bound - r->outputs];
+        if (bound->stream)
+            slowest = (int)clf_min(slowest, stream_axis(&image->shape));
+    }
+    int64_t count = 1;
+    for (int axis = 0; axis < slowest; axis++)
+        count *= tile_count(p, axis);
+    return count;
+}
+
 /* A kept image must outlast the tile, so it stays in its own storage. */
 static clf_status share_slab(run *r, binding *bound, node *image, bool is_output)
 {

@@ -69,10 +69,18 @@ static node *find_node(const stage *s, clf_node id)
     return NULL;
 }
 
+static bool consult(const stage *s, const char *name)
+{
+    if (!plan_consult(s->plan, name))
+        stage_fail(s, CLF_ERROR_MEMORY, "out of host memory");
+    return !s->plan->fault.status;
+}
+
 static const void *get_metadata(const clf_stage *api, int port, const char *name, size_t *bytes)
 {
     const stage *s = stage_of(api);
-    const node *image = check_port(s, port, s->filter->input_count) ? s->in[port] : NULL;
+    const node *image =
+        check_port(s, port, s->filter->input_count) && consult(s, name) ? s->in[port] : NULL;
     return clf_metadata_get(image ? image->metadata : NULL, name, bytes);
 }
 
@@ -80,7 +88,7 @@ static void set_metadata(clf_stage *api, int port, const char *name, const void 
                          size_t bytes)
 {
     stage *s = stage_of(api);
-    if (check_port(s, port, s->filter->output_count))
+    if (check_port(s, port, s->filter->output_count) && consult(s, name))
         clf_metadata_set(&s->out[port]->metadata, name, value, bytes, &s->plan->fault);
 }
 
@@ -90,7 +98,7 @@ static void note(const clf_stage *api, const char *format, va_list args)
     clf_error told;
     error_set_v(&told, CLF_OK, format, args);
     if (!s->plan->fault.status)
-        warn(&s->plan->context->notes, "%s: %s", s->speaker->about.name, told.message);
+        warn(&s->plan->notes, "%s: %s", s->speaker->about.name, told.message);
 }
 
 static bool find_layer(const clf_stage *api, int port, const char *names, const clf_layer *beside,
@@ -304,6 +312,7 @@ static clf_status attach_ports(stage *s, const call *use, clf_error *err)
     for (int port = 0; port < s->filter->output_count; port++) {
         CLF_TRY(node_create(s->plan, source->shape, source->metadata, &s->out[port], err));
         s->out[port]->producer = s;
+        s->out[port]->input = source->input;
         s->out_shapes[port] = &s->out[port]->shape;
     }
     s->own_result = s->out[0];
@@ -327,6 +336,12 @@ clf_status stage_create(clf_plan *plan, const call *use, node **outputs, clf_err
                          .reach = s->reaches};
     CLF_TRY(attach_ports(s, use, err));
     adopt_values(s, use->values);
+    size_t tunable_count = 0;
+    while (s->filter->about.tunables[tunable_count].name)
+        tunable_count++;
+    s->tunables = allocate(&s->api, tunable_count, sizeof(int));
+    s->default_tunables = allocate(&s->api, tunable_count, sizeof(int));
+    s->info = (clf_stage_info){sizeof s->info, &s->filter->about, NULL, s->tunables};
     CLF_TRY(stage_outcome(s, err));
 
     for (int port = 0; s->filter->about.pointwise && port < s->filter->input_count; port++)

@@ -1,4 +1,5 @@
-/* Chooses each stage's variant and tunables: by the device, unless the plan's options say. */
+/* Chooses each stage's variant and tunables: as the plan's options say, else as they were saved,
+ * else by the device. */
 #include "plan.h"
 
 #include <stdlib.h>
@@ -35,6 +36,8 @@ static bool some_filter_takes(const registry *reg, setting choice)
 {
     for (size_t i = 0; i < reg->filters.count; i++) {
         const clf_filter *about = &reg->filters.at[i]->about;
+        if (choice.filter && !same_name(choice.filter, about->name))
+            continue;
         if (same_name(choice.name, "variant")
                 ? find_variant(about, choice.value) != NULL
                 : find_candidate(find_tunable(about, choice.name), choice.value) != 0)
@@ -56,7 +59,10 @@ clf_status tuning_parse(clf_plan *plan, const char *settings, clf_error *err)
         char *equals = strchr(name, '=');
         if (equals)
             *equals = '\0';
-        const setting choice = {name, equals ? equals + 1 : ""};
+        char *dot = strchr(name, '.');
+        if (dot)
+            *dot = '\0';
+        const setting choice = {dot ? name : NULL, dot ? dot + 1 : name, equals ? equals + 1 : ""};
         if (!some_filter_takes(&plan->context->filters, choice))
             return CLF_FAIL(err, CLF_ERROR_USAGE, "no filter takes the tuning '%.*s'", (int)length,
                             item);
@@ -66,22 +72,52 @@ clf_status tuning_parse(clf_plan *plan, const char *settings, clf_error *err)
     return CLF_OK;
 }
 
-static const char *chosen(const clf_plan *plan, const char *name)
+static const char *chosen(const stage *s, const char *name)
 {
-    for (size_t i = plan->tuning.count; i-- > 0;)
-        if (same_name(plan->tuning.at[i].name, name))
-            return plan->tuning.at[i].value;
+    for (size_t i = s->plan->tuning.count; i-- > 0;) {
+        const setting *choice = &s->plan->tuning.at[i];
+        if (same_name(choice->name, name) &&
+            (!choice->filter || same_name(choice->filter, s->filter->about.name)))
+            return choice->value;
+    }
     return NULL;
 }
 
-int tuning_value(const stage *s, const char *name, int fallback)
+int tuning_value(stage *s, const char *name, int fallback)
 {
     const clf_tunable *tunable = find_tunable(&s->filter->about, name);
-    if (!tunable)
+    if (!tunable) {
         stage_fail(s, CLF_ERROR_PLUGIN, "it reads the tunable %s, which it does not list", name);
-    const char *value = chosen(s->plan, name);
-    const int candidate = value ? find_candidate(tunable, value) : 0;
-    return candidate ? candidate : fallback;
+        return fallback;
+    }
+    const char *value = chosen(s, name);
+    int candidate = value ? find_candidate(tunable, value) : 0;
+    if (!candidate) {
+        candidate = find_candidate(tunable, saved_choice(s, name).chars);
+        s->uses_saved_tuning |= candidate != 0;
+    }
+    const ptrdiff_t index = tunable - s->filter->about.tunables;
+    s->default_tunables[index] = fallback;
+    return s->tunables[index] = candidate ? candidate : fallback;
+}
+
+static bool can_run(const stage *s, const clf_variant *variant)
+{
+    return !variant->can_run || variant->can_run(&s->api, &s->plan->facts->traits);
+}
+
+static const clf_variant *default_variant(const stage *s)
+{
+    const clf_variant *best = NULL;
+    for (const clf_variant *variant = s->filter->about.variants; variant->name; variant++) {
+        const bool meant = s->plan->facts->traits.is_cpu ? variant->for_cpu : variant->for_gpu;
+        if ((meant || !best) && can_run(s, variant)) {
+            best = variant;
+            if (meant)
+                break;
+        }
+    }
+    return best;
 }
 
 clf_status tuning_choose_variant(stage *s, clf_error *err)
@@ -89,21 +125,19 @@ clf_status tuning_choose_variant(stage *s, clf_error *err)
     const clf_filter *about = &s->filter->about;
     if (about->pointwise)
         return CLF_OK;
-    const clf_traits *traits = &s->plan->facts->traits;
-    const clf_variant *forced = find_variant(about, chosen(s->plan, "variant"));
-    int best_score = 0;
-    for (const clf_variant *variant = about->variants; variant->name; variant++) {
-        const bool meant = traits->is_cpu ? variant->for_cpu : variant->for_gpu;
-        const int score = variant == forced ? 3 : meant ? 2 : 1;
-        if (score > best_score && (!variant->can_run || variant->can_run(&s->api, traits))) {
-            s->variant = variant;
-            best_score = score;
-        }
-    }
-    if (forced && s->variant != forced)
+    const char *device_name = s->plan->facts->traits.name;
+    const clf_variant *forced = find_variant(about, chosen(s, "variant"));
+    const clf_variant *saved = find_variant(about, saved_choice(s, "variant").chars);
+    s->variant = forced ? forced : default_variant(s);
+    /* Saved for the same halo, it may still be a coarser one that these arguments would avoid. */
+    s->uses_saved_tuning = !forced && saved && s->variant && saved != s->variant &&
+                           saved->tolerance <= s->variant->tolerance && can_run(s, saved);
+    s->variant = s->uses_saved_tuning ? saved : s->variant;
+    if (forced && !can_run(s, forced))
         stage_fail(s, CLF_ERROR_DEVICE, "its variant %s cannot do this on %s", forced->name,
-                   traits->name);
+                   device_name);
     if (!s->variant)
-        stage_fail(s, CLF_ERROR_DEVICE, "none of its kernels can do this on %s", traits->name);
+        stage_fail(s, CLF_ERROR_DEVICE, "none of its kernels can do this on %s", device_name);
+    s->info.variant = s->variant ? s->variant->name : NULL;
     return stage_outcome(s, err);
 }

@@ -13,8 +13,9 @@
  * belong to the object that they came from.
  *
  * Threads. Any number of threads may share a context; their runs take turns on the device. A
- * graph, plan, buffer or metadata set is for one thread at a time. Callbacks must not call into
- * the same context, and all but those for regions run on the calling thread.
+ * graph, plan, buffer or metadata set is for one thread at a time, though see `frames_in_flight`.
+ * Callbacks must not call into the same context. All but those for regions and warnings run on the
+ * calling thread.
  */
 #ifndef CLFILTER_CLFILTER_H
 #define CLFILTER_CLFILTER_H
@@ -131,7 +132,7 @@ CLF_EXPORT bool clf_image_layer(const clf_image *image, const char *names, const
 typedef struct clf_context_options {
     size_t size;
     /* An index, part of a name, "cpu" or "gpu". Default: $CLFILTER_DEVICE, else the best GPU,
-     * else the CPU. */
+     * else the CPU. With "all", or indices such as "0,2", the devices share the work. */
     const char *device;
     /* Folders separated by colons, searched before $CLFILTER_PLUGIN_PATH and the installed one. */
     const char *plugin_path;
@@ -143,6 +144,9 @@ typedef struct clf_context_options {
     /* Hears what filters chose or found, such as a layer or a number of repaired samples. */
     void (*note)(void *user, const char *message);
     void *user;
+    /* What clfilter-tune saved; "" for nothing. Default: $CLFILTER_TUNING, else clfilter/tuning.txt
+     * in the user's configuration folder. */
+    const char *tuning_file;
 } clf_context_options;
 
 typedef struct clf_device_info {
@@ -160,9 +164,17 @@ CLF_EXPORT clf_status clf_context_create(const clf_context_options *options, clf
                                          clf_error *err);
 CLF_EXPORT void clf_context_destroy(clf_context **ctx);
 
-/* The device that this context works on. */
+/* The device that this context works on: of several, the best, which holds its buffers. */
 CLF_EXPORT clf_status clf_context_device(clf_context *ctx, const clf_device_info **info,
                                          clf_error *err);
+
+/* Each device that it works on, or NULL past the last. `tiles_done`, which may be NULL, gets the
+ * number of tiles, whole frames among them, that the device has computed. */
+CLF_EXPORT const clf_device_info *clf_context_device_at(clf_context *ctx, size_t index,
+                                                        uint64_t *tiles_done);
+
+/* NULL if it has none. */
+CLF_EXPORT const char *clf_context_tuning_file(const clf_context *ctx);
 
 /* Every usable device and every loaded filter, by index; NULL past the last. */
 CLF_EXPORT const clf_device_info *clf_device_at(clf_context *ctx, size_t index);
@@ -170,6 +182,12 @@ CLF_EXPORT const struct clf_filter *clf_filter_at(const clf_context *ctx, size_t
 
 CLF_EXPORT clf_status clf_filter_find(const clf_context *ctx, const char *name,
                                       const struct clf_filter **filter, clf_error *err);
+
+/* As clf_image_allocate and clf_image_free, for host memory that the device reaches directly. That
+ * is several times faster, for any interleaved image that lies in it. */
+CLF_EXPORT clf_status clf_pinned_allocate(clf_context *ctx, const clf_image *like, clf_image *image,
+                                          clf_error *err);
+CLF_EXPORT void clf_pinned_free(clf_context *ctx, clf_image *image);
 
 /* Device memory, for images that stay on the device between runs. */
 CLF_EXPORT clf_status clf_buffer_create(clf_context *ctx, size_t bytes, clf_buffer **buffer,
@@ -220,7 +238,7 @@ typedef struct clf_plan_options {
     uint64_t memory; /* the device memory budget in bytes. Default: 3/4 of the device's */
     int64_t tile;    /* forces tiles of about this many samples a side */
     /* Kernel choices separated by commas: "variant=gpu" for the filters that have a variant of
-     * that name, or a tunable such as "rows=16". */
+     * that name, or a tunable such as "rows=16". "median.rows=16" is for one filter. */
     const char *tuning;
     /* Runs the filters' plain C references on the host, and needs no device. An output image may
      * then be f32 whatever its planned type, and receives the values before rounding. */
@@ -234,6 +252,11 @@ typedef struct clf_plan_options {
      * `progress` or `cancelled` callback. */
     double launch_seconds;
     bool unfused; /* gives each pointwise stage a launch of its own */
+    bool untuned; /* ignores the saved tuning */
+    /* How many runs may be under way at once, up to 1024: from clf_plan_submit, or from threads
+     * that call clf_plan_run. Above 1, transfers overlap the computing, and several devices take
+     * whole runs. Otherwise they share the tiles of each. */
+    int frames_in_flight;
 } clf_plan_options;
 
 typedef struct clf_run_options {
@@ -266,12 +289,31 @@ CLF_EXPORT void clf_plan_destroy(clf_plan **plan);
 /* The shape, type and metadata of an output, without samples; NULL past the last. */
 CLF_EXPORT const clf_image *clf_plan_output(const clf_plan *plan, size_t index);
 
+/* Whether planning for these inputs would give this plan again. They may differ in metadata that no
+ * filter looked at. clf_plan_output_for then describes an output with their metadata, for
+ * clf_image_free. Any thread may call these two. */
+CLF_EXPORT bool clf_plan_suits(const clf_plan *plan, const clf_image *const *inputs,
+                               size_t input_count);
+CLF_EXPORT clf_status clf_plan_output_for(const clf_plan *plan, const clf_image *const *inputs,
+                                          size_t input_count, size_t index, clf_image *output,
+                                          clf_error *err);
+
 /* Filters images of the planned shapes and types, and returns when the outputs are complete.
  * An output in host memory may overlap an input. */
 CLF_EXPORT clf_status clf_plan_run(clf_plan *plan, const clf_image *const *inputs,
                                    size_t input_count, const clf_image *const *outputs,
                                    size_t output_count, const clf_run_options *options,
                                    clf_error *err);
+
+/* Starts such a run, and returns at once. The samples must be left alone until clf_plan_wait has
+ * returned for it, or the plan is destroyed. It fails if `frames_in_flight` are waiting already. */
+CLF_EXPORT clf_status clf_plan_submit(clf_plan *plan, const clf_image *const *inputs,
+                                      size_t input_count, const clf_image *const *outputs,
+                                      size_t output_count, clf_error *err);
+/* Waits for the oldest submitted run, and gives its notes and its status. The others go on. */
+CLF_EXPORT clf_status clf_plan_wait(clf_plan *plan, clf_error *err);
+/* Whether that run is done, so that there would be no wait. */
+CLF_EXPORT bool clf_plan_ready(clf_plan *plan);
 
 /* The part of an input that `box` of an output depends on. With wrapped borders it can reach past
  * the image, whose far side is then meant. */
@@ -281,6 +323,20 @@ CLF_EXPORT clf_status clf_plan_dependency(clf_plan *plan, size_t output, const c
 /* Describes the tiles, stages and kernels, for people to read. */
 CLF_EXPORT const char *clf_plan_explain(const clf_plan *plan);
 CLF_EXPORT const clf_plan_stats *clf_plan_statistics(const clf_plan *plan);
+
+/* The kernels that were chosen for a stage. Filters may have added stages of their own. */
+typedef struct clf_stage_info {
+    size_t size;
+    const struct clf_filter *filter;
+    const char *variant; /* NULL for a pointwise filter */
+    const int *tunables; /* in the descriptor's order; 0 for those that the variant does not use */
+} clf_stage_info;
+
+/* NULL past the last. */
+CLF_EXPORT const clf_stage_info *clf_plan_stage(const clf_plan *plan, size_t index);
+
+/* Saves those choices in the tuning file, for such work on this device in later contexts. */
+CLF_EXPORT clf_status clf_plan_save_tuning(const clf_plan *plan, clf_error *err);
 
 #ifdef __cplusplus
 }

@@ -3,7 +3,8 @@
  *
  * A file holds one or more frames: images of one shape, along a further axis such as time. A file
  * is read by its content, and written in the format that its extension names. A folder of numbered
- * slices reads as one volume.
+ * slices reads as one volume. The path "-" reads standard input, and one such as "-.png" writes
+ * standard output when it is committed.
  */
 #ifndef CLFILTER_IO_H
 #define CLFILTER_IO_H

@@ -17,6 +17,12 @@
 extern "C" {
 #endif
 
+/* As clf_context_create, but on the host's own in-order queue, with its cl_context and device. It
+ * retains them, and ignores `options->device`. */
+CLF_EXPORT clf_status clf_context_create_on(cl_command_queue queue,
+                                            const clf_context_options *options, clf_context **ctx,
+                                            clf_error *err);
+
 /* The context's in-order queue; clGetCommandQueueInfo gives its cl_context and cl_device_id. */
 CLF_EXPORT clf_status clf_context_queue(clf_context *ctx, cl_command_queue *queue, clf_error *err);
 
@@ -25,6 +31,16 @@ CLF_EXPORT clf_status clf_buffer_wrap(clf_context *ctx, cl_mem memory, clf_buffe
                                       clf_error *err);
 
 CLF_EXPORT cl_mem clf_buffer_memory(const clf_buffer *buffer);
+
+/* As clf_plan_run, for images that are all in buffers, but it only puts the work on the queue. The
+ * work starts after the events, and `done`, which may be NULL, gets one for the host to release.
+ *
+ * It cuts no launch and gives no notes. It waits for the device only if a filter reads an image on
+ * the host, as with `convolve kernel=@image`. */
+CLF_EXPORT clf_status clf_plan_enqueue(clf_plan *plan, const clf_image *const *inputs,
+                                       size_t input_count, const clf_image *const *outputs,
+                                       size_t output_count, cl_uint wait_count,
+                                       const cl_event *wait_list, cl_event *done, clf_error *err);
 
 #ifdef __cplusplus
 }

@@ -39,6 +39,7 @@ clf_status run_plan(clf_plan *plan, const clf_image *in, const clf_image *out,
                     const clf_run_options *options, clf_error *err);
 
 int run_camera_tests(CMFixtureFunction setup, CMFixtureFunction teardown);
+int run_frame_tests(CMFixtureFunction setup, CMFixtureFunction teardown);
 int run_image_tests(CMFixtureFunction setup, CMFixtureFunction teardown);
 int run_long_work_tests(CMFixtureFunction setup, CMFixtureFunction teardown);
 int run_plan_tests(CMFixtureFunction setup, CMFixtureFunction teardown);

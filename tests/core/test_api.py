@@ -23,6 +23,16 @@ def test_the_long_example():
     assert call(EXAMPLES / "frames").stdout == "frame 0: 50\nframe 1: 100\nframe 2: 150\n"
 
 
+@pytest.mark.parametrize("env", [{}, disguise(own_memory=1)], ids=["shared", "transferred"])
+def test_the_camera_example(env):
+    shown = call(EXAMPLES / "camera", env=env).stdout.splitlines()
+    assert shown == [f"frame {frame}: {10 * frame}" for frame in range(8)]
+
+
+def test_the_renderer_example():
+    assert call(EXAMPLES / "renderer").stdout == "frame 0: 0\nframe 1: 89\nframe 2: 124\n"
+
+
 @pytest.mark.unsanitized
 def test_the_example_plugin():
     assert "1 passed" in call(CHECK, "--plugin-path", EXAMPLES / "plugin", "erode").stdout

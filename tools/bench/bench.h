@@ -21,7 +21,9 @@ typedef enum operation {
     BILATERAL,
     DEMOSAIC,
     DENOISE,
-    NLM
+    NLM,
+    FUSION,
+    STREAM
 } operation;
 
 enum { MHC, MENON };
@@ -33,6 +35,7 @@ typedef struct target {
     double share_of_copy; /* of the measured copy speed */
     bool as_float;        /* no more time per sample than the same work in one float channel */
     double most_seconds;
+    double most_times_first; /* the time of the first peer, which is then a floor */
     const char *peer; /* `times_peer` is then of this one, and the others need only be beaten */
 } target;
 
@@ -48,6 +51,7 @@ typedef struct workload {
     /* For denoising and non-local means: */
     int width, height;
     bool for_cpu, in_float;
+    const char *pipeline; /* for fusion and streams */
 } workload;
 
 /* Ends with a zeroed entry. */
@@ -102,6 +106,10 @@ clf_status measure_arithmetic_peak(const bench *b, double *rate, clf_error *err)
 /* denoise.c */
 clf_status measure_denoising(const bench *b, const workload *work, measurement *result,
                              clf_error *err);
+
+/* pipelines.c */
+clf_status measure_pipeline(const bench *b, const workload *work, measurement *result,
+                            clf_error *err);
 
 /* nlm.c */
 clf_status measure_nlm(const bench *b, const workload *work, measurement *result, clf_error *err);

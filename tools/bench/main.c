@@ -91,6 +91,10 @@ static void print_target(const table *t, const workload *work, target goal, cons
     if (goal.times_peer > 0 && lead > 0)
         printf(" %gx %s: %.1fx, %s", goal.times_peer, goal.peer ? goal.peer : "the best peer", lead,
                lead >= goal.times_peer && times_peer(m, NULL) > 1 ? "met" : "MISSED");
+    else if (goal.most_times_first > 0 && m->peer_count)
+        printf(" %gx %s: %.2fx, %s", goal.most_times_first, m->peers->name,
+               m->resident / m->peers->seconds,
+               m->resident <= goal.most_times_first * m->peers->seconds ? "met" : "MISSED");
     else if (goal.most_seconds > 0)
         printf(" %g ms: %s", goal.most_seconds * 1e3,
                m->resident <= goal.most_seconds ? "met" : "MISSED");
@@ -142,7 +146,9 @@ static clf_status run_table(const settings *s, const clf_device_info *device, cl
         const operation kind = workloads[i].operation;
         CLF_TRY((kind == DENOISE ? measure_denoising
                  : kind == NLM   ? measure_nlm
-                                 : measure_workload)(&s->bench, &workloads[i], &t.rows[i], err));
+                 : workloads[i].pipeline
+                     ? measure_pipeline
+                     : measure_workload)(&s->bench, &workloads[i], &t.rows[i], err));
         if (workloads[i].operation == COPY) {
             t.copy_rate = t.rows[i].bytes / t.rows[i].resident;
             printf(

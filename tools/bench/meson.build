@@ -5,7 +5,15 @@ ceilings = shared_module(
   custom_target(input: ['ceilings.cl', 'direct_nlm.cl'], output: 'ceilings_kernels.c', command: embed),
   kwargs: plugin_settings,
 )
-bench_sources = files('denoise.c', 'main.c', 'measure.c', 'nlm.c', 'peers.c', 'workloads.c')
+bench_sources = files(
+  'denoise.c',
+  'main.c',
+  'measure.c',
+  'nlm.c',
+  'peers.c',
+  'pipelines.c',
+  'workloads.c',
+)
 bench_paths = [
   '-DCEILINGS_FOLDER="@0@"'.format(meson.current_build_dir()),
   '-DPEERS_SCRIPT="@0@"'.format(meson.current_source_dir() / 'peers.py'),

@@ -8,6 +8,10 @@
     {                                                                                              \
         "curve-f32-" #r, MEDIAN, r, CLF_F32, 1, ALONE                                              \
     }
+#define FUSED(type, channels, stages)                                                              \
+    FUSION, 0, type, channels, .pipeline = "gaussian sigma=2 ! " stages,                           \
+                               .on_gpu = {.most_times_first = 1.15},                               \
+                               .on_cpu = {.most_times_first = 1.15}
 #define FULL_HD .width = 1920, .height = 1080
 
 const workload workloads[] = {
@@ -84,5 +88,17 @@ const workload workloads[] = {
     {"nlm-5", NLM, 5, .width = 300, .on_gpu = {12}},
     {"nlm-10", NLM, 10, .width = 300, .on_gpu = {12}},
     {"nlm-15", NLM, 15, .width = 300, .on_gpu = {12}},
+    {"fused-f32", FUSED(CLF_F32, 1, "convert scale=2 offset=-0.5 ! relu ! convert scale=255")},
+    {"fused-u8",
+     FUSED(CLF_F32, 1, "convert scale=2 offset=-0.5 ! relu ! convert type=u8 scale=255")},
+    {"fused-tonemap", FUSED(CLF_F32, 1, "convert scale=2 offset=-0.5 ! relu ! tonemap")},
+    {"fused-sharpen", FUSED(CLF_F32, 1, "expr f=2*b-a b=@in ! relu ! convert type=u8 scale=255")},
+    {"fused-rgb",
+     FUSED(CLF_U8, 3, "convert type=f32 offset=-16 ! relu ! convert type=u8 scale=1.2")},
+    {"stream-camera", STREAM, .type = CLF_U16, .channels = 1, .width = 3840, .height = 2160,
+     .pipeline = "demosaic ! convert type=u8 scale=0.0625",
+     .on_gpu = {.most_times_first = 1 / 0.8}},
+    {"stream-denoise", STREAM, .type = CLF_F16, .channels = 3, FULL_HD,
+     .pipeline = "denoise albedo=@side normal=@third", .on_gpu = {.most_seconds = 1.0 / 400}},
     {0},
 };

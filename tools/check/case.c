@@ -4,14 +4,13 @@
 #include "common/trial.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-/* The error that float sums of a few thousand terms may have, as a share of the largest result. */
-#define FLOAT_TOLERANCE 1e-5
 /* So short that the core cuts most launches of the tiled run. */
 #define CUTTING_SECONDS 2e-4
 
-enum { MAIN, SIDE, SPOILED, REFERENCE, FIRST_RESULT, WHOLE, OTHER, IMAGE_COUNT };
+enum { MAIN, SIDE, SPOILED, REFERENCE, FIRST_RESULT, WHOLE, OTHER, UNFUSED, FUSED, IMAGE_COUNT };
 
 typedef struct workbench {
     const test_case *test;
@@ -41,17 +40,10 @@ static clf_status run_into(workbench *w, const clf_image *main_input, int result
 static clf_status make_inputs(workbench *w)
 {
     const test_case *test = w->test;
-    const uint64_t seed = (uint64_t)(test->shape.width * 131 + test->shape.height);
-    CLF_TRY(noise_image(&test->shape, seed, &w->images[MAIN], w->err));
-    CLF_TRY(clf_image_allocate(&test->shape, &w->images[SPOILED], w->err));
-    w->inputs[w->input_count++] = &w->images[MAIN];
-    if (!strstr(test->example->args, "@side"))
-        return CLF_OK;
-    const int64_t *extent = test->example->side_extent;
-    const clf_image own = {
-        .type = CLF_F32, .width = extent[CLF_X], .height = extent[CLF_Y], .depth = extent[CLF_Z]};
-    w->inputs[w->input_count++] = &w->images[SIDE];
-    return noise_image(own.width ? &own : &test->shape, ~seed, &w->images[SIDE], w->err);
+    w->inputs[0] = &w->images[MAIN];
+    w->inputs[1] = &w->images[SIDE];
+    CLF_TRY(example_inputs(test->example, &test->shape, &w->images[MAIN], &w->input_count, w->err));
+    return clf_image_allocate(&test->shape, &w->images[SPOILED], w->err);
 }
 
 static clf_status compute_reference(workbench *w)
@@ -102,10 +94,41 @@ static clf_status check_halo_at(workbench *w, clf_box pixel)
                    "the result depends on samples beyond the declared halo", w->err);
 }
 
+/* The later stage uses each sample's position, and changes the size of a sample in memory. */
+static clf_status plan_with_tail(workbench *w, const clf_plan_options *options)
+{
+    char *pipeline;
+    if (asprintf(&pipeline, "%s%s ! expr f=0.7*a+x+3*y+5*z+7*channel type=%s",
+                 w->test->is_pointwise ? "convert scale=0.7 ! " : "", w->test->pipeline,
+                 w->images[WHOLE].type == CLF_F32 ? "f16" : "f32") < 0)
+        return OUT_OF_MEMORY(w->err);
+    clf_plan_destroy(&w->plan);
+    const clf_status status =
+        plan_text(w->test->ctx, pipeline, w->inputs, w->input_count, options, &w->plan, w->err);
+    free(pipeline);
+    return status;
+}
+
+static clf_status check_fusion(workbench *w, clf_plan_options options)
+{
+    for (int result = UNFUSED; result <= FUSED; result++) {
+        options.unfused = result == UNFUSED;
+        CLF_TRY(plan_with_tail(w, &options));
+        if (!w->images[result].data)
+            CLF_TRY(clf_image_allocate(clf_plan_output(w->plan, 0), &w->images[result], w->err));
+        CLF_TRY(run_guarded(w->test->ctx, w->plan, w->inputs, w->input_count, &w->images[result],
+                            w->err));
+    }
+    return compare(&w->images[FUSED], &w->images[UNFUSED], NULL, (allowance){0},
+                   "the fused result differs from the unfused one; if the kernel reads its output, "
+                   "its launch needs CLF_STORES_BITS",
+                   w->err);
+}
+
 static clf_status check_tuning(workbench *w)
 {
     const clf_image *whole = &w->images[WHOLE];
-    clf_plan_options options = {.tuning = w->choice->text, .poison = true};
+    clf_plan_options options = {.tuning = w->choice->text, .poison = true, .untuned = true};
     const clf_status planned = replan(w, options);
     if (planned) /* not every variant suits every device and image */
         return planned == CLF_ERROR_DEVICE ? CLF_OK : planned;
@@ -130,8 +153,10 @@ static clf_status check_tuning(workbench *w)
     options.launch_seconds = CUTTING_SECONDS;
     CLF_TRY(replan(w, options));
     CLF_TRY(run_into(w, &w->images[MAIN], OTHER));
-    return compare(&w->images[OTHER], whole, NULL, allowed_by_tiling(w),
-                   "the tiled result differs from the whole one; is the halo too small?", w->err);
+    CLF_TRY(compare(&w->images[OTHER], whole, NULL, allowed_by_tiling(w),
+                    "the tiled result differs from the whole one; is the halo too small?", w->err));
+    return w->test->with_fusion && !strchr(w->choice->text, ',') ? check_fusion(w, options)
+                                                                 : CLF_OK;
 }
 
 static clf_status check_all(workbench *w, bool *ran)

@@ -13,11 +13,14 @@ static const char usage[] =
     "\n"
     "Runs each example of the filters (by default, all) in every kernel variant, at awkward sizes\n"
     "and with every border. It compares the kernels with the C reference and with each other, and\n"
-    "tiled results with whole ones, with poison in the outputs and beyond the declared halo.\n"
+    "tiled results with whole ones, with poison in the outputs and beyond the declared halo. For "
+    "the\n"
+    "first example it also compares fused stages with separate ones.\n"
     "\n"
     "  --device D         an index, part of a name, cpu or gpu; also CLFILTER_DEVICE\n"
     "  --plugin-path DIR  search DIR first; also CLFILTER_PLUGIN_PATH\n"
-    "  --thorough         every example in all five types, and every tunable's candidates\n"
+    "  --thorough         every example fused and in all five types, and every tunable's "
+    "candidates\n"
     "  --small            only the small sizes, for a simulator\n"
     "  --example N        only each filter's Nth example\n";
 
@@ -138,6 +141,8 @@ static clf_status check_example(clf_context *ctx, const settings *s, const clf_f
                                                     : formats[turn % TYPE_COUNT].channels},
             .tunings = list.at,
             .tuning_count = list.count,
+            .is_pointwise = filter->pointwise != NULL,
+            .with_fusion = *count == 0 && (index == 0 || s->thorough),
         };
         CLF_TRY(check_format(&test, filter, turn + index, s->small, count, err));
     }

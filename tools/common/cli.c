@@ -87,6 +87,14 @@ clf_status append_path(char **path, const char *folder, clf_error *err)
     return CLF_OK;
 }
 
+size_t device_count(clf_context *ctx)
+{
+    size_t count = 0;
+    while (clf_context_device_at(ctx, count, NULL))
+        count++;
+    return count;
+}
+
 void print_warning(void *user, const char *message)
 {
     (void)user;

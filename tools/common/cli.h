@@ -25,6 +25,9 @@ clf_status parse_size(const char *option, const char *value, uint64_t *bytes, cl
 /* Adds a folder to a list separated by colons, for free(). */
 clf_status append_path(char **path, const char *folder, clf_error *err);
 
+/* How many devices share the context's work; 0 if none can be opened. */
+size_t device_count(clf_context *ctx);
+
 /* For the library's `warn` callbacks. */
 void print_warning(void *user, const char *message);
 

@@ -3,6 +3,7 @@
 #include "cli.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 enum { NOISE_CHUNK = 1024, LEAST_RUNS = 3 };
@@ -31,6 +32,20 @@ clf_status noise_image(const clf_image *shape, uint64_t seed, clf_image *image, 
         clf_samples_from_double(type, values, (char *)image->data + first * size, count);
     }
     return CLF_OK;
+}
+
+clf_status example_inputs(const clf_example *example, const clf_image *shape, clf_image inputs[2],
+                          size_t *count, clf_error *err)
+{
+    const uint64_t seed = (uint64_t)(shape->width * 131 + shape->height);
+    CLF_TRY(noise_image(shape, seed, &inputs[0], err));
+    *count = example && strstr(example->args, "@side") ? 2 : 1;
+    if (*count == 1)
+        return CLF_OK;
+    const int64_t *extent = example->side_extent;
+    const clf_image own = {
+        .type = CLF_F32, .width = extent[CLF_X], .height = extent[CLF_Y], .depth = extent[CLF_Z]};
+    return noise_image(own.width ? &own : shape, ~seed, &inputs[1], err);
 }
 
 static clf_status build_graph(clf_graph *graph, const char *pipeline, size_t input_count,

@@ -3,11 +3,16 @@
 #define CLF_TRIAL_H
 
 #include <clfilter/clfilter.h>
+#include <clfilter/plugin.h>
 
 double now_in_seconds(void);
 
 /* Allocates an image of seeded noise: over an integer type's range, or from 0 to 1. */
 clf_status noise_image(const clf_image *shape, uint64_t seed, clf_image *image, clf_error *err);
+
+/* Noise of this shape, and for @side too if the example, which may be NULL, uses it. */
+clf_status example_inputs(const clf_example *example, const clf_image *shape, clf_image inputs[2],
+                          size_t *count, clf_error *err);
 
 /* Plans pipeline text for the inputs @in, @side and @third, or the first few of them. */
 clf_status plan_text(clf_context *ctx, const char *pipeline, const clf_image *const *inputs,

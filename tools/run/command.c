@@ -13,27 +13,37 @@ const char usage[] =
     "\n"
     "  clfilter-run -i photo.png -o soft.png gaussian sigma=2 ! convolve "
     "kernel=0,-1,0/-1,5,-1/0,-1,0\n"
+    "  clfilter-run -i 'frames/*.exr' -o 'clean/{name}.exr' denoise\n"
     "\n"
     "'!' chains stages, ';' starts another chain, and @NAME is an image. The unnamed input is "
     "@in,\n"
     "and the last chain goes to the unnamed output. Without a pipeline the input is copied.\n"
     "\n"
     "  -i, --input [NAME=]FILE   read an EXR, PNG, JPEG, PNM, PFM, NPY, TIFF, NIfTI or camera\n"
-    "                            raw file, or a folder of numbered slices\n"
-    "  -o, --output [NAME=]FILE  write the result, or the image labelled @NAME\n"
+    "                            raw file, a folder of numbered slices, or - for a pipe\n"
+    "  -o, --output [NAME=]FILE  write the result, or the image labelled @NAME; - is a pipe\n"
+    "                            in the input's format, and -.png one in that format\n"
+    "  -f, --pipeline FILE       read the pipeline from a file\n"
     "  --axes [NAME=]AXES        the axes of an array file, such as zyx or yxc\n"
     "  --raw [NAME=]LAYOUT       read bare samples, such as 512x512x300,u16,le\n"
     "  --quality N               the quality of JPEG outputs, from 1 to 100; default 90\n"
-    "  --device D                an index, part of a name, cpu or gpu; also CLFILTER_DEVICE\n"
+    "  --device D                an index, part of a name, cpu or gpu; or all, or indices such\n"
+    "                            as 0,2, to share the work. Also CLFILTER_DEVICE\n"
     "  --memory SIZE             the device memory budget, such as 4M or 2G\n"
     "  --host-memory SIZE        larger images stream by slabs within this; default 256M\n"
     "  --tile N                  force tiles of about N samples a side\n"
     "  --tuning NAME=VALUE,...   force a kernel variant or a tunable\n"
+    "  --untuned                 ignore what clfilter-tune saved\n"
     "  --unfused                 give each pointwise stage a launch of its own\n"
     "  --plugin-path DIR         search DIR first; also CLFILTER_PLUGIN_PATH\n"
     "  --repeat N                run N times on resident data, and report the median time\n"
     "  --profile                 report the time of each stage and kernel\n"
     "  --explain                 print the plan without running it\n"
+    "\n"
+    "An input with a wildcard makes a batch. In the other paths, {name} is each file's name.\n"
+    "  --skip-existing           leave out the files whose outputs exist\n"
+    "  --shard I/N               do only the Ith of N parts; I counts from 1, or from 0\n"
+    "  -j, --jobs N              work on N files at once; default one more than the cores\n"
     "\n"
     "  --list                    the installed filters\n"
     "  --describe FILTER         a filter's parameters\n"
@@ -47,6 +57,11 @@ const char usage[] =
 static const struct option options[] = {
     {"input", required_argument, NULL, 'i'},
     {"output", required_argument, NULL, 'o'},
+    {"pipeline", required_argument, NULL, 'f'},
+    {"skip-existing", no_argument, NULL, 's'},
+    {"shard", required_argument, NULL, 'S'},
+    {"jobs", required_argument, NULL, 'j'},
+    {"untuned", no_argument, NULL, 'U'},
     {"axes", required_argument, NULL, 'a'},
     {"raw", required_argument, NULL, 'R'},
     {"quality", required_argument, NULL, 'q'},
@@ -64,7 +79,7 @@ static const struct option options[] = {
     {"describe", required_argument, NULL, 'F'},
     {"devices", no_argument, NULL, 'D'},
     {"info", required_argument, NULL, 'I'},
-    {"json", no_argument, NULL, 'j'},
+    {"json", no_argument, NULL, 'J'},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},
     {0},
@@ -111,12 +126,24 @@ static clf_status set_action(command *cmd, action chosen, const char *subject, c
     return CLF_OK;
 }
 
+/* Part 0 is also part N, so that tasks numbered from 0 and from 1 both cover the batch. */
+static clf_status parse_shard(command *cmd, const char *value, clf_error *err)
+{
+    char *slash, *end = NULL;
+    cmd->shard = strtoll(value, &slash, 10);
+    cmd->shards = slash > value && *slash == '/' ? strtoll(slash + 1, &end, 10) : 0;
+    if (!end || *end || cmd->shards < 1 || cmd->shard < 0 || cmd->shard > cmd->shards)
+        return WRONG_COMMAND(err, "--shard takes I/N with I from 0 to N, such as 3/8, not '%s'",
+                             value);
+    return CLF_OK;
+}
+
 static clf_status take_option(command *cmd, int option, const char *value, clf_error *err)
 {
     switch (option) {
     /* A file whose own name has a '=' in it is taken as it is. */
-    case 'i': return add_named(&cmd->inputs, "-i", value, access(value, F_OK) == 0, err);
-    case 'o': return add_named(&cmd->outputs, "-o", value, false, err);
+    case 'i': return add_named(&cmd->files.inputs, "-i", value, access(value, F_OK) == 0, err);
+    case 'o': return add_named(&cmd->files.outputs, "-o", value, false, err);
     case 'a': return add_named(&cmd->axes, "--axes", value, false, err);
     case 'R': return add_named(&cmd->raw, "--raw", value, false, err);
     case 'q': return parse_count("--quality", value, CLF_BEST_QUALITY, &cmd->quality, err);
@@ -130,7 +157,12 @@ static clf_status take_option(command *cmd, int option, const char *value, clf_e
     case 'r': return parse_count("--repeat", value, 10000000, &cmd->repeats, err);
     case 'p': cmd->profile = true; break;
     case 'e': cmd->explain = true; break;
-    case 'j': cmd->json = true; break;
+    case 'f': cmd->pipeline_file = value; break;
+    case 's': cmd->skips_existing = true; break;
+    case 'S': return parse_shard(cmd, value, err);
+    case 'j': return parse_count("--jobs", value, MAX_JOBS, &cmd->jobs, err);
+    case 'U': cmd->plan.untuned = true; break;
+    case 'J': cmd->json = true; break;
     case 'L': return set_action(cmd, LIST_FILTERS, NULL, err);
     case 'F': return set_action(cmd, DESCRIBE_FILTER, value, err);
     case 'D': return set_action(cmd, LIST_DEVICES, NULL, err);
@@ -146,9 +178,12 @@ static clf_status read_words(int argc, char **argv, command *cmd, FILE *pipeline
     for (;;) {
         int option;
         const char *value;
-        CLF_TRY(next_option(argc, argv, "i:o:h", options, &option, &value, err));
+        CLF_TRY(next_option(argc, argv, "i:o:f:j:h", options, &option, &value, err));
         if (option == NO_MORE_WORDS)
             return CLF_OK;
+        if (option == PLAIN_WORD && !ftell(pipeline) && strpbrk(value, "./") &&
+            !access(value, F_OK))
+            cmd->stray_file = value;
         if (option == PLAIN_WORD)
             fprintf(pipeline, "%s%s", ftell(pipeline) ? " " : "", value);
         else
@@ -160,12 +195,40 @@ static clf_status check_names(const command *cmd, const named_list *list, const 
                               clf_error *err)
 {
     for (size_t i = 0; i < list->count; i++)
-        if (*list->at[i].name && !find_named(&cmd->inputs, list->at[i].name))
+        if (*list->at[i].name && !find_named(&cmd->files.inputs, list->at[i].name))
             return WRONG_COMMAND(err, "%s: there is no input called %s", option, list->at[i].name);
     return CLF_OK;
 }
 
-static clf_status check_complete(const command *cmd, clf_error *err)
+bool is_pipe(const char *path)
+{
+    return strcmp(path, "-") == 0 || (strncmp(path, "-.", 2) == 0 && !strchr(path, '/'));
+}
+
+static size_t count_pipes(const named_list *list)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < list->count; i++)
+        count += is_pipe(list->at[i].value);
+    return count;
+}
+
+static clf_status check_pipeline(command *cmd, clf_error *err)
+{
+    const bool reads_pipe = cmd->pipeline_file && is_pipe(cmd->pipeline_file);
+    if (count_pipes(&cmd->files.inputs) + reads_pipe > 1 || count_pipes(&cmd->files.outputs) > 1)
+        return WRONG_COMMAND(err, "a pipe can be read once, and written once");
+    if (cmd->stray_file)
+        return WRONG_COMMAND(err,
+                             "%s is a file, not a filter. For a batch, quote the pattern, as in -i "
+                             "'frames/*.exr'; a pipeline file goes after -f",
+                             cmd->stray_file);
+    if (cmd->pipeline_file && *cmd->pipeline)
+        return WRONG_COMMAND(err, "give the pipeline in words or with -f, not both");
+    return cmd->pipeline_file ? pipeline_read(cmd, err) : CLF_OK;
+}
+
+static clf_status check_complete(command *cmd, clf_error *err)
 {
     if (cmd->action != FILTER)
         return *cmd->pipeline && cmd->action != SHOW_HELP
@@ -173,17 +236,17 @@ static clf_status check_complete(const command *cmd, clf_error *err)
                    : CLF_OK;
     if (cmd->json)
         return WRONG_COMMAND(err, "--json goes with --list, --describe, --devices or --info");
-    if (cmd->inputs.count == 0)
+    if (cmd->files.inputs.count == 0)
         return WRONG_COMMAND(err, "name an input with -i FILE; see --help");
-    if (cmd->outputs.count == 0 && !cmd->explain && !cmd->profile && !cmd->repeats)
+    if (cmd->files.outputs.count == 0 && !cmd->explain && !cmd->profile && !cmd->repeats)
         return WRONG_COMMAND(err, "name an output with -o FILE; see --help");
     CLF_TRY(check_names(cmd, &cmd->axes, "--axes", err));
     CLF_TRY(check_names(cmd, &cmd->raw, "--raw", err));
-    for (size_t i = 0; i < cmd->outputs.count; i++)
+    for (size_t i = 0; i < cmd->files.outputs.count; i++)
         for (size_t earlier = 0; earlier < i; earlier++)
-            if (strcmp(cmd->outputs.at[i].value, cmd->outputs.at[earlier].value) == 0)
-                return WRONG_COMMAND(err, "two outputs go to %s", cmd->outputs.at[i].value);
-    return CLF_OK;
+            if (strcmp(cmd->files.outputs.at[i].value, cmd->files.outputs.at[earlier].value) == 0)
+                return WRONG_COMMAND(err, "two outputs go to %s", cmd->files.outputs.at[i].value);
+    return check_pipeline(cmd, err);
 }
 
 clf_status command_parse(int argc, char **argv, command *cmd, clf_error *err)
@@ -209,12 +272,12 @@ clf_status command_open(const command *cmd, const named *input, clf_reader **rea
     const named *own = find_named(&cmd->axes, input->name);
     const named *axes = own ? own : find_named(&cmd->axes, "");
     const named *raw = find_named(&cmd->raw, input->name);
-    if (!raw && cmd->inputs.count == 1)
+    if (!raw && cmd->files.inputs.count == 1)
         raw = find_named(&cmd->raw, "");
     clf_file_options file = {
         .axes = axes ? axes->value : NULL, .raw = raw ? raw->value : NULL, .warn = print_warning};
     const clf_status status = clf_reader_create(input->value, &file, reader, err);
-    if (status != CLF_ERROR_USAGE || own || cmd->inputs.count <= 1)
+    if (status != CLF_ERROR_USAGE || own || cmd->files.inputs.count <= 1)
         return status;
     /* The main image's axes need not suit a side input, such as a kernel. */
     file.axes = NULL;

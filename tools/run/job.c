@@ -1,11 +1,14 @@
-/* Filters files: checks everything, then reads, runs and writes frame by frame. */
+/* Filters one set of files: checks everything, then reads, runs and writes frame by frame. */
 #include "run.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { CONTEXT_BYTES = 60 };
+/* Of a series on several devices: one to compute, and one to be read or written. */
+enum { FRAMES_A_DEVICE = 2 };
 
 /* What a streamed input reads. */
 typedef struct source {
@@ -13,67 +16,47 @@ typedef struct source {
     int64_t frame;
 } source;
 
-typedef struct job {
-    command *cmd;
-    clf_graph *graph;
+typedef struct frame_images {
+    clf_image inputs[MAX_FILES], outputs[MAX_FILES];
+} frame_images;
+
+struct job {
+    workshop *shop;
+    const job_files *files;
+    size_t input_count, output_count; /* there is an output even if no file is written */
     clf_plan *plan;
     int64_t frames;
-    size_t output_count; /* 1 even if no file is written */
-    clf_reader *readers[MAX_FILES];
-    clf_writer *writers[MAX_FILES];
-    clf_layer written[MAX_FILES]; /* the channels of an output that its file takes */
-    clf_image inputs[MAX_FILES], outputs[MAX_FILES];
     bool streams;
     source sources[MAX_FILES];
-} job;
+    const clf_image *shapes[MAX_FILES];
+    clf_image results[MAX_FILES]; /* the shapes of the outputs */
+    writer_set writers;
+    clf_layer written[MAX_FILES]; /* the channels of an output that its file takes */
+    frame_images *slots;          /* one for each frame in flight */
+    int64_t slot_count;
+};
 
-/* Adds the faulty line of the pipeline to the message, with marks under the word. */
-static clf_status point_at_word(const char *pipeline, clf_error *err)
+static const clf_file_info *info_of(const job *j, size_t input)
 {
-    if (err->text_length == 0)
-        return err->status;
-    const char *word = pipeline + err->text_offset, *start = word;
-    while (start > pipeline && start[-1] != '\n' && word - start < CONTEXT_BYTES)
-        start--;
-    char marks[2 * CONTEXT_BYTES + 1] = "", *mark = marks;
-    for (const char *at = start; at < word; at++)
-        if ((*at & 0xc0) != 0x80) /* one column for each UTF-8 character */
-            *mark++ = *at == '\t' ? '\t' : ' ';
-    memset(mark, '^', (size_t)clf_min((int64_t)err->text_length, CONTEXT_BYTES));
-    const int shown = (int)clf_min((int64_t)strcspn(start, "\r\n"), (int64_t)3 * CONTEXT_BYTES);
-    const clf_status status = err->status;
-    return CLF_FAIL(err, status, "%s\n  %.*s\n  %s", err->message, shown, start, marks);
-}
-
-static clf_status build_graph(clf_context *ctx, job *j, clf_error *err)
-{
-    const command *cmd = j->cmd;
-    CLF_TRY(clf_graph_create(ctx, &j->graph, err));
-    for (size_t i = 0; i < cmd->inputs.count; i++) {
-        const char *name = cmd->inputs.at[i].name;
-        CLF_TRY(clf_graph_input(j->graph, *name ? name : "in", NULL, err));
-    }
-    clf_node result;
-    if (clf_graph_parse(j->graph, cmd->pipeline, &result, err))
-        return point_at_word(cmd->pipeline, err);
-    j->output_count = cmd->outputs.count ? cmd->outputs.count : 1;
-    for (size_t i = 0; i < j->output_count; i++) {
-        clf_node node = result;
-        if (*cmd->outputs.at[i].name)
-            CLF_TRY(clf_graph_find(j->graph, cmd->outputs.at[i].name, &node, err));
-        CLF_TRY(clf_graph_output(j->graph, node, err));
-    }
-    return CLF_OK;
+    return clf_reader_info(j->sources[input].reader);
 }
 
 /* An input of one frame serves every frame of the others. */
-static clf_status open_inputs(job *j, clf_error *err)
+clf_status job_open(workshop *shop, const job_files *files, job **made, clf_error *err)
 {
+    job *j = *made = calloc(1, sizeof *j);
+    if (!j)
+        return OUT_OF_MEMORY(err);
+    j->shop = shop;
+    j->files = files;
+    j->input_count = files->inputs.count;
+    j->output_count = output_count(shop->cmd);
     j->frames = 1;
-    for (size_t i = 0; i < j->cmd->inputs.count; i++) {
-        const named *input = &j->cmd->inputs.at[i];
-        CLF_TRY(command_open(j->cmd, input, &j->readers[i], err));
-        const int64_t frames = clf_reader_info(j->readers[i])->frames;
+    for (size_t i = 0; i < j->input_count; i++) {
+        const named *input = &files->inputs.at[i];
+        CLF_TRY(command_open(shop->cmd, input, &j->sources[i].reader, err));
+        j->shapes[i] = info_of(j, i)->shape;
+        const int64_t frames = info_of(j, i)->frames;
         if (frames > 1 && j->frames > 1 && frames != j->frames)
             return CLF_FAIL(err, CLF_ERROR_IMAGE,
                             "%s has %" PRId64 " frames, but another input has %" PRId64,
@@ -86,18 +69,54 @@ static clf_status open_inputs(job *j, clf_error *err)
 /* A volume and a picture with channels look alike, which is the usual cause of a wrong shape. */
 static clf_status hint_at_axes(const job *j, clf_status status, clf_error *err)
 {
-    for (size_t i = 0; status == CLF_ERROR_IMAGE && i < j->cmd->inputs.count; i++) {
-        const named *input = &j->cmd->inputs.at[i];
-        const char *axes =
-            clf_metadata_get(clf_reader_info(j->readers[i])->shape->metadata, "axes", NULL);
+    for (size_t i = 0; status == CLF_ERROR_IMAGE && i < j->input_count; i++) {
+        const named *input = &j->files->inputs.at[i];
+        const char *axes = clf_metadata_get(j->shapes[i]->metadata, "axes", NULL);
         const bool is_picture = axes && strcmp(axes, "yxc") == 0;
-        if (j->cmd->axes.count == 0 && (is_picture || (axes && strcmp(axes, "zyx") == 0)))
+        if (j->shop->cmd->axes.count == 0 && (is_picture || (axes && strcmp(axes, "zyx") == 0)))
             clf_error_set(err, status, "%s\n%s was read as %s; if it is a %s, add --axes %s%s%s",
                           err->message, input->value, axes,
                           is_picture ? "volume" : "picture with channels", input->name,
                           *input->name ? "=" : "", is_picture ? "zyx" : "yxc");
     }
     return status;
+}
+
+/* Timing needs the images in memory. */
+static bool is_worth_streaming(const job *j, uint64_t budget)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < j->input_count; i++)
+        bytes += info_of(j, i)->streams ? clf_image_bytes(j->shapes[i]) : 0;
+    return bytes > budget / 2 && !j->shop->cmd->profile && !j->shop->cmd->repeats;
+}
+
+clf_status job_plan(job *j, clf_error *err)
+{
+    workshop *shop = j->shop;
+    clf_plan_options options = shop->cmd->plan;
+    const uint64_t budget = options.host_memory ? options.host_memory : CLF_HOST_MEMORY;
+    j->streams = is_worth_streaming(j, budget);
+    options.host_memory = j->streams ? budget : 0;
+    const bool may_share_frames = shop->threads <= 1 && j->frames > 1 && !j->streams;
+    const int64_t devices = may_share_frames ? (int64_t)device_count(shop->ctx) : 1;
+    j->slot_count = devices > 1 ? clf_min(j->frames, FRAMES_A_DEVICE * devices) : 1;
+    options.frames_in_flight = (int)clf_max(j->slot_count, (int64_t)shop->threads);
+    CLF_TRY(hint_at_axes(
+        j, planner_borrow(&shop->plans, j->shapes, j->input_count, &options, &j->plan, err), err));
+    for (size_t i = 0; i < j->output_count; i++)
+        CLF_TRY(clf_plan_output_for(j->plan, j->shapes, j->input_count, i, &j->results[i], err));
+    return CLF_OK;
+}
+
+uint64_t job_bytes(const job *j)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < j->input_count; i++)
+        bytes += clf_image_bytes(j->shapes[i]);
+    for (size_t i = 0; i < j->output_count; i++)
+        bytes += clf_image_bytes(&j->results[i]);
+    return bytes;
 }
 
 static clf_image channels_of(const clf_image *image, const clf_layer *layer)
@@ -108,23 +127,39 @@ static clf_image channels_of(const clf_image *image, const clf_layer *layer)
     return part;
 }
 
+/* A bare "-" is written in the format of the first input. */
+static clf_status name_the_pipe(const job *j, const char **path, clf_error *err)
+{
+    static const char *const names[][2] = {{"PNG", "-.png"},  {"JPEG", "-.jpg"},  {"PNM", "-.pnm"},
+                                           {"PFM", "-.pfm"},  {"NPY", "-.npy"},   {"EXR", "-.exr"},
+                                           {"TIFF", "-.tif"}, {"NIfTI", "-.nii"}, {"raw", "-.raw"}};
+    if (isatty(STDOUT_FILENO))
+        return WRONG_COMMAND(err, "an image is not written to a terminal; add | or >");
+    for (size_t i = 0; i < CLF_COUNT(names) && strcmp(*path, "-") == 0; i++)
+        *path = strstr(info_of(j, 0)->format, names[i][0]) == info_of(j, 0)->format ? names[i][1] : *path;
+    return strcmp(*path, "-") ? CLF_OK
+                              : WRONG_COMMAND(err, "say the pipe's format, as in -o -.tif");
+}
+
 /* A format that cannot hold all of an image's named channels gets its picture. */
 static clf_status open_output(job *j, size_t index, clf_error *err)
 {
-    const char *path = j->cmd->outputs.at[index].value;
-    const clf_image *shape = clf_plan_output(j->plan, index);
+    const char *path = j->files->outputs.at[index].value;
+    if (is_pipe(path))
+        CLF_TRY(name_the_pipe(j, &path, err));
+    const clf_image *shape = &j->results[index];
+    clf_writer **writer = &j->writers.at[index];
     clf_layer *part = &j->written[index];
     part->count = shape->channels;
-    const clf_file_options options = {.quality = (int)j->cmd->quality};
-    clf_status status =
-        clf_writer_create(path, &options, shape, j->frames, &j->writers[index], err);
+    const clf_file_options options = {.quality = (int)j->shop->cmd->quality};
+    clf_status status = clf_writer_create(path, &options, shape, j->frames, writer, err);
     if (status != CLF_ERROR_IMAGE || !clf_metadata_get(shape->metadata, CLF_CHANNEL_NAMES, NULL))
         return status;
     clf_image_layer(shape, NULL, NULL, part);
     for (int alpha = part->has_alpha; status == CLF_ERROR_IMAGE && alpha >= 0; alpha--) {
         clf_image picture = channels_of(shape, part);
         picture.channels += alpha;
-        status = clf_writer_create(path, &options, &picture, j->frames, &j->writers[index], err);
+        status = clf_writer_create(path, &options, &picture, j->frames, writer, err);
         part->count += status ? 0 : alpha;
     }
     clf_error warning;
@@ -135,36 +170,6 @@ static clf_status open_output(job *j, size_t index, clf_error *err)
     if (!status)
         print_warning(NULL, warning.message);
     return status;
-}
-
-/* Timing needs the images in memory. */
-static bool is_worth_streaming(const job *j, uint64_t budget)
-{
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < j->cmd->inputs.count; i++) {
-        const clf_file_info *info = clf_reader_info(j->readers[i]);
-        bytes += info->streams ? clf_image_bytes(info->shape) : 0;
-    }
-    return bytes > budget / 2 && !j->cmd->profile && !j->cmd->repeats;
-}
-
-static clf_status prepare(clf_context *ctx, job *j, clf_error *err)
-{
-    const command *cmd = j->cmd;
-    CLF_TRY(build_graph(ctx, j, err));
-    CLF_TRY(open_inputs(j, err));
-    const clf_image *shapes[MAX_FILES];
-    for (size_t i = 0; i < cmd->inputs.count; i++)
-        shapes[i] = clf_reader_info(j->readers[i])->shape;
-    clf_plan_options options = cmd->plan;
-    const uint64_t budget = options.host_memory ? options.host_memory : CLF_HOST_MEMORY;
-    j->streams = is_worth_streaming(j, budget);
-    options.host_memory = j->streams ? budget : 0;
-    CLF_TRY(hint_at_axes(
-        j, clf_plan_create(j->graph, shapes, cmd->inputs.count, &options, &j->plan, err), err));
-    for (size_t i = 0; i < cmd->outputs.count; i++)
-        CLF_TRY(open_output(j, i, err));
-    return CLF_OK;
 }
 
 static clf_status read_box(void *user, const clf_box *box, void *samples, clf_error *err)
@@ -188,81 +193,136 @@ static clf_status make_image(const clf_image *shape, clf_region_callback *region
     return CLF_OK;
 }
 
-static clf_status make_images(job *j, clf_error *err)
+/* An input of one frame has its place in the first slot alone. */
+static clf_status fill_slot(job *j, frame_images *slot, clf_error *err)
 {
-    for (size_t i = 0; i < j->cmd->inputs.count; i++) {
-        const clf_file_info *info = clf_reader_info(j->readers[i]);
-        j->sources[i].reader = j->readers[i];
-        CLF_TRY(make_image(info->shape, j->streams && info->streams ? read_box : NULL,
-                           &j->sources[i], &j->inputs[i], err));
-    }
+    for (size_t i = 0; i < j->input_count; i++)
+        if (slot == j->slots || info_of(j, i)->frames > 1)
+            CLF_TRY(make_image(j->shapes[i], j->streams && info_of(j, i)->streams ? read_box : NULL,
+                               &j->sources[i], &slot->inputs[i], err));
     for (size_t i = 0; i < j->output_count; i++) {
-        const clf_image *shape = clf_plan_output(j->plan, i);
-        const bool streams = j->streams && j->written[i].count == shape->channels;
-        CLF_TRY(make_image(shape, streams ? write_box : NULL, j->writers[i], &j->outputs[i], err));
+        const bool streams = j->streams && j->written[i].count == j->results[i].channels;
+        CLF_TRY(make_image(&j->results[i], streams ? write_box : NULL, j->writers.at[i],
+                           &slot->outputs[i], err));
     }
     return CLF_OK;
 }
 
-static clf_status filter_frame(job *j, int64_t frame, const clf_run_options *options,
-                               clf_error *err)
+static void set_topic(const job *j, int64_t frame)
 {
+    topic.frame = j->frames > 1 ? frame + 1 : 0;
+}
+
+static clf_status start_frame(job *j, int64_t frame, const clf_run_options *options, clf_error *err)
+{
+    const frame_images *slot = &j->slots[frame % j->slot_count];
     const clf_image *inputs[MAX_FILES], *outputs[MAX_FILES];
-    j->cmd->frame = j->frames > 1 ? frame + 1 : 0;
-    for (size_t i = 0; i < j->cmd->inputs.count; i++) {
-        inputs[i] = &j->inputs[i];
-        if (frame >= clf_reader_info(j->readers[i])->frames)
-            continue;
-        j->sources[i].frame = frame;
-        if (inputs[i]->data)
-            CLF_TRY(clf_reader_read(j->readers[i], frame, inputs[i], err));
+    set_topic(j, frame);
+    for (size_t i = 0; i < j->input_count; i++) {
+        const bool is_new = frame < info_of(j, i)->frames;
+        inputs[i] = is_new ? &slot->inputs[i] : &j->slots->inputs[i];
+        j->sources[i].frame = is_new ? frame : 0;
+        if (is_new && inputs[i]->data)
+            CLF_TRY(clf_reader_read(j->sources[i].reader, frame, inputs[i], err));
     }
     for (size_t i = 0; i < j->output_count; i++)
-        outputs[i] = &j->outputs[i];
-    CLF_TRY(clf_plan_run(j->plan, inputs, j->cmd->inputs.count, outputs, j->output_count, options,
-                         err));
-    for (size_t i = 0; i < j->cmd->outputs.count; i++) {
-        const clf_image part = channels_of(outputs[i], &j->written[i]);
+        outputs[i] = &slot->outputs[i];
+    return j->slot_count > 1
+               ? clf_plan_submit(j->plan, inputs, j->input_count, outputs, j->output_count, err)
+               : clf_plan_run(j->plan, inputs, j->input_count, outputs, j->output_count, options,
+                              err);
+}
+
+static clf_status end_frame(job *j, int64_t frame, clf_error *err)
+{
+    set_topic(j, frame);
+    if (j->slot_count > 1)
+        CLF_TRY(clf_plan_wait(j->plan, err));
+    for (size_t i = 0; i < j->files->outputs.count; i++) {
+        const clf_image part =
+            channels_of(&j->slots[frame % j->slot_count].outputs[i], &j->written[i]);
         if (part.data)
-            CLF_TRY(clf_writer_write(j->writers[i], &part, err));
+            CLF_TRY(clf_writer_write(j->writers.at[i], &part, err));
     }
     return CLF_OK;
 }
 
 static clf_status filter_frames(job *j, clf_error *err)
 {
-    CLF_TRY(make_images(j, err));
-    guard_writers(j->writers);
-    progress_bar bar;
-    const clf_run_options options = progress_begin(&bar, j->frames);
+    if (!(j->slots = calloc((size_t)j->slot_count, sizeof *j->slots)))
+        return OUT_OF_MEMORY(err);
+    for (int64_t i = 0; i < j->slot_count; i++)
+        CLF_TRY(fill_slot(j, &j->slots[i], err));
+    guard_writers(&j->writers);
+    progress_bar bar = {.frames = j->frames};
+    const clf_run_options options =
+        j->shop->threads > 1 ? (clf_run_options){0} : progress_options(&bar);
     clf_status status = CLF_OK;
-    for (; !status && bar.frame < j->frames; bar.frame++)
-        status = filter_frame(j, bar.frame, &options, err);
-    progress_clear();
+    int64_t started = 0;
+    for (; !status && bar.frame < j->frames; bar.frame++) {
+        while (!status && started < clf_min(bar.frame + j->slot_count, j->frames))
+            status = start_frame(j, started++, &options, err);
+        if (!status)
+            status = end_frame(j, bar.frame, err);
+        if (options.progress)
+            options.progress(&bar, 1);
+    }
+    /* Frames that are still in flight use the slots. */
+    for (int64_t i = 0; status && j->slot_count > 1 && i < j->slot_count; i++)
+        clf_plan_wait(j->plan, NULL);
+    if (options.progress)
+        progress_clear();
     return status;
 }
 
-clf_status run_job(clf_context *ctx, command *cmd, clf_error *err)
+clf_status job_run(job *j, clf_error *err)
 {
-    job j = {.cmd = cmd};
-    clf_status status = prepare(ctx, &j, err);
+    const command *cmd = j->shop->cmd;
+    clf_status status = CLF_OK;
+    for (size_t i = 0; !status && i < j->files->outputs.count; i++)
+        status = open_output(j, i, err);
     if (!status && cmd->explain)
-        fputs(clf_plan_explain(j.plan), stdout);
+        fputs(clf_plan_explain(j->plan), stdout);
     else if (!status)
-        status = filter_frames(&j, err);
-    const clf_status closed = close_writers(j.writers, !status && !cmd->explain, err);
-    status = status ? status : closed;
-    for (size_t i = 0; i < MAX_FILES; i++)
-        clf_reader_destroy(&j.readers[i]);
+        status = filter_frames(j, err);
+    const clf_status closed = close_writers(&j->writers, !status && !cmd->explain, err);
+    CLF_TRY(status ? status : closed);
+    topic.frame = 0;
+    if (cmd->explain || !(cmd->profile || cmd->repeats))
+        return CLF_OK;
+    topic.is_muted = true;
+    status = measure(j->shop->ctx, cmd, j->plan, j->slots->inputs, j->slots->outputs, err);
+    topic.is_muted = false;
+    return status;
+}
 
-    cmd->is_repeating = true;
-    if (!status && !cmd->explain)
-        status = measure(ctx, cmd, j.plan, j.inputs, j.outputs, err);
+void job_destroy(job **handle)
+{
+    job *j = *handle;
+    if (!j)
+        return;
     for (size_t i = 0; i < MAX_FILES; i++) {
-        clf_image_free(&j.inputs[i]);
-        clf_image_free(&j.outputs[i]);
+        clf_reader_destroy(&j->sources[i].reader);
+        clf_image_free(&j->results[i]);
+        for (int64_t k = 0; j->slots && k < j->slot_count; k++) {
+            clf_image_free(&j->slots[k].inputs[i]);
+            clf_image_free(&j->slots[k].outputs[i]);
+        }
     }
-    clf_plan_destroy(&j.plan);
-    clf_graph_destroy(&j.graph);
+    planner_return(&j->shop->plans, j->plan);
+    free(j->slots);
+    free(j);
+    *handle = NULL;
+}
+
+clf_status job_do(workshop *shop, const job_files *files, clf_error *err)
+{
+    job *j;
+    clf_status status = job_open(shop, files, &j, err);
+    if (!status)
+        status = job_plan(j, err);
+    if (!status)
+        status = job_run(j, err);
+    job_destroy(&j);
     return status;
 }

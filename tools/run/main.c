@@ -1,20 +1,31 @@
 /* clfilter-run: filters image files with a pipeline. */
 #include "run.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 
-static void print_note(void *user, const char *message)
+static void tell_shares(clf_context *ctx)
 {
-    const command *cmd = user;
-    if (cmd->is_repeating)
-        return;
-    progress_clear();
-    fprintf(stderr, "%s: ", program_invocation_short_name);
-    if (cmd->frame)
-        fprintf(stderr, "frame %" PRId64 ": ", cmd->frame);
-    fprintf(stderr, "%s\n", message);
+    const clf_device_info *device;
+    uint64_t tiles;
+    for (size_t i = 0; (device = clf_context_device_at(ctx, i, &tiles)); i++) {
+        clf_error line;
+        clf_error_set(&line, CLF_OK, "device %d, %s, took %" PRIu64 " of the tiles or frames",
+                      device->index, device->name, tiles);
+        print_note(NULL, line.message);
+    }
+}
+
+static clf_status filter_files(clf_context *ctx, const command *cmd, clf_error *err)
+{
+    workshop shop = {ctx, cmd, {PTHREAD_MUTEX_INITIALIZER}};
+    clf_status status = pipeline_build(ctx, cmd, &shop.plans.graph, err);
+    if (!status)
+        status = is_batch(cmd) ? run_batch(&shop, err) : job_do(&shop, &cmd->files, err);
+    if (!status && !cmd->explain && shop.plans.plans_made && device_count(ctx) > 1)
+        tell_shares(ctx);
+    planner_free(&shop.plans);
+    return status;
 }
 
 static clf_status describe_file(const command *cmd, const printer *print, clf_error *err)
@@ -26,7 +37,7 @@ static clf_status describe_file(const command *cmd, const printer *print, clf_er
     return status;
 }
 
-static clf_status act(clf_context *ctx, command *cmd, clf_error *err)
+static clf_status act(clf_context *ctx, const command *cmd, clf_error *err)
 {
     const printer *print = &text_printer;
     if (cmd->json) {
@@ -49,7 +60,7 @@ static clf_status act(clf_context *ctx, command *cmd, clf_error *err)
         CLF_TRY(clf_context_device(ctx, &chosen, err));
         return print->devices(ctx, chosen, err);
     case DESCRIBE_FILE: return describe_file(cmd, print, err);
-    case FILTER: return run_job(ctx, cmd, err);
+    case FILTER: return filter_files(ctx, cmd, err);
     }
     return CLF_OK;
 }
@@ -64,8 +75,7 @@ int main(int argc, char **argv)
     const clf_context_options options = {.device = cmd.device,
                                          .plugin_path = cmd.plugin_path,
                                          .warn = print_warning,
-                                         .note = print_note,
-                                         .user = &cmd};
+                                         .note = print_note};
     if (!status)
         status = clf_context_create(&options, &ctx, &err);
     if (!status)

@@ -90,7 +90,7 @@ clf_status measure(clf_context *ctx, const command *cmd, clf_plan *plan, const c
     const clf_device_info *device;
     CLF_TRY(clf_context_device(ctx, &device, err));
     const clf_image *all[2 * MAX_FILES];
-    const size_t input_count = cmd->inputs.count;
+    const size_t input_count = cmd->files.inputs.count;
     size_t count = 0;
     for (; count < input_count || clf_plan_output(plan, count - input_count); count++)
         all[count] = count < input_count ? &inputs[count] : &outputs[count - input_count];

@@ -6,7 +6,7 @@
 #include <signal.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static clf_writer *const *guarded;
+static writer_set *guarded;
 static sigset_t watched;
 
 static void *watch(void *unused)
@@ -14,9 +14,10 @@ static void *watch(void *unused)
     int number;
     sigwait(&watched, &number);
     pthread_mutex_lock(&lock);
-    for (size_t i = 0; guarded && i < MAX_FILES; i++)
-        if (guarded[i])
-            clf_writer_abandon(guarded[i]);
+    for (const writer_set *set = guarded; set; set = set->next)
+        for (size_t i = 0; i < MAX_FILES; i++)
+            if (set->at[i])
+                clf_writer_abandon(set->at[i]);
     signal(number, SIG_DFL); /* a driver may have put a handler there */
     pthread_sigmask(SIG_UNBLOCK, &watched, NULL);
     raise(number);
@@ -33,7 +34,8 @@ void watch_signals(void)
         if (sigaction(ending[i], NULL, &current) == 0 && current.sa_handler != SIG_IGN)
             sigaddset(&watched, ending[i]);
     }
-    signal(SIGXFSZ, SIG_IGN); /* the write then fails with a message */
+    signal(SIGXFSZ, SIG_IGN); /* with these two, the write fails with a message */
+    signal(SIGPIPE, SIG_IGN);
     pthread_t thread;
     pthread_sigmask(SIG_BLOCK, &watched, NULL);
     if (pthread_create(&thread, NULL, watch, NULL) == 0)
@@ -42,23 +44,28 @@ void watch_signals(void)
         pthread_sigmask(SIG_UNBLOCK, &watched, NULL);
 }
 
-void guard_writers(clf_writer *const *writers)
+void guard_writers(writer_set *writers)
 {
     pthread_mutex_lock(&lock);
+    writers->next = guarded;
     guarded = writers;
     pthread_mutex_unlock(&lock);
 }
 
-clf_status close_writers(clf_writer **writers, bool commits, clf_error *err)
+/* Commits go on outside the lock, so that a slow one holds up neither a signal nor other jobs. */
+clf_status close_writers(writer_set *writers, bool commits, clf_error *err)
 {
     clf_status status = CLF_OK;
+    for (size_t i = 0; commits && !status && i < MAX_FILES && writers->at[i]; i++)
+        status = clf_writer_commit(writers->at[i], err);
     pthread_mutex_lock(&lock);
-    for (size_t i = 0; i < MAX_FILES; i++) {
-        if (commits && writers[i] && !status)
-            status = clf_writer_commit(writers[i], err);
-        clf_writer_destroy(&writers[i]);
-    }
-    guarded = NULL;
+    for (size_t i = 0; i < MAX_FILES; i++)
+        clf_writer_destroy(&writers->at[i]);
+    writer_set **link = &guarded;
+    while (*link && *link != writers)
+        link = &(*link)->next;
+    if (*link)
+        *link = writers->next;
     pthread_mutex_unlock(&lock);
     return status;
 }

@@ -1,8 +1,13 @@
-foreach name : ['faulty', 'showcase']
+kernels_of = {
+  'faulty': ['faulty.cl'],
+  'showcase': ['showcase.cl'],
+  'stranger': ['stranger.cl', 'stranger_clash.cl', 'stranger_scale.cl'],
+}
+foreach name, kernels : kernels_of
   shared_module(
     name,
     name + '.c',
-    custom_target(input: name + '.cl', output: name + '_kernels.c', command: embed),
+    custom_target(input: kernels, output: name + '_kernels.c', command: embed),
     kwargs: plugin_settings,
   )
 endforeach

@@ -1,5 +1,6 @@
-/* Compares results sample by sample. */
-#include "check.h"
+#include "compare.h"
+
+#include <clfilter/arrays.h>
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,0 +1,176 @@
+#include "file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define HEADER          "clfilter-tuning"
+#define DEVICE          "device "
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+enum { VERSION = 1, LINE_BYTES = 4096, MOST_CASES = 1 << 16 };
+
+char *tuning_choose_path(const char *requested)
+{
+    return user_path(requested, "CLFILTER_TUNING", "XDG_CONFIG_HOME", ".config",
+                     "clfilter/tuning.txt");
+}
+
+static char *trimmed(char *line)
+{
+    while (is_blank(*line))
+        line++;
+    for (size_t length = strlen(line); length > 0 && is_blank(line[length - 1]);)
+        line[--length] = '\0';
+    return line;
+}
+
+static clf_status check_header(const char *line, clf_error *err)
+{
+    if (strncmp(line, HEADER, strlen(HEADER)) != 0)
+        return CLF_FAIL(err, CLF_ERROR_FILE, "it does not start with '" HEADER "'");
+    if (strtol(line + strlen(HEADER), NULL, 10) != VERSION)
+        return CLF_FAIL(err, CLF_ERROR_FILE, "this release reads version %d, not '%.40s'", VERSION,
+                        line);
+    return CLF_OK;
+}
+
+static clf_status parse_line(tuning_file *file, const char *given, const char **device,
+                             clf_error *err)
+{
+    char *line = arena_string(&file->memory, given, strlen(given));
+    if (!line)
+        return OUT_OF_MEMORY(err);
+    if (strncmp(line, DEVICE, strlen(DEVICE)) == 0) {
+        *device = trimmed(line + strlen(DEVICE));
+        return CLF_OK;
+    }
+    char *work = strpbrk(line, " \t"), *choices = work ? strchr(work, ':') : NULL;
+    if (!*device || !choices)
+        return CLF_FAIL(err, CLF_ERROR_FILE,
+                        "expected 'device NAME', and after it 'FILTER WORK: CHOICES'");
+    if (file->cases.count == MOST_CASES)
+        return CLF_FAIL(err, CLF_ERROR_FILE, "it is past the limit of %d cases", MOST_CASES);
+    *work++ = *choices++ = '\0';
+    char *kept = choices;
+    for (const char *at = choices; *at; at++)
+        if (!is_blank(*at))
+            *kept++ = *at;
+    *kept = '\0';
+    const tuned_case found = {*device, line, trimmed(work), choices};
+    return LIST_PUSH(file->cases, found) ? CLF_OK : OUT_OF_MEMORY(err);
+}
+
+static clf_status parse_lines(FILE *in, tuning_file *file, int *number, clf_error *err)
+{
+    const char *device = NULL;
+    bool has_header = false;
+    for (char buffer[LINE_BYTES]; fgets(buffer, sizeof buffer, in); ++*number) {
+        if (!strchr(buffer, '\n') && !feof(in))
+            return CLF_FAIL(err, CLF_ERROR_FILE, "this is not a line of text");
+        const size_t mark = strlen(BYTE_ORDER_MARK);
+        const char *line = trimmed(buffer + (strncmp(buffer, BYTE_ORDER_MARK, mark) ? 0 : mark));
+        if (!*line || *line == '#')
+            continue;
+        CLF_TRY(has_header ? parse_line(file, line, &device, err) : check_header(line, err));
+        has_header = true;
+    }
+    return ferror(in) ? CLF_FAIL(err, CLF_ERROR_FILE, "%s", strerror(errno)) : CLF_OK;
+}
+
+clf_status tuning_load(const char *path, tuning_file *file, clf_error *err)
+{
+    FILE *in = fopen(path, "re");
+    if (!in)
+        return errno == ENOENT || errno == ENOTDIR
+                   ? CLF_OK
+                   : CLF_FAIL(err, CLF_ERROR_FILE, "%s: %s", path, strerror(errno));
+    int number = 1;
+    const clf_status status = parse_lines(in, file, &number, err);
+    fclose(in);
+    if (!status)
+        return CLF_OK;
+    file->cases.count = 0;
+    return err ? CLF_FAIL(err, status, "%s:%d: %s", path, number, err->message) : status;
+}
+
+void tuning_free(tuning_file *file)
+{
+    free(file->cases.at);
+    arena_free(&file->memory);
+}
+
+static int compare_cases(const void *a, const void *b)
+{
+    const tuned_case *x = a, *y = b;
+    const int by_device = strcmp(x->device, y->device), by_filter = strcmp(x->filter, y->filter);
+    return by_device ? by_device : by_filter ? by_filter : strcmp(x->work, y->work);
+}
+
+static bool add_case(tuning_file *file, const tuned_case *added)
+{
+    for (size_t i = 0; i < file->cases.count; i++) {
+        if (compare_cases(&file->cases.at[i], added) == 0) {
+            file->cases.at[i] = *added;
+            return true;
+        }
+    }
+    return LIST_PUSH(file->cases, *added);
+}
+
+static bool write_cases(FILE *out, tuning_file *file)
+{
+    if (file->cases.count)
+        qsort(file->cases.at, file->cases.count, sizeof(tuned_case), compare_cases);
+    fprintf(out, HEADER " %d\n", VERSION);
+    for (size_t i = 0; i < file->cases.count; i++) {
+        const tuned_case *one = &file->cases.at[i];
+        if (i == 0 || strcmp(one->device, one[-1].device) != 0)
+            fprintf(out, "\n" DEVICE "%s\n", one->device);
+        fprintf(out, "%s %s: %s\n", one->filter, one->work, one->choices);
+    }
+    const bool written = fflush(out) == 0 && fsync(fileno(out)) == 0;
+    return fclose(out) == 0 && written;
+}
+
+/* The folder is locked, so the draft needs no name of its own. */
+static clf_status rewrite(const char *path, const char *draft, const tuned_case *cases,
+                          size_t count, clf_error *err)
+{
+    tuning_file file = {0};
+    clf_status status = tuning_load(path, &file, err);
+    for (size_t i = 0; !status && i < count; i++)
+        status = add_case(&file, &cases[i]) ? CLF_OK : OUT_OF_MEMORY(err);
+    FILE *out = status ? NULL : fopen(draft, "we");
+    if (!status && (!out || !write_cases(out, &file) || rename(draft, path))) {
+        status = CLF_FAIL(err, CLF_ERROR_FILE, "%s: %s", path, strerror(errno));
+        unlink(draft);
+    }
+    tuning_free(&file);
+    return status;
+}
+
+clf_status tuning_save(const char *given, const tuned_case *cases, size_t count, clf_error *err)
+{
+    /* Renaming onto a link would replace the link, not the file. */
+    char target[PATH_MAX], draft[PATH_MAX], folder_path[PATH_MAX];
+    const char *path = realpath(given, target) ? target : given;
+    if (snprintf(draft, sizeof draft, "%s.part", path) >= PATH_MAX)
+        return CLF_FAIL(err, CLF_ERROR_FILE, "%s: %s", path, strerror(ENAMETOOLONG));
+    make_parent_folders(draft);
+    const int folder =
+        open(dirname(memcpy(folder_path, draft, sizeof draft)), O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return CLF_FAIL(err, CLF_ERROR_FILE, "%s: %s", path, strerror(errno));
+    flock(folder, LOCK_EX);
+    const clf_status status = rewrite(path, draft, cases, count, err);
+    close(folder);
+    return status;
+}

@@ -1,0 +1,4 @@
+CLF_INLINE float scale(float value, scale_params p)
+{
+    return value + p.ROWS;
+}

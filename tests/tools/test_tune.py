@@ -1,0 +1,80 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import BUILD, SUPPORT, call, noise, run
+
+STRANGERS = "--plugin-path", SUPPORT / "plugins"
+SAVED = {"CLFILTER_TUNING": "new/tuning.txt"}
+
+
+def tune(*words, **options):
+    return call(
+        BUILD / "tools/clfilter-tune", *STRANGERS, "--shrink", 16, *words, env=SAVED, **options
+    )
+
+
+def explained(*words, dtype="f4"):
+    np.save("in.npy", noise((9, 9), dtype))
+    return run("-i", "in.npy", "--explain", *STRANGERS, *words, env=SAVED)
+
+
+def save(*lines, version=1):
+    """Writes a tuning file for the device in use."""
+    device = next(d for d in json.loads(run("--devices", "--json").stdout) if d["selected"])
+    head = [f"clfilter-tuning {version}", f"device {device['name']} ({device['platform']})"]
+    Path("new").mkdir(exist_ok=True)
+    Path("new/tuning.txt").write_text("\n".join(head + list(lines)) + "\n")
+
+
+def test_the_fastest_right_answer_is_saved_and_used():
+    assert "thrown out, dawdle.effort=1: it differs from the C" in tune("dawdle").stdout
+    assert Path("new/tuning.txt").read_text().startswith("clfilter-tuning 1\n")
+    assert "effort=30 (tuned)" in explained("dawdle").stdout
+    assert "tuned" not in explained("dawdle", "--untuned").stdout
+    assert "effort=1\n" in explained("dawdle", "--tuning", "dawdle.effort=1").stdout
+
+
+def test_a_users_own_pipeline_and_what_else_is_saved():
+    save("gone f32x1 halo=0,0,0: variant=old", "device Another (Elsewhere)", "dawdle any: effort=1")
+    np.save("own.npy", noise((90, 90)))
+    assert "differs from the untuned" in tune("-i", "own.npy", "dawdle ! relu").stdout
+    text = Path("new/tuning.txt").read_text()
+    assert "dawdle f32x1 halo=0,0,0: variant=default,effort=30\n" in text
+    assert "variant=old" in text and "Another (Elsewhere)\ndawdle any: effort=1\n" in text
+
+
+def test_nothing_is_saved_unasked():
+    np.save("own.npy", noise((90, 90)))
+    run("-i", "own.npy", "-o", "out.npy", *STRANGERS, "dawdle", env=SAVED)
+    tune("--dry-run", "-i", "own.npy", "dawdle")
+    assert not Path("new").exists()
+
+
+def test_other_work_takes_what_most_cases_chose():
+    case = "dawdle {}x1 halo=0,0,0: variant=default".format
+    save(case("u8") + ",effort=30", case("u16"))
+    assert "tuned" not in explained("dawdle").stdout
+    save(case("u8") + ",effort=30", case("u16"), case("f16") + ",effort=30")
+    assert "effort=30" in explained("dawdle").stdout
+    assert "tuned" not in explained("dawdle", dtype="u2").stdout
+
+
+def test_version_1_as_an_editor_may_save_it():
+    save("# by hand", "", "median  f32x1 halo=2,2,0 : variant = planes, group=64, gone=3")
+    path = Path("new/tuning.txt")
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    assert "variant planes, group=64 (tuned)" in explained("median radius=2").stdout
+    assert "tuned" not in explained("median radius=1").stdout
+
+
+@pytest.mark.parametrize(
+    "version, line, finding", [(2, "", "reads version 1"), (1, "what", "txt:3:")]
+)
+def test_a_file_that_cannot_be_read_is_ignored_and_kept(version, line, finding):
+    save(line, version=version)
+    before = Path("new/tuning.txt").read_text()
+    assert finding in explained("dawdle").stderr
+    assert finding in tune("-i", "in.npy", "dawdle", status=1).stderr
+    assert Path("new/tuning.txt").read_text() == before
