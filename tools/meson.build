@@ -25,6 +25,7 @@ clfilter_run = executable(
   'run/planner.c',
   'run/progress.c',
   'run/signals.c',
+  'run/spares.c',
   jansson.found() ? 'run/look_json.c' : [],
   c_args: '-DHAVE_JANSSON=@0@'.format(jansson.found().to_int()),
   dependencies: [tool_parts, jansson, dependency('threads')],

@@ -69,7 +69,7 @@ static clf_status describe(clf_reader *reader, j_decompress_ptr codec, int orien
 static clf_status decode_rows(j_decompress_ptr codec, int orientation, const clf_image *upright,
                               clf_error *err)
 {
-    /* Each row is copied into a view of the picture as it is stored. */
+    /* Each row goes into a view of the picture as it is stored. */
     clf_image row = stored_view(*upright, orientation);
     if (row.width != codec->image_width || row.height != codec->image_height ||
         row.channels != codec->num_components)
@@ -82,8 +82,11 @@ static clf_status decode_rows(j_decompress_ptr codec, int orientation, const clf
         .data = *buffer, .type = CLF_U8, .width = row.width, .channels = row.channels};
     for (char *first = row.data; codec->output_scanline < codec->output_height;) {
         row.data = first + codec->output_scanline * row.y_stride;
-        jpeg_read_scanlines(codec, buffer, 1);
-        CLF_TRY(clf_image_copy(&decoded, &row, err));
+        JSAMPROW in_place = row.data;
+        const bool is_plain = row.x_stride == row.channels;
+        jpeg_read_scanlines(codec, is_plain ? &in_place : buffer, 1);
+        if (!is_plain)
+            CLF_TRY(clf_image_copy(&decoded, &row, err));
     }
     jpeg_finish_decompress(codec);
     return CLF_OK;

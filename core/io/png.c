@@ -163,6 +163,8 @@ static void encode_rows(const clf_writer *writer, png_structp png, png_infop inf
     attach_metadata(png, info, writer);
     /* On photos, searching for longer matches takes several times as long and gains little. */
     png_set_compression_strategy(png, Z_RLE);
+    /* Trying all five filters on each row takes a quarter longer, and gains a hundredth. */
+    png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_FILTER_PAETH);
     png_write_info(png, info);
     if (!HOST_IS_BIG_ENDIAN)
         png_set_swap(png);

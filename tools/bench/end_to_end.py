@@ -3,7 +3,7 @@
 
 Each photo of a batch is a mosaic of the given pictures. All three programs blur it with the same
 17 taps, and write JPEG with the same settings or PNG of about the same size. Each peer gets a file
-to a core, which is faster for it than threads within a file.
+to a core, which is faster for it than threads within a file. OpenCV must be 4.12 or later.
 """
 
 import argparse
@@ -28,7 +28,7 @@ LEAST_AMPLITUDE = 0.0002
 VIPS_OPTIONS = {".jpg": f"[Q={QUALITY},optimize_coding]", ".png": "[compression=1,filter=paeth]"}
 OPENCV_OPTIONS = {
     ".jpg": [cv2.IMWRITE_JPEG_QUALITY, QUALITY, cv2.IMWRITE_JPEG_OPTIMIZE, 1],
-    ".png": [],
+    ".png": [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_PAETH],
 }
 CORES = len(os.sched_getaffinity(0))
 START_RUNS = 15

@@ -61,8 +61,10 @@ static clf_status run_within_memory(batch *b, job *j, clf_error *err)
 {
     const uint64_t bytes = job_bytes(j);
     pthread_mutex_lock(&b->lock);
-    while (b->bytes && b->bytes + bytes > b->most_bytes)
+    while (b->bytes && b->bytes + bytes > b->most_bytes) {
+        spares_free();
         pthread_cond_wait(&b->memory_freed, &b->lock);
+    }
     b->bytes += bytes;
     pthread_mutex_unlock(&b->lock);
     const clf_status status = job_run(j, err);
@@ -113,6 +115,7 @@ static void *work(void *argument)
         progress_show(&b->bar, (double)++b->done / (double)b->count);
     }
     pthread_mutex_unlock(&b->lock);
+    spares_free();
     topic.file = NULL;
     return NULL;
 }

@@ -136,7 +136,8 @@ static clf_status name_the_pipe(const job *j, const char **path, clf_error *err)
     if (isatty(STDOUT_FILENO))
         return WRONG_COMMAND(err, "an image is not written to a terminal; add | or >");
     for (size_t i = 0; i < CLF_COUNT(names) && strcmp(*path, "-") == 0; i++)
-        *path = strstr(info_of(j, 0)->format, names[i][0]) == info_of(j, 0)->format ? names[i][1] : *path;
+        *path = strstr(info_of(j, 0)->format, names[i][0]) == info_of(j, 0)->format ? names[i][1]
+                                                                                    : *path;
     return strcmp(*path, "-") ? CLF_OK
                               : WRONG_COMMAND(err, "say the pipe's format, as in -o -.tif");
 }
@@ -187,7 +188,7 @@ static clf_status write_box(void *writer, const clf_box *box, void *samples, clf
 static clf_status make_image(const clf_image *shape, clf_region_callback *region, void *user,
                              clf_image *image, clf_error *err)
 {
-    CLF_TRY((region ? clf_image_describe : clf_image_allocate)(shape, image, err));
+    CLF_TRY((region ? clf_image_describe : spare_allocate)(shape, image, err));
     image->region = region;
     image->region_user = user;
     return CLF_OK;
@@ -253,6 +254,7 @@ static clf_status filter_frames(job *j, clf_error *err)
         return OUT_OF_MEMORY(err);
     for (int64_t i = 0; i < j->slot_count; i++)
         CLF_TRY(fill_slot(j, &j->slots[i], err));
+    spares_free();
     guard_writers(&j->writers);
     progress_bar bar = {.frames = j->frames};
     const clf_run_options options =
@@ -305,8 +307,8 @@ void job_destroy(job **handle)
         clf_reader_destroy(&j->sources[i].reader);
         clf_image_free(&j->results[i]);
         for (int64_t k = 0; j->slots && k < j->slot_count; k++) {
-            clf_image_free(&j->slots[k].inputs[i]);
-            clf_image_free(&j->slots[k].outputs[i]);
+            spare_keep(&j->slots[k].inputs[i]);
+            spare_keep(&j->slots[k].outputs[i]);
         }
     }
     planner_return(&j->shop->plans, j->plan);
@@ -324,5 +326,6 @@ clf_status job_do(workshop *shop, const job_files *files, clf_error *err)
     if (!status)
         status = job_run(j, err);
     job_destroy(&j);
+    spares_free();
     return status;
 }

@@ -95,6 +95,11 @@ uint64_t job_bytes(const job *j);
 clf_status job_run(job *j, clf_error *err);
 void job_destroy(job **handle);
 
+/* spares.c: as clf_image_allocate and clf_image_free, by way of this thread's spare images */
+clf_status spare_allocate(const clf_image *shape, clf_image *image, clf_error *err);
+void spare_keep(clf_image *image);
+void spares_free(void);
+
 /* batch_list.c, batch.c */
 typedef struct batch_job {
     char *name, **paths; /* the inputs, and then the outputs */
