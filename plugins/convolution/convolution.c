@@ -209,6 +209,7 @@ static const clf_variant variants[] = {
 static const clf_tunable tunables[] = {
     {.name = "rows", .help = "outputs of one GPU work-item", .candidates = {8, 16, 24, 32}},
     {.name = "group", .help = "work-items in a GPU group", .candidates = {64, 128, 256}},
+    {.name = "strip", .help = "samples across a CPU strip", .candidates = {512, 1024, 2048, 4096}},
     {0},
 };
 

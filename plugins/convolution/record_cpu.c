@@ -5,7 +5,7 @@ enum {
     RUN_TAPS = 8, /* CLF_SUMS in rows.cl */
     BAND_ROWS = 32,
     MOST_BLOCK_ROWS = 64,
-    MOST_STRIP_SAMPLES = 1024,
+    USUAL_STRIP_SAMPLES = 1024,
     MOST_HALO_SAMPLES = 512,
     MOST_SCRATCH_BYTES = 512 << 10,
 };
@@ -36,7 +36,7 @@ bool cpu_can_run(const clf_stage *stage, const clf_traits *traits)
     return traits->is_cpu && scratch_bytes(traits) >= 24 << 10;
 }
 
-static tiling choose_tiling(const clf_builder *builder, const stencil *kernel)
+static tiling choose_tiling(clf_builder *builder, const stencil *kernel)
 {
     const int64_t lanes = builder->traits->lanes, channels = builder->in[0]->channels;
     const int64_t floats = scratch_bytes(builder->traits) / (int64_t)sizeof(float);
@@ -52,7 +52,8 @@ static tiling choose_tiling(const clf_builder *builder, const stencil *kernel)
     const int64_t halo = clf_round_up((t.taps[CLF_X] - 1) * channels, lanes);
 
     const int64_t row = clf_row_samples(builder->out[0]);
-    const int64_t most_strip = clf_min(widest - halo, MOST_STRIP_SAMPLES) / lanes * lanes;
+    const int64_t most_strip =
+        clf_min(widest - halo, clf_tuned(builder, "strip", USUAL_STRIP_SAMPLES)) / lanes * lanes;
     t.strip = clf_round_up(clf_div_up(row, clf_div_up(row, most_strip)), lanes);
     /* An odd number of vectors spreads a column of the tile over the sets of the cache. */
     t.pitch = ((t.strip + halo) / lanes | 1) * lanes;

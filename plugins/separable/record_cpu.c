@@ -4,7 +4,7 @@
 enum {
     SUMS = 8, /* CLF_SUMS in rows.cl */
     MOST_SCRATCH_BYTES = 512 << 10,
-    MOST_STRIP_SAMPLES = 2048,
+    USUAL_STRIP_SAMPLES = 2048,
     MOST_SPACING_VECTORS = 8,
     /* From this length on, running sums beat taps. */
     LEAST_BOX_TAPS = 13,
@@ -26,7 +26,7 @@ static int64_t scratch_bytes(const clf_traits *traits)
 }
 
 static strip_pass plan_pass(const line_filter *across, const line_filter *down, int64_t channels,
-                            const clf_traits *traits)
+                            const clf_traits *traits, int64_t wanted_strip)
 {
     const int64_t lanes = traits->lanes;
     strip_pass p = {across, down, .spacing = lanes, .unit = lanes};
@@ -46,8 +46,8 @@ static strip_pass plan_pass(const line_filter *across, const line_filter *down, 
     const int64_t halo = (across->applied.count - 1) * channels;
     const int64_t floats = scratch_bytes(traits) / (int64_t)sizeof(float) - halo - 2 * lanes;
     const int64_t widest = floats / (p.ring_rows + SUMS) - lanes;
-    p.most_strip =
-        clf_max(0, clf_min(widest, clf_max(MOST_STRIP_SAMPLES, 2 * halo))) / p.unit * p.unit;
+    p.most_strip = clf_max(0, clf_min(widest, clf_max(clf_max(wanted_strip, p.unit), 2 * halo))) /
+                   p.unit * p.unit;
     return p;
 }
 
@@ -56,11 +56,11 @@ bool cpu_can_run(const clf_stage *stage, const clf_traits *traits)
     const line_filter *lines = stage->state;
     bool fits = traits->is_cpu;
     for (int axis = 0; fits && axis < CLF_AXES; axis++)
-        fits =
-            lines[axis].recursive_sigma != 0 ||
-            plan_pass(axis == CLF_X ? &lines[axis] : &identity_line,
-                      axis == CLF_X ? &identity_line : &lines[axis], stage->in[0]->channels, traits)
-                    .most_strip > 0;
+        fits = lines[axis].recursive_sigma != 0 ||
+               plan_pass(axis == CLF_X ? &lines[axis] : &identity_line,
+                         axis == CLF_X ? &identity_line : &lines[axis], stage->in[0]->channels,
+                         traits, USUAL_STRIP_SAMPLES)
+                       .most_strip > 0;
     return fits;
 }
 
@@ -84,7 +84,8 @@ static void record_strips(chain *c, int first, int last)
     const clf_traits *traits = c->builder->traits;
     const line_filter *across = first == CLF_X ? &c->lines[CLF_X] : &identity_line;
     const line_filter *down = last == CLF_X ? &identity_line : &c->lines[last];
-    const strip_pass p = plan_pass(across, down, c->source.channels, traits);
+    const strip_pass p = plan_pass(across, down, c->source.channels, traits,
+                                   clf_tuned(c->builder, "strip", USUAL_STRIP_SAMPLES));
     const clf_view target = chain_target(c, first, last);
     const clf_box box = oriented_box(&target, last == CLF_Z ? ALONG_Z : ALONG_Y);
     int64_t strip, band;
@@ -125,7 +126,8 @@ void record_cpu(clf_builder *builder)
         return;
     }
     /* A tall ring leaves only narrow strips, and a box would then spend its time on their halos. */
-    const strip_pass both = plan_pass(x, y, c.source.channels, builder->traits);
+    const strip_pass both =
+        plan_pass(x, y, c.source.channels, builder->traits, USUAL_STRIP_SAMPLES);
     if (both.most_strip > (both.is_box ? x->applied.count * c.source.channels / 2 : 0)) {
         record_strips(&c, CLF_X, CLF_Y);
         return;

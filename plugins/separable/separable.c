@@ -111,6 +111,7 @@ static const clf_variant variants[] = {
 static const clf_tunable tunables[] = {
     {.name = "rows", .help = "rows of a GPU group that filters x and y", .candidates = {16, 32}},
     {.name = "group", .help = "work-items in a GPU group", .candidates = {64, 128, 256, 384}},
+    {.name = "strip", .help = "samples across a CPU strip", .candidates = {512, 1024, 2048, 4096}},
     {0},
 };
 

@@ -235,12 +235,12 @@ static clf_status judge(search *s, const char *choices, clf_plan *plan, bool *wi
     return CLF_OK;
 }
 
-/* Tries the best choices so far with one more, which overrides any earlier one of its name. */
-CLF_PRINTF(2, 3) static void try_choice(search *s, const char *format, ...)
+/* Tries the first `settled` bytes of the best choices with one more. */
+CLF_PRINTF(3, 4) static void try_choice(search *s, int settled, const char *format, ...)
 {
     char choices[sizeof s->outcome->choices];
-    const size_t start = (size_t)snprintf(choices, sizeof choices, "%s%s", s->outcome->choices,
-                                          *s->outcome->choices ? "," : "");
+    const size_t start = (size_t)snprintf(choices, sizeof choices, "%.*s%s", settled,
+                                          s->outcome->choices, settled ? "," : "");
     if (start >= sizeof choices)
         return;
     va_list args;
@@ -255,7 +255,6 @@ CLF_PRINTF(2, 3) static void try_choice(search *s, const char *format, ...)
     s->outcome->tried++;
     if (judge(s, choices, plan, &wins, &fault)) {
         printf("  thrown out, %s: %s\n", choices + start, fault.message);
-        s->outcome->wrong++;
     } else if (wins) {
         if (s->best != s->untuned)
             clf_plan_destroy(&s->best);
@@ -274,17 +273,20 @@ static void tune_stage(search *s, size_t index)
 {
     const clf_stage_info *untuned = clf_plan_stage(s->untuned, index);
     const clf_filter *filter = untuned->filter;
+    int settled = (int)strlen(s->outcome->choices);
     for (const clf_variant *other = filter->variants; other->name; other++)
         if ((is_on_gpu(s) ? other->for_gpu : other->for_cpu) && other != variant_of(untuned) &&
             other->tolerance <= variant_of(untuned)->tolerance)
-            try_choice(s, "%s.variant=%s", filter->name, other->name);
+            try_choice(s, settled, "%s.variant=%s", filter->name, other->name);
     for (size_t i = 0; filter->tunables[i].name; i++) {
         const clf_tunable *tunable = &filter->tunables[i];
         const int first = clf_plan_stage(s->best, index)->tunables[i];
+        settled = (int)strlen(s->outcome->choices);
         for (size_t k = 0; first && k < CLF_COUNT(tunable->candidates) && tunable->candidates[k];
              k++)
             if (tunable->candidates[k] != first)
-                try_choice(s, "%s.%s=%d", filter->name, tunable->name, tunable->candidates[k]);
+                try_choice(s, settled, "%s.%s=%d", filter->name, tunable->name,
+                           tunable->candidates[k]);
     }
 }
 
@@ -296,6 +298,25 @@ static bool is_first_of_its_filter(const clf_plan *plan, size_t index)
     return true;
 }
 
+/* A winner's times were partly luck, so it meets the defaults once more. */
+static clf_status confirm(search *s, bool were_defaults_wrong)
+{
+    tuning_outcome *outcome = s->outcome;
+    double seconds[2] = {outcome->untuned_seconds, outcome->untuned_seconds};
+    if (s->best != s->untuned)
+        CLF_TRY(race(s, (clf_plan *[]){s->untuned, s->best}, seconds, s->err));
+    if (s->best != s->untuned && !were_defaults_wrong &&
+        seconds[1] >= WORTHWHILE_RATIO * seconds[0]) {
+        clf_plan_destroy(&s->best);
+        s->best = s->untuned;
+        *outcome->choices = '\0';
+        seconds[1] = seconds[0];
+    }
+    outcome->untuned_seconds = seconds[0];
+    outcome->seconds = seconds[1];
+    return CLF_OK;
+}
+
 static clf_status run_search(search *s)
 {
     CLF_TRY(prepare_large(s));
@@ -304,22 +325,16 @@ static clf_status run_search(search *s)
     if (s->task->example)
         CLF_TRY(prepare_small(s));
     clf_error fault;
-    s->is_best_wrong = check_small(s, "", &fault) != CLF_OK;
-    if (s->is_best_wrong) {
+    const bool was_wrong = s->is_best_wrong = check_small(s, "", &fault) != CLF_OK;
+    if (was_wrong) {
         printf("  thrown out, the default: %s\n", fault.message);
-        s->outcome->wrong++;
     }
     for (size_t i = 0; clf_plan_stage(s->untuned, i); i++)
         if (is_first_of_its_filter(s->untuned, i))
             tune_stage(s, i);
     if (s->is_best_wrong)
         return CLF_FAIL(s->err, CLF_ERROR_PLUGIN, "no candidate gives the right answer");
-    /* Measured afresh, since a winner's winning times were partly luck. */
-    double seconds[2] = {s->outcome->untuned_seconds, s->outcome->untuned_seconds};
-    if (s->best != s->untuned)
-        CLF_TRY(race(s, (clf_plan *[]){s->untuned, s->best}, seconds, s->err));
-    s->outcome->untuned_seconds = seconds[0];
-    s->outcome->seconds = seconds[1];
+    CLF_TRY(confirm(s, was_wrong));
     return s->task->saves ? clf_plan_save_tuning(s->best, s->err) : CLF_OK;
 }
 

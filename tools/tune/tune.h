@@ -18,7 +18,7 @@ typedef struct tuning_outcome {
     bool had_choices;
     double untuned_seconds, seconds;
     char choices[1024]; /* "" if nothing beat the defaults */
-    int tried, wrong;
+    int tried;
 } tuning_outcome;
 
 /* search.c. It tells of each candidate that it throws out. */
