@@ -27,13 +27,13 @@ clf_status lanes_prepare(clf_plan *plan, clf_error *err)
         bytes += own;
         largest = own > largest ? own : largest;
     }
-    const int64_t spare = (int64_t)(plan_budget(plan) - plan->stats.memory);
+    const int64_t room =
+        (int64_t)(plan_budget(plan) - plan->stats.memory) / clf_max((int64_t)bytes, 1);
     plan->lane_count = 1;
     if (plan->facts->info.shares_host_memory || plan->stats.tiles > 1 ||
-        largest > plan->facts->info.largest_allocation || spare / (int64_t)bytes < 2)
+        largest > plan->facts->info.largest_allocation || room < 2)
         return CLF_OK;
-    plan->lane_count =
-        (size_t)clf_min(spare / (int64_t)bytes, clf_min(plan->options.frames_in_flight, MAX_LANES));
+    plan->lane_count = (size_t)clf_min(room, clf_min(plan->options.frames_in_flight, MAX_LANES));
     plan->lane_buffers =
         arena_allocate(&plan->memory, plan->lane_count * image_count(plan), sizeof(clf_buffer));
     return plan->lane_buffers ? CLF_OK : OUT_OF_MEMORY(err);

@@ -149,7 +149,7 @@ bool gpu_can_run(const clf_stage *stage, const clf_traits *traits)
 {
     const network *net = network_for(stage, DEFAULT_BLOCK_ROWS);
     return net->code && gpu_fits(stage, traits, net, SMALLEST_GROUP, net->block[CLF_Y]) &&
-           (double)(operations_an_output(net) / gpu_lanes(stage, traits)) <=
+           (double)operations_an_output(net) / (double)gpu_lanes(stage, traits) <=
                planes_cost(stage, traits);
 }
 
