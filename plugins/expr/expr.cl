@@ -2,12 +2,12 @@
 
 CLF_INLINE float expr_least(float a, float b)
 {
-    return (a < b) | (a != a) ? a : b;
+    return a < b || a != a ? a : b;
 }
 
 CLF_INLINE float expr_most(float a, float b)
 {
-    return (a > b) | (a != a) ? a : b;
+    return a > b || a != a ? a : b;
 }
 
 CLF_INLINE float expr_clamp(float value, float low, float high)

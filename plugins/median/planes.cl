@@ -46,14 +46,14 @@ CLF_INLINE void stage_brick(source from, int3 corner, int channel, local uint *f
     for (int x = 0; x < BRICK_X; x++)
         columns[x] = source_column(from, (corner.x + x) * from.image.channels + channel);
     CLF_NO_UNROLL
-    for (int line = BRICK_Y * BRICK_Z - 1; line >= 0; line--) {
+    for (int line = 0; line < BRICK_Y * BRICK_Z; line++) {
         const long row = source_index(from, corner.y + line % BRICK_Y, corner.z + line / BRICK_Y);
         CLF_UNROLL
-        for (int x = BRICK_X - 1; x >= 0; x--) {
-            const uint value = load_key(from, row, columns[x]);
+        for (int x = 0; x < BRICK_X; x++) {
+            const uint value = load_key(from, row, columns[x]), place = 1u << (line * BRICK_X + x);
             CLF_UNROLL
             for (int bit = 0; bit < KEY_BITS; bit++)
-                planes[bit] = planes[bit] << 1 | (value >> bit & 1);
+                planes[bit] |= value >> bit & 1 ? place : 0;
         }
     }
     CLF_UNROLL

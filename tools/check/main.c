@@ -19,6 +19,7 @@ static const char usage[] =
     "\n"
     "  --device D         an index, part of a name, cpu or gpu; also CLFILTER_DEVICE\n"
     "  --plugin-path DIR  search DIR first; also CLFILTER_PLUGIN_PATH\n"
+    "  --fused            compare fused with separate stages for every example\n"
     "  --thorough         every example fused and in all five types, and every tunable's "
     "candidates\n"
     "  --small            only the small sizes, for a simulator\n"
@@ -29,7 +30,7 @@ typedef struct settings {
     size_t name_count;
     char *plugin_path;
     int64_t example;
-    bool thorough, small, help;
+    bool thorough, fused, small, help;
 } settings;
 
 typedef struct tunings {
@@ -142,7 +143,7 @@ static clf_status check_example(clf_context *ctx, const settings *s, const clf_f
             .tunings = list.at,
             .tuning_count = list.count,
             .is_pointwise = filter->pointwise != NULL,
-            .with_fusion = *count == 0 && (index == 0 || s->thorough),
+            .with_fusion = *count == 0 && (index == 0 || s->fused || s->thorough),
         };
         CLF_TRY(check_format(&test, filter, turn + index, s->small, count, err));
     }
@@ -202,13 +203,10 @@ static clf_status check_filters(clf_context *ctx, const settings *s, clf_error *
 static clf_status read_settings(int argc, char **argv, settings *s, clf_error *err)
 {
     static const struct option options[] = {
-        {"device", required_argument, NULL, 'd'},
-        {"plugin-path", required_argument, NULL, 'P'},
-        {"example", required_argument, NULL, 'e'},
-        {"thorough", no_argument, NULL, 't'},
-        {"small", no_argument, NULL, 's'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"device", required_argument, NULL, 'd'},  {"plugin-path", required_argument, NULL, 'P'},
+        {"example", required_argument, NULL, 'e'}, {"thorough", no_argument, NULL, 't'},
+        {"fused", no_argument, NULL, 'f'},         {"small", no_argument, NULL, 's'},
+        {"help", no_argument, NULL, 'h'},          {0},
     };
     for (;;) {
         int option;
@@ -220,6 +218,7 @@ static clf_status read_settings(int argc, char **argv, settings *s, clf_error *e
         case 'P': CLF_TRY(append_path(&s->plugin_path, value, err)); break;
         case 'e': CLF_TRY(parse_count("--example", value, INT32_MAX, &s->example, err)); break;
         case 't': s->thorough = true; break;
+        case 'f': s->fused = true; break;
         case 's': s->small = true; break;
         case 'h': s->help = true; break;
         default:
