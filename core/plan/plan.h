@@ -285,6 +285,10 @@ typedef struct choice_text {
     char chars[64];
 } choice_text;
 choice_text saved_choice(const stage *s, const char *name);
+/* The same from a list such as "variant=gpu,rows=8". */
+choice_text choice_in(const char *choices, const char *name);
+/* The line for just this work, or NULL. */
+const tuned_case *saved_case(const stage *s);
 
 /* regions.c */
 int64_t tile_count(const pass *p, int axis);

@@ -31,18 +31,21 @@ static bool can_start_over(const run *r)
     return !(is_final && r->has_delivered);
 }
 
-/* Takes away what the core or the tuner added to a stage's kernels. Returns what, or NULL. */
-static const char *simplify(stage *culprit)
+/* Takes away what the core or the tuner added to a stage's kernels, and returns what, or NULL.
+ * Devices that share tiles all do so, since a later failure on another might come too late. */
+static const char *simplify(clf_plan *plan, size_t devices, const stage *culprit)
 {
-    if (culprit->step_count > (culprit->filter->about.pointwise ? 1 : 0)) {
-        culprit->stays_unfused = true;
-        return "fusion";
+    const bool is_fused = culprit->step_count > (culprit->filter->about.pointwise ? 1 : 0);
+    if (!is_fused && !culprit->uses_saved_tuning)
+        return NULL;
+    size_t index = 0;
+    while (culprit->plan->configured.at[index] != culprit)
+        index++;
+    for (size_t i = 0; i < devices; i++) {
+        stage *twin = plan->team[i]->configured.at[index];
+        *(is_fused ? &twin->stays_unfused : &twin->stays_untuned) = true;
     }
-    if (culprit->uses_saved_tuning) {
-        culprit->stays_untuned = true;
-        return "its saved tuning";
-    }
-    return NULL;
+    return is_fused ? "fusion" : "its saved tuning";
 }
 
 static void add_counts(clf_plan_stats *stats, clf_plan_stats *counts)
@@ -83,7 +86,7 @@ static clf_status run_until_it_works(clf_plan *plan, const request *asked, size_
         bind(&r, asked, bindings);
         const clf_status status = try_run(&r, devices);
         const char *dropped =
-            status && r.culprit && can_start_over(&r) ? simplify(r.culprit) : NULL;
+            status && r.culprit && can_start_over(&r) ? simplify(plan, devices, r.culprit) : NULL;
         if (!status && warning.status)
             warn(&plan->context->sink, "%s", warning.message);
         if (!dropped)

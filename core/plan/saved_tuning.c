@@ -23,14 +23,18 @@ static void write_work(text *out, const stage *s)
     }
 }
 
+static bool heeds_saved(const stage *s)
+{
+    return !s->plan->options.untuned && !s->stays_untuned && s->plan->context->tuning.cases.count;
+}
+
 static bool is_about(const tuned_case *one, const stage *s)
 {
     return strcmp(one->device, s->plan->facts->full_name) == 0 &&
            same_name(one->filter, s->filter->about.name);
 }
 
-/* Copies the value of `name`, or else nothing. */
-static choice_text value_in(const char *choices, const char *name)
+choice_text choice_in(const char *choices, const char *name)
 {
     choice_text value = {""};
     const char *item;
@@ -41,10 +45,12 @@ static choice_text value_in(const char *choices, const char *name)
     return value;
 }
 
-static const tuned_case *own_case(const stage *s)
+const tuned_case *saved_case(const stage *s)
 {
     const tuning_file *file = &s->plan->context->tuning;
     const tuned_case *found = NULL;
+    if (!heeds_saved(s))
+        return NULL;
     text work = {0};
     write_work(&work, s);
     for (size_t i = 0; !work.failed && i < file->cases.count; i++)
@@ -56,7 +62,8 @@ static const tuned_case *own_case(const stage *s)
 
 static bool has_variant_of(const tuned_case *one, const stage *s)
 {
-    return is_about(one, s) && same_name(value_in(one->choices, "variant").chars, s->variant->name);
+    return is_about(one, s) &&
+           same_name(choice_in(one->choices, "variant").chars, s->variant->name);
 }
 
 /* Work that was never tuned takes what won in most of the filter's cases, and in at least two. */
@@ -69,24 +76,25 @@ static choice_text usual_winner(const stage *s, const char *name)
     for (const tuned_case *one = file->cases.at; one < end; one++) {
         if (!has_variant_of(one, s))
             continue;
-        const choice_text value = value_in(one->choices, name);
+        const choice_text value = choice_in(one->choices, name);
         leader = lead ? leader : value;
         lead += strcmp(value.chars, leader.chars) == 0 ? 1 : -1;
         cases++;
     }
     for (const tuned_case *one = file->cases.at; one < end; one++)
-        wins += has_variant_of(one, s) && !strcmp(value_in(one->choices, name).chars, leader.chars);
+        wins +=
+            has_variant_of(one, s) && !strcmp(choice_in(one->choices, name).chars, leader.chars);
     return wins > 1 && 2 * wins > cases ? leader : (choice_text){""};
 }
 
 choice_text saved_choice(const stage *s, const char *name)
 {
-    if (s->plan->options.untuned || s->stays_untuned || s->plan->context->tuning.cases.count == 0)
+    if (!heeds_saved(s))
         return (choice_text){""};
-    const tuned_case *own = own_case(s);
+    const tuned_case *own = saved_case(s);
     if (strcmp(name, "variant") == 0)
-        return value_in(own ? own->choices : "", name);
-    return own && has_variant_of(own, s) ? value_in(own->choices, name) : usual_winner(s, name);
+        return choice_in(own ? own->choices : "", name);
+    return own && has_variant_of(own, s) ? choice_in(own->choices, name) : usual_winner(s, name);
 }
 
 /* The two strings follow each other in `out`. */

@@ -2,6 +2,7 @@
  * else by the device. */
 #include "plan.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -101,6 +102,21 @@ int tuning_value(stage *s, const char *name, int fallback)
     return s->tunables[index] = candidate ? candidate : fallback;
 }
 
+static void warn_of_unknown_choices(const stage *s)
+{
+    const tuned_case *saved = saved_case(s);
+    const char *item, *rest = saved ? saved->choices : NULL;
+    for (size_t length; next_item(&rest, ',', &item, &length);) {
+        choice_text name;
+        snprintf(name.chars, sizeof name.chars, "%.*s", (int)strcspn(item, "=,"), item);
+        const choice_text value = choice_in(item, name.chars);
+        if (length && !some_filter_takes(&s->plan->context->filters,
+                                         (setting){saved->filter, name.chars, value.chars}))
+            warn(&s->plan->context->sink, "%s: %s has no choice '%.*s'",
+                 s->plan->context->tuning_path, saved->filter, (int)length, item);
+    }
+}
+
 static bool can_run(const stage *s, const clf_variant *variant)
 {
     return !variant->can_run || variant->can_run(&s->api, &s->plan->facts->traits);
@@ -125,6 +141,8 @@ clf_status tuning_choose_variant(stage *s, clf_error *err)
     const clf_filter *about = &s->filter->about;
     if (about->pointwise)
         return CLF_OK;
+    if (!s->variant)
+        warn_of_unknown_choices(s);
     const char *device_name = s->plan->facts->traits.name;
     const clf_variant *forced = find_variant(about, chosen(s, "variant"));
     const clf_variant *saved = find_variant(about, saved_choice(s, "variant").chars);

@@ -64,6 +64,12 @@ def test_a_failure_is_told_once_and_leaves_no_file():
     assert done.stderr.count("does not compile") == 1 and not Path("out.npy").exists()
 
 
+def test_both_give_up_a_fusion_that_does_not_build():
+    volume, words = noise((40, 64, 64)), ("--plugin-path", SUPPORT / "plugins")
+    result, _ = shared(volume, "twice ! clash", *words, "--host-memory", "1M")
+    assert_array_equal(result, -2 * volume)
+
+
 def test_a_list_with_a_missing_device():
     np.save("in.npy", noise((6, 6)))
     done = run("-i", "in.npy", "-o", "out.npy", "--device", "0,9", env=TWO, status=1)

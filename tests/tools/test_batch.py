@@ -99,6 +99,7 @@ def test_bad_files_are_reported_and_the_rest_go_on():
         (["-i", "in/x/*.npy", "-o", "out/{name}.npy", "gausian"], 2, "gaussian"),
         (["-i", "in/x/*.npy", "-o", "out/{name}.npy", "expr f=a+"], 2, "formula ends"),
         (["-i", "in/x/*.npy", "-o", "out/{name}.npy", "--shard", "3/2"], 2, "I/N"),
+        (["-i", "in/y/*", "-o", "in/y/{name}.npy", "--skip-existing"], 2, "cannot tell"),
         (["-i", "in/*.png", "-o", "out/{name}.npy"], 1, "no file matches"),
     ],
 )
@@ -107,6 +108,32 @@ def test_what_is_refused_before_any_work(words, status, finding):
     before = set(Path().rglob("*"))
     assert run(*words, status=status).stderr.count(finding) == 1
     assert set(Path().rglob("*")) == before
+
+
+def test_a_parameter_that_is_wrong_for_one_file_only():
+    frames("a", shape=(9, 9, 9))
+    frames("b")
+    done = run("-i", "in/*", "-o", "out/{name}.npy", "-j", 1, "median radius=32", status=1)
+    assert "in/a.npy: median: a window" in done.stderr and written() == ["b.npy"]
+
+
+def test_shapes_take_turns_under_a_memory_budget():
+    made = {f"{i}": frames(f"{i}", shape=(9, 20 + i % 3))[f"{i}"] for i in range(12)}
+    run("-i", "in/*", "-o", "out/{name}.npy", "-j", 5, "--memory", "1M", DOUBLE)
+    for name, image in made.items():
+        assert_array_equal(np.load(f"out/{name}.npy"), 2 * image)
+
+
+def test_the_home_folder_and_a_file_named_like_a_pipe():
+    frames("-", folder="home")
+    done = run("-i", "~/{name}.npy", "-o", "{name}.npy", env={"HOME": Path("home").resolve()})
+    assert done.stdout == "" and Path("-.npy").exists()
+
+
+def test_resuming_beside_the_inputs():
+    frames("a", "a_done", "b")
+    run("-i", "in/*.npy", "-o", "in/{name}_done.npy", "--skip-existing")
+    assert written("in") == ["a.npy", "a_done.npy", "b.npy", "b_done.npy"]
 
 
 def test_a_batch_can_replace_its_inputs():

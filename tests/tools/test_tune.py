@@ -65,7 +65,9 @@ def test_version_1_as_an_editor_may_save_it():
     save("# by hand", "", "median  f32x1 halo=2,2,0 : variant = planes, group=64, gone=3")
     path = Path("new/tuning.txt")
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
-    assert "variant planes, group=64 (tuned)" in explained("median radius=2").stdout
+    done = explained("median radius=2")
+    assert "variant planes, group=64 (tuned)" in done.stdout
+    assert done.stderr.endswith("median has no choice 'gone=3'\n") and done.stderr.count("\n") == 1
     assert "tuned" not in explained("median radius=1").stdout
 
 

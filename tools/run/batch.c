@@ -21,7 +21,10 @@ typedef struct batch {
     size_t taken, done, failed;
     uint64_t bytes;
     progress_bar bar;
-    clf_error mistake; /* one that every job would repeat */
+    /* The first fault that may be the command's own, and the jobs that had just that. */
+    clf_error mistake;
+    const char **mistaken;
+    size_t mistaken_count;
 } batch;
 
 static bool outputs_exist(const batch_list *list, const batch_job *listed)
@@ -75,14 +78,12 @@ static clf_status run_within_memory(batch *b, job *j, clf_error *err)
     return status;
 }
 
-/* `*is_general` says that the command is at fault, and not the files. */
-static clf_status do_job(batch *b, const batch_job *listed, bool *is_general, clf_error *err)
+static clf_status do_job(batch *b, const batch_job *listed, clf_error *err)
 {
     job_files files;
     batch_job_files(b->list, listed, &files);
     job *j;
     clf_status status = job_open(b->shop, &files, &j, err);
-    const bool has_opened = !status;
     if (!status)
         status = job_plan(j, err);
     for (size_t i = files.inputs.count; !status && i < b->list->path_count; i++)
@@ -90,27 +91,34 @@ static clf_status do_job(batch *b, const batch_job *listed, bool *is_general, cl
     if (!status)
         status = run_within_memory(b, j, err);
     job_destroy(&j);
-    *is_general = has_opened && status == CLF_ERROR_USAGE;
     return status;
+}
+
+/* A mistake in the command is told once, at the end, when it is plain that no file escapes it. */
+static void report(batch *b, const clf_error *err)
+{
+    if (err->status == CLF_ERROR_USAGE && b->mistaken_count == 0)
+        b->mistake = *err;
+    if (err->status == CLF_ERROR_USAGE && strcmp(err->message, b->mistake.message) == 0)
+        b->mistaken[b->mistaken_count++] = topic.file;
+    else
+        print_note(NULL, err->message);
 }
 
 static void *work(void *argument)
 {
     batch *b = argument;
     pthread_mutex_lock(&b->lock);
-    while (b->taken < b->count && !b->mistake.status) {
+    while (b->taken < b->count) {
         const batch_job *listed = b->queue[b->taken++];
         pthread_mutex_unlock(&b->lock);
         topic.file = listed->paths[b->list->leader];
-        bool is_general;
         clf_error err;
-        const clf_status status = do_job(b, listed, &is_general, &err);
+        const clf_status status = do_job(b, listed, &err);
         topic.frame = 0;
-        if (status && !is_general)
-            print_note(NULL, err.message);
         pthread_mutex_lock(&b->lock);
-        if (is_general)
-            b->mistake = err;
+        if (status)
+            report(b, &err);
         b->failed += status != CLF_OK;
         progress_show(&b->bar, (double)++b->done / (double)b->count);
     }
@@ -120,7 +128,7 @@ static void *work(void *argument)
     return NULL;
 }
 
-/* One more than the cores, which keeps them busy while a job waits for its device. */
+/* One more for each device keeps the cores busy while a job waits for it. */
 static size_t usual_thread_count(clf_context *ctx)
 {
     cpu_set_t cores;
@@ -147,14 +155,19 @@ static clf_status work_through(batch *b, size_t skipped, clf_error *err)
     const clf_device_info *device;
     if (b->count) {
         CLF_TRY(clf_context_device(shop->ctx, &device, err));
+        /* With its lanes, a plan takes several times its own size. */
+        shop->plans.most_bytes_in_use = cmd->plan.memory ? 0 : device->memory / 8;
         const size_t wanted = cmd->jobs ? (size_t)cmd->jobs : usual_thread_count(shop->ctx);
         shop->threads = wanted < b->count ? wanted : b->count;
         work_on_threads(b, shop->threads);
     }
-    if (b->mistake.status) {
-        *err = b->mistake;
-        return err->status;
+    if (b->count && b->mistaken_count == b->count)
+        return WRONG_COMMAND(err, "%s", b->mistake.message);
+    for (size_t i = 0; i < b->mistaken_count; i++) {
+        topic.file = b->mistaken[i];
+        print_note(NULL, b->mistake.message);
     }
+    topic.file = NULL;
     clf_error summary;
     clf_error_set(&summary, CLF_OK, "%zu done, %zu failed, %zu skipped; %zu plan%s",
                   b->done - b->failed, b->failed, skipped, shop->plans.plans_made,
@@ -184,7 +197,9 @@ clf_status run_batch(workshop *shop, clf_error *err)
                        ? cmd->plan.host_memory
                        : (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 4;
     clf_status status = batch_list_make(cmd, &list, err);
-    if (!status && !(b.queue = (const batch_job **)calloc(list.count, sizeof(batch_job *))))
+    b.queue = (const batch_job **)calloc(list.count + 1, sizeof(batch_job *));
+    b.mistaken = (const char **)calloc(list.count + 1, sizeof(char *));
+    if (!status && (!b.queue || !b.mistaken))
         status = OUT_OF_MEMORY(err);
     if (!status) {
         const size_t skipped = fill_queue(&b, cmd);
@@ -192,6 +207,7 @@ clf_status run_batch(workshop *shop, clf_error *err)
                                                               : work_through(&b, skipped, err);
     }
     free((void *)b.queue);
+    free((void *)b.mistaken);
     batch_list_free(&list);
     return status;
 }

@@ -104,13 +104,28 @@ static int by_text(const void *a, const void *b)
 static clf_status find_matches(const char *pattern, glob_t *found, clf_error *err)
 {
     char *wild = filled_in(pattern, "*", strstr(pattern, FIELD) ? WILDCARDS "\\" : NULL);
-    const int outcome = wild ? glob(wild, GLOB_NOSORT | GLOB_TILDE, NULL, found) : GLOB_NOSPACE;
+    const int outcome = wild ? glob(wild, GLOB_NOSORT, NULL, found) : GLOB_NOSPACE;
     free(wild);
     if (outcome == GLOB_NOSPACE)
         return OUT_OF_MEMORY(err);
     if (outcome)
         return CLF_FAIL(err, CLF_ERROR_FILE, "no file matches %s", pattern);
     qsort((void *)found->gl_pathv, found->gl_pathc, sizeof(char *), by_text);
+    return CLF_OK;
+}
+
+/* A file may be called "-.png". */
+static clf_status mark_as_files(char **paths, size_t count, clf_error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        char *marked;
+        if (!is_pipe(paths[i]))
+            continue;
+        if (asprintf(&marked, "./%s", paths[i]) < 0)
+            return OUT_OF_MEMORY(err);
+        free(paths[i]);
+        paths[i] = marked;
+    }
     return CLF_OK;
 }
 
@@ -133,8 +148,9 @@ static clf_status add_job(batch_list *list, const char *pattern, const char *pat
             return OUT_OF_MEMORY(err);
     }
     /* With {name} twice, a wildcard match may have two different names. */
-    if (strcmp(listed->paths[list->leader], path) != 0)
-        batch_job_free(list, &list->jobs[--list->count]);
+    if (strcmp(listed->paths[list->leader], path) == 0)
+        return mark_as_files(listed->paths, list->path_count, err);
+    batch_job_free(list, &list->jobs[--list->count]);
     return CLF_OK;
 }
 
@@ -155,7 +171,7 @@ static clf_status add_jobs(batch_list *list, const command *cmd, clf_error *err)
 /* A file by its place, however its path was spelt. */
 typedef struct place {
     char *path; /* first, for by_text */
-    const batch_job *listed;
+    batch_job *listed;
     size_t index;
 } place;
 
@@ -175,24 +191,43 @@ static char *resolved(const char *path)
     return whole;
 }
 
-static clf_status check_pair(const batch_list *list, const place *a, const place *b, clf_error *err)
+/* `a` comes first in the order of by_place. */
+static clf_status check_pair(const batch_list *list, const place *a, const place *b, bool resumes,
+                             clf_error *err)
 {
     const size_t inputs = list->patterns->inputs.count;
     if (a->index < inputs)
-        return b->index < inputs ? CLF_OK : check_pair(list, b, a, err);
+        return CLF_OK;
     const char *first = a->listed->paths[list->leader], *second = b->listed->paths[list->leader];
+    const char *target = a->listed->paths[a->index];
+    const bool has_field = strstr(list->patterns->outputs.at[a->index - inputs].value, FIELD);
     if (b->index >= inputs)
-        return WRONG_COMMAND(err, "%s and %s would both be written to %s%s", first, second,
-                             a->listed->paths[a->index],
-                             strstr(list->patterns->outputs.at[a->index - inputs].value, FIELD)
-                                 ? ""
-                                 : "; put " FIELD " in the output's path");
-    if (a->listed != b->listed)
-        return WRONG_COMMAND(err,
-                             "%s would be written over %s, which is also an input; write to "
-                             "another folder",
-                             first, a->listed->paths[a->index]);
-    return CLF_OK;
+        return WRONG_COMMAND(err, "%s and %s would both be written to %s%s", first, second, target,
+                             has_field ? "" : "; put " FIELD " in the output's path");
+    if (a->listed == b->listed)
+        return resumes ? WRONG_COMMAND(err, "--skip-existing cannot tell which files are done "
+                                            "when they are written over themselves")
+                       : CLF_OK;
+    if (resumes && b->index == list->leader) {
+        b->listed->is_a_result = true;
+        return CLF_OK;
+    }
+    return WRONG_COMMAND(err,
+                         "%s would be written over %s, which is also an input; write to another "
+                         "folder, or add --skip-existing to resume",
+                         first, target);
+}
+
+static void drop_results(batch_list *list)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->jobs[i].is_a_result)
+            batch_job_free(list, &list->jobs[i]);
+        else
+            list->jobs[count++] = list->jobs[i];
+    }
+    list->count = count;
 }
 
 static int by_place(const void *a, const void *b)
@@ -204,13 +239,13 @@ static int by_place(const void *a, const void *b)
                                   : (x->listed > y->listed) - (x->listed < y->listed);
 }
 
-static clf_status check_collisions(const batch_list *list, clf_error *err)
+static clf_status check_collisions(const batch_list *list, bool resumes, clf_error *err)
 {
     const size_t count = list->count * list->path_count;
     place *places = calloc(count + 1, sizeof *places);
     clf_status status = places ? CLF_OK : OUT_OF_MEMORY(err);
     for (size_t i = 0; !status && i < count; i++) {
-        const batch_job *listed = &list->jobs[i / list->path_count];
+        batch_job *listed = &list->jobs[i / list->path_count];
         places[i] =
             (place){resolved(listed->paths[i % list->path_count]), listed, i % list->path_count};
         status = places[i].path ? CLF_OK : OUT_OF_MEMORY(err);
@@ -222,7 +257,7 @@ static clf_status check_collisions(const batch_list *list, clf_error *err)
         if (by_text(&places[first], &places[i]) != 0)
             first = i;
         else
-            status = check_pair(list, &places[first], &places[i], err);
+            status = check_pair(list, &places[first], &places[i], resumes, err);
     }
     for (size_t i = 0; places && i < count; i++)
         free(places[i].path);
@@ -259,7 +294,9 @@ clf_status batch_list_make(const command *cmd, batch_list *list, clf_error *err)
     CLF_TRY(add_jobs(list, cmd, err));
     if (list->count == 0)
         return CLF_FAIL(err, CLF_ERROR_FILE, "no file matches %s", leading_pattern(cmd));
-    return check_collisions(list, err);
+    CLF_TRY(check_collisions(list, cmd->skips_existing, err));
+    drop_results(list);
+    return CLF_OK;
 }
 
 void batch_job_files(const batch_list *list, const batch_job *listed, job_files *files)

@@ -43,7 +43,7 @@ const char usage[] =
     "An input with a wildcard makes a batch. In the other paths, {name} is each file's name.\n"
     "  --skip-existing           leave out the files whose outputs exist\n"
     "  --shard I/N               do only the Ith of N parts; I counts from 1, or from 0\n"
-    "  -j, --jobs N              work on N files at once; default one more than the cores\n"
+    "  -j, --jobs N              work on N files at once; default one a core and one a device\n"
     "\n"
     "  --list                    the installed filters\n"
     "  --describe FILTER         a filter's parameters\n"
@@ -249,6 +249,21 @@ static clf_status check_complete(command *cmd, clf_error *err)
     return check_pipeline(cmd, err);
 }
 
+/* A pattern is quoted, so the shell has not done this. */
+static clf_status expand_home(named_list *list, char **expanded, clf_error *err)
+{
+    const char *home = getenv("HOME");
+    for (size_t i = 0; home && i < list->count; i++) {
+        char *path;
+        if (strncmp(list->at[i].value, "~/", 2) != 0)
+            continue;
+        if (asprintf(&path, "%s%s", home, list->at[i].value + 1) < 0)
+            return OUT_OF_MEMORY(err);
+        list->at[i].value = expanded[i] = path;
+    }
+    return CLF_OK;
+}
+
 clf_status command_parse(int argc, char **argv, command *cmd, clf_error *err)
 {
     size_t length;
@@ -258,13 +273,18 @@ clf_status command_parse(int argc, char **argv, command *cmd, clf_error *err)
     const clf_status status = read_words(argc, argv, cmd, pipeline, err);
     if (fclose(pipeline))
         return OUT_OF_MEMORY(err);
-    return status ? status : check_complete(cmd, err);
+    CLF_TRY(status);
+    CLF_TRY(expand_home(&cmd->files.inputs, cmd->expanded, err));
+    CLF_TRY(expand_home(&cmd->files.outputs, cmd->expanded + MAX_FILES, err));
+    return check_complete(cmd, err);
 }
 
 void command_free(command *cmd)
 {
     free(cmd->pipeline);
     free(cmd->plugin_path);
+    for (size_t i = 0; i < CLF_COUNT(cmd->expanded); i++)
+        free(cmd->expanded[i]);
 }
 
 clf_status command_open(const command *cmd, const named *input, clf_reader **reader, clf_error *err)

@@ -18,7 +18,7 @@ static void tell_shares(clf_context *ctx)
 
 static clf_status filter_files(clf_context *ctx, const command *cmd, clf_error *err)
 {
-    workshop shop = {ctx, cmd, {PTHREAD_MUTEX_INITIALIZER}};
+    workshop shop = {ctx, cmd, {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER}};
     clf_status status = pipeline_build(ctx, cmd, &shop.plans.graph, err);
     if (!status)
         status = is_batch(cmd) ? run_batch(&shop, err) : job_do(&shop, &cmd->files, err);

@@ -38,17 +38,37 @@ static void discard_idle(planner *p)
     }
 }
 
+/* Takes it out of the list. */
+static kept_plan *take_suitable(planner *p, const clf_image *const *inputs, size_t count,
+                                const clf_plan_options *options)
+{
+    for (kept_plan **link = &p->latest, *kept; (kept = *link); link = &kept->next) {
+        if (kept->options.host_memory == options->host_memory &&
+            kept->options.frames_in_flight == options->frames_in_flight &&
+            clf_plan_suits(kept->plan, inputs, count)) {
+            *link = kept->next;
+            return kept;
+        }
+    }
+    return NULL;
+}
+
+static uint64_t bytes_in_use(const planner *p)
+{
+    uint64_t bytes = 0;
+    for (const kept_plan *kept = p->latest; kept; kept = kept->next)
+        bytes += kept->users ? kept->bytes : 0;
+    return bytes;
+}
+
 static clf_status find_or_make(planner *p, const clf_image *const *inputs, size_t count,
                                const clf_plan_options *options, kept_plan **found, clf_error *err)
 {
-    for (kept_plan **link = &p->latest; (*found = *link); link = &(*link)->next) {
-        if ((*found)->options.host_memory == options->host_memory &&
-            (*found)->options.frames_in_flight == options->frames_in_flight &&
-            clf_plan_suits((*found)->plan, inputs, count)) {
-            *link = (*found)->next;
-            return CLF_OK;
-        }
-    }
+    while (!(*found = take_suitable(p, inputs, count, options)) &&
+           bytes_in_use(p) > p->most_bytes_in_use)
+        pthread_cond_wait(&p->returned, &p->lock);
+    if (*found)
+        return CLF_OK;
     discard_idle(p);
     kept_plan made = {.options = *options};
     CLF_TRY(clf_plan_create(p->graph, inputs, count, options, &made.plan, err));
@@ -83,6 +103,7 @@ void planner_return(planner *p, const clf_plan *plan)
     pthread_mutex_lock(&p->lock);
     for (kept_plan *kept = p->latest; kept; kept = kept->next)
         kept->users -= kept->plan == plan;
+    pthread_cond_broadcast(&p->returned);
     pthread_mutex_unlock(&p->lock);
 }
 

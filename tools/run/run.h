@@ -41,6 +41,7 @@ typedef struct command {
     job_files files;     /* for a batch, patterns */
     named_list axes, raw;
     char *pipeline, *plugin_path;
+    char *expanded[2 * MAX_FILES]; /* paths that began with ~ */
     const char *pipeline_file, *device;
     const char *stray_file; /* where the pipeline should begin, as after an unquoted wildcard */
     clf_plan_options plan;
@@ -67,6 +68,8 @@ size_t output_count(const command *cmd);
 typedef struct kept_plan kept_plan;
 typedef struct planner {
     pthread_mutex_t lock;
+    pthread_cond_t returned;
+    uint64_t most_bytes_in_use; /* past this, a new plan waits for others to be returned */
     clf_graph *graph;
     kept_plan *latest;
     size_t plans_made;
@@ -103,6 +106,7 @@ void spares_free(void);
 /* batch_list.c, batch.c */
 typedef struct batch_job {
     char *name, **paths; /* the inputs, and then the outputs */
+    bool is_a_result;    /* of another job, in an earlier run */
 } batch_job;
 
 typedef struct batch_list {
