@@ -142,8 +142,9 @@ const clf_device_info *clf_device_at(clf_context *ctx, size_t index)
 {
     pthread_mutex_lock(&ctx->lock);
     devices_scan(&ctx->known, &ctx->sink);
+    const bool exists = index < ctx->known.found.count;
     pthread_mutex_unlock(&ctx->lock);
-    return index < ctx->known.found.count ? &ctx->known.found.at[index].info : NULL;
+    return exists ? &ctx->known.found.at[index].info : NULL;
 }
 
 const clf_filter *clf_filter_at(const clf_context *ctx, size_t index)

@@ -3,6 +3,8 @@ if not opencl.found()
   opencl = cc.find_library('OpenCL', has_headers: 'CL/cl.h')
 endif
 
+core_libraries = [opencl, math, dependency('threads'), cc.find_library('dl', required: false)]
+
 libclfilter = shared_library(
   'clfilter',
   'apply.c',
@@ -39,6 +41,7 @@ libclfilter = shared_library(
   'plan/reference.c',
   'plan/regions.c',
   'plan/request.c',
+  'plan/retreat.c',
   'plan/reuse.c',
   'plan/run.c',
   'plan/saved_tuning.c',
@@ -59,7 +62,7 @@ libclfilter = shared_library(
     '-DCLF_PLUGIN_FOLDER="@0@"'.format(plugin_folder),
   ],
   include_directories: public_headers,
-  dependencies: [opencl, math, dependency('threads'), cc.find_library('dl', required: false)],
+  dependencies: core_libraries,
   gnu_symbol_visibility: 'hidden',
   version: meson.project_version(),
   install: true,

@@ -1,11 +1,12 @@
+libtool_parts = static_library(
+  'tool_parts',
+  'common/cli.c',
+  'common/compare.c',
+  'common/trial.c',
+  dependencies: clfilter,
+)
 tool_parts = declare_dependency(
-  link_with: static_library(
-    'tool_parts',
-    'common/cli.c',
-    'common/compare.c',
-    'common/trial.c',
-    dependencies: clfilter,
-  ),
+  link_with: libtool_parts,
   include_directories: '.',
   dependencies: [clfilter_io, math],
 )

@@ -15,6 +15,7 @@ static const char *explain_code(cl_int code)
     case CL_INVALID_WORK_GROUP_SIZE: return "the device cannot run a work-group of this size";
     case CL_INVALID_COMMAND_QUEUE: return "the queue is lost, perhaps because a kernel faulted";
     case CL_INVALID_QUEUE_PROPERTIES: return "the queue must run its commands in order";
+    case CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST: return "work on the device has failed";
     case CL_INVALID_EVENT_WAIT_LIST: return "the list of events is not valid";
     default: return "the driver reported a failure";
     }
@@ -94,9 +95,18 @@ void device_close(device *dev)
     pthread_mutex_destroy(&dev->lock);
 }
 
+/* After a failure the queue may still be at work on the host's memory, so it is asked again. */
+cl_int queue_finish(cl_command_queue queue)
+{
+    const cl_int code = clFinish(queue);
+    if (code != CL_SUCCESS)
+        clFinish(queue);
+    return code;
+}
+
 clf_status device_finish(device *dev, clf_error *err)
 {
-    return opencl_check(clFinish(dev->queue), "waiting for the device", err);
+    return opencl_check(queue_finish(dev->queue), "waiting for the device", err);
 }
 
 clf_status device_await(device *dev, cl_uint count, const cl_event *events, clf_error *err)
@@ -138,13 +148,21 @@ static cl_mem create_on_cpu(const device *dev, size_t bytes, cl_int *code)
     return NULL;
 }
 
+/* Drivers have three ways to say that there is no room. */
+static clf_status check_allocation(cl_int code, clf_error *err)
+{
+    const bool is_full = code == CL_OUT_OF_RESOURCES || code == CL_INVALID_BUFFER_SIZE;
+    return opencl_check(is_full ? CL_MEM_OBJECT_ALLOCATION_FAILURE : code,
+                        "allocating device memory", err);
+}
+
 clf_status device_allocate(const device *dev, allocation *block, size_t bytes, clf_error *err)
 {
     cl_int code;
     block->memory = dev->facts->traits.is_cpu
                         ? create_on_cpu(dev, bytes, &code)
                         : clCreateBuffer(dev->context, CL_MEM_READ_WRITE, bytes, NULL, &code);
-    CLF_TRY(opencl_check(code, "allocating device memory", err));
+    CLF_TRY(check_allocation(code, err));
     block->bytes = bytes;
     return CLF_OK;
 }
@@ -166,7 +184,7 @@ clf_status device_replace(device *dev, allocation *block, const void *data, size
     cl_int code;
     block->memory = clCreateBuffer(dev->context, CL_MEM_COPY_HOST_PTR, bytes, (void *)data, &code);
     block->bytes = block->memory ? bytes : 0;
-    return opencl_check(code, "allocating device memory", err);
+    return check_allocation(code, err);
 }
 
 void device_release(allocation *block)

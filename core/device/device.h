@@ -16,18 +16,18 @@ typedef struct device_facts {
     cl_platform_id platform;
     cl_device_id id;
     clf_device_info info;
-    clf_traits traits;
-    const char *full_name; /* with its platform's */
-    const char *identity;  /* changes whenever built kernels might */
+    clf_traits traits, portable_traits; /* the latter name no vendor */
+    const char *full_name;              /* with its platform's */
+    const char *identity;               /* changes whenever built kernels might */
 } device_facts;
 
 typedef struct device_list {
     arena memory;
     LIST(device_facts) found;
-    bool scanned;
+    clf_error trouble; /* why something was left out */
 } device_list;
 
-/* Looks at every platform, once. Platforms and devices that fail are named and left out. */
+/* Looks at every platform, until some device is found. What fails is named and left out. */
 void devices_scan(device_list *list, const warnings *sink);
 /* In place of a scan: lists only the device of a host's queue. */
 clf_status devices_adopt(device_list *list, cl_command_queue queue, const warnings *sink,
@@ -99,6 +99,7 @@ clf_status opencl_check(cl_int code, const char *action, clf_error *err);
 clf_status device_open(device *dev, const device_facts *facts, cl_command_queue queue,
                        const char *cache_folder, clf_error *err);
 void device_close(device *dev);
+cl_int queue_finish(cl_command_queue queue);
 clf_status device_finish(device *dev, clf_error *err);
 /* Later work waits for the events; `done`, unless NULL, follows earlier work. No lock is needed. */
 clf_status device_await(device *dev, cl_uint count, const cl_event *events, clf_error *err);

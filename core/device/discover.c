@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PLATFORMS = 32, MAX_IDS = 128 };
+enum { MAX_PLATFORMS = 32, MAX_IDS = 128, MAX_DIMENSIONS = 16 };
 
 /* Queries of one device. After a failure they give zeros and empty strings. */
 typedef struct inquiry {
@@ -42,6 +42,15 @@ static uint64_t ask_number(inquiry *q, cl_device_info name, size_t size)
     return narrow + wide;
 }
 
+/* Groups lie along x, which may have a lower limit of its own. */
+static size_t ask_group_size(inquiry *q)
+{
+    size_t items[MAX_DIMENSIONS] = {0};
+    q->failure = ask(q, false, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof items, items, NULL);
+    const size_t most = ask_number(q, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof(size_t));
+    return items[0] < most ? items[0] : most;
+}
+
 static clf_traits ask_traits(inquiry *q, cl_device_type type)
 {
     clf_traits traits = {.size = sizeof traits, .lanes = 1};
@@ -50,7 +59,7 @@ static clf_traits ask_traits(inquiry *q, cl_device_type type)
     traits.name = ask_text(q, false, CL_DEVICE_NAME);
     traits.extensions = ask_text(q, false, CL_DEVICE_EXTENSIONS);
     traits.compute_units = (int)ask_number(q, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof(cl_uint));
-    traits.max_group_size = ask_number(q, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof(size_t));
+    traits.max_group_size = ask_group_size(q);
     traits.local_bytes = ask_number(q, CL_DEVICE_LOCAL_MEM_SIZE, sizeof(cl_ulong));
     traits.constant_bytes = ask_number(q, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, sizeof(cl_ulong));
     if (traits.is_cpu) {
@@ -86,6 +95,32 @@ static void ask_identity(inquiry *q, device_facts *facts)
     facts->full_name = keep(q, name);
 }
 
+/* Why the kernels cannot run on the device, or NULL. */
+static const char *ask_obstacle(inquiry *q, const clf_traits *traits)
+{
+    const char *version = ask_text(q, false, CL_DEVICE_VERSION);
+    if (!ask_number(q, CL_DEVICE_AVAILABLE, sizeof(cl_bool)))
+        return "it is unavailable";
+    if (!ask_number(q, CL_DEVICE_COMPILER_AVAILABLE, sizeof(cl_bool)))
+        return "it has no compiler";
+    if (strncmp(version, "OpenCL 1.0", 10) == 0 || strncmp(version, "OpenCL 1.1", 10) == 0)
+        return "it is older than OpenCL 1.2";
+    if (strcmp(ask_text(q, false, CL_DEVICE_PROFILE), "EMBEDDED_PROFILE") == 0 &&
+        !strstr(traits->extensions, "cles_khr_int64"))
+        return "it has no 64-bit integers";
+    return ask_number(q, CL_DEVICE_ENDIAN_LITTLE, sizeof(cl_bool)) ? NULL : "it is big-endian";
+}
+
+CLF_PRINTF(3, 4)
+static void note_trouble(device_list *list, const warnings *sink, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    error_set_v(&list->trouble, CLF_ERROR_DEVICE, format, args);
+    va_end(args);
+    warn(sink, "%s", list->trouble.message);
+}
+
 static void add_device(device_list *list, inquiry q, const char *platform, const warnings *sink)
 {
     const cl_device_type type = ask_number(&q, CL_DEVICE_TYPE, sizeof type);
@@ -102,16 +137,17 @@ static void add_device(device_list *list, inquiry q, const char *platform, const
     info->largest_allocation = ask_number(&q, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof(cl_ulong));
     info->shares_host_memory = ask_number(&q, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof(cl_bool));
     ask_identity(&q, &facts);
-    const bool usable = ask_number(&q, CL_DEVICE_AVAILABLE, sizeof(cl_bool)) &&
-                        ask_number(&q, CL_DEVICE_COMPILER_AVAILABLE, sizeof(cl_bool));
+    facts.portable_traits = facts.traits;
+    facts.portable_traits.nvidia_capability = 0;
+    const char *obstacle = ask_obstacle(&q, &facts.traits);
 
-    if (!q.failure && usable && !LIST_PUSH(list->found, facts))
+    if (!q.failure && !obstacle && !LIST_PUSH(list->found, facts))
         q.failure = CL_OUT_OF_HOST_MEMORY;
     clf_error fault;
     if (opencl_check(q.failure, "asking about it", &fault))
-        warn(sink, "skipped a device of %s: %s", platform, fault.message);
-    else if (!usable)
-        warn(sink, "skipped %s: it is unavailable or has no compiler", info->name);
+        note_trouble(list, sink, "skipped a device of %s: %s", platform, fault.message);
+    else if (obstacle)
+        note_trouble(list, sink, "skipped %s: %s", info->name, obstacle);
 }
 
 static void add_platform(device_list *list, cl_platform_id platform, const warnings *sink)
@@ -124,7 +160,7 @@ static void add_platform(device_list *list, cl_platform_id platform, const warni
         q.failure = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_IDS, ids, &count);
     clf_error fault;
     if (q.failure != CL_DEVICE_NOT_FOUND && opencl_check(q.failure, "listing its devices", &fault))
-        warn(sink, "skipped the OpenCL platform '%s': %s", name, fault.message);
+        note_trouble(list, sink, "skipped the OpenCL platform '%s': %s", name, fault.message);
     for (cl_uint i = 0; !q.failure && i < count && i < MAX_IDS; i++) {
         q.id = ids[i];
         add_device(list, q, name, sink);
@@ -133,21 +169,22 @@ static void add_platform(device_list *list, cl_platform_id platform, const warni
 
 void devices_scan(device_list *list, const warnings *sink)
 {
-    if (list->scanned)
+    if (list->found.count)
         return;
-    list->scanned = true;
+    arena_free(&list->memory);
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint count = 0;
-    if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &count) != CL_SUCCESS)
-        return;
-    for (cl_uint i = 0; i < count && i < MAX_PLATFORMS; i++)
+    const cl_int code = clGetPlatformIDs(MAX_PLATFORMS, platforms, &count);
+    clf_error fault;
+    if (code != CL_PLATFORM_NOT_FOUND_KHR && opencl_check(code, "listing the platforms", &fault))
+        note_trouble(list, sink, "%s", fault.message);
+    for (cl_uint i = 0; code == CL_SUCCESS && i < count && i < MAX_PLATFORMS; i++)
         add_platform(list, platforms[i], sink);
 }
 
 clf_status devices_adopt(device_list *list, cl_command_queue queue, const warnings *sink,
                          clf_error *err)
 {
-    list->scanned = true;
     inquiry q = {.memory = &list->memory};
     if (!queue ||
         clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &q.id, NULL) ||
@@ -231,6 +268,9 @@ const device_facts *devices_choose(const device_list *list, const char *selector
 
 clf_status devices_none_matches(const device_list *list, const char *selector, clf_error *err)
 {
+    if (list->found.count == 0 && list->trouble.status)
+        return CLF_FAIL(err, CLF_ERROR_DEVICE, "no OpenCL device can be used; %s",
+                        list->trouble.message);
     if (list->found.count == 0)
         return CLF_FAIL(err, CLF_ERROR_DEVICE,
                         "no OpenCL device was found. Install your GPU's OpenCL driver (such as "

@@ -128,7 +128,7 @@ static clf_status transfer_directly(conveyor *belt, const clf_image *image, cons
                    : clEnqueueReadBufferRect(belt->queue, place->memory, CL_FALSE, origin, none,
                                              region, row, 0, pitch, 0, host, 0, NULL, NULL);
     }
-    const cl_int waited = clFinish(belt->queue);
+    const cl_int waited = queue_finish(belt->queue);
     return opencl_check(code ? code : waited, "transferring an image", err);
 }
 
@@ -187,7 +187,7 @@ clf_status conveyor_open(device *dev, conveyor *belt, clf_error *err)
 
 clf_status conveyor_finish(conveyor *belt, clf_error *err)
 {
-    return opencl_check(clFinish(belt->queue), "waiting for a transfer", err);
+    return opencl_check(queue_finish(belt->queue), "waiting for a transfer", err);
 }
 
 void conveyor_close(conveyor *belt)
@@ -200,7 +200,7 @@ void conveyor_close(conveyor *belt)
             clReleaseEvent(stage->busy);
         pinned_release(belt->queue, &stage->block);
     }
-    clFinish(belt->queue);
+    queue_finish(belt->queue);
     clReleaseCommandQueue(belt->queue);
 }
 

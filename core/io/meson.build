@@ -5,6 +5,7 @@ expat = dependency('expat', required: get_option('tiff'))
 has_tiff = libtiff.found() and expat.found()
 libjpeg = dependency('libjpeg', version: '>=2.0', required: get_option('jpeg'), include_type: 'system')
 libraw = dependency('libraw_r', version: '>=0.20', required: get_option('camera_raw'), include_type: 'system')
+codecs = [dependency('libpng'), dependency('zlib'), openexr, libtiff, expat, libjpeg, libraw]
 
 libclfilter_io = shared_library(
   'clfilter-io',
@@ -33,10 +34,7 @@ libclfilter_io = shared_library(
   'tiff_format.c',
   has_tiff ? ['tiff_axes.c', 'tiff_ome.c', 'tiff_page.c', 'tiff_read.c', 'tiff_write.c'] : [],
   'writer.c',
-  dependencies: [
-    [clfilter, math, dependency('threads'), dependency('libpng'), dependency('zlib')],
-    [openexr, libtiff, expat, libjpeg, libraw],
-  ],
+  dependencies: [clfilter, math, dependency('threads'), codecs],
   override_options: 'cpp_std=c++17',
   c_args: [
     '-DHAVE_JPEG=@0@'.format(libjpeg.found().to_int()),

@@ -112,10 +112,13 @@ clf_status binding_find_home(run *r, binding *bound, bool is_output)
     if (clashes && image->buffer)
         return CLF_FAIL(r->err, CLF_ERROR_USAGE, "an output cannot share its buffer");
 
+    /* OpenCL leaves it undefined to wrap the same host memory twice, even for reading. */
+    const bool is_wrapped =
+        !is_output && overlaps_any(bound, r->inputs, (size_t)(bound - r->inputs));
     const clf_device_info *info = &plan->facts->info;
     cl_mem memory = image->buffer ? image->buffer->block.memory : NULL;
-    bound->shares_host = !memory && !clashes && !bound->sticks_out && !r->is_shared &&
-                         info->shares_host_memory && is_device_layout(image) &&
+    bound->shares_host = !memory && !clashes && !is_wrapped && !bound->sticks_out &&
+                         !r->is_shared && info->shares_host_memory && is_device_layout(image) &&
                          span_bytes(image) <= info->largest_allocation;
     if (bound->shares_host)
         CLF_TRY(device_share(r->dev, image->data, span_bytes(image), is_output, &memory, r->err));
@@ -145,8 +148,9 @@ clf_status bindings_place(run *r)
             CLF_TRY(stream_create(&bound->image, &bound->stream, r->err));
     for (binding *bound = r->inputs; bound < r->inputs + binding_count(r); bound++) {
         const bool is_output = bound >= r->outputs;
-        if (!is_output && plan->stats.tiles > 1 && bound->image.data &&
-            overlaps_any(bound, r->outputs, plan->output_count))
+        bound->is_overwritten =
+            !is_output && bound->image.data && overlaps_any(bound, r->outputs, plan->output_count);
+        if (bound->is_overwritten && plan->stats.tiles > 1)
             CLF_TRY(take_snapshot(r, bound));
         if (!bound->stream)
             CLF_TRY(binding_find_home(r, bound, is_output));

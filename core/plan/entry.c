@@ -129,7 +129,7 @@ void write_entry(text *out, const stage *s, const clf_kernel *kernel, const laun
     text_format(out, "#define CLF_READ_ONLY %s\n", qualifiers[l->space]);
     text_format(out, "#define CLF_GROUP_SIZE(d) ((d) == 0 ? %du : (d) == 1 ? %du : %du)\n",
                 kernel->group_size[0], kernel->group_size[1], kernel->group_size[2]);
-    const clf_traits *traits = &s->plan->facts->traits;
+    const clf_traits *traits = stage_traits(s);
     text_format(out, "#define CLF_CPU %d\n#define CLF_NVIDIA %d\n#define CLF_FUSED %d\n",
                 traits->is_cpu, traits->nvidia_capability, l->is_fused);
     write_defines(out, kernel->defines, true);

@@ -83,7 +83,7 @@ static bool has_room(const stage *host, const stage *tail, const node *between)
 static bool can_fuse(const stage *tail, const node *between)
 {
     stage *host = between ? between->producer : NULL;
-    if (!host || between->readers != 1 || !host->tileable || host->stays_unfused ||
+    if (!host || between->readers != 1 || !host->tileable || host->setback.now.fusion ||
         host->filter->output_count != 1 ||
         between->shape.channels != tail->out[0]->shape.channels || !has_room(host, tail, between))
         return false;

@@ -102,13 +102,13 @@ static clf_status carry(conveyor *belt, const clf_image *host, const clf_image *
                   : conveyor_download(belt, &place, host, err);
 }
 
-static clf_status run_through_buffers(booking taken, const request *asked, clf_error *err)
+static clf_status compute_in_buffers(booking taken, const request *asked, clf_image *twins,
+                                     clf_error *err)
 {
     clf_plan *plan = taken.plan;
     conveyor *belt = &plan->device->lanes[taken.lane].belt;
     const size_t count = image_count(plan);
     CLF_TRY(conveyor_open(plan->device, belt, err));
-    clf_image twins[2 * MAX_GRAPH_PORTS];
     for (size_t i = 0; i < count; i++) {
         const clf_image *host = &asked->images[i];
         twins[i] = *host;
@@ -121,18 +121,43 @@ static clf_status run_through_buffers(booking taken, const request *asked, clf_e
     CLF_TRY(conveyor_finish(belt, err));
     request resident = *asked;
     resident.images = twins;
-    CLF_TRY(run_exclusively(plan, &resident, err));
+    return run_exclusively(plan, &resident, err);
+}
+
+static bool streams(const clf_plan *plan, const request *asked)
+{
+    for (size_t i = 0; i < image_count(plan); i++)
+        if (asked->images[i].region)
+            return true;
+    return false;
+}
+
+/* A device with no room for whole frames may still have it for tiles. */
+static clf_status run_through_buffers(booking taken, const request *asked, clf_error *err)
+{
+    clf_plan *plan = taken.plan;
+    const size_t count = image_count(plan);
+    clf_image twins[2 * MAX_GRAPH_PORTS];
+    const clf_status status = compute_in_buffers(taken, asked, twins, err);
+    if (status == CLF_ERROR_MEMORY) {
+        for (size_t i = 0; i < count; i++)
+            device_release(&plan->lane_buffers[taken.lane * count + i].block);
+        return run_exclusively(plan, asked, err);
+    }
+    CLF_TRY(status);
     for (size_t i = plan->input_count; i < count; i++)
         if (asked->images[i].data)
-            CLF_TRY(carry(belt, &asked->images[i], &twins[i], false, err));
+            CLF_TRY(carry(&plan->device->lanes[taken.lane].belt, &asked->images[i], &twins[i],
+                          false, err));
     return CLF_OK;
 }
 
 clf_status run_in_lane(clf_plan *plan, const request *asked, clf_error *err)
 {
     const booking taken = take_lane(plan, uses_buffers(plan, asked) ? 1 : plan->team_size);
-    const clf_status status = taken.plan->lane_buffers ? run_through_buffers(taken, asked, err)
-                                                       : run_exclusively(taken.plan, asked, err);
+    const clf_status status = taken.plan->lane_buffers && !streams(plan, asked)
+                                  ? run_through_buffers(taken, asked, err)
+                                  : run_exclusively(taken.plan, asked, err);
     leave_lane(taken);
     return status;
 }

@@ -188,6 +188,8 @@ static clf_status share_budget(clf_plan *plan, uint64_t budget, uint64_t untiled
 uint64_t plan_budget(const clf_plan *plan)
 {
     const uint64_t asked = plan->options.memory, all = plan->facts->info.memory;
+    if (plan->setback.now.budget)
+        return plan->setback.now.budget;
     return asked && asked < all ? asked : all / 4 * 3;
 }
 

@@ -84,8 +84,11 @@ void plan_summarise(clf_plan *plan)
 clf_status plan_fit(clf_plan *plan, bool in_tiled_passes, clf_error *err)
 {
     passes_free(plan);
-    for (size_t i = 0; i < plan->configured.count; i++)
+    for (size_t i = 0; i < plan->configured.count; i++) {
+        /* Another variant's tables may have the same keys. */
+        recording_free(&plan->configured.at[i]->recorded);
         CLF_TRY(tuning_choose_variant(plan->configured.at[i], err));
+    }
     CLF_TRY(fusion_choose(plan, err));
     CLF_TRY(passes_choose(plan, in_tiled_passes, err));
     plan_summarise(plan);

@@ -130,6 +130,18 @@ typedef struct fused_step {
     int ports[MAX_PORTS]; /* for each of its inputs, the host's port or RUNNING_VALUE */
 } fused_step;
 
+/* What a stage or a plan does without, after failures. */
+typedef struct concessions {
+    bool fusion, tuning, vendor;
+    uint64_t variants; /* see variant_bit */
+    uint64_t budget;   /* of a plan, in place of its own; or 0 */
+} concessions;
+
+typedef struct setback {
+    concessions now, settled; /* for this try, and for the last that worked */
+    char *cause;              /* of the difference */
+} setback;
+
 struct stage {
     clf_stage api; /* first, so that the services can get from it to the rest */
     clf_plan *plan;
@@ -142,7 +154,7 @@ struct stage {
     node *own_result; /* out[0] is the last step's */
     fused_step steps[MAX_STEPS];
     int step_count;
-    bool stays_unfused, stays_untuned; /* after a kernel failed */
+    setback setback;
     bool uses_saved_tuning;
     int *tunables, *default_tunables; /* as `record` last read them */
     clf_stage_info info;
@@ -206,6 +218,7 @@ struct clf_plan {
     LIST(pass) passes;
     clf_plan_stats stats;
     text explanation;
+    setback setback;
     bool is_fitted;               /* to the device, with the stages' present choices */
     LIST(const char *) consulted; /* the metadata entries that stages read or set */
 
@@ -278,6 +291,10 @@ void record_pointwise(clf_builder *builder, const stage *s);
 /* tuning.c */
 clf_status tuning_parse(clf_plan *plan, const char *settings, clf_error *err);
 clf_status tuning_choose_variant(stage *s, clf_error *err);
+/* Whether the stage has a further variant that can run and has not failed. */
+bool has_spare_variant(const stage *s);
+uint64_t variant_bit(const stage *s, const clf_variant *variant);
+const clf_traits *stage_traits(const stage *s);
 int tuning_value(stage *s, const char *name, int fallback);
 
 /* saved_tuning.c: the value for "variant" or a tunable, or "" */

@@ -176,7 +176,7 @@ static constant_space choose_space(const stage *s, const clf_operand *operand)
         other_bytes += operand->kind == CLF_OPERAND_VIEW ? sizeof(kernel_layout) + 8 : 8;
         other_bytes += used && used->kind == RESOURCE_STEP_WORDS ? used->bytes : 0;
     }
-    const clf_traits *traits = &s->plan->facts->traits;
+    const clf_traits *traits = stage_traits(s);
     if (traits->nvidia_capability && bytes + other_bytes <= NVIDIA_ARGUMENT_BYTES)
         return IN_ARGUMENTS;
     return !traits->is_cpu && bytes <= traits->constant_bytes / 2 &&
@@ -317,7 +317,7 @@ clf_status stage_record(stage *s, const piece *boxes, clf_error *err)
         const bool is_read = s->in[port] && s->reach[port].access == CLF_ACCESS_VALUES;
         values[port] = is_read ? stage_values(s, s->in[port]) : NULL;
     }
-    clf_builder builder = {sizeof builder, &s->api, &s->plan->facts->traits, in, out, values};
+    clf_builder builder = {sizeof builder, &s->api, stage_traits(s), in, out, values};
     builder.variant = s->variant ? (int)(s->variant - s->filter->about.variants) : 0;
     builder.stored_type = s->out[0]->shape.type;
     if (!has_failed(s) && s->variant)
@@ -342,4 +342,5 @@ void recording_free(recording *recorded)
     free(recorded->resources.at);
     free(recorded->launches.at);
     free(recorded->strings.chars);
+    *recorded = (recording){0};
 }

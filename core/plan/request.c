@@ -1,4 +1,4 @@
-/* The ways to start a run, and second tries where a kernel cannot be had as it was planned. */
+/* The ways to start a run, and further tries where it fails as it was planned. */
 #include "run.h"
 
 #include <string.h>
@@ -22,30 +22,13 @@ static void bind(run *r, const request *asked, binding *bindings)
     r->is_queued = asked->is_queued;
 }
 
-/* A stream takes each part once, and an overwritten input is gone with its snapshot. */
+/* A stream takes each part once, and an input that an output overwrites is gone. */
 static bool can_start_over(const run *r)
 {
     bool is_final = false;
     for (const binding *bound = r->inputs; bound < r->outputs + r->plan->output_count; bound++)
-        is_final |= bound < r->outputs ? bound->snapshot != NULL : bound->stream != NULL;
+        is_final |= bound < r->outputs ? bound->is_overwritten : bound->stream != NULL;
     return !(is_final && r->has_delivered);
-}
-
-/* Takes away what the core or the tuner added to a stage's kernels, and returns what, or NULL.
- * Devices that share tiles all do so, since a later failure on another might come too late. */
-static const char *simplify(clf_plan *plan, size_t devices, const stage *culprit)
-{
-    const bool is_fused = culprit->step_count > (culprit->filter->about.pointwise ? 1 : 0);
-    if (!is_fused && !culprit->uses_saved_tuning)
-        return NULL;
-    size_t index = 0;
-    while (culprit->plan->configured.at[index] != culprit)
-        index++;
-    for (size_t i = 0; i < devices; i++) {
-        stage *twin = plan->team[i]->configured.at[index];
-        *(is_fused ? &twin->stays_unfused : &twin->stays_untuned) = true;
-    }
-    return is_fused ? "fusion" : "its saved tuning";
 }
 
 static void add_counts(clf_plan_stats *stats, clf_plan_stats *counts)
@@ -62,8 +45,6 @@ static void add_counts(clf_plan_stats *stats, clf_plan_stats *counts)
 static clf_status try_run(run *r, size_t devices)
 {
     clf_plan *plan = r->plan;
-    if (!plan->is_fitted)
-        CLF_TRY(plan_refit(plan, r->err));
     r->is_shared = devices > 1 && plan->shares_tiles && plan->stats.tiles > 1;
     for (size_t i = 0; i < devices; i++)
         plan->team[i]->device->counts = (clf_plan_stats){0};
@@ -74,26 +55,25 @@ static clf_status try_run(run *r, size_t devices)
     return status;
 }
 
-/* A warning waits for the second try, whose own failure would be the better message. */
 static clf_status run_until_it_works(clf_plan *plan, const request *asked, size_t devices,
                                      clf_error *err)
 {
-    clf_error warning;
-    warning.status = CLF_OK;
-    for (;;) {
+    if (!plan->is_fitted)
+        CLF_TRY(plan_refit(plan, err));
+    for (bool is_first = true;; is_first = false) {
         binding bindings[2 * MAX_GRAPH_PORTS];
         run r = {.plan = plan, .dev = plan->device, .err = err};
         bind(&r, asked, bindings);
         const clf_status status = try_run(&r, devices);
-        const char *dropped =
-            status && r.culprit && can_start_over(&r) ? simplify(plan, devices, r.culprit) : NULL;
-        if (!status && warning.status)
-            warn(&plan->context->sink, "%s", warning.message);
-        if (!dropped)
+        const bool has_retreated = status && can_start_over(&r) && retreat(&r, devices, status);
+        if (is_first && !has_retreated)
             return status;
-        clf_error_set(&warning, status, "%s runs without %s, because of this: %s",
-                      r.culprit->filter->about.name, dropped, err->message);
-        plan->is_fitted = false;
+        /* If nothing is left to plan with, the run's failure is the one to tell. */
+        if (has_retreated && plan_refit(plan, NULL) == CLF_OK)
+            continue;
+        retreat_end(plan, devices, status == CLF_OK);
+        plan->is_fitted = status == CLF_OK;
+        return status;
     }
 }
 

@@ -8,10 +8,11 @@ typedef struct stream stream;
 
 /* A caller's image during one run. */
 typedef struct binding {
-    clf_image image;  /* for a stream, the current slab */
-    placement home;   /* no memory if the image must be transferred */
-    bool shares_host; /* `home` is the image's own host memory */
-    void *snapshot;   /* a private copy of an input that an output overwrites */
+    clf_image image;     /* for a stream, the current slab */
+    placement home;      /* no memory if the image must be transferred */
+    bool shares_host;    /* `home` is the image's own host memory */
+    bool is_overwritten; /* an input, by an output */
+    void *snapshot;      /* a private copy of such an input, for tiles */
 
     stream *stream;
     int64_t corner[CLF_AXES]; /* of the slab */
@@ -46,6 +47,11 @@ clf_status run_request(clf_plan *plan, const request *asked, clf_error *err);
 clf_status run_in_lane(clf_plan *plan, const request *asked, clf_error *err);
 /* Holds the lock of the plan's device, or of all that share its tiles. */
 clf_status run_exclusively(clf_plan *plan, const request *asked, clf_error *err);
+
+/* retreat.c. After a failure, gives up one more thing for the next fit; false if none is left. */
+bool retreat(const run *r, size_t devices, clf_status status);
+/* Warns of what was given up, or takes it back. */
+void retreat_end(clf_plan *plan, size_t devices, bool has_worked);
 
 /* run.c, team.c */
 clf_status run_passes(run *r);

@@ -25,7 +25,8 @@ static void write_work(text *out, const stage *s)
 
 static bool heeds_saved(const stage *s)
 {
-    return !s->plan->options.untuned && !s->stays_untuned && s->plan->context->tuning.cases.count;
+    return !s->plan->options.untuned && !s->setback.now.tuning &&
+           s->plan->context->tuning.cases.count;
 }
 
 static bool is_about(const tuned_case *one, const stage *s)

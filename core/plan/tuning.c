@@ -106,7 +106,7 @@ static void warn_of_unknown_choices(const stage *s)
 {
     const tuned_case *saved = saved_case(s);
     const char *item, *rest = saved ? saved->choices : NULL;
-    for (size_t length; next_item(&rest, ',', &item, &length);) {
+    for (size_t length; saved && next_item(&rest, ',', &item, &length);) {
         choice_text name;
         snprintf(name.chars, sizeof name.chars, "%.*s", (int)strcspn(item, "=,"), item);
         const choice_text value = choice_in(item, name.chars);
@@ -117,9 +117,29 @@ static void warn_of_unknown_choices(const stage *s)
     }
 }
 
+const clf_traits *stage_traits(const stage *s)
+{
+    const device_facts *facts = s->plan->facts;
+    return s->setback.now.vendor ? &facts->portable_traits : &facts->traits;
+}
+
+uint64_t variant_bit(const stage *s, const clf_variant *variant)
+{
+    return UINT64_C(1) << (variant - s->filter->about.variants) % 64;
+}
+
 static bool can_run(const stage *s, const clf_variant *variant)
 {
-    return !variant->can_run || variant->can_run(&s->api, &s->plan->facts->traits);
+    return !(s->setback.now.variants & variant_bit(s, variant)) &&
+           (!variant->can_run || variant->can_run(&s->api, stage_traits(s)));
+}
+
+bool has_spare_variant(const stage *s)
+{
+    for (const clf_variant *other = s->filter->about.variants; other->name; other++)
+        if (other != s->variant && can_run(s, other))
+            return true;
+    return false;
 }
 
 static const clf_variant *default_variant(const stage *s)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import SUPPORT, apply, noise, refusal, run
+from harness import SUPPORT, apply, disguise, noise, refusal, run
 
 
 @pytest.fixture
@@ -38,3 +38,8 @@ def test_devices_are_chosen_by_index_name_or_kind():
 def test_an_unknown_device_lists_the_known_ones():
     message = refusal(noise((3, 3)), "", env={"CLFILTER_DEVICE": "abacus"})
     assert "'abacus'" in message and "0: " in message
+
+
+def test_a_device_that_is_too_old_is_named():
+    message = refusal(noise((3, 3)), "relu", env=disguise(version="OpenCL 1.1 Mesa"))
+    assert "no OpenCL device can be used" in message and "older than OpenCL 1.2" in message

@@ -1,5 +1,6 @@
 subdir('plugins')
 subdir('broken')
+subdir('saboteur')
 driver_settings = {'name_prefix': '', 'dependencies': opencl.partial_dependency(compile_args: true)}
 shared_module('broken-driver', 'broken_driver.c', kwargs: driver_settings)
-shared_module('disguise', 'disguise.c', kwargs: driver_settings, link_args: '-ldl')
+shared_module('disguise', 'disguise.c', name_prefix: '', dependencies: core_libraries)

@@ -1,0 +1,65 @@
+"""Each OpenCL call, allocation and new thread fails in turn. A sanitized build finds the leaks."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import ROOT, SUPPORT, call, disguise, noise, run
+
+SABOTEUR = SUPPORT / "saboteur"
+SCENARIOS = "first whole tiled in_place streamed frames pinned enqueued devices kept".split()
+
+
+@pytest.mark.parametrize("own_memory", [0, 1])
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_a_host_gets_its_result_or_a_message_and_can_go_on(scenario, own_memory):
+    env = disguise(own_memory=own_memory)
+    if scenario == "devices":
+        env["POCL_DEVICES"] = "pthread pthread"
+    assert int(call(SABOTEUR / "test-faults", scenario, env=env).stdout.split()[0]) > 200
+
+
+def test_every_filter_is_planned_or_refused():
+    assert int(call(SABOTEUR / "test-plan-faults").stdout.split()[0]) > 2000
+
+
+def test_no_call_escapes_the_saboteur():
+    sources = "".join(path.read_text() for path in (ROOT / "core").rglob("*.c"))
+    wrapped = (ROOT / "tests/support/saboteur/meson.build").read_text().split()
+    # This one is asked only after a failure, for the message.
+    assert set(re.findall(r"\b(cl[A-Z]\w+)\(", sources)) - {*wrapped} == {"clGetProgramBuildInfo"}
+
+
+def sabotaged(number, *words, status=0):
+    """The message, and the calls, live objects and failed call that the saboteur counted."""
+    env = {"SABOTAGE_AT": number, "SABOTAGE_TALLY": "tally"}
+    done = call(SABOTEUR / "clfilter-run", *words, env=env, status=status)
+    calls, objects, struck = Path("tally").read_text().split()
+    return done, int(calls), int(objects), struck
+
+
+def files():
+    return {path.name: path.read_bytes() for path in Path("out").iterdir()}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("extension", "png jpg exr tif ome.tif nii.gz npy pfm ppm".split())
+def test_clfilter_run_writes_its_whole_result_or_keeps_the_old_file(extension):
+    dtype = np.float32 if extension in ["exr", "pfm"] else np.uint8
+    np.save("in.npy", noise((9, 11, 3), dtype))
+    run("-i", "in.npy", "-o", f"a.{extension}")
+    Path("out").mkdir()
+    is_batch = extension == "png"
+    # Only the runs for PNG start a device, since the others would fail its calls again.
+    source, target = (f"*.{extension}", "{name}") if is_batch else (f"a.{extension}", "a")
+    words = ["-i", source, "-o", f"out/{target}.{extension}", "box radius=1" if is_batch else ""]
+    total, right = sabotaged(0, *words)[1], files()
+    first = 1 if is_batch else sabotaged(0, "--list")[1]
+    for number in range(first, total + 1):
+        Path(f"out/a.{extension}").write_text("old")
+        done, _, objects, struck = sabotaged(number, *words, status=[0, 1])
+        told = f"call {number}, {struck}: {done.stderr}"
+        assert objects == 0, told
+        assert files() == ({f"a.{extension}": b"old"} if done.returncode else right), told
+        assert not done.returncode or re.search("memory|OpenCL error|thread", done.stderr), told
