@@ -31,12 +31,15 @@ typedef uint keys, staged;
 #define LOWER(a, b)  INSTRUCTION("min.u16x2", a, b)
 #define HIGHER(a, b) INSTRUCTION("max.u16x2", a, b)
 #endif
-#elif LANES == 1
-#define LOWER  min
-#define HIGHER max
 #else
-#define LOWER(a, b)  as_uint(min(as_ushort2(a), as_ushort2(b)))
-#define HIGHER(a, b) as_uint(max(as_ushort2(a), as_ushort2(b)))
+/* Long chains of min and max crash Intel's compiler. */
+#if LANES == 1
+#define AS_LANES as_uint
+#else
+#define AS_LANES as_ushort2
+#endif
+#define LOWER(a, b)  as_uint(AS_LANES(a) < AS_LANES(b) ? AS_LANES(a) : AS_LANES(b))
+#define HIGHER(a, b) as_uint(AS_LANES(a) < AS_LANES(b) ? AS_LANES(b) : AS_LANES(a))
 #endif
 
 /* Minima use only half of NVIDIA's units, so three maxima in four are made by the multipliers, as

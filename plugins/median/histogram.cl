@@ -12,8 +12,26 @@
 typedef uchar column __attribute__((ext_vector_type(256), aligned(64)));
 typedef ushort window __attribute__((ext_vector_type(256)));
 
-#define WIDEN(counts) __builtin_convertvector(counts, window)
-#define FOLD(vector)  ((vector).lo + (vector).hi)
+#ifdef __SPIR__ /* which converts standard vectors only */
+CLF_INLINE window widen(column counts)
+{
+    const union {
+        column all;
+        uchar16 parts[16];
+    } narrow = {counts};
+    union {
+        window all;
+        ushort16 parts[16];
+    } wide;
+    CLF_UNROLL
+    for (int i = 0; i < 16; i++)
+        wide.parts[i] = convert_ushort16(narrow.parts[i]);
+    return wide.all;
+}
+#else
+#define widen(counts) __builtin_convertvector(counts, window)
+#endif
+#define FOLD(vector) ((vector).lo + (vector).hi)
 
 /* -1 in each bin that counts the sample. */
 #define BINS_OF(sample, levels) __builtin_astype((levels) >= (column)(sample), column)
@@ -70,16 +88,16 @@ CLF_INLINE void median_histograms(clf_image in, clf_image out, int mode, int out
         const int3 written = (int3)(first.x * out.channels + channel, first.y + y, first.z);
         window counts = 0;
         for (int x = 0; x < 2 * RADIUS_X; x++)
-            counts += WIDEN(columns[x]);
+            counts += widen(columns[x]);
         CLF_NO_UNROLL
         for (int x = 0; x < count; x++) {
             column passed = columns[x];
             if (x + 2 * RADIUS_X < count) {
-                counts += WIDEN(columns[x + 2 * RADIUS_X]);
+                counts += widen(columns[x + 2 * RADIUS_X]);
                 const window is_low = __builtin_astype(counts <= (window)MIDDLE, window);
                 store_key(out, written + (int3)(x * out.channels, 0, 0),
                           -sum_of(FOLD(FOLD(FOLD(FOLD(is_low))))));
-                counts -= WIDEN(passed);
+                counts -= widen(passed);
             }
             /* The window has left this column, so it can move down for the next row. */
             for (int z = 0; z < SIDE_Z; z++)

@@ -27,6 +27,7 @@ def test_a_vendors_kernel_gives_way_to_the_portable_one_and_stays_fused(failure)
     assert_rounded(result, 2 * ndimage.gaussian_filter(IMAGE.astype(float), 1, mode="mirror"))
     assert [line for line in warnings if "without" in line] == warnings[:1]
     assert "gaussian runs without its NVIDIA kernels" in warnings[0]
+    assert "gaussian+convert" in "".join(warnings)
 
 
 @pytest.mark.parametrize(

@@ -165,7 +165,6 @@ static clf_status check_all(workbench *w, bool *ran)
     const clf_status planned = replan(w, (clf_plan_options){.reference = true});
     if (planned)
         return planned == CLF_ERROR_IMAGE ? CLF_OK : planned;
-    *ran = true;
     CLF_TRY(compute_reference(w));
     for (size_t i = 0; i < w->test->tuning_count; i++) {
         w->choice = &w->test->tunings[i];
@@ -174,7 +173,8 @@ static clf_status check_all(workbench *w, bool *ran)
         if (status)
             return CLF_FAIL(w->err, status, "%s%s%s", text, *text ? ": " : "", w->err->message);
     }
-    return w->first ? CLF_OK : w->err->status;
+    *ran = w->first != NULL;
+    return *ran || w->test->has_one_variant ? CLF_OK : w->err->status;
 }
 
 clf_status check_case(const test_case *test, bool *ran, clf_error *err)

@@ -23,6 +23,7 @@ typedef struct test_case {
     const tuning *tunings;
     size_t tuning_count;
     bool is_pointwise, with_fusion;
+    bool has_one_variant; /* by the user's choice, so that it may suit no case */
 } test_case;
 
 /* case.c. Sets `*ran` unless the filter refuses this shape. */

@@ -23,14 +23,16 @@ static const char usage[] =
     "  --thorough         every example fused and in all five types, and every tunable's "
     "candidates\n"
     "  --small            only the small sizes, for a simulator\n"
-    "  --example N        only each filter's Nth example\n";
+    "  --example N        only each filter's Nth example\n"
+    "  --variant NAME     only this variant, of the filters that have it\n";
 
 typedef struct settings {
-    const char *device, *names[MAX_FILTERS];
+    const char *device, *variant, *names[MAX_FILTERS];
     size_t name_count;
     char *plugin_path;
     int64_t example;
     bool thorough, fused, small, help;
+    clf_error warning; /* the core's last */
 } settings;
 
 typedef struct tunings {
@@ -63,11 +65,13 @@ CLF_PRINTF(3, 4) static void add_tuning(tunings *list, double tolerance, const c
     list->at[list->count++].tolerance = tolerance;
 }
 
-static void list_tunings(const clf_filter *filter, bool with_tunables, tunings *list)
+static void list_tunings(const settings *s, const clf_filter *filter, bool with_tunables,
+                         tunings *list)
 {
     list->count = 0;
     for (const clf_variant *variant = filter->variants; variant->name; variant++)
-        add_tuning(list, variant->tolerance, "variant=%s", variant->name);
+        if (!s->variant || strcmp(s->variant, variant->name) == 0)
+            add_tuning(list, variant->tolerance, "variant=%s", variant->name);
     if (list->count == 0)
         add_tuning(list, 0, "%s", "");
     const size_t variants = with_tunables ? list->count : 0;
@@ -133,7 +137,7 @@ static clf_status check_example(clf_context *ctx, const settings *s, const clf_f
         const size_t turn = index * share + i;
         const clf_example *example = &filter->examples[index];
         tunings list;
-        list_tunings(filter, s->thorough && i == index % TYPE_COUNT, &list);
+        list_tunings(s, filter, s->thorough && i == index % TYPE_COUNT, &list);
         test_case test = {
             .ctx = ctx,
             .example = example,
@@ -142,6 +146,7 @@ static clf_status check_example(clf_context *ctx, const settings *s, const clf_f
                                                     : formats[turn % TYPE_COUNT].channels},
             .tunings = list.at,
             .tuning_count = list.count,
+            .has_one_variant = s->variant != NULL,
             .is_pointwise = filter->pointwise != NULL,
             .with_fusion = *count == 0 && (index == 0 || s->fused || s->thorough),
         };
@@ -153,7 +158,7 @@ static clf_status check_example(clf_context *ctx, const settings *s, const clf_f
     return CLF_OK;
 }
 
-static void check_filter(clf_context *ctx, const settings *s, const clf_filter *filter, int *passed,
+static void check_filter(clf_context *ctx, settings *s, const clf_filter *filter, int *passed,
                          int *failed)
 {
     size_t example_count = 0;
@@ -168,7 +173,13 @@ static void check_filter(clf_context *ctx, const settings *s, const clf_filter *
             continue;
         int count = 0;
         clf_error err;
-        if (check_example(ctx, s, filter, i, example_count, &count, &err)) {
+        s->warning.status = CLF_OK;
+        clf_status status = check_example(ctx, s, filter, i, example_count, &count, &err);
+        /* The core has worked around a kernel that fails. */
+        if (!status && s->warning.status)
+            status = MISMATCH(&err, "%s %s\n       %s", filter->name, filter->examples[i].args,
+                              s->warning.message);
+        if (status) {
             printf("FAILED %s\n", err.message);
             ++*failed;
         } else {
@@ -179,7 +190,7 @@ static void check_filter(clf_context *ctx, const settings *s, const clf_filter *
     }
 }
 
-static clf_status check_filters(clf_context *ctx, const settings *s, clf_error *err)
+static clf_status check_filters(clf_context *ctx, settings *s, clf_error *err)
 {
     const clf_filter *filter;
     for (size_t i = 0; i < s->name_count; i++)
@@ -203,10 +214,15 @@ static clf_status check_filters(clf_context *ctx, const settings *s, clf_error *
 static clf_status read_settings(int argc, char **argv, settings *s, clf_error *err)
 {
     static const struct option options[] = {
-        {"device", required_argument, NULL, 'd'},  {"plugin-path", required_argument, NULL, 'P'},
-        {"example", required_argument, NULL, 'e'}, {"thorough", no_argument, NULL, 't'},
-        {"fused", no_argument, NULL, 'f'},         {"small", no_argument, NULL, 's'},
-        {"help", no_argument, NULL, 'h'},          {0},
+        {"device", required_argument, NULL, 'd'},
+        {"plugin-path", required_argument, NULL, 'P'},
+        {"example", required_argument, NULL, 'e'},
+        {"thorough", no_argument, NULL, 't'},
+        {"fused", no_argument, NULL, 'f'},
+        {"small", no_argument, NULL, 's'},
+        {"variant", required_argument, NULL, 'v'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
     };
     for (;;) {
         int option;
@@ -217,6 +233,7 @@ static clf_status read_settings(int argc, char **argv, settings *s, clf_error *e
         case 'd': s->device = value; break;
         case 'P': CLF_TRY(append_path(&s->plugin_path, value, err)); break;
         case 'e': CLF_TRY(parse_count("--example", value, INT32_MAX, &s->example, err)); break;
+        case 'v': s->variant = value; break;
         case 't': s->thorough = true; break;
         case 'f': s->fused = true; break;
         case 's': s->small = true; break;
@@ -229,6 +246,12 @@ static clf_status read_settings(int argc, char **argv, settings *s, clf_error *e
     }
 }
 
+static void keep_warning(void *user, const char *message)
+{
+    print_warning(NULL, message);
+    clf_error_set(&((settings *)user)->warning, CLF_ERROR_PLUGIN, "%s", message);
+}
+
 int main(int argc, char **argv)
 {
     settings s = {0};
@@ -236,7 +259,7 @@ int main(int argc, char **argv)
     clf_error err;
     clf_status status = read_settings(argc, argv, &s, &err);
     const clf_context_options options = {
-        .device = s.device, .plugin_path = s.plugin_path, .warn = print_warning};
+        .device = s.device, .plugin_path = s.plugin_path, .warn = keep_warning, .user = &s};
     if (!status)
         status = clf_context_create(&options, &ctx, &err);
     if (!status && s.help)
