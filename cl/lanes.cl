@@ -62,13 +62,28 @@ typedef CLF_WIDE(int) clf_int_lanes;
 #define CLF_STORE_AS(type, image, index, value)                                                    \
     CLF_VSTORE(type, global, (global type *)(image).data + (index), CLF_CONVERT(type, value))
 
+/* PoCL's vload_halfn and vstore_halfn take a whole vector's alignment for granted. */
+CLF_INLINE clf_lanes clf_load_halves(global ushort *from)
+{
+    const CLF_WIDE(ushort) bits = CLF_VLOAD(ushort, global, from);
+    return CLF_WIDE(vload_half)(0, (const half *)&bits);
+}
+
+/* The default rounding is to nearest even. */
+CLF_INLINE void clf_store_halves(global ushort *to, clf_lanes value)
+{
+    CLF_WIDE(ushort) bits;
+    CLF_WIDE(vstore_half)(value, 0, (half *)&bits);
+    CLF_VSTORE(ushort, global, to, bits);
+}
+
 CLF_INLINE clf_lanes clf_load_vector(clf_image image, long index)
 {
     switch (image.stored_type) {
     case CLF_U8: return CLF_LOAD_AS(uchar, image, index);
     case CLF_U16: return CLF_LOAD_AS(ushort, image, index);
     case CLF_I16: return CLF_LOAD_AS(short, image, index);
-    case CLF_F16: return CLF_WIDE(vload_half)(0, (global half *)image.data + index);
+    case CLF_F16: return clf_load_halves((global ushort *)image.data + index);
     default: return CLF_LOAD_AS(float, image, index);
     }
 }
@@ -92,8 +107,7 @@ CLF_INLINE void clf_store_vector(clf_image image, long index, clf_lanes value)
     case CLF_I16:
         CLF_STORE_AS(short, image, index, clf_round_lanes(value, SHRT_MIN, SHRT_MAX));
         break;
-    /* The default rounding of vstore_half is to nearest even. */
-    case CLF_F16: CLF_WIDE(vstore_half)(value, 0, (global half *)image.data + index); break;
+    case CLF_F16: clf_store_halves((global ushort *)image.data + index, value); break;
     default: CLF_STORE_AS(float, image, index, value);
     }
 }

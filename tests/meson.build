@@ -12,6 +12,8 @@ executable(
   'core/api_long_work.c',
   'core/api_main.c',
   'core/api_plans.c',
+  'core/api_threads.c',
   dependencies: [clfilter_io, cmocka, math, opencl, dependency('threads')],
 )
+executable('test-random-pipelines', 'core/random_pipelines.c', dependencies: tool_parts)
 test('all', find_program('../tools/test.sh'), env: {'CLFILTER_BUILD': meson.project_build_root()}, timeout: 0)

@@ -37,6 +37,7 @@ clfilter_check = executable(
   'clfilter-check',
   'check/case.c',
   'check/guarded.c',
+  'check/huge.c',
   'check/main.c',
   dependencies: tool_parts,
   kwargs: installed_tool,

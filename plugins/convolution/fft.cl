@@ -18,6 +18,13 @@
 #define LEAST_SHARE 0x1p-8f
 #define MOST_TO_FIT 0x1p100f
 
+/* PoCL 7 would repeat a plain load after the next barriers, when the tile holds something else. */
+#if CLF_CPU
+typedef volatile float4 quad;
+#else
+typedef float4 quad;
+#endif
+
 /* One part of a transformed line goes to local memory, and one row of all the lines comes back. */
 CLF_INLINE void transpose(float *part, local float *tile)
 {
@@ -29,7 +36,7 @@ CLF_INLINE void transpose(float *part, local float *tile)
     barrier(CLK_LOCAL_MEM_FENCE);
     CLF_UNROLL
     for (int i = 0; i < SIDE; i += 4) {
-        const float4 four = ((local const float4 *)tile)[(item * PITCH + i) / 4];
+        const float4 four = ((local const quad *)tile)[(item * PITCH + i) / 4];
         part[i] = four.x;
         part[i + 1] = four.y;
         part[i + 2] = four.z;

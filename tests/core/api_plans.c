@@ -1,7 +1,6 @@
 /* Graphs and plans: typed calls, reuse, callbacks and threads. */
 #include "api.h"
 
-#include <pthread.h>
 #include <string.h>
 
 static void typed_calls_build_branches(void **state)
@@ -116,35 +115,6 @@ static void a_mistake_in_text_is_located(void **state)
     assert_int_equal(err.text_length, strlen("gausian"));
 }
 
-typedef struct worker {
-    pthread_t thread;
-    clf_context *ctx;
-    float samples[PIXELS];
-    int rolls;
-} worker;
-
-static void *keep_rolling(void *user)
-{
-    worker *w = user;
-    clf_image image = ramp(w->samples);
-    for (int i = 0; i < w->rolls; i++)
-        clf_apply(w->ctx, ROLL, &image, &image, NULL);
-    return NULL;
-}
-
-static void threads_share_a_context(void **state)
-{
-    static worker workers[4];
-    for (int i = 0; i < 4; i++) {
-        workers[i] = (worker){.ctx = *state, .rolls = 20 + i};
-        assert_false(pthread_create(&workers[i].thread, NULL, keep_rolling, &workers[i]));
-    }
-    for (int i = 0; i < 4; i++) {
-        pthread_join(workers[i].thread, NULL);
-        assert_rolled(workers[i].samples, workers[i].rolls);
-    }
-}
-
 int run_plan_tests(CMFixtureFunction setup, CMFixtureFunction teardown)
 {
     const struct CMUnitTest plans[] = {
@@ -153,7 +123,6 @@ int run_plan_tests(CMFixtureFunction setup, CMFixtureFunction teardown)
         cmocka_unit_test(a_chain_reuses_two_buffers_and_transfers_at_its_ends),
         cmocka_unit_test(a_cancelled_plan_runs_again),
         cmocka_unit_test(a_mistake_in_text_is_located),
-        cmocka_unit_test(threads_share_a_context),
     };
     return cmocka_run_group_tests(plans, setup, teardown);
 }

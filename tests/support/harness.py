@@ -1,5 +1,6 @@
 """Runs the built programs, and finds the test data."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -37,6 +38,15 @@ def call(*words, status=0, env=None, **options):
 
 def run(*words, **options):
     return call(RUN, *words, **options)
+
+
+def examples():
+    """Parameters with each filter's name and the number of each of its examples."""
+    return [
+        pytest.param(about["name"], number, id=f"{about['name']} {args}")
+        for about in json.loads(run("--list", "--json").stdout)
+        for number, args in enumerate(about["examples"], 1)
+    ]
 
 
 def apply(image, pipeline, *words, env=None, **sides):

@@ -1,17 +1,10 @@
-import json
-
 import pytest
-from harness import CHECK, SUPPORT, call, run
+from harness import CHECK, SUPPORT, call, examples
 
-EXAMPLES = [
-    pytest.param(about["name"], number, id=f"{about['name']} {args}")
-    for about in json.loads(run("--list", "--json").stdout)
-    for number, args in enumerate(about["examples"], 1)
-]
 FAULTY = ["--plugin-path", SUPPORT / "plugins", "faulty"]
 
 
-@pytest.mark.parametrize("name, number", EXAMPLES)
+@pytest.mark.parametrize("name, number", examples())
 def test_every_filter_passes(name, number):
     assert "1 passed, 0 failed" in call(CHECK, name, "--example", number).stdout
 

@@ -29,6 +29,11 @@ typedef struct test_case {
 /* case.c. Sets `*ran` unless the filter refuses this shape. */
 clf_status check_case(const test_case *test, bool *ran, clf_error *err);
 
+/* huge.c. It takes the first example that suits the choice, and sets `*ran` if there is one. */
+clf_status huge_noise(clf_image *noise, clf_error *err);
+clf_status check_huge(clf_context *ctx, const clf_filter *filter, const tuning *choice,
+                      const clf_image *noise, bool *ran, clf_error *err);
+
 /* guarded.c: runs a plan on device buffers in which poison surrounds every row. */
 clf_status run_guarded(clf_context *ctx, clf_plan *plan, const clf_image *const *inputs,
                        size_t input_count, const clf_image *output, clf_error *err);

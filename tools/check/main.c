@@ -23,6 +23,7 @@ static const char usage[] =
     "  --thorough         every example fused and in all five types, and every tunable's "
     "candidates\n"
     "  --small            only the small sizes, for a simulator\n"
+    "  --huge             instead, each variant once on over 2^31 samples, in about 20 GB\n"
     "  --example N        only each filter's Nth example\n"
     "  --variant NAME     only this variant, of the filters that have it\n";
 
@@ -31,7 +32,8 @@ typedef struct settings {
     size_t name_count;
     char *plugin_path;
     int64_t example;
-    bool thorough, fused, small, help;
+    bool thorough, fused, small, huge, help;
+    clf_image noise;   /* for huge images */
     clf_error warning; /* the core's last */
 } settings;
 
@@ -158,6 +160,24 @@ static clf_status check_example(clf_context *ctx, const settings *s, const clf_f
     return CLF_OK;
 }
 
+static void check_variants_on_huge_images(clf_context *ctx, const settings *s,
+                                          const clf_filter *filter, int *passed, int *failed)
+{
+    tunings list;
+    list_tunings(s, filter, false, &list);
+    for (size_t i = 0; i < list.count; i++) {
+        bool ran;
+        clf_error err;
+        if (check_huge(ctx, filter, &list.at[i], &s->noise, &ran, &err)) {
+            printf("FAILED %s\n", err.message);
+            ++*failed;
+        } else {
+            *passed += ran;
+        }
+        fflush(stdout);
+    }
+}
+
 static void check_filter(clf_context *ctx, settings *s, const clf_filter *filter, int *passed,
                          int *failed)
 {
@@ -168,7 +188,9 @@ static void check_filter(clf_context *ctx, settings *s, const clf_filter *filter
         printf("FAILED %s\n       its descriptor has no examples\n", filter->name);
         ++*failed;
     }
-    for (size_t i = 0; i < example_count; i++) {
+    if (s->huge)
+        check_variants_on_huge_images(ctx, s, filter, passed, failed);
+    for (size_t i = 0; i < example_count && !s->huge; i++) {
         if (s->example && s->example != (int64_t)i + 1)
             continue;
         int count = 0;
@@ -199,6 +221,8 @@ static clf_status check_filters(clf_context *ctx, settings *s, clf_error *err)
     CLF_TRY(clf_context_device(ctx, &device, err));
     printf("device: %s\n", device->name);
 
+    if (s->huge)
+        CLF_TRY(huge_noise(&s->noise, err));
     int passed = 0, failed = 0;
     for (size_t i = 0; i < s->name_count; i++) {
         CLF_TRY(clf_filter_find(ctx, s->names[i], &filter, err));
@@ -214,15 +238,11 @@ static clf_status check_filters(clf_context *ctx, settings *s, clf_error *err)
 static clf_status read_settings(int argc, char **argv, settings *s, clf_error *err)
 {
     static const struct option options[] = {
-        {"device", required_argument, NULL, 'd'},
-        {"plugin-path", required_argument, NULL, 'P'},
-        {"example", required_argument, NULL, 'e'},
-        {"thorough", no_argument, NULL, 't'},
-        {"fused", no_argument, NULL, 'f'},
-        {"small", no_argument, NULL, 's'},
-        {"variant", required_argument, NULL, 'v'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"device", required_argument, NULL, 'd'},  {"plugin-path", required_argument, NULL, 'P'},
+        {"example", required_argument, NULL, 'e'}, {"thorough", no_argument, NULL, 't'},
+        {"fused", no_argument, NULL, 'f'},         {"small", no_argument, NULL, 's'},
+        {"variant", required_argument, NULL, 'v'}, {"huge", no_argument, NULL, 'H'},
+        {"help", no_argument, NULL, 'h'},          {0},
     };
     for (;;) {
         int option;
@@ -237,6 +257,7 @@ static clf_status read_settings(int argc, char **argv, settings *s, clf_error *e
         case 't': s->thorough = true; break;
         case 'f': s->fused = true; break;
         case 's': s->small = true; break;
+        case 'H': s->huge = true; break;
         case 'h': s->help = true; break;
         default:
             if (s->name_count == MAX_FILTERS)
@@ -267,6 +288,7 @@ int main(int argc, char **argv)
     else if (!status)
         status = check_filters(ctx, &s, &err);
     clf_context_destroy(&ctx);
+    clf_image_free(&s.noise);
     free(s.plugin_path);
     return finish(status, &err);
 }

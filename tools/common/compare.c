@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 static size_t sample_count(const clf_image *image)
 {
@@ -59,10 +60,22 @@ static bool agrees(double actual, double expected, clf_type type, allowance allo
     return fabs(actual - expected) <= allowed.absolute + allowed.roundings * rounding;
 }
 
+/* The first sample from `index` on that may differ. Equal bits are passed over quickly. */
+static size_t next_suspect(const clf_image *a, const clf_image *b, size_t index, size_t count)
+{
+    const size_t size = clf_type_size(a->type);
+    for (size_t run = 4096; a->type == b->type && run; run /= 64)
+        while (index + run <= count &&
+               !memcmp((char *)a->data + index * size, (char *)b->data + index * size, run * size))
+            index += run;
+    return index;
+}
+
 clf_status compare(const clf_image *actual, const clf_image *expected, const clf_box *box,
                    allowance allowed, const char *what, clf_error *err)
 {
-    for (size_t i = 0, count = sample_count(actual); i < count; i++) {
+    const size_t count = sample_count(actual);
+    for (size_t i = 0; (i = next_suspect(actual, expected, i, count)) < count; i++) {
         const double got = sample_at(actual, i), wanted = sample_at(expected, i);
         if (agrees(got, wanted, actual->type, allowed) || (box && !box_holds(box, actual, i)))
             continue;

@@ -1,0 +1,11 @@
+import pytest
+from harness import BUILD, call, disguise
+
+LONG = [pytest.param(seed, marks=pytest.mark.long) for seed in range(8, 64, 4)]
+
+
+@pytest.mark.parametrize("seed", [0, 4, *LONG])
+def test_whole_tiled_fused_and_reference_agree(seed):
+    env = disguise(small_gpu=256) | {"CLFILTER_DEVICE": "0"} if seed % 8 else {}
+    lines = call(BUILD / "tests/test-random-pipelines", seed, 4, env=env).stdout.splitlines()
+    assert [line.split()[0] for line in lines] == ["ok"] * 4
