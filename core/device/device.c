@@ -95,18 +95,9 @@ void device_close(device *dev)
     pthread_mutex_destroy(&dev->lock);
 }
 
-/* After a failure the queue may still be at work on the host's memory, so it is asked again. */
-cl_int queue_finish(cl_command_queue queue)
-{
-    const cl_int code = clFinish(queue);
-    if (code != CL_SUCCESS)
-        clFinish(queue);
-    return code;
-}
-
 clf_status device_finish(device *dev, clf_error *err)
 {
-    return opencl_check(queue_finish(dev->queue), "waiting for the device", err);
+    return opencl_check(conveyor_drain(&dev->belt), "waiting for the device", err);
 }
 
 clf_status device_await(device *dev, cl_uint count, const cl_event *events, clf_error *err)

@@ -99,7 +99,6 @@ clf_status opencl_check(cl_int code, const char *action, clf_error *err);
 clf_status device_open(device *dev, const device_facts *facts, cl_command_queue queue,
                        const char *cache_folder, clf_error *err);
 void device_close(device *dev);
-cl_int queue_finish(cl_command_queue queue);
 clf_status device_finish(device *dev, clf_error *err);
 /* Later work waits for the events; `done`, unless NULL, follows earlier work. No lock is needed. */
 clf_status device_await(device *dev, cl_uint count, const cl_event *events, clf_error *err);
@@ -183,6 +182,8 @@ clf_status conveyor_download(conveyor *belt, const placement *from, const clf_im
                              clf_error *err);
 /* Gives it a queue of its own, unless it has one. */
 clf_status conveyor_open(device *dev, conveyor *belt, clf_error *err);
+/* Both wait for the queue, and learn how its transfers ended. */
+cl_int conveyor_drain(conveyor *belt);
 clf_status conveyor_finish(conveyor *belt, clf_error *err);
 void conveyor_close(conveyor *belt);
 

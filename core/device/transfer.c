@@ -51,16 +51,41 @@ static chunk chunk_at(const courier *c, int64_t index)
     return (chunk){&c->stagings[index % 2], first, clf_max(0, clf_min(most, c->end - first))};
 }
 
+/* Waits for a command, if there is one, and releases it. A driver that allocates on first use tells
+ * only here that it had no room. */
+static cl_int outcome_of(cl_event *command)
+{
+    if (!*command)
+        return CL_SUCCESS;
+    cl_int code = clWaitForEvents(1, command), status = CL_COMPLETE;
+    if (code == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+        clGetEventInfo(*command, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
+    clReleaseEvent(*command);
+    *command = NULL;
+    return status < 0 ? status : code;
+}
+
+static void keep_first(cl_int *code, cl_int later)
+{
+    *code = *code ? *code : later;
+}
+
 /* False once anything has failed. */
 static bool await(courier *c, staging *stage)
 {
-    if (stage->busy) {
-        const cl_int code = clWaitForEvents(1, &stage->busy);
-        c->code = c->code ? c->code : code;
-        clReleaseEvent(stage->busy);
-        stage->busy = NULL;
-    }
+    keep_first(&c->code, outcome_of(&stage->busy));
     return c->code == CL_SUCCESS;
+}
+
+cl_int conveyor_drain(conveyor *belt)
+{
+    cl_int code = clFinish(belt->queue);
+    /* The queue may then still be at work on the host's memory. */
+    if (code != CL_SUCCESS)
+        clFinish(belt->queue);
+    for (int i = 0; i < 2 * MAX_TRANSFER_THREADS; i++)
+        keep_first(&code, outcome_of(&belt->stagings[i / 2][i % 2].busy));
+    return code;
 }
 
 static void send(courier *c, chunk part)
@@ -116,20 +141,23 @@ static clf_status transfer_directly(conveyor *belt, const clf_image *image, cons
     const size_t sample = clf_type_size(image->type), row = (size_t)place->row_pitch * sample;
     const size_t region[] = {row, (size_t)box->extent[CLF_Y], 1}, none[3] = {0};
     cl_int code = CL_SUCCESS;
+    cl_event first = NULL;
     for (int64_t z = 0; code == CL_SUCCESS && z < box->extent[CLF_Z]; z++) {
         char *host = (char *)image->data + box->origin[CLF_X] * image->x_stride +
                      box->origin[CLF_Y] * image->y_stride +
                      (box->origin[CLF_Z] + z) * image->z_stride;
         const size_t offset = (size_t)(place->offset + z * place->slice_pitch) * sample;
         const size_t origin[] = {offset % row, offset / row, 0}, pitch = (size_t)image->y_stride;
-        code = to_device
-                   ? clEnqueueWriteBufferRect(belt->queue, place->memory, CL_FALSE, origin, none,
-                                              region, row, 0, pitch, 0, host, 0, NULL, NULL)
-                   : clEnqueueReadBufferRect(belt->queue, place->memory, CL_FALSE, origin, none,
-                                             region, row, 0, pitch, 0, host, 0, NULL, NULL);
+        code = to_device ? clEnqueueWriteBufferRect(belt->queue, place->memory, CL_FALSE, origin,
+                                                    none, region, row, 0, pitch, 0, host, 0, NULL,
+                                                    z ? NULL : &first)
+                         : clEnqueueReadBufferRect(belt->queue, place->memory, CL_FALSE, origin,
+                                                   none, region, row, 0, pitch, 0, host, 0, NULL,
+                                                   z ? NULL : &first);
     }
-    const cl_int waited = queue_finish(belt->queue);
-    return opencl_check(code ? code : waited, "transferring an image", err);
+    keep_first(&code, conveyor_drain(belt));
+    keep_first(&code, outcome_of(&first));
+    return opencl_check(code, "transferring an image", err);
 }
 
 static clf_status transfer(conveyor *belt, const clf_image *image, const placement *place,
@@ -160,8 +188,10 @@ static clf_status transfer(conveyor *belt, const clf_image *image, const placeme
     for (int64_t i = 0; i < count; i++) {
         if (started[i])
             pthread_join(couriers[i].thread, NULL);
-        code = code ? code : couriers[i].code;
+        keep_first(&code, couriers[i].code);
     }
+    if (code != CL_SUCCESS) /* so that the next transfer does not inherit the failure */
+        conveyor_drain(belt);
     return opencl_check(code, "transferring an image", err);
 }
 
@@ -187,20 +217,16 @@ clf_status conveyor_open(device *dev, conveyor *belt, clf_error *err)
 
 clf_status conveyor_finish(conveyor *belt, clf_error *err)
 {
-    return opencl_check(queue_finish(belt->queue), "waiting for a transfer", err);
+    return opencl_check(conveyor_drain(belt), "waiting for a transfer", err);
 }
 
 void conveyor_close(conveyor *belt)
 {
     if (!belt->queue)
         return;
-    for (int i = 0; i < 2 * MAX_TRANSFER_THREADS; i++) {
-        staging *stage = &belt->stagings[i / 2][i % 2];
-        if (stage->busy)
-            clReleaseEvent(stage->busy);
-        pinned_release(belt->queue, &stage->block);
-    }
-    queue_finish(belt->queue);
+    for (int i = 0; i < 2 * MAX_TRANSFER_THREADS; i++)
+        pinned_release(belt->queue, &belt->stagings[i / 2][i % 2].block);
+    conveyor_drain(belt);
     clReleaseCommandQueue(belt->queue);
 }
 

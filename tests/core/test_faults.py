@@ -27,8 +27,8 @@ def test_every_filter_is_planned_or_refused():
 def test_no_call_escapes_the_saboteur():
     sources = "".join(path.read_text() for path in (ROOT / "core").rglob("*.c"))
     wrapped = (ROOT / "tests/support/saboteur/meson.build").read_text().split()
-    # This one is asked only after a failure, for the message.
-    assert set(re.findall(r"\b(cl[A-Z]\w+)\(", sources)) - {*wrapped} == {"clGetProgramBuildInfo"}
+    after_failures = {"clGetEventInfo", "clGetProgramBuildInfo"}
+    assert set(re.findall(r"\b(cl[A-Z]\w+)\(", sources)) - {*wrapped} == after_failures
 
 
 def sabotaged(number, *words, status=0):

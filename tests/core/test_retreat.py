@@ -64,6 +64,14 @@ def test_a_device_that_runs_out_of_memory_gets_smaller_tiles(shape, own_memory):
     assert len(warnings) == 1 and "tiles are made smaller" in warnings[0]
 
 
+@pytest.mark.parametrize("number", [1, 3])
+def test_an_upload_that_fails_late_is_not_overlooked(number):
+    image, env = noise((1200, 1100)), disguise(own_memory=1, loses_upload=number)
+    result, warnings = result_and_warnings(image, "convert scale=2", env=env)
+    assert_array_equal(result, 2 * image)
+    assert "tiles are made smaller" in warnings[0]
+
+
 def test_a_device_with_no_memory_left_is_named_as_that():
     env = disguise(own_memory=1, free_memory=1000)
     assert "the device is out of memory" in refusal(noise((900, 900)), "box radius=1", env=env)

@@ -3,6 +3,7 @@
  *   DISGUISE_SMALL_GPU=N       a GPU with groups of N, and the least that OpenCL or phones give
  *   DISGUISE_NVIDIA=1 or 0     a GPU of that maker, or one that does not say who made it
  *   DISGUISE_FREE_MEMORY=N     other programs leave it only N bytes
+ *   DISGUISE_LOSES_UPLOAD=N    the Nth upload finds no room, and says so only in its event
  *   DISGUISE_FAILS_TO_BUILD=T  a program whose source holds T does not compile
  *   DISGUISE_FAILS_TO_LAUNCH=T or does not start
  *
@@ -111,6 +112,20 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void 
         clSetMemObjectDestructorCallback(memory, give_back, bytes);
     }
     return memory;
+}
+
+cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem memory, cl_bool blocks, size_t offset,
+                            size_t size, const void *host, cl_uint wait_count,
+                            const cl_event *wait_list, cl_event *event)
+{
+    REAL(clEnqueueWriteBuffer);
+    static _Atomic size_t uploads;
+    if (!event || ++uploads != number("DISGUISE_LOSES_UPLOAD"))
+        return real(queue, memory, blocks, offset, size, host, wait_count, wait_list, event);
+    cl_context context;
+    clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL);
+    *event = clCreateUserEvent(context, NULL);
+    return clSetUserEventStatus(*event, CL_MEM_OBJECT_ALLOCATION_FAILURE);
 }
 
 static bool source_holds(cl_program program, const char *variable)

@@ -23,6 +23,7 @@ static const char usage[] =
     "  --thorough         every example fused and in all five types, and every tunable's "
     "candidates\n"
     "  --small            only the small sizes, for a simulator\n"
+    "  --tiny             only one tiny size and one type, for a network on a simulator\n"
     "  --huge             instead, each variant once on over 2^31 samples, in about 20 GB\n"
     "  --example N        only each filter's Nth example\n"
     "  --variant NAME     only this variant, of the filters that have it\n";
@@ -32,7 +33,7 @@ typedef struct settings {
     size_t name_count;
     char *plugin_path;
     int64_t example;
-    bool thorough, fused, small, huge, help;
+    bool thorough, fused, small, tiny, huge, help;
     clf_image noise;   /* for huge images */
     clf_error warning; /* the core's last */
 } settings;
@@ -95,18 +96,19 @@ static bool takes_border(const clf_filter *filter, const clf_example *example)
 }
 
 /* Runs one example in one format, at each size. Adds the cases that ran to `*count`. */
-static clf_status check_format(test_case *test, const clf_filter *filter, size_t turn, bool small,
-                               int *count, clf_error *err)
+static clf_status check_format(test_case *test, const clf_filter *filter, size_t turn,
+                               const settings *s, int *count, clf_error *err)
 {
     const size_t border_count = takes_border(filter, test->example) ? CLF_COUNT(borders) : 0;
     for (size_t i = 0; i < CLF_COUNT(sizes); i++) {
         const bool is_small = clf_volume(sizes[i]) <= SMALL_SAMPLES;
-        if ((sizes[i][CLF_Z] > 1) != (test->example->rank == 3) || (small && !is_small))
+        if ((sizes[i][CLF_Z] > 1) != (test->example->rank == 3) || (s->small && !is_small) ||
+            (s->tiny && (i == 0 || *count)))
             continue;
         test->shape.width = sizes[i][CLF_X];
         test->shape.height = sizes[i][CLF_Y];
         test->shape.depth = sizes[i][CLF_Z];
-        const size_t tries = border_count && is_small && !small ? border_count : 1;
+        const size_t tries = border_count && is_small && !s->small ? border_count : 1;
         for (size_t k = 0; k < tries; k++) {
             char *pipeline;
             if (asprintf(&pipeline, "%s %s%s%s", filter->name, test->example->args,
@@ -150,9 +152,9 @@ static clf_status check_example(clf_context *ctx, const settings *s, const clf_f
             .tuning_count = list.count,
             .has_one_variant = s->variant != NULL,
             .is_pointwise = filter->pointwise != NULL,
-            .with_fusion = *count == 0 && (index == 0 || s->fused || s->thorough),
+            .with_fusion = *count == 0 && ((index == 0 && !s->tiny) || s->fused || s->thorough),
         };
-        CLF_TRY(check_format(&test, filter, turn + index, s->small, count, err));
+        CLF_TRY(check_format(&test, filter, turn + index, s, count, err));
     }
     if (*count == 0)
         return MISMATCH(err, "%s %s\n       it refuses every test image, the last because: %s",
@@ -238,11 +240,17 @@ static clf_status check_filters(clf_context *ctx, settings *s, clf_error *err)
 static clf_status read_settings(int argc, char **argv, settings *s, clf_error *err)
 {
     static const struct option options[] = {
-        {"device", required_argument, NULL, 'd'},  {"plugin-path", required_argument, NULL, 'P'},
-        {"example", required_argument, NULL, 'e'}, {"thorough", no_argument, NULL, 't'},
-        {"fused", no_argument, NULL, 'f'},         {"small", no_argument, NULL, 's'},
-        {"variant", required_argument, NULL, 'v'}, {"huge", no_argument, NULL, 'H'},
-        {"help", no_argument, NULL, 'h'},          {0},
+        {"device", required_argument, NULL, 'd'},
+        {"plugin-path", required_argument, NULL, 'P'},
+        {"example", required_argument, NULL, 'e'},
+        {"thorough", no_argument, NULL, 't'},
+        {"fused", no_argument, NULL, 'f'},
+        {"small", no_argument, NULL, 's'},
+        {"variant", required_argument, NULL, 'v'},
+        {"huge", no_argument, NULL, 'H'},
+        {"tiny", no_argument, NULL, 'T'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
     };
     for (;;) {
         int option;
@@ -257,6 +265,7 @@ static clf_status read_settings(int argc, char **argv, settings *s, clf_error *e
         case 't': s->thorough = true; break;
         case 'f': s->fused = true; break;
         case 's': s->small = true; break;
+        case 'T': s->tiny = s->small = true; break;
         case 'H': s->huge = true; break;
         case 'h': s->help = true; break;
         default:
