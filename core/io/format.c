@@ -4,19 +4,39 @@
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 /* In the order in which they are recognised: a CR2 also starts like a TIFF. */
 const file_format *const formats[] = {
     &png_format,    &jpeg_format, &pfm_format,   &pnm_format, &npy_format, &exr_format,
     &camera_format, &tiff_format, &nifti_format, &raw_format, NULL};
 
+clf_file_options copy_options(const clf_file_options *given)
+{
+    clf_file_options options = {0};
+    if (given) {
+        const size_t first_release = offsetof(clf_file_options, quality) + sizeof given->quality;
+        const size_t size = given->size ? given->size : first_release;
+        memcpy(&options, given, size < sizeof options ? size : sizeof options);
+    }
+    options.size = sizeof options;
+    return options;
+}
+
+/* Not strcasecmp: in a Turkish locale, I is not the capital of i. */
+static bool spells(const char *text, const char *lower_case)
+{
+    for (; *lower_case; text++, lower_case++)
+        if ((*text >= 'A' && *text <= 'Z' ? *text - 'A' + 'a' : *text) != *lower_case)
+            return false;
+    return !*text;
+}
+
 const file_format *format_named_by(const char *path, const char **extension)
 {
     for (const file_format *const *candidate = formats; *candidate; candidate++)
         for (const char *const *known = (*candidate)->extensions; (*extension = *known); known++)
             for (const char *dot = strchr(path, '.'); dot; dot = strchr(dot + 1, '.'))
-                if (strcasecmp(dot + 1, *known) == 0)
+                if (spells(dot + 1, *known))
                     return *candidate;
     return NULL;
 }

@@ -77,13 +77,15 @@ struct clf_writer {
     const file_format *format;
     const char *extension;
     int quality;
-    char *path, *target,
-        *draft; /* as given; with links followed, or NULL for a pipe; the temporary file */
+    char *path;            /* as given */
+    char *target, *folder; /* with links followed; NULL for a pipe */
+    char *draft;           /* the name of the unfinished file, if it has one */
+    int descriptor;        /* of that file, or -1 */
     FILE *file;
     clf_image shape;
     int64_t frames, frames_written;
     void *state;
-    bool streams, has_failed;
+    bool streams, has_failed, is_ready;
     int64_t layers_written; /* of the current frame */
     char *held;             /* those, if the format does not stream */
     pthread_mutex_t draft_lock;
@@ -111,12 +113,27 @@ static inline clf_status name_the_file(clf_status status, const char *path, clf_
     return status;
 }
 
+/* draft.c. All but draft_check_target and draft_close need `draft_lock`. */
+clf_status draft_check_target(clf_writer *writer, clf_error *err);
+clf_status draft_open(clf_writer *writer, clf_error *err);
+clf_status draft_close(clf_writer *writer, clf_error *err);
+clf_status draft_publish(clf_writer *writer, clf_error *err);
+void draft_remove(clf_writer *writer);
+
 /* pipe.c */
+typedef struct file_alias {
+    char path[32];
+} file_alias;
+
+/* A path to an open file, which need have no name. */
+file_alias alias_of(int descriptor);
 bool names_pipe(const char *path);
 clf_status spool_create(FILE **spool, clf_error *err);
 clf_status spool_copy(FILE *from, FILE *to, clf_error *err);
 
 /* format.c */
+/* The caller's options, which another release's header may have made shorter or longer. */
+clf_file_options copy_options(const clf_file_options *given);
 /* The format whose extension ends `path`, or NULL. */
 const file_format *format_named_by(const char *path, const char **extension);
 clf_status format_check_built(const file_format *format, clf_error *err);

@@ -13,6 +13,7 @@ libclfilter_io = shared_library(
   'axes.c',
   'camera_format.c',
   libraw.found() ? ['camera_container.c', 'camera_metadata.c', 'camera_read.c'] : [],
+  'draft.c',
   'element.c',
   'exr.c',
   has_exr ? ['exr_channels.cpp', 'exr_read.cpp', 'exr_write.cpp'] : [],

@@ -10,6 +10,13 @@
 
 enum { CHUNK_BYTES = 1 << 16 };
 
+file_alias alias_of(int descriptor)
+{
+    file_alias alias;
+    snprintf(alias.path, sizeof alias.path, "/proc/self/fd/%d", descriptor);
+    return alias;
+}
+
 bool names_pipe(const char *path)
 {
     return strcmp(path, "-") == 0 || (strncmp(path, "-.", 2) == 0 && !strchr(path, '/'));

@@ -66,7 +66,7 @@ static clf_status recognise(clf_reader *reader, clf_error *err)
 {
     char head[SIGNATURE_BYTES] = {0};
     if (fread(head, 1, sizeof head, reader->file) == 0)
-        return BAD_FILE(err, "the file is empty");
+        return BAD_FILE(err, "%s", ferror(reader->file) ? strerror(errno) : "the file is empty");
     reader->format = format_of(reader, head);
     rewind(reader->file);
     if (!reader->format)
@@ -84,9 +84,7 @@ static clf_status locate(clf_reader *reader, clf_error *err)
         CLF_TRY(spool_copy(stdin, reader->file, err));
         rewind(reader->file);
     }
-    char alias[32];
-    snprintf(alias, sizeof alias, "/proc/self/fd/%d", is_pipe ? fileno(reader->file) : 0);
-    reader->location = strdup(is_pipe ? alias : reader->path);
+    reader->location = strdup(is_pipe ? alias_of(fileno(reader->file)).path : reader->path);
     return reader->location ? CLF_OK : OUT_OF_MEMORY(err);
 }
 
@@ -118,8 +116,7 @@ clf_status clf_reader_create(const char *path, const clf_file_options *options, 
     clf_reader *made = *reader = calloc(1, sizeof *made);
     if (!made)
         return OUT_OF_MEMORY(err);
-    if (options)
-        made->options = *options;
+    made->options = copy_options(options);
     made->path = strdup(path);
     made->shape = (clf_image){
         .size = sizeof made->shape, .width = 1, .height = 1, .depth = 1, .channels = 1, .rank = 2};

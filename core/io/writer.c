@@ -1,15 +1,14 @@
-/* Writes frames to a temporary file beside the target, and renames it once it is whole. */
+/* Checks what a format can hold, and passes it the frames in order, whole or by slabs. */
 #include "format.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-enum { DRAFT_ATTEMPTS = 1000 };
+#define ABANDONED(err) CLF_FAIL(err, CLF_ERROR_CANCELLED, "the file was abandoned")
+
 enum { ICC_HEADER_BYTES = 128, ICC_SPACE_OFFSET = 16 };
 
 clf_status writer_check_flat(const clf_writer *writer, clf_error *err)
@@ -42,29 +41,6 @@ const void *writer_profile(const clf_writer *writer, int colours, size_t *bytes)
     return suits ? profile : NULL;
 }
 
-static clf_status check_target(clf_writer *writer, clf_error *err)
-{
-    /* Renaming onto a link would replace the link, not the file. */
-    writer->target = realpath(writer->path, NULL);
-    struct stat status;
-    if (writer->target && stat(writer->target, &status) == 0 && !S_ISREG(status.st_mode))
-        return BAD_FILE(err, "this exists and is not a regular file");
-    if (writer->target && access(writer->target, W_OK))
-        return BAD_FILE(err, "%s", strerror(errno));
-    if (!writer->target)
-        writer->target = strdup(writer->path);
-    char *copy = writer->target ? strdup(writer->target) : NULL;
-    if (!copy)
-        return OUT_OF_MEMORY(err);
-    const char *folder = dirname(copy);
-    const clf_status result =
-        access(folder, W_OK | X_OK)
-            ? BAD_FILE(err, "cannot write in the folder %s: %s", folder, strerror(errno))
-            : CLF_OK;
-    free(copy);
-    return result;
-}
-
 static clf_status prepare(clf_writer *writer, const clf_image *shape, clf_error *err)
 {
     writer->format = format_named_by(writer->path, &writer->extension);
@@ -82,7 +58,7 @@ static clf_status prepare(clf_writer *writer, const clf_image *shape, clf_error 
         return CLF_FAIL(err, CLF_ERROR_USAGE, "the quality is from 1 to %d, not %d",
                         CLF_BEST_QUALITY, writer->quality);
     CLF_TRY(writer->format->check(writer, err));
-    return names_pipe(writer->path) ? CLF_OK : check_target(writer, err);
+    return names_pipe(writer->path) ? CLF_OK : draft_check_target(writer, err);
 }
 
 clf_status clf_writer_create(const char *path, const clf_file_options *options,
@@ -94,7 +70,8 @@ clf_status clf_writer_create(const char *path, const clf_file_options *options,
         return OUT_OF_MEMORY(err);
     made->path = strdup(path);
     made->frames = frames;
-    made->quality = options ? options->quality : 0;
+    made->descriptor = -1;
+    made->quality = copy_options(options).quality;
     pthread_mutex_init(&made->draft_lock, NULL);
     const clf_status status = made->path ? prepare(made, shape, err) : OUT_OF_MEMORY(err);
     if (status)
@@ -102,41 +79,35 @@ clf_status clf_writer_create(const char *path, const clf_file_options *options,
     return name_the_file(status, path, err);
 }
 
-/* Not mkstemp, whose files ignore the umask. */
-static clf_status open_draft(clf_writer *writer, clf_error *err)
-{
-    if (writer->is_abandoned)
-        return CLF_FAIL(err, CLF_ERROR_CANCELLED, "the file was abandoned");
-    if (!writer->target)
-        return spool_create(&writer->file, err);
-    const char *slash = strrchr(writer->target, '/');
-    const int folder_length = slash ? (int)(slash + 1 - writer->target) : 0;
-    for (int attempt = 0; !writer->file; attempt++) {
-        char *draft;
-        if (asprintf(&draft, "%.*s.clfilter-%ld-%d.part", folder_length, writer->target,
-                     (long)getpid(), attempt) < 0)
-            return OUT_OF_MEMORY(err);
-        writer->file = fopen(draft, "w+bxe");
-        const int cause = errno;
-        if (writer->file)
-            writer->draft = draft;
-        else
-            free(draft);
-        if (!writer->file && (cause != EEXIST || attempt == DRAFT_ATTEMPTS))
-            return BAD_FILE(err, "%s", strerror(cause));
-    }
-    struct stat replaced;
-    if (stat(writer->target, &replaced) == 0)
-        fchmod(fileno(writer->file), replaced.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO));
-    return CLF_OK;
-}
-
 static clf_status begin(clf_writer *writer, clf_error *err)
 {
     pthread_mutex_lock(&writer->draft_lock);
-    const clf_status status = open_draft(writer, err);
+    const clf_status status = writer->is_abandoned ? ABANDONED(err)
+                              : writer->target     ? draft_open(writer, err)
+                                                   : spool_create(&writer->file, err);
     pthread_mutex_unlock(&writer->draft_lock);
     return status || !writer->format->begin ? status : writer->format->begin(writer, err);
+}
+
+static void close_format(clf_writer *writer)
+{
+    if (writer->state && writer->format->close_writer)
+        writer->format->close_writer(writer);
+    free(writer->state);
+    writer->state = NULL;
+}
+
+/* With the last frame and not at the commit, so that a host knows that all its files are whole
+ * before it replaces the first. */
+static clf_status complete(clf_writer *writer, clf_error *err)
+{
+    if (writer->format->finish)
+        CLF_TRY(writer->format->finish(writer, err));
+    close_format(writer);
+    if (writer->target)
+        CLF_TRY(draft_close(writer, err));
+    writer->is_ready = true;
+    return CLF_OK;
 }
 
 static clf_status store(clf_writer *writer, slab part, const void *samples, clf_error *err)
@@ -173,10 +144,12 @@ static clf_status write_slab(clf_writer *writer, slab part, const void *samples,
         return CLF_FAIL(err, CLF_ERROR_USAGE, "every frame has been written");
     if (part.first != writer->layers_written)
         return CLF_FAIL(err, CLF_ERROR_USAGE, "the parts of a frame must come in order");
-    const clf_status status = store_or_hold(writer, part, samples, err);
-    writer->has_failed = status != CLF_OK;
+    clf_status status = store_or_hold(writer, part, samples, err);
     writer->layers_written = (part.first + part.count) % layer_count(&writer->shape);
     writer->frames_written += !status && writer->layers_written == 0;
+    if (writer->frames_written == writer->frames)
+        status = complete(writer, err);
+    writer->has_failed = status != CLF_OK;
     return status;
 }
 
@@ -214,46 +187,35 @@ clf_status clf_writer_write(clf_writer *writer, const clf_image *image, clf_erro
 
 static clf_status commit(clf_writer *writer, clf_error *err)
 {
-    if (writer->frames_written != writer->frames || !writer->file || writer->has_failed)
+    if (writer->has_failed)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "an earlier write failed");
+    if (writer->frames_written != writer->frames)
         return CLF_FAIL(err, CLF_ERROR_USAGE,
                         "%" PRId64 " of %" PRId64 " frames are ready to commit",
-                        writer->file ? writer->frames_written : 0, writer->frames);
-    if (writer->format->finish && writer->format->finish(writer, err)) {
-        writer->has_failed = true;
-        return CLF_ERROR_FILE;
-    }
-    FILE *file = writer->file;
-    writer->file = NULL;
-    if (!writer->target) {
-        const clf_status status = fseeko(file, 0, SEEK_SET) ? BAD_FILE(err, "%s", strerror(errno))
-                                                            : spool_copy(file, stdout, err);
-        fclose(file);
-        return status;
-    }
-    if (fclose(file) || rename(writer->draft, writer->target))
-        return BAD_FILE(err, "%s", strerror(errno));
-    free(writer->draft);
-    writer->draft = NULL;
-    return CLF_OK;
+                        writer->frames_written, writer->frames);
+    if (!writer->is_ready)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "a file is committed only once");
+    writer->is_ready = false;
+    /* A pipe has no draft to guard, and may block for ever. */
+    if (!writer->target)
+        return fseeko(writer->file, 0, SEEK_SET) ? BAD_FILE(err, "%s", strerror(errno))
+                                                 : spool_copy(writer->file, stdout, err);
+    pthread_mutex_lock(&writer->draft_lock);
+    const clf_status status = writer->is_abandoned ? ABANDONED(err) : draft_publish(writer, err);
+    pthread_mutex_unlock(&writer->draft_lock);
+    return status;
 }
 
 clf_status clf_writer_commit(clf_writer *writer, clf_error *err)
 {
-    /* A pipe has no draft to guard, and may block for ever. */
-    if (!writer->target)
-        return name_the_file(commit(writer, err), writer->path, err);
-    pthread_mutex_lock(&writer->draft_lock);
-    const clf_status status = commit(writer, err);
-    pthread_mutex_unlock(&writer->draft_lock);
-    return name_the_file(status, writer->path, err);
+    return name_the_file(commit(writer, err), writer->path, err);
 }
 
 void clf_writer_abandon(clf_writer *writer)
 {
     pthread_mutex_lock(&writer->draft_lock);
     writer->is_abandoned = true;
-    if (writer->draft)
-        unlink(writer->draft);
+    draft_remove(writer);
     pthread_mutex_unlock(&writer->draft_lock);
 }
 
@@ -262,16 +224,16 @@ void clf_writer_destroy(clf_writer **handle)
     clf_writer *writer = handle ? *handle : NULL;
     if (!writer)
         return;
-    if (writer->state && writer->format->close_writer)
-        writer->format->close_writer(writer);
+    close_format(writer);
     if (writer->file)
         fclose(writer->file);
+    if (writer->descriptor >= 0)
+        close(writer->descriptor);
     clf_writer_abandon(writer);
     pthread_mutex_destroy(&writer->draft_lock);
     free(writer->held);
     clf_image_free(&writer->shape);
-    free(writer->state);
-    free(writer->draft);
+    free(writer->folder);
     free(writer->target);
     free(writer->path);
     free(writer);

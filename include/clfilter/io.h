@@ -66,7 +66,7 @@ CLF_EXPORT clf_status clf_reader_read_box(clf_reader *reader, int64_t frame, con
 CLF_EXPORT void clf_reader_destroy(clf_reader **reader);
 
 /* Checks that the format can hold `frames` images like `shape` and that the file can be made.
- * Nothing appears on disk before the first frame, and `path` changes only on a commit. */
+ * Nothing is stored before the first frame, and `path` changes only on a commit. */
 CLF_EXPORT clf_status clf_writer_create(const char *path, const clf_file_options *options,
                                         const clf_image *shape, int64_t frames, clf_writer **writer,
                                         clf_error *err);
@@ -76,7 +76,8 @@ CLF_EXPORT clf_status clf_writer_write(clf_writer *writer, const clf_image *imag
  * that cannot stream collects the frame in memory. */
 CLF_EXPORT clf_status clf_writer_write_box(clf_writer *writer, const clf_box *box,
                                            const void *samples, clf_error *err);
-/* Puts the file in place, whole, once every frame is written. */
+/* Puts the file in place, once every frame is written. The last frame has completed it, so a full
+ * disk shows there: write all your files before you commit the first. */
 CLF_EXPORT clf_status clf_writer_commit(clf_writer *writer, clf_error *err);
 /* Removes the unfinished file at once, for a process that is about to end. Another thread may be
  * writing meanwhile; a commit then fails. */

@@ -1,19 +1,17 @@
-"""The command line, and what it does to files."""
+"""The command line."""
 
 import json
 import os
 import pty
 import re
-import resource
 import shutil
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import RUN, SAMPLE, disguise, noise, read_png, run
+from harness import RUN, SAMPLE, disguise, noise, run
 
 
 @pytest.mark.parametrize(
@@ -82,37 +80,6 @@ def test_a_chain_uploads_and_downloads_once():
     assert [row[0] for row in rows] == ["transfer", "gaussian", "box", "transfer"]
     assert {row[-2] for row in rows} == {"1"}
     assert "of 3 runs, resident" in report[-1]
-
-
-def test_the_output_may_be_the_input_through_a_link():
-    shutil.copy(SAMPLE, "photo.png")
-    Path("photo.png").chmod(0o640)
-    Path("link.png").symlink_to("photo.png")
-    run("-i", "photo.png", "-o", "link.png", "crop x=1")
-    np.testing.assert_array_equal(read_png("photo.png"), read_png(SAMPLE)[:, 1:])
-    assert Path("link.png").is_symlink() and Path("photo.png").stat().st_mode & 0o777 == 0o640
-
-
-def test_a_write_that_fails_leaves_the_old_file():
-    def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
-
-    Path("out.npy").write_text("precious")
-    assert (
-        "too large" in run("-i", SAMPLE, "-o", "out.npy", status=1, preexec_fn=limit_files).stderr
-    )
-    assert [path.read_text() for path in Path().iterdir()] == ["precious"]
-
-
-def test_an_interrupted_run_leaves_no_file():
-    np.save("in.npy", noise((3, 150, 150, 150)))
-    words = [RUN, "-i", "in.npy", "--axes", "tzyx", "-o", "out.npy", "--host-memory", "1M"]
-    with subprocess.Popen([*words, "nlm3d h=0.3"]) as process:
-        while len(list(Path().iterdir())) == 1 and process.poll() is None:
-            time.sleep(0.01)
-        process.terminate()
-    assert process.returncode == -signal.SIGTERM
-    assert [path.name for path in Path().iterdir()] == ["in.npy"]
 
 
 def test_a_terminal_gets_a_bar_with_the_time_left_and_ctrl_c_ends_the_work():

@@ -31,6 +31,7 @@ struct job {
     const clf_image *shapes[MAX_FILES];
     clf_image results[MAX_FILES]; /* the shapes of the outputs */
     writer_set writers;
+    clf_writer *pipes[MAX_FILES]; /* apart, since one may block while a signal waits */
     clf_layer written[MAX_FILES]; /* the channels of an output that its file takes */
     frame_images *slots;          /* one for each frame in flight */
     int64_t slot_count;
@@ -39,6 +40,11 @@ struct job {
 static const clf_file_info *info_of(const job *j, size_t input)
 {
     return clf_reader_info(j->sources[input].reader);
+}
+
+static clf_writer **writer_of(job *j, size_t output)
+{
+    return is_pipe(j->files->outputs.at[output].value) ? &j->pipes[output] : &j->writers.at[output];
 }
 
 /* An input of one frame serves every frame of the others. */
@@ -149,7 +155,7 @@ static clf_status open_output(job *j, size_t index, clf_error *err)
     if (is_pipe(path))
         CLF_TRY(name_the_pipe(j, &path, err));
     const clf_image *shape = &j->results[index];
-    clf_writer **writer = &j->writers.at[index];
+    clf_writer **writer = writer_of(j, index);
     clf_layer *part = &j->written[index];
     part->count = shape->channels;
     const clf_file_options options = {.quality = (int)j->shop->cmd->quality};
@@ -203,8 +209,8 @@ static clf_status fill_slot(job *j, frame_images *slot, clf_error *err)
                                &j->sources[i], &slot->inputs[i], err));
     for (size_t i = 0; i < j->output_count; i++) {
         const bool streams = j->streams && j->written[i].count == j->results[i].channels;
-        CLF_TRY(make_image(&j->results[i], streams ? write_box : NULL, j->writers.at[i],
-                           &slot->outputs[i], err));
+        CLF_TRY(make_image(&j->results[i], streams ? write_box : NULL,
+                           streams ? *writer_of(j, i) : NULL, &slot->outputs[i], err));
     }
     return CLF_OK;
 }
@@ -243,7 +249,7 @@ static clf_status end_frame(job *j, int64_t frame, clf_error *err)
         const clf_image part =
             channels_of(&j->slots[frame % j->slot_count].outputs[i], &j->written[i]);
         if (part.data)
-            CLF_TRY(clf_writer_write(j->writers.at[i], &part, err));
+            CLF_TRY(clf_writer_write(*writer_of(j, i), &part, err));
     }
     return CLF_OK;
 }
@@ -287,6 +293,12 @@ clf_status job_run(job *j, clf_error *err)
         fputs(clf_plan_explain(j->plan), stdout);
     else if (!status)
         status = filter_frames(j, err);
+    /* A pipe can still fail here, so no file is replaced before it is through. */
+    for (size_t i = 0; i < MAX_FILES; i++) {
+        if (!status && !cmd->explain && j->pipes[i])
+            status = clf_writer_commit(j->pipes[i], err);
+        clf_writer_destroy(&j->pipes[i]);
+    }
     const clf_status closed = close_writers(&j->writers, !status && !cmd->explain, err);
     CLF_TRY(status ? status : closed);
     topic.frame = 0;

@@ -6,6 +6,8 @@
 #include <signal.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Shared by the jobs, so that a signal does not come between the commits of one. */
+static pthread_rwlock_t committing = PTHREAD_RWLOCK_INITIALIZER;
 static writer_set *guarded;
 static sigset_t watched;
 
@@ -14,6 +16,7 @@ static void *watch(void *unused)
     int number;
     sigwait(&watched, &number);
     pthread_mutex_lock(&lock);
+    pthread_rwlock_wrlock(&committing);
     for (const writer_set *set = guarded; set; set = set->next)
         for (size_t i = 0; i < MAX_FILES; i++)
             if (set->at[i])
@@ -52,12 +55,14 @@ void guard_writers(writer_set *writers)
     pthread_mutex_unlock(&lock);
 }
 
-/* Commits go on outside the lock, so that a slow one holds up neither a signal nor other jobs. */
+/* Commits go on outside the lock, so that a slow one holds up no other job. */
 clf_status close_writers(writer_set *writers, bool commits, clf_error *err)
 {
     clf_status status = CLF_OK;
-    for (size_t i = 0; commits && !status && i < MAX_FILES && writers->at[i]; i++)
-        status = clf_writer_commit(writers->at[i], err);
+    pthread_rwlock_rdlock(&committing);
+    for (size_t i = 0; commits && !status && i < MAX_FILES; i++)
+        status = writers->at[i] ? clf_writer_commit(writers->at[i], err) : CLF_OK;
+    pthread_rwlock_unlock(&committing);
     pthread_mutex_lock(&lock);
     for (size_t i = 0; i < MAX_FILES; i++)
         clf_writer_destroy(&writers->at[i]);
