@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { BATCH = 1 << 15, MOST_DEFLATE_RATIO = 1032 };
+enum { BATCH = 1 << 15 };
 
 static int64_t element_count(const array_layout *layout)
 {
@@ -86,7 +86,8 @@ clf_status array_open(clf_reader *reader, clf_error *err)
     const int64_t run_count = runs_of(layout, (slab){0}).count;
     reader->info.streams = run_count == 1 || (run_count > 1 && !array->compressed);
     const double bytes = (double)element_count(layout) * array->stored.element->bytes;
-    if (array->compressed && bytes > (double)reader->file_bytes * MOST_DEFLATE_RATIO)
+    if (array->compressed &&
+        (double)reader->data_offset + bytes > (double)reader->file_bytes * BEST_DEFLATE_RATIO)
         return BAD_FILE(err, "the file is cut short: its header needs %.0f bytes of data", bytes);
     return array->compressed ? reader_check_limits(reader, err) : reader_expect(reader, bytes, err);
 }
@@ -95,10 +96,11 @@ static clf_status gzip_failure(gzFile file, clf_error *err)
 {
     int code;
     gzerror(file, &code);
+    if (code == Z_MEM_ERROR)
+        return OUT_OF_MEMORY(err);
     return BAD_FILE(err, "%s",
                     code == Z_ERRNO        ? strerror(errno)
                     : code == Z_DATA_ERROR ? "the compressed data is damaged"
-                    : code == Z_MEM_ERROR  ? "out of host memory"
                                            : "the file is cut short");
 }
 
@@ -121,7 +123,8 @@ static clf_status check_ending(const clf_reader *reader, clf_error *err)
     if (!array->compressed || gztell(array->compressed) < reader->data_offset + bytes)
         return CLF_OK;
     int code;
-    gzgetc(array->compressed);
+    for (char spare[BUFSIZ]; gzread(array->compressed, spare, sizeof spare) > 0;)
+        continue;
     gzerror(array->compressed, &code);
     return code == Z_OK ? CLF_OK : gzip_failure(array->compressed, err);
 }

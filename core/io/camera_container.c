@@ -1,7 +1,12 @@
 /* Refuses, before LibRaw sees them, the files that it would not name or would unpack as noise. */
 #include "camera.h"
 
+#include <limits.h>
+#include <math.h>
+
 enum { UNCOMPRESSED = 1, LOSSLESS_JPEG = 7, SAMPLE_FORMAT_FLOAT = 3 };
+/* LibRaw's own limit. It keeps extents in 16 bits, and would wrap larger ones around. */
+enum { MOST_EXTENT = 64000 };
 
 /* A mosaic's tiles, or else its strips. */
 typedef struct blocks {
@@ -35,6 +40,22 @@ static clf_status unknown_layout(const char *layout, clf_error *err)
                     libraw_version(), layout);
 }
 
+/* Lossless JPEG takes at least a bit a sample. LibRaw would leave missing tiles unwritten. */
+static clf_status check_coverage(tag_directory mosaic, const blocks *list, bool is_jpeg,
+                                 clf_error *err)
+{
+    const double width = first_value(mosaic, TAG_WIDTH), height = first_value(mosaic, TAG_HEIGHT);
+    const double tile_width = list->are_tiles ? first_value(mosaic, TAG_TILE_WIDTH) : width;
+    const double tile_height = list->are_tiles ? first_value(mosaic, TAG_TILE_HEIGHT) : height;
+    double stored = 0;
+    for (int64_t i = 0; i < list->offsets.count; i++)
+        stored += tag_value(list->bytes, i);
+    if (ceil(width / tile_width) * ceil(height / tile_height) > (double)list->offsets.count ||
+        width * height * (is_jpeg ? 1 : first_value(mosaic, TAG_BITS)) / CHAR_BIT > stored)
+        return BAD_FILE(err, DAMAGED ": its header needs more data than it has");
+    return CLF_OK;
+}
+
 static clf_status check_dng(tag_directory mosaic, const blocks *list, clf_error *err)
 {
     if (first_value(mosaic, TAG_SAMPLE_FORMAT) == SAMPLE_FORMAT_FLOAT)
@@ -55,7 +76,7 @@ static clf_status check_dng(tag_directory mosaic, const blocks *list, clf_error 
         if (!list->are_tiles && i > 0 && offset != end_of(list, i - 1))
             return unknown_layout("scattered strips", err);
     }
-    return CLF_OK;
+    return mosaic.offset ? check_coverage(mosaic, list, is_jpeg, err) : CLF_OK;
 }
 
 clf_status camera_check_container(const clf_reader *reader, clf_error *err)
@@ -63,6 +84,9 @@ clf_status camera_check_container(const clf_reader *reader, clf_error *err)
     if (has_text_at(reader->file, 0, FOVEON_SIGNATURE))
         return NOT_BAYER(err, "its sensor is a Foveon");
     const tag_directory mosaic = mosaic_directory(reader->file);
+    if (first_value(mosaic, TAG_WIDTH) > MOST_EXTENT ||
+        first_value(mosaic, TAG_HEIGHT) > MOST_EXTENT)
+        return BAD_FILE(err, "the mosaic is past the limit of %d samples a side", MOST_EXTENT);
     const blocks list = blocks_of(mosaic);
     CLF_TRY(reader_expect(reader, (double)end_of(&list, list.offsets.count - 1), err));
     return is_dng(reader->file) ? check_dng(mosaic, &list, err) : CLF_OK;

@@ -7,6 +7,8 @@
 
 /* LibRaw's `filters` holds the colours of 2x8 sites, unless it is one of a few small codes. */
 enum { FILTERS_CODES = 1000, FILTERS_ROWS = 8 };
+/* Far more than any camera's compression reaches. */
+enum { MOST_SAMPLES_A_BYTE = 16 };
 
 typedef struct camera_reader {
     libraw_data_t *raw;
@@ -37,7 +39,9 @@ static clf_status translate(int code, clf_error *err)
     case LIBRAW_FILE_UNSUPPORTED:
         return BAD_FILE(err, "it is damaged, or not a raw file that LibRaw %s knows",
                         libraw_version());
-    default: return BAD_FILE(err, "LibRaw error: %s", libraw_strerror(code));
+    case LIBRAW_TOO_BIG: return BAD_FILE(err, "it is past LibRaw's limit of 2 GiB");
+    default: /* the positive codes are errno's */
+        return BAD_FILE(err, "LibRaw error: %s", code > 0 ? strerror(code) : libraw_strerror(code));
     }
 }
 
@@ -92,8 +96,10 @@ clf_status camera_open(clf_reader *reader, clf_error *err)
 #endif
     CLF_TRY(translate(libraw_open_file(c->raw, reader->location), err));
     CLF_TRY(check_sensor(c->raw, err));
-    CLF_TRY(translate(libraw_unpack(c->raw), err));
     const libraw_image_sizes_t *sizes = &c->raw->sizes;
+    CLF_TRY(reader_expect(reader,
+                          (double)sizes->raw_width * sizes->raw_height / MOST_SAMPLES_A_BYTE, err));
+    CLF_TRY(translate(libraw_unpack(c->raw), err));
     if (c->is_damaged || !c->raw->rawdata.raw_image ||
         sizes->left_margin + sizes->width > sizes->raw_width ||
         sizes->top_margin + sizes->height > sizes->raw_height)

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 #include <set>
 #include <thread>
 
@@ -126,18 +127,12 @@ Imf::Slice slice_of(const clf_image &shape, const void *samples, size_t index)
                             pixel, pixel * static_cast<size_t>(shape.width));
 }
 
-clf_status guarded(clf_error *err, const std::function<clf_status()> &work)
+void start_threads()
 {
-    try {
-        /* The pool is OpenEXR's own. A host that has sized it keeps its choice. */
-        if (Imf::globalThreadCount() == 0)
-            Imf::setGlobalThreadCount(static_cast<int>(std::thread::hardware_concurrency()));
-        return work();
-    } catch (const std::bad_alloc &) {
-        return OUT_OF_MEMORY(err);
-    } catch (const std::exception &cause) {
-        return BAD_FILE(err, "EXR error: %s", cause.what());
-    }
+    static std::mutex lock;
+    const std::lock_guard<std::mutex> guard(lock);
+    if (Imf::globalThreadCount() == 0)
+        Imf::setGlobalThreadCount(static_cast<int>(std::thread::hardware_concurrency()));
 }
 
 } // namespace exr

@@ -8,7 +8,7 @@
 #include <ImfFrameBuffer.h>
 #include <ImfHeader.h>
 
-#include <functional>
+#include <cstring>
 #include <string>
 #include <vector>
 
@@ -41,8 +41,23 @@ Imath::Box2i window_of(const clf_image &shape);
 /* One channel of a packed half or float image. */
 Imf::Slice slice_of(const clf_image &shape, const void *samples, size_t index);
 
-/* Runs `work`, and turns what it throws into an error. */
-clf_status guarded(clf_error *err, const std::function<clf_status()> &work);
+/* The pool is OpenEXR's own. A host that has sized it keeps its choice. */
+void start_threads();
+
+/* Runs `work`, and turns what it throws into an error. Not through std::function, which allocates.
+ */
+template <typename Work> clf_status guarded(clf_error *err, const Work &work)
+{
+    try {
+        start_threads();
+        return work();
+    } catch (const std::bad_alloc &) {
+        return OUT_OF_MEMORY(err);
+    } catch (const std::exception &cause) {
+        const bool is_short = std::strstr(cause.what(), "end of file");
+        return BAD_FILE(err, "EXR error: %s", is_short ? "the file is cut short" : cause.what());
+    }
+}
 
 } // namespace exr
 

@@ -4,13 +4,121 @@
 #include <ImfMultiPartInputFile.h>
 #include <ImfPartType.h>
 #include <ImfRgbaFile.h>
+#include <ImfVersion.h>
 
+#include <zlib.h>
+
+#include <algorithm>
 #include <cstring>
+#include <memory>
 
 using exr::channel;
 
 namespace
 {
+
+/* Of the pixels between parts, which take memory but no room in the file. */
+constexpr double most_gap_pixels = 1 << 28;
+
+/* Steps over a string, and says whether it had any characters. */
+bool skip_word(FILE *file)
+{
+    bool has_any = false;
+    for (int c; (c = getc(file)) > 0;)
+        has_any = true;
+    return has_any;
+}
+
+uint32_t read_number(FILE *file)
+{
+    uint32_t number = 0;
+    return fread(&number, sizeof number, 1, file) == 1 ? le32toh(number) : 0;
+}
+
+/* OpenEXR fills as much memory as an attribute claims before it finds that the file ends. */
+clf_status check_attribute_sizes(const clf_reader *reader, clf_error *err)
+{
+    FILE *file = reader->file;
+    read_number(file); /* the signature */
+    const bool has_parts = Imf::isMultiPart(static_cast<int>(read_number(file)));
+    for (bool is_next = skip_word(file); is_next;) {
+        skip_word(file); /* the type */
+        const int64_t bytes = read_number(file);
+        if (bytes > reader->file_bytes - ftello(file) || fseeko(file, bytes, SEEK_CUR))
+            return BAD_FILE(err, "the file is cut short in its header");
+        is_next = skip_word(file) || (has_parts && skip_word(file));
+    }
+    return feof(file) ? BAD_FILE(err, "the file is cut short in its header") : CLF_OK;
+}
+
+double pixels_in(const Imath::Box2i &window)
+{
+    return (1.0 + window.max.x - window.min.x) * (1.0 + window.max.y - window.min.y);
+}
+
+double best_ratio(Imf::Compression compression)
+{
+    switch (compression) {
+    case Imf::NO_COMPRESSION: return 1;
+    case Imf::B44_COMPRESSION:
+    case Imf::B44A_COMPRESSION: return 11;
+    case Imf::RLE_COMPRESSION: return 64;
+    case Imf::ZIPS_COMPRESSION:
+    case Imf::ZIP_COMPRESSION:
+    case Imf::PIZ_COMPRESSION: return BEST_DEFLATE_RATIO;
+    case Imf::PXR24_COMPRESSION: return BEST_DEFLATE_RATIO * 4.0 / 3;
+    default: return BEST_DEFLATE_RATIO * 128.0; /* DWA deflates runs, or a number for a block */
+    }
+}
+
+double pixel_bytes_of(const Imf::Header &header)
+{
+    double bytes = 0;
+    for (auto c = header.channels().begin(); c != header.channels().end(); ++c)
+        bytes += (c.channel().type == Imf::HALF ? 2.0 : 4.0) / c.channel().xSampling /
+                 c.channel().ySampling;
+    return bytes;
+}
+
+double fewest_bytes(const Imf::Header &header)
+{
+    return pixel_bytes_of(header) * pixels_in(header.dataWindow()) /
+           best_ratio(header.compression());
+}
+
+/* Whether a chunk that is smaller than its samples unpacks to all of them, as far as we can tell.
+ */
+bool unpacks_to(Imf::Compression compression, const int8_t *chunk, int stored, uLongf expected)
+{
+    uLongf bytes = 0;
+    if (compression == Imf::RLE_COMPRESSION) {
+        for (int at = 0; at < stored; at += chunk[at] < 0 ? 1 - chunk[at] : 2)
+            bytes += static_cast<uLongf>(chunk[at] < 0 ? -chunk[at] : chunk[at] + 1);
+    } else if (compression != Imf::NO_COMPRESSION) {
+        std::vector<Bytef> unpacked(bytes = expected);
+        if (uncompress(unpacked.data(), &bytes, reinterpret_cast<const Bytef *>(chunk),
+                       static_cast<uLong>(stored)) == Z_MEM_ERROR)
+            throw std::bad_alloc();
+    }
+    return bytes == expected;
+}
+
+/* OpenEXR 3.1 pads lines that are narrower than the header says with whatever its buffer held. */
+bool has_whole_lines(Imf::MultiPartInputFile &file, int part)
+{
+    const Imf::Header &header = file.header(part);
+    if (header.hasTileDescription() || header.compression() > Imf::ZIP_COMPRESSION)
+        return true;
+    const Imath::V2i size = header.dataWindow().size() + Imath::V2i(1, 1);
+    const int lines = std::min(size.y, header.compression() == Imf::ZIP_COMPRESSION ? 16 : 1);
+    const double expected = pixel_bytes_of(header) * size.x * lines;
+    const char *chunk;
+    int stored;
+    Imf::InputPart(file, part).rawPixelData(header.dataWindow().min.y, chunk, stored);
+    return stored >= expected ||
+           unpacks_to(header.compression(), reinterpret_cast<const int8_t *>(chunk), stored,
+                      static_cast<uLongf>(expected));
+}
 
 /* Luminance with chroma at a lower resolution, which OpenEXR turns into RGB. */
 bool has_chroma(const Imf::MultiPartInputFile &file)
@@ -61,32 +169,41 @@ void read_part(Imf::MultiPartInputFile &file, size_t part, const Imf::FrameBuffe
 clf_status keep_integers(clf_reader *reader, Imf::MultiPartInputFile &file, const channel &c,
                          clf_error *err)
 {
-    std::vector<uint32_t> values(static_cast<size_t>(reader->shape.width * reader->shape.height));
+    const auto count = static_cast<size_t>(reader->shape.width * reader->shape.height);
+    /* Not a vector, which would touch every page before the file shows that it has the samples. */
+    const std::unique_ptr<uint32_t[], decltype(&free)> values(
+        static_cast<uint32_t *>(calloc(count, sizeof(uint32_t))), free);
+    if (!values)
+        return OUT_OF_MEMORY(err);
     Imf::FrameBuffer buffer;
     buffer.insert(c.name_in_file,
-                  Imf::Slice::Make(Imf::UINT, values.data(), exr::window_of(reader->shape)));
+                  Imf::Slice::Make(Imf::UINT, values.get(), exr::window_of(reader->shape)));
     read_part(file, c.part, buffer);
     size_t rounded = 0;
-    for (const uint32_t value : values)
-        rounded += static_cast<double>(static_cast<float>(value)) != value;
+    for (size_t i = 0; i < count; i++)
+        rounded += static_cast<double>(static_cast<float>(values[i])) != values[i];
     if (rounded == 0)
         return CLF_OK;
     reader_warn(reader, "%zu integers of %s were rounded to f32; an EXR output gets them back",
                 rounded, c.name.c_str());
-    return clf_metadata_set(&reader->shape.metadata, exr::integers_key(c).c_str(), values.data(),
-                            values.size() * sizeof values[0], err);
+    return clf_metadata_set(&reader->shape.metadata, exr::integers_key(c).c_str(), values.get(),
+                            count * sizeof values[0], err);
 }
 
 clf_status describe(clf_reader *reader, clf_error *err)
 {
+    CLF_TRY(check_attribute_sizes(reader, err));
     Imf::MultiPartInputFile file(reader->location);
     const exr::headers parts = headers_of(file);
     Imath::Box2i window;
+    double needed = 0, covered = 0;
     for (size_t i = 0; i < parts.size(); i++) {
         CLF_TRY(check_part(reader, parts[i], err));
         if (!file.partComplete(static_cast<int>(i)))
             return BAD_FILE(err, "the file is cut short");
         window.extendBy(parts[i].dataWindow());
+        covered += pixels_in(parts[i].dataWindow());
+        needed += fewest_bytes(file.header(static_cast<int>(i)));
     }
     const std::vector<channel> channels = exr::list_channels(parts);
     if (channels.empty())
@@ -98,7 +215,9 @@ clf_status describe(clf_reader *reader, clf_error *err)
     shape.height = int64_t{window.max.y} - window.min.y + 1;
     shape.origin[CLF_X] = window.min.x;
     shape.origin[CLF_Y] = window.min.y;
-    CLF_TRY(reader_expect(reader, 0, err));
+    CLF_TRY(reader_expect(reader, needed, err));
+    if (pixels_in(window) - covered > most_gap_pixels)
+        return BAD_FILE(err, "the space between its parts is past the limit of 2^28 pixels");
     if (exr::window_of(shape) != window)
         return BAD_FILE(err, "its data window starts past the limit of 2^29");
 
@@ -133,15 +252,21 @@ clf_status read_samples(const clf_reader *reader, void *samples, clf_error *err)
         read_chroma(reader, samples);
         return CLF_OK;
     }
-    if (parts.size() > 1)
+    const auto has_margin = [&](const Imf::Header &part) {
+        return part.dataWindow() != exr::window_of(reader->shape);
+    };
+    if (std::any_of(parts.begin(), parts.end(), has_margin))
         std::memset(samples, 0, clf_image_bytes(&reader->shape));
     const std::vector<channel> channels = exr::list_channels(parts);
     std::vector<Imf::FrameBuffer> buffers(parts.size());
     for (size_t i = 0; i < channels.size(); i++)
         buffers[channels[i].part].insert(channels[i].name_in_file,
                                          exr::slice_of(reader->shape, samples, i));
-    for (size_t part = 0; part < parts.size(); part++)
+    for (size_t part = 0; part < parts.size(); part++) {
         read_part(file, part, buffers[part]);
+        if (!has_whole_lines(file, static_cast<int>(part)))
+            return BAD_FILE(err, "its lines are shorter than its header says");
+    }
     return CLF_OK;
 }
 

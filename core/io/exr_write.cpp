@@ -119,14 +119,10 @@ void fit_headers(exr::headers &parts, const Imath::Box2i &window)
 }
 
 /* Takes the exact integers back wherever the samples are still what they rounded to. */
-void write_integers(const clf_image &shape, const channel &c, const std::vector<double> &values,
-                    uint32_t *to)
+void write_integers(const std::vector<double> &values, const uint32_t *exact, uint32_t *to)
 {
-    size_t bytes;
-    const auto *exact = static_cast<const uint32_t *>(
-        clf_metadata_get(shape.metadata, exr::integers_key(c).c_str(), &bytes));
     for (size_t i = 0; i < values.size(); i++)
-        to[i] = bytes == values.size() * sizeof *exact && static_cast<float>(exact[i]) == values[i]
+        to[i] = exact && static_cast<float>(exact[i]) == values[i]
                     ? exact[i]
                     : static_cast<uint32_t>(
                           std::nearbyint(std::fmin(std::fmax(values[i], 0), UINT32_MAX)));
@@ -134,23 +130,30 @@ void write_integers(const clf_image &shape, const channel &c, const std::vector<
 
 /* A channel whose type in the file is not the image's goes through `storage`. */
 Imf::Slice slice_for(const clf_image &shape, const void *samples, size_t index, const channel &c,
-                     std::vector<uint32_t> &storage)
+                     std::vector<char> &storage)
 {
     const clf_type stored = c.type == Imf::HALF ? CLF_F16 : CLF_F32;
     if (c.type != Imf::UINT && stored == shape.type)
         return exr::slice_of(shape, samples, index);
     const size_t size = clf_type_size(shape.type),
                  step = size * static_cast<size_t>(shape.channels);
-    std::vector<double> values(static_cast<size_t>(shape.width * shape.height));
-    for (size_t i = 0; i < values.size(); i++)
-        clf_samples_to_double(shape.type,
-                              static_cast<const char *>(samples) + i * step + index * size,
-                              &values[i], 1);
-    storage.resize(values.size());
-    if (c.type == Imf::UINT)
-        write_integers(shape, c, values, storage.data());
-    else
-        clf_samples_from_double(stored, values.data(), storage.data(), values.size());
+    const auto pixels = static_cast<size_t>(shape.width * shape.height);
+    size_t bytes;
+    const auto *exact = static_cast<const uint32_t *>(
+        clf_metadata_get(shape.metadata, exr::integers_key(c).c_str(), &bytes));
+    storage.resize(pixels * clf_type_size(stored));
+    std::vector<double> row(static_cast<size_t>(shape.width));
+    for (size_t first = 0; first < pixels; first += row.size()) {
+        const char *from = static_cast<const char *>(samples) + first * step + index * size;
+        for (size_t x = 0; x < row.size(); x++)
+            clf_samples_to_double(shape.type, from + x * step, &row[x], 1);
+        void *to = &storage[first * clf_type_size(stored)];
+        if (c.type == Imf::UINT)
+            write_integers(row, bytes == pixels * sizeof *exact ? exact + first : nullptr,
+                           static_cast<uint32_t *>(to));
+        else
+            clf_samples_from_double(stored, row.data(), to, row.size());
+    }
     return Imf::Slice::Make(c.type, storage.data(), exr::window_of(shape));
 }
 
@@ -175,7 +178,7 @@ clf_status write_samples(const clf_writer *writer, const void *samples)
     Imf::MultiPartOutputFile file(stream, chosen.parts.data(),
                                   static_cast<int>(chosen.parts.size()));
     for (size_t part = 0; part < chosen.parts.size(); part++) {
-        std::vector<std::vector<uint32_t>> storage(chosen.channels.size());
+        std::vector<std::vector<char>> storage(chosen.channels.size());
         Imf::FrameBuffer buffer;
         for (size_t i = 0; i < chosen.channels.size(); i++)
             if (const channel &c = chosen.channels[i]; c.part == part)

@@ -167,8 +167,7 @@ static clf_status open_folder(clf_reader *reader, clf_error *err)
     for (int64_t i = 0; i < reader->shape.depth; i++)
         CLF_TRY(visit_slice(reader, i, NULL, err));
     reader->info.streams = reader->shape.depth > 1;
-    CLF_TRY(clf_metadata_set(&reader->shape.metadata, AXES_KEY, NULL, 0, err));
-    return reader_check_limits(reader, err);
+    return clf_metadata_set(&reader->shape.metadata, AXES_KEY, NULL, 0, err);
 }
 
 static clf_status read_slices(clf_reader *reader, slab part, void *samples, clf_error *err)

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define INKS_KEY "inks"
+
 /* In the order in which they are recognised: a CR2 also starts like a TIFF. */
 const file_format *const formats[] = {
     &png_format,    &jpeg_format, &pfm_format,   &pnm_format, &npy_format, &exr_format,
@@ -72,6 +74,16 @@ clf_status slab_of_box(const clf_image *shape, int64_t frame, const clf_box *box
         return CLF_FAIL(err, CLF_ERROR_USAGE, "the box must be whole %s of the image",
                         axis == CLF_Z ? "slices" : "rows");
     return CLF_OK;
+}
+
+clf_status mark_cmyk(clf_image *shape, clf_error *err)
+{
+    return clf_metadata_set(&shape->metadata, INKS_KEY, "CMYK", sizeof "CMYK", err);
+}
+
+bool is_cmyk(const clf_image *shape)
+{
+    return shape->channels == 4 && clf_metadata_get(shape->metadata, INKS_KEY, NULL);
 }
 
 /* Returns the locale to go back to. */

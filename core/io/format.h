@@ -19,7 +19,7 @@ extern "C" {
 #define BYTE_ORDER_MARK    "\xef\xbb\xbf"
 #define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
-enum { SIGNATURE_BYTES = 16, MOST_EXTENSIONS = 24 };
+enum { SIGNATURE_BYTES = 16, MOST_EXTENSIONS = 24, BEST_DEFLATE_RATIO = 1032 };
 
 /* Whole slices of a frame, or whole rows if it has only one slice. */
 typedef struct slab {
@@ -94,6 +94,8 @@ struct clf_writer {
 
 /* reader.c */
 CLF_PRINTF(2, 3) void reader_warn(const clf_reader *reader, const char *message, ...);
+clf_status check_extents(const clf_image *shape, clf_error *err);
+/* Every open file is checked. A format calls this itself before it spends memory on samples. */
 clf_status reader_check_limits(const clf_reader *reader, clf_error *err);
 /* Also checks that `bytes` of data can follow the header. */
 clf_status reader_expect(const clf_reader *reader, double bytes, clf_error *err);
@@ -102,6 +104,8 @@ clf_status reader_bytes(clf_reader *reader, void *to, size_t bytes, clf_error *e
 /* writer.c: the checks of formats that hold one 2D picture */
 clf_status writer_check_flat(const clf_writer *writer, clf_error *err);
 clf_status writer_check_unsigned(const clf_writer *writer, clf_error *err);
+/* For formats that would take a fourth ink for alpha. */
+clf_status writer_check_not_cmyk(const clf_writer *writer, clf_error *err);
 /* The image's ICC profile, if it suits a file of 1 (grey), 3 (RGB) or 4 (CMYK) colours, and the
  * image has those and at most an alpha. Else NULL. */
 const void *writer_profile(const clf_writer *writer, int colours, size_t *bytes);
@@ -142,6 +146,9 @@ int64_t layer_count(const clf_image *shape);
 size_t layer_bytes(const clf_image *shape);
 clf_status slab_of_box(const clf_image *shape, int64_t frame, const clf_box *box, slab *part,
                        clf_error *err);
+/* Says that the four channels are inks, where 0 is none. */
+clf_status mark_cmyk(clf_image *shape, clf_error *err);
+bool is_cmyk(const clf_image *shape);
 /* These ignore the host program's locale. */
 double parse_real(const char *text, char **end);
 void print_real(FILE *out, double value);

@@ -7,6 +7,14 @@
 
 #include <string.h>
 
+#if HAVE_JPEG
+void invert_inks(const JSAMPLE *from, JSAMPLE *to, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        to[i] = (JSAMPLE)(MAXJSAMPLE - from[i]);
+}
+#endif
+
 static bool recognises(const char head[SIGNATURE_BYTES])
 {
     return memcmp(head, "\xff\xd8\xff", 3) == 0;

@@ -13,12 +13,15 @@
 /* jpeg_trap.c: libjpeg's errors, and its warnings of damage, set `err` and jump to `escape`. */
 typedef struct jpeg_trap {
     struct jpeg_error_mgr manager;
+    struct jpeg_progress_mgr progress;
     jmp_buf escape;
     clf_status status;
     clf_error *err;
 } jpeg_trap;
 
 struct jpeg_error_mgr *set_trap(jpeg_trap *trap, clf_error *err);
+/* Adobe's CMYK files store the share of each ink that is absent. `to` may be `from`. */
+void invert_inks(const JSAMPLE *from, JSAMPLE *to, int64_t count);
 
 /* jpeg_read.c, jpeg_write.c */
 clf_status open_jpeg(clf_reader *reader, clf_error *err);

@@ -1,4 +1,4 @@
-/* Reads a grey or colour JPEG of 8 bits, and turns it upright. */
+/* Reads a grey, colour or CMYK JPEG of 8 bits, and turns it upright. */
 #include "jpeg_format.h"
 #include "orientation.h"
 #include "tags.h"
@@ -13,6 +13,17 @@ enum { EXIF_MARKER = JPEG_APP0 + 1, ICC_MARKER = JPEG_APP0 + 2, WHOLE_MARKER = 0
 /* A block takes at least one bit in Huffman coding, but next to none in arithmetic coding. There,
  * a picture of more blocks than this must be paid for like any other. */
 enum { FREE_ARITHMETIC_BLOCKS = 1 << 22 };
+/* Each goes over the whole picture, however few its bytes. Encoders write about ten. */
+enum { MOST_SCANS = 500 };
+
+static void count_scans(j_common_ptr codec)
+{
+    jpeg_trap *trap = (jpeg_trap *)codec->err;
+    if (((j_decompress_ptr)codec)->input_scan_number <= MOST_SCANS)
+        return;
+    trap->status = BAD_FILE(trap->err, "it is past the limit of %d scans", MOST_SCANS);
+    longjmp(trap->escape, 1);
+}
 
 static clf_status find_orientation(j_decompress_ptr codec, int *orientation, clf_error *err)
 {
@@ -47,19 +58,26 @@ static clf_status describe(clf_reader *reader, j_decompress_ptr codec, int orien
     /* Newer versions of libjpeg-turbo accept the header of a deeper file. */
     if (codec->data_precision != BITS_IN_JSAMPLE)
         ERREXIT1(codec, JERR_BAD_PRECISION, codec->data_precision);
-    if (codec->out_color_space != JCS_GRAYSCALE && codec->out_color_space != JCS_RGB)
-        return BAD_FILE(err, "its colours are %s; save it as grey or RGB",
-                        codec->out_color_space == JCS_CMYK ? "CMYK" : "of no known kind");
+    const bool has_inks = codec->out_color_space == JCS_CMYK;
+    if (has_inks && !codec->saw_Adobe_marker)
+        return BAD_FILE(err, "it is CMYK, but does not say whether its inks are inverted");
+    if (codec->out_color_space == JCS_UNKNOWN)
+        return BAD_FILE(err, "its colours are of no known kind; save it as grey or RGB");
     clf_image *shape = &reader->shape;
     shape->type = CLF_U8;
     shape->channels = codec->num_components;
     set_upright_size(shape, codec->image_width, codec->image_height, orientation);
     CLF_TRY(reader_expect(reader, fewest_bytes(codec), err));
+    if (has_inks)
+        CLF_TRY(mark_cmyk(shape, err));
 
     JOCTET *profile;
     unsigned bytes;
-    if (!jpeg_read_icc_profile(codec, &profile, &bytes))
+    if (!jpeg_read_icc_profile(codec, &profile, &bytes)) {
+        if (codec->err->msg_code == JWRN_BOGUS_ICC)
+            reader_warn(reader, "its ICC profile is damaged, and is left out");
         return CLF_OK;
+    }
     const clf_status status =
         clf_metadata_set(&shape->metadata, CLF_ICC_PROFILE, profile, bytes, err);
     free(profile);
@@ -89,6 +107,8 @@ static clf_status decode_rows(j_decompress_ptr codec, int orientation, const clf
             CLF_TRY(clf_image_copy(&decoded, &row, err));
     }
     jpeg_finish_decompress(codec);
+    if (codec->out_color_space == JCS_CMYK)
+        invert_inks(upright->data, upright->data, upright->height * upright->y_stride);
     return CLF_OK;
 }
 
@@ -97,6 +117,8 @@ static clf_status decode(clf_reader *reader, j_decompress_ptr codec, jpeg_trap *
     if (setjmp(trap->escape))
         return trap->status;
     jpeg_create_decompress(codec);
+    codec->progress = &trap->progress;
+    trap->progress = (struct jpeg_progress_mgr){.progress_monitor = count_scans};
     jpeg_stdio_src(codec, reader->file);
     jpeg_save_markers(codec, EXIF_MARKER, WHOLE_MARKER);
     jpeg_save_markers(codec, ICC_MARKER, WHOLE_MARKER);

@@ -1,4 +1,4 @@
-/* Writes a baseline JPEG, grey or colour. */
+/* Writes a baseline JPEG: grey, colour or CMYK. */
 #include "jpeg_format.h"
 
 #include <inttypes.h>
@@ -6,6 +6,8 @@
 /* From FULL_CHROMA_QUALITY on, halving the chroma would lose more than the quantisation does. */
 enum { DEFAULT_QUALITY = 90, FULL_CHROMA_QUALITY = 90 };
 enum { MOST_PROFILE_BYTES = 255 * 65519 }; /* in numbered markers */
+/* libjpeg's own Huffman tables go wrong once it has counted 10^9 symbols. */
+enum { MOST_OPTIMISED_SAMPLES = 1 << 29 };
 
 static const char *way_to_u8(const clf_image *shape)
 {
@@ -26,7 +28,7 @@ clf_status check_jpeg(const clf_writer *writer, clf_error *err)
 {
     const clf_image *shape = &writer->shape;
     CLF_TRY(writer_check_flat(writer, err));
-    if (shape->channels != 1 && shape->channels != 3)
+    if (shape->channels != 1 && shape->channels != 3 && !is_cmyk(shape))
         return UNFIT(err,
                      "JPEG holds 1 or 3 channels, not %" PRId64
                      "; end the pipeline with 'channels pick=%s', or write .tif",
@@ -50,10 +52,12 @@ static void configure(const clf_writer *writer, j_compress_ptr codec)
     codec->image_width = (JDIMENSION)shape->width;
     codec->image_height = (JDIMENSION)shape->height;
     codec->input_components = (int)shape->channels;
-    codec->in_color_space = shape->channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+    codec->in_color_space = shape->channels == 1 ? JCS_GRAYSCALE
+                            : is_cmyk(shape)     ? JCS_CMYK
+                                                 : JCS_RGB;
     jpeg_set_defaults(codec);
     jpeg_set_quality(codec, quality, TRUE);
-    codec->optimize_coding = TRUE;
+    codec->optimize_coding = clf_image_bytes(shape) <= MOST_OPTIMISED_SAMPLES;
     if (quality >= FULL_CHROMA_QUALITY)
         codec->comp_info[0].h_samp_factor = codec->comp_info[0].v_samp_factor = 1;
 }
@@ -71,9 +75,16 @@ static clf_status encode(const clf_writer *writer, j_compress_ptr codec, jpeg_tr
     const void *profile = profile_of(writer, &bytes);
     if (profile)
         jpeg_write_icc_profile(codec, profile, (unsigned)bytes);
+    const int64_t row_bytes = writer->shape.y_stride;
+    JSAMPARRAY inverted =
+        is_cmyk(&writer->shape)
+            ? codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE, (JDIMENSION)row_bytes, 1)
+            : NULL;
     while (codec->next_scanline < codec->image_height) {
-        JSAMPROW row = (JSAMPROW)samples + codec->next_scanline * writer->shape.y_stride;
-        jpeg_write_scanlines(codec, &row, 1);
+        JSAMPROW row = (JSAMPROW)samples + codec->next_scanline * row_bytes;
+        if (inverted)
+            invert_inks(row, *inverted, row_bytes);
+        jpeg_write_scanlines(codec, inverted ? inverted : &row, 1);
     }
     jpeg_finish_compress(codec);
     return CLF_OK;

@@ -33,7 +33,7 @@ libclfilter_io = shared_library(
   'reader.c',
   'tags.c',
   'tiff_format.c',
-  has_tiff ? ['tiff_axes.c', 'tiff_ome.c', 'tiff_page.c', 'tiff_read.c', 'tiff_write.c'] : [],
+  has_tiff ? ['tiff_axes.c', 'tiff_blocks.c', 'tiff_ome.c', 'tiff_page.c', 'tiff_read.c', 'tiff_write.c'] : [],
   'writer.c',
   dependencies: [clfilter, math, dependency('threads'), codecs],
   override_options: 'cpp_std=c++17',

@@ -192,13 +192,19 @@ static clf_status read_header(clf_reader *reader, header *h, clf_error *err)
     if (stated != 0 && !(stated >= least && stated <= MAX_HEADER_BYTES))
         return BAD_FILE(err, "the header puts the data at byte %g, where it cannot be", stated);
     reader->data_offset = (int64_t)fmax(stated, least);
-    char *all = malloc((size_t)reader->data_offset);
-    const bool has_failed = (all ? array_bytes(reader, 0, all, (size_t)reader->data_offset, err)
-                                 : OUT_OF_MEMORY(err)) ||
-                            clf_metadata_set(&reader->shape.metadata, HEADER_KEY, all,
-                                             (size_t)reader->data_offset, err);
+    return CLF_OK;
+}
+
+/* With its extensions. */
+static clf_status keep_header(clf_reader *reader, clf_error *err)
+{
+    const size_t bytes = (size_t)reader->data_offset;
+    char *all = malloc(bytes);
+    clf_status status = all ? array_bytes(reader, 0, all, bytes, err) : OUT_OF_MEMORY(err);
+    if (!status)
+        status = clf_metadata_set(&reader->shape.metadata, HEADER_KEY, all, bytes, err);
     free(all);
-    return has_failed ? CLF_ERROR_FILE : CLF_OK;
+    return status;
 }
 
 static clf_status read_encoding(const header *h, encoding *stored, clf_error *err)
@@ -251,6 +257,7 @@ static clf_status open_nifti(clf_reader *reader, clf_error *err)
     CLF_TRY(read_encoding(&h, &array->stored, err));
     CLF_TRY(read_layout(&h, &array->layout, err));
     CLF_TRY(array_open(reader, err));
+    CLF_TRY(keep_header(reader, err));
     reader->info.format = h.is_version_2 ? "NIfTI-2" : "NIfTI-1";
     clf_image *shape = &reader->shape;
     shape->rank = shape->depth > 1 ? 3 : 2;
@@ -274,7 +281,8 @@ static header new_header(const clf_image *shape, bool is_version_2)
     for (int i = 0; i <= DIMENSIONS; i++)
         set(&h, PIXDIM, i, 1);
     set(&h, DIM, 0, shape->rank);
-    set(&h, DATATYPE, 0, shape->channels == 3 ? RGB : shape->channels == 4 ? RGBA : 0);
+    if (!is_cmyk(shape))
+        set(&h, DATATYPE, 0, shape->channels == 3 ? RGB : shape->channels == 4 ? RGBA : 0);
     set(&h, SFORM_CODE, 0, ALIGNED_SPACE);
     for (int axis = 0; axis < CLF_AXES; axis++)
         set(&h, SROW, 5 * axis, 1);

@@ -2,12 +2,13 @@
  * applied: the chunks that say how to show the samples travel with them as metadata. */
 #include "format.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <png.h>
 #include <string.h>
 #include <zlib.h>
 
-enum { CHUNK_NAME_BYTES = 5, BEST_DEFLATE_RATIO = 1032 };
+enum { CHUNK_NAME_BYTES = 5 };
 
 static const png_byte kept_chunks[][CHUNK_NAME_BYTES] = {"gAMA", "cHRM", "sRGB",
                                                          "cICP", "pHYs", "eXIf"};
@@ -23,25 +24,49 @@ static chunk_key key_of(const png_byte *chunk)
     return key;
 }
 
+/* What libpng's handlers need. */
+typedef struct png_trap {
+    clf_error *err;
+    clf_status status;
+    const clf_reader *reader; /* NULL while writing */
+    bool is_muted;
+} png_trap;
+
 static void on_error(png_structp png, png_const_charp message)
 {
-    clf_error_set(png_get_error_ptr(png), CLF_ERROR_FILE, "PNG error: %s",
-                  strcmp(message, "Read Error") == 0 ? "the file is cut short" : message);
+    png_trap *trap = png_get_error_ptr(png);
+    if (strcmp(message, "Read Error") == 0)
+        message = ferror(trap->reader->file) ? strerror(errno) : "the file is cut short";
+    trap->status = strcasestr(message, "of memory") || strstr(message, "insufficient memory")
+                       ? OUT_OF_MEMORY(trap->err)
+                       : BAD_FILE(trap->err, "PNG error: %s", message);
     png_longjmp(png, 1);
 }
 
+/* libpng warns when it drops a chunk, and even when the samples fail their checksum. */
 static void on_warning(png_structp png, png_const_charp message)
 {
-    (void)png;
-    (void)message;
+    const png_trap *trap = png_get_error_ptr(png);
+    if (strstr(message, "incorrect data check") && strstr(message, "IDAT"))
+        on_error(png, message);
+    if (trap->reader && !trap->is_muted && !strstr(message, " in IHDR"))
+        reader_warn(trap->reader, "libpng passed over a fault: %s", message);
 }
 
 static void configure(png_structp png, FILE *file)
 {
     png_init_io(png, file);
-    png_set_user_limits(png, CLF_MAX_EXTENT, CLF_MAX_EXTENT);
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX); /* ours have a better message */
+    png_set_option(png, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_ALWAYS, (png_const_bytep)kept_chunks,
                                 CLF_COUNT(kept_chunks));
+}
+
+/* A megabyte of compressed text would otherwise be unpacked into a gigabyte. */
+static void skip_unused_chunks(png_structp png)
+{
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "iCCP", 1);
 }
 
 static bool recognises(const char head[SIGNATURE_BYTES])
@@ -100,10 +125,14 @@ static clf_status decode_rows(const clf_image *shape, png_structp png, png_infop
 static clf_status decode(clf_reader *reader, png_structp png, png_infop info, void *samples,
                          clf_error *err)
 {
+    png_trap *trap = png_get_error_ptr(png);
     if (setjmp(png_jmpbuf(png)))
-        return CLF_ERROR_FILE;
+        return trap->status;
+    skip_unused_chunks(png);
     configure(png, reader->file);
+    trap->is_muted = samples != NULL; /* the header's faults were told as the file was opened */
     png_read_info(png, info);
+    trap->is_muted = false;
     return samples ? decode_rows(&reader->shape, png, info, samples, err)
                    : describe(reader, png, info, err);
 }
@@ -112,7 +141,8 @@ static clf_status decode(clf_reader *reader, png_structp png, png_infop info, vo
 static clf_status read_png(clf_reader *reader, int64_t frame, void *samples, clf_error *err)
 {
     (void)frame;
-    png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, err, on_error, on_warning);
+    png_trap trap = {err, .reader = reader};
+    png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &trap, on_error, on_warning);
     png_infop info = png ? png_create_info_struct(png) : NULL;
     const clf_status status = info ? decode(reader, png, info, samples, err) : OUT_OF_MEMORY(err);
     png_destroy_read_struct(&png, &info, NULL);
@@ -130,6 +160,7 @@ static clf_status check(const clf_writer *writer, clf_error *err)
         return UNFIT(err,
                      "PNG holds 1 to 4 channels, not %" PRId64 "; use 'channels pick=' or .npy",
                      writer->shape.channels);
+    CLF_TRY(writer_check_not_cmyk(writer, err));
     return writer_check_unsigned(writer, err);
 }
 
@@ -177,7 +208,7 @@ static clf_status encode(const clf_writer *writer, png_structp png, png_infop in
                          const void *samples)
 {
     if (setjmp(png_jmpbuf(png)))
-        return CLF_ERROR_FILE;
+        return ((png_trap *)png_get_error_ptr(png))->status;
     configure(png, writer->file);
     encode_rows(writer, png, info, samples);
     return CLF_OK;
@@ -185,7 +216,8 @@ static clf_status encode(const clf_writer *writer, png_structp png, png_infop in
 
 static clf_status write_png(clf_writer *writer, const void *samples, clf_error *err)
 {
-    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, err, on_error, on_warning);
+    png_trap trap = {err};
+    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, &trap, on_error, on_warning);
     png_infop info = png ? png_create_info_struct(png) : NULL;
     const clf_status status = info ? encode(writer, png, info, samples) : OUT_OF_MEMORY(err);
     png_destroy_write_struct(&png, &info);

@@ -3,10 +3,13 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+
+#define MOST_HELD_BYTES 0x1p38
 
 void reader_warn(const clf_reader *reader, const char *message, ...)
 {
@@ -22,10 +25,22 @@ void reader_warn(const clf_reader *reader, const char *message, ...)
     reader->options.warn(reader->options.user, note.message);
 }
 
+clf_status check_extents(const clf_image *shape, clf_error *err)
+{
+    if (clf_image_bytes(shape) == 0)
+        return BAD_FILE(err, "the image is past the limit of 2^29 samples a side and 2^48 in all");
+    return CLF_OK;
+}
+
 clf_status reader_check_limits(const clf_reader *reader, clf_error *err)
 {
-    if (clf_image_bytes(&reader->shape) == 0)
-        return BAD_FILE(err, "the image is past the limit of 2^29 samples a side and 2^48 in all");
+    CLF_TRY(check_extents(&reader->shape, err));
+    const double bytes = (double)clf_image_bytes(&reader->shape);
+    if (bytes / (double)clf_type_size(reader->shape.type) * (double)reader->info.frames >
+        (double)CLF_MAX_SAMPLES)
+        return BAD_FILE(err, "its frames are past the limit of 2^48 samples in all");
+    if (!reader->info.streams && bytes > MOST_HELD_BYTES)
+        return BAD_FILE(err, "it cannot be read in parts, and is past the limit of 256 GiB");
     return CLF_OK;
 }
 
@@ -36,7 +51,7 @@ clf_status reader_expect(const clf_reader *reader, double bytes, clf_error *err)
         return BAD_FILE(err,
                         "the file is cut short: its header needs %.0f bytes of data, but %" PRId64
                         " follow",
-                        bytes, available);
+                        ceil(bytes), available);
     return reader_check_limits(reader, err);
 }
 
@@ -107,7 +122,8 @@ static clf_status open_file(clf_reader *reader, clf_error *err)
         CLF_TRY(recognise(reader, err));
     }
     reader->info.format = reader->format->name;
-    return reader->format->open(reader, err);
+    CLF_TRY(reader->format->open(reader, err));
+    return reader_check_limits(reader, err);
 }
 
 clf_status clf_reader_create(const char *path, const clf_file_options *options, clf_reader **reader,

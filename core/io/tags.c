@@ -29,7 +29,7 @@ tag_directory first_directory(FILE *file)
 tag find_tag(tag_directory directory, uint16_t id)
 {
     const int64_t entries = directory.offset ? number_at(directory, directory.offset, 2) : 0;
-    for (int64_t i = 0; i < entries; i++) {
+    for (int64_t i = 0; i < entries && !feof(directory.file); i++) {
         const int64_t entry = directory.offset + 2 + i * ENTRY_BYTES;
         if (number_at(directory, entry, 2) != id)
             continue;

@@ -23,8 +23,9 @@ typedef struct tiff_style {
 
 typedef struct tiff_file {
     TIFF *handle;
-    char complaint[256]; /* libtiff's first */
-    uint64_t *pages;     /* where each directory is */
+    char complaint[256]; /* libtiff's first error, or warning of lost data */
+    bool has_lost_data;
+    uint64_t *pages; /* where each directory is */
     int64_t page_count;
 } tiff_file;
 
@@ -49,7 +50,14 @@ typedef struct page_decoder {
     int channels;
 } page_decoder;
 
+/* A strip or a tile. */
+typedef struct page_block {
+    uint32_t width, height;
+    uint64_t row_bytes;
+} page_block;
+
 page_format page_format_of(const tiff_file *file);
+page_block page_block_of(const tiff_file *file);
 clf_status page_prepare(const tiff_file *file, bool keeps_indices, page_decoder *decoder,
                         clf_error *err);
 /* The bytes of the strips or tiles that hold any one row. */
@@ -57,6 +65,12 @@ uint64_t page_band_bytes(const tiff_file *file);
 /* Decodes rows of the current page into `to`, which has their extents and any `x_stride`. */
 clf_status page_read(clf_reader *reader, const tiff_file *file, const page_decoder *decoder,
                      uint16_t plane, int64_t first_row, const clf_image *to, clf_error *err);
+
+/* ---- tiff_blocks.c ------------------------------------------------------------------------ */
+
+clf_status tiff_count_directories(const clf_reader *reader, clf_error *err);
+/* Of the current page, which is the last that was listed. */
+clf_status page_check_blocks(const clf_reader *reader, const tiff_file *file, clf_error *err);
 
 /* ---- tiff_axes.c, tiff_ome.c -------------------------------------------------------------- */
 

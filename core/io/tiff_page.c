@@ -7,22 +7,56 @@
 #include <string.h>
 #include <unistd.h>
 
-static int note_complaint(TIFF *handle, void *user, const char *module, const char *format,
-                          va_list args)
+static int note_error(TIFF *handle, void *user, const char *module, const char *format,
+                      va_list args)
 {
     (void)handle;
     (void)module;
     tiff_file *file = user;
-    if (file && !*file->complaint)
+    if (!*file->complaint)
         vsnprintf(file->complaint, sizeof file->complaint, format, args);
+    return true;
+}
+
+/* After these libtiff goes on, and makes up the samples that are missing. */
+static bool tells_of_loss(const char *warning)
+{
+    static const char *const starts[] = {
+        "Corrupt JPEG data",
+        "Improper JPEG",
+        "Incorrect count for \"Strip",
+        "Incorrect count for \"Tile",
+        "Line length mismatch",
+        "Premature E",
+        "Premature end",
+    };
+    for (size_t i = 0; i < CLF_COUNT(starts); i++)
+        if (strncmp(warning, starts[i], strlen(starts[i])) == 0)
+            return !strstr(warning, "extraneous bytes before marker 0xd9");
+    return false;
+}
+
+static int note_warning(TIFF *handle, void *user, const char *module, const char *format,
+                        va_list args)
+{
+    (void)handle;
+    (void)module;
+    tiff_file *file = user;
+    char text[sizeof file->complaint];
+    vsnprintf(text, sizeof text, format, args);
+    if (!file->has_lost_data && tells_of_loss(text)) {
+        memcpy(file->complaint, text, sizeof text);
+        file->has_lost_data = true;
+    }
     return true;
 }
 
 clf_status tiff_failure(const tiff_file *file, clf_error *err)
 {
-    if (errno == ENOSPC || errno == EFBIG || errno == EDQUOT)
+    if (errno == ENOSPC || errno == EFBIG || errno == EDQUOT || errno == EIO)
         return BAD_FILE(err, "%s", strerror(errno));
-    return BAD_FILE(err, "%s", *file->complaint ? file->complaint : "the file is damaged");
+    return *file->complaint ? BAD_FILE(err, "TIFF error: %s", file->complaint)
+                            : BAD_FILE(err, "the file is damaged");
 }
 
 clf_status tiff_open(tiff_file *file, FILE *stream, const char *mode, clf_error *err)
@@ -30,14 +64,20 @@ clf_status tiff_open(tiff_file *file, FILE *stream, const char *mode, clf_error 
     const int copy = fcntl(fileno(stream), F_DUPFD_CLOEXEC, 0);
     TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
     if (options && copy >= 0 && lseek(copy, 0, SEEK_SET) == 0) {
-        TIFFOpenOptionsSetErrorHandlerExtR(options, note_complaint, file);
-        TIFFOpenOptionsSetWarningHandlerExtR(options, note_complaint, NULL);
+        TIFFOpenOptionsSetErrorHandlerExtR(options, note_error, file);
+        TIFFOpenOptionsSetWarningHandlerExtR(options, note_warning, file);
         file->handle = TIFFFdOpenExt(copy, "TIFF", mode, options);
     }
+    const bool has_options = options != NULL;
     TIFFOpenOptionsFree(options);
-    if (!file->handle && copy >= 0)
+    if (file->handle)
+        return CLF_OK;
+    const clf_status status = !has_options ? OUT_OF_MEMORY(err)
+                              : copy < 0   ? BAD_FILE(err, "%s", strerror(errno))
+                                           : tiff_failure(file, err);
+    if (copy >= 0)
         close(copy);
-    return file->handle ? CLF_OK : tiff_failure(file, err);
+    return status;
 }
 
 clf_status tiff_turn_to(const tiff_file *file, int64_t page, clf_error *err)
@@ -138,16 +178,10 @@ clf_status page_prepare(const tiff_file *file, bool keeps_indices, page_decoder 
     return CLF_OK;
 }
 
-/* A strip or a tile. */
-typedef struct block {
-    uint32_t width, height;
-    uint64_t row_bytes;
-} block;
-
-static block block_of(const tiff_file *file)
+page_block page_block_of(const tiff_file *file)
 {
     const page_format page = page_format_of(file);
-    block b = {page.width, page.height, TIFFScanlineSize64(file->handle)};
+    page_block b = {page.width, page.height, TIFFScanlineSize64(file->handle)};
     if (TIFFIsTiled(file->handle)) {
         TIFFGetField(file->handle, TIFFTAG_TILEWIDTH, &b.width);
         TIFFGetField(file->handle, TIFFTAG_TILELENGTH, &b.height);
@@ -161,7 +195,7 @@ static block block_of(const tiff_file *file)
 
 uint64_t page_band_bytes(const tiff_file *file)
 {
-    return block_of(file).height * TIFFScanlineSize64(file->handle);
+    return page_block_of(file).height * TIFFScanlineSize64(file->handle);
 }
 
 typedef struct page_job {
@@ -241,7 +275,7 @@ static bool load_block(const page_job *job, TIFF *handle, uint32_t x, uint32_t y
                                                                    bytes) == bytes;
 }
 
-static bool read_blocks(const page_job *job, TIFF *handle, block b, int64_t first_row,
+static bool read_blocks(const page_job *job, const tiff_file *file, page_block b, int64_t first_row,
                         const clf_image *to)
 {
     const int64_t end_row = first_row + to->height;
@@ -249,8 +283,10 @@ static bool read_blocks(const page_job *job, TIFF *handle, block b, int64_t firs
         const int64_t bottom = top + b.height < end_row ? top + b.height : end_row;
         for (int64_t left = 0; left < to->width; left += b.width) {
             const int64_t pixels = to->width - left < b.width ? to->width - left : b.width;
-            if (!load_block(job, handle, (uint32_t)left, (uint32_t)top,
-                            (bottom - top) * (tmsize_t)b.row_bytes))
+            /* Some decoders complain, and then report success. */
+            if (!load_block(job, file->handle, (uint32_t)left, (uint32_t)top,
+                            (bottom - top) * (tmsize_t)b.row_bytes) ||
+                *file->complaint)
                 return false;
             for (int64_t y = top > first_row ? top : first_row; y < bottom; y++)
                 finish_row(job, job->block + (uint64_t)(y - top) * b.row_bytes, (size_t)pixels,
@@ -264,7 +300,7 @@ static bool read_blocks(const page_job *job, TIFF *handle, block b, int64_t firs
 clf_status page_read(clf_reader *reader, const tiff_file *file, const page_decoder *decoder,
                      uint16_t plane, int64_t first_row, const clf_image *to, clf_error *err)
 {
-    const block b = block_of(file);
+    const page_block b = page_block_of(file);
     page_job job = {reader, decoder, palette_of(file), plane};
     if (!b.width || !b.height || !b.row_bytes || (decoder->has_palette && !job.colours.lines[2]))
         return tiff_failure(file, err);
@@ -273,7 +309,7 @@ clf_status page_read(clf_reader *reader, const tiff_file *file, const page_decod
     job.unpacked = calloc(row_samples, sizeof(uint16_t));
     job.decoded = calloc(row_samples, sizeof(float));
     clf_status status = job.block && job.unpacked && job.decoded ? CLF_OK : OUT_OF_MEMORY(err);
-    if (!status && !read_blocks(&job, file->handle, b, first_row, to))
+    if (!status && !read_blocks(&job, file, b, first_row, to))
         status = tiff_failure(file, err);
     free(job.block);
     free(job.unpacked);

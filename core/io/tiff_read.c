@@ -35,21 +35,24 @@ static clf_status add_page(tiff_file *file, page_format *first, clf_error *err)
         return BAD_FILE(err, "page %" PRId64 " differs from page 1 in its channels or type",
                         file->page_count + 1);
     if (file->page_count == MAX_PAGES)
-        return BAD_FILE(err, "it is past the limit of 2^20 pages");
+        return BAD_FILE(err, "the file changed while it was being read");
     file->pages[file->page_count++] = TIFFCurrentDirOffset(file->handle);
     return CLF_OK;
 }
 
 /* Thumbnails, the coarse levels of a pyramid, and masks are no pages. */
-static clf_status list_pages(tiff_file *file, clf_error *err)
+static clf_status list_pages(const clf_reader *reader, tiff_file *file, clf_error *err)
 {
     if (!(file->pages = malloc(MAX_PAGES * sizeof *file->pages)))
         return OUT_OF_MEMORY(err);
     for (page_format first = {0};;) {
         uint32_t kind = 0;
         TIFFGetField(file->handle, TIFFTAG_SUBFILETYPE, &kind);
-        if (!(kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)))
+        if (!(kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK))) {
             CLF_TRY(add_page(file, &first, err));
+            CLF_TRY(page_check_blocks(reader, file, err));
+        }
+        file->has_lost_data = false;
         if (TIFFLastDirectory(file->handle))
             break;
         if (!TIFFReadDirectory(file->handle))
@@ -84,6 +87,8 @@ static clf_status keep_style(clf_reader *reader, tiff_reader *t, clf_error *err)
     const void *profile;
     if (TIFFGetField(t->file.handle, TIFFTAG_ICCPROFILE, &profile_bytes, &profile))
         CLF_TRY(clf_metadata_set(metadata, CLF_ICC_PROFILE, profile, profile_bytes, err));
+    if (style->photometric == PHOTOMETRIC_SEPARATED && style->samples == 4)
+        CLF_TRY(mark_cmyk(&reader->shape, err));
     if (*t->stack.unit)
         CLF_TRY(clf_metadata_set(metadata, CLF_SPACING_UNIT, t->stack.unit, strlen(t->stack.unit),
                                  err));
@@ -95,10 +100,11 @@ clf_status tiff_open_reader(clf_reader *reader, clf_error *err)
     tiff_reader *t = reader->state = calloc(1, sizeof *t);
     if (!t)
         return OUT_OF_MEMORY(err);
+    CLF_TRY(tiff_count_directories(reader, err));
     errno = 0;
     /* Not mapped, since mapped pages count as the process's memory. */
     CLF_TRY(tiff_open(&t->file, reader->file, "rm", err));
-    CLF_TRY(list_pages(&t->file, err));
+    CLF_TRY(list_pages(reader, &t->file, err));
     /* ImageJ's palette only colours the display of measurements. */
     const char *description = "";
     TIFFGetField(t->file.handle, TIFFTAG_IMAGEDESCRIPTION, &description);
@@ -116,7 +122,6 @@ clf_status tiff_open_reader(clf_reader *reader, clf_error *err)
     reader->info.frames = stack_extent(&t->stack, AXIS_T);
     reader->info.streams = shape->depth > 1 || page_band_bytes(&t->file) <= MOST_BAND_BYTES;
     reader->data_offset = (int64_t)TIFFGetStrileOffset(t->file.handle, 0);
-    CLF_TRY(reader_check_limits(reader, err));
     return keep_style(reader, t, err);
 }
 
@@ -149,20 +154,23 @@ static clf_status read_contiguous(clf_reader *reader, const tiff_reader *t, int6
 static clf_status read_plane(clf_reader *reader, const int64_t at[AXIS_COUNT], const clf_image *to,
                              clf_error *err)
 {
-    const tiff_reader *t = reader->state;
+    tiff_reader *t = reader->state;
     const int64_t position = stack_position(&t->stack, at);
     const int planes = t->decoder.page.is_planar ? t->decoder.page.samples : 1;
     const int64_t page = t->stack.page_of ? t->stack.page_of[position / planes] : position / planes;
     if (t->stack.is_contiguous)
         return read_contiguous(reader, t, page, at[AXIS_Y], to, err);
     CLF_TRY(tiff_turn_to(&t->file, page, err));
+    /* The directory may have had a faulty tag that does not matter. */
+    *t->file.complaint = '\0';
+    t->file.has_lost_data = false;
     return page_read(reader, &t->file, &t->decoder, (uint16_t)(position % planes), at[AXIS_Y], to,
                      err);
 }
 
 clf_status tiff_read(clf_reader *reader, slab part, void *samples, clf_error *err)
 {
-    tiff_reader *t = reader->state;
+    const tiff_reader *t = reader->state;
     const clf_image *shape = &reader->shape;
     const bool is_volume = shape->depth > 1;
     const int64_t size = (int64_t)clf_type_size(shape->type);
@@ -173,7 +181,6 @@ clf_status tiff_read(clf_reader *reader, slab part, void *samples, clf_error *er
                     .x_stride = shape->channels * size,
                     .y_stride = shape->width * shape->channels * size};
     errno = 0;
-    *t->file.complaint = '\0';
     for (int64_t z = 0; z < (is_volume ? part.count : 1); z++) {
         for (int64_t c = 0; c * to.channels < shape->channels; c++) {
             const int64_t at[AXIS_COUNT] = {part.frame, is_volume ? part.first + z : 0,

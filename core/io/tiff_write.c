@@ -39,6 +39,11 @@ static tiff_style style_for(const clf_writer *writer)
         *style.ome_order = '\0';
     if (style.samples && style.channels == shape->channels)
         return style;
+    if (is_cmyk(shape)) {
+        style.samples = 4;
+        style.photometric = PHOTOMETRIC_SEPARATED;
+        return style;
+    }
     const bool is_picture = shape->depth == 1 && writer->frames == 1 && !*style.ome_order;
     const bool is_colour =
         (shape->channels == 3 || shape->channels == 4) && (is_picture || shape->type == CLF_U8);
@@ -233,7 +238,8 @@ clf_status tiff_finish(clf_writer *writer, clf_error *err)
 {
     const tiff_writer *t = writer->state;
     errno = 0;
-    return TIFFFlush(t->file.handle) ? CLF_OK : tiff_failure(&t->file, err);
+    /* A tag that could not be set has left a complaint. */
+    return TIFFFlush(t->file.handle) && !*t->file.complaint ? CLF_OK : tiff_failure(&t->file, err);
 }
 
 void tiff_close_writer(clf_writer *writer)

@@ -32,6 +32,14 @@ clf_status writer_check_unsigned(const clf_writer *writer, clf_error *err)
                  type == CLF_I16 ? "" : ", or with tonemap for HDR data");
 }
 
+clf_status writer_check_not_cmyk(const clf_writer *writer, clf_error *err)
+{
+    if (is_cmyk(&writer->shape))
+        return UNFIT(err, "%s cannot hold CMYK; write .tif, .jpg or .npy instead",
+                     writer->format->name);
+    return CLF_OK;
+}
+
 const void *writer_profile(const clf_writer *writer, int colours, size_t *bytes)
 {
     const char *profile = clf_metadata_get(writer->shape.metadata, CLF_ICC_PROFILE, bytes);

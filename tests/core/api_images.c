@@ -6,7 +6,10 @@
 
 #include <locale.h>
 #include <math.h>
+#include <stddef.h>
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static void apply_allocates_its_result_and_passes_metadata_on(void **state)
 {
@@ -173,6 +176,81 @@ static void a_wrong_quality_is_refused(void **state)
     FAILS(clf_image_write("ramp.npy", &options, &in, &err), CLF_ERROR_USAGE, "from 1 to 100");
 }
 
+static void options_of_another_release_are_read_as_far_as_they_go(void **state)
+{
+    (void)state;
+    float samples[PIXELS];
+    const clf_image in = ramp(samples);
+    clf_image out;
+    const clf_file_options older = {offsetof(clf_file_options, raw), .raw = "junk", .quality = -1};
+    SUCCEEDS(clf_image_write("ramp.npy", &older, &in, &err) ||
+             clf_image_read("ramp.npy", &older, &out, &err));
+    assert_memory_equal(out.data, samples, sizeof samples);
+    clf_image_free(&out);
+    const struct {
+        clf_file_options known;
+        char later[64];
+    } newer = {{sizeof newer, .axes = "zyx"}, "a field that is not known yet"};
+    FAILS(clf_image_read("ramp.npy", &newer.known, &out, &err), CLF_ERROR_USAGE, "'zyx'");
+}
+
+static size_t read_whole(const char *path, char *content, size_t room)
+{
+    FILE *file = fopen(path, "rb");
+    assert_non_null(file);
+    const size_t bytes = fread(content, 1, room, file);
+    fclose(file);
+    assert_in_range(bytes, 1, room - 1);
+    return bytes;
+}
+
+static void files_ignore_decimal_commas(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *path;
+        bool has_spacing;
+    } files[] = {{"a.pfm"}, {"a.npy"}, {"imagej.tif", true}, {"a.ome.tif", true}, {"a.nii", true}};
+    float samples[PIXELS];
+    for (size_t i = 0; i < CLF_COUNT(files); i++) {
+        clf_image in = ramp(samples), out;
+        if (files[i].has_spacing) {
+            in.height = in.depth = 5;
+            memcpy(in.spacing, (double[]){0.25, 0.5, 1.5}, sizeof in.spacing);
+        }
+        char plain[2 * sizeof samples], german[sizeof plain];
+        clf_error first;
+        if (clf_image_write(files[i].path, NULL, &in, &first)) {
+            assert_non_null(strstr(first.message, "this build lacks"));
+            continue;
+        }
+        const size_t bytes = read_whole(files[i].path, plain, sizeof plain);
+        assert_non_null(setlocale(LC_ALL, "de_DE.UTF-8"));
+        SUCCEEDS(clf_image_write(files[i].path, NULL, &in, &err) ||
+                 clf_image_read(files[i].path, NULL, &out, &err));
+        setlocale(LC_ALL, "C");
+        assert_int_equal(read_whole(files[i].path, german, sizeof german), bytes);
+        assert_memory_equal(german, plain, bytes);
+        assert_memory_equal(out.data, samples, clf_image_bytes(&in));
+        assert_memory_equal(out.spacing, in.spacing, sizeof in.spacing);
+        clf_image_free(&out);
+    }
+}
+
+static void an_abandoned_file_cannot_be_committed(void **state)
+{
+    (void)state;
+    float samples[PIXELS];
+    const clf_image in = ramp(samples);
+    clf_writer *writer;
+    SUCCEEDS(clf_writer_create("abandoned.npy", NULL, &in, 1, &writer, &err) ||
+             clf_writer_write(writer, &in, &err));
+    clf_writer_abandon(writer);
+    FAILS(clf_writer_commit(writer, &err), CLF_ERROR_CANCELLED, "abandoned");
+    clf_writer_destroy(&writer);
+    assert_int_equal(access("abandoned.npy", F_OK), -1);
+}
+
 int run_image_tests(CMFixtureFunction setup, CMFixtureFunction teardown)
 {
     const struct CMUnitTest images[] = {
@@ -185,6 +263,9 @@ int run_image_tests(CMFixtureFunction setup, CMFixtureFunction teardown)
         cmocka_unit_test(a_physical_sigma_follows_the_spacing),
         cmocka_unit_test(samples_round_to_even_and_saturate),
         cmocka_unit_test(a_wrong_quality_is_refused),
+        cmocka_unit_test(options_of_another_release_are_read_as_far_as_they_go),
+        cmocka_unit_test(files_ignore_decimal_commas),
+        cmocka_unit_test(an_abandoned_file_cannot_be_committed),
     };
     return cmocka_run_group_tests(images, setup, teardown);
 }

@@ -115,5 +115,18 @@ def test_a_damaged_file_gives_an_error_and_no_output():
         assert not Path("out.exr").exists()
 
 
+@pytest.mark.parametrize("name", ["NO", "RLE", "ZIPS", "ZIP", "PXR24"])
+def test_lines_that_are_shorter_than_the_header_says(name):
+    compression = getattr(OpenEXR, f"{name}_COMPRESSION")
+    write_exr("in.exr", {"only": {"Y": np.ones((40, 100), "f2")}}, compression=compression)
+    window = b"dataWindow\0box2i\0\x10" + bytes(11)
+    Path("in.exr").write_bytes(Path("in.exr").read_bytes().replace(window + b"c", window + b"d"))
+    assert "in.exr" in run("-i", "in.exr", "-o", "out.npy", status=1).stderr
+
+
+def test_a_row_that_is_too_long_is_refused():
+    assert "2^23 samples" in refusal(np.zeros((1, 2**23 + 1), "u1"), "", output="out.exr")
+
+
 def test_a_volume_is_refused():
     assert "volume" in refusal(noise((5, 5, 5)), "", output="out.exr")

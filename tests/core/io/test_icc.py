@@ -1,6 +1,7 @@
 """ICC profiles, between the formats that hold one."""
 
 import struct
+from pathlib import Path
 
 import pytest
 import tifffile
@@ -76,10 +77,22 @@ def test_further_channels_end_a_grey_profile():
         assert file.pages[0].iccprofile is None
 
 
-def test_a_cmyk_profile_stays_with_cmyk():
-    save("in.tif", "CMYK", profile_for(b"CMYK"))
-    run("-i", "in.tif", "-o", "out.tif", "-o", "in=out.png")
-    assert profile_in("out.tif") == profile_for(b"CMYK") and not profile_in("out.png")
+@pytest.mark.parametrize("source", ["tif", "jpg"])
+def test_a_cmyk_profile_stays_with_cmyk(source):
+    save(f"in.{source}", "CMYK", profile_for(b"CMYK"))
+    run("-i", f"in.{source}", "-o", "out.tif", "-o", "in=out.jpg")
+    assert profile_in("out.tif") == profile_in("out.jpg") == profile_for(b"CMYK")
+
+
+@pytest.mark.parametrize("source, marker", [("png", b"iCCP"), ("jpg", b"ICC_PROFILE\0")])
+def test_a_damaged_profile_is_left_out_with_a_warning(source, marker):
+    path = Path(f"in.{source}")
+    save(path, "RGB", SRGB)
+    content = bytearray(path.read_bytes())
+    content[content.index(marker) + len(marker)] = 0
+    path.write_bytes(content)
+    warning = run("-i", path, "-o", "out.tif").stderr
+    assert "icc" in warning.lower() and not profile_in("out.tif")
 
 
 def test_a_stack_keeps_its_profile():

@@ -41,7 +41,7 @@ def failure(content):
     return message
 
 
-@pytest.mark.parametrize("path", data_files("formats/jpeg/[Lt]*.jpg"))
+@pytest.mark.parametrize("path", data_files("formats/jpeg/[!m]*.jpg"))
 def test_a_valid_file_reads_as_pillow_reads_it(path):
     np.testing.assert_array_equal(ours(path.read_bytes()), pillows(path.read_bytes()))
 
@@ -51,9 +51,23 @@ def test_12_bits_are_refused_by_name(path):
     assert "12-bit" in failure(path.read_bytes())
 
 
-def test_cmyk_is_refused_by_name():
-    Image.fromarray(PICTURE).convert("CMYK").save("cmyk.jpg")
-    assert "CMYK" in failure(Path("cmyk.jpg").read_bytes())
+def test_cmyk_is_read_as_inks_and_stays_cmyk():
+    Image.fromarray(noise((20, 30, 4), "u1"), "CMYK").save("cmyk.jpg")
+    content = Path("cmyk.jpg").read_bytes()
+    inks = ours(content)
+    np.testing.assert_array_equal(inks, pillows(content))
+    run("-i", "in.jpg", "-o", "out.tif", "-o", "in=out.jpg")
+    Image.fromarray(inks, "CMYK").save("expected.jpg", quality=90)
+    with Image.open("out.tif") as tiff:
+        assert tiff.mode == "CMYK"
+        np.testing.assert_array_equal(tiff, inks)
+    np.testing.assert_array_equal(
+        *(pillows(Path(n).read_bytes()) for n in ["out.jpg", "expected.jpg"])
+    )
+    for source, target in [("in.jpg", "out.png"), ("out.tif", "out.exr")]:
+        assert "cannot hold CMYK" in run("-i", source, "-o", target, status=1).stderr
+    Path("out.npy").unlink()
+    assert "inverted" in failure(content.replace(b"Adobe", b"Other"))
 
 
 @pytest.mark.parametrize("samples", [PICTURE, PICTURE[..., 1], PICTURE[:1, :1]])
@@ -98,16 +112,6 @@ def test_a_damaged_scan():
 def test_spare_bytes_outside_the_scan_do_no_harm():
     padded = encoded().replace(START_OF_SCAN, b"spare" + START_OF_SCAN) + b"trailer"
     np.testing.assert_array_equal(ours(padded), pillows(encoded()))
-
-
-@pytest.mark.parametrize("kind", b"\xc0\xc2\xc9", ids=["baseline", "progressive", "arithmetic"])
-def test_a_huge_claimed_size_is_refused_from_the_header(kind):
-    content = bytearray(encoded())
-    at = content.index(START_OF_FRAME)
-    content[at + 1] = kind
-    content[at + 5 : at + 9] = struct.pack(">HH", 65000, 65000)
-    Path("in.jpg").write_bytes(content)
-    assert "its header needs" in run("--info", "in.jpg", status=1).stderr
 
 
 def test_the_smallest_file_for_its_size_is_still_read():

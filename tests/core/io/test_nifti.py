@@ -68,6 +68,14 @@ def test_scaling_applies_once(dtype, slope, intercept):
     np.testing.assert_array_equal(nibabel.load("a.nii").get_fdata(), stored * slope + intercept)
 
 
+@pytest.mark.parametrize("path", data_files("formats/nifti/functional.nii"))
+def test_a_scaled_scan_spans_the_same_values_after_two_copies(path):
+    for source in [path, "copy.nii"]:
+        run("-i", source, "-o", "copy.nii")
+        samples = nibabel.load("copy.nii").get_fdata()
+        assert (samples.min(), samples.max()) == pytest.approx((629.8, 5571.6), abs=0.05)
+
+
 def test_a_crop_stays_where_it_was_in_space():
     before = save("in.nii", noise((9, 8, 7)))
     run("-i", "in.nii", "-o", "out.nii", "crop x=1 y=2 z=3")
@@ -108,6 +116,7 @@ def flip_a_checksum_bit(content):
         (lambda plain: plain[:-1], "cut short"),
         (lambda plain: gzip.compress(plain)[:-500], "cut short"),
         (lambda plain: flip_a_checksum_bit(gzip.compress(plain)), "damaged"),
+        (lambda plain: flip_a_checksum_bit(gzip.compress(plain + bytes(2**21))), "damaged"),
         (lambda plain: gzip.compress(b"some text" * 99), "not NIfTI"),
         (lambda plain: plain[:344] + b"ni1\0", "pair"),
         (lambda plain: plain[:70] + b"\x20\0" + plain[72:], "complex"),

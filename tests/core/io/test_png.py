@@ -1,3 +1,5 @@
+import struct
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +10,7 @@ from harness import SAMPLE, data_files, noise, read_png, refusal, run
 
 @pytest.mark.parametrize("path", data_files("formats/png/*.png"))
 def test_a_valid_file_reads_as_pypng_reads_it_and_copies_whole(path):
-    run("-i", path, "-o", "copy.npy", "-o", "in=copy.png")
+    assert not run("-i", path, "-o", "copy.npy", "-o", "in=copy.png").stderr
     expected = read_png(path)
     for copy in [np.load("copy.npy"), read_png("copy.png")]:
         assert copy.dtype == expected.dtype
@@ -43,6 +45,21 @@ def test_gamma_is_passed_on_and_not_applied():
     run("-i", "in.png", "-o", "out.png", "crop x=1")
     *_, rows, info = png.Reader("out.png").read()
     assert info["gamma"] == 0.25 and [list(row) for row in rows] == [[200]]
+
+
+def test_faults_that_libpng_would_pass_over_in_silence():
+    def write(*chunks):
+        with open("in.png", "wb") as file:
+            header = b"IHDR", struct.pack(">IIBBBBB", 1, 1, 8, 0, 0, 0, 0)
+            png.write_chunks(file, [header, *chunks, (b"IEND", b"")])
+
+    row = zlib.compress(b"\0a")
+    write((b"IDAT", row[:-4]), (b"IDAT", bytes(4)))
+    assert "data check" in run("-i", "in.png", "-o", "out.npy", status=1).stderr
+    write((b"tRNS", b"a"), (b"IDAT", row))
+    assert run("-i", "in.png", "-o", "out.npy").stderr.count("tRNS") == 1
+    write((b"IDAT", zlib.compress(b"\0a\0b")))
+    assert "Too much image data" in run("-i", "in.png", "-o", "out.npy").stderr
 
 
 def test_what_png_cannot_hold_is_refused():

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import tifffile
 from harness import assert_rounded, data_files, noise, run
+from PIL import Image
 from scipy import ndimage
 
 
@@ -140,6 +141,32 @@ def test_a_file_that_is_cut_short_is_refused(options):
     Path("in.tif").write_bytes(Path("in.tif").read_bytes()[:12000])
     assert "cut short" in run("-i", "in.tif", "-o", "out.tif", status=1).stderr
     assert [path.name for path in Path().iterdir()] == ["in.tif"]
+
+
+@pytest.mark.parametrize("mode, codec", [("L", "jpeg"), ("1", "group4"), ("1", "group3")])
+@pytest.mark.parametrize("tag", ["StripByteCounts", "ImageWidth"])
+def test_samples_that_a_decoder_would_make_up_are_refused(mode, codec, tag):
+    picture = Image.fromarray(noise((64, 64), np.uint8)).convert(mode)
+    picture.save("in.tif", compression=codec)
+    with Image.open("in.tif") as theirs:
+        np.testing.assert_array_equal(read("in.tif")[0].squeeze(), theirs.convert("L"))
+    with tifffile.TiffFile("in.tif", mode="r+b") as file:
+        page = file.pages.first
+        page.tags[tag].overwrite(page.databytecounts[0] // 2 if tag == "StripByteCounts" else 99)
+    assert "TIFF error" in run("-i", "in.tif", "-o", "out.npy", status=1).stderr
+
+
+@pytest.mark.parametrize("path", data_files("formats/tiff/imagej-tzcyx.tif"))
+def test_a_hyperstack_and_its_twin_of_one_directory_have_the_same_24_planes(path):
+    planes, twin = read(path)[0], read(path.with_stem("imagej-tzcyx-one-ifd"))[0]
+    assert planes[:, :, 0, 0].size == 24
+    np.testing.assert_array_equal(twin, planes, strict=True)
+
+
+@pytest.mark.parametrize("path", data_files("formats/tiff/shapes_uncompressed.tif"))
+def test_one_picture_in_two_encodings(path):
+    other = read(path.with_stem("shapes_lzw_tiled_planar"))[0]
+    np.testing.assert_array_equal(other, read(path)[0], strict=True)
 
 
 def test_what_cannot_be_read_is_named():
