@@ -3,6 +3,7 @@ cmocka = dependency('cmocka', required: get_option('tests'))
 if not cmocka.found()
   subdir_done()
 endif
+subdir('fuzz')
 subdir('support')
 executable(
   'test-api',

@@ -1,0 +1,37 @@
+# The libFuzzer targets, which tools/fuzz.sh builds and runs. Other builds only compile them.
+fuzz_settings = {
+  'include_directories': include_directories('../../core'),
+  'dependencies': [clfilter_io, math, opencl, dependency('zlib')],
+}
+
+# The library hides the functions for these two files.
+hidden = libclfilter.extract_objects(
+  'base/memory.c',
+  'base/paths.c',
+  'base/text.c',
+  'device/cache.c',
+  'tuning/file.c',
+)
+fuzz_support = static_library(
+  'fuzz-support',
+  'images.c',
+  'plans.c',
+  'support.c',
+  'tiff.c',
+  objects: hidden,
+  kwargs: fuzz_settings,
+)
+
+names = ['cache', 'expr', 'imagej', 'nifti', 'npy', 'ome', 'pfm', 'pipeline', 'pnm', 'tuning', 'tza']
+fuzzers = []
+foreach name : names
+  fuzzers += build_target(
+    'fuzz-' + name,
+    'targets' / name + '.c',
+    target_type: get_option('fuzzers') ? 'executable' : 'static_library',
+    link_with: fuzz_support,
+    link_args: '-fsanitize=fuzzer',
+    kwargs: fuzz_settings,
+  )
+endforeach
+alias_target('fuzzers', fuzzers, plugins)

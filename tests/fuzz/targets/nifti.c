@@ -1,0 +1,28 @@
+/* A NIfTI file, as it is and then gzipped, since a changed gzip file would fail its checksum. */
+#include "fuzz.h"
+
+#include <zlib.h>
+
+static bool starts_with_header_size(const uint8_t *data, size_t size)
+{
+    uint32_t stated = 0;
+    memcpy(&stated, data, size < sizeof stated ? 0 : sizeof stated);
+    stated = stated > UINT16_MAX ? __builtin_bswap32(stated) : stated;
+    return stated == 348 || stated == 540;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (!starts_with_header_size(data, size))
+        return 0;
+    check_image_file(data, size, NULL, "copy.nii");
+
+    char path[PATH_MAX];
+    scratch_path(path, "packed");
+    gzFile file = gzopen(path, "wb1");
+    REQUIRE(file && gzfwrite(data, size, 1, file) == 1 && gzclose(file) == Z_OK);
+    void *packed = read_file(path, &size);
+    check_image_file(packed, size, NULL, "copy.nii");
+    free(packed);
+    return 0;
+}

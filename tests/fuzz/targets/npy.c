@@ -1,0 +1,10 @@
+/* An NPY file, after a byte that chooses the axes that the user names. */
+#include "fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const char *const axes[] = {NULL, "xy", "cyx", "tyx", "zcyx", "tzyxc", "xyczt"};
+    if (size > 6 && memcmp(data + 1, "\x93NUMPY", 6) == 0)
+        check_image_file(data + 1, size - 1, axes[data[0] % CLF_COUNT(axes)], "copy.npy");
+    return 0;
+}
