@@ -42,6 +42,8 @@ clf_status read_word(clf_reader *reader, char word[WORD_BYTES], clf_error *err)
     word[length] = '\0';
     if (c == '#')
         end_of_comment(reader->file);
+    else if (c != EOF && !is_blank(c))
+        return BAD_FILE(err, "'%s...' is too long for a number", word);
     return length ? CLF_OK : BAD_FILE(err, "the file is cut short");
 }
 

@@ -81,6 +81,8 @@ def test_colour_comes_back(dtype, name):
         (b"P5 1 1 70000\n\0\0", "70000"),
         (b"P2 1 1 9 10", "10"),
         (b"PF 1 1 0\n" + bytes(12), "scale"),
+        (b"P2 2 1 9 " + b"0" * 60 + b"1 2", "too long"),
+        (b"Pf 1 1 -1." + b"0" * 60 + b"\n" + bytes(4), "too long"),
         (b"GIF89a", "does not start like"),
     ],
 )
