@@ -12,10 +12,10 @@
 #include <unistd.h>
 
 #define HEADER          "clfilter-tuning"
-#define DEVICE          "device "
+#define DEVICE          "device"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-enum { VERSION = 1, LINE_BYTES = 4096, MOST_CASES = 1 << 16 };
+enum { VERSION = 1, LINE_BYTES = 4096, MOST_CASES = 1 << 16, MOST_FILE_BYTES = 8 << 20 };
 
 char *tuning_choose_path(const char *requested)
 {
@@ -48,7 +48,7 @@ static clf_status parse_line(tuning_file *file, const char *given, const char **
     char *line = arena_string(&file->memory, given, strlen(given));
     if (!line)
         return OUT_OF_MEMORY(err);
-    if (strncmp(line, DEVICE, strlen(DEVICE)) == 0) {
+    if (strncmp(line, DEVICE, strlen(DEVICE)) == 0 && is_blank(line[strlen(DEVICE)])) {
         *device = trimmed(line + strlen(DEVICE));
         return CLF_OK;
     }
@@ -72,10 +72,15 @@ static clf_status parse_lines(FILE *in, tuning_file *file, int *number, clf_erro
 {
     const char *device = NULL;
     bool has_header = false;
+    size_t bytes = 0;
     for (char buffer[LINE_BYTES]; fgets(buffer, sizeof buffer, in); ++*number) {
         if (!strchr(buffer, '\n') && !feof(in))
-            return CLF_FAIL(err, CLF_ERROR_FILE, "this is not a line of text");
-        const size_t mark = strlen(BYTE_ORDER_MARK);
+            return CLF_FAIL(err, CLF_ERROR_FILE, "this is not a line of text of at most %d bytes",
+                            LINE_BYTES - 2);
+        if ((bytes += strlen(buffer)) > MOST_FILE_BYTES)
+            return CLF_FAIL(err, CLF_ERROR_FILE, "it is past the limit of %d MiB",
+                            MOST_FILE_BYTES >> 20);
+        const size_t mark = *number == 1 ? strlen(BYTE_ORDER_MARK) : 0;
         const char *line = trimmed(buffer + (strncmp(buffer, BYTE_ORDER_MARK, mark) ? 0 : mark));
         if (!*line || *line == '#')
             continue;
@@ -107,37 +112,50 @@ void tuning_free(tuning_file *file)
     arena_free(&file->memory);
 }
 
-static int compare_cases(const void *a, const void *b)
+static int compare_cases(const tuned_case *x, const tuned_case *y)
 {
-    const tuned_case *x = a, *y = b;
     const int by_device = strcmp(x->device, y->device), by_filter = strcmp(x->filter, y->filter);
     return by_device ? by_device : by_filter ? by_filter : strcmp(x->work, y->work);
 }
 
-static bool add_case(tuning_file *file, const tuned_case *added)
+/* Sorts pointers into one list. Cases for the same work keep their order. */
+static int compare_stably(const void *a, const void *b)
 {
-    for (size_t i = 0; i < file->cases.count; i++) {
-        if (compare_cases(&file->cases.at[i], added) == 0) {
-            file->cases.at[i] = *added;
-            return true;
-        }
-    }
-    return LIST_PUSH(file->cases, *added);
+    const tuned_case *x = *(const tuned_case *const *)a, *y = *(const tuned_case *const *)b;
+    const int order = compare_cases(x, y);
+    return order ? order : (x > y) - (x < y);
 }
 
-static bool write_cases(FILE *out, tuning_file *file)
+/* Of several cases for the same work it writes the last, which is the one that counts. */
+static bool write_cases(const char *path, tuning_file *file)
 {
-    if (file->cases.count)
-        qsort(file->cases.at, file->cases.count, sizeof(tuned_case), compare_cases);
+    const size_t count = file->cases.count;
+    const tuned_case **sorted = arena_allocate(&file->memory, count, sizeof *sorted);
+    FILE *out = sorted ? fopen(path, "we") : NULL;
+    if (!out)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = &file->cases.at[i];
+    qsort(sorted, count, sizeof *sorted, compare_stably);
     fprintf(out, HEADER " %d\n", VERSION);
-    for (size_t i = 0; i < file->cases.count; i++) {
-        const tuned_case *one = &file->cases.at[i];
-        if (i == 0 || strcmp(one->device, one[-1].device) != 0)
-            fprintf(out, "\n" DEVICE "%s\n", one->device);
-        fprintf(out, "%s %s: %s\n", one->filter, one->work, one->choices);
+    for (size_t i = 0; i < count; i++) {
+        const tuned_case *one = sorted[i];
+        if (i == 0 || strcmp(one->device, sorted[i - 1]->device) != 0)
+            fprintf(out, "\n" DEVICE " %s\n", one->device);
+        if (i + 1 == count || compare_cases(one, sorted[i + 1]) != 0)
+            fprintf(out, "%s %s: %s\n", one->filter, one->work, one->choices);
     }
-    const bool written = fflush(out) == 0 && fsync(fileno(out)) == 0;
+    const bool written = fflush(out) == 0 && !ferror(out) && fsync(fileno(out)) == 0;
     return fclose(out) == 0 && written;
+}
+
+/* A file that has outgrown a limit would be ignored, and all its cases with it. */
+static clf_status check_draft(const char *draft, clf_error *err)
+{
+    tuning_file file = {0};
+    const clf_status status = tuning_load(draft, &file, err);
+    tuning_free(&file);
+    return error_within(err, status, "the new tuning was not saved");
 }
 
 /* The folder is locked, so the draft needs no name of its own. */
@@ -147,12 +165,15 @@ static clf_status rewrite(const char *path, const char *draft, const tuned_case 
     tuning_file file = {0};
     clf_status status = tuning_load(path, &file, err);
     for (size_t i = 0; !status && i < count; i++)
-        status = add_case(&file, &cases[i]) ? CLF_OK : OUT_OF_MEMORY(err);
-    FILE *out = status ? NULL : fopen(draft, "we");
-    if (!status && (!out || !write_cases(out, &file) || rename(draft, path))) {
+        status = LIST_PUSH(file.cases, cases[i]) ? CLF_OK : OUT_OF_MEMORY(err);
+    if (!status && !write_cases(draft, &file))
         status = CLF_FAIL(err, CLF_ERROR_FILE, "%s: %s", path, strerror(errno));
+    if (!status)
+        status = check_draft(draft, err);
+    if (!status && rename(draft, path))
+        status = CLF_FAIL(err, CLF_ERROR_FILE, "%s: %s", path, strerror(errno));
+    if (status)
         unlink(draft);
-    }
     tuning_free(&file);
     return status;
 }

@@ -4,8 +4,9 @@ fuzz_settings = {
   'dependencies': [clfilter_io, math, opencl, dependency('zlib')],
 }
 
-# The library hides the functions for these two files.
+# The library hides the functions for the cache and the tuning file.
 hidden = libclfilter.extract_objects(
+  'base/error.c',
   'base/memory.c',
   'base/paths.c',
   'base/text.c',

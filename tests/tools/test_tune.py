@@ -71,8 +71,31 @@ def test_version_1_as_an_editor_may_save_it():
     assert "tuned" not in explained("median radius=1").stdout
 
 
+def test_saving_keeps_the_meaning_of_what_was_written_by_hand():
+    case = "dawdle f32x1 halo=0,0,0: variant=default,effort="
+    save(case + "1", case + "2", "\ufeff#a b: c", "device\tOther: 1", "x y: z=1", "x y: z=2")
+    np.save("own.npy", noise((90, 90)))
+    tune("-i", "own.npy", "dawdle")
+    text = Path("new/tuning.txt").read_text()
+    assert text.count(case) == 1 and case + "30\n" in text
+    assert "\ufeff#a b: c\n" in text and "device Other: 1\nx y: z=2\n" in text
+
+
+def test_a_full_file_is_not_made_unreadable():
+    save(*(f"box {i}: rows=1" for i in range(65536)))
+    before = Path("new/tuning.txt").read_text()
+    np.save("own.npy", noise((90, 90)))
+    assert "limit of 65536 cases" in tune("-i", "own.npy", "dawdle", status=1).stderr
+    assert [path.read_text() for path in Path("new").iterdir()] == [before]
+
+
 @pytest.mark.parametrize(
-    "version, line, finding", [(2, "", "reads version 1"), (1, "what", "txt:3:")]
+    "version, line, finding",
+    [
+        (2, "", "reads version 1"),
+        (1, "what", "txt:3:"),
+        pytest.param(1, "device a\n" * (1 << 20), "limit of 8 MiB", id="huge"),
+    ],
 )
 def test_a_file_that_cannot_be_read_is_ignored_and_kept(version, line, finding):
     save(line, version=version)

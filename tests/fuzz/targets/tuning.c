@@ -1,4 +1,4 @@
-/* A tuning file. One that loads keeps its cases when another is saved; a broken one is left alone. */
+/* A tuning file. It keeps its cases when another is saved, or is left alone if it is broken. */
 #include "fuzz.h"
 
 #include "tuning/file.h"
@@ -49,8 +49,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     clf_error err = {0};
     const bool loads = succeeded(tuning_load(path, &file, &err), &err);
     REQUIRE(loads || file.cases.count == 0);
-    REQUIRE(succeeded(tuning_save(path, &added, 1, &err), &err) == loads);
-    if (loads)
+    const bool saves = succeeded(tuning_save(path, &added, 1, &err), &err);
+    /* Saving can add a blank to a line that had no room for it. */
+    REQUIRE(saves == loads || (loads && size > 4096 && strstr(err.message, "4094 bytes")));
+    if (saves)
         check_kept(path, &file);
     else
         check_untouched(path, data, size);
