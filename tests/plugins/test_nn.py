@@ -1,6 +1,7 @@
 """The nn plugin and the bare U-Net, against ONNX Runtime."""
 
 from pathlib import Path
+from resource import RLIMIT_DATA, setrlimit
 
 import networks
 import numpy as np
@@ -122,3 +123,17 @@ def test_damaged_weights():
     for content, cause in cases:
         Path("w.tza").write_bytes(content)
         assert cause in refusal(noise((4, 4, 3)), "conv2d weights=w.tza layer=a")
+
+
+@pytest.mark.parametrize(
+    "start, cause", [(b"PK", "not a TZA"), (b"\xd7\x41\2\0" + bytes([255] * 8), "truncated")]
+)
+@pytest.mark.unsanitized
+def test_a_large_wrong_file_is_refused_without_being_read(start, cause):
+    with open("w.tza", "wb") as file:
+        file.write(start)
+        file.truncate(1 << 30)
+    np.save("in.npy", noise((4, 4, 3)))
+    words = "-i", "in.npy", "-o", "out.npy", "unet weights=w.tza"
+    done = run(*words, status=1, preexec_fn=lambda: setrlimit(RLIMIT_DATA, (1 << 29, 1 << 29)))
+    assert cause in done.stderr

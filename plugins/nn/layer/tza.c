@@ -61,14 +61,23 @@ static const char *take_entry(cursor *c, tensor_entry *tensor)
     return NULL;
 }
 
-static const char *take_table(const clf_stage *stage, cursor *c, weight_file *file)
+/* Moves on to the table. */
+static const char *take_header(cursor *c)
 {
+    static const char pointer_start[] = "version https://git-lfs";
+    if (c->size > sizeof pointer_start && !memcmp(c->bytes, pointer_start, strlen(pointer_start)))
+        return "it is a Git LFS pointer, not the weights; run: git lfs pull";
     if (take_number(c, 2) != MAGIC)
         return "it is not a TZA file";
     if (take_number(c, 1) != VERSION)
         return "only TZA version 2 can be read";
     take(c, 1);
     c->at = take_number(c, 8);
+    return NULL;
+}
+
+static const char *take_table(const clf_stage *stage, cursor *c, weight_file *file)
+{
     file->tensor_count = take_number(c, 4);
     if (file->tensor_count > MAX_TENSORS)
         return "it has more than 65536 tensors";
@@ -80,6 +89,23 @@ static const char *take_table(const clf_stage *stage, cursor *c, weight_file *fi
     return fault;
 }
 
+/* Reads the header first, so that a large file that is wrong or cut short takes no memory. */
+static const char *load_stream(const clf_stage *stage, FILE *stream, size_t size, cursor *c)
+{
+    unsigned char start[32];
+    cursor header = {start, fread(start, 1, sizeof start, stream)};
+    const char *fault = take_header(&header);
+    c->overran = header.overran || (!fault && header.at >= size);
+    if (fault || c->overran)
+        return fault;
+    unsigned char *bytes = clf_allocate(stage, size, 1);
+    if (!bytes || fseek(stream, 0, SEEK_SET))
+        return strerror(errno);
+    *c = (cursor){bytes, fread(bytes, 1, size, stream), header.at};
+    return NULL;
+}
+
+/* Leaves the cursor at the table. */
 static const char *load_bytes(const clf_stage *stage, const char *path, cursor *c)
 {
     struct stat status;
@@ -87,22 +113,18 @@ static const char *load_bytes(const clf_stage *stage, const char *path, cursor *
         return strerror(errno);
     if (!S_ISREG(status.st_mode) || status.st_size > MAX_FILE_BYTES)
         return "weights must be a regular file of at most 1 GiB";
-    unsigned char *bytes = clf_allocate(stage, (size_t)status.st_size, 1);
-    FILE *stream = bytes ? fopen(path, "rbe") : NULL;
+    FILE *stream = fopen(path, "rbe");
     if (!stream)
         return strerror(errno);
-    *c = (cursor){bytes, fread(bytes, 1, (size_t)status.st_size, stream)};
+    const char *fault = load_stream(stage, stream, (size_t)status.st_size, c);
     fclose(stream);
-    return NULL;
+    return fault;
 }
 
 bool tza_read(const clf_stage *stage, weight_file *file)
 {
-    static const char pointer_start[] = "version https://git-lfs";
     cursor c = {0};
     const char *fault = load_bytes(stage, file->path, &c);
-    if (c.size > sizeof pointer_start && memcmp(c.bytes, pointer_start, strlen(pointer_start)) == 0)
-        fault = "it is a Git LFS pointer, not the weights; run: git lfs pull";
     if (!fault)
         fault = take_table(stage, &c, file);
     if (c.overran)
