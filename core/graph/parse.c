@@ -13,6 +13,21 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+/* Names are looked up one by one, so their length and the number of chains bound that time. */
+enum { MAX_NAME_BYTES = 63, MAX_CHAINS = MAX_STAGES };
+
+/* What word processors and web pages put in the place of plain characters. Quotes come first. */
+static const struct {
+    const char *characters; /* in UTF-8 */
+    const char *advice;
+} lookalikes[] = {
+    {"\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb", "a typographic quote; type ' or \""},
+    {"\u2010\u2011\u2012\u2013\u2014\u2212", "a typographic minus or dash; type -"},
+    {"\u00a0\u2007\u202f", "a no-break space; type a plain space"},
+    {"\u2002\u2003\u2009\u200a\u3000", "a typographic space; type a plain space"},
+    {"\u00ad\u200b\u200e\u200f\u2060\ufeff", "an invisible character; delete it"},
+};
+
 typedef struct parser {
     clf_graph *graph;
     const char *start, *at;
@@ -50,6 +65,28 @@ static clf_status keep_word(parser *p, const char *begin, const char *end, const
     return *copy ? CLF_OK : OUT_OF_MEMORY(p->err);
 }
 
+/* Looks at the first character of `copy`, which came from `begin`, for the first `kinds`. */
+static clf_status refuse_lookalike(parser *p, const char *begin, const char *copy, size_t kinds)
+{
+    const size_t bytes = (*copy & 0xf0) == 0xe0 ? 3 : (*copy & 0xe0) == 0xc0 ? 2 : 0;
+    for (size_t i = 0; bytes && i < kinds && strnlen(copy, bytes) == bytes; i++) {
+        if (memmem(lookalikes[i].characters, strlen(lookalikes[i].characters), copy, bytes)) {
+            p->word = begin;
+            p->word_end = begin + bytes;
+            return CLF_FAIL(p->err, CLF_ERROR_USAGE, "this is %s", lookalikes[i].advice);
+        }
+    }
+    return CLF_OK;
+}
+
+static clf_status refuse_lookalikes(parser *p, const char *begin, const char *copy)
+{
+    for (size_t i = 0; copy[i]; i++)
+        if (copy[i] & 0x80)
+            CLF_TRY(refuse_lookalike(p, begin + i, copy + i, CLF_COUNT(lookalikes)));
+    return CLF_OK;
+}
+
 static clf_status read_name(parser *p, const char *expected, const char **name)
 {
     peek(p);
@@ -59,7 +96,12 @@ static clf_status read_name(parser *p, const char *expected, const char **name)
     p->word_end = p->at;
     if (p->word == p->word_end)
         return CLF_FAIL(p->err, CLF_ERROR_USAGE, "expected %s", expected);
-    return keep_word(p, p->word, p->word_end, name);
+    CLF_TRY(keep_word(p, p->word, p->word_end, name));
+    CLF_TRY(refuse_lookalikes(p, p->word, *name));
+    if (p->word_end - p->word > MAX_NAME_BYTES)
+        return CLF_FAIL(p->err, CLF_ERROR_USAGE, "expected %s, of at most %d characters", expected,
+                        MAX_NAME_BYTES);
+    return CLF_OK;
 }
 
 static clf_status read_image(parser *p, clf_node *node)
@@ -98,7 +140,7 @@ static clf_status read_bare(parser *p, bool is_list, const char **value)
 {
     const char *begin = p->at, *end;
     do {
-        while (!ends_step(*p->at) && !is_blank(*p->at))
+        while (!ends_step(*p->at) && !is_blank(*p->at) && !(is_list && *p->at == '#'))
             p->at++;
         end = p->at;
     } while (is_list && !ends_step(peek(p)) && (strchr(",/", end[-1]) || strchr(",/", *p->at)));
@@ -108,9 +150,10 @@ static clf_status read_bare(parser *p, bool is_list, const char **value)
 /* Whether the next word is an argument's name with its '='. */
 static bool starts_argument(const parser *p, const filter *used)
 {
-    char name[64] = "";
-    const size_t length = strcspn(p->at, "= \t\r\n");
-    memcpy(name, p->at, length < sizeof name ? length : 0);
+    char name[MAX_NAME_BYTES + 1] = "";
+    size_t length = 0;
+    for (; length < MAX_NAME_BYTES && p->at[length] != '=' && p->at[length] > ' '; length++)
+        name[length] = p->at[length];
     const char *mark = p->at + length + strspn(p->at + length, " \t");
     return mark[0] == '=' && mark[1] != '=' &&
            (find_param(used, name) >= 0 || find_input(used, name) > 0);
@@ -126,12 +169,21 @@ static clf_status read_formula(parser *p, const filter *used, const char **value
 {
     const char *begin = p->at, *end;
     do {
-        while (!ends_formula(p->at) && !is_blank(*p->at))
+        while (!ends_formula(p->at) && !is_blank(*p->at) && *p->at != '#')
             p->at++;
         end = p->at;
         peek(p);
     } while (!ends_formula(p->at) && !starts_argument(p, used));
     return keep_value(p, begin, end, true, value);
+}
+
+/* Free text, such as a path, may hold any character, but should not start like a quotation. */
+static clf_status check_characters(parser *p, const clf_param *param, const char *value)
+{
+    const bool is_quoted = *p->word == '"' || *p->word == '\'';
+    if (param->type != CLF_PARAM_TEXT)
+        return refuse_lookalikes(p, p->word + is_quoted, value);
+    return is_quoted ? CLF_OK : refuse_lookalike(p, p->word, value, 1);
 }
 
 static clf_status parse_argument(parser *p, call *use)
@@ -159,6 +211,8 @@ static clf_status parse_argument(parser *p, call *use)
     else
         CLF_TRY(
             read_bare(p, index >= 0 && param_takes_lists(&used->about.params[index]), &arg.text));
+    if (arg.text && index >= 0)
+        CLF_TRY(check_characters(p, &used->about.params[index], arg.text));
     return call_set(use, &arg, &p->graph->memory, p->err);
 }
 
@@ -222,9 +276,14 @@ static clf_status parse_chain(parser *p, clf_node *node)
 static clf_status parse_pipeline(parser *p, clf_node *result)
 {
     *result = 0;
-    while (peek(p))
-        if (!accept(p, ';'))
-            CLF_TRY(parse_chain(p, result));
+    for (int chains = 0; peek(p);) {
+        if (accept(p, ';'))
+            continue;
+        if (chains++ == MAX_CHAINS)
+            return CLF_FAIL(p->err, CLF_ERROR_USAGE, "a pipeline has at most %d chains",
+                            MAX_CHAINS);
+        CLF_TRY(parse_chain(p, result));
+    }
     return *result ? CLF_OK : clf_graph_find(p->graph, "in", result, p->err);
 }
 

@@ -7,7 +7,7 @@
 
 #define WRONG(err, ...) CLF_FAIL(err, CLF_ERROR_USAGE, __VA_ARGS__)
 
-enum { MAX_NUMBERS = 1 << 24 };
+enum { MAX_NUMBERS = 1 << 22, SHORT_LIST = 100 };
 
 bool param_takes_lists(const clf_param *param)
 {
@@ -41,13 +41,21 @@ static clf_status check_number(const clf_param *param, double number, clf_error 
     return CLF_OK;
 }
 
-static clf_status check_numbers(const clf_param *param, clf_value *value, clf_error *err)
+static clf_status check_count(const clf_param *param, size_t count, clf_error *err)
 {
     const bool per_axis = param->type == CLF_PARAM_FLOAT_AXES || param->type == CLF_PARAM_INT_AXES;
-    if (!param_takes_lists(param) && value->count != 1)
+    if (!param_takes_lists(param) && count != 1)
         return WRONG(err, "%s takes one number; the decimal mark is a point", param->name);
-    if (per_axis && value->count > CLF_AXES)
+    if (per_axis && count > CLF_AXES)
         return WRONG(err, "%s takes at most three numbers, for x, y and z", param->name);
+    if (count > MAX_NUMBERS)
+        return WRONG(err, "%s is past the limit of %d numbers", param->name, MAX_NUMBERS);
+    return CLF_OK;
+}
+
+static clf_status check_numbers(const clf_param *param, clf_value *value, clf_error *err)
+{
+    CLF_TRY(check_count(param, value->count, err));
     if (param->type != CLF_PARAM_MATRIX && (size_t)value->extent[CLF_X] != value->count)
         return WRONG(err, "%s has no rows, so '/' cannot be used; write fractions as decimals",
                      param->name);
@@ -77,12 +85,22 @@ static clf_status end_group(const clf_param *param, const char *what, int64_t *e
     return CLF_OK;
 }
 
+/* Exact for a list without mistakes, and else no less than will be read. */
+static size_t count_numbers(const char *at)
+{
+    size_t count = 1;
+    for (; *at; at++)
+        count += *at == ',' || (*at == '/' && at[1] != '/');
+    return count;
+}
+
 static clf_status parse_numbers(const clf_param *param, const char *at, arena *memory,
                                 clf_value *value, clf_error *err)
 {
-    const size_t most = strlen(at) / 2 + 1;
-    if (most > (size_t)MAX_NUMBERS * 16)
-        return WRONG(err, "%s is too long", param->name);
+    /* In a short list, a word that is no number is the likelier mistake. */
+    const size_t most = count_numbers(at);
+    if (most > SHORT_LIST)
+        CLF_TRY(check_count(param, most, err));
     double *list = arena_allocate(memory, most, sizeof *list);
     if (!list)
         return OUT_OF_MEMORY(err);
@@ -160,8 +178,7 @@ clf_status value_from_numbers(const clf_param *param, const clf_arg *arg, arena 
     const size_t count = arg->count ? arg->count : 1;
     const size_t columns = arg->columns ? arg->columns : count;
     const size_t rows = arg->rows ? arg->rows : count / columns;
-    if (count > MAX_NUMBERS)
-        return WRONG(err, "%s is too long", param->name);
+    CLF_TRY(check_count(param, count, err));
     if (rows == 0 || count % columns || count / columns % rows)
         return WRONG(err, "the %zu numbers of %s do not fill its rows and columns", count,
                      param->name);

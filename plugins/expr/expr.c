@@ -53,7 +53,7 @@ static void configure(clf_stage *stage)
 {
     const clf_value *type = clf_param_value(stage, "type");
     if (type->given)
-        stage->out[0]->type = CLF_U8 + (int)type->number;
+        stage->out[0]->type = (clf_type)(CLF_U8 + (int)type->number);
     formula *f = stage->state = clf_allocate(stage, 1, sizeof *f);
     if (f && parse_formula(stage, clf_param_value(stage, "f")->text, f))
         stage->generated = write_function(stage, f);

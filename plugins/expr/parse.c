@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BLANKS  " \t\r\n"
+#define BLANKS  " \t\r\n\v\f"
 #define DIGITS  "0123456789"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 
@@ -50,6 +50,8 @@ static bool is_continuation(char byte)
 
 CLF_PRINTF(3, 4) static int fail_at(parser *p, token fault, const char *format, ...)
 {
+    if (p->has_failed)
+        return 0;
     char message[1024], marks[2 * SHOWN_BYTES + 1] = "", *mark = marks;
     va_list args;
     va_start(args, format);

@@ -1,6 +1,8 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
-from harness import apply, noise, refusal
+from harness import apply, noise, refusal, run
 
 IMAGE = noise((6, 7))
 
@@ -13,6 +15,8 @@ IMAGE = noise((6, 7))
         "\ufeffconvolve kernel=1,2/  # top row\r\n\t3,4\r\n! convert scale=5e-1\r\n",
         "Convolve KERNEL='1,2/3,4' Border=Mirror ! convert scale=\"0.5\"",
         "@in ! convolve kernel=+1,2./3,4 normalize=false ! @a ; @a ! convert scale=0.5",
+        "@IN ! CONVOLVE KERNEL = 1 , 2 / 3 , 4 NORMALIZE=No ! @Half ; @HALF ! EXPR F = A / 2",
+        "convolve kernel=1,2/#the \u201ctop\u201d row\r3,4#last\r! expr f=a#not b=1\n/2",
     ],
 )
 def test_text_as_people_type_it(text):
@@ -44,6 +48,49 @@ def test_a_mistake_is_pointed_at(text, word, advice):
     *message, line, marks = refusal(IMAGE, text, status=2).splitlines()
     assert advice in " ".join(message)
     assert line[marks.index("^") : len(marks)] == word
+
+
+@pytest.mark.parametrize(
+    "text, character, cause",
+    [
+        ("convolve kernel=0,\u22121,0", "\u2212", "typographic minus"),
+        ("convert offset='\u20131'", "\u2013", "typographic minus"),
+        ("expr f=2*a \u2212 1", "\u2212", "typographic minus"),
+        ("expr f=\u201c2 * a\u201d", "\u201c", "typographic quote"),
+        ("box radius=1 border=\u2018wrap\u2019", "\u2018", "typographic quote"),
+        ("unet weights=\u201cmy file.tza\u201d", "\u201c", "typographic quote"),
+        ("gaussian\u00a0sigma=2", "\u00a0", "no-break space"),
+        ("gaussian sigma=2\u00a0! relu", "\u00a0", "no-break space"),
+        ("relu !\u202frelu", "\u202f", "no-break space"),
+        ("relu\u200b", "\u200b", "invisible"),
+    ],
+)
+def test_a_pasted_character_is_named(text, character, cause):
+    message, line, marks = refusal(IMAGE, text, status=2).splitlines()
+    assert cause in message and line[marks.index("^")] == character
+
+
+def test_a_path_may_hold_typographic_characters():
+    path = "./Zo\u00eb\u2019s\u00a0net\u20131.tza"
+    assert f"{path}: No such file" in refusal(IMAGE, f"unet weights={path}")
+
+
+@pytest.mark.parametrize(
+    "start, repeated, count, cause",
+    [
+        ("relu", " ! relu", 4096, "at most 4096 stages"),
+        ("@in", " ; @in", 4096, "at most 4096 chains"),
+        ("relu ! @", "a", 64, "at most 63 characters"),
+        ("gaussian sigma=1", ",1", 1 << 22, "at most three numbers"),
+        ("convolve kernel=1", "/1", 1 << 22, "limit of 4194304 numbers"),
+        ("expr f=", "(", 1 << 22, "nests past the limit"),
+        ("expr f=a", "\v+a", 1 << 21, "limit of 1000 terms"),
+    ],
+)
+def test_text_past_a_limit(start, repeated, count, cause):
+    Path("long.txt").write_text(start + repeated * count)
+    np.save("in.npy", IMAGE)
+    assert cause in run("-i", "in.npy", "-o", "out.npy", "-f", "long.txt", status=2).stderr
 
 
 @pytest.mark.parametrize(
