@@ -42,8 +42,8 @@ void stack_set_spacing(tiff_stack *stack, int axis, double spacing, const char *
     if (!*stack->unit)
         snprintf(stack->unit, sizeof stack->unit, "%s", given < 0 ? unit : units[given].names[0]);
     const int own = find_unit(stack->unit);
-    stack->spacing[axis] =
-        fabs(spacing) * (given < 0 || own < 0 ? 1 : units[given].metres / units[own].metres);
+    spacing *= given < 0 || own < 0 ? 1 : units[given].metres / units[own].metres;
+    stack->spacing[axis] = isfinite(spacing) ? fabs(spacing) : 0;
 }
 
 void stack_add(tiff_stack *stack, int axis, int64_t extent)
@@ -208,7 +208,7 @@ static bool shape_read(const char *description, const page_format *page, int64_t
         at = end + strspn(end, ", ");
     }
     planes = round(planes);
-    if (*at != ']' || planes > MAX_PAGES ||
+    if (*at != ']' || planes > (double)CLF_MAX_SAMPLES ||
         (planes != (double)pages && !strstr(description, "\"truncated\"")))
         return false;
     const bool has_axes = strcspn(axes, "\"") == count;
@@ -252,6 +252,8 @@ static clf_status find_pages(const clf_reader *reader, const tiff_file *file,
     const int64_t described = stack_extent(stack, AXIS_COUNT);
     if (described == file->page_count || stack->page_of)
         return CLF_OK;
+    if (described > MAX_PAGES)
+        return BAD_FILE(err, "its description is past the limit of 2^20 pages");
     uint16_t compression = COMPRESSION_NONE;
     TIFFGetField(file->handle, TIFFTAG_COMPRESSION, &compression);
     const double page_bytes = (double)page->width * page->height * page->samples * page->bits / 8;
@@ -297,6 +299,8 @@ clf_status stack_describe(clf_reader *reader, const tiff_file *file, const page_
         stack->page_of = NULL;
         CLF_TRY(read_description(reader, "", file, page, stack, err));
     }
+    if (!isfinite(stack->style.frame_seconds))
+        stack->style.frame_seconds = 0;
     int unknown = 0;
     for (int i = 0; i < stack->count; i++)
         unknown += stack->dimensions[i].axis < 0;

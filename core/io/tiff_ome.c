@@ -10,6 +10,9 @@ static const char *const size_names[] = {"PhysicalSizeX", "PhysicalSizeY", "Phys
 static const char *const unit_names[] = {"PhysicalSizeXUnit", "PhysicalSizeYUnit",
                                          "PhysicalSizeZUnit"};
 
+/* These keep the time and memory of a description in proportion to its size. */
+enum { MOST_DEPTH = 256, MOST_PLACEMENTS = 4 * MAX_PAGES };
+
 typedef struct ome_parser {
     const page_format *page;
     int64_t pages;
@@ -17,7 +20,9 @@ typedef struct ome_parser {
     int images;
     const char *problem;
     FILE *names;
-    int64_t name_count;
+    int64_t name_count, placements;
+    XML_Parser xml;
+    int depth;
 } ome_parser;
 
 static const char *attribute(const char **attributes, const char *name, const char *fallback)
@@ -39,8 +44,8 @@ static void take_pixels(ome_parser *p, const char **attributes)
 {
     tiff_stack *stack = p->stack;
     const char *order = attribute(attributes, "DimensionOrder", "");
-    if (strlen(order) != strlen("XYZCT") || !strchr(order + 2, 'Z') || !strchr(order + 2, 'C') ||
-        !strchr(order + 2, 'T')) {
+    if (strlen(order) != strlen("XYZCT") || strncmp(order, "XY", 2) != 0 ||
+        !strchr(order + 2, 'Z') || !strchr(order + 2, 'C') || !strchr(order + 2, 'T')) {
         p->problem = "has no valid DimensionOrder";
         return;
     }
@@ -79,10 +84,17 @@ static void take_tiff_data(ome_parser *p, const char **attributes)
     const int64_t first = stack_position(p->stack, at), page = count_in(attributes, "IFD", 0);
     const int64_t count =
         count_in(attributes, "PlaneCount", attribute(attributes, "IFD", NULL) ? 1 : p->pages);
-    for (int64_t i = 0; i < count && first + i < stack_extent(p->stack, AXIS_COUNT); i++) {
+    const int64_t planes = stack_extent(p->stack, AXIS_COUNT);
+    if (at[AXIS_T] >= stack_extent(p->stack, AXIS_T) ||
+        at[AXIS_Z] >= stack_extent(p->stack, AXIS_Z) ||
+        at[AXIS_C] >= stack_extent(p->stack, AXIS_C) * p->page->samples)
+        p->problem = "names a plane that the image lacks";
+    for (int64_t i = 0; !p->problem && i < count && first + i < planes; i++) {
         p->stack->page_of[first + i] = page + i;
         if (page + i >= p->pages)
             p->problem = "names a page that the file lacks";
+        if (++p->placements > MOST_PLACEMENTS)
+            p->problem = "names its planes over and over";
     }
 }
 
@@ -90,9 +102,9 @@ static void XMLCALL take_element(void *user, const char *name, const char **attr
 {
     ome_parser *p = user;
     name = strchr(name, ':') ? strchr(name, ':') + 1 : name;
-    if (p->problem)
-        return;
-    if (strcmp(name, "Pixels") == 0 && p->images++) {
+    if (++p->depth > MOST_DEPTH) {
+        p->problem = "nests past the limit of 256";
+    } else if (strcmp(name, "Pixels") == 0 && p->images++) {
         p->problem = "lists several images; save the one that you want by itself";
     } else if (strcmp(name, "Pixels") == 0) {
         take_pixels(p, attributes);
@@ -102,6 +114,26 @@ static void XMLCALL take_element(void *user, const char *name, const char **attr
         fprintf(p->names, "%s%c", attribute(attributes, "Name", ""), 0);
         p->name_count++;
     }
+    if (p->problem)
+        XML_StopParser(p->xml, false);
+}
+
+static void XMLCALL leave_element(void *user, const char *name)
+{
+    (void)name;
+    ((ome_parser *)user)->depth--;
+}
+
+/* OME has no use for declarations, and their entities can make gigabytes of a few lines. */
+static void XMLCALL take_doctype(void *user, const char *name, const char *system_id,
+                                 const char *public_id, int has_declarations)
+{
+    (void)name, (void)system_id, (void)public_id;
+    ome_parser *p = user;
+    if (has_declarations) {
+        p->problem = "has a DOCTYPE with declarations";
+        XML_StopParser(p->xml, false);
+    }
 }
 
 clf_status ome_read(clf_reader *reader, const char *xml, const page_format *page, int64_t pages,
@@ -110,12 +142,13 @@ clf_status ome_read(clf_reader *reader, const char *xml, const page_format *page
     char *names = NULL;
     size_t name_bytes;
     ome_parser p = {page, pages, stack, .names = open_memstream(&names, &name_bytes)};
-    XML_Parser parser = XML_ParserCreate(NULL);
+    XML_Parser parser = p.xml = XML_ParserCreate(NULL);
     clf_status status = parser && p.names ? CLF_OK : OUT_OF_MEMORY(err);
     if (!status) {
         XML_SetUserData(parser, &p);
-        XML_SetStartElementHandler(parser, take_element);
-        if (!XML_Parse(parser, xml, (int)strnlen(xml, INT32_MAX), true))
+        XML_SetElementHandler(parser, take_element, leave_element);
+        XML_SetStartDoctypeDeclHandler(parser, take_doctype);
+        if (!XML_Parse(parser, xml, (int)strnlen(xml, INT32_MAX), true) && !p.problem)
             status = BAD_FILE(err, "its OME description is damaged: %s",
                               XML_ErrorString(XML_GetErrorCode(parser)));
         else if (p.problem || !p.images)

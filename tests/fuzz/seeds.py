@@ -52,7 +52,9 @@ OMES = [
     b'<Channel Name="a&amp;b"/><Channel Name="\xc2\xb5"/><TiffData/></Pixels></OME>',
     b'\x19<?xml version="1.0"?><o:OME><o:Pixels DimensionOrder="XYZTC" SizeC="3" SizeZ="2">'
     b'<TiffData IFD="1"/><TiffData FirstZ="1" IFD="0" PlaneCount="1"/></o:Pixels></o:OME>',
-    b'\0<!DOCTYPE OME [<!ENTITY n "4">]><OME><Pixels DimensionOrder="XYTCZ" SizeT="&n;"/></OME>',
+    b'\0<!DOCTYPE OME><OME><Pixels DimensionOrder="XYTCZ" SizeT="4"/></OME>',
+    b'\x20<!DOCTYPE OME [<!ENTITY n "4">]><OME>&n;</OME>',
+    b"\0<OME>" + b"<a>" * 255,
 ]
 
 NUMBERS = "0 1 -1 255 256 4096 65535 65536 1048576 536870912 2147483648 9223372036854775807"
