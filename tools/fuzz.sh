@@ -26,7 +26,8 @@ ninja -C $build -j "${JOBS:-$(nproc)}" fuzzers core/clfilter-1
 TMPDIR=$(mktemp -d -p /dev/shm 2>/dev/null || mktemp -d)
 trap 'rm -rf "$TMPDIR"' EXIT
 trap 'exit 130' INT TERM
-export TMPDIR UBSAN_OPTIONS=print_stacktrace=1 ASAN_OPTIONS=quarantine_size_mb=32
+export TMPDIR UBSAN_OPTIONS=print_stacktrace=1
+export ASAN_OPTIONS=quarantine_size_mb=32:clear_shadow_mmap_threshold=100000000
 python3 tests/fuzz/seeds.py "$TMPDIR/seeds"
 mkdir -p $build/findings
 

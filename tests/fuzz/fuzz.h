@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define REQUIRE(condition) ((condition) ? (void)0 : broken(__FILE__, __LINE__, #condition))
+#define REQUIRE(condition)    ((condition) ? (void)0 : broken(__FILE__, __LINE__, #condition))
 #define REQUIRE_OK(call, err) ((call) ? broken(__FILE__, __LINE__, (err)->message) : (void)0)
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);

@@ -35,10 +35,9 @@ static void check_copy(const clf_image *image, const char *name)
     if (!succeeded(clf_image_write(path, NULL, image, &err), &err))
         return;
     /* An NPY file does not name its axes. */
-    const clf_file_options options = {sizeof options,
-                                      .axes = strstr(name, ".npy")
-                                                  ? clf_metadata_get(image->metadata, "axes", NULL)
-                                                  : NULL};
+    const clf_file_options options = {
+        sizeof options,
+        .axes = strstr(name, ".npy") ? clf_metadata_get(image->metadata, "axes", NULL) : NULL};
     clf_image copy;
     REQUIRE_OK(clf_image_read(path, &options, &copy, &err), &err);
     REQUIRE(copy.type == image->type && copy.width == image->width &&
