@@ -11,9 +11,15 @@ static bool starts_with_header_size(const uint8_t *data, size_t size)
     return stated == 348 || stated == 540;
 }
 
+/* Canon's signatures lie in a field that NIfTI leaves unused, and make it another format. */
+static bool is_canon(const uint8_t *data, size_t size)
+{
+    return memmem(data, size, "ftypcrx", 7) || memmem(data, size, "HEAPCCDR", 8);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    if (!starts_with_header_size(data, size))
+    if (!starts_with_header_size(data, size) || is_canon(data, size))
         return 0;
     check_image_file(data, size, NULL, "copy.nii");
 
