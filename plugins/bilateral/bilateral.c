@@ -141,6 +141,7 @@ static const clf_filter bilateral_filter = {
             {.args = "sigma=1 range=30000 radius=1", .rank = 3},
             {.args = "sigma=1.5 range=0.5 separable=true"},
             {.args = "sigma=0.5 range=60000"},
+            {.args = "sigma=1 range=2 radius=0,2,1", .rank = 3},
             {0},
         },
 };

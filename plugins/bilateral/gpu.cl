@@ -27,7 +27,8 @@ CLF_INLINE void bilateral_tiles(clf_image in, clf_image out, clf_border border,
     const int3 first = (int3)(clf_group_id(0) * WIDTH, clf_group_id(1) * HEIGHT, clf_group_id(2));
     const int3 corner = first + out.origin - in.origin - (int3)(RADIUS_X, RADIUS_Y, 0);
     const int3 own = (int3)((int)get_local_id(0), (int)get_local_id(1) * ROWS, 0), at = first + own;
-    sums rows[ROWS];
+    /* Left undefined before the loop, the centres are overwritten by NVIDIA's compiler. */
+    sums rows[ROWS] = {0};
     CLF_NO_UNROLL
     for (int i = 0; i <= 2 * RADIUS_Z; i++) {
         const int dz = i <= RADIUS_Z ? i : RADIUS_Z - i;
