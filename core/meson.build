@@ -22,6 +22,7 @@ libclfilter = shared_library(
   'device/device.c',
   'device/discover.c',
   'device/pinned.c',
+  'device/pocl_folder.c',
   'device/program.c',
   'device/transfer.c',
   'graph/call.c',

@@ -138,7 +138,7 @@ clf_status device_launch(device *dev, cl_kernel kernel, const size_t corner[3],
                          const size_t groups[3], const size_t local[3], double *seconds,
                          clf_error *err);
 
-/* ---- program.c, cache.c ------------------------------------------------------------------- */
+/* ---- program.c, cache.c, pocl_folder.c ---------------------------------------------------- */
 
 /* The kernel of a program, built on first use. `entry` is its text, in which `#include "name"`
  * means one of `sources[0]`, `#include "name" from N` one of `sources[N]`, and `#include <name>` a
@@ -152,6 +152,8 @@ char *cache_choose_folder(const char *requested);
 void *cache_load(const char *folder, const text *key, size_t *bytes);
 /* Does nothing where the folder cannot be written. */
 void cache_store(const char *folder, const text *key, const void *binary, size_t bytes);
+/* Comes before the first OpenCL call. Sets POCL_CACHE_DIR if the default cannot be written. */
+void give_pocl_a_folder(void);
 
 /* ---- pinned.c: no lock is needed ---------------------------------------------------------- */
 

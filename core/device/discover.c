@@ -172,6 +172,7 @@ void devices_scan(device_list *list, const warnings *sink)
     if (list->found.count)
         return;
     arena_free(&list->memory);
+    give_pocl_a_folder();
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint count = 0;
     const cl_int code = clGetPlatformIDs(MAX_PLATFORMS, platforms, &count);

@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from harness import apply, disguise, noise, run
+import pytest
+from harness import AS_A_USER, RUN, apply, call, disguise, noise, run
 
 IMAGE = noise((4, 5))
 CACHE = {"CLFILTER_CACHE": "deep/cache"}
@@ -61,3 +62,26 @@ def test_a_cache_that_cannot_be_written_is_done_without():
     Path("deep").write_text("a file where the folder would be")
     double(CACHE)
     double({"CLFILTER_CACHE": "/proc/self"})
+
+
+def double_as_a_user(*variables):
+    np.save("in.npy", IMAGE)
+    unset = "HOME XDG_CACHE_HOME XDG_CONFIG_HOME POCL_CACHE_DIR CLFILTER_CACHE CLFILTER_TUNING"
+    settings = [*(f"-u{name}" for name in unset.split()), f"TMPDIR={Path.cwd()}", *variables]
+    done = call(*AS_A_USER, "env", *settings, RUN, "-i", "in.npy", "-o", "o.npy", "convert scale=2")
+    np.testing.assert_array_equal(np.load("o.npy"), 2 * IMAGE)
+    assert done.stderr == ""
+
+
+@pytest.mark.parametrize("home", [[], ["HOME="], ["HOME=/proc/missing"]])
+def test_a_missing_home_folder(home):
+    double_as_a_user(*home)
+
+
+@pytest.mark.parametrize("folder", ["home", "home/.cache/clfilter", "home/.cache/pocl/kcache"])
+def test_a_read_only_home_folder(folder):
+    Path(folder).mkdir(parents=True)
+    call("chmod", "-R", "a-w", "home")
+    double_as_a_user(f"HOME={Path('home').resolve()}")
+    call("chmod", "-R", "u+w", "home")
+    assert not any(Path(folder).iterdir())

@@ -19,6 +19,8 @@ BORDERS = ["mirror", "reflect", "nearest", "wrap", "constant"]
 # NumPy's names for the borders, where they differ.
 PADDING = {"mirror": "reflect", "reflect": "symmetric", "nearest": "edge"}
 VARIANTS = ["cpu", "gpu"] if os.environ.setdefault("CLFILTER_DEVICE", "cpu") == "cpu" else ["gpu"]
+# Root writes anywhere, unless it gives up that power.
+AS_A_USER = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
 
 
 def call(*words, status=0, env=None, **options):

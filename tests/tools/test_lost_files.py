@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import RUN, SAMPLE, call, noise, read_png, run
+from harness import AS_A_USER, RUN, SAMPLE, call, noise, read_png, run
 
 PICTURE, VOLUME = (120, 150, 3), (12, 60, 50)
 PICTURE_FORMATS = ["png", "jpg", "ppm", "pfm", "exr", "tif"]
@@ -23,8 +23,6 @@ EVERY_FORMAT = pytest.mark.parametrize(
 FILE_SYSTEMS = pytest.mark.parametrize("named", [0, 1], ids=["nameless drafts", "named drafts"])
 # A suite that a shell starts in the background has signals ignored, and would pass that on.
 HEARING = ["env", "--default-signal=INT,TERM,HUP"]
-# Root writes anywhere, unless it gives up that power.
-AS_A_USER = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
 
 
 @pytest.fixture(scope="session")
