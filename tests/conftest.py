@@ -17,6 +17,7 @@ os.environ["ASAN_OPTIONS"] = (
     "verify_asan_link_order=0:use_sigaltstack=0:intercept_tls_get_addr=0:exitcode=99"
 )
 os.environ["UBSAN_OPTIONS"] = "halt_on_error=1:print_stacktrace=1:exitcode=99"
+os.environ["TSAN_OPTIONS"] = "halt_on_error=1:exitcode=99"
 os.environ["LSAN_OPTIONS"] = f"suppressions={ROOT}/tests/support/leaks.txt:print_suppressions=0"
 
 

@@ -24,7 +24,7 @@ constexpr double most_gap_pixels = 1 << 28;
 bool skip_word(FILE *file)
 {
     bool has_any = false;
-    for (int c; (c = getc(file)) > 0;)
+    while (getc(file) > 0)
         has_any = true;
     return has_any;
 }

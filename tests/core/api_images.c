@@ -181,7 +181,7 @@ static void options_of_another_release_are_read_as_far_as_they_go(void **state)
     (void)state;
     float samples[PIXELS];
     const clf_image in = ramp(samples);
-    clf_image out;
+    clf_image out = {0};
     const clf_file_options older = {offsetof(clf_file_options, raw), .raw = "junk", .quality = -1};
     SUCCEEDS(clf_image_write("ramp.npy", &older, &in, &err) ||
              clf_image_read("ramp.npy", &older, &out, &err));
@@ -213,7 +213,7 @@ static void files_ignore_decimal_commas(void **state)
     } files[] = {{"a.pfm"}, {"a.npy"}, {"imagej.tif", true}, {"a.ome.tif", true}, {"a.nii", true}};
     float samples[PIXELS];
     for (size_t i = 0; i < CLF_COUNT(files); i++) {
-        clf_image in = ramp(samples), out;
+        clf_image in = ramp(samples), out = {0};
         if (files[i].has_spacing) {
             in.height = in.depth = 5;
             memcpy(in.spacing, (double[]){0.25, 0.5, 1.5}, sizeof in.spacing);

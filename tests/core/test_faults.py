@@ -8,7 +8,8 @@ import pytest
 from harness import ROOT, SUPPORT, call, disguise, noise, run
 
 SABOTEUR = SUPPORT / "saboteur"
-SCENARIOS = "first whole tiled in_place streamed frames pinned enqueued devices kept".split()
+SCENARIOS = ["first", "whole", "tiled", "in_place", "streamed"]
+SCENARIOS += ["frames", "pinned", "enqueued", "devices", "kept"]
 
 
 @pytest.mark.parametrize("own_memory", [0, 1])
@@ -44,7 +45,9 @@ def files():
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("extension", "png jpg exr tif ome.tif nii.gz npy pfm ppm".split())
+@pytest.mark.parametrize(
+    "extension", ["png", "jpg", "exr", "tif", "ome.tif", "nii.gz", "npy", "pfm", "ppm"]
+)
 def test_clfilter_run_writes_its_whole_result_or_keeps_the_old_file(extension):
     dtype = np.float32 if extension in ["exr", "pfm"] else np.uint8
     np.save("in.npy", noise((9, 11, 3), dtype))

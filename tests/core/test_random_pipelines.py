@@ -1,7 +1,10 @@
 import pytest
 from harness import BUILD, call, disguise
 
-LONG = [pytest.param(seed, marks=pytest.mark.long) for seed in range(8, 64, 4)]
+LONG = [
+    pytest.param(seed, marks=[pytest.mark.long, pytest.mark.unsanitized])
+    for seed in range(8, 64, 4)
+]
 
 
 @pytest.mark.parametrize("seed", [0, 4, *LONG])

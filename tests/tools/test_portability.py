@@ -5,12 +5,16 @@ from harness import CHECK, call, disguise, examples
 
 pytestmark = [pytest.mark.long, pytest.mark.unsanitized]
 # The limits of AMD's GPUs, which let every GPU variant run.
-OCLGRIND = "oclgrind --data-races --check-api --local-mem-size 65536 --max-wgsize 256".split()
+LIMITS = ["--local-mem-size", "65536", "--max-wgsize", "256"]
+OCLGRIND = ["oclgrind", "--data-races", "--check-api", *LIMITS]
+# At the small sizes, an example of these takes the simulator minutes.
+HEAVY = {"conv2d", "denoise", "unet", "convolve 4", "nlm3d 1"}
 
 
 @pytest.mark.parametrize("name, number", examples())
 def test_on_oclgrind(name, number):
-    done = call(*OCLGRIND, CHECK, "--device", "oclgrind", "--small", name, "--example", number)
+    size = "--tiny" if {name, f"{name} {number}"} & HEAVY else "--small"
+    done = call(*OCLGRIND, CHECK, "--device", "oclgrind", size, name, "--example", number)
     assert "1 passed, 0 failed" in done.stdout
     assert done.stderr == ""
 
