@@ -5,7 +5,8 @@
  * The long way builds a graph, plans it once for given shapes, and runs the plan many times.
  *
  * Errors. A call that can fail returns a status, and describes a failure in `err` unless that is
- * NULL. The library never prints, never exits and has no global state.
+ * NULL. The library never prints, never exits and has no global state. It changes the environment
+ * only if PoCL could not write its cache, by setting POCL_CACHE_DIR before OpenCL starts.
  *
  * Ownership. What a `create` call gives, its `destroy` call takes back, setting the pointer to
  * NULL; destroying NULL does nothing. Destroy a context after its graphs, plans and buffers.
