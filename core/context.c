@@ -12,7 +12,7 @@ const char *clf_version(void)
 clf_status clf_context_create(const clf_context_options *given, clf_context **ctx, clf_error *err)
 {
     clf_context_options options;
-    copy_versioned(&options, sizeof options, given, SIZE_THROUGH(clf_context_options, tuning_file));
+    copy_versioned(&options, sizeof options, given, SIZE_THROUGH(clf_context_options, worker));
     clf_context *made = *ctx = calloc(1, sizeof *made);
     if (!made)
         return OUT_OF_MEMORY(err);
@@ -22,6 +22,7 @@ clf_status clf_context_create(const clf_context_options *given, clf_context **ct
     made->notes = (warnings){options.note, options.user};
     const char *selector = options.device ? options.device : secure_getenv("CLFILTER_DEVICE");
     made->selector = strdup(selector ? selector : "");
+    made->worker = options.worker;
     made->cache_folder = cache_choose_folder(options.cache_folder);
     made->tuning_path = tuning_choose_path(options.tuning_file);
 
@@ -82,7 +83,9 @@ static clf_status open_devices(clf_context *ctx, clf_error *err)
     const device_facts *choice = devices_choose(&ctx->known, ctx->selector, NULL);
     if (!choice)
         return devices_none_matches(&ctx->known, ctx->selector, err);
-    const size_t wanted = selects_several(ctx->selector) ? MAX_DEVICES : 1;
+    if (ctx->worker > 0)
+        choice = devices_deal(&ctx->known, ctx->selector, ctx->worker - 1);
+    const size_t wanted = selects_several(ctx->selector) && ctx->worker < 1 ? MAX_DEVICES : 1;
     while (choice && ctx->device_count < wanted) {
         clf_error fault;
         const bool opened =
@@ -160,3 +163,18 @@ clf_status clf_filter_find(const clf_context *ctx, const char *name, const clf_f
     *about = &found->about;
     return CLF_OK;
 }
+
+/* The arrays end with an entry that lacks `field`. */
+#define ENTRY_AT(type, function, array, field)                                                     \
+    const type *function(const clf_filter *about, size_t index)                                    \
+    {                                                                                              \
+        const type *entry = about->array;                                                          \
+        for (; entry->field && index > 0; index--)                                                 \
+            entry++;                                                                               \
+        return entry->field ? entry : NULL;                                                        \
+    }
+
+ENTRY_AT(clf_param, clf_filter_param, params, name)
+ENTRY_AT(clf_port, clf_filter_input, inputs, name)
+ENTRY_AT(clf_port, clf_filter_output, outputs, name)
+ENTRY_AT(clf_example, clf_filter_example, examples, args)

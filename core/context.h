@@ -12,6 +12,7 @@ struct clf_context {
     warnings sink, notes;
     registry filters;
     char *selector, *cache_folder, *tuning_path;
+    int worker;
 
     /* Guards the opening, after which the rest stays as it is, and which lanes are busy. */
     pthread_mutex_t lock;

@@ -37,6 +37,7 @@ libclfilter = shared_library(
   'plan/lanes.c',
   'plan/pacing.c',
   'plan/passes.c',
+  'plan/phases.c',
   'plan/plan.c',
   'plan/recording.c',
   'plan/reference.c',

@@ -39,6 +39,8 @@ const device_facts *devices_choose(const device_list *list, const char *selector
                                    const device_facts *previous);
 /* Whether `selector` means every match, and not only the best. */
 bool selects_several(const char *selector);
+/* The same for turn 0; later turns go round the listed devices, or those of the best kind. */
+const device_facts *devices_deal(const device_list *list, const char *selector, int turn);
 clf_status devices_none_matches(const device_list *list, const char *selector, clf_error *err);
 
 /* ---- device.c ----------------------------------------------------------------------------- */

@@ -236,12 +236,16 @@ static bool matches(const clf_device_info *info, const char *selector)
     return contains_name(info->name, selector) || contains_name(info->platform, selector);
 }
 
-/* A GPU with memory of its own, then any GPU, then a CPU; within each, the most compute units. */
+/* A GPU with memory of its own, then any GPU, then a CPU. */
+static int64_t tier(const clf_device_info *info)
+{
+    return same_name(info->kind, "gpu") ? 3 - info->shares_host_memory
+                                        : same_name(info->kind, "cpu");
+}
+
 static int64_t rank(const clf_device_info *info)
 {
-    const int64_t tier =
-        same_name(info->kind, "gpu") ? 3 - info->shares_host_memory : same_name(info->kind, "cpu");
-    return (tier << 48) + ((int64_t)info->compute_units << 16) - info->index;
+    return (tier(info) << 48) + ((int64_t)info->compute_units << 16) - info->index;
 }
 
 /* A list that names a missing device is a mistake, and matches nothing. */
@@ -265,6 +269,20 @@ const device_facts *devices_choose(const device_list *list, const char *selector
             best = &list->found.at[i];
     }
     return best;
+}
+
+const device_facts *devices_deal(const device_list *list, const char *selector, int turn)
+{
+    const device_facts *best = devices_choose(list, selector, NULL), *choice = best;
+    for (int count = 1; choice && turn > 0; count++) {
+        choice = devices_choose(list, selector, choice);
+        turn--;
+        if (!choice || (!selects_several(selector) && tier(&choice->info) < tier(&best->info))) {
+            choice = best;
+            turn %= count;
+        }
+    }
+    return choice;
 }
 
 clf_status devices_none_matches(const device_list *list, const char *selector, clf_error *err)

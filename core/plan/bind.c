@@ -2,6 +2,7 @@
 #include "run.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static bool is_device_layout(const clf_image *image)
 {
@@ -54,6 +55,8 @@ clf_status images_check(const clf_plan *plan, const clf_image *const *inputs, si
                         const clf_image *const *outputs, size_t output_count, clf_image *checked,
                         clf_error *err)
 {
+    if (plan->options.phase)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "a phase runs through clf_plan_run_box");
     if (input_count != plan->input_count || output_count != plan->output_count)
         return CLF_FAIL(err, CLF_ERROR_USAGE,
                         "the plan has %zu inputs and %zu outputs, not %zu and %zu",
@@ -67,6 +70,54 @@ clf_status images_check(const clf_plan *plan, const clf_image *const *inputs, si
         if (check_image(plan, outputs[i], &plan->outputs[i]->shape, true, checked++, &fault))
             return CLF_FAIL(err, fault.status, "output %zu: %s", i, fault.message);
     return CLF_OK;
+}
+
+static clf_status check_part(const clf_plan *plan, const clf_image *given, clf_shape planned,
+                             const clf_box *box, clf_image *image, clf_error *err)
+{
+    *image = (clf_image){0};
+    if (clf_volume(box->extent) == 0)
+        return CLF_OK;
+    memcpy(planned.extent, box->extent, sizeof planned.extent);
+    CLF_TRY(check_image(plan, given, &planned, false, image, err));
+    return image->data ? CLF_OK : CLF_FAIL(err, CLF_ERROR_USAGE, "it must be in host memory");
+}
+
+static bool is_aligned(const clf_plan *plan, const clf_box *box)
+{
+    int64_t alignment[CLF_AXES];
+    clf_plan_alignment(plan, 0, alignment);
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        const span along = span_of(box, axis);
+        if (along.begin % alignment[axis] ||
+            (along.end % alignment[axis] && along.end != plan->outputs[0]->shape.extent[axis]))
+            return false;
+    }
+    return true;
+}
+
+clf_status box_images_check(clf_plan *plan, const clf_box *box, const clf_image *const *inputs,
+                            size_t input_count, const clf_image *output, clf_image *checked,
+                            clf_box *boxes, clf_error *err)
+{
+    if (!plan->options.phase)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "only the plan of a phase can run a box");
+    if (input_count != plan->input_count)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "the phase has %zu inputs, not %zu",
+                        plan->input_count, input_count);
+    clf_error fault;
+    for (size_t i = 0; i < input_count; i++) {
+        CLF_TRY(clf_plan_dependency(plan, 0, box, i, &boxes[i], err));
+        if (check_part(plan, inputs[i], plan->inputs[i]->shape, &boxes[i], &checked[i], &fault))
+            return CLF_FAIL(err, fault.status, "input @%s: %s", plan->input_names[i],
+                            fault.message);
+    }
+    if (!is_aligned(plan, box))
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "the box lacks the plan's alignment");
+    boxes[input_count] = *box;
+    return error_within(
+        err, check_part(plan, output, plan->outputs[0]->shape, box, &checked[input_count], err),
+        "the output");
 }
 
 /* Images in one buffer always count as overlapping: kernels assume that their memory is apart. */

@@ -69,7 +69,10 @@ static void write_pass(text *out, const pass *p, size_t number)
 void plan_explain(clf_plan *plan)
 {
     text *out = &plan->explanation;
-    text_format(out, "device: %s\n", plan->facts ? plan->facts->info.name : "none (C reference)");
+    text_format(out, "device: %s\n",
+                plan->facts           ? plan->facts->info.name
+                : plan->options.phase ? "none yet"
+                                      : "none (C reference)");
     for (size_t i = 1; i < plan->team_size; i++)
         if (plan->shares_tiles || plan->lane_count)
             text_format(out, "%s shared with: %s\n", plan->lane_count ? "frames" : "tiles",

@@ -80,11 +80,21 @@ static bool has_room(const stage *host, const stage *tail, const node *between)
            steps_words(host) + stage_words(tail) <= MOST_STEP_WORDS;
 }
 
+/* The tail's other inputs would be needed in the host's blocks. A box's dependency must not change
+ * with the device. */
+static bool widens_dependency(const stage *host, const stage *tail)
+{
+    bool has_sides = false;
+    for (int port = 1; port < tail->filter->input_count; port++)
+        has_sides |= tail->in[port] != NULL;
+    return host->plan->options.phase && has_sides && clf_volume(host->api.alignment) > 1;
+}
+
 static bool can_fuse(const stage *tail, const node *between)
 {
     stage *host = between ? between->producer : NULL;
     if (!host || between->readers != 1 || !host->tileable || host->setback.now.fusion ||
-        host->filter->output_count != 1 ||
+        host->filter->output_count != 1 || widens_dependency(host, tail) ||
         between->shape.channels != tail->out[0]->shape.channels || !has_room(host, tail, between))
         return false;
     const bool mixes = tail->filter->about.mixes_channels;
@@ -111,7 +121,7 @@ static void fuse(stage *host, stage *tail)
 /* Returns the stage that now does the work of `s`. */
 static stage *fuse_if_possible(clf_plan *plan, stage *s)
 {
-    const bool may_fuse = !plan->options.unfused && keeps_positions(s);
+    const bool may_fuse = plan->device && !plan->options.unfused && keeps_positions(s);
     for (int port = 0; may_fuse && port < s->filter->input_count; port++) {
         if (!can_fuse(s, s->in[port]))
             continue;

@@ -77,6 +77,10 @@ static clf_status add_pass(clf_plan *plan, node *const *targets, size_t count, b
     for (size_t i = 0; i < count; i++)
         if (!include_target(p, targets[i]))
             return OUT_OF_MEMORY(err);
+    for (int axis = 0; plan->options.phase && !keeps && axis < CLF_AXES; axis++) {
+        p->origin[axis] = plan->box.origin[axis];
+        p->tile[axis] = p->extent[axis] = plan->box.extent[axis];
+    }
     return include_stages(plan, p) ? CLF_OK : OUT_OF_MEMORY(err);
 }
 

@@ -34,17 +34,17 @@ static clf_status add_stages(clf_plan *plan, const clf_graph *graph, node **node
                 use.inputs[port] = node_of[use.inputs[port]]->shape.node;
         CLF_TRY(stage_create(plan, &use, &node_of[use.first_output], err));
     }
-    for (size_t i = 0; i < plan->output_count; i++) {
-        node *output = plan->outputs[i] = node_of[graph->outputs.at[i]];
-        output->needed = true;
-        plan->output_images[i] = shape_image(&output->shape);
-        plan->output_images[i].metadata = output->metadata;
-    }
+    for (size_t i = 0; i < plan->output_count; i++)
+        plan->outputs[i] = node_of[graph->outputs.at[i]];
     return CLF_OK;
 }
 
 static void drop_unneeded_stages(clf_plan *plan)
 {
+    for (size_t i = 0; i < plan->nodes.count; i++)
+        plan->nodes.at[i]->needed = false;
+    for (size_t i = 0; i < plan->output_count; i++)
+        plan->outputs[i]->needed = true;
     for (size_t i = plan->configured.count; i-- > 0;) {
         stage *s = plan->configured.at[i];
         for (int port = 1; port < s->filter->output_count; port++)
@@ -69,6 +69,14 @@ static clf_status configure(clf_plan *plan, const clf_graph *graph, const clf_im
     CLF_TRY(add_inputs(plan, graph, inputs, node_of, err));
     CLF_TRY(add_stages(plan, graph, node_of, err));
     drop_unneeded_stages(plan);
+    if (plan->options.phase) {
+        CLF_TRY(phase_select(plan, err));
+        drop_unneeded_stages(plan);
+    }
+    for (size_t i = 0; i < plan->output_count; i++) {
+        plan->output_images[i] = shape_image(&plan->outputs[i]->shape);
+        plan->output_images[i].metadata = plan->outputs[i]->metadata;
+    }
     return CLF_OK;
 }
 
@@ -119,6 +127,16 @@ static clf_status fit_to_devices(clf_plan *plan, clf_error *err)
     return CLF_OK;
 }
 
+clf_status plan_aim(clf_plan *plan, const clf_box *box, clf_error *err)
+{
+    CLF_TRY(context_open(plan->context, err));
+    plan->device = &plan->context->devices[0];
+    plan->facts = plan->device->facts;
+    plan->is_fitted &= memcmp(box, &plan->box, sizeof *box) == 0;
+    plan->box = *box;
+    return CLF_OK;
+}
+
 /* Makes a plan for no device yet. It is set even after a failure, to be destroyed. */
 static clf_status make_plan(const clf_graph *graph, const clf_image *const *inputs,
                             const clf_plan_options *options, warnings notes, clf_plan **made,
@@ -145,14 +163,17 @@ static clf_status build(const clf_graph *graph, const clf_image *const *inputs,
                         const clf_plan_options *options, clf_plan **made, clf_error *err)
 {
     clf_context *ctx = graph->context;
-    CLF_TRY(make_plan(graph, inputs, options, ctx->notes, made, err));
+    /* Each phase configures all stages, and would repeat what they say. */
+    const warnings notes = options->phase > 1 ? (warnings){0} : ctx->notes;
+    CLF_TRY(make_plan(graph, inputs, options, notes, made, err));
     clf_plan *plan = *made;
-    if (!options->reference)
+    const bool takes_devices = !options->reference && !options->phase;
+    if (takes_devices)
         CLF_TRY(context_open(ctx, err));
-    while (!options->reference && plan->team_size < ctx->device_count)
+    while (takes_devices && plan->team_size < ctx->device_count)
         CLF_TRY(
             make_plan(graph, inputs, options, (warnings){0}, &plan->team[plan->team_size++], err));
-    CLF_TRY(options->reference ? fusion_choose(plan, err) : fit_to_devices(plan, err));
+    CLF_TRY(takes_devices ? fit_to_devices(plan, err) : fusion_choose(plan, err));
     plan_explain(plan);
     return plan->explanation.failed ? OUT_OF_MEMORY(err) : CLF_OK;
 }
@@ -163,9 +184,7 @@ clf_status clf_plan_create(const clf_graph *graph, const clf_image *const *input
 {
     *plan = NULL;
     clf_plan_options options;
-    copy_versioned(&options, sizeof options, given,
-                   SIZE_THROUGH(clf_plan_options, frames_in_flight));
-    options.unfused |= options.reference;
+    copy_versioned(&options, sizeof options, given, SIZE_THROUGH(clf_plan_options, phase));
     if (input_count != graph->inputs.count)
         return CLF_FAIL(err, CLF_ERROR_USAGE, "the graph has %zu inputs, not %zu",
                         graph->inputs.count, input_count);
@@ -177,6 +196,8 @@ clf_status clf_plan_create(const clf_graph *graph, const clf_image *const *input
         (options.reference && options.frames_in_flight > 1))
         return CLF_FAIL(err, CLF_ERROR_USAGE, "frames_in_flight must be from 0 to %d",
                         options.reference ? 1 : MAX_FRAMES_IN_FLIGHT);
+    if (options.phase && (options.reference || options.frames_in_flight > 1))
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "a phase has no reference and no frames in flight");
     const clf_status status = build(graph, inputs, &options, plan, err);
     if (status)
         clf_plan_destroy(plan);

@@ -189,7 +189,7 @@ typedef struct pass {
     LIST(stage *) stages;
     LIST(pass_node) nodes;
     bool keeps; /* its targets are kept images, not outputs */
-    int64_t extent[CLF_AXES], tile[CLF_AXES];
+    int64_t origin[CLF_AXES], extent[CLF_AXES], tile[CLF_AXES];
     LIST(pass_buffer) buffers;
     pass_buffer scratch[MAX_SCRATCH];
     uint64_t memory, largest_buffer;
@@ -220,6 +220,7 @@ struct clf_plan {
     text explanation;
     setback setback;
     bool is_fitted;               /* to the device, with the stages' present choices */
+    clf_box box;                  /* of a phase: the part of the output that it is fitted for */
     LIST(const char *) consulted; /* the metadata entries that stages read or set */
 
     /* This plan, and then, in the one that the host holds, its twins on the other devices. */
@@ -241,6 +242,11 @@ clf_status plan_fit(clf_plan *plan, bool in_tiled_passes, clf_error *err);
 /* The same for all the devices that must agree with it. */
 clf_status plan_refit(clf_plan *plan, clf_error *err);
 void plan_summarise(clf_plan *plan);
+/* Gives a phase its device, and has the next run fit it to `box`. */
+clf_status plan_aim(clf_plan *plan, const clf_box *box, clf_error *err);
+
+/* phases.c: sets the inputs and the output of a configured plan to those of its phase */
+clf_status phase_select(clf_plan *plan, clf_error *err);
 
 /* team.c, lanes.c, frames.c, reuse.c */
 clf_status team_fit(clf_plan *plan, clf_error *err);

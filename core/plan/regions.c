@@ -146,8 +146,10 @@ void regions_for_tile(const pass *p, const int64_t index[CLF_AXES])
         image->region = (clf_box){0};
         for (int axis = 0; p->nodes.at[i].is_target && axis < CLF_AXES; axis++) {
             const int64_t begin = index[axis] * p->tile[axis];
-            set_span(&image->region, axis,
-                     (span){begin, clf_min(begin + p->tile[axis], image->shape.extent[axis])});
+            const int64_t length = clf_min(p->extent[axis], image->shape.extent[axis]);
+            set_span(
+                &image->region, axis,
+                shifted((span){begin, clf_min(begin + p->tile[axis], length)}, p->origin[axis]));
         }
     }
     for (size_t i = p->stages.count; i-- > 0;)

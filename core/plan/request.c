@@ -16,6 +16,14 @@ static void bind(run *r, const request *asked, binding *bindings)
     const size_t count = r->plan->input_count + r->plan->output_count;
     for (size_t i = 0; i < count; i++)
         bindings[i] = (binding){.image = asked->images[i]};
+    for (size_t i = 0; asked->boxes && i < r->plan->input_count + 1; i++) {
+        const node *whole = i < r->plan->input_count ? r->plan->inputs[i] : r->plan->outputs[0];
+        for (int axis = 0; axis < CLF_AXES; axis++) {
+            const span held = span_of(&asked->boxes[i], axis);
+            bindings[i].corner[axis] = held.begin;
+            bindings[i].sticks_out |= held.begin < 0 || held.end > whole->shape.extent[axis];
+        }
+    }
     r->inputs = bindings;
     r->outputs = bindings + r->plan->input_count;
     r->options = asked->options;
@@ -117,6 +125,21 @@ clf_status clf_plan_run(clf_plan *plan, const clf_image *const *inputs, size_t i
     clf_image images[2 * MAX_GRAPH_PORTS];
     CLF_TRY(images_check(plan, inputs, input_count, outputs, output_count, images, err));
     request asked = {.images = images, .notes = plan->context->notes};
+    copy_versioned(&asked.options, sizeof asked.options, options,
+                   SIZE_THROUGH(clf_run_options, user));
+    return run_request(plan, &asked, err ? err : &unheard);
+}
+
+clf_status clf_plan_run_box(clf_plan *plan, const clf_box *box, const clf_image *const *inputs,
+                            size_t input_count, const clf_image *output,
+                            const clf_run_options *options, clf_error *err)
+{
+    clf_error unheard;
+    clf_image images[MAX_GRAPH_PORTS + 1];
+    clf_box boxes[MAX_GRAPH_PORTS + 1];
+    CLF_TRY(box_images_check(plan, box, inputs, input_count, output, images, boxes, err));
+    CLF_TRY(plan_aim(plan, box, err));
+    request asked = {.images = images, .boxes = boxes, .notes = plan->context->notes};
     copy_versioned(&asked.options, sizeof asked.options, options,
                    SIZE_THROUGH(clf_run_options, user));
     return run_request(plan, &asked, err ? err : &unheard);

@@ -15,13 +15,14 @@ typedef struct binding {
     void *snapshot;      /* a private copy of such an input, for tiles */
 
     stream *stream;
-    int64_t corner[CLF_AXES]; /* of the slab */
+    int64_t corner[CLF_AXES]; /* of the slab, or the box */
     bool sticks_out;          /* past an edge, to the far side */
 } binding;
 
 /* What the host asks of one run. */
 typedef struct request {
     const clf_image *images; /* checked: the inputs, and then the outputs */
+    const clf_box *boxes;    /* where they lie in the whole images; NULL if they are whole */
     clf_run_options options;
     warnings notes;
     bool is_queued; /* it must not wait for the device */
@@ -65,6 +66,10 @@ clf_status team_run(run *r, size_t first_pass);
 clf_status images_check(const clf_plan *plan, const clf_image *const *inputs, size_t input_count,
                         const clf_image *const *outputs, size_t output_count, clf_image *checked,
                         clf_error *err);
+/* The same for a box of a phase's output. `boxes` gets what each image holds. */
+clf_status box_images_check(clf_plan *plan, const clf_box *box, const clf_image *const *inputs,
+                            size_t input_count, const clf_image *output, clf_image *checked,
+                            clf_box *boxes, clf_error *err);
 clf_status bindings_place(run *r);
 clf_status binding_find_home(run *r, binding *bound, bool is_output);
 clf_status binding_unshare(run *r, binding *bound, bool is_output, clf_error *err);

@@ -54,14 +54,19 @@ static void survey_tiles(pass *p, piece *probes)
     }
 }
 
+static bool wraps(const pass *p)
+{
+    bool found = false;
+    for (size_t i = 0; i < p->stages.count; i++)
+        for (int port = 0; port < p->stages.at[i]->input_count; port++)
+            found |= p->stages.at[i]->reach[port].wraps;
+    return found;
+}
+
 /* A kept image is used in place, unless a wrap can make its region stick out past an edge. */
 static bool needs_buffer(const pass *p, const pass_node *member)
 {
-    bool wraps = false;
-    for (size_t i = 0; i < p->stages.count; i++)
-        for (int port = 0; port < p->stages.at[i]->input_count; port++)
-            wraps |= p->stages.at[i]->reach[port].wraps;
-    return !member->node->kept || (wraps && !(p->keeps && member->is_target));
+    return !member->node->kept || (wraps(p) && !(p->keeps && member->is_target));
 }
 
 /* Takes the smallest free buffer that is large enough, or else the largest free one. */
@@ -238,9 +243,11 @@ static clf_status thin_slabs(const clf_plan *plan, pass *p, clf_error *err)
     return CLF_OK;
 }
 
-static bool is_tileable(const pass *p)
+static bool is_tileable(const clf_plan *plan, const pass *p)
 {
-    bool tileable = p->stages.count > 0 || !p->keeps;
+    /* A wrapped part of a box can reach round a crop, to samples that the whole box does without.
+     */
+    bool tileable = (p->stages.count > 0 || !p->keeps) && !(plan->options.phase && wraps(p));
     for (size_t i = 0; i < p->stages.count; i++)
         tileable &= p->stages.at[i]->tileable;
     return tileable;
@@ -254,14 +261,14 @@ void pass_cut(const clf_plan *plan, pass *p, int64_t count)
         int64_t together = 1;
         for (int axis = 0; axis <= last_axis; axis++)
             together *= tile_count(p, axis);
-        if (together >= count || !is_tileable(p) || !halve_tiles(p, last_axis))
+        if (together >= count || !is_tileable(plan, p) || !halve_tiles(p, last_axis))
             return;
     }
 }
 
 clf_status pass_fit(const clf_plan *plan, pass *p, uint64_t budget, clf_error *err)
 {
-    const bool tileable = is_tileable(p);
+    const bool tileable = is_tileable(plan, p);
     for (int axis = 0; axis < CLF_AXES; axis++) {
         const int64_t forced = tileable ? clf_min(plan->options.tile, CLF_MAX_EXTENT) : 0;
         const int64_t tile = clf_round_up(forced, tile_alignment(p, axis));

@@ -32,7 +32,11 @@ typedef struct clf_graph clf_graph;
 typedef struct clf_plan clf_plan;
 typedef struct clf_buffer clf_buffer;
 typedef struct clf_metadata clf_metadata;
-struct clf_filter; /* a filter's descriptor, laid out in plugin.h */
+/* A filter's descriptor and its parts, laid out in plugin.h. */
+struct clf_filter;
+struct clf_param;
+struct clf_port;
+struct clf_example;
 
 typedef struct clf_error {
     clf_status status;
@@ -148,6 +152,9 @@ typedef struct clf_context_options {
     /* What clfilter-tune saved; "" for nothing. Default: $CLFILTER_TUNING, else clfilter/tuning.txt
      * in the user's configuration folder. */
     const char *tuning_file;
+    /* For processes that share a host, numbered from 1. Each takes one of the devices that `device`
+     * lists, or of the best kind that it matches, in turn. */
+    int worker;
 } clf_context_options;
 
 typedef struct clf_device_info {
@@ -183,6 +190,14 @@ CLF_EXPORT const struct clf_filter *clf_filter_at(const clf_context *ctx, size_t
 
 CLF_EXPORT clf_status clf_filter_find(const clf_context *ctx, const char *name,
                                       const struct clf_filter **filter, clf_error *err);
+
+/* The entries of a descriptor's arrays, which a host must not index itself, since a later release
+ * may make them longer. NULL past the last. */
+CLF_EXPORT const struct clf_param *clf_filter_param(const struct clf_filter *filter, size_t index);
+CLF_EXPORT const struct clf_port *clf_filter_input(const struct clf_filter *filter, size_t index);
+CLF_EXPORT const struct clf_port *clf_filter_output(const struct clf_filter *filter, size_t index);
+CLF_EXPORT const struct clf_example *clf_filter_example(const struct clf_filter *filter,
+                                                        size_t index);
 
 /* As clf_image_allocate and clf_image_free, for host memory that the device reaches directly. That
  * is several times faster, for any interleaved image that lies in it. */
@@ -258,6 +273,7 @@ typedef struct clf_plan_options {
      * that call clf_plan_run. Above 1, transfers overlap the computing, and several devices take
      * whole runs. Otherwise they share the tiles of each. */
     int frames_in_flight;
+    int phase; /* from 1, for clf_plan_run_box */
 } clf_plan_options;
 
 typedef struct clf_run_options {
@@ -275,6 +291,7 @@ typedef struct clf_plan_stats {
     size_t size;
     uint64_t memory; /* the device memory that the plan needs */
     uint64_t tiles;
+    uint64_t phases; /* of the graph, if this plan is for one of them */
     /* What the last run did: */
     uint64_t launches, uploads, downloads, allocations, builds;
     double longest_launch; /* in seconds, of those that were timed, as all are for a profile */
@@ -316,11 +333,6 @@ CLF_EXPORT clf_status clf_plan_wait(clf_plan *plan, clf_error *err);
 /* Whether that run is done, so that there would be no wait. */
 CLF_EXPORT bool clf_plan_ready(clf_plan *plan);
 
-/* The part of an input that `box` of an output depends on. With wrapped borders it can reach past
- * the image, whose far side is then meant. */
-CLF_EXPORT clf_status clf_plan_dependency(clf_plan *plan, size_t output, const clf_box *box,
-                                          size_t input, clf_box *needed, clf_error *err);
-
 /* Describes the tiles, stages and kernels, for people to read. */
 CLF_EXPORT const char *clf_plan_explain(const clf_plan *plan);
 CLF_EXPORT const clf_plan_stats *clf_plan_statistics(const clf_plan *plan);
@@ -338,6 +350,29 @@ CLF_EXPORT const clf_stage_info *clf_plan_stage(const clf_plan *plan, size_t ind
 
 /* Saves those choices in the tuning file, for such work on this device in later contexts. */
 CLF_EXPORT clf_status clf_plan_save_tuning(const clf_plan *plan, clf_error *err);
+
+/* ---- One image over many processes -------------------------------------------------------- */
+
+/* A graph of one output runs in phases: one for each image that a stage needs whole, such as a
+ * noise level, and the last for the output. A plan with the `phase` option is created from the
+ * shapes of the graph's whole inputs. It runs on those inputs, followed by the results of the
+ * earlier phases. It takes one device, and none before it first runs. */
+
+/* The part of an input that `box` of an output depends on, which is empty if there is none. With
+ * wrapped borders it can reach past the image, whose far side is then meant. */
+CLF_EXPORT clf_status clf_plan_dependency(clf_plan *plan, size_t output, const clf_box *box,
+                                          size_t input, clf_box *needed, clf_error *err);
+
+/* A box of an output starts on multiples of these, and ends on them or at the image's edge. */
+CLF_EXPORT void clf_plan_alignment(const clf_plan *plan, size_t output,
+                                   int64_t alignment[CLF_AXES]);
+
+/* Computes a box of a phase's result. Each input, in host memory, is just the box's dependency, and
+ * is ignored where that is empty. With wrapped borders the box must fit the device in one tile. */
+CLF_EXPORT clf_status clf_plan_run_box(clf_plan *plan, const clf_box *box,
+                                       const clf_image *const *inputs, size_t input_count,
+                                       const clf_image *output, const clf_run_options *options,
+                                       clf_error *err);
 
 #ifdef __cplusplus
 }

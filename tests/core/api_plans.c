@@ -115,6 +115,49 @@ static void a_mistake_in_text_is_located(void **state)
     assert_int_equal(err.text_length, strlen("gausian"));
 }
 
+static void phases_give_the_whole_result(void **state)
+{
+    static const char pipeline[] = "nlm3d search=1";
+    float samples[PIXELS], whole[PIXELS], result[PIXELS];
+    const clf_image in = ramp(samples), out = ramp(result);
+    for (int i = 0; i < PIXELS; i++)
+        samples[i] = (float)(i * i * 7919 % 101);
+    clf_image expected = ramp(whole), found[2] = {0};
+    SUCCEEDS(clf_apply(*state, pipeline, &in, &expected, &err));
+    const clf_image *inputs[] = {&in, &found[0], &found[1]};
+    for (size_t i = 0; i < CLF_COUNT(inputs); i++) {
+        clf_plan *plan = plan_for(*state, pipeline, &in, (clf_plan_options){.phase = (int)i + 1});
+        assert_int_equal(clf_plan_statistics(plan)->phases, CLF_COUNT(inputs));
+        const clf_image *shape = clf_plan_output(plan, 0);
+        const clf_box box = {.extent = {shape->width, shape->height, shape->depth}};
+        if (i < CLF_COUNT(found))
+            SUCCEEDS(clf_image_allocate(shape, &found[i], &err));
+        SUCCEEDS(clf_plan_run_box(plan, &box, inputs, i + 1,
+                                  i < CLF_COUNT(found) ? &found[i] : &out, NULL, &err));
+        clf_plan_destroy(&plan);
+    }
+    assert_memory_equal(result, whole, sizeof whole);
+    clf_image_free(&found[0]);
+    clf_image_free(&found[1]);
+}
+
+static void a_wrong_box_is_refused(void **state)
+{
+    float samples[PIXELS], result[PIXELS];
+    const clf_image in = ramp(samples), out = ramp(result), *inputs[] = {&in};
+    const clf_box corner = {.extent = {2, 2, 1}}, outside = {{1}, {WIDTH, HEIGHT, 1}};
+    clf_plan *plan = plan_for(*state, "box radius=1", &in, (clf_plan_options){.phase = 1});
+    FAILS(run_plan(plan, &in, &out, NULL, &err), CLF_ERROR_USAGE, "clf_plan_run_box");
+    FAILS(clf_plan_run_box(plan, &outside, inputs, 1, &out, NULL, &err), CLF_ERROR_USAGE, "inside");
+    FAILS(clf_plan_run_box(plan, &corner, inputs, 1, &out, NULL, &err), CLF_ERROR_IMAGE, "3x3");
+    FAILS(clf_plan_run_box(plan, &corner, inputs, 0, &out, NULL, &err), CLF_ERROR_USAGE,
+          "1 inputs");
+    clf_plan_destroy(&plan);
+    plan = plan_for(*state, "nlm_noise", &in, (clf_plan_options){0});
+    FAILS(clf_plan_run_box(plan, &corner, inputs, 1, &out, NULL, &err), CLF_ERROR_USAGE, "phase");
+    clf_plan_destroy(&plan);
+}
+
 int run_plan_tests(CMFixtureFunction setup, CMFixtureFunction teardown)
 {
     const struct CMUnitTest plans[] = {
@@ -123,6 +166,8 @@ int run_plan_tests(CMFixtureFunction setup, CMFixtureFunction teardown)
         cmocka_unit_test(a_chain_reuses_two_buffers_and_transfers_at_its_ends),
         cmocka_unit_test(a_cancelled_plan_runs_again),
         cmocka_unit_test(a_mistake_in_text_is_located),
+        cmocka_unit_test(phases_give_the_whole_result),
+        cmocka_unit_test(a_wrong_box_is_refused),
     };
     return cmocka_run_group_tests(plans, setup, teardown);
 }

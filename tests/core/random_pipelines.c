@@ -1,5 +1,5 @@
-/* Builds a random pipeline from each seed, and runs it fused and unfused, whole and in tiles, and
- * as the C reference. The first four must agree bit for bit.
+/* Builds a random pipeline from each seed, and runs it fused and unfused, whole, in tiles and
+ * in boxes, and as the C reference. All but the last must agree bit for bit.
  *
  * Usage: test-random-pipelines FIRST_SEED COUNT
  */
@@ -11,7 +11,7 @@
 #include <string.h>
 
 enum { MOST_STAGES = 5 };
-enum { WHOLE, UNFUSED, TILED, TILED_UNFUSED, REFERENCE, WAYS };
+enum { WHOLE, UNFUSED, TILED, TILED_UNFUSED, BOXES, REFERENCE, WAYS };
 
 typedef struct draft {
     uint64_t state;
@@ -88,19 +88,96 @@ static draft draw(uint64_t seed)
     return d;
 }
 
+static char *pixel_at(const clf_image *image, const int64_t at[CLF_AXES])
+{
+    const int64_t row = (at[CLF_Z] + image->depth) % image->depth * image->height +
+                        (at[CLF_Y] + image->height) % image->height;
+    const int64_t pixel = row * image->width + (at[CLF_X] + image->width) % image->width;
+    return (char *)image->data + (size_t)(pixel * image->channels) * clf_type_size(image->type);
+}
+
+static clf_status allocate_part(const clf_image *whole, const clf_box *box, clf_image *part,
+                                clf_error *err)
+{
+    const clf_image like = {.type = whole->type,
+                            .width = box->extent[CLF_X],
+                            .height = box->extent[CLF_Y],
+                            .depth = box->extent[CLF_Z],
+                            .channels = whole->channels};
+    return clf_image_allocate(&like, part, err);
+}
+
+static void copy_part(const clf_image *whole, const clf_box *box, const clf_image *part,
+                      bool inward)
+{
+    for (int64_t i = 0; i < clf_volume(box->extent); i++) {
+        const int64_t x = i % part->width, y = i / part->width % part->height;
+        const int64_t z = i / part->width / part->height, *corner = box->origin;
+        char *near = pixel_at(part, (int64_t[]){x, y, z});
+        char *far = pixel_at(whole, (int64_t[]){corner[0] + x, corner[1] + y, corner[2] + z});
+        memcpy(inward ? near : far, inward ? far : near,
+               (size_t)part->channels * clf_type_size(part->type));
+    }
+}
+
+static clf_status run_box(clf_plan *plan, const clf_box *box, const clf_image *in,
+                          const clf_image *result, clf_error *err)
+{
+    clf_box needed;
+    clf_image from = {0}, to = {0};
+    CLF_TRY(clf_plan_dependency(plan, 0, box, 0, &needed, err));
+    clf_status status = allocate_part(in, &needed, &from, err);
+    if (!status)
+        status = allocate_part(result, box, &to, err);
+    if (!status) {
+        copy_part(in, &needed, &from, true);
+        status = clf_plan_run_box(plan, box, (const clf_image *[]){&from}, 1, &to, NULL, err);
+    }
+    if (!status)
+        copy_part(result, box, &to, false);
+    clf_image_free(&from);
+    clf_image_free(&to);
+    return status;
+}
+
+/* Cuts each axis at one place, which may be its end. */
+static clf_status run_boxes(clf_plan *plan, draft *d, const clf_image *in, const clf_image *result,
+                            clf_error *err)
+{
+    const int64_t extent[] = {result->width, result->height, result->depth};
+    int64_t cut[CLF_AXES];
+    clf_plan_alignment(plan, 0, cut);
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        cut[axis] *= pick(d, (int)(extent[axis] / cut[axis]) + 1);
+    for (int sides = 0; sides < 1 << CLF_AXES; sides++) {
+        clf_box box;
+        for (int axis = 0; axis < CLF_AXES; axis++) {
+            const bool is_far = sides >> axis & 1;
+            box.origin[axis] = is_far ? cut[axis] : 0;
+            box.extent[axis] = is_far ? extent[axis] - cut[axis] : cut[axis];
+        }
+        if (clf_volume(box.extent))
+            CLF_TRY(run_box(plan, &box, in, result, err));
+    }
+    return CLF_OK;
+}
+
 static clf_status run_way(clf_context *ctx, draft *d, const clf_image *in, int way,
                           clf_image *result, clf_error *err)
 {
-    const clf_plan_options options = {.tile = way == TILED || way == TILED_UNFUSED ? 5 + pick(d, 30)
-                                                                                   : 0,
+    const bool is_tiled = way == TILED || way == TILED_UNFUSED || (way == BOXES && pick(d, 2));
+    const clf_plan_options options = {.tile = is_tiled ? 5 + pick(d, 30) : 0,
                                       .unfused = way == UNFUSED || way == TILED_UNFUSED,
                                       .reference = way == REFERENCE,
-                                      .poison = true};
+                                      .poison = true,
+                                      .phase = way == BOXES};
     clf_plan *plan;
     CLF_TRY(plan_text(ctx, d->text, &in, 1, &options, &plan, err));
     clf_status status = clf_image_allocate(clf_plan_output(plan, 0), result, err);
     if (!status)
-        status = clf_plan_run(plan, &in, 1, (const clf_image *[]){result}, 1, NULL, err);
+        status = way == BOXES
+                     ? run_boxes(plan, d, in, result, err)
+                     : clf_plan_run(plan, &in, 1, (const clf_image *[]){result}, 1, NULL, err);
     clf_plan_destroy(&plan);
     return status;
 }
@@ -116,8 +193,8 @@ static allowance allowed_by_rounding(const draft *d, const clf_image *in)
 static clf_status check_seed(clf_context *ctx, draft *d, clf_image *in, clf_image results[WAYS],
                              clf_error *err)
 {
-    static const char *const names[] = {"whole", "unfused", "tiled", "tiled and unfused",
-                                        "the reference"};
+    static const char *const names[] = {"whole",    "unfused",      "tiled", "tiled and unfused",
+                                        "in boxes", "the reference"};
     CLF_TRY(noise_image(&d->shape, d->state, in, err));
     for (int way = 0; way < WAYS; way++) {
         CLF_TRY(run_way(ctx, d, in, way, &results[way], err));
