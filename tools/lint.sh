@@ -6,4 +6,5 @@ git ls-files -z '*.c' '*.cpp' '*.h' '*.cl' | xargs -0 clang-format --dry-run --W
 git ls-files -z '*.c' '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet
 ruff check .
 ruff format --check .
-mypy --strict --ignore-missing-imports --cache-dir build/mypy tools
+mypy --strict --ignore-missing-imports --untyped-calls-exclude dask \
+    --untyped-calls-exclude distributed --cache-dir build/mypy tools

@@ -1,0 +1,54 @@
+"""OpenCL image and volume filters for NumPy and Dask arrays.
+
+    clean = clfilter.apply(volume, "gaussian sigma=2 ! median radius=1")
+    soft = clfilter.gaussian(volume, sigma=(2, 2, 0))
+
+Each installed filter is a function; `dir(clfilter)` lists them. Per-axis values go in the order
+x, y, z, which is the reverse of a NumPy shape.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from . import _context, _filters
+from ._apply import apply
+from ._context import configure
+from ._errors import (
+    DeviceError,
+    Error,
+    FileError,
+    ImageError,
+    OutOfMemoryError,
+    PluginError,
+    UsageError,
+)
+from ._library import c
+
+__all__ = [
+    "DeviceError",
+    "Error",
+    "FileError",
+    "ImageError",
+    "OutOfMemoryError",
+    "PluginError",
+    "UsageError",
+    "apply",
+    "configure",
+    "device",
+]
+__version__: str = c.clf_version().decode()
+
+
+def device() -> tuple[int, str]:
+    """The index and the name of the device that this process works on."""
+    return _context.context_for(_context.settings).device()
+
+
+def __getattr__(name: str) -> Callable[..., Any]:
+    if not name.startswith("_") and name in (installed := _filters.installed(_context.settings)):
+        return installed[name]
+    raise AttributeError(f"module 'clfilter' has no attribute or installed filter {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__", *_filters.installed(_context.settings)]

@@ -1,0 +1,149 @@
+"""Turns a caller's arrays into a job, and runs it now or lazily."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _context
+from ._arrays import (
+    Array,
+    as_samples,
+    axes_of,
+    from_five_axes,
+    has_repeats,
+    rank_of,
+    result_axes,
+    sample_type,
+    to_five_axes,
+)
+from ._errors import ImageError, UsageError
+from ._work import Call, Format, Job
+
+GivenAxes = str | Mapping[str, str] | None
+
+
+def apply(
+    array: Any,
+    pipeline: str,
+    /,
+    *,
+    axes: GivenAxes = None,
+    spacing: Sequence[float] = (),
+    out: Array | None = None,
+    **named_inputs: Any,
+) -> Any:
+    """Runs pipeline text on an array, which is its @in. Each further array is its @name.
+
+    The result is a NumPy array, or a lazy one if any input is a Dask array.
+
+    axes: a letter from "tzyxc" for each dimension. The default is "x", "yx", "zyx" or "zyxc", but
+        "yxc" for three dimensions whose last extent is at most 4. Each step along t is filtered by
+        itself. A string also serves the named inputs with as many dimensions; a mapping such as
+        {"in": "czyx", "mask": "zyx"} serves each by name.
+    spacing: the distance between samples along x, y and z, for `physical=true`.
+    out: a NumPy array of the result's shape and type, to fill and return. It may be an input.
+
+    Per-axis values, as in sigma=2,2,0, go in the order x, y, z: the reverse of a NumPy shape.
+    """
+    if not isinstance(pipeline, str):
+        raise TypeError(f"the pipeline must be a str, not {type(pipeline).__name__}")
+    if "in" in named_inputs:
+        raise UsageError("@in is the first array")
+    return perform(pipeline, {"in": array, **named_inputs}, axes, spacing, out)
+
+
+def is_lazy(array: Any) -> bool:
+    return isinstance(array, getattr(sys.modules.get("dask.array"), "Array", ()))
+
+
+def as_array(given: Any) -> Any:
+    if type(given) is np.ndarray:
+        return given
+    if np.ma.is_masked(given):
+        raise ImageError("a masked array would lose its mask; use its filled()")
+    if not is_lazy(given):
+        return np.asarray(given)
+    if np.isnan(given.shape).any():
+        raise ImageError("the array's chunk sizes are unknown; call its compute_chunk_sizes()")
+    return given
+
+
+def given_axes(axes: GivenAxes, name: str, array: Any) -> str | None:
+    if isinstance(axes, str):
+        return axes if name == "in" or len(axes) == array.ndim else None
+    return axes.get(name) if axes else None
+
+
+def count_frames(inputs: Sequence[Any]) -> int:
+    counts: set[int] = {array.shape[0] for array in inputs}
+    if len(counts - {1}) > 1:
+        raise ImageError(f"the inputs differ in their numbers of frames: {sorted(counts)}")
+    return max(counts)
+
+
+def checked_spacing(spacing: Sequence[float]) -> tuple[float, ...]:
+    if len(spacing) > 3 or not all(0 < step < np.inf for step in spacing):
+        raise UsageError("spacing takes up to three positive numbers, for x, y and z")
+    return tuple(map(float, spacing))
+
+
+def checked_out(out: Any, axes: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    wanted = from_five_axes(np.broadcast_to(0, shape), axes).shape
+    if not isinstance(out, np.ndarray) or out.shape != wanted or out.dtype != dtype:
+        raise ImageError(f"out must be a NumPy array of {dtype} with the shape {wanted}")
+    result: Array = to_five_axes(out, axes)
+    if not out.flags.writeable or has_repeats(result):
+        raise ImageError("out is read-only, or a broadcast array")
+    return result
+
+
+def perform(
+    work: str | Call,
+    given: Mapping[str, Any],
+    axes: GivenAxes,
+    spacing: Sequence[float],
+    out: Array | None,
+) -> Any:
+    if axes and not isinstance(axes, str) and (unknown := axes.keys() - given.keys()):
+        raise UsageError(f"axes names no input: {', '.join(sorted(unknown))}")
+    inputs, formats, letters = [], [], []
+    for name, value in given.items():
+        array = as_array(value)
+        letters.append(axes_of(array.shape, given_axes(axes, name, array)))
+        inputs.append(to_five_axes(array, letters[-1]))
+        formats.append(Format(sample_type(array.dtype), inputs[-1].shape[1:], rank_of(letters[-1])))
+    job = Job(_context.settings, work, tuple(given), tuple(formats), checked_spacing(spacing))
+    frames = count_frames(inputs)
+
+    if any(map(is_lazy, inputs)):
+        from ._lazy import lazy_result
+
+        if out is not None:
+            raise UsageError("a lazy result has no out; store it with Dask")
+        lazy = lazy_result(job, inputs, frames)
+        return from_five_axes(lazy, result_axes(letters[0], lazy.shape))
+
+    plan = _context.context_for(job.settings).plan(job)
+    shape = (frames, *plan.shape)
+    shown = result_axes(letters[0], shape)
+    samples = [as_samples(array) for array in inputs]
+    if out is None:
+        result = np.empty(shape, plan.dtype)
+        plan.run(samples, result)
+        return from_five_axes(result, shown)
+    result = checked_out(out, shown, shape, plan.dtype)
+    plan.run([apart_from(result, array) for array in samples], result)
+    return out
+
+
+def apart_from(result: Array, source: Array) -> Array:
+    """The library copes with an overlap within a frame, but not with one between frames."""
+    is_in_step = (source.ctypes.data, source.shape, source.strides) == (
+        result.ctypes.data,
+        result.shape,
+        result.strides,
+    )
+    is_safe = len(result) == 1 or is_in_step or not np.may_share_memory(result, source)
+    return source if is_safe else source.copy()

@@ -1,0 +1,116 @@
+"""Arrays as the library sees them: with the five axes t, z, y, x, c, and one of its sample types.
+
+The rules are those for NPY files. The functions for axes serve NumPy and Dask arrays alike.
+"""
+
+import warnings
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._errors import ImageError, UsageError
+from ._library import Image
+
+Array = NDArray[Any]
+
+AXES = "tzyxc"
+DTYPES = dict(enumerate(map(np.dtype, ["u1", "u2", "i2", "f2", "f4"]), 1))
+TYPES = {dtype: number for number, dtype in DTYPES.items()}
+USUAL_AXES = {1: "x", 2: "yx", 3: "zyx", 4: "zyxc"}
+MOST_USUAL_CHANNELS = 4
+
+
+def axes_of(shape: tuple[int, ...], given: str | None) -> str:
+    if not shape or 0 in shape:
+        raise ImageError("the array is empty or a single number, not an image")
+    if given is None:
+        if len(shape) not in USUAL_AXES:
+            raise ImageError(
+                f"the array has {len(shape)} dimensions; name its axes, as in axes='tzyxc'"
+            )
+        is_picture = len(shape) == 3 and shape[2] <= MOST_USUAL_CHANNELS
+        return "yxc" if is_picture else USUAL_AXES[len(shape)]
+    axes = given.lower()
+    if "x" not in axes or len(set(axes) & set(AXES)) != len(axes):
+        raise UsageError(
+            f"the axes {given!r} must be x and any of t, z, y and c, each at most once"
+        )
+    if len(axes) != len(shape):
+        raise UsageError(f"the array has {len(shape)} dimensions, but the axes are {given!r}")
+    return axes
+
+
+def rank_of(axes: str) -> int:
+    return 3 if "z" in axes else 2 if "y" in axes else 1
+
+
+@lru_cache
+def result_axes(axes: str, shape: tuple[int, ...]) -> str:
+    """Those of the input, and any others along which the five-axis result has grown."""
+    grown = [axis for axis, size in zip(AXES, shape, strict=True) if size > 1 and axis not in axes]
+    return "".join(grown).removesuffix("c") + axes + "c" * ("c" in grown)
+
+
+@lru_cache
+def arrangement(axes: str) -> tuple[list[int], tuple[Any, ...], tuple[Any, ...], list[int]]:
+    """The order and the index that lead to the five axes, and the two that lead back."""
+    present = [axis for axis in AXES if axis in axes]
+    return (
+        [axes.index(axis) for axis in present],
+        tuple(slice(None) if axis in axes else None for axis in AXES),
+        tuple(slice(None) if axis in axes else 0 for axis in AXES),
+        [present.index(axis) for axis in axes],
+    )
+
+
+def to_five_axes(array: Any, axes: str) -> Any:
+    order, index, _, _ = arrangement(axes)
+    return array.transpose(order)[index]
+
+
+def from_five_axes(array: Any, axes: str) -> Any:
+    _, _, index, order = arrangement(axes)
+    return array[index].transpose(order)
+
+
+@lru_cache
+def sample_type(dtype: np.dtype[Any]) -> int:
+    if dtype.kind not in "buif" or dtype.itemsize > 8:
+        raise ImageError(
+            f"the array's type is {dtype}; only integers, booleans and floats of up to 64 bits "
+            "can be filtered"
+        )
+    widened = {"b1": "u1", "i1": "i2"}.get(dtype.str[1:], dtype.str[1:])
+    return TYPES.get(np.dtype(widened), TYPES[np.dtype("f4")])
+
+
+def has_repeats(array: Array) -> bool:
+    """As in a broadcast array. To the library, a stride of 0 means a packed axis."""
+    return 0 in array.strides[1:] and any(
+        stride == 0 and size > 1
+        for stride, size in zip(array.strides[1:], array.shape[1:], strict=True)
+    )
+
+
+def as_samples(array: Array) -> Array:
+    """The five-axis array itself, unless the library cannot read it as it lies."""
+    if array.dtype in TYPES:
+        return array.copy() if has_repeats(array) else array
+    if array.dtype == bool:
+        return as_samples(array.view(np.uint8))
+    with np.errstate(over="ignore", invalid="ignore"):
+        samples = array.astype(DTYPES[sample_type(array.dtype)], order="C")
+        may_round = array.dtype.name != samples.dtype.name and array.itemsize >= 4
+        if may_round and not np.array_equal(samples.astype(array.dtype), array, equal_nan=True):
+            warnings.warn(f"{array.dtype.name} values were rounded to float32", stacklevel=5)
+    return samples
+
+
+def frame_of(array: Array, frame: int) -> Image:
+    """An array of one frame serves for every frame."""
+    frames, depth, height, width, channels = array.shape
+    step, z, y, x, channel = array.strides
+    data = array.ctypes.data + frame % frames * step
+    return Image(data, TYPES[array.dtype], width, height, depth, channels, channel, x, y, z)

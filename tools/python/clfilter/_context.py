@@ -1,0 +1,130 @@
+"""The process's one context, with the plans that it keeps for reuse."""
+
+import errno
+import itertools
+import logging
+import os
+import socket
+import sys
+import threading
+from collections import OrderedDict
+from ctypes import POINTER, byref
+from functools import cache, lru_cache
+
+from ._errors import DeviceError, UsageError
+from ._handle import Handle, decoded, encoded, unheard
+from ._library import ContextOptions, DeviceInfo, Listener, c
+from ._plan import Plan
+from ._work import Job, Settings
+
+MOST_PLANS = 32
+# Of device memory, in the plans besides the latest.
+MOST_IDLE_BYTES = 1 << 30
+
+WARN = Listener(lambda _, message: unheard.append(decoded(message)))
+NOTE = Listener(lambda _, message: logging.getLogger("clfilter").info("%s", decoded(message)))
+
+settings = Settings()
+lock = threading.Lock()
+process_with_opencl: int | None = None
+
+
+def configure(
+    *,
+    device: str | int | None = None,
+    plugin_path: str | os.PathLike[str] | None = None,
+    memory: int = 0,
+) -> None:
+    """Sets how later calls work, here and on Dask's workers, and frees the plans that were kept.
+
+    What is left out goes back to its default.
+
+    device: an index, part of a name, "cpu", "gpu", "all", or indices such as "0,2".
+        Default: $CLFILTER_DEVICE, else the best GPU, else the CPU.
+    plugin_path: folders, separated by colons, to search before $CLFILTER_PLUGIN_PATH.
+    memory: the device memory that a call may use, in bytes. Default: 3/4 of the device's.
+    """
+    global settings
+    if not 0 <= memory < 1 << 64:
+        raise UsageError(f"memory must be a number of bytes, not {memory}")
+    folders = [os.path.abspath(name) for name in os.fspath(plugin_path or "").split(":") if name]
+    settings = Settings(None if device is None else str(device), ":".join(folders), int(memory))
+    latest_context.cache_clear()
+
+
+def open_context(chosen: Settings, worker: int = 0) -> Handle:
+    options = ContextOptions(
+        device=None if chosen.device is None else encoded(chosen.device),
+        plugin_path=encoded(chosen.plugin_path or ""),
+        warn=WARN,
+        note=NOTE,
+        worker=worker,
+    )
+    return Handle(c.clf_context_create, c.clf_context_destroy, byref(options))
+
+
+def is_dask_worker() -> bool:
+    try:
+        return bool(sys.modules["distributed"].get_worker())
+    except (KeyError, ValueError):
+        return False
+
+
+@cache
+def claim_worker_number() -> tuple[int, socket.socket]:
+    """The lowest that no other process of this user and job holds on this host.
+
+    The claim is the name of a socket that never listens, so it ends however the process does.
+    """
+    claim = socket.socket(socket.AF_UNIX)
+    group = f"\0clfilter-{os.getuid()}-{os.environ.get('SLURM_JOB_ID')}"
+    for number in itertools.count(1):
+        try:
+            claim.bind(f"{group}-{number}")
+            break
+        except OSError as cause:
+            if cause.errno != errno.EADDRINUSE:
+                raise
+    return number, claim
+
+
+class Context:
+    def __init__(self, chosen: Settings) -> None:
+        self.handle = open_context(chosen, claim_worker_number()[0] if is_dask_worker() else 0)
+        self.plans: OrderedDict[tuple[Job, int], Plan] = OrderedDict()
+
+    def device(self) -> tuple[int, str]:
+        info = POINTER(DeviceInfo)()
+        self.handle.call(c.clf_context_device, byref(info))
+        return info.contents.index, decoded(info.contents.name)
+
+    def plan(self, job: Job, phase: int = 0) -> Plan:
+        with lock:
+            plan = self.plans.pop((job, phase), None)
+            if plan is None:
+                self.forget_old_plans()
+                plan = Plan(job, phase, self.handle)
+            self.plans[job, phase] = plan
+            return plan
+
+    def forget_old_plans(self) -> None:
+        while (
+            len(self.plans) >= MOST_PLANS
+            or sum(plan.stats.memory for plan in self.plans.values()) > MOST_IDLE_BYTES
+        ):
+            self.plans.popitem(last=False)
+
+
+latest_context = lru_cache(maxsize=1)(Context)
+
+
+def context_for(chosen: Settings) -> Context:
+    global process_with_opencl
+    if process_with_opencl not in (None, os.getpid()):
+        raise DeviceError(
+            "OpenCL does not work in a process that was forked after its use; start it with "
+            "multiprocessing's 'spawn' or 'forkserver' method"
+        )
+    with lock:
+        process_with_opencl = os.getpid()
+        return latest_context(chosen)

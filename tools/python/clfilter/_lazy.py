@@ -1,0 +1,162 @@
+"""Dask graphs. The library says which phases a job has, and what each chunk of them depends on."""
+
+import itertools
+import math
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import dask.array as da
+import numpy as np
+from dask.base import tokenize
+from dask.highlevelgraph import HighLevelGraph
+
+from ._again import again_after
+from ._arrays import Array, as_samples
+from ._context import context_for, open_context
+from ._plan import Plan
+from ._work import Job
+
+# An input with larger frames is computed again after a statistic of it, and not held until that is known.
+MOST_HELD_BYTES = 1 << 30
+
+Graph = dict[Any, Any]
+
+
+class Piece(NamedTuple):
+    """A part of one chunk, along one axis."""
+
+    chunk: int
+    start: int
+    stop: int
+    is_whole: bool
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A task that takes a halo from a chunk, so that only the halo moves between workers."""
+
+    index: tuple[slice, ...]
+
+    def __call__(self, chunk: Array) -> Array:
+        return chunk[self.index].copy()
+
+
+@dataclass(frozen=True)
+class FilterChunk:
+    """A task that takes a five-deep list of pieces for each input, or None."""
+
+    job: Job
+    phase: int
+    spans: tuple[range, ...]  # along t, z, y and x
+
+    def __call__(self, *inputs: Any) -> Array:
+        plan = context_for(self.job.settings).plan(self.job, self.phase)
+        samples = [pieces and as_samples(joined(pieces)) for pieces in inputs]
+        result = np.empty((*map(len, self.spans), plan.shape[-1]), plan.dtype)
+        plan.run_box(self.spans[1:], samples, result)
+        return result
+
+
+def joined(pieces: Any) -> Array:
+    while isinstance(pieces, list) and len(pieces) == 1:
+        pieces = pieces[0]
+    return np.block(pieces) if isinstance(pieces, list) else np.asarray(pieces)
+
+
+def spans_of(chunks: Sequence[int]) -> list[range]:
+    return [range(*ends) for ends in itertools.pairwise([0, *itertools.accumulate(chunks)])]
+
+
+def pieces_of(span: range, chunks: Sequence[range]) -> Iterator[Piece]:
+    """What lies past an edge comes from the far side."""
+    done = span.start
+    while done < span.stop:
+        at = done % chunks[-1].stop
+        number = bisect_right(chunks, at, key=lambda chunk: chunk.stop)
+        chunk = chunks[number]
+        length = min(chunk.stop - at, span.stop - done)
+        yield Piece(number, at - chunk.start, at - chunk.start + length, length == len(chunk))
+        done += length
+
+
+def gather(graph: Graph, name: str, axes: Sequence[list[Piece]], *chosen: Piece) -> Any:
+    """The nested keys of all combinations of pieces. Adds the tasks that cut them out."""
+    if len(chosen) < len(axes):
+        return [gather(graph, name, axes, *chosen, piece) for piece in axes[len(chosen)]]
+    chunk = (name, *(piece.chunk for piece in chosen))
+    if all(piece.is_whole for piece in chosen):
+        return chunk
+    key = (f"halo-{name}", *(number for piece in chosen for number in piece[:3]))
+    graph[key] = (Cut(tuple(slice(piece.start, piece.stop) for piece in chosen)), chunk)
+    return key
+
+
+def choose_chunks(plan: Plan, sources: Sequence[da.Array], frames: int) -> list[Sequence[int]]:
+    """The first input's, if they suit. Otherwise even ones that each need about one of those."""
+    chunks = [next(source.chunks[0] for source in sources if source.shape[0] == frames)]
+    read = plan.dependency([range(extent) for extent in plan.shape[:3]], 0)
+    for axis, alignment in enumerate(plan.alignment()):
+        extent, given = plan.shape[axis], sources[0].chunks[axis + 1]
+        if extent != sum(given) or any(size % alignment for size in given[:-1]):
+            scale = 2.0 ** round(math.log2(extent / (len(read[axis]) or sum(given))))
+            size = math.ceil(max(given) * scale / alignment) * alignment
+            given = [min(size, extent - start) for start in range(0, extent, size)]
+        chunks.append(given)
+    return [tuple(filter(None, sizes)) for sizes in [*chunks, plan.shape[3:]]]
+
+
+def find_pieces(
+    plan: Plan, number: int, source: da.Array, spans: Sequence[list[range]]
+) -> list[list[list[Piece]]]:
+    """For each axis, and each chunk of the result along it. Axes do not affect each other."""
+    whole = [range(extent) for extent in plan.shape[:3]]
+    needed = [[frames if source.shape[0] > 1 else range(1) for frames in spans[0]]]
+    for axis, along in enumerate(spans[1:4]):
+        boxes = ([*whole[:axis], span, *whole[axis + 1 :]] for span in along)
+        needed.append([plan.dependency(box, number)[axis] for box in boxes])
+    needed.append([range(source.shape[4])])
+    return [
+        [list(pieces_of(span, chunks)) for span in along]
+        for along, chunks in zip(needed, map(spans_of, source.chunks), strict=True)
+    ]
+
+
+def lazy_phase(
+    job: Job, phase: int, plan: Plan, sources: Sequence[da.Array], frames: int
+) -> da.Array:
+    name = f"clfilter-{tokenize(job, phase, [source.name for source in sources])}"
+    chunks = choose_chunks(plan, sources, frames)
+    spans = [spans_of(sizes) for sizes in chunks]
+    pieces = [find_pieces(plan, number, source, spans) for number, source in enumerate(sources)]
+    graph: Graph = {}
+    for place in itertools.product(*(range(len(along)) for along in spans)):
+        inputs = []
+        for source, by_axis in zip(sources, pieces, strict=True):
+            axes = [along[index] for along, index in zip(by_axis, place, strict=True)]
+            inputs.append(gather(graph, source.name, axes) if all(axes) else None)
+        box = tuple(along[index] for along, index in zip(spans[:4], place, strict=False))
+        graph[(name, *place)] = (FilterChunk(job, phase, box), *inputs)
+    used: list[Any] = [
+        source for source, by_axis in zip(sources, pieces, strict=True) if by_axis[1][0]
+    ]
+    layers = HighLevelGraph.from_collections(name, graph, dependencies=used)
+    return da.Array(layers, name, chunks, meta=np.empty((0,) * 5, plan.dtype))
+
+
+def lazy_result(job: Job, inputs: Sequence[Any], frames: int) -> da.Array:
+    """Takes no device, so it works on a cluster's login node."""
+    context = open_context(job.settings)
+    originals = [da.asarray(array) for array in inputs]
+    results: list[da.Array] = []
+    for phase in itertools.count(1):
+        plan = Plan(job, phase, context)
+        sources = [
+            again_after(array, results) if results and array[0].nbytes > MOST_HELD_BYTES else array
+            for array in originals
+        ]
+        results.append(lazy_phase(job, phase, plan, sources + results, frames))
+        if phase == plan.stats.phases:
+            break
+    return results[-1]

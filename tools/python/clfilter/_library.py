@@ -1,0 +1,187 @@
+"""Loads libclfilter, and declares what this package uses of clfilter.h and plugin.h."""
+
+import os
+from ctypes import (
+    CDLL,
+    CFUNCTYPE,
+    POINTER,
+    Structure,
+    c_bool,
+    c_char,
+    c_char_p,
+    c_double,
+    c_int,
+    c_int64,
+    c_size_t,
+    c_uint,
+    c_uint64,
+    c_void_p,
+    sizeof,
+)
+from pathlib import Path
+from typing import Any
+
+SONAME = "libclfilter.so.0"
+ADVICE = (
+    "The clfilter package needs the clfilter library. Build it with tools/setup.sh in the "
+    "project's source, and install it with `sudo meson install -C build && sudo ldconfig`. "
+    f"Or set CLFILTER_LIBRARY to the path of {SONAME}."
+)
+
+Axes = c_int64 * 3
+Listener = CFUNCTYPE(None, c_void_p, c_char_p)
+Poll = CFUNCTYPE(c_bool, c_void_p)
+
+
+def fields(*groups: tuple[str, Any]) -> list[tuple[str, Any]]:
+    return [(name, kind) for names, kind in groups for name in names.split()]
+
+
+class Sized(Structure):
+    """A struct that tells the library how much of it this package knows."""
+
+    def __init__(self, *values: Any, **named: Any) -> None:
+        super().__init__(sizeof(self), *values, **named)
+
+
+class Failure(Structure):
+    _fields_ = fields(
+        ("status", c_int), ("text_offset text_length", c_size_t), ("message", c_char * 4096)
+    )
+
+
+class Box(Structure):
+    _fields_ = fields(("origin extent", Axes))
+
+
+class Arg(Structure):
+    _fields_ = fields(
+        ("name text", c_char_p),
+        ("numbers", POINTER(c_double)),
+        ("count columns rows", c_size_t),
+        ("image", c_int),
+    )
+
+
+class Image(Sized):
+    _fields_ = fields(
+        ("size", c_size_t),
+        ("data", c_void_p),
+        ("type", c_int),
+        ("width height depth channels channel_stride x_stride y_stride z_stride", c_int64),
+        ("rank", c_int),
+        ("spacing origin", c_double * 3),
+        ("metadata buffer", c_void_p),
+        ("buffer_offset", c_size_t),
+        ("region region_user", c_void_p),
+    )
+
+
+class ContextOptions(Sized):
+    _fields_ = fields(
+        ("size", c_size_t),
+        ("device plugin_path cache_folder", c_char_p),
+        ("warn note", Listener),
+        ("user", c_void_p),
+        ("tuning_file", c_char_p),
+        ("worker", c_int),
+    )
+
+
+class PlanOptions(Sized):
+    _fields_ = fields(
+        ("size", c_size_t),
+        ("memory", c_uint64),
+        ("tile", c_int64),
+        ("tuning", c_char_p),
+        ("reference poison", c_bool),
+        ("host_memory", c_uint64),
+        ("launch_seconds", c_double),
+        ("unfused untuned", c_bool),
+        ("frames_in_flight phase", c_int),
+    )
+
+
+class RunOptions(Sized):
+    _fields_ = fields(
+        ("size", c_size_t), ("progress", c_void_p), ("cancelled", Poll), ("profile user", c_void_p)
+    )
+
+
+# The library owns the rest, so their first fields are enough.
+class DeviceInfo(Structure):
+    _fields_ = fields(("size", c_size_t), ("index", c_int), ("name", c_char_p))
+
+
+class PlanStats(Structure):
+    _fields_ = fields(("size", c_size_t), ("memory tiles phases", c_uint64))
+
+
+class Filter(Structure):
+    _fields_ = fields(("name summary notes", c_char_p))
+
+
+class Param(Structure):
+    _fields_ = fields(
+        ("name", c_char_p),
+        ("type", c_int),
+        ("help fallback", c_char_p),
+        ("optional", c_bool),
+        ("min max", c_double),
+        ("choices", c_char_p),
+    )
+
+
+class Port(Structure):
+    _fields_ = fields(("name help", c_char_p), ("optional", c_bool), ("types", c_uint))
+
+
+class Example(Structure):
+    _fields_ = fields(("args", c_char_p))
+
+
+def declare(library: CDLL) -> None:
+    """Each entry is the result's type and then the arguments'."""
+    status, pointer, size, text = c_int, c_void_p, c_size_t, c_char_p
+    prototypes: dict[str, list[Any]] = {
+        "version": [text],
+        "context_create": [status, *[pointer] * 3],
+        "context_destroy": [None, pointer],
+        "context_device": [status, *[pointer] * 3],
+        "filter_at": [POINTER(Filter), pointer, size],
+        "filter_param": [POINTER(Param), pointer, size],
+        "filter_input": [POINTER(Port), pointer, size],
+        "filter_output": [POINTER(Port), pointer, size],
+        "filter_example": [POINTER(Example), pointer, size],
+        "graph_create": [status, *[pointer] * 3],
+        "graph_destroy": [None, pointer],
+        "graph_input": [status, pointer, text, pointer, pointer],
+        "graph_add": [status, pointer, text, c_int, pointer, size, pointer, pointer],
+        "graph_parse": [status, pointer, text, pointer, pointer],
+        "graph_output": [status, pointer, c_int, pointer],
+        "plan_create": [status, pointer, pointer, size, *[pointer] * 3],
+        "plan_destroy": [None, pointer],
+        "plan_output": [POINTER(Image), pointer, size],
+        "plan_statistics": [POINTER(PlanStats), pointer],
+        "plan_run": [status, pointer, pointer, size, pointer, size, pointer, pointer],
+        "plan_dependency": [status, pointer, size, pointer, size, pointer, pointer],
+        "plan_alignment": [None, pointer, size, pointer],
+        "plan_run_box": [status, *[pointer] * 3, size, *[pointer] * 3],
+    }
+    for name, (result, *arguments) in prototypes.items():
+        function = getattr(library, f"clf_{name}")
+        function.restype, function.argtypes = result, arguments
+
+
+def load() -> CDLL:
+    in_source_tree = Path(__file__).resolve().parent / "../../../build/core" / SONAME
+    found = str(in_source_tree.resolve()) if in_source_tree.exists() else SONAME
+    try:
+        library = CDLL(os.environ.get("CLFILTER_LIBRARY") or found)
+        declare(library)
+    except (OSError, AttributeError) as cause:
+        raise ImportError(f"{cause}\n{ADVICE}") from None
+    return library
+
+
+c = load()

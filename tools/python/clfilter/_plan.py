@@ -1,0 +1,122 @@
+"""A plan of the C library, for five-axis arrays."""
+
+import threading
+from collections.abc import Callable, Generator, Sequence
+from ctypes import addressof, byref, c_double, c_int, c_void_p
+from typing import Any
+
+from ._arrays import DTYPES, Array, frame_of
+from ._handle import Handle, encoded
+from ._library import Arg, Axes, Box, Image, PlanOptions, Poll, RunOptions, c
+from ._work import Call, Job, Numbers
+
+# Along z, y and x.
+Spans = Sequence[range]
+
+
+def watch_for_signals(caught: list[BaseException]) -> Generator[bool, Any, None]:
+    """Its `send` is the library's poll, where Python gets to run its signal handlers.
+
+    A function would not do: what they raise would come before its `try`, and be lost.
+    """
+    while True:
+        try:
+            while True:
+                yield bool(caught)
+        except GeneratorExit:
+            return
+        except BaseException as raised:
+            caught.append(raised)
+
+
+def typed_argument(name: str, value: str | Numbers) -> Arg:
+    if isinstance(value, str):
+        return Arg(encoded(name), encoded(value))
+    numbers = (c_double * len(value.values))(*value.values)
+    return Arg(encoded(name), None, numbers, len(numbers), *value.shape[:-3:-1])
+
+
+def graph_for(job: Job, context: Handle) -> Handle:
+    graph = Handle(c.clf_graph_create, c.clf_graph_destroy, context.pointer, parent=context)
+    nodes, result = {name: c_int() for name in job.names}, c_int()
+    for name, node in nodes.items():
+        graph.call(c.clf_graph_input, encoded(name), byref(node))
+    if isinstance(job.work, Call):
+        args = [typed_argument(*argument) for argument in job.work.arguments]
+        args += [Arg(encoded(name), image=nodes[name]) for name in job.names[1:]]
+        listed, name = (Arg * len(args))(*args), job.work.filter
+        graph.call(c.clf_graph_add, encoded(name), nodes["in"], listed, len(args), byref(result))
+        result.value += job.work.output
+    else:
+        text = encoded(job.work)
+        graph.call(c.clf_graph_parse, text, byref(result), source=text)
+    graph.call(c.clf_graph_output, result)
+    return graph
+
+
+def pointers_to(images: Sequence[Image | None]) -> Any:
+    return (c_void_p * len(images))(*[addressof(image) if image else None for image in images])
+
+
+def box_of(spans: Spans) -> Box:
+    return Box(Axes(*(span.start for span in spans[::-1])), Axes(*map(len, spans[::-1])))
+
+
+class Plan:
+    """Of the whole job, or with a `phase` from 1 on, of boxes of that phase's result."""
+
+    def __init__(self, job: Job, phase: int, context: Handle) -> None:
+        graph = graph_for(job, context)
+        inputs = [
+            Image(None, kind, *shape[2::-1], shape[3], rank=rank, spacing=job.spacing)
+            for kind, shape, rank in job.formats
+        ]
+        options = PlanOptions(memory=job.settings.memory, phase=phase)
+        arguments = graph.pointer, pointers_to(inputs), len(inputs), byref(options)
+        self.handle = Handle(c.clf_plan_create, c.clf_plan_destroy, *arguments, parent=context)
+        result = c.clf_plan_output(self.handle.pointer, 0).contents
+        self.shape = result.depth, result.height, result.width, result.channels
+        self.dtype = DTYPES[result.type]
+        self.stats = c.clf_plan_statistics(self.handle.pointer).contents
+        self.lock = threading.Lock()
+
+        self.caught: list[BaseException] = []
+        watcher = watch_for_signals(self.caught)
+        next(watcher)
+        self.watched = RunOptions(cancelled=Poll(watcher.send))
+
+    def alignment(self) -> list[int]:
+        along = Axes()
+        c.clf_plan_alignment(self.handle.pointer, 0, along)
+        return along[::-1]
+
+    def dependency(self, spans: Spans, source: int) -> Spans:
+        needed = Box()
+        with self.lock:
+            self.handle.call(c.clf_plan_dependency, 0, byref(box_of(spans)), source, byref(needed))
+        return [range(needed.origin[i], needed.origin[i] + needed.extent[i]) for i in (2, 1, 0)]
+
+    def run(self, inputs: Sequence[Array], result: Array) -> None:
+        for frame in range(len(result)):
+            images, out = [frame_of(array, frame) for array in inputs], frame_of(result, frame)
+            self.launch(c.clf_plan_run, pointers_to(images), len(images), pointers_to([out]), 1)
+
+    def run_box(self, spans: Spans, inputs: Sequence[Array | None], result: Array) -> None:
+        box = byref(box_of(spans))
+        for frame in range(len(result)):
+            images = [None if array is None else frame_of(array, frame) for array in inputs]
+            out = byref(frame_of(result, frame))
+            self.launch(c.clf_plan_run_box, box, pointers_to(images), len(images), out)
+
+    def launch(self, function: Callable[..., int], *arguments: Any) -> None:
+        hears_signals = threading.current_thread() is threading.main_thread()
+        with self.lock:
+            try:
+                self.handle.call(
+                    function, *arguments, byref(self.watched) if hears_signals else None
+                )
+            finally:
+                if self.caught:
+                    raised = self.caught.pop()
+                    self.caught.clear()
+                    raise raised from None
