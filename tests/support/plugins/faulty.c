@@ -35,7 +35,8 @@ static void record(clf_builder *builder)
 
 static void record_other(clf_builder *builder)
 {
-    launch(builder, fault_of(builder->stage) == VARIANT ? RESULT : NONE);
+    const int fault = fault_of(builder->stage);
+    launch(builder, fault == VARIANT ? RESULT : fault == SYNTAX ? SYNTAX : NONE);
 }
 
 static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)

@@ -34,5 +34,6 @@ def again_after(array: da.Array, earlier: Sequence[da.Array]) -> da.Array:
     for key in array.dask.layers[array.name].get_output_keys() - names.keys():
         graph[renamed(key, token)] = key
     name = renamed(array.name, token)
-    layers = HighLevelGraph.from_collections(name, graph, dependencies=[array, gate])
+    used: list[Any] = [array, gate]
+    layers = HighLevelGraph.from_collections(name, graph, dependencies=used)
     return da.Array(layers, name, array.chunks, meta=array)

@@ -2,12 +2,14 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from . import _context
 from ._arrays import (
+    AXES,
     Array,
     as_samples,
     axes_of,
@@ -19,9 +21,11 @@ from ._arrays import (
     to_five_axes,
 )
 from ._errors import ImageError, UsageError
-from ._work import Call, Format, Job
+from ._work import Call, Format, Job, Settings
 
 GivenAxes = str | Mapping[str, str] | None
+# Its name, shape and type, and its axes if the caller gave them.
+Input = tuple[str, tuple[int, ...], np.dtype[Any], str | None]
 
 
 def apply(
@@ -76,21 +80,29 @@ def given_axes(axes: GivenAxes, name: str, array: Any) -> str | None:
     return axes.get(name) if axes else None
 
 
-def count_frames(inputs: Sequence[Any]) -> int:
-    counts: set[int] = {array.shape[0] for array in inputs}
-    if len(counts - {1}) > 1:
-        raise ImageError(f"the inputs differ in their numbers of frames: {sorted(counts)}")
-    return max(counts)
-
-
-def checked_spacing(spacing: Sequence[float]) -> tuple[float, ...]:
+@lru_cache
+def describe(
+    settings: Settings, work: str | Call, spacing: tuple[float, ...], *inputs: Input
+) -> tuple[Job, list[str], int]:
+    """The job, the axes of each input, and the number of frames."""
     if len(spacing) > 3 or not all(0 < step < np.inf for step in spacing):
         raise UsageError("spacing takes up to three positive numbers, for x, y and z")
-    return tuple(map(float, spacing))
+    letters, formats, counts = [], [], set()
+    for _, shape, dtype, given in inputs:
+        axes = axes_of(shape, given)
+        count, *extents = (shape[axes.index(axis)] if axis in axes else 1 for axis in AXES)
+        letters.append(axes)
+        formats.append(Format(sample_type(dtype), tuple(extents), rank_of(axes)))
+        counts.add(count)
+    if len(counts - {1}) > 1:
+        raise ImageError(f"the inputs differ in their numbers of frames: {sorted(counts)}")
+    names = tuple(name for name, *_ in inputs)
+    job = Job(settings, work, names, tuple(formats), tuple(map(float, spacing)))
+    return job, letters, max(counts)
 
 
 def checked_out(out: Any, axes: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-    wanted = from_five_axes(np.broadcast_to(0, shape), axes).shape
+    wanted = tuple([shape[AXES.index(axis)] for axis in axes])
     if not isinstance(out, np.ndarray) or out.shape != wanted or out.dtype != dtype:
         raise ImageError(f"out must be a NumPy array of {dtype} with the shape {wanted}")
     result: Array = to_five_axes(out, axes)
@@ -108,14 +120,13 @@ def perform(
 ) -> Any:
     if axes and not isinstance(axes, str) and (unknown := axes.keys() - given.keys()):
         raise UsageError(f"axes names no input: {', '.join(sorted(unknown))}")
-    inputs, formats, letters = [], [], []
+    arrays, described = [], []
     for name, value in given.items():
         array = as_array(value)
-        letters.append(axes_of(array.shape, given_axes(axes, name, array)))
-        inputs.append(to_five_axes(array, letters[-1]))
-        formats.append(Format(sample_type(array.dtype), inputs[-1].shape[1:], rank_of(letters[-1])))
-    job = Job(_context.settings, work, tuple(given), tuple(formats), checked_spacing(spacing))
-    frames = count_frames(inputs)
+        arrays.append(array)
+        described.append((name, array.shape, array.dtype, given_axes(axes, name, array)))
+    job, letters, frames = describe(_context.settings, work, tuple(spacing), *described)
+    inputs = list(map(to_five_axes, arrays, letters))
 
     if any(map(is_lazy, inputs)):
         from ._lazy import lazy_result
@@ -128,13 +139,13 @@ def perform(
     plan = _context.context_for(job.settings).plan(job)
     shape = (frames, *plan.shape)
     shown = result_axes(letters[0], shape)
-    samples = [as_samples(array) for array in inputs]
+    samples = list(map(as_samples, inputs))
     if out is None:
         result = np.empty(shape, plan.dtype)
         plan.run(samples, result)
         return from_five_axes(result, shown)
     result = checked_out(out, shown, shape, plan.dtype)
-    plan.run([apart_from(result, array) for array in samples], result)
+    plan.run([apart_from(result, array) for array in samples] if frames > 1 else samples, result)
     return out
 
 
@@ -145,5 +156,4 @@ def apart_from(result: Array, source: Array) -> Array:
         result.shape,
         result.strides,
     )
-    is_safe = len(result) == 1 or is_in_step or not np.may_share_memory(result, source)
-    return source if is_safe else source.copy()
+    return source if is_in_step or not np.may_share_memory(result, source) else source.copy()

@@ -75,7 +75,6 @@ def from_five_axes(array: Any, axes: str) -> Any:
     return array[index].transpose(order)
 
 
-@lru_cache
 def sample_type(dtype: np.dtype[Any]) -> int:
     if dtype.kind not in "buif" or dtype.itemsize > 8:
         raise ImageError(
@@ -104,7 +103,7 @@ def as_samples(array: Array) -> Array:
         samples = array.astype(DTYPES[sample_type(array.dtype)], order="C")
         may_round = array.dtype.name != samples.dtype.name and array.itemsize >= 4
         if may_round and not np.array_equal(samples.astype(array.dtype), array, equal_nan=True):
-            warnings.warn(f"{array.dtype.name} values were rounded to float32", stacklevel=5)
+            warnings.warn(f"{array.dtype.name} values were rounded to float32", stacklevel=4)
     return samples
 
 

@@ -18,7 +18,7 @@ from ._context import context_for, open_context
 from ._plan import Plan
 from ._work import Job
 
-# An input with larger frames is computed again after a statistic of it, and not held until that is known.
+# An input with larger frames is not held while a statistic of it is found, but computed again.
 MOST_HELD_BYTES = 1 << 30
 
 Graph = dict[Any, Any]

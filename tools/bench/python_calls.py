@@ -1,0 +1,84 @@
+#!/usr/bin/env python3
+"""Times the Python package against the C calls that it makes, and Dask against a direct call.
+
+The package must be importable, and CLFILTER_DEVICE picks the device.
+"""
+
+import math
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+import clfilter
+import dask.array as da
+import numpy as np
+from clfilter import _arrays, _context, _library, _plan
+from distributed import Client, wait
+
+PIPELINE = "gaussian sigma=2 ! median radius=1"
+HALO = 8 + 1
+MOST_ADDED_MICROSECONDS = 100
+MOST_DASK_RATIO = 1.25
+SIDE = 512
+
+
+def medians(rounds: int, *calls: Callable[[], Any]) -> list[float]:
+    """The calls take turns, so that a noisy machine slows them alike. The first round warms up."""
+    times: list[list[float]] = [[] for _ in calls]
+    for _ in range(rounds + 1):
+        for call, seen in zip(calls, times, strict=True):
+            start = time.perf_counter()
+            call()
+            seen.append(time.perf_counter() - start)
+    return [statistics.median(seen[1:]) for seen in times]
+
+
+def verdict(figure: float, target: float) -> str:
+    return f"(target {target}: {'met' if figure < target else 'MISSED'})"
+
+
+def time_small_calls() -> None:
+    image = np.random.default_rng(0).random((64, 64), np.float32)
+    out = clfilter.apply(image, PIPELINE)
+    (plan,) = _context.context_for(_context.settings).plans.values()
+    images = [_arrays.frame_of(array[None, None, :, :, None], 0) for array in (image, out)]
+    inputs, outputs = (_plan.pointers_to([each]) for each in images)
+    run, pointer = _library.c.clf_plan_run, plan.handle.pointer
+    calls = {
+        "apply": lambda: clfilter.apply(image, PIPELINE),
+        "apply with out": lambda: clfilter.apply(image, PIPELINE, out=out),
+    }
+    for name, call in calls.items():
+        bare, whole = medians(3000, lambda: run(pointer, inputs, 1, outputs, 1, None, None), call)
+        added = (whole - bare) * 1e6
+        print(f"{name}, 64x64: C {bare * 1e6:.0f} us, added {added:.0f} us", end=" ")
+        print(verdict(added, MOST_ADDED_MICROSECONDS))
+
+
+def time_dask(client: Client, volume: Any, chunks: tuple[int, ...]) -> None:
+    """From chunks in the worker's memory to chunks in its memory."""
+    stored = client.persist(da.random.default_rng(0).random(volume.shape, "f4", chunks=chunks))
+    wait(stored)
+    direct, lazy = medians(
+        5,
+        lambda: clfilter.apply(volume, PIPELINE),
+        lambda: wait(clfilter.apply(stored, PIPELINE).persist()),
+    )
+    overlap = math.prod(1 + (count - 1) * 2 * HALO / SIDE for count in stored.numblocks)
+    ratio = lazy / direct / overlap
+    print(f"{SIDE}^3 in chunks of {chunks}: direct {direct:.3f} s, Dask {lazy:.3f} s,", end=" ")
+    print(f"overlap {overlap:.2f}, ratio without it {ratio:.2f}", verdict(ratio, MOST_DASK_RATIO))
+
+
+def main() -> None:
+    print(clfilter.device()[1], "-", PIPELINE)
+    time_small_calls()
+    volume = np.random.default_rng(0).random((SIDE,) * 3, np.float32)
+    with Client(n_workers=1, threads_per_worker=2, dashboard_address=None) as client:
+        for chunks in [(256, 256, 256), (128, 512, 512), (128, 128, 128)]:
+            time_dask(client, volume, chunks)
+
+
+if __name__ == "__main__":
+    main()
