@@ -68,6 +68,14 @@ static bool include_stages(const clf_plan *plan, pass *p)
     return true;
 }
 
+static void cover_box(pass *p, const clf_box *box)
+{
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        p->origin[axis] = box->origin[axis];
+        p->tile[axis] = p->extent[axis] = box->extent[axis];
+    }
+}
+
 static clf_status add_pass(clf_plan *plan, node *const *targets, size_t count, bool keeps,
                            clf_error *err)
 {
@@ -77,10 +85,8 @@ static clf_status add_pass(clf_plan *plan, node *const *targets, size_t count, b
     for (size_t i = 0; i < count; i++)
         if (!include_target(p, targets[i]))
             return OUT_OF_MEMORY(err);
-    for (int axis = 0; plan->options.phase && !keeps && axis < CLF_AXES; axis++) {
-        p->origin[axis] = plan->box.origin[axis];
-        p->tile[axis] = p->extent[axis] = plan->box.extent[axis];
-    }
+    if (plan->options.phase && !keeps)
+        cover_box(p, &plan->box);
     return include_stages(plan, p) ? CLF_OK : OUT_OF_MEMORY(err);
 }
 
@@ -215,4 +221,18 @@ clf_status passes_choose(clf_plan *plan, bool in_tiled_passes, clf_error *err)
     }
     CLF_TRY(add_tiled_passes(plan, err));
     return share_budget(plan, budget, untiled, err);
+}
+
+bool passes_follow_box(clf_plan *plan)
+{
+    if (plan->passes.count != 1 || plan->stats.tiles != 1 || plan->options.tile)
+        return false;
+    pass *p = &plan->passes.at[0];
+    cover_box(p, &plan->box);
+    clf_error unheard; /* a refit will meet it again */
+    if (pass_grow(p, &unheard))
+        return false;
+    plan_summarise(plan);
+    return p->memory <= plan_budget(plan) &&
+           p->largest_buffer <= plan->facts->info.largest_allocation;
 }

@@ -132,8 +132,9 @@ clf_status plan_aim(clf_plan *plan, const clf_box *box, clf_error *err)
     CLF_TRY(context_open(plan->context, err));
     plan->device = &plan->context->devices[0];
     plan->facts = plan->device->facts;
-    plan->is_fitted &= memcmp(box, &plan->box, sizeof *box) == 0;
+    const bool is_same = memcmp(box, &plan->box, sizeof *box) == 0;
     plan->box = *box;
+    plan->is_fitted = plan->is_fitted && (is_same || passes_follow_box(plan));
     return CLF_OK;
 }
 

@@ -336,10 +336,14 @@ piece stage_piece(const stage *s, const clf_box *out);
 /* passes.c, sizing.c */
 uint64_t plan_budget(const clf_plan *plan);
 clf_status passes_choose(clf_plan *plan, bool in_tiled_passes, clf_error *err);
+/* Moves an untiled phase to its new box, with its buffers and tables. If false, it needs a refit. */
+bool passes_follow_box(clf_plan *plan);
 void passes_free(clf_plan *plan);
 pass_node *pass_find(const pass *p, const node *image);
 /* Assigns buffers for the pass's tile size, and adds up its memory. */
 clf_status pass_measure(pass *p, clf_error *err);
+/* The same, but keeps the pass's buffers, which only grow. */
+clf_status pass_grow(pass *p, clf_error *err);
 /* Gives the pass the largest tiles that fit, or else the smallest that there are. */
 clf_status pass_fit(const clf_plan *plan, pass *p, uint64_t budget, clf_error *err);
 /* Makes the tiles smaller, until about `count` of them can be worked on at once. */

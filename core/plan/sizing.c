@@ -82,7 +82,8 @@ static clf_status take_buffer(pass *p, pass_node *member, bool *busy, clf_error 
             continue;
         const size_t size = p->buffers.at[i].planned_bytes;
         const size_t best_size = best < p->buffers.count ? p->buffers.at[best].planned_bytes : 0;
-        if (best_size < bytes ? size > best_size : size >= bytes && size < best_size)
+        if (best == p->buffers.count ||
+            (best_size < bytes ? size > best_size : size >= bytes && size < best_size))
             best = i;
     }
     if (best == p->buffers.count && !LIST_PUSH(p->buffers, (pass_buffer){0}))
@@ -108,7 +109,6 @@ static void release_if_done(const pass *p, const node *image, size_t stages_done
 
 static clf_status assign_buffers(pass *p, bool *busy, clf_error *err)
 {
-    p->buffers.count = 0;
     for (size_t i = 0; i < p->nodes.count; i++)
         if (p->nodes.at[i].is_source)
             CLF_TRY(take_buffer(p, &p->nodes.at[i], busy, err));
@@ -137,7 +137,6 @@ static clf_status add_up_memory(pass *p, const piece *probes, clf_error *err)
     p->work = 0;
     for (const pass_node *member = p->nodes.at; member < p->nodes.at + p->nodes.count; member++)
         p->work += (double)box_bytes(member->largest, &member->node->shape);
-    memset(p->scratch, 0, sizeof p->scratch);
     for (size_t i = 0; i < p->stages.count; i++) {
         const recording *recorded = &p->stages.at[i]->recorded;
         CLF_TRY(stage_record(p->stages.at[i], &probes[i], err));
@@ -161,7 +160,7 @@ static clf_status add_up_memory(pass *p, const piece *probes, clf_error *err)
     return CLF_OK;
 }
 
-clf_status pass_measure(pass *p, clf_error *err)
+clf_status pass_grow(pass *p, clf_error *err)
 {
     piece *probes = calloc(p->stages.count + 1, sizeof *probes);
     bool *busy = calloc(p->nodes.count, sizeof *busy);
@@ -175,6 +174,13 @@ clf_status pass_measure(pass *p, clf_error *err)
     free(busy);
     free(probes);
     return status;
+}
+
+clf_status pass_measure(pass *p, clf_error *err)
+{
+    p->buffers.count = 0;
+    memset(p->scratch, 0, sizeof p->scratch);
+    return pass_grow(p, err);
 }
 
 static int64_t tile_alignment(const pass *p, int axis)
@@ -245,8 +251,7 @@ static clf_status thin_slabs(const clf_plan *plan, pass *p, clf_error *err)
 
 static bool is_tileable(const clf_plan *plan, const pass *p)
 {
-    /* A wrapped part of a box can reach round a crop, to samples that the whole box does without.
-     */
+    /* A wrapped part of a box can reach round a crop, to samples that the box does without. */
     bool tileable = (p->stages.count > 0 || !p->keeps) && !(plan->options.phase && wraps(p));
     for (size_t i = 0; i < p->stages.count; i++)
         tileable &= p->stages.at[i]->tileable;

@@ -141,6 +141,29 @@ static void phases_give_the_whole_result(void **state)
     clf_image_free(&found[1]);
 }
 
+static void another_box_reuses_the_buffers(void **state)
+{
+    float samples[PIXELS], whole[PIXELS], result[PIXELS];
+    static const char pipeline[] = "box radius=1 ! median radius=1";
+    const clf_image in = ramp(samples);
+    clf_image expected = ramp(whole), out = ramp(result);
+    SUCCEEDS(clf_apply(*state, pipeline, &in, &expected, &err));
+    clf_plan *plan = plan_for(*state, pipeline, &in, (clf_plan_options){.phase = 1});
+    out.height = 1;
+    for (int64_t y = HEIGHT / 2; y >= 0; y--) {
+        const clf_box row = {{0, y}, {WIDTH, 1, 1}};
+        clf_box needed;
+        SUCCEEDS(clf_plan_dependency(plan, 0, &row, 0, &needed, &err));
+        clf_image part = in;
+        part.data = samples + needed.origin[1] * WIDTH;
+        part.height = needed.extent[1];
+        SUCCEEDS(clf_plan_run_box(plan, &row, &(const clf_image *){&part}, 1, &out, NULL, &err));
+        assert_memory_equal(result, whole + y * WIDTH, WIDTH * sizeof *result);
+        assert_true(y == HEIGHT / 2 || clf_plan_statistics(plan)->allocations == 0);
+    }
+    clf_plan_destroy(&plan);
+}
+
 static void a_wrong_box_is_refused(void **state)
 {
     float samples[PIXELS], result[PIXELS];
@@ -167,6 +190,7 @@ int run_plan_tests(CMFixtureFunction setup, CMFixtureFunction teardown)
         cmocka_unit_test(a_cancelled_plan_runs_again),
         cmocka_unit_test(a_mistake_in_text_is_located),
         cmocka_unit_test(phases_give_the_whole_result),
+        cmocka_unit_test(another_box_reuses_the_buffers),
         cmocka_unit_test(a_wrong_box_is_refused),
     };
     return cmocka_run_group_tests(plans, setup, teardown);

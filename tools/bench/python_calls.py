@@ -17,13 +17,14 @@ from clfilter import _arrays, _context, _library, _plan
 from distributed import Client, wait
 
 PIPELINE = "gaussian sigma=2 ! median radius=1"
-HALO = 8 + 1
+# The second also has whole-image statistics.
+HALOS = {PIPELINE: 8 + 1, "nlm3d search=2 patch=1": 2 + 1}
 MOST_ADDED_MICROSECONDS = 100
 MOST_DASK_RATIO = 1.25
 SIDE = 512
 
 
-def medians(rounds: int, *calls: Callable[[], Any]) -> list[float]:
+def timed(rounds: int, *calls: Callable[[], Any]) -> list[list[float]]:
     """The calls take turns, so that a noisy machine slows them alike. The first round warms up."""
     times: list[list[float]] = [[] for _ in calls]
     for _ in range(rounds + 1):
@@ -31,7 +32,7 @@ def medians(rounds: int, *calls: Callable[[], Any]) -> list[float]:
             start = time.perf_counter()
             call()
             seen.append(time.perf_counter() - start)
-    return [statistics.median(seen[1:]) for seen in times]
+    return [seen[1:] for seen in times]
 
 
 def verdict(figure: float, target: float) -> str:
@@ -50,22 +51,25 @@ def time_small_calls() -> None:
         "apply with out": lambda: clfilter.apply(image, PIPELINE, out=out),
     }
     for name, call in calls.items():
-        bare, whole = medians(3000, lambda: run(pointer, inputs, 1, outputs, 1, None, None), call)
+        times = timed(3000, lambda: run(pointer, inputs, 1, outputs, 1, None, None), call)
+        bare, whole = map(statistics.median, times)
         added = (whole - bare) * 1e6
         print(f"{name}, 64x64: C {bare * 1e6:.0f} us, added {added:.0f} us", end=" ")
         print(verdict(added, MOST_ADDED_MICROSECONDS))
 
 
-def time_dask(client: Client, volume: Any, chunks: tuple[int, ...]) -> None:
+def time_dask(client: Client, pipeline: str, volume: Any, chunks: tuple[int, ...]) -> None:
     """From chunks in the worker's memory to chunks in its memory."""
     stored = client.persist(da.random.default_rng(0).random(volume.shape, "f4", chunks=chunks))
     wait(stored)
-    direct, lazy = medians(
-        5,
-        lambda: clfilter.apply(volume, PIPELINE),
-        lambda: wait(clfilter.apply(stored, PIPELINE).persist()),
+    times = timed(
+        7,
+        lambda: clfilter.apply(volume, pipeline),
+        lambda: wait(clfilter.apply(stored, pipeline).persist()),
     )
-    overlap = math.prod(1 + (count - 1) * 2 * HALO / SIDE for count in stored.numblocks)
+    # A virtual machine can take seconds to map pages that it has not used lately.
+    direct, lazy = map(min, times)
+    overlap = math.prod(1 + (count - 1) * 2 * HALOS[pipeline] / SIDE for count in stored.numblocks)
     ratio = lazy / direct / overlap
     print(f"{SIDE}^3 in chunks of {chunks}: direct {direct:.3f} s, Dask {lazy:.3f} s,", end=" ")
     print(f"overlap {overlap:.2f}, ratio without it {ratio:.2f}", verdict(ratio, MOST_DASK_RATIO))
@@ -76,8 +80,10 @@ def main() -> None:
     time_small_calls()
     volume = np.random.default_rng(0).random((SIDE,) * 3, np.float32)
     with Client(n_workers=1, threads_per_worker=2, dashboard_address=None) as client:
-        for chunks in [(256, 256, 256), (128, 512, 512), (128, 128, 128)]:
-            time_dask(client, volume, chunks)
+        for pipeline in HALOS:
+            print(pipeline)
+            for chunks in [(128, 512, 512), (256, 256, 256), (128, 128, 128)]:
+                time_dask(client, pipeline, volume, chunks)
 
 
 if __name__ == "__main__":

@@ -65,14 +65,19 @@ def arrangement(axes: str) -> tuple[list[int], tuple[Any, ...], tuple[Any, ...],
     )
 
 
+def transposed(array: Any, order: list[int]) -> Any:
+    """Dask would add a task for each chunk even where nothing moves."""
+    return array if order == sorted(order) else array.transpose(order)
+
+
 def to_five_axes(array: Any, axes: str) -> Any:
     order, index, _, _ = arrangement(axes)
-    return array.transpose(order)[index]
+    return transposed(array, order)[index]
 
 
 def from_five_axes(array: Any, axes: str) -> Any:
     _, _, index, order = arrangement(axes)
-    return array[index].transpose(order)
+    return transposed(array[index], order)
 
 
 def sample_type(dtype: np.dtype[Any]) -> int:

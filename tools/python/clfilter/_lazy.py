@@ -4,7 +4,6 @@ import itertools
 import math
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import dask.array as da
@@ -13,8 +12,8 @@ from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
 from ._again import again_after
-from ._arrays import Array, as_samples
-from ._context import context_for, open_context
+from ._chunks import Cut, FilterChunk, Part
+from ._context import open_context
 from ._plan import Plan
 from ._work import Job
 
@@ -28,41 +27,9 @@ class Piece(NamedTuple):
     """A part of one chunk, along one axis."""
 
     chunk: int
-    start: int
-    stop: int
-    is_whole: bool
-
-
-@dataclass(frozen=True)
-class Cut:
-    """A task that takes a halo from a chunk, so that only the halo moves between workers."""
-
-    index: tuple[slice, ...]
-
-    def __call__(self, chunk: Array) -> Array:
-        return chunk[self.index].copy()
-
-
-@dataclass(frozen=True)
-class FilterChunk:
-    """A task that takes a five-deep list of pieces for each input, or None."""
-
-    job: Job
-    phase: int
-    spans: tuple[range, ...]  # along t, z, y and x
-
-    def __call__(self, *inputs: Any) -> Array:
-        plan = context_for(self.job.settings).plan(self.job, self.phase)
-        samples = [pieces and as_samples(joined(pieces)) for pieces in inputs]
-        result = np.empty((*map(len, self.spans), plan.shape[-1]), plan.dtype)
-        plan.run_box(self.spans[1:], samples, result)
-        return result
-
-
-def joined(pieces: Any) -> Array:
-    while isinstance(pieces, list) and len(pieces) == 1:
-        pieces = pieces[0]
-    return np.block(pieces) if isinstance(pieces, list) else np.asarray(pieces)
+    taken: slice
+    placed: slice
+    share: float  # of the chunk's length
 
 
 def spans_of(chunks: Sequence[int]) -> list[range]:
@@ -77,20 +44,24 @@ def pieces_of(span: range, chunks: Sequence[range]) -> Iterator[Piece]:
         number = bisect_right(chunks, at, key=lambda chunk: chunk.stop)
         chunk = chunks[number]
         length = min(chunk.stop - at, span.stop - done)
-        yield Piece(number, at - chunk.start, at - chunk.start + length, length == len(chunk))
+        taken, placed = (slice(lo, lo + length) for lo in (at - chunk.start, done - span.start))
+        yield Piece(number, taken, placed, length / len(chunk))
         done += length
 
 
-def gather(graph: Graph, name: str, axes: Sequence[list[Piece]], *chosen: Piece) -> Any:
-    """The nested keys of all combinations of pieces. Adds the tasks that cut them out."""
-    if len(chosen) < len(axes):
-        return [gather(graph, name, axes, *chosen, piece) for piece in axes[len(chosen)]]
-    chunk = (name, *(piece.chunk for piece in chosen))
-    if all(piece.is_whole for piece in chosen):
-        return chunk
-    key = (f"halo-{name}", *(number for piece in chosen for number in piece[:3]))
-    graph[key] = (Cut(tuple(slice(piece.start, piece.stop) for piece in chosen)), chunk)
-    return key
+def find_part(graph: Graph, name: str, pieces: Sequence[Piece]) -> tuple[Any, Part]:
+    """The key of an array that holds the part, and adds its task if there is none.
+
+    Edges and corners come from a face, since a task for each would cost more than it saves.
+    """
+    key: Any = (name, *(piece.chunk for piece in pieces))
+    taken = [piece.taken for piece in pieces]
+    axis = min(range(len(pieces)), key=lambda axis: pieces[axis].share)
+    if pieces[axis].share < 1:
+        face, taken[axis] = taken[axis], slice(None)
+        chunk, key = key, (f"halo-{name}", *key[1:], axis, face.start, face.stop)
+        graph[key] = (Cut((*[slice(None)] * axis, face)), chunk)
+    return key, Part(tuple(taken), tuple(piece.placed for piece in pieces))
 
 
 def choose_chunks(plan: Plan, sources: Sequence[da.Array], frames: int) -> list[Sequence[int]]:
@@ -132,12 +103,14 @@ def lazy_phase(
     pieces = [find_pieces(plan, number, source, spans) for number, source in enumerate(sources)]
     graph: Graph = {}
     for place in itertools.product(*(range(len(along)) for along in spans)):
-        inputs = []
+        keys, parts = [], []
         for source, by_axis in zip(sources, pieces, strict=True):
             axes = [along[index] for along, index in zip(by_axis, place, strict=True)]
-            inputs.append(gather(graph, source.name, axes) if all(axes) else None)
+            found = [find_part(graph, source.name, each) for each in itertools.product(*axes)]
+            keys.append([key for key, _ in found])
+            parts.append([part for _, part in found])
         box = tuple(along[index] for along, index in zip(spans[:4], place, strict=False))
-        graph[(name, *place)] = (FilterChunk(job, phase, box), *inputs)
+        graph[(name, *place)] = (FilterChunk(job, phase, box, tuple(parts)), *keys)
     used: list[Any] = [
         source for source, by_axis in zip(sources, pieces, strict=True) if by_axis[1][0]
     ]
