@@ -1,6 +1,7 @@
 """The package as it is installed, and its structs against the headers."""
 
 import ctypes
+import doctest
 import shutil
 import sys
 from pathlib import Path
@@ -48,3 +49,8 @@ def test_pip_installs_it_and_a_missing_library_is_explained():
     env = {"PYTHONPATH": "site", "CLFILTER_LIBRARY": "missing.so"}
     message = call(*script, env=env, status=1).stderr
     assert "ImportError: missing.so" in message and "meson install" in message
+
+
+def test_the_manuals_examples_give_what_it_shows():
+    result = doctest.testfile(str(ROOT / "docs/python.md"), module_relative=False)
+    assert result.attempted and not result.failed
