@@ -336,7 +336,7 @@ piece stage_piece(const stage *s, const clf_box *out);
 /* passes.c, sizing.c */
 uint64_t plan_budget(const clf_plan *plan);
 clf_status passes_choose(clf_plan *plan, bool in_tiled_passes, clf_error *err);
-/* Moves an untiled phase to its new box, with its buffers and tables. If false, it needs a refit. */
+/* Moves an untiled phase to its new box, with its buffers and tables. False if it needs a refit. */
 bool passes_follow_box(clf_plan *plan);
 void passes_free(clf_plan *plan);
 pass_node *pass_find(const pass *p, const node *image);
