@@ -50,11 +50,12 @@ clf_status phase_select(clf_plan *plan, clf_error *err)
     }
     ends[count++] = plan->outputs[0];
     plan->stats.phases = count;
-    if (plan->options.phase < 1 || (size_t)plan->options.phase > count)
+    const size_t earlier = (size_t)plan->options.phase - 1;
+    if (earlier >= count)
         return CLF_FAIL(err, CLF_ERROR_USAGE, "the phase must be from 1 to %zu", count);
-    for (int i = 0; i < plan->options.phase - 1; i++)
+    for (size_t i = 0; i < earlier; i++)
         CLF_TRY(replace_by_input(plan, ends[i], err));
-    plan->outputs[0] = ends[plan->options.phase - 1];
+    plan->outputs[0] = ends[earlier];
     return CLF_OK;
 }
 
