@@ -1,7 +1,7 @@
 project(
   'clfilter',
   'c',
-  version: '0.1.0',
+  version: '1.0.0',
   license: 'Apache-2.0',
   meson_version: '>=0.61',
   default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2'],
@@ -33,7 +33,8 @@ install_subdir('include/clfilter', install_dir: get_option('includedir'))
 plugin_folder = 'clfilter-1'
 plugin_install_dir = get_option('libdir') / plugin_folder
 
-embed = [find_program('tools/embed_sources.py'), '@OUTPUT@', '@INPUT@']
+embed_script = meson.current_source_dir() / 'tools/sdk/clfilter_embed.py'
+embed = [find_program(embed_script), '@OUTPUT@', '@INPUT@']
 
 plugin_settings = {
   'name_prefix': '',
@@ -46,5 +47,8 @@ subdir('cl')
 subdir('core')
 subdir('plugins')
 subdir('tools')
-subdir('docs/examples')
-subdir('tests')
+subdir('tools/package')
+if not meson.is_subproject()
+  subdir('docs/examples')
+  subdir('tests')
+endif

@@ -55,6 +55,7 @@ libclfilter = shared_library(
   'plan/team.c',
   'plan/tuning.c',
   'registry/descriptor.c',
+  'registry/edited.c',
   'registry/registry.c',
   'registry/value.c',
   'tuning/file.c',
@@ -79,7 +80,3 @@ custom_target(
 )
 
 subdir('io')
-
-pkgconfig = import('pkgconfig')
-pkgconfig.generate(libclfilter, description: 'Image and volume filters on OpenCL')
-pkgconfig.generate(libclfilter_io, description: 'Image files for clfilter', requires: 'clfilter')

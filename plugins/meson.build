@@ -17,7 +17,7 @@ foreach name : names
   plugins += shared_module(
     name,
     sources,
-    custom_target(input: kernels, output: name + '_kernels.c', command: embed),
+    custom_target(input: kernels, output: name + '.kernels.c', command: embed),
     kwargs: plugin_settings,
     install: true,
     install_dir: plugin_install_dir,

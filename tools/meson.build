@@ -43,7 +43,7 @@ clfilter_check = executable(
   kwargs: installed_tool,
 )
 
-executable(
+clfilter_tune = executable(
   'clfilter-tune',
   'tune/main.c',
   'tune/search.c',
@@ -60,11 +60,31 @@ clfilter_bench = executable(
 )
 executable('bare-start', 'bench/bare_start.c', dependencies: [clfilter_io, opencl])
 
-# One file that holds all it needs, so that it works wherever it is installed.
+# Each script holds all it needs, so that it works wherever it is installed.
 fs = import('fs')
-configure_file(
+clfilter_weights = configure_file(
   input: 'weights/clfilter_weights.py',
   output: 'clfilter-weights',
   configuration: {'MODELS': fs.read('weights/models.txt'), 'LICENCE': fs.read('../LICENSE')},
   install_dir: get_option('bindir'),
 )
+clfilter_embed = configure_file(
+  input: embed_script,
+  output: 'clfilter-embed',
+  copy: true,
+  install_dir: get_option('bindir'),
+)
+clfilter_new = configure_file(
+  input: 'sdk/clfilter_new.py',
+  output: 'clfilter-new',
+  configuration: {
+    'C': fs.read('sdk/template/NAME.c'),
+    'KERNEL': fs.read('sdk/template/NAME.cl'),
+    'BUILD': fs.read('sdk/template/meson.build'),
+    'BINDIR': get_option('prefix') / get_option('bindir'),
+    'LIBDIR': get_option('prefix') / get_option('libdir'),
+  },
+  install_dir: get_option('bindir'),
+)
+# So that the template meets this project's warnings and lint.
+static_library('template', 'sdk/template/NAME.c', include_directories: public_headers)

@@ -67,6 +67,9 @@ typedef struct text {
 void text_append(text *out, const char *chars, size_t length);
 CLF_PRINTF(2, 3) void text_format(text *out, const char *format, ...);
 
+/* What some editors put at the start of a UTF-8 file. */
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
 /* These ignore the host program's locale. */
 bool same_name(const char *a, const char *b);
 bool contains_name(const char *haystack, const char *needle);

@@ -29,7 +29,8 @@ static const char *included_text(const expansion *e, const char *line, bool is_e
     static const char from[] = "\" from ";
     char quote = 0;
     int length = 0;
-    if (*line != '#' || sscanf(line, "#include %c%127[^\">\n]%n", &quote, name, &length) != 2)
+    line += strspn(line, " \t");
+    if (*line != '#' || sscanf(line, "# include %c%127[^\">\n]%n", &quote, name, &length) != 2)
         return NULL;
     if (is_entry && strncmp(line + length, from, strlen(from)) == 0)
         *plugin = strtol(line + length + strlen(from), NULL, 10);
@@ -51,6 +52,8 @@ static void expand(expansion *e, long plugin, const char *name, const char *sour
     e->included[e->include_count++] = source;
 
     text_format(e->out, "#line 1 \"%s\"\n", name);
+    if (strncmp(source, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        source += strlen(BYTE_ORDER_MARK);
     const char *line;
     size_t length;
     for (int number = 1; next_item(&source, '\n', &line, &length); number++) {

@@ -11,8 +11,6 @@
 
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 /* Names are looked up one by one, so their length and the number of chains bound that time. */
 enum { MAX_NAME_BYTES = 63, MAX_CHAINS = MAX_STAGES };
 

@@ -189,8 +189,8 @@ static void fill_in_grid(const clf_builder *api, clf_kernel *kernel)
 {
     if (!kernel->groups[0] && !kernel->groups[1] && !kernel->groups[2]) {
         const clf_view *out = api->out[0];
-        kernel->group_size[0] =
-            (int)clf_min(DEFAULT_GROUP_SIZE, (int64_t)api->traits->max_group_size);
+        const int wanted = kernel->group_size[0] > 0 ? kernel->group_size[0] : DEFAULT_GROUP_SIZE;
+        kernel->group_size[0] = (int)clf_min(wanted, (int64_t)api->traits->max_group_size);
         kernel->group_size[1] = kernel->group_size[2] = 1;
         kernel->groups[0] = clf_div_up(clf_row_samples(out), kernel->group_size[0]);
         kernel->groups[1] = out->box.extent[CLF_Y];

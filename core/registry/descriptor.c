@@ -54,13 +54,13 @@ static void *import_array(arena *memory, const void *raw, size_t raw_size, size_
 
 static clf_status check_sizes(const clf_plugin_info *plugin, clf_error *err)
 {
-    if (plugin->filter_size < SIZE_THROUGH(clf_filter, report) ||
+    if (plugin->filter_size < SIZE_THROUGH(clf_filter, mixes_channels) ||
         plugin->param_size < SIZE_THROUGH(clf_param, choices) ||
         plugin->port_size < SIZE_THROUGH(clf_port, max_channels) ||
         plugin->variant_size < SIZE_THROUGH(clf_variant, tolerance) ||
         plugin->tunable_size < SIZE_THROUGH(clf_tunable, candidates) ||
         plugin->example_size < SIZE_THROUGH(clf_example, side_extent) ||
-        plugin->kernel_size < SIZE_THROUGH(clf_kernel, operations))
+        plugin->kernel_size < SIZE_THROUGH(clf_kernel, stores))
         return INVALID(err, "its structs are too small; export it with CLF_PLUGIN");
     return CLF_OK;
 }

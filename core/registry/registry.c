@@ -40,7 +40,7 @@ clf_status registry_find(const registry *reg, const char *name, const filter **f
 }
 
 /* Registers all of a module's filters or none. A name found earlier on the path keeps its place. */
-static clf_status register_module(registry *reg, void *module, clf_error *err)
+static clf_status register_module(registry *reg, void *module, const char *path, clf_error *err)
 {
     const clf_plugin_info *plugin = dlsym(module, "clf_plugin");
     if (!plugin)
@@ -51,6 +51,7 @@ static clf_status register_module(registry *reg, void *module, clf_error *err)
     if (plugin->size < SIZE_THROUGH(clf_plugin_info, filters) || !plugin->filters ||
         !plugin->filters[0] || !plugin->sources)
         return CLF_FAIL(err, CLF_ERROR_PLUGIN, "its clf_plugin is incomplete");
+    CLF_TRY(take_edited_sources(path, &plugin, &reg->memory, err));
 
     size_t count = 0;
     while (count < MAX_FILTERS_IN_PLUGIN && plugin->filters[count])
@@ -83,7 +84,7 @@ static clf_status load_module(registry *reg, const char *path, const warnings *s
         return OUT_OF_MEMORY(err);
     }
     clf_error fault;
-    const clf_status status = register_module(reg, module, &fault);
+    const clf_status status = register_module(reg, module, path, &fault);
     if (status == CLF_ERROR_MEMORY)
         return OUT_OF_MEMORY(err);
     if (status)

@@ -38,6 +38,10 @@ const char *find_source(const clf_source *sources, const char *name);
 /* Whether OpenCL C might go round an image's loads and stores. */
 bool uses_image_data(const char *source);
 
+/* edited.c: replaces `*plugin` by a copy if any of its sources has changed since it was built. */
+clf_status take_edited_sources(const char *module_path, const clf_plugin_info **plugin,
+                               arena *memory, clf_error *err);
+
 /* value.c: a parameter's value, checked against its type and range. Per-axis values stay in `list`
  * until the image's rank is known. */
 clf_status value_from_text(const clf_param *param, const char *string, arena *memory,

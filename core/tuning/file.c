@@ -11,9 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define HEADER          "clfilter-tuning"
-#define DEVICE          "device"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define HEADER "clfilter-tuning"
+#define DEVICE "device"
 
 enum { VERSION = 1, LINE_BYTES = 4096, MOST_CASES = 1 << 16, MOST_FILE_BYTES = 8 << 20 };
 

@@ -18,20 +18,6 @@ static void show(int frame, const clf_image *picture)
     printf("frame %d: %d\n", frame, *(const uint8_t *)picture->data);
 }
 
-static clf_status make_plan(clf_context *ctx, const clf_image *raw, clf_plan **plan, clf_error *err)
-{
-    const char *pipeline = "demosaic pattern=rggb white=4095 ! convert type=u8 scale=0.0625";
-    const clf_plan_options options = {.frames_in_flight = IN_FLIGHT};
-    clf_graph *graph = NULL;
-    clf_node result;
-    const bool failed =
-        clf_graph_create(ctx, &graph, err) || clf_graph_input(graph, "in", NULL, err) ||
-        clf_graph_parse(graph, pipeline, &result, err) || clf_graph_output(graph, result, err) ||
-        clf_plan_create(graph, &raw, 1, &options, plan, err);
-    clf_graph_destroy(&graph);
-    return failed ? err->status : CLF_OK;
-}
-
 static clf_status film(clf_plan *plan, const clf_image *raws, const clf_image *pictures,
                        clf_error *err)
 {
@@ -51,12 +37,15 @@ static clf_status film(clf_plan *plan, const clf_image *raws, const clf_image *p
 
 int main(void)
 {
+    const char *pipeline = "demosaic pattern=rggb white=4095 ! convert type=u8 scale=0.0625";
+    const clf_plan_options options = {.frames_in_flight = IN_FLIGHT};
     const clf_image sensor = {.type = CLF_U16, .width = WIDTH, .height = HEIGHT};
     clf_image raws[IN_FLIGHT] = {0}, pictures[IN_FLIGHT] = {0};
     clf_context *ctx = NULL;
     clf_plan *plan = NULL;
     clf_error err;
-    bool failed = clf_context_create(NULL, &ctx, &err) || make_plan(ctx, &sensor, &plan, &err);
+    bool failed = clf_context_create(NULL, &ctx, &err) ||
+                  clf_plan_from_text(ctx, pipeline, &sensor, &options, &plan, &err);
     for (int i = 0; !failed && i < IN_FLIGHT; i++)
         failed = clf_pinned_allocate(ctx, &sensor, &raws[i], &err) ||
                  clf_pinned_allocate(ctx, clf_plan_output(plan, 0), &pictures[i], &err);

@@ -1,5 +1,4 @@
-/* A renderer's loop: its own context, queue and cl_mem are filtered in place, in step with events.
- */
+/* A renderer's loop: its own cl_mem is filtered where it lies, on its queue and with events. */
 #include <clfilter/opencl.h>
 
 #include <stdio.h>
@@ -41,18 +40,6 @@ static renderer start_renderer(void)
     return r;
 }
 
-static clf_status make_plan(clf_context *ctx, const clf_image *in, clf_plan **plan, clf_error *err)
-{
-    clf_graph *graph = NULL;
-    clf_node result;
-    const bool failed =
-        clf_graph_create(ctx, &graph, err) || clf_graph_input(graph, "in", NULL, err) ||
-        clf_graph_parse(graph, "gaussian sigma=1 ! tonemap", &result, err) ||
-        clf_graph_output(graph, result, err) || clf_plan_create(graph, &in, 1, NULL, plan, err);
-    clf_graph_destroy(&graph);
-    return failed ? err->status : CLF_OK;
-}
-
 static clf_status draw_frame(const renderer *r, int frame, clf_plan *plan, const clf_image *in,
                              const clf_image *out, clf_error *err)
 {
@@ -83,7 +70,7 @@ int main(void)
     bool failed = clf_context_create_on(r.filtering, NULL, &ctx, &err) ||
                   clf_buffer_wrap(ctx, r.light, &in.buffer, &err) ||
                   clf_buffer_wrap(ctx, r.screen, &out.buffer, &err) ||
-                  make_plan(ctx, &in, &plan, &err);
+                  clf_plan_from_text(ctx, "gaussian sigma=1 ! tonemap", &in, NULL, &plan, &err);
     for (int frame = 0; !failed && frame < FRAMES; frame++)
         failed = draw_frame(&r, frame, plan, &in, &out, &err);
     if (failed)

@@ -1,4 +1,5 @@
-/* Arithmetic, borders and arrays for plugins and their C references. plugin.h includes this. */
+/* Arithmetic, borders and arrays for plugins and their C references. plugin.h includes this.
+ * The structs own nothing, and any thread may call the functions. */
 #ifndef CLFILTER_ARRAYS_H
 #define CLFILTER_ARRAYS_H
 
@@ -99,6 +100,14 @@ static inline clf_site clf_array_site(const clf_array *array, int64_t index)
         site.at[axis] = index % array->extent[axis];
         index /= array->extent[axis];
     }
+    return site;
+}
+
+static inline clf_site clf_site_plus(clf_site site, int64_t x, int64_t y, int64_t z)
+{
+    site.at[CLF_X] += x;
+    site.at[CLF_Y] += y;
+    site.at[CLF_Z] += z;
     return site;
 }
 

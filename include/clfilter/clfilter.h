@@ -2,7 +2,7 @@
  *
  *     clf_context_create(NULL, &ctx, &err) || clf_apply(ctx, "gaussian sigma=2", &in, &out, &err)
  *
- * The long way builds a graph, plans it once for given shapes, and runs the plan many times.
+ * The long way plans text or a graph once for given shapes, and runs the plan many times.
  *
  * Errors. A call that can fail returns a status, and describes a failure in `err` unless that is
  * NULL. The library never prints, never exits and has no global state. It changes the environment
@@ -37,6 +37,8 @@ struct clf_filter;
 struct clf_param;
 struct clf_port;
 struct clf_example;
+struct clf_variant;
+struct clf_tunable;
 
 typedef struct clf_error {
     clf_status status;
@@ -198,6 +200,10 @@ CLF_EXPORT const struct clf_port *clf_filter_input(const struct clf_filter *filt
 CLF_EXPORT const struct clf_port *clf_filter_output(const struct clf_filter *filter, size_t index);
 CLF_EXPORT const struct clf_example *clf_filter_example(const struct clf_filter *filter,
                                                         size_t index);
+CLF_EXPORT const struct clf_variant *clf_filter_variant(const struct clf_filter *filter,
+                                                        size_t index);
+CLF_EXPORT const struct clf_tunable *clf_filter_tunable(const struct clf_filter *filter,
+                                                        size_t index);
 
 /* As clf_image_allocate and clf_image_free, for host memory that the device reaches directly. That
  * is several times faster, for any interleaved image that lies in it. */
@@ -302,6 +308,10 @@ typedef struct clf_plan_stats {
 CLF_EXPORT clf_status clf_plan_create(const clf_graph *graph, const clf_image *const *inputs,
                                       size_t input_count, const clf_plan_options *options,
                                       clf_plan **plan, clf_error *err);
+/* The same without a graph, for a pipeline from @in to its last chain. */
+CLF_EXPORT clf_status clf_plan_from_text(clf_context *ctx, const char *pipeline,
+                                         const clf_image *in, const clf_plan_options *options,
+                                         clf_plan **plan, clf_error *err);
 CLF_EXPORT void clf_plan_destroy(clf_plan **plan);
 
 /* The shape, type and metadata of an output, without samples; NULL past the last. */

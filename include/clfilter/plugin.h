@@ -14,7 +14,8 @@
  * values and memory from clf_allocate, which last as long as the stage.
  *
  * Descriptor arrays end with a zeroed entry. The core learns the size of each struct from
- * CLF_PLUGIN, so a plugin keeps working when they grow.
+ * CLF_PLUGIN, so a plugin keeps working when they grow. Descriptors must last as long as the
+ * module. Hosts may include this header from C++, but its macros are for plugins in C.
  */
 #ifndef CLFILTER_PLUGIN_H
 #define CLFILTER_PLUGIN_H
@@ -224,7 +225,8 @@ typedef struct clf_kernel {
     const clf_operand *operands;
     const clf_define *defines;
     /* Work-groups per dimension, and work-items per group; 0 means 1. With no groups at all, one
-     * work-item runs for each sample of the stage's first output: see clf_work_site. */
+     * work-item runs for each sample of the stage's first output: see clf_work_site. The first
+     * group size is then a wish, which the core fits to the device. */
     int64_t groups[3];
     int group_size[3];
     const char *label; /* tells launches of one function apart in a profile; may be NULL */
@@ -309,7 +311,7 @@ typedef struct clf_plugin_info {
     const clf_filter *const *filters;
 } clf_plugin_info;
 
-/* Exports a plugin's filters, given as pointers. The build embeds its .cl files as clf_sources. */
+/* Exports a plugin's filters, given as pointers. clfilter-embed makes clf_sources. */
 #define CLF_PLUGIN(...)                                                                            \
     extern const clf_source clf_sources[];                                                         \
     CLF_EXPORT const clf_plugin_info clf_plugin = {                                                \

@@ -1,7 +1,11 @@
 /* What hosts, plugins and the file library have in common. Include one of their headers instead.
  *
  * Public structs only ever grow at the end, and zero always means "the default". Those that may
- * grow start with `size`: set it to the struct's sizeof, or leave it 0 for the first release's.
+ * grow start with `size`: set it to the struct's sizeof, or leave it 0 for the fields of release
+ * 1.0. So may a plugin's descriptors, clf_kernel, and what the core lends a plugin by pointer:
+ * clf_value, clf_reach and clf_shape. All others keep their layout for good.
+ *
+ * The structs here own nothing, and any thread may call the functions.
  */
 #ifndef CLFILTER_TYPES_H
 #define CLFILTER_TYPES_H

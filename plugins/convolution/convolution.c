@@ -158,10 +158,9 @@ static double weighted_sum(const stencil *kernel, const clf_array *in, clf_site 
     for (int64_t z = 0; z < extent[CLF_Z]; z++) {
         for (int64_t y = 0; y < extent[CLF_Y]; y++) {
             for (int64_t x = 0; x < extent[CLF_X]; x++, weight++) {
-                clf_site site = centre;
-                site.at[CLF_X] += sign * (x - extent[CLF_X] / 2);
-                site.at[CLF_Y] += sign * (y - extent[CLF_Y] / 2);
-                site.at[CLF_Z] += sign * (z - extent[CLF_Z] / 2);
+                const clf_site site =
+                    clf_site_plus(centre, sign * (x - extent[CLF_X] / 2),
+                                  sign * (y - extent[CLF_Y] / 2), sign * (z - extent[CLF_Z] / 2));
                 if (*weight != 0)
                     sum += *weight * clf_array_read(in, site, border);
             }

@@ -2,7 +2,7 @@
 ceilings = shared_module(
   'ceilings',
   'ceilings.c',
-  custom_target(input: ['ceilings.cl', 'direct_nlm.cl'], output: 'ceilings_kernels.c', command: embed),
+  custom_target(input: ['ceilings.cl', 'direct_nlm.cl'], output: 'ceilings.kernels.c', command: embed),
   kwargs: plugin_settings,
 )
 bench_sources = files(

@@ -116,7 +116,8 @@ clf_status check_huge(clf_context *ctx, const clf_filter *filter, const tuning *
     static const clf_type types[] = {CLF_F16, CLF_U8};
     clf_status status = CLF_OK;
     *ran = false;
-    for (const clf_example *example = filter->examples; example->args && !*ran; example++) {
+    const clf_example *example;
+    for (size_t k = 0; !*ran && (example = clf_filter_example(filter, k)); k++) {
         huge_case c = {ctx, example, choice, .main.data = noise->data};
         if (asprintf(&c.pipeline, "%s %s", filter->name, example->args) < 0)
             return OUT_OF_MEMORY(err);

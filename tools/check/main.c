@@ -70,7 +70,8 @@ static void list_tunings(const settings *s, const clf_filter *filter, bool with_
                          tunings *list)
 {
     list->count = 0;
-    for (const clf_variant *variant = filter->variants; variant->name; variant++)
+    const clf_variant *variant;
+    for (size_t i = 0; (variant = clf_filter_variant(filter, i)); i++)
         if (!s->variant || strcmp(s->variant, variant->name) == 0)
             add_tuning(list, variant->tolerance, "variant=%s", variant->name);
     if (list->count == 0)
@@ -78,7 +79,8 @@ static void list_tunings(const settings *s, const clf_filter *filter, bool with_
     const size_t variants = with_tunables ? list->count : 0;
     for (size_t k = 0; k < variants; k++) {
         const tuning own = list->at[k];
-        for (const clf_tunable *tunable = filter->tunables; tunable->name; tunable++)
+        const clf_tunable *tunable;
+        for (size_t t = 0; (tunable = clf_filter_tunable(filter, t)); t++)
             for (size_t i = 0; i < CLF_COUNT(tunable->candidates) && tunable->candidates[i]; i++)
                 add_tuning(list, own.tolerance, "%s,%s=%d", own.text, tunable->name,
                            tunable->candidates[i]);
@@ -87,7 +89,8 @@ static void list_tunings(const settings *s, const clf_filter *filter, bool with_
 
 static bool takes_border(const clf_filter *filter, const clf_example *example)
 {
-    for (const clf_param *param = filter->params; param->name; param++)
+    const clf_param *param;
+    for (size_t i = 0; (param = clf_filter_param(filter, i)); i++)
         if (strcmp(param->name, "border") == 0)
             return !strstr(example->args, "border");
     return false;
@@ -137,7 +140,7 @@ static clf_status check_example(clf_context *ctx, const settings *s, const clf_f
         s->thorough ? TYPE_COUNT : (size_t)clf_div_up(TYPE_COUNT, (int64_t)example_count);
     for (size_t i = 0; i < TYPE_COUNT && (i < share || *count == 0); i++) {
         const size_t turn = index * share + i;
-        const clf_example *example = &filter->examples[index];
+        const clf_example *example = clf_filter_example(filter, index);
         tunings list;
         list_tunings(s, filter, s->thorough && i == index % TYPE_COUNT, &list);
         test_case test = {
@@ -156,7 +159,7 @@ static clf_status check_example(clf_context *ctx, const settings *s, const clf_f
     }
     if (*count == 0)
         return MISMATCH(err, "%s %s\n       it refuses every test image, the last because: %s",
-                        filter->name, filter->examples[index].args, err->message);
+                        filter->name, clf_filter_example(filter, index)->args, err->message);
     return CLF_OK;
 }
 
@@ -182,7 +185,7 @@ static void check_filter(clf_context *ctx, settings *s, const clf_filter *filter
                          int *failed)
 {
     size_t example_count = 0;
-    while (filter->examples[example_count].args)
+    while (clf_filter_example(filter, example_count))
         example_count++;
     if (example_count == 0) {
         printf("FAILED %s\n       its descriptor has no examples\n", filter->name);
@@ -199,13 +202,14 @@ static void check_filter(clf_context *ctx, settings *s, const clf_filter *filter
         clf_status status = check_example(ctx, s, filter, i, example_count, &count, &err);
         /* The core has worked around a kernel that fails. */
         if (!status && s->warning.status)
-            status = MISMATCH(&err, "%s %s\n       %s", filter->name, filter->examples[i].args,
-                              s->warning.message);
+            status = MISMATCH(&err, "%s %s\n       %s", filter->name,
+                              clf_filter_example(filter, i)->args, s->warning.message);
         if (status) {
             printf("FAILED %s\n", err.message);
             ++*failed;
         } else {
-            printf("ok     %s %s (%d cases)\n", filter->name, filter->examples[i].args, count);
+            printf("ok     %s %s (%d cases)\n", filter->name, clf_filter_example(filter, i)->args,
+                   count);
             ++*passed;
         }
         fflush(stdout);

@@ -22,10 +22,11 @@ static json_t *choices_json(const char *choices)
     return list;
 }
 
-static json_t *params_json(const clf_param *param)
+static json_t *params_json(const clf_filter *filter)
 {
     json_t *list = json_array();
-    for (; param->name; param++) {
+    const clf_param *param;
+    for (size_t i = 0; (param = clf_filter_param(filter, i)); i++) {
         const bool has_range = param->min != 0 || param->max != 0;
         json_array_append_new(
             list, json_pack("{ss ss ss sb ss* so* so* so*}", "name", param->name, "type",
@@ -38,10 +39,11 @@ static json_t *params_json(const clf_param *param)
     return list;
 }
 
-static json_t *ports_json(const clf_port *port)
+static json_t *ports_json(const clf_filter *filter, port_finder *port_at)
 {
     json_t *list = json_array();
-    for (; port->name; port++)
+    const clf_port *port;
+    for (size_t i = 0; (port = port_at(filter, i)); i++)
         json_array_append_new(list, json_pack("{ss ss* sb}", "name", port->name, "help", port->help,
                                               "required", !port->optional));
     return list;
@@ -50,14 +52,17 @@ static json_t *ports_json(const clf_port *port)
 static json_t *filter_json(const clf_filter *filter)
 {
     json_t *examples = json_array(), *variants = json_array();
-    for (const clf_example *example = filter->examples; example->args; example++)
+    const clf_example *example;
+    for (size_t i = 0; (example = clf_filter_example(filter, i)); i++)
         json_array_append_new(examples, json_string(example->args));
-    for (const clf_variant *variant = filter->variants; variant->name; variant++)
+    const clf_variant *variant;
+    for (size_t i = 0; (variant = clf_filter_variant(filter, i)); i++)
         json_array_append_new(variants, json_string(variant->name));
     return json_pack("{ss ss ss* so so so so so}", "name", filter->name, "summary", filter->summary,
-                     "notes", filter->notes, "parameters", params_json(filter->params), "inputs",
-                     ports_json(filter->inputs), "outputs", ports_json(filter->outputs), "examples",
-                     examples, "variants", variants);
+                     "notes", filter->notes, "parameters", params_json(filter), "inputs",
+                     ports_json(filter, clf_filter_input), "outputs",
+                     ports_json(filter, clf_filter_output), "examples", examples, "variants",
+                     variants);
 }
 
 static clf_status print_filter(const clf_filter *filter, clf_error *err)

@@ -64,12 +64,13 @@ static void print_param(const clf_param *param)
         printf("; %s\n", param->optional ? "optional" : "required");
 }
 
-static void print_ports(const char *title, const clf_port *ports)
+static void print_ports(const char *title, const clf_filter *filter, port_finder *port_at)
 {
-    if (!ports[1].name)
+    if (!port_at(filter, 1))
         return;
     printf("\n%s:\n", title);
-    for (const clf_port *port = ports; port->name; port++)
+    const clf_port *port;
+    for (size_t i = 0; (port = port_at(filter, i)); i++)
         printf("  %-11s %s%s\n", port->name, port->help ? port->help : "",
                port->optional ? " (optional)" : "");
 }
@@ -78,23 +79,26 @@ static clf_status print_filter(const clf_filter *filter, clf_error *err)
 {
     (void)err;
     printf("%s: %s\n", filter->name, filter->summary);
-    for (const clf_param *param = filter->params; param->name; param++) {
-        fputs(param == filter->params ? "\nParameters:\n" : "", stdout);
+    const clf_param *param;
+    for (size_t i = 0; (param = clf_filter_param(filter, i)); i++) {
+        fputs(i == 0 ? "\nParameters:\n" : "", stdout);
         print_param(param);
     }
-    print_ports("Inputs", filter->inputs);
-    print_ports("Outputs", filter->outputs);
+    print_ports("Inputs", filter, clf_filter_input);
+    print_ports("Outputs", filter, clf_filter_output);
     if (filter->notes) {
         putchar('\n');
         print_paragraph(filter->notes);
     }
-    for (const clf_example *example = filter->examples; example->args; example++)
-        printf("%s  %s %s\n", example == filter->examples ? "\nExamples:\n" : "", filter->name,
-               example->args);
-    for (const clf_variant *variant = filter->variants; variant->name; variant++)
-        printf("%s%s%s", variant == filter->variants ? "\nFor --tuning:\n  variant     " : "",
-               variant->name, variant[1].name ? ", " : "\n");
-    for (const clf_tunable *tunable = filter->tunables; tunable->name; tunable++) {
+    const clf_example *example;
+    for (size_t i = 0; (example = clf_filter_example(filter, i)); i++)
+        printf("%s  %s %s\n", i == 0 ? "\nExamples:\n" : "", filter->name, example->args);
+    const clf_variant *variant;
+    for (size_t i = 0; (variant = clf_filter_variant(filter, i)); i++)
+        printf("%s%s%s", i == 0 ? "\nFor --tuning:\n  variant     " : "", variant->name,
+               clf_filter_variant(filter, i + 1) ? ", " : "\n");
+    const clf_tunable *tunable;
+    for (size_t k = 0; (tunable = clf_filter_tunable(filter, k)); k++) {
         printf("  %-11s", tunable->name);
         for (size_t i = 0; i < CLF_COUNT(tunable->candidates) && tunable->candidates[i]; i++)
             printf("%s %d", i ? "," : "", tunable->candidates[i]);

@@ -172,6 +172,7 @@ typedef struct printer {
 } printer;
 
 extern const printer text_printer, json_printer;
+typedef const clf_port *port_finder(const clf_filter *filter, size_t index);
 const char *param_type_name(clf_param_type type);
 /* The metadata entries of a camera's frame that are arrays of double, and then NULL. */
 extern const char *const camera_entries[];

@@ -112,9 +112,9 @@ static clf_status tune_on_noise(session *s, const char *pipeline, const clf_exam
 /* An example that cannot run, for lack of weights for instance, does not stop the others. */
 static clf_status tune_filter(session *s, const clf_filter *filter, clf_error *err)
 {
-    const bool offers_any =
-        filter->tunables->name || (filter->variants->name && filter->variants[1].name);
-    for (const clf_example *example = filter->examples; offers_any && example->args; example++) {
+    const bool offers_any = clf_filter_tunable(filter, 0) || clf_filter_variant(filter, 1);
+    const clf_example *example;
+    for (size_t i = 0; offers_any && (example = clf_filter_example(filter, i)); i++) {
         char *pipeline;
         if (asprintf(&pipeline, "%s %s", filter->name, example->args) < 0)
             return OUT_OF_MEMORY(err);

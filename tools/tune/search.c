@@ -115,9 +115,10 @@ static void release_large(search *s)
 static bool has_choices(const clf_stage_info *stage, bool is_gpu)
 {
     bool has = false;
-    for (size_t i = 0; stage->filter->tunables[i].name; i++)
+    for (size_t i = 0; clf_filter_tunable(stage->filter, i); i++)
         has |= stage->tunables[i] != 0;
-    for (const clf_variant *other = stage->filter->variants; stage->variant && other->name; other++)
+    const clf_variant *other;
+    for (size_t i = 0; stage->variant && (other = clf_filter_variant(stage->filter, i)); i++)
         has |=
             (is_gpu ? other->for_gpu : other->for_cpu) && strcmp(other->name, stage->variant) != 0;
     return has;
@@ -164,10 +165,12 @@ static clf_status prepare_large(search *s)
 
 static const clf_variant *variant_of(const clf_stage_info *stage)
 {
-    const clf_variant *variant = stage->filter->variants;
-    while (variant->name && (!stage->variant || strcmp(variant->name, stage->variant) != 0))
-        variant++;
-    return variant;
+    static const clf_variant none = {0};
+    const clf_variant *variant;
+    for (size_t i = 0; stage->variant && (variant = clf_filter_variant(stage->filter, i)); i++)
+        if (strcmp(variant->name, stage->variant) == 0)
+            return variant;
+    return &none;
 }
 
 static double tolerance_of(const clf_plan *plan)
@@ -274,12 +277,13 @@ static void tune_stage(search *s, size_t index)
     const clf_stage_info *untuned = clf_plan_stage(s->untuned, index);
     const clf_filter *filter = untuned->filter;
     int settled = (int)strlen(s->outcome->choices);
-    for (const clf_variant *other = filter->variants; other->name; other++)
+    const clf_variant *other;
+    for (size_t i = 0; (other = clf_filter_variant(filter, i)); i++)
         if ((is_on_gpu(s) ? other->for_gpu : other->for_cpu) && other != variant_of(untuned) &&
             other->tolerance <= variant_of(untuned)->tolerance)
             try_choice(s, settled, "%s.variant=%s", filter->name, other->name);
-    for (size_t i = 0; filter->tunables[i].name; i++) {
-        const clf_tunable *tunable = &filter->tunables[i];
+    const clf_tunable *tunable;
+    for (size_t i = 0; (tunable = clf_filter_tunable(filter, i)); i++) {
         const int first = clf_plan_stage(s->best, index)->tunables[i];
         settled = (int)strlen(s->outcome->choices);
         for (size_t k = 0; first && k < CLF_COUNT(tunable->candidates) && tunable->candidates[k];

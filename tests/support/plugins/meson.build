@@ -7,7 +7,7 @@ foreach name, kernels : kernels_of
   shared_module(
     name,
     name + '.c',
-    custom_target(input: kernels, output: name + '_kernels.c', command: embed),
+    custom_target(input: kernels, output: name + '.kernels.c', command: embed),
     kwargs: plugin_settings,
   )
 endforeach

@@ -4,7 +4,7 @@ import os
 import pytest
 from harness import BUILD, ROOT
 
-os.environ["CLFILTER_LIBRARY"] = str(BUILD / "core/libclfilter.so.0")
+os.environ["CLFILTER_LIBRARY"] = str(BUILD / "core/libclfilter.so.1")
 os.environ["PYTHONPATH"] = str(ROOT / "tools/python")
 
 # Python cannot load a sanitized library.

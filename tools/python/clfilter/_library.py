@@ -21,7 +21,7 @@ from ctypes import (
 from pathlib import Path
 from typing import Any
 
-SONAME = "libclfilter.so.0"
+SONAME = "libclfilter.so.1"
 ADVICE = (
     "The clfilter package needs the clfilter library. Build it with tools/setup.sh in the "
     "project's source, and install it with `sudo meson install -C build && sudo ldconfig`. "

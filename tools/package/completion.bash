@@ -1,0 +1,65 @@
+# Completion for clfilter's programs, which asks them for their options, filters and parameters.
+
+# These two use the caller's `run` and `words`.
+_clfilter_filters() {
+    "${run[@]}" --list 2>/dev/null | cut -d ' ' -f 1
+}
+
+# The parameters of the stage being typed or, given one, its choices. At a stage's start, filters.
+_clfilter_in_pipeline() {
+    local word filter='' filters
+    filters=$(_clfilter_filters)
+    for word in "${words[@]}"; do
+        case $word in
+        '!' | '\!' | '\;') filter= ;;
+        *) [[ $'\n'$filters$'\n' == *$'\n'$word$'\n'* ]] && filter=${filter:-$word} ;;
+        esac
+    done
+    [[ $filter ]] || { echo "$filters" && return; }
+    "${run[@]}" --describe "$filter" 2>/dev/null | awk -v wanted="$1" '
+        /^[A-Z]/ { section = $1; is_first = 1; next }
+        /^  [^ ]/ {
+            name = $1
+            if (!wanted && (section == "Parameters:" || (section == "Inputs:" && !is_first)))
+                print name "="
+            is_first = 0
+            next
+        }
+        section == "Parameters:" && name == wanted && $1 ~ /\|/ { gsub(/[|;]/, "\n", $1); print $1 }
+        section == "Parameters:" && name == wanted && $1 == "true" { print "true\nfalse" }'
+}
+
+_clfilter() {
+    local program=${1/#\~/$HOME} line=${COMP_LINE:0:COMP_POINT} current='' words choices='' i
+    read -ra words <<<"$line"
+    if [[ $line != *[[:space:]] ]]; then
+        current=${words[-1]}
+        unset 'words[-1]'
+    fi
+    local run=("${program%-*}-run")
+    for i in "${!words[@]}"; do
+        [[ ${words[i]} == --plugin-path && ${words[i + 1]-} ]] &&
+            run+=(--plugin-path "${words[i + 1]/#\~/$HOME}")
+    done
+
+    if [[ $current == -* ]]; then
+        choices=$("$program" --help | grep -E '^  -' | grep -oE -- '--[a-z-]+')
+    elif [[ ${words[-1]} == --describe ]]; then
+        choices=$(_clfilter_filters)
+    elif [[ ${words[-1]} == --device ]]; then
+        choices='cpu gpu all'
+    elif ! "$program" --help | grep -qE -- "^  (-., )?${words[-1]//[^a-z-]/}(, --[a-z-]+)? [[A-Z]"; then
+        case $program in
+        *-run) [[ $current == *=* ]] && i=${current%%=*} || i=
+            choices=$(_clfilter_in_pipeline "$i") current=${current#*=} ;;
+        *-check | *-tune) choices=$(_clfilter_filters) ;;
+        *-weights) choices='list install' ;;
+        esac
+    fi
+    mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$current")
+    [[ ${COMPREPLY[0]-} != *= ]] || compopt -o nospace 2>/dev/null
+    return 0
+}
+
+# With no match, as after an option that takes a file, bash offers files.
+complete -o default -F _clfilter clfilter-{check,embed,new,run,tune,weights}

@@ -1,0 +1,17 @@
+project('NAME', 'c', default_options: ['c_std=c11', 'buildtype=debugoptimized'])
+
+clfilter = dependency('clfilter-plugin')
+kernels = custom_target(
+  input: ['NAME.cl'],
+  output: 'NAME-plugin.kernels.c',
+  command: [clfilter.get_variable('embed'), '@OUTPUT@', '@INPUT@'],
+)
+shared_module(
+  'NAME-plugin',
+  ['NAME.c', kernels],
+  name_prefix: '',
+  dependencies: clfilter,
+  gnu_symbol_visibility: 'hidden',
+  install: true,
+  install_dir: clfilter.get_variable('plugindir'),
+)
