@@ -4,6 +4,7 @@ if not cmocka.found()
   subdir_done()
 endif
 subdir('fuzz')
+subdir('releases')
 subdir('support')
 executable(
   'test-api',

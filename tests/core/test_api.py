@@ -1,8 +1,8 @@
 """Runs the C tests and the examples of the manual."""
 
 import pytest
-from harness import BUILD, CHECK, SAMPLE, assert_rounded, call, disguise, read_png
-from scipy import ndimage
+from harness import BUILD, SAMPLE, call, disguise
+from installed import assert_softened
 
 EXAMPLES = BUILD / "docs/examples"
 
@@ -15,8 +15,7 @@ def test_the_c_api(env, tmp_path):
 
 def test_the_short_example():
     call(EXAMPLES / "soften", SAMPLE, "soft.png")
-    exact = ndimage.gaussian_filter(read_png(SAMPLE).astype(float), (2, 2, 0), mode="mirror")
-    assert_rounded(read_png("soft.png"), exact)
+    assert_softened("soft.png")
 
 
 def test_the_long_example():
@@ -31,8 +30,3 @@ def test_the_camera_example(env):
 
 def test_the_renderer_example():
     assert call(EXAMPLES / "renderer").stdout == "frame 0: 0\nframe 1: 89\nframe 2: 124\n"
-
-
-@pytest.mark.unsanitized
-def test_the_example_plugin():
-    assert "1 passed" in call(CHECK, "--plugin-path", EXAMPLES / "plugin", "erode").stdout

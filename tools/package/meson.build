@@ -9,9 +9,9 @@ pkgconfig.generate(
   libraries: '-lm',
   extra_cflags: '-I${headers}',
   variables: {
-    'headers': '${includedir}',
-    'embed': '${bindir}/clfilter-embed',
-    'plugindir': '${libdir}' / plugin_folder,
+    'headers': '${prefix}' / get_option('includedir'),
+    'embed': '${prefix}' / get_option('bindir') / 'clfilter-embed',
+    'plugindir': '${prefix}' / plugin_install_dir,
   },
   uninstalled_variables: {
     'headers': '${srcdir}/include',

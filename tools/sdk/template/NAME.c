@@ -1,5 +1,7 @@
 #include <clfilter/plugin.h>
 
+#include <math.h>
+
 /* How far the filter looks. From this the core cuts large images into tiles. */
 static void configure(clf_stage *stage)
 {

@@ -1,0 +1,130 @@
+/* Arithmetic, borders and arrays for plugins and their C references. plugin.h includes this.
+ * The structs own nothing, and any thread may call the functions. */
+#ifndef CLFILTER_ARRAYS_H
+#define CLFILTER_ARRAYS_H
+
+#include "types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+static inline int64_t clf_min(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t clf_max(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t clf_div_up(int64_t count, int64_t step)
+{
+    return (count + step - 1) / step;
+}
+
+static inline int64_t clf_round_up(int64_t count, int64_t step)
+{
+    return clf_div_up(count, step) * step;
+}
+
+/* Never negative. */
+static inline int64_t clf_modulo(int64_t value, int64_t period)
+{
+    return (value % period + period) % period;
+}
+
+static inline int64_t clf_volume(const int64_t extent[CLF_AXES])
+{
+    return extent[CLF_X] * extent[CLF_Y] * extent[CLF_Z];
+}
+
+/* What lies beyond an image's edge, with SciPy's meanings. */
+typedef enum clf_border_mode {
+    CLF_MIRROR,   /* c b | a b c d | c b */
+    CLF_REFLECT,  /* b a | a b c d | d c */
+    CLF_NEAREST,  /* a a | a b c d | d d */
+    CLF_WRAP,     /* c d | a b c d | a b */
+    CLF_CONSTANT, /* v v | a b c d | v v */
+} clf_border_mode;
+
+typedef struct clf_border {
+    int32_t mode;
+    float value;
+} clf_border;
+
+/* The distance at which a border mode repeats a line, or 0 if it does not. */
+static inline int64_t clf_border_period(int mode, int64_t length)
+{
+    return mode == CLF_MIRROR    ? clf_max(2 * length - 2, 1)
+           : mode == CLF_REFLECT ? 2 * length
+           : mode == CLF_WRAP    ? length
+                                 : 0;
+}
+
+/* Where in a line the sample for `position` lies, or -1 for a constant border's value. */
+static inline int64_t clf_border_index(int mode, int64_t position, int64_t length)
+{
+    if (position >= 0 && position < length)
+        return position;
+    const int64_t period = clf_border_period(mode, length);
+    if (period == 0)
+        return mode == CLF_CONSTANT ? -1 : position < 0 ? 0 : length - 1;
+    const int64_t phase = clf_modulo(position, period);
+    return phase < length ? phase : period - phase - (mode == CLF_REFLECT);
+}
+
+/* An image for the reference to read or write: packed doubles, channels fastest, then x. */
+typedef struct clf_array {
+    double *samples;
+    int64_t extent[CLF_AXES], channels;
+} clf_array;
+
+/* A position in an array. */
+typedef struct clf_site {
+    int64_t at[CLF_AXES], channel;
+} clf_site;
+
+static inline int64_t clf_array_count(const clf_array *array)
+{
+    return clf_volume(array->extent) * array->channels;
+}
+
+static inline clf_site clf_array_site(const clf_array *array, int64_t index)
+{
+    clf_site site;
+    site.channel = index % array->channels;
+    index /= array->channels;
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        site.at[axis] = index % array->extent[axis];
+        index /= array->extent[axis];
+    }
+    return site;
+}
+
+static inline clf_site clf_site_plus(clf_site site, int64_t x, int64_t y, int64_t z)
+{
+    site.at[CLF_X] += x;
+    site.at[CLF_Y] += y;
+    site.at[CLF_Z] += z;
+    return site;
+}
+
+static inline double clf_array_read(const clf_array *array, clf_site site, clf_border border)
+{
+    int64_t index = 0;
+    for (int axis = CLF_Z; axis >= CLF_X; axis--) {
+        const int64_t inside = clf_border_index(border.mode, site.at[axis], array->extent[axis]);
+        if (inside < 0)
+            return border.value;
+        index = index * array->extent[axis] + inside;
+    }
+    return array->samples[index * array->channels + site.channel];
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

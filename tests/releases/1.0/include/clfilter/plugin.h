@@ -1,0 +1,511 @@
+/* The plugin ABI. A plugin describes work; only the core calls OpenCL.
+ *
+ * A plugin is a shared module that exports one constant, made by CLF_PLUGIN, and links neither
+ * OpenCL nor the core. Each use of a filter is a stage, and goes through these steps:
+ *
+ *   configure   once a plan, with no device: checks the arguments against the input shapes, and
+ *               gives the output shapes and how far the filter looks
+ *   record      for each tile: asks a builder for scratch memory, constants and launches
+ *   reference   in place of `record`, when results are checked: the same filter in plain C
+ *
+ * All three may run on several threads at once for different stages, so they keep no state
+ * outside the stage. Errors are sticky: after a failed call later ones do nothing, and the core
+ * reports the first. What the core hands in is valid for that step only, apart from parameter
+ * values and memory from clf_allocate, which last as long as the stage.
+ *
+ * Descriptor arrays end with a zeroed entry. The core learns the size of each struct from
+ * CLF_PLUGIN, so a plugin keeps working when they grow. Descriptors must last as long as the
+ * module. Hosts may include this header from C++, but its macros are for plugins in C.
+ */
+#ifndef CLFILTER_PLUGIN_H
+#define CLFILTER_PLUGIN_H
+
+#include "arrays.h"
+
+#include <stdarg.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define CLF_PLUGIN_ABI 1
+
+typedef struct clf_stage clf_stage;
+typedef struct clf_builder clf_builder;
+
+/* ---- Parameters and ports ----------------------------------------------------------------- */
+
+typedef enum clf_param_type {
+    CLF_PARAM_FLOAT = 1,
+    CLF_PARAM_INT,
+    CLF_PARAM_BOOL,
+    CLF_PARAM_CHOICE,
+    CLF_PARAM_TEXT,
+    CLF_PARAM_FLOAT_AXES, /* x,y,z: one number serves each axis of the image, omitted ones get 0 */
+    CLF_PARAM_INT_AXES,
+    CLF_PARAM_FLOAT_LIST,
+    CLF_PARAM_INT_LIST,
+    CLF_PARAM_MATRIX,  /* rows split by `/`, planes by `//` */
+    CLF_PARAM_FORMULA, /* text that needs no quotes: it runs on to the next parameter */
+} clf_param_type;
+
+typedef struct clf_param {
+    const char *name;
+    clf_param_type type;
+    const char *help;
+    const char *fallback; /* the default, as text. Without one the parameter is required... */
+    bool optional;        /* ...unless this is set */
+    double min, max;      /* of each number; both 0 for any finite float */
+    const char *choices;  /* separated by `|` */
+} clf_param;
+
+/* A parameter's value in one stage. */
+typedef struct clf_value {
+    bool given;    /* by the user, or by a default */
+    double number; /* also a truth value, or the index of a choice */
+    double axes[CLF_AXES];
+    const double *list; /* also a matrix, x fastest */
+    size_t count;
+    int64_t extent[CLF_AXES]; /* of a matrix */
+    const char *text;
+    bool is_default; /* the user left it out */
+} clf_value;
+
+#define CLF_TYPE_BIT(type) (1u << (type))
+
+typedef struct clf_port {
+    const char *name; /* an input may share it with a parameter: `name=@image` then means this */
+    const char *help;
+    bool optional;
+    unsigned types;                     /* CLF_TYPE_BITs; 0 for all */
+    int64_t min_channels, max_channels; /* 0 for no limit */
+} clf_port;
+
+/* The parameters that every windowed filter lists; clf_stage_border reads them. */
+// clang-format off
+#define CLF_BORDER_PARAMS                                                                          \
+    {.name = "border", .type = CLF_PARAM_CHOICE, .help = "what lies beyond the image's edge",      \
+     .fallback = "mirror", .choices = "mirror|reflect|nearest|wrap|constant"},                     \
+    {.name = "value", .type = CLF_PARAM_FLOAT, .help = "the sample value of a constant border",    \
+     .fallback = "0"}
+// clang-format on
+
+/* ---- Stages ------------------------------------------------------------------------------- */
+
+typedef enum clf_access {
+    /* Each output may depend on all of this input. The core finishes the input first, in a pass
+     * of its own. If every input is like this, the stage is never cut into tiles. */
+    CLF_ACCESS_WHOLE,
+    /* An output box depends on the input box that the other fields of clf_reach describe. */
+    CLF_ACCESS_WINDOW,
+    /* As WHOLE, but for a small image that `record` reads itself, from the builder's `values`. */
+    CLF_ACCESS_VALUES,
+} clf_access;
+
+/* Along each axis, output positions [a, b) depend on the input positions from
+ * floor(a * step / divisor) + offset - halo up to ceil(b * step / divisor) + offset + halo. */
+typedef struct clf_reach {
+    clf_access access;
+    int64_t halo[CLF_AXES], offset[CLF_AXES];
+    int64_t step[CLF_AXES], divisor[CLF_AXES]; /* 0 means 1 */
+    bool wraps;                                /* the halo continues on the image's far side */
+} clf_reach;
+
+/* The image at one port of a stage. Its type is 0 if an optional input is not connected. */
+typedef struct clf_shape {
+    clf_type type;
+    int64_t extent[CLF_AXES], channels;
+    int rank; /* 1, 2 or 3 */
+    double spacing[CLF_AXES], origin[CLF_AXES];
+    clf_node node;
+} clf_shape;
+
+struct clf_stage {
+    size_t size;
+    const struct clf_core *core;
+    /* By port. Each output starts as a copy of the first input, with its metadata. */
+    const clf_shape *const *in;
+    clf_shape *const *out;
+    /* For `configure` to set: */
+    clf_reach *const *reach;     /* by input port */
+    int64_t alignment[CLF_AXES]; /* output tiles start on multiples of this; 0 means 1 */
+    void *state;                 /* for the later steps to read */
+    /* For a pointwise filter's function, in memory that lasts as long as the stage: */
+    const float *numbers; /* its `clf_numbers`; as many for each stage, and at most 64 */
+    size_t number_count;
+    const char *generated; /* OpenCL C that follows the source, and defines the function */
+};
+
+/* ---- Recording ---------------------------------------------------------------------------- */
+
+typedef struct clf_traits {
+    size_t size;
+    bool is_cpu;
+    int compute_units;
+    int lanes; /* floats in a vector of a CPU: 4, 8 or 16. 1 on other devices */
+    size_t max_group_size, local_bytes, constant_bytes;
+    int nvidia_capability; /* such as 90 for compute capability 9.0; 0 for other vendors */
+    const char *name, *extensions;
+} clf_traits;
+
+/* A box of an image in device memory, with interleaved channels. An input view holds the output
+ * view's dependencies, so a kernel applies the border rule at the view's own edges and need not
+ * know about tiles. */
+typedef struct clf_view {
+    int id;
+    clf_type type;
+    int64_t channels;
+    clf_box box;
+} clf_view;
+
+/* Constants or scratch memory. */
+typedef struct clf_memory {
+    int id;
+} clf_memory;
+
+struct clf_builder {
+    size_t size;
+    const clf_stage *stage;
+    const clf_traits *traits;
+    const clf_view *const *in, *const *out; /* by port; NULL if not connected */
+    /* By input port, for CLF_ACCESS_VALUES: the samples, channels fastest, then x. While the
+     * plan is only being sized they are all 1. */
+    const double *const *values;
+    int variant;          /* which of the filter's variants this is */
+    clf_type stored_type; /* of the first output, after any stages that are fused into this one */
+};
+
+typedef enum clf_operand_kind {
+    CLF_OPERAND_VIEW = 1, /* clf_image */
+    CLF_OPERAND_MEMORY,   /* a `global` pointer to scratch, or a CLF_READ_ONLY one to constants */
+    CLF_OPERAND_LOCAL,    /* a `local` pointer to `number` bytes */
+    CLF_OPERAND_INT,
+    CLF_OPERAND_FLOAT,
+    CLF_OPERAND_BORDER, /* clf_border, with `id` as its mode */
+} clf_operand_kind;
+
+/* An argument of a kernel. Make one with the macros below. */
+typedef struct clf_operand {
+    clf_operand_kind kind;
+    int id;
+    double number;
+} clf_operand;
+
+#define CLF_VIEW(view)     ((clf_operand){CLF_OPERAND_VIEW, (view).id, 0})
+#define CLF_MEMORY(memory) ((clf_operand){CLF_OPERAND_MEMORY, (memory).id, 0})
+#define CLF_LOCAL(bytes)   ((clf_operand){CLF_OPERAND_LOCAL, 0, (double)(bytes)})
+#define CLF_INT(number)    ((clf_operand){CLF_OPERAND_INT, 0, (double)(number)})
+#define CLF_FLOAT(number)  ((clf_operand){CLF_OPERAND_FLOAT, 0, (double)(number)})
+#define CLF_BORDER(border) ((clf_operand){CLF_OPERAND_BORDER, (border).mode, (border).value})
+
+/* A macro that the kernel's source sees. */
+typedef struct clf_define {
+    const char *name;
+    int64_t value;
+} clf_define;
+
+#define CLF_OPERANDS(...) ((const clf_operand[]){__VA_ARGS__, {0}})
+#define CLF_DEFINES(...)  ((const clf_define[]){__VA_ARGS__, {0}})
+
+/* How a kernel writes the stage's output, which decides what the core can fuse into it. */
+typedef enum clf_stores {
+    /* SAMPLES if one launch takes the output and the plugin's sources never use an image's
+     * `data`, and otherwise BITS. */
+    CLF_STORES_UNSTATED,
+    CLF_STORES_BITS,    /* in any way, and it may read the output too. Nothing is fused */
+    CLF_STORES_SAMPLES, /* only with clf_write, clf_store and their kin, and never reads it */
+    CLF_STORES_PIXELS,  /* through clf_finish_pixel, so that stages which mix channels fuse too */
+} clf_stores;
+
+/* A launch of an OpenCL C function, for which the core writes the `kernel` entry point. Each
+ * combination of defines, group size, sample types and channel counts is compiled once. The core
+ * may cut a launch between any two work-groups, so keep each of them short. */
+typedef struct clf_kernel {
+    const char *source, *function;
+    const clf_operand *operands;
+    const clf_define *defines;
+    /* Work-groups per dimension, and work-items per group; 0 means 1. With no groups at all, one
+     * work-item runs for each sample of the stage's first output: see clf_work_site. The first
+     * group size is then a wish, which the core fits to the device. */
+    int64_t groups[3];
+    int group_size[3];
+    const char *label; /* tells launches of one function apart in a profile; may be NULL */
+    /* Roughly the arithmetic operations of the whole launch, or 0. They weigh it in the progress,
+     * and bound its parts where its groups differ in cost. */
+    double operations;
+    /* OpenCL C that the plugin wrote for this stage, or NULL. It follows the source. */
+    const char *generated;
+    clf_stores stores;
+} clf_kernel;
+
+/* ---- Descriptors -------------------------------------------------------------------------- */
+
+/* One way to compute a filter. The core takes the first that can run and is meant for the device,
+ * or else the first that can run. */
+typedef struct clf_variant {
+    const char *name;
+    void (*record)(clf_builder *builder);
+    bool for_cpu, for_gpu;
+    bool (*can_run)(const clf_stage *stage, const clf_traits *traits); /* NULL for always */
+    double tolerance; /* what its arithmetic adds to the examples' tolerance */
+} clf_variant;
+
+/* A choice that changes the speed but not the result. */
+typedef struct clf_tunable {
+    const char *name, *help;
+    int candidates[8]; /* positive; unused ones are 0 */
+} clf_tunable;
+
+/* A case for clfilter-check and the help text. */
+typedef struct clf_example {
+    const char *args;
+    int rank;     /* 3 to run it on volumes; 0 means 2 */
+    int channels; /* 0 for any */
+    /* The error allowed, as a share of the largest result; 0 for float rounding alone. */
+    double tolerance;
+    /* The filter looks past its halo, at samples that weigh less than the tolerance. */
+    bool long_tail;
+    /* An input port that `args` connects to @side, an image of these extents (0: the main one's) */
+    int64_t side_extent[CLF_AXES];
+} clf_example;
+
+typedef struct clf_source {
+    const char *name, *text;
+} clf_source;
+
+typedef struct clf_filter {
+    const char *name, *summary;
+    const char *notes; /* longer help, such as what NaN and infinity do */
+    const clf_param *params;
+    const clf_port *inputs, *outputs; /* NULL for one port that takes anything */
+
+    void (*configure)(clf_stage *stage);
+
+    /* How to compute it; give one of these three. A filter that forwards its outputs to other
+     * filters needs none. */
+    void (*record)(clf_builder *builder);
+    const clf_variant *variants;
+    /* A pointwise filter names the source that defines `float NAME(float value, NAME_params p)`.
+     * The core declares that struct, with the filter's number, truth and choice parameters, a
+     * float for each further input, the value's `clf_channel` out of `clf_channels`, and its
+     * `int3 clf_position` within `clf_extent`. A further input has the first one's extents, and its
+     * channels or one. */
+    const char *pointwise;
+
+    const clf_tunable *tunables;
+    void (*reference)(const clf_stage *stage, const clf_array *in, const clf_array *out);
+    const clf_example *examples;
+    /* Sees the first output in each run, to tell the user of it with clf_note. It is for a
+     * statistic: the stage must declare no window, and the output must be small. */
+    void (*report)(const clf_stage *stage, const double *samples);
+    /* The pointwise function is `void NAME(float *pixel, NAME_params p)`, and changes all of a
+     * pixel's channels, at most 16, in place. The filter has one input. */
+    bool mixes_channels;
+} clf_filter;
+
+typedef struct clf_plugin_info {
+    uint32_t abi;
+    uint32_t size, filter_size, param_size, port_size, variant_size, tunable_size, example_size;
+    uint32_t kernel_size;
+    const clf_source *sources;
+    const clf_filter *const *filters;
+} clf_plugin_info;
+
+/* Exports a plugin's filters, given as pointers. clfilter-embed makes clf_sources. */
+#define CLF_PLUGIN(...)                                                                            \
+    extern const clf_source clf_sources[];                                                         \
+    CLF_EXPORT const clf_plugin_info clf_plugin = {                                                \
+        .abi = CLF_PLUGIN_ABI,                                                                     \
+        .size = sizeof(clf_plugin_info),                                                           \
+        .filter_size = sizeof(clf_filter),                                                         \
+        .param_size = sizeof(clf_param),                                                           \
+        .port_size = sizeof(clf_port),                                                             \
+        .variant_size = sizeof(clf_variant),                                                       \
+        .tunable_size = sizeof(clf_tunable),                                                       \
+        .example_size = sizeof(clf_example),                                                       \
+        .kernel_size = sizeof(clf_kernel),                                                         \
+        .sources = clf_sources,                                                                    \
+        .filters = (const clf_filter *const[]){__VA_ARGS__, NULL},                                 \
+    }
+
+/* ---- The core's services ------------------------------------------------------------------ */
+
+/* Call these through the functions below. */
+struct clf_core {
+    size_t size;
+    const clf_value *(*param)(const clf_stage *, const char *);
+    void (*fail)(const clf_stage *, clf_status, const char *, va_list);
+    void *(*allocate)(const clf_stage *, size_t, size_t);
+    const void *(*get_metadata)(const clf_stage *, int, const char *, size_t *);
+    void (*set_metadata)(clf_stage *, int, const char *, const void *, size_t);
+    clf_node (*add_stage)(clf_stage *, const char *, clf_node, const clf_arg *, size_t);
+    void (*connect)(clf_stage *, int, clf_node);
+    void (*forward)(clf_stage *, int, clf_node);
+    clf_view (*scratch_view)(clf_builder *, clf_type, int64_t, const clf_box *);
+    clf_memory (*scratch)(clf_builder *, size_t);
+    void *(*constants)(clf_builder *, size_t, clf_memory *);
+    int (*tuned)(clf_builder *, const char *, int);
+    void (*launch)(clf_builder *, const clf_kernel *);
+    void *(*table)(clf_builder *, int64_t, size_t, clf_memory *);
+    void (*note)(const clf_stage *, const char *, va_list);
+    bool (*layer)(const clf_stage *, int, const char *, const clf_layer *, clf_layer *);
+    /* As clf_samples_to_double and clf_samples_from_double in clfilter.h. */
+    void (*to_double)(clf_type, const void *, double *, size_t);
+    void (*from_double)(clf_type, const double *, void *, size_t);
+};
+
+static inline const clf_value *clf_param_value(const clf_stage *stage, const char *name)
+{
+    return stage->core->param(stage, name);
+}
+
+static inline double clf_number(const clf_stage *stage, const char *name)
+{
+    return clf_param_value(stage, name)->number;
+}
+
+/* Fails the stage, in any step. The core puts the filter's name before the message. */
+CLF_PRINTF(3, 4)
+static inline void clf_fail(const clf_stage *stage, clf_status status, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    stage->core->fail(stage, status, format, args);
+    va_end(args);
+}
+
+/* Tells the user of a choice or a finding, in `configure` or `report`. */
+CLF_PRINTF(2, 3) static inline void clf_note(const clf_stage *stage, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    stage->core->note(stage, format, args);
+    va_end(args);
+}
+
+/* As clf_image_layer in clfilter.h. With no `beside`, a name that is not found fails the stage. */
+static inline bool clf_input_layer(const clf_stage *stage, int port, const char *names,
+                                   const clf_layer *beside, clf_layer *layer)
+{
+    return stage->core->layer(stage, port, names, beside, layer);
+}
+
+/* Zeroed memory that the core frees with the stage, or NULL after failing the stage. */
+static inline void *clf_allocate(const clf_stage *stage, size_t count, size_t size)
+{
+    return stage->core->allocate(stage, count, size);
+}
+
+static inline const void *clf_input_metadata(const clf_stage *stage, int port, const char *name,
+                                             size_t *bytes)
+{
+    return stage->core->get_metadata(stage, port, name, bytes);
+}
+
+/* In `configure`. A NULL value removes the entry. */
+static inline void clf_output_metadata(clf_stage *stage, int port, const char *name,
+                                       const void *value, size_t bytes)
+{
+    stage->core->set_metadata(stage, port, name, value, bytes);
+}
+
+/* In `configure`: puts another filter to work on `source`, which is an input's node or an earlier
+ * result of this call. Returns its result, or 0 if no such filter is installed. */
+static inline clf_node clf_add_stage(clf_stage *stage, const char *filter, clf_node source,
+                                     const clf_arg *args, size_t arg_count)
+{
+    return stage->core->add_stage(stage, filter, source, args, arg_count);
+}
+
+/* In `configure`: feeds such a result, a whole-image statistic for instance, to an input port. */
+static inline void clf_connect(clf_stage *stage, int input_port, clf_node node)
+{
+    stage->core->connect(stage, input_port, node);
+}
+
+/* In `configure`: makes such a result an output. The stage itself then records nothing. */
+static inline void clf_forward(clf_stage *stage, int output_port, clf_node node)
+{
+    stage->core->forward(stage, output_port, node);
+}
+
+static inline clf_border clf_stage_border(const clf_stage *stage)
+{
+    const clf_border border = {(int32_t)clf_number(stage, "border"),
+                               (float)clf_number(stage, "value")};
+    return border;
+}
+
+/* Declares that an output sample depends on the input within `halo` of the same position. */
+static inline void clf_set_window(clf_stage *stage, int port, const int64_t halo[CLF_AXES],
+                                  clf_border border)
+{
+    clf_reach *reach = stage->reach[port];
+    reach->access = CLF_ACCESS_WINDOW;
+    reach->wraps = border.mode == CLF_WRAP;
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        reach->halo[axis] = halo[axis];
+}
+
+/* Scratch memory lives from the first launch that takes it to the last. It starts undefined. Ask
+ * for no more of it for a smaller tile: the plan is sized on the largest. */
+static inline clf_view clf_scratch_view(clf_builder *builder, clf_type type, int64_t channels,
+                                        clf_box box)
+{
+    return builder->stage->core->scratch_view(builder, type, channels, &box);
+}
+
+static inline clf_memory clf_scratch(clf_builder *builder, size_t bytes)
+{
+    return builder->stage->core->scratch(builder, bytes);
+}
+
+/* Read-only data for kernels, of any size. Returns zeroed memory to fill before the next call on
+ * the builder, or NULL after a failure. The core uploads it only when it changes, to the fastest
+ * address space that holds it, which a kernel calls CLF_READ_ONLY. */
+static inline void *clf_constants(clf_builder *builder, size_t bytes, clf_memory *memory)
+{
+    return builder->stage->core->constants(builder, bytes, memory);
+}
+
+/* As clf_constants, for large data that stays the same from tile to tile, such as weights. It
+ * returns NULL if the stage's last recording made the same call, with the same `key`, in this
+ * place; the data is then still there. A kernel takes it as a `global const` pointer. */
+static inline void *clf_table(clf_builder *builder, int64_t key, size_t bytes, clf_memory *memory)
+{
+    return builder->stage->core->table(builder, key, bytes, memory);
+}
+
+/* The candidate chosen for one of the filter's tunables, or `fallback`. */
+static inline int clf_tuned(clf_builder *builder, const char *name, int fallback)
+{
+    return builder->stage->core->tuned(builder, name, fallback);
+}
+
+static inline void clf_launch(clf_builder *builder, const clf_kernel *kernel)
+{
+    builder->stage->core->launch(builder, kernel);
+}
+
+/* The samples in one row of a view. */
+static inline int64_t clf_row_samples(const clf_view *view)
+{
+    return view->box.extent[CLF_X] * view->channels;
+}
+
+/* The local memory to plan on. A CPU keeps some for itself, and GPU-style tiles stop at 48 KiB. */
+static inline int64_t clf_cpu_local_bytes(const clf_traits *traits)
+{
+    return (int64_t)traits->local_bytes / 8 * 7;
+}
+
+static inline int64_t clf_gpu_local_bytes(const clf_traits *traits)
+{
+    return clf_min((int64_t)traits->local_bytes, 48 << 10);
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,128 @@
+/* What hosts, plugins and the file library have in common. Include one of their headers instead.
+ *
+ * Public structs only ever grow at the end, and zero always means "the default". Those that may
+ * grow start with `size`: set it to the struct's sizeof, or leave it 0 for the fields of release
+ * 1.0. So may a plugin's descriptors, clf_kernel, and what the core lends a plugin by pointer:
+ * clf_value, clf_reach and clf_shape. All others keep their layout for good.
+ *
+ * The structs here own nothing, and any thread may call the functions.
+ */
+#ifndef CLFILTER_TYPES_H
+#define CLFILTER_TYPES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define CLF_EXPORT       __attribute__((visibility("default")))
+#define CLF_PRINTF(f, a) __attribute__((format(printf, f, a)))
+#define CLF_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* The most samples along one axis, and in one row of interleaved channels. */
+#define CLF_MAX_EXTENT (INT64_C(1) << 29)
+/* The most samples in one image. */
+#define CLF_MAX_SAMPLES (INT64_C(1) << 48)
+
+typedef enum clf_status {
+    CLF_OK = 0,
+    CLF_ERROR_USAGE,  /* wrong pipeline text, parameter or call, whatever the images are */
+    CLF_ERROR_IMAGE,  /* a shape, type or content that does not suit the work */
+    CLF_ERROR_DEVICE, /* no such device, or OpenCL failed */
+    CLF_ERROR_MEMORY, /* out of memory, or a budget that no tiling can meet */
+    CLF_ERROR_PLUGIN, /* a filter broke the plugin contract, or its kernel does not compile */
+    CLF_ERROR_FILE,
+    CLF_ERROR_CANCELLED,
+} clf_status;
+
+typedef enum clf_type {
+    CLF_U8 = 1,
+    CLF_U16,
+    CLF_I16,
+    CLF_F16,
+    CLF_F32,
+} clf_type;
+
+/* Indices into per-axis arrays. */
+enum { CLF_X, CLF_Y, CLF_Z, CLF_AXES };
+
+/* Samples from `origin` up to, but not including, `origin + extent`. */
+typedef struct clf_box {
+    int64_t origin[CLF_AXES];
+    int64_t extent[CLF_AXES];
+} clf_box;
+
+/* One argument of a filter. Set `name` and exactly one of `text`, `numbers` and `image`. */
+typedef struct clf_arg {
+    const char *name;
+    const char *text;      /* any parameter's value, as in pipeline text but never quoted */
+    const double *numbers; /* a number, a truth value, a per-axis value, a list or a matrix */
+    size_t count;          /* of `numbers`; 0 means 1 */
+    size_t columns, rows;  /* of a matrix; 0 means a single row, or a single plane */
+    int image;             /* a clf_node, for an input port */
+} clf_arg;
+
+/* The metadata entry that names the channels: each name is followed by a zero byte. What comes
+ * before a name's last dot is its layer, as in "Diffuse.R". */
+#define CLF_CHANNEL_NAMES "channel_names"
+/* The metadata entry that names the layer with the picture, where that is not plain to see. */
+#define CLF_MAIN_LAYER "main_layer"
+/* The metadata entry that holds an ICC profile, which PNG, JPEG and TIFF keep but never apply. */
+#define CLF_ICC_PROFILE "icc"
+
+/* The metadata entries of a camera's frame. The pattern is "rggb", "bggr", "grbg" or "gbrg" and a
+ * zero byte: the top-left 2x2 of the mosaic in row order. The others are arrays of double. */
+#define CLF_BAYER_PATTERN "bayer_pattern"
+#define CLF_BLACK_LEVEL   "black_level"   /* of red, green and blue, in the samples' units */
+#define CLF_WHITE_LEVEL   "white_level"   /* one number: where the sensor saturates */
+#define CLF_WHITE_BALANCE "white_balance" /* the gains of red, green and blue; green's is 1 */
+#define CLF_CAMERA_MATRIX "camera_matrix" /* 3x3 by rows: from balanced colour to linear sRGB */
+
+/* The colour, vector or single value that a layer starts with. */
+typedef struct clf_layer {
+    int64_t first, count; /* 1 to 3 channels */
+    bool has_alpha;       /* in the channel after them */
+    char name[512];
+} clf_layer;
+
+/* An image inside a graph. Never 0. */
+typedef int clf_node;
+
+/* The one of R, G, B, A, X, Y and Z that the last part of a channel's name means, or '?'. */
+static inline char clf_channel_letter(const char *part)
+{
+    static const char *const words[] = {"RED", "GREEN", "BLUE", "ALPHA", "X", "Y", "Z"};
+    for (size_t i = 0; i < CLF_COUNT(words); i++) {
+        size_t same = 0;
+        while (words[i][same] && (part[same] & ~('a' - 'A')) == words[i][same])
+            same++;
+        if (same && !part[same] && (same == 1 || !words[i][same]))
+            return words[i][0];
+    }
+    return '?';
+}
+
+static inline size_t clf_type_size(clf_type type)
+{
+    return type == CLF_U8 ? 1 : type == CLF_F32 ? 4 : 2;
+}
+
+static inline bool clf_type_is_float(clf_type type)
+{
+    return type == CLF_F16 || type == CLF_F32;
+}
+
+static inline const char *clf_type_name(clf_type type)
+{
+    static const char *const names[] = {"none", "u8", "u16", "i16", "f16", "f32"};
+    return names[type >= CLF_U8 && type <= CLF_F32 ? type : 0];
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

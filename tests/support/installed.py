@@ -1,0 +1,39 @@
+"""What a user does with an installed clfilter."""
+
+import re
+import shutil
+from pathlib import Path
+
+from harness import ROOT, SAMPLE, assert_rounded, call, read_png
+from scipy import ndimage
+
+
+def environment(prefix):
+    """Only the installation's own programs, and the system's."""
+    prefix = Path(prefix).resolve()
+    (library,) = prefix.glob("lib*/**/libclfilter.so")
+    return {
+        "PATH": f"{prefix}/bin:/usr/bin:/bin",
+        "PKG_CONFIG_PATH": library.parent / "pkgconfig",
+        "CMAKE_PREFIX_PATH": prefix,
+    }
+
+
+def shell(script, env, **options):
+    return call("sh", "-ec", script, env=env, **options)
+
+
+def assert_softened(path):
+    exact = ndimage.gaussian_filter(read_png(SAMPLE).astype(float), (2, 2, 0), mode="mirror")
+    assert_rounded(read_png(path), exact)
+
+
+def assert_softens(env):
+    shutil.copy(SAMPLE, "photo.png")
+    shell("clfilter-run -i photo.png -o soft.png gaussian sigma=2", env)
+    assert_softened("soft.png")
+
+
+def blocks(page, language):
+    """The fenced blocks of a page of the manual."""
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)

@@ -1,0 +1,92 @@
+"""The ways in which the last commit reaches users. Each builds it anew."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import ROOT, SAMPLE, call, read_png, run
+from installed import assert_softened, assert_softens, blocks, environment, shell
+
+pytestmark = [pytest.mark.long, pytest.mark.unsanitized]
+
+
+def clone(folder):
+    call("git", "clone", ROOT.as_uri(), folder)
+
+
+def install_and_delete(source, *options):
+    call("meson", "setup", "build", f"--prefix={Path.cwd()}/my prefix", *options, cwd=source)
+    call("meson", "install", "-C", "build", cwd=source)
+    shutil.rmtree(source)
+    return environment("my prefix")
+
+
+def assert_denoises(env):
+    """With made-up weights, so that it needs no download."""
+    words = ["-i", ROOT / "docs/samples/room.exr", "denoise weights=random ! tonemap", "-o"]
+    run(*words, "expected.png")
+    call("clfilter-run", *words, "clean.png", env=env)
+    np.testing.assert_allclose(read_png("clean.png").astype(int), read_png("expected.png"), atol=1)
+
+
+def test_a_tarball():
+    clone("checkout")
+    shell("meson setup build && meson dist -C build --no-tests", {}, cwd="checkout")
+    shell("tar xf checkout/build/meson-dist/*.tar.xz && rm -rf checkout", {})
+    env = install_and_delete(*Path().glob("clfilter-*"), "-Dtests=disabled")
+    assert_softens(env)
+    assert_denoises(env)
+    advice = call("clfilter-new", "mine", env=env).stdout.splitlines()[1:]
+    shell("\n".join([*advice, "meson install -C mine/build"]), env)
+    assert "\nmine " in call("clfilter-run", "--list", env=env).stdout
+
+
+def test_a_clone_with_only_opencl_libpng_and_zlib():
+    clone("checkout")
+    env = install_and_delete("checkout", "-Dauto_features=disabled", "-Dwerror=true")
+    assert_softens(env)
+    (library,) = Path("my prefix").rglob("libclfilter-io.so")
+    needed = call("readelf", "-d", library).stdout
+    assert not [name for name in ["EXR", "tiff", "jpeg", "raw", "stdc++"] if name in needed]
+
+    def message(*words):
+        return call("clfilter-run", *words, env=env, status=[1, 2]).stderr
+
+    for extension, feature in {"exr": "exr", "tif": "tiff", "jpg": "jpeg"}.items():
+        run("-i", SAMPLE, "-o", f"in.{extension}", *["convert type=f16"] * (feature == "exr"))
+        assert f"-D{feature}=enabled" in message("-i", f"in.{extension}", "-o", "out.npy")
+        assert f"-D{feature}=enabled" in message("-i", SAMPLE, "-o", f"out.{extension}")
+    shutil.copy("in.tif", "in.dng")
+    assert "-Dcamera_raw=enabled" in message("-i", "in.dng", "-o", "out.npy")
+    assert "-Djson=enabled" in message("--list", "--json")
+
+
+def test_a_deb():
+    clone("checkout")
+    call("checkout/tools/package/deb.sh")
+    (deb,) = Path("checkout/build-deb").glob("*.deb")
+    depends = call("dpkg-deb", "--field", deb, "Depends").stdout
+    assert all(name in depends for name in ["libpng", "libtiff", "libjansson", "opencl-icd"])
+    call("apt-get", "install", "--simulate", deb.resolve())
+    shell(f"dpkg-deb --extract {deb} root && rm -rf checkout", {})
+    env = environment("root/usr")
+    assert_softens(env)
+    assert_denoises(env)
+    env["PYTHONPATH"] = "root/usr/lib/python3/dist-packages"
+    env["CLFILTER_LIBRARY"] = env["PKG_CONFIG_PATH"].parent / "libclfilter.so.1"
+    script = "import clfilter; print(clfilter.relu([-1, 2]))"
+    assert call(sys.executable, "-c", script, env=env).stdout == "[0. 2.]\n"
+
+
+def test_a_meson_subproject():
+    clone("subprojects/clfilter")
+    shutil.copy(ROOT / "docs/examples/soften.c", ".")
+    Path("meson.build").write_text(
+        "project('soften', 'c')\n" + blocks("docs/host-api.md", "meson")[0]
+    )
+    call("meson", "setup", "build", "--force-fallback-for=clfilter", "-Dauto_features=disabled")
+    call("meson", "compile", "-C", "build")
+    call("build/soften", SAMPLE, "soft.png")
+    assert_softened("soft.png")
