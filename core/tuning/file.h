@@ -1,4 +1,4 @@
-/* The file in which tuning is kept. docs/tuning.md gives its format. */
+/* The file in which tuning is kept. docs/command-line.md gives its format. */
 #ifndef CLF_TUNING_FILE_H
 #define CLF_TUNING_FILE_H
 

@@ -1,10 +1,8 @@
 """`denoise` with Open Image Denoise's weights, against that library's own outputs."""
 
-import functools
-
 import numpy as np
 import pytest
-from harness import BUILD, VARIANTS, apply, call, data_files, read_exr, read_pfm, run
+from harness import VARIANTS, apply, data_files, need_weights, read_exr, read_pfm, run
 
 pytestmark = pytest.mark.unsanitized
 
@@ -49,17 +47,6 @@ SPOTS = {
 }
 
 
-@functools.cache
-def installed():
-    lines = call(BUILD / "tools/clfilter-weights", "list").stdout.splitlines()
-    return {line.split(".")[0] for line in lines if " installed " in line}
-
-
-def require(models):
-    if not set(models.split()) <= installed():
-        pytest.skip("run clfilter-weights install to test with the real weights")
-
-
 def psnr(actual, expected, is_hdr=True):
     a, b = (x / (1 + x) if is_hdr else x for x in [actual.astype(float), expected.astype(float)])
     return -10 * np.log10(np.mean((a - b) ** 2))
@@ -75,14 +62,14 @@ def denoise_scene(scene, args, *words):
 @pytest.mark.parametrize("precision, least", [("f32", 100), ("auto", 65)])
 def test_goldens(golden, precision, least):
     args, models = GOLDENS[golden.stem.removeprefix("oidn_")]
-    require(models)
+    need_weights(models)
     result = denoise_scene(golden.parent, f"{args} precision={precision}")
     assert psnr(result, read_pfm(golden), "hdr" in golden.name) >= least
 
 
 @pytest.mark.parametrize("golden", data_files("renders/room/oidn_hdr_cleanaux_high.pfm"))
 def test_the_large_network_in_tiles(golden):
-    require("rt_hdr_calb_cnrm_large")
+    need_weights("rt_hdr_calb_cnrm_large")
     result = denoise_scene(golden.parent, f"{GUIDES} clean_aux=true precision=f32", "--tile", 100)
     assert psnr(result, read_pfm(golden)) >= 100
 
@@ -90,7 +77,7 @@ def test_the_large_network_in_tiles(golden):
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("passes", data_files("renders/room/passes.exr"))
 def test_blenders_file(passes, variant):
-    require("rt_hdr_alb_nrm")
+    need_weights("rt_hdr_alb_nrm")
     run("-i", passes, "-o", "out.exr", "--tuning", f"variant={variant}", "--tile", 160, "denoise")
     ((_, channels),) = read_exr("out.exr")
     result = np.dstack([channels[f"ViewLayer.Combined.{letter}"] for letter in "RGB"])
@@ -106,7 +93,7 @@ def spot_image(first):
 
 @pytest.mark.parametrize("model", SPOTS)
 def test_spot_values(model):
-    require(model)
+    need_weights(model)
     family, kind, *rest = model.split("_")
     modes = {"alb": "albedo", "nrm": "normal", "dir": "directional"}
     mode = "lightmap" if (family, kind) == ("rtlightmap", "hdr") else modes.get(kind, kind)
@@ -121,7 +108,7 @@ def test_spot_values(model):
 
 
 def test_one_infinity_and_one_nan_leave_no_bright_patch():
-    require("rt_hdr")
+    need_weights("rt_hdr")
     flat = np.full((64, 64, 3), 0.5, "f4")
     clean = apply(flat, "denoise")
     flat[20, 20], flat[40, 45] = np.inf, np.nan

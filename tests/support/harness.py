@@ -1,5 +1,6 @@
 """Runs the built programs, and finds the test data."""
 
+import functools
 import json
 import os
 import subprocess
@@ -130,6 +131,17 @@ def write_exr(path, parts, **attributes):
         for name, part in parts.items()
     ]
     OpenEXR.File(made).write(str(path))
+
+
+@functools.cache
+def installed_weights():
+    lines = call(BUILD / "tools/clfilter-weights", "list").stdout.splitlines()
+    return {line.split(".")[0] for line in lines if " installed " in line}
+
+
+def need_weights(models):
+    if not set(models.split()) <= installed_weights():
+        pytest.skip("run clfilter-weights install to test with the real weights")
 
 
 def data_files(pattern):

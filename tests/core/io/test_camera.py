@@ -9,59 +9,13 @@ import numpy as np
 import pytest
 import rawpy
 import tifffile
+from dng import MOSAIC, XYZ_TO_CAMERA, tags_of, write_dng
 from harness import data_files, noise, read_png, refusal, run
 from PIL import Image, ImageOps
 
-MOSAIC = noise((32, 48), "u2") >> 2
-XYZ_TO_CAMERA = np.array([[65, -12, -9], [-38, 116, 25], [-4, 15, 61]]) / 100
 SRGB_TO_XYZ = [[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]]
 SRGB_TO_CAMERA = XYZ_TO_CAMERA @ SRGB_TO_XYZ
 X_TRANS = "ggrggb" + "ggbggr" + "brgrbg" + "ggbggr" + "ggrggb" + "rbgbrg"
-TAG_TYPES = {
-    "Make": "s",
-    "Model": "s",
-    "Orientation": "H",
-    "DNGVersion": "B",
-    "ColorMatrix1": "2i",
-    "AsShotNeutral": "2I",
-    "CFARepeatPatternDim": "H",
-    "CFAPattern": "B",
-    "BlackLevelRepeatDim": "H",
-    "BlackLevel": "I",
-    "WhiteLevel": "I",
-    "ActiveArea": "I",
-}
-
-
-def fractions(numbers):
-    return [part for number in np.ravel(numbers) for part in (round(number * 1000), 1000)]
-
-
-def tags_of(pattern="rggb", **changes):
-    """A DNG's tags as tifffile takes them. None leaves one out."""
-    values = {
-        "Make": "Test",
-        "Model": "One",
-        "DNGVersion": [1, 4, 0, 0],
-        "ColorMatrix1": fractions(XYZ_TO_CAMERA),
-        "AsShotNeutral": fractions([0.25, 0.5, 0.4]),
-        "CFARepeatPatternDim": pattern and [round(len(pattern) ** 0.5)] * 2,
-        "CFAPattern": pattern and ["rgbcmy".index(letter) for letter in pattern],
-        "BlackLevel": [512],
-        "WhiteLevel": [16000],
-    } | changes
-    return [
-        (tifffile.TIFF.TAGS[name], TAG_TYPES[name], len(value) // len(TAG_TYPES[name]), value)
-        for name, value in values.items()
-        if value
-    ]
-
-
-def write_dng(samples=MOSAIC, pattern="rggb", options=None, **changes):
-    options = {"photometric": "cfa" if pattern else "linear_raw"} | (options or {})
-    tifffile.imwrite(
-        "in.dng", samples, metadata=None, extratags=tags_of(pattern, **changes), **options
-    )
 
 
 def write_compressed_dng(height=16, width=16):

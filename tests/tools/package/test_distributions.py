@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from dng import write_dng
 from harness import ROOT, SAMPLE, call, read_png, run
 from installed import assert_softened, assert_softens, blocks, environment, shell
 
@@ -54,13 +55,13 @@ def test_a_clone_with_only_opencl_libpng_and_zlib():
     def message(*words):
         return call("clfilter-run", *words, env=env, status=[1, 2]).stderr
 
-    for extension, feature in {"exr": "exr", "tif": "tiff", "jpg": "jpeg"}.items():
-        run("-i", SAMPLE, "-o", f"in.{extension}", *["convert type=f16"] * (feature == "exr"))
-        assert f"-D{feature}=enabled" in message("-i", f"in.{extension}", "-o", "out.npy")
-        assert f"-D{feature}=enabled" in message("-i", SAMPLE, "-o", f"out.{extension}")
-    shutil.copy("in.tif", "in.dng")
-    assert "-Dcamera_raw=enabled" in message("-i", "in.dng", "-o", "out.npy")
-    assert "-Djson=enabled" in message("--list", "--json")
+    for extension, name in {"exr": "OpenEXR", "tif": "libtiff", "jpg": "libjpeg"}.items():
+        run("-i", SAMPLE, "-o", f"in.{extension}")
+        assert f"install {name}" in message("-i", f"in.{extension}", "-o", "out.npy")
+        assert f"install {name}" in message("-i", SAMPLE, "-o", f"out.{extension}")
+    write_dng()
+    assert "install LibRaw" in message("-i", "in.dng", "-o", "out.npy")
+    assert "install Jansson" in message("--list", "--json")
 
 
 def test_a_deb():
