@@ -69,13 +69,9 @@ static bool needs_buffer(const pass *p, const pass_node *member)
     return !member->node->kept || (wraps(p) && !(p->keeps && member->is_target));
 }
 
-/* Takes the smallest free buffer that is large enough, or else the largest free one. */
-static clf_status take_buffer(pass *p, pass_node *member, bool *busy, clf_error *err)
+/* The smallest free buffer that is large enough, else the largest free one, else one past all. */
+static size_t best_buffer(const pass *p, const bool *busy, size_t bytes)
 {
-    member->buffer = -1;
-    if (!needs_buffer(p, member))
-        return CLF_OK;
-    const size_t bytes = box_bytes(member->largest, &member->node->shape);
     size_t best = p->buffers.count;
     for (size_t i = 0; i < p->buffers.count; i++) {
         if (busy[i])
@@ -86,6 +82,19 @@ static clf_status take_buffer(pass *p, pass_node *member, bool *busy, clf_error 
             (best_size < bytes ? size > best_size : size >= bytes && size < best_size))
             best = i;
     }
+    return best;
+}
+
+static clf_status take_buffer(pass *p, pass_node *member, bool *busy, clf_error *err)
+{
+    /* That of an earlier box may be on the device already. */
+    const int earlier = member->buffer;
+    member->buffer = -1;
+    if (!needs_buffer(p, member))
+        return CLF_OK;
+    const size_t bytes = box_bytes(member->largest, &member->node->shape);
+    const size_t best =
+        earlier >= 0 && !busy[earlier] ? (size_t)earlier : best_buffer(p, busy, bytes);
     if (best == p->buffers.count && !LIST_PUSH(p->buffers, (pass_buffer){0}))
         return OUT_OF_MEMORY(err);
     if (p->buffers.at[best].planned_bytes < bytes)
@@ -179,6 +188,8 @@ clf_status pass_grow(pass *p, clf_error *err)
 clf_status pass_measure(pass *p, clf_error *err)
 {
     p->buffers.count = 0;
+    for (size_t i = 0; i < p->nodes.count; i++)
+        p->nodes.at[i].buffer = -1;
     memset(p->scratch, 0, sizeof p->scratch);
     return pass_grow(p, err);
 }
