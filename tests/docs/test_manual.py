@@ -26,7 +26,7 @@ curl() { cat photo.png; }
 ARRAYS = {
     "photo.png in.png photo.jpg": noise((24, 32, 3), np.uint8),
     "frame.pgm": noise((24, 32), np.uint16) >> 4,
-    "slices/1.tif slices/2.tif in/1.tif in/2.tif": noise((24, 32), np.uint16),
+    "slices/1.tif slices/2.tif in/1.tif in/2.tif in/3.tif in/4.tif": noise((24, 32), np.uint16),
     "scan.nii.gz mri.nii.gz brain.nii.gz scan.tif mask.tif": noise((12, 16, 20), np.uint16),
     "color.pfm albedo.pfm normal.pfm color/1.pfm albedo/1.pfm": noise((24, 32, 3)),
     "1.color.pfm 1.albedo.pfm x.npy": noise((32, 32, 3)),

@@ -1,10 +1,14 @@
 project('NAME', 'c', default_options: ['c_std=c11', 'buildtype=debugoptimized'])
 
 clfilter = dependency('clfilter-plugin')
+# pkg-config escapes spaces.
+embed = clfilter.get_variable('embed').replace('\\ ', ' ')
+plugindir = clfilter.get_variable('plugindir').replace('\\ ', ' ')
+
 kernels = custom_target(
   input: ['NAME.cl'],
   output: 'NAME-plugin.kernels.c',
-  command: [clfilter.get_variable('embed'), '@OUTPUT@', '@INPUT@'],
+  command: [embed, '@OUTPUT@', '@INPUT@'],
 )
 shared_module(
   'NAME-plugin',
@@ -13,5 +17,5 @@ shared_module(
   dependencies: clfilter,
   gnu_symbol_visibility: 'hidden',
   install: true,
-  install_dir: clfilter.get_variable('plugindir'),
+  install_dir: plugindir,
 )
