@@ -172,7 +172,7 @@ static clf_status add_up_memory(pass *p, const piece *probes, clf_error *err)
 clf_status pass_grow(pass *p, clf_error *err)
 {
     piece *probes = calloc(p->stages.count + 1, sizeof *probes);
-    bool *busy = calloc(p->nodes.count, sizeof *busy);
+    bool *busy = calloc(p->nodes.count + 1, sizeof *busy);
     clf_status status = probes && busy ? CLF_OK : OUT_OF_MEMORY(err);
     if (!status) {
         survey_tiles(p, probes);
