@@ -17,8 +17,8 @@ import numpy as np
 from workload import Attempt, Workload
 
 FILTER_PEERS = {
-    "gpu": ["peer_npp", "peer_opencv", "peer_cupy"],
-    "cpu": ["peer_opencv", "peer_scipy"],
+    "gpu": ["peer_npp", "peer_opencv", "peer_cupy", "peer_clesperanto"],
+    "cpu": ["peer_opencv", "peer_scipy", "peer_clesperanto"],
 }
 OTHER_PEERS = {
     "denoise": {"gpu": ["peer_torch", "peer_oidn"], "cpu": ["peer_oidn"]},

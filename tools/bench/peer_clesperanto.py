@@ -1,0 +1,40 @@
+"""pyclesperanto, on the same OpenCL device."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyclesperanto as cle
+from workload import Attempt, Samples, Workload
+
+NAME = "pyclesperanto"
+
+
+def prepare(_kind: str, device: str) -> str:
+    if cle.select_device(device).name != device:
+        raise RuntimeError(f"it does not find {device}")
+    cle.wait_for_kernel_to_finish(True)
+    return f"pyclesperanto {cle.__version__} on {device}"
+
+
+def attempts(work: Workload) -> Iterator[Attempt]:
+    if work.operation not in ("convolve", "gaussian", "box", "median"):
+        return
+    # It knows no channels, so they become slices that are filtered apart.
+    has_channels = work.image.ndim == 3 and not work.is_volume
+    source = cle.push(np.moveaxis(work.image, 2, 0).copy() if has_channels else work.image)
+    target = cle.create_like(source)
+    sizes = work.size, work.size, work.size * work.is_volume
+    flipped = cle.push(np.flip(work.weights).copy())  # its convolve correlates
+
+    def run() -> None:
+        if work.operation == "convolve":
+            cle.convolve(source, flipped, target)
+        else:
+            function = {"gaussian": cle.gaussian_blur, "box": cle.mean_filter, "median": cle.median}
+            function[work.operation](source, target, *sizes)
+
+    def result() -> Samples:
+        pulled: Samples = cle.pull(target)
+        return np.moveaxis(pulled, 0, 2) if has_channels else pulled
+
+    yield Attempt(run, result)
