@@ -66,7 +66,7 @@ static clf_status fill_stand(const search *s, const clf_image *shape, stand *on)
     clear_stand(on);
     *on = (stand){.pointers = {&on->inputs[MAIN], &on->inputs[SIDE]}, .input_count = 1};
     if (shape->data) {
-        on->pointers[MAIN] = shape;
+        on->pointers[MAIN] = &s->task->image; /* outlives `shape`, which is a copy of it */
         return CLF_OK;
     }
     return example_inputs(s->task->example, shape, on->inputs, &on->input_count, s->err);
