@@ -121,7 +121,7 @@ static void phases_give_the_whole_result(void **state)
     float samples[PIXELS], whole[PIXELS], result[PIXELS];
     const clf_image in = ramp(samples), out = ramp(result);
     for (int i = 0; i < PIXELS; i++)
-        samples[i] = (float)(i * i * 7919 % 101);
+        samples[i] = (float)(i * i % 101 * 7919 % 101);
     clf_image expected = ramp(whole), found[2] = {0};
     SUCCEEDS(clf_apply(*state, pipeline, &in, &expected, &err));
     const clf_image *inputs[] = {&in, &found[0], &found[1]};
