@@ -103,11 +103,13 @@ CLF_INLINE uint4 to_words(int type, piece bits)
 #else
     const uint4 parts = bits;
 #endif
-    if (KEY_BITS == 8 && LANES == 2)
-        return (uint4)(pick_bytes(parts.x, 0, 0x4140), pick_bytes(parts.x, 0, 0x4342),
-                       pick_bytes(parts.z, 0, 0x4140), pick_bytes(parts.z, 0, 0x4342));
+#if KEY_BITS == 8 && LANES == 2
+    return (uint4)(pick_bytes(parts.x, 0, 0x4140), pick_bytes(parts.x, 0, 0x4342),
+                   pick_bytes(parts.z, 0, 0x4140), pick_bytes(parts.z, 0, 0x4342));
+#else
     return (uint4)(to_word(type, parts.x), to_word(type, parts.y), to_word(type, parts.z),
                    to_word(type, parts.w));
+#endif
 }
 
 CLF_INLINE packed from_word(int type, keys word)
