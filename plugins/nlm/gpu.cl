@@ -83,7 +83,7 @@ CLF_INLINE void compare(const float *own, const float *other, const float *taps,
 CLF_INLINE bool is_wanted(CLF_READ_ONLY settings *s, clf_image mask, clf_image out, int3 first,
                           int channel, bool has_results, local int *any_inside)
 {
-    if (!CYLINDER && !HAS_MASK)
+    if (!(CYLINDER | HAS_MASK))
         return true;
     if (get_local_id(0) == 0)
         *any_inside = false;
