@@ -9,7 +9,7 @@
 
 #define PATIENCE_SECONDS 0.6
 
-enum { MAX_PEERS = 8, RUNS = 101 };
+enum { MAX_PEERS = 8, MAX_PYTHONS = 4, RUNS = 101 };
 
 typedef enum operation {
     COPY,
@@ -71,14 +71,20 @@ typedef struct measurement {
     size_t peer_count;
 } measurement;
 
-/* peers.c: peers.py, running beside this program */
-typedef struct peers {
+/* peers.c: peers.py, running beside this program. Two versions of a library need two Pythons. */
+typedef struct python {
+    const char *program;
     pid_t process;
     FILE *requests, *answers;
+} python;
+
+typedef struct peers {
+    python pythons[MAX_PYTHONS];
+    size_t count;
     char folder[1024];
 } peers;
 
-clf_status peers_start(peers *p, const char *python, const clf_device_info *device, clf_error *err);
+clf_status peers_start(peers *p, const clf_device_info *device, clf_error *err);
 /* `kernel` is NULL unless the work is a convolution. */
 clf_status peers_measure(peers *p, const workload *work, const clf_image *input,
                          const clf_image *ours, const clf_image *kernel, measurement *result,

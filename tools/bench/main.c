@@ -17,16 +17,17 @@ static const char usage[] =
     "may hold wildcards, as in 'gaussian-*'; by default all that suit the device run.\n"
     "\n"
     "  --device D       an index, part of a name, cpu or gpu; also CLFILTER_DEVICE\n"
-    "  --python PROGRAM the Python that has the peers installed; default python3\n"
+    "  --python PROGRAM a Python that has peers installed, default python3; may be repeated\n"
     "  --no-peers       leave the peers out\n"
     "  --quick          resident times alone\n"
     "  --tuning T       as for clfilter-run\n"
     "  --shrink N       divide the images' sides by N\n";
 
 typedef struct settings {
-    const char *device, *python, *patterns[MAX_WORDS];
+    const char *device, *patterns[MAX_WORDS];
     size_t pattern_count;
     bool help;
+    peers others;
     bench bench;
 } settings;
 
@@ -89,7 +90,7 @@ static void print_target(const table *t, const workload *work, target goal, cons
     const double share_of_copy = m->bytes / m->resident / t->copy_rate;
     const double cost = goal.as_float ? float_cost(t, work) : 0;
     if (goal.times_peer > 0 && lead > 0)
-        printf(" %gx %s: %.1fx, %s", goal.times_peer, goal.peer ? goal.peer : "the best peer", lead,
+        printf(" %gx %s: %.2fx, %s", goal.times_peer, goal.peer ? goal.peer : "the best peer", lead,
                lead >= goal.times_peer && times_peer(m, NULL) > 1 ? "met" : "MISSED");
     else if (goal.most_times_first > 0 && m->peer_count)
         printf(" %gx %s: %.2fx, %s", goal.most_times_first, m->peers->name,
@@ -172,7 +173,7 @@ static clf_status run_benchmark(settings *s, clf_error *err)
     CLF_TRY(clf_context_device(s->bench.ctx, &device, err));
     s->bench.is_gpu = strcmp(device->kind, "gpu") == 0;
     if (s->bench.peers)
-        CLF_TRY(peers_start(s->bench.peers, s->python, device, err));
+        CLF_TRY(peers_start(s->bench.peers, device, err));
     return run_table(s, device, err);
 }
 
@@ -184,6 +185,14 @@ static clf_status add_pattern(settings *s, const char *pattern, clf_error *err)
     if (!work->name || s->pattern_count == MAX_WORDS)
         return WRONG_COMMAND(err, "no workload is called %s", pattern);
     s->patterns[s->pattern_count++] = pattern;
+    return CLF_OK;
+}
+
+static clf_status add_python(peers *others, const char *program, clf_error *err)
+{
+    if (others->count == MAX_PYTHONS)
+        return WRONG_COMMAND(err, "--python may be given at most %d times", MAX_PYTHONS);
+    others->pythons[others->count++].program = program;
     return CLF_OK;
 }
 
@@ -202,7 +211,7 @@ static clf_status read_settings(int argc, char **argv, settings *s, clf_error *e
         switch (option) {
         case NO_MORE_WORDS: return CLF_OK;
         case 'd': s->device = value; break;
-        case 'p': s->python = value; break;
+        case 'p': CLF_TRY(add_python(&s->others, value, err)); break;
         case 't': s->bench.tuning = value; break;
         case 's': CLF_TRY(parse_count("--shrink", value, 64, &s->bench.shrink, err)); break;
         case 'h': s->help = true; break;
@@ -218,15 +227,14 @@ static clf_status read_settings(int argc, char **argv, settings *s, clf_error *e
 
 int main(int argc, char **argv)
 {
-    peers others = {0};
-    settings s = {.python = "python3", .bench = {.shrink = 1, .peers = &others}};
+    settings s = {.bench = {.shrink = 1, .peers = &s.others}};
     clf_error err;
     clf_status status = read_settings(argc, argv, &s, &err);
     if (!status && s.help)
         fputs(usage, stdout);
     else if (!status)
         status = run_benchmark(&s, &err);
-    peers_stop(&others);
+    peers_stop(&s.others);
     clf_context_destroy(&s.bench.ctx);
     return finish(status, &err);
 }

@@ -7,6 +7,8 @@ import pyclesperanto as cle
 from workload import Attempt, Samples, Workload
 
 NAME = "pyclesperanto"
+# Its time grows with a window's area, or a median's with the square of that, to minutes a run.
+MOST_TAPS = {"convolve": 31, "gaussian": 161, "box": 501, "median": 9}
 
 
 def prepare(_kind: str, device: str) -> str:
@@ -17,7 +19,7 @@ def prepare(_kind: str, device: str) -> str:
 
 
 def attempts(work: Workload) -> Iterator[Attempt]:
-    if work.operation not in ("convolve", "gaussian", "box", "median"):
+    if work.taps > MOST_TAPS.get(work.operation, 0):
         return
     # It knows no channels, so they become slices that are filtered apart.
     has_channels = work.image.ndim == 3 and not work.is_volume

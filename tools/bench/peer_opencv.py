@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from workload import Attempt, Workload
 
-NAME = "OpenCV"
+NAME = f"OpenCV {cv2.getVersionMajor()}"
 
 
 def prepare(kind: str, device: str) -> str:

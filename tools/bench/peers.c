@@ -28,31 +28,61 @@ static file_path path_of(const peers *p, size_t file)
     return path;
 }
 
-clf_status peers_start(peers *p, const char *python, const clf_device_info *device, clf_error *err)
+static clf_status start_python(python *py, const char *folder, const clf_device_info *device,
+                               clf_error *err)
 {
-    const char *temporary = getenv("TMPDIR");
-    snprintf(p->folder, sizeof p->folder, "%s/clfilter-bench-XXXXXX",
-             temporary ? temporary : "/tmp");
     int to_child[2], from_child[2];
-    if (!mkdtemp(p->folder) || pipe2(to_child, O_CLOEXEC) || pipe2(from_child, O_CLOEXEC))
+    if (pipe2(to_child, O_CLOEXEC) || pipe2(from_child, O_CLOEXEC))
         return PEERS_FAILED(err, "preparing for the peers: %s", strerror(errno));
-    signal(SIGPIPE, SIG_IGN);
 
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, to_child[0], STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, from_child[1], STDOUT_FILENO);
-    const char *words[] = {python, PEERS_SCRIPT, p->folder, device->kind, device->name, NULL};
-    const int failure = posix_spawnp(&p->process, python, &actions, NULL, (char **)words, environ);
+    const char *words[] = {py->program, PEERS_SCRIPT, folder, device->kind, device->name, NULL};
+    const int failure =
+        posix_spawnp(&py->process, py->program, &actions, NULL, (char **)words, environ);
     posix_spawn_file_actions_destroy(&actions);
     close(to_child[0]);
     close(from_child[1]);
-    p->requests = fdopen(to_child[1], "w");
-    p->answers = fdopen(from_child[0], "r");
-    if (failure || !p->requests || !p->answers)
-        return PEERS_FAILED(err, "cannot run %s: %s; try --python or --no-peers", python,
+    py->requests = fdopen(to_child[1], "w");
+    py->answers = fdopen(from_child[0], "r");
+    if (failure || !py->requests || !py->answers)
+        return PEERS_FAILED(err, "cannot run %s: %s; try --python or --no-peers", py->program,
                             strerror(failure ? failure : errno));
     return CLF_OK;
+}
+
+clf_status peers_start(peers *p, const clf_device_info *device, clf_error *err)
+{
+    const char *temporary = getenv("TMPDIR");
+    snprintf(p->folder, sizeof p->folder, "%s/clfilter-bench-XXXXXX",
+             temporary ? temporary : "/tmp");
+    if (!mkdtemp(p->folder))
+        return PEERS_FAILED(err, "preparing for the peers: %s", strerror(errno));
+    signal(SIGPIPE, SIG_IGN);
+    if (p->count == 0)
+        p->pythons[p->count++].program = "python3";
+    for (size_t i = 0; i < p->count; i++)
+        CLF_TRY(start_python(&p->pythons[i], p->folder, device, err));
+    return CLF_OK;
+}
+
+static clf_status read_answer(const python *py, measurement *result, clf_error *err)
+{
+    for (char line[256]; fgets(line, sizeof line, py->answers);) {
+        char *numbers = strchr(line, '\t');
+        if (!numbers)
+            return CLF_OK;
+        if (result->peer_count == MAX_PEERS)
+            continue;
+        peer_result *peer = &result->peers[result->peer_count++];
+        snprintf(peer->name, sizeof peer->name, "%.*s", (int)(numbers - line), line);
+        peer->seconds = strtod(numbers, &numbers);
+        peer->error = strtod(numbers, NULL);
+    }
+    return PEERS_FAILED(err, "peers.py stopped in %s; it needs NumPy. Try --python or --no-peers",
+                        py->program);
 }
 
 clf_status peers_measure(peers *p, const workload *work, const clf_image *input,
@@ -70,31 +100,24 @@ clf_status peers_measure(peers *p, const workload *work, const clf_image *input,
         if (files[i])
             CLF_TRY(clf_image_write(path_of(p, i).chars, NULL, files[i], err));
     }
-    fprintf(p->requests, "%s %d\n", operations[work->operation], work->size);
-    fflush(p->requests);
-
-    for (char line[256]; fgets(line, sizeof line, p->answers);) {
-        char *numbers = strchr(line, '\t');
-        if (!numbers)
-            return CLF_OK;
-        if (result->peer_count == MAX_PEERS)
-            continue;
-        peer_result *peer = &result->peers[result->peer_count++];
-        snprintf(peer->name, sizeof peer->name, "%.*s", (int)(numbers - line), line);
-        peer->seconds = strtod(numbers, &numbers);
-        peer->error = strtod(numbers, NULL);
+    for (const python *py = p->pythons; py < p->pythons + p->count; py++) {
+        fprintf(py->requests, "%s %d\n", operations[work->operation], work->size);
+        fflush(py->requests);
+        CLF_TRY(read_answer(py, result, err));
     }
-    return PEERS_FAILED(err, "peers.py stopped; it needs NumPy. Try --python or --no-peers");
+    return CLF_OK;
 }
 
 void peers_stop(peers *p)
 {
-    if (p->requests)
-        fclose(p->requests);
-    if (p->answers)
-        fclose(p->answers);
-    if (p->process > 0)
-        waitpid(p->process, NULL, 0);
+    for (const python *py = p->pythons; py < p->pythons + p->count; py++) {
+        if (py->requests)
+            fclose(py->requests);
+        if (py->answers)
+            fclose(py->answers);
+        if (py->process > 0)
+            waitpid(py->process, NULL, 0);
+    }
     for (size_t i = 0; *p->folder && i < CLF_COUNT(file_names); i++)
         unlink(path_of(p, i).chars);
     rmdir(p->folder);

@@ -26,6 +26,7 @@ OTHER_PEERS = {
 }
 MOST_RUNS = 101
 PATIENCE_SECONDS = 0.6
+SLOW_SECONDS = 1.5  # a peer that takes longer is timed once
 COMPARED_ROWS = 64
 
 Peer = Callable[[Workload], Iterator[Attempt]]
@@ -47,7 +48,9 @@ def load_peers(family: str, kind: str, device: str) -> dict[str, Peer]:
 def median_seconds(run: Callable[[], object]) -> float:
     run()
     times: list[float] = []
-    while len(times) < 3 or (len(times) < MOST_RUNS and sum(times) < PATIENCE_SECONDS):
+    while len(times) < MOST_RUNS and sum(times) < (
+        SLOW_SECONDS if len(times) < 3 else PATIENCE_SECONDS
+    ):
         start = time.perf_counter()
         run()
         times.append(time.perf_counter() - start)

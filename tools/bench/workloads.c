@@ -13,15 +13,17 @@
                                .on_gpu = {.most_times_first = 1.15},                               \
                                .on_cpu = {.most_times_first = 1.15}
 #define FULL_HD .width = 1920, .height = 1080
+/* The CPU targets are set against Debian's OpenCV. */
+#define OPENCV(times) .on_cpu = {times, .peer = "OpenCV 4"}
 
 const workload workloads[] = {
     {"copy", COPY, 0, CLF_F32, 1},
     {"convolve-3", CONVOLVE, 3, CLF_F32, 1, .on_gpu = {.share_of_copy = 0.8}},
-    {"convolve-7", CONVOLVE, 7, CLF_F32, 1, .on_gpu = {4}, .on_cpu = {2.5}},
+    {"convolve-7", CONVOLVE, 7, CLF_F32, 1, .on_gpu = {4}, OPENCV(2.5)},
     {"convolve-15", CONVOLVE, 15, CLF_F32, 1, .on_gpu = {6}},
     {"convolve-31", CONVOLVE, 31, CLF_F32, 1, .on_gpu = {6}},
-    {"gaussian-2", GAUSSIAN, 2, CLF_F32, 1, .on_gpu = {6}, .on_cpu = {3}},
-    {"gaussian-20", GAUSSIAN, 20, CLF_F32, 1, .on_gpu = {7}, .on_cpu = {8}},
+    {"gaussian-2", GAUSSIAN, 2, CLF_F32, 1, .on_gpu = {6}, OPENCV(3)},
+    {"gaussian-20", GAUSSIAN, 20, CLF_F32, 1, .on_gpu = {7}, OPENCV(8)},
     {"recursive-20", RECURSIVE_GAUSSIAN, 20, CLF_F32, 1, ALONE},
     {"recursive-100", RECURSIVE_GAUSSIAN, 100, CLF_F32, 1, ALONE},
     {"box-63", BOX, 31, CLF_F32, 1, .on_gpu = {.share_of_copy = 1.0 / 3}},
@@ -39,12 +41,12 @@ const workload workloads[] = {
     {"gaussian-2-rgba", GAUSSIAN, 2, CLF_U8, 4, AS_FLOAT},
     {"gaussian-20-rgba", GAUSSIAN, 20, CLF_U8, 4, AS_FLOAT},
     {"box-63-rgba", BOX, 31, CLF_U8, 4, AS_FLOAT},
-    {"median-3-u8", MEDIAN, 1, CLF_U8, 1, .on_gpu = {4}, .on_cpu = {3}},
-    {"median-5-u8", MEDIAN, 2, CLF_U8, 1, .on_gpu = {5}, .on_cpu = {4}},
+    {"median-3-u8", MEDIAN, 1, CLF_U8, 1, .on_gpu = {4}, OPENCV(3)},
+    {"median-5-u8", MEDIAN, 2, CLF_U8, 1, .on_gpu = {5}, OPENCV(4)},
     {"median-5-f32", MEDIAN, 2, CLF_F32, 1, .on_gpu = {5}},
     {"median-9-u8", MEDIAN, 4, CLF_U8, 1, .on_gpu = {15}},
     {"median-9-f32", MEDIAN, 4, CLF_F32, 1, .on_gpu = {15}, .on_cpu = {50, .peer = "SciPy"}},
-    {"median-15-u8", MEDIAN, 7, CLF_U8, 1, .on_gpu = {15}, .on_cpu = {4}},
+    {"median-15-u8", MEDIAN, 7, CLF_U8, 1, .on_gpu = {15}, OPENCV(4)},
     {"median-15-f32", MEDIAN, 7, CLF_F32, 1, .on_gpu = {15}},
     {"median-3-rgb", MEDIAN, 1, CLF_U8, 3},
     {"median-5-rgb", MEDIAN, 2, CLF_U8, 3},
@@ -67,9 +69,9 @@ const workload workloads[] = {
     CURVE(20),
     CURVE(30),
     CURVE(50),
-    {"bilateral-4", BILATERAL, 4, CLF_F32, 1, .on_gpu = {2}, .on_cpu = {2}},
+    {"bilateral-4", BILATERAL, 4, CLF_F32, 1, .on_gpu = {2}, OPENCV(2)},
     {"bilateral-4-rgb", BILATERAL, 4, CLF_U8, 3},
-    {"demosaic-mhc", DEMOSAIC, MHC, CLF_U16, 1, .on_gpu = {.share_of_copy = 0.75}, .on_cpu = {1}},
+    {"demosaic-mhc", DEMOSAIC, MHC, CLF_U16, 1, .on_gpu = {.share_of_copy = 0.75}, OPENCV(1)},
     {"demosaic-mhc-u8", DEMOSAIC, MHC, CLF_U8, 1},
     {"demosaic-menon", DEMOSAIC, MENON, CLF_U16, 1, ALONE},
     {"denoise-720", DENOISE, BASE_NETWORK, .width = 1280, .height = 720, .for_cpu = true,
