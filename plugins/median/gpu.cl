@@ -1,8 +1,8 @@
 /* The median by a selection network, on a GPU.
  *
  * A group stages the keys of its tile in local memory, and each work-item then runs the network
- * down one column of words, in registers. Where the device has packed minima, a word holds the keys
- * of two neighbouring 8- or 16-bit samples in its halves.
+ * down one or two columns of words, in registers. Where the device has packed minima, a word holds
+ * the keys of two neighbouring 8- or 16-bit samples in its halves.
  */
 #include "network.cl"
 
@@ -11,10 +11,15 @@ typedef uint keys, staged;
 #define STAGED_ROWS  (ROWS + 2 * RADIUS_Y)
 #define STAGED_LINES (STAGED_ROWS * STAGED_SLICES)
 #define PIECE_WORDS  4
-#define PIECES       (PITCH / PIECE_WORDS) /* in a line */
-#define HALO_WORDS   (PITCH - GROUP)
-/* Staging starts this many samples early, so that it loads whole pieces. */
-#define LEAD (HALO_WORDS / 2 * LANES - RADIUS_X * CHANNELS)
+#define BLOCK_WORDS  (BLOCK_X * BLOCK_Y * BLOCK_Z)
+/* A line has a body, which lies over the results, and a margin of whole pieces on each side. */
+#define BODY   (GROUP * BLOCK_X)
+#define MARGIN ((PITCH - BODY) / 2)
+#define HALO   ((RADIUS_X * CHANNELS + LANES - 1) / LANES) /* the words of a margin that are read */
+#define LEAD   (MARGIN * LANES - RADIUS_X * CHANNELS)      /* samples before the first window */
+/* The words from a block's first column to its second. If they touch, they move together. */
+#define STRIDE   (BLOCK_X > 1 ? CHANNELS / LANES : 1)
+#define IN_PAIRS (BLOCK_X > 1 && CHANNELS == LANES)
 
 #if CLF_NVIDIA
 /* Its compiler takes a minute to inline some thousand calls of min and max. */
@@ -42,9 +47,10 @@ typedef uint keys, staged;
 #define HIGHER(a, b) as_uint(AS_LANES(a) < AS_LANES(b) ? AS_LANES(b) : AS_LANES(a))
 #endif
 
-/* Minima use only half of NVIDIA's units, so three maxima in four are made by the multipliers, as
+/* Minima use only half of NVIDIA's units, so most maxima are made by the multipliers, as
  * a + b - lower. The compiler would turn that into additions if it knew `minus_one`. A long network
  * would outgrow the instruction cache. */
+#define PERIOD (BLOCK_X > 1 ? 8 : 4)
 #if CLF_NVIDIA && OPERATIONS < 1700
 #define SUBTRACT(a, b)                                                                             \
     ({                                                                                             \
@@ -52,7 +58,7 @@ typedef uint keys, staged;
         __asm__("mad.lo.u32 %0, %1, %2, %3;" : "=r"(rest) : "r"(taken), "r"(minus_one), "r"(a));   \
         rest;                                                                                      \
     })
-#define OTHER(n, a, b, lower) (n % 4 ? SUBTRACT(b, SUBTRACT(lower, a)) : HIGHER(a, b))
+#define OTHER(n, a, b, lower) (n % PERIOD ? SUBTRACT(b, SUBTRACT(lower, a)) : HIGHER(a, b))
 #else
 #define OTHER(n, a, b, lower) HIGHER(a, b)
 #endif
@@ -62,12 +68,15 @@ typedef uint keys, staged;
  * of a vector of narrower elements. */
 #if KEY_BITS * LANES == 8
 typedef uchar packed;
+typedef uchar2 packed2;
 typedef uint piece;
 #elif KEY_BITS * LANES == 16
 typedef ushort packed;
+typedef ushort2 packed2;
 typedef uint2 piece;
 #else
 typedef uint packed;
+typedef uint2 packed2;
 typedef uint4 piece;
 #endif
 
@@ -123,6 +132,10 @@ CLF_INLINE packed from_word(int type, keys word)
 
 CLF_INLINE keys word_at(local const staged *line, int sample)
 {
+    if (IN_PAIRS) {
+        const uint2 pair = ((local const uint2 *)line)[sample / LANES / 2];
+        return sample / LANES % 2 ? pair.y : pair.x;
+    }
     local const staged *word = line + sample / LANES;
     return sample % LANES ? pick_bytes(word[0], word[1], 0x5432) : word[0];
 }
@@ -139,21 +152,6 @@ CLF_INLINE bool is_aligned(clf_image image, global const key *first, int count)
            (image.extent.z == 1 || image.slice_pitch % count == 0);
 }
 
-/* For an aligned tile that touches no edge. */
-CLF_INLINE void stage_pieces(clf_image in, global const key *corner, local staged *tile)
-{
-    CLF_UNROLL
-    for (int turn = 0; turn * GROUP < STAGED_LINES * PIECES; turn++) {
-        const uint next = turn * GROUP + get_local_id(0);
-        const uint index = min(next, (uint)(STAGED_LINES * PIECES - 1)), line = index / PIECES;
-        const long row = clf_index(in, 0, STAGED_SLICES > 1 ? line % STAGED_ROWS : line,
-                                   STAGED_SLICES > 1 ? line / STAGED_ROWS : 0);
-        const piece bits = ((global const piece *)(corner + row))[index % PIECES];
-        if (next == index)
-            ((local uint4 *)tile)[index] = to_words(in.type, bits);
-    }
-}
-
 CLF_INLINE keys load_samples(source from, long row, int2 columns)
 {
     const keys word = load_key(from, row, columns.x);
@@ -166,39 +164,106 @@ CLF_INLINE int2 columns_of(source from, int first, int word)
     return (int2)(source_column(from, sample), source_column(from, sample + LANES - 1));
 }
 
-/* For any tile, once `rows` has the index of each line's row. */
-CLF_INLINE void stage_samples(source from, int first, local const long *rows, local staged *tile)
+/* The index of the row that a line of the tile shows. */
+CLF_INLINE long row_of(source from, int3 first, uint line, bool is_inside)
 {
-    const int2 own = columns_of(from, first, get_local_id(0));
-    /* More loads at once would cost the whole kernel registers. */
-#pragma unroll 6
-    for (int line = 0; line < STAGED_LINES; line++)
-        tile[line * PITCH + get_local_id(0)] = load_samples(from, rows[line], own);
-    for (uint next = get_local_id(0); next < STAGED_LINES * HALO_WORDS; next += GROUP) {
-        const int word = GROUP + next % max(HALO_WORDS, 1), line = next / max(HALO_WORDS, 1);
-        tile[line * PITCH + word] = load_samples(from, rows[line], columns_of(from, first, word));
+    const int slice = STAGED_SLICES > 1 ? line / STAGED_ROWS : 0;
+    const int y = first.y + line - slice * STAGED_ROWS, z = first.z + slice;
+    return is_inside ? clf_index(from.image, 0, y + from.shift.y, z + from.shift.z)
+                     : source_index(from, y, z);
+}
+
+CLF_INLINE void stage_halo(source from, int3 first, bool is_inside, local staged *tile)
+{
+    CLF_NO_UNROLL
+    for (uint n = get_local_id(0); n < 2 * HALO * STAGED_LINES; n += GROUP) {
+        const uint nth = n % max(2 * HALO, 1), line = n / max(2 * HALO, 1);
+        const int word = MARGIN - HALO + nth + (nth < HALO ? 0 : BODY);
+        tile[line * PITCH + word] = load_samples(from, row_of(from, first, line, is_inside),
+                                                 columns_of(from, first.x, word));
     }
+}
+
+/* For a tile whose body is aligned and lies inside the image. A turn loads a few whole lines. */
+CLF_INLINE void stage_pieces(source from, int3 first, global const key *body, local staged *tile)
+{
+    enum {
+        PIECES = BODY / PIECE_WORDS,
+        LINES = GROUP / PIECES,
+        SLICE_TURNS = (STAGED_ROWS + LINES - 1) / LINES,
+        TURNS = SLICE_TURNS * STAGED_SLICES,
+        BATCH = TURNS < 12 ? TURNS : 12
+    };
+    const uint line = get_local_id(0) / PIECES, column = get_local_id(0) % PIECES * PIECE_WORDS;
+    body += clf_index(from.image, column * LANES, line < STAGED_ROWS ? line : 0, 0);
+    local staged *own = tile + line * PITCH + MARGIN + column;
+    CLF_UNROLL
+    for (int start = 0; start < TURNS; start += BATCH) {
+        piece bits[BATCH];
+        int targets[BATCH];
+        CLF_UNROLL
+        for (int i = 0; i < BATCH; i++) {
+            const int y = (start + i) % SLICE_TURNS * LINES, z = (start + i) / SLICE_TURNS;
+            const bool exists =
+                z < STAGED_SLICES && (y + LINES <= STAGED_ROWS || y + line < STAGED_ROWS);
+            bits[i] = *(global const piece *)(body + (exists ? clf_index(from.image, 0, y, z) : 0));
+            targets[i] = exists ? (z * STAGED_ROWS + y) * PITCH : -1;
+        }
+        if (start == 0) /* while those loads are under way */
+            stage_halo(from, first, true, tile);
+        CLF_UNROLL
+        for (int i = 0; i < BATCH; i++)
+            if (targets[i] >= 0)
+                *(local uint4 *)(own + targets[i]) = to_words(from.image.type, bits[i]);
+    }
+}
+
+/* For any tile, once `rows` has the index of each line's row. */
+CLF_INLINE void stage_samples(source from, int3 first, local const long *rows, local staged *tile)
+{
+    CLF_NO_UNROLL
+    for (int word = MARGIN + get_local_id(0); word < MARGIN + BODY; word += GROUP) {
+        const int2 columns = columns_of(from, first.x, word);
+        /* More loads at once would cost the whole kernel registers. */
+#pragma unroll 6
+        for (int line = 0; line < STAGED_LINES; line++)
+            tile[line * PITCH + word] = load_samples(from, rows[line], columns);
+    }
+    stage_halo(from, first, false, tile);
+}
+
+/* Of the nth word of a block, with x in samples. */
+CLF_INLINE int3 place_in_block(int n)
+{
+    return (int3)(n % BLOCK_X * CHANNELS, n / BLOCK_X % BLOCK_Y, n / (BLOCK_X * BLOCK_Y));
 }
 
 CLF_INLINE void store_block(clf_image out, int3 at, const keys *medians)
 {
     const int3 left = (int3)(clf_row_samples(out), out.extent.yz) - at;
+    const int3 last = place_in_block(BLOCK_WORDS - 1) + (int3)(LANES - 1, 0, 0);
     global key *first = bits_at(out, at.x, at.y, at.z);
-    if (!clf_is_fused(out) && left.x >= LANES && left.y >= BLOCK_Y && left.z >= BLOCK_Z &&
-        is_aligned(out, first, LANES)) {
+    if (!clf_is_fused(out) && all(last < left) && is_aligned(out, first, LANES << IN_PAIRS)) {
         CLF_UNROLL
-        for (int i = 0; i < BLOCK_Y * BLOCK_Z; i++)
-            *(global packed *)(first + clf_index(out, 0, i % BLOCK_Y, i / BLOCK_Y)) =
-                from_word(out.type, medians[i]);
+        for (int i = 0; i < BLOCK_WORDS; i += 1 + IN_PAIRS) {
+            const int3 place = place_in_block(i);
+            global key *to = first + clf_index(out, place.x, place.y, place.z);
+            const packed bits = from_word(out.type, medians[i]);
+            if (IN_PAIRS)
+                *(global packed2 *)to = (packed2)(bits, from_word(out.type, medians[i + IN_PAIRS]));
+            else
+                *(global packed *)to = bits;
+        }
         return;
     }
     CLF_UNROLL
-    for (int i = 0; i < BLOCK_Y * BLOCK_Z; i++) {
+    for (int i = 0; i < BLOCK_WORDS; i++) {
         CLF_UNROLL
-        for (int lane = 0; lane < LANES; lane++)
-            if (lane < left.x && i % BLOCK_Y < left.y && i / BLOCK_Y < left.z)
-                store_key(out, at + (int3)(lane, i % BLOCK_Y, i / BLOCK_Y),
-                          medians[i] >> 16 * lane);
+        for (int lane = 0; lane < LANES; lane++) {
+            const int3 place = place_in_block(i) + (int3)(lane, 0, 0);
+            if (place.x < left.x && place.y < left.y && place.z < left.z)
+                store_key(out, at + place, medians[i] >> 16 * lane);
+        }
     }
 }
 
@@ -207,29 +272,31 @@ CLF_INLINE void median_tiles(clf_image in, clf_image out, int mode, int outside,
 {
     const source from = open_source(in, out, mode, outside);
     const int3 first = (int3)(clf_group_id(0), clf_group_id(1), clf_group_id(2)) *
-                       (int3)(GROUP * LANES, ROWS, BLOCK_Z);
-    const int3 begin = first + from.shift - (int3)(LEAD, 0, 0);
-    const int3 end = begin + (int3)(PITCH * LANES, STAGED_ROWS, STAGED_SLICES);
-    global const key *corner = bits_at(in, begin.x, begin.y, begin.z);
+                       (int3)(WIDTH * LANES, ROWS, BLOCK_Z);
+    const int3 begin = first + from.shift + (int3)(RADIUS_X * CHANNELS, 0, 0);
+    const int3 end = begin + (int3)(BODY * LANES, STAGED_ROWS, STAGED_SLICES);
+    global const key *body = bits_at(in, begin.x, begin.y, begin.z);
     const bool is_plain = all(begin >= 0) &&
                           all(end <= (int3)(clf_row_samples(in), in.extent.yz)) &&
-                          is_aligned(in, corner, PIECE_WORDS * LANES);
-    const int own = get_local_id(0);
+                          is_aligned(in, body, PIECE_WORDS * LANES);
+    const uint own = get_local_id(0);
     if (is_plain)
-        stage_pieces(in, corner, tile);
+        stage_pieces(from, first, body, tile);
     else
         for (int line = own; line < STAGED_LINES; line += GROUP)
-            rows[line] =
-                source_index(from, first.y + line % STAGED_ROWS, first.z + line / STAGED_ROWS);
+            rows[line] = row_of(from, first, line, false);
     barrier(CLK_LOCAL_MEM_FENCE);
     if (!is_plain)
-        stage_samples(from, first.x, rows, tile);
+        stage_samples(from, first, rows, tile);
     barrier(CLK_LOCAL_MEM_FENCE);
 
+    const int word = own + own / STRIDE * STRIDE * (BLOCK_X - 1);
+    if (word >= WIDTH)
+        return;
     CLF_NO_UNROLL
     for (int y = 0; y < min(ROWS, out.extent.y - first.y); y += BLOCK_Y) {
-        keys medians[BLOCK_Y * BLOCK_Z];
-        select_medians(tile + y * PITCH + own, medians, minus_one);
-        store_block(out, first + (int3)(own * LANES, y, 0), medians);
+        keys medians[BLOCK_WORDS];
+        select_medians(tile + y * PITCH + word, medians, minus_one);
+        store_block(out, first + (int3)(word * LANES, y, 0), medians);
     }
 }

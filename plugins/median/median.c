@@ -159,7 +159,9 @@ static const clf_filter median_filter = {
         },
     .tunables =
         (const clf_tunable[]){
-            {.name = "block", .help = "most rows of one network", .candidates = {2, 4, 8, 16}},
+            {.name = "block",
+             .help = "most outputs of one network in a slice",
+             .candidates = {2, 4, 8, 16}},
             {.name = "rows", .help = "rows of a GPU group", .candidates = {8, 16, 32}},
             {.name = "group", .help = "work-items in a GPU group", .candidates = {64, 128, 256}},
             {.name = "side", .help = "longest side of a ranked tile", .candidates = {32, 64, 128}},

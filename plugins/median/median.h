@@ -10,15 +10,25 @@ typedef struct network {
     const char *code; /* NULL if the window is too large */
 } network;
 
+static inline double network_cost(const network *net)
+{
+    return (double)net->operations / (double)clf_volume(net->block);
+}
+
+typedef struct block_limits {
+    int64_t outputs; /* in one slice */
+    int64_t columns; /* 1 or 2 */
+} block_limits;
+
 typedef struct median {
     int64_t radius[CLF_AXES], side[CLF_AXES];
     /* Generating takes milliseconds, so the stage keeps its network from tile to tile. */
     network selection;
-    int64_t selection_rows; /* the limit that it was made under; 0 if there is none yet */
+    block_limits selection_limits; /* that it was made under; 0 if there is none yet */
 } median;
 
-/* network.c: the cheapest for a block of up to `most_rows` rows. It lasts as long as the stage. */
-network generate_network(const clf_stage *stage, const int64_t side[CLF_AXES], int64_t most_rows);
+/* network.c: the cheapest within the limits. It lasts as long as the stage. */
+network generate_network(const clf_stage *stage, const int64_t side[CLF_AXES], block_limits limits);
 
 /* median.c: the bits of a constant border's value, as a sample of the input */
 clf_operand border_bits(const clf_stage *stage);

@@ -1,10 +1,10 @@
-/* Generates selection networks for a block of outputs that lie one above another.
+/* Generates selection networks for a block of neighbouring outputs.
  *
  * The windows of a block overlap in a core, which is sorted once. The block is then halved again
  * and again; each half sorts what its own core adds, merges that in, and drops the values that are
  * now too low or too high to be a median (Adams 2021). Equal steps are made only once, so sorted
  * rows and pairs of rows serve every window that holds them, and steps that lead to no median are
- * left out. Blocks are one sample wide, because vector lanes and work-items lie along x.
+ * left out. Blocks are one or two pixels wide, because vector lanes and work-items lie along x.
  */
 #include "median.h"
 
@@ -53,7 +53,7 @@ typedef struct run {
 typedef struct candidates {
     clf_box core;
     int32_t steps[MOST_WINDOW_SAMPLES];
-    int64_t count, dropped_below;
+    int64_t count, dropped_below, seen;
 } candidates;
 
 static int32_t add_step(circuit *c, step wanted)
@@ -109,12 +109,15 @@ static void merge(circuit *c, run a, run b, int32_t *merged)
 }
 
 /* Cores begin one short of multiples of powers of two, so cuts there give pieces that recur. */
-static int64_t first_piece(const clf_box *box, int axis)
+static int64_t first_piece(const circuit *c, const clf_box *box, int axis)
 {
-    if (axis == CLF_X)
-        return box->extent[axis] / 2;
+    const int64_t length = box->extent[axis];
+    if (axis == CLF_X && c->block[CLF_X] == 1)
+        return length / 2;
+    if (axis == CLF_X) /* the two columns share all of a row but its ends */
+        return length % 2 ? box->origin[axis] % 2 ? length - 1 : 1 : clf_max(length / 4 * 2, 1);
     int64_t period = MOST_WINDOW_SAMPLES;
-    while (period - (box->origin[axis] + 1) % period >= box->extent[axis])
+    while (period - (box->origin[axis] + 1) % period >= length)
         period /= 2;
     return period - (box->origin[axis] + 1) % period;
 }
@@ -136,7 +139,7 @@ static run sort_box(circuit *c, const clf_box *box, int32_t *sorted)
         const int64_t rows = box->extent[CLF_Y], slices = box->extent[CLF_Z];
         const int axis = slices > 1 && slices >= rows ? CLF_Z : rows > 1 ? CLF_Y : CLF_X;
         clf_box pieces[2];
-        cut(box, axis, first_piece(box, axis), pieces);
+        cut(box, axis, first_piece(c, box, axis), pieces);
         int32_t parts[MOST_WINDOW_SAMPLES];
         const run first = sort_box(c, &pieces[0], parts);
         merge(c, first, sort_box(c, &pieces[1], parts + first.count), sorted);
@@ -166,29 +169,46 @@ static clf_box growth(const clf_box *old, clf_box core)
     return core;
 }
 
-static void select_block(circuit *c, const clf_box *block, const candidates *parent)
+static void take_in(circuit *c, const clf_box *added, candidates *own)
 {
-    candidates own = {.core = core_of(c, block)};
-    const clf_box added = growth(&parent->core, own.core);
     int32_t sorted[MOST_WINDOW_SAMPLES], merged[MOST_WINDOW_SAMPLES];
-    const run more = sort_box(c, &added, sorted);
-    merge(c, (run){parent->steps, parent->count, 1}, more, merged);
+    const run more = sort_box(c, added, sorted);
+    merge(c, (run){own->steps, own->count, 1}, more, merged);
+    own->seen += more.count;
 
     /* Each sample still unseen can move the median down the list by one place. */
-    const int64_t samples = clf_volume(c->side), unseen = samples - clf_volume(own.core.extent);
-    const int64_t highest = samples / 2 - parent->dropped_below;
-    const int64_t lowest = clf_max(highest - unseen, 0);
-    own.dropped_below = parent->dropped_below + lowest;
-    own.count = clf_min(highest + 1, parent->count + more.count) - lowest;
-    memcpy(own.steps, merged + lowest, (size_t)own.count * sizeof *merged);
+    const int64_t samples = clf_volume(c->side), highest = samples / 2 - own->dropped_below;
+    const int64_t lowest = clf_max(highest - (samples - own->seen), 0);
+    own->dropped_below += lowest;
+    own->count = clf_min(highest + 1, own->count + more.count) - lowest;
+    memcpy(own->steps, merged + lowest, (size_t)own->count * sizeof *merged);
+}
 
-    if (unseen == 0 && clf_volume(block->extent) == 1) {
-        c->medians[block->origin[CLF_Z] * c->block[CLF_Y] + block->origin[CLF_Y]] = own.steps[0];
+static void select_block(circuit *c, const clf_box *block, const candidates *parent)
+{
+    candidates own = *parent;
+    own.core = core_of(c, block);
+    const clf_box added = growth(&parent->core, own.core);
+    const int64_t *at = block->origin, *extent = block->extent;
+    const bool is_single = clf_volume(extent) == 1;
+    if (is_single && c->block[CLF_X] > 1 && added.extent[CLF_X] > 1) {
+        /* The row is sorted but for its end, which is cheaper to take in last than to insert. */
+        clf_box pieces[2];
+        cut(&added, CLF_X, first_piece(c, &added, CLF_X), pieces);
+        take_in(c, &pieces[!at[CLF_X]], &own);
+        take_in(c, &pieces[at[CLF_X]], &own);
+    } else {
+        take_in(c, &added, &own);
+    }
+    if (is_single) {
+        c->medians[(at[CLF_Z] * c->block[CLF_Y] + at[CLF_Y]) * c->block[CLF_X] + at[CLF_X]] =
+            own.steps[0];
         return;
     }
-    const int axis = block->extent[CLF_Z] >= block->extent[CLF_Y] ? CLF_Z : CLF_Y;
+    int axis = extent[CLF_Z] >= extent[CLF_Y] ? CLF_Z : CLF_Y;
+    axis = extent[CLF_X] > 1 && extent[CLF_X] >= extent[axis] ? CLF_X : axis;
     clf_box halves[2];
-    cut(block, axis, block->extent[axis] / 2, halves);
+    cut(block, axis, extent[axis] / 2, halves);
     select_block(c, &halves[0], &own);
     select_block(c, &halves[1], &own);
 }
@@ -200,7 +220,8 @@ static int64_t build(circuit *c, const int64_t block[CLF_AXES])
     memset(c->known, 0, sizeof c->known);
     memset(c->is_needed, 0, sizeof c->is_needed);
     c->step_count = 0;
-    select_block(c, &(clf_box){.extent = {1, block[CLF_Y], block[CLF_Z]}}, &(candidates){0});
+    select_block(c, &(clf_box){.extent = {block[CLF_X], block[CLF_Y], block[CLF_Z]}},
+                 &(candidates){0});
     if (c->step_count == MOST_STEPS)
         return MOST_STEPS;
 
@@ -240,7 +261,22 @@ static const char *write_code(const clf_stage *stage, const circuit *c, int64_t 
     return code;
 }
 
-network generate_network(const clf_stage *stage, const int64_t side[CLF_AXES], int64_t most_rows)
+/* Tries ever more rows, and keeps in `best` a block that is clearly cheaper for each output. */
+static void try_rows(circuit *c, int64_t columns, int64_t most_rows, int64_t slices, network *best)
+{
+    for (int64_t rows = 1; rows <= most_rows && columns * rows * slices <= MOST_OUTPUTS;
+         rows *= 2) {
+        network tried = {{columns, rows, slices}};
+        tried.operations = build(c, tried.block);
+        if (tried.operations > MOST_OPERATIONS)
+            return;
+        if (!best->operations ||
+            network_cost(&tried) < network_cost(best) * (1 - WORTHWHILE_SAVING))
+            *best = tried;
+    }
+}
+
+network generate_network(const clf_stage *stage, const int64_t side[CLF_AXES], block_limits limits)
 {
     network best = {0};
     if (clf_volume(side) > MOST_WINDOW_SAMPLES)
@@ -251,19 +287,10 @@ network generate_network(const clf_stage *stage, const int64_t side[CLF_AXES], i
         return best;
     }
     memcpy(c->side, side, sizeof c->side);
-    double cost_to_beat = MOST_STEPS;
-    for (int64_t slices = 1; slices <= (side[CLF_Z] > 1 ? MOST_BLOCK_SLICES : 1); slices *= 2) {
-        for (int64_t rows = 1; rows <= most_rows && rows * slices <= MOST_OUTPUTS; rows *= 2) {
-            const network tried = {{1, rows, slices}, build(c, (int64_t[]){1, rows, slices})};
-            if (tried.operations > MOST_OPERATIONS)
-                break;
-            const double cost = (double)tried.operations / (double)(rows * slices);
-            if (cost < cost_to_beat) {
-                best = tried;
-                cost_to_beat = cost * (1 - WORTHWHILE_SAVING);
-            }
-        }
-    }
+    for (int64_t slices = 1; slices <= (side[CLF_Z] > 1 ? MOST_BLOCK_SLICES : 1); slices *= 2)
+        try_rows(c, 1, limits.outputs, slices, &best);
+    if (limits.columns > 1 && side[CLF_X] > 1 && side[CLF_Z] == 1)
+        try_rows(c, 2, limits.outputs / 2, 1, &best);
     if (best.operations)
         best.code = write_code(stage, c, build(c, best.block));
     free(c);

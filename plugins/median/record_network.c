@@ -2,7 +2,7 @@
 #include "median.h"
 
 enum {
-    DEFAULT_BLOCK_ROWS = 16,
+    DEFAULT_BLOCK = 16,
     /* What an output costs by the other methods, in vector operations. */
     CPU_HISTOGRAM_COST = 50,
     CPU_RANKING_COST = 150,
@@ -10,21 +10,18 @@ enum {
     CPU_GROUP_OPERATIONS = 1 << 17,
     SMALLEST_GROUP = 32,
     LOCAL_PADDING = 256,
+    MOST_WIDE_CHANNELS = 4,
     PIECE_WORDS = 4, /* as in gpu.cl */
 };
 
-static const network *network_for(const clf_stage *stage, int64_t most_rows)
+static const network *network_for(const clf_stage *stage, block_limits limits)
 {
     median *m = stage->state;
-    if (m->selection_rows != most_rows)
-        m->selection = generate_network(stage, m->side, most_rows);
-    m->selection_rows = most_rows;
+    if (m->selection_limits.outputs != limits.outputs ||
+        m->selection_limits.columns != limits.columns)
+        m->selection = generate_network(stage, m->side, limits);
+    m->selection_limits = limits;
     return &m->selection;
-}
-
-static int64_t operations_an_output(const network *net)
-{
-    return net->operations / clf_volume(net->block);
 }
 
 /* The rows of all the slices that `rows` rows of blocks depend on. */
@@ -72,17 +69,18 @@ bool cpu_can_run(const clf_stage *stage, const clf_traits *traits)
 {
     if (!traits->is_cpu)
         return false;
-    const network *net = network_for(stage, DEFAULT_BLOCK_ROWS);
+    const network *net = network_for(stage, (block_limits){DEFAULT_BLOCK, 1});
     const int64_t rival = histogram_can_run(stage, traits) ? CPU_HISTOGRAM_COST : CPU_RANKING_COST;
     return net->code && cpu_fits(stage, traits, net, cpu_lanes(stage, traits)) &&
-           operations_an_output(net) <= rival * cpu_lanes(stage, traits);
+           network_cost(net) <= (double)(rival * cpu_lanes(stage, traits));
 }
 
 void record_cpu(clf_builder *builder)
 {
     const clf_stage *stage = builder->stage;
     const median *m = stage->state;
-    const network *net = network_for(stage, clf_tuned(builder, "block", DEFAULT_BLOCK_ROWS));
+    const network *net =
+        network_for(stage, (block_limits){clf_tuned(builder, "block", DEFAULT_BLOCK), 1});
     if (!net->code)
         return;
     const int64_t lanes = cpu_lanes(stage, builder->traits);
@@ -122,17 +120,34 @@ static int64_t gpu_lanes(const clf_stage *stage, const clf_traits *traits)
     return packs && sample_bytes(stage) <= 2 ? 2 : 1;
 }
 
+/* A block's two columns must be whole words apart. */
+static const network *gpu_network(const clf_stage *stage, const clf_traits *traits, int64_t outputs)
+{
+    const int64_t channels = stage->in[0]->channels;
+    const bool may_be_wide =
+        channels % gpu_lanes(stage, traits) == 0 && channels <= MOST_WIDE_CHANNELS;
+    return network_for(stage, (block_limits){outputs, 1 + may_be_wide});
+}
+
+/* Of a group's results, in words: whole pieces, and whole blocks. */
+static int64_t gpu_width(const clf_stage *stage, const network *net, int64_t group)
+{
+    const int64_t unit = PIECE_WORDS * (net->block[CLF_X] > 1 ? stage->in[0]->channels : 1);
+    return group * net->block[CLF_X] / unit * unit;
+}
+
 /* In words. Each side's halo is a whole number of pieces. */
-static int64_t gpu_pitch(const clf_stage *stage, const clf_traits *traits, int64_t group)
+static int64_t gpu_pitch(const clf_stage *stage, const clf_traits *traits, const network *net,
+                         int64_t group)
 {
     const int64_t halo = clf_div_up(halo_samples(stage) / 2, gpu_lanes(stage, traits));
-    return group + 2 * clf_round_up(halo, PIECE_WORDS);
+    return group * net->block[CLF_X] + 2 * clf_round_up(halo, PIECE_WORDS);
 }
 
 static int64_t gpu_tile_bytes(const clf_stage *stage, const clf_traits *traits, const network *net,
                               int64_t group, int64_t rows)
 {
-    return staged_lines(stage->state, net, rows) * gpu_pitch(stage, traits, group) *
+    return staged_lines(stage->state, net, rows) * gpu_pitch(stage, traits, net, group) *
            (int64_t)sizeof(uint32_t);
 }
 
@@ -147,10 +162,9 @@ static bool gpu_fits(const clf_stage *stage, const clf_traits *traits, const net
 
 bool gpu_can_run(const clf_stage *stage, const clf_traits *traits)
 {
-    const network *net = network_for(stage, DEFAULT_BLOCK_ROWS);
+    const network *net = gpu_network(stage, traits, DEFAULT_BLOCK);
     return net->code && gpu_fits(stage, traits, net, SMALLEST_GROUP, net->block[CLF_Y]) &&
-           (double)operations_an_output(net) / (double)gpu_lanes(stage, traits) <=
-               planes_cost(stage, traits);
+           network_cost(net) / (double)gpu_lanes(stage, traits) <= planes_cost(stage, traits);
 }
 
 void record_gpu(clf_builder *builder)
@@ -158,7 +172,7 @@ void record_gpu(clf_builder *builder)
     const clf_stage *stage = builder->stage;
     const clf_traits *traits = builder->traits;
     const median *m = stage->state;
-    const network *net = network_for(stage, clf_tuned(builder, "block", DEFAULT_BLOCK_ROWS));
+    const network *net = gpu_network(stage, traits, clf_tuned(builder, "block", DEFAULT_BLOCK));
     if (!net->code)
         return;
     int64_t group = clf_tuned(builder, "group", 128);
@@ -169,26 +183,26 @@ void record_gpu(clf_builder *builder)
         group /= 2;
 
     const clf_view *out = builder->out[0];
-    const int64_t lanes = gpu_lanes(stage, traits);
-    clf_launch(
-        builder,
-        &(clf_kernel){
-            .source = "gpu.cl",
-            .function = "median_tiles",
-            .stores = CLF_STORES_SAMPLES,
-            .generated = net->code,
-            .operands =
-                CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*out),
-                             CLF_INT(clf_stage_border(stage).mode), border_bits(stage), CLF_INT(-1),
-                             CLF_LOCAL(gpu_tile_bytes(stage, traits, net, group, rows)),
-                             CLF_LOCAL(staged_lines(m, net, rows) * (int64_t)sizeof(int64_t))),
-            .defines = CLF_DEFINES(
-                KEY_DEFINES(stage, m), {"CHANNELS", out->channels}, {"BLOCK_Y", net->block[CLF_Y]},
-                {"OPERATIONS", net->operations}, {"BLOCK_Z", net->block[CLF_Z]}, {"LANES", lanes},
-                {"GROUP", group}, {"ROWS", rows}, {"PITCH", gpu_pitch(stage, traits, group)}),
-            .groups = {clf_div_up(clf_row_samples(out), group * lanes),
-                       clf_div_up(out->box.extent[CLF_Y], rows),
-                       clf_div_up(out->box.extent[CLF_Z], net->block[CLF_Z])},
-            .group_size = {(int)group},
-        });
+    const int64_t lanes = gpu_lanes(stage, traits), width = gpu_width(stage, net, group);
+    clf_launch(builder,
+               &(clf_kernel){
+                   .source = "gpu.cl",
+                   .function = "median_tiles",
+                   .stores = CLF_STORES_SAMPLES,
+                   .generated = net->code,
+                   .operands = CLF_OPERANDS(
+                       CLF_VIEW(*builder->in[0]), CLF_VIEW(*out),
+                       CLF_INT(clf_stage_border(stage).mode), border_bits(stage), CLF_INT(-1),
+                       CLF_LOCAL(gpu_tile_bytes(stage, traits, net, group, rows)),
+                       CLF_LOCAL(staged_lines(m, net, rows) * (int64_t)sizeof(int64_t))),
+                   .defines = CLF_DEFINES(KEY_DEFINES(stage, m), {"CHANNELS", out->channels},
+                                          AXIS_DEFINES("BLOCK", net->block),
+                                          {"OPERATIONS", net->operations}, {"LANES", lanes},
+                                          {"WIDTH", width}, {"GROUP", group}, {"ROWS", rows},
+                                          {"PITCH", gpu_pitch(stage, traits, net, group)}),
+                   .groups = {clf_div_up(clf_row_samples(out), width * lanes),
+                              clf_div_up(out->box.extent[CLF_Y], rows),
+                              clf_div_up(out->box.extent[CLF_Z], net->block[CLF_Z])},
+                   .group_size = {(int)group},
+               });
 }

@@ -51,6 +51,26 @@ def test_small_windows_equal_scipy(dtype, shape, variant):
 @pytest.mark.parametrize(
     "dtype, shape, radii",
     [
+        ("f4", (53, 776), (2, 2)),
+        ("f4", (45, 520), (1, 3)),
+        ("f4", (40, 260, 3), (2, 2)),
+        ("u1", (40, 528, 2), (3, 3)),
+        ("u2", (40, 270, 4), (2, 2)),
+        ("u1", (40, 784), (2, 0)),
+        ("i2", (12, 40, 528), (1, 1, 1)),
+    ],
+)
+def test_aligned_rows_that_span_several_gpu_tiles(dtype, shape, radii):
+    image = noise(shape, dtype) - (0.5 if dtype == "f4" else 0)
+    for border in ["wrap", "constant"]:
+        text = f"median radius={','.join(map(str, radii[::-1]))} border={border} value=9"
+        expected = scipy_median(image, radii, mode=border, cval=9)
+        assert_array_equal(apply(image, text, *forced("gpu")), expected)
+
+
+@pytest.mark.parametrize(
+    "dtype, shape, radii",
+    [
         ("u1", (50, 600), (7, 7)),
         ("f4", (50, 90), (4, 4)),
         ("u1", (140, 530, 2), (9, 12)),
