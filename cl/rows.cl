@@ -29,9 +29,13 @@ CLF_INLINE void clf_stage_row(clf_image image, clf_border border, int first, int
     const int inner_end = is_outside ? 0 : min(count, clf_row_samples(image) - first);
     int i = 0;
     while (i < count) {
-        if (first + i >= 0)
-            for (; i + CLF_LANES <= inner_end; i += CLF_LANES)
+        if (first + i >= 0 && i + CLF_LANES <= inner_end) {
+            for (; i + CLF_LANES < inner_end; i += CLF_LANES)
                 clf_put(row + i, clf_load_vector(image, start + first + i));
+            /* The last vector overlaps the one before it. */
+            i = inner_end;
+            clf_put(row + i - CLF_LANES, clf_load_vector(image, start + first + i - CLF_LANES));
+        }
         if (i < count) {
             const int sample = is_outside ? -1 : clf_border_sample(image, border.mode, first + i);
             row[i++] = sample < 0 ? border.value : clf_load(image, start + sample);
