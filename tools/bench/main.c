@@ -90,8 +90,9 @@ static void print_target(const table *t, const workload *work, target goal, cons
     const double share_of_copy = m->bytes / m->resident / t->copy_rate;
     const double cost = goal.as_float ? float_cost(t, work) : 0;
     if (goal.times_peer > 0 && lead > 0)
-        printf(" %gx %s: %.2fx, %s", goal.times_peer, goal.peer ? goal.peer : "the best peer", lead,
-               lead >= goal.times_peer && times_peer(m, NULL) > 1 ? "met" : "MISSED");
+        printf(" %gx %s: %.2fx, %s%s", goal.times_peer, goal.peer ? goal.peer : "the best peer",
+               lead, lead >= goal.times_peer ? "met" : "MISSED",
+               times_peer(m, NULL) > 1 ? "" : ", but BEHIND a peer");
     else if (goal.most_times_first > 0 && m->peer_count)
         printf(" %gx %s: %.2fx, %s", goal.most_times_first, m->peers->name,
                m->resident / m->peers->seconds,
