@@ -47,11 +47,11 @@ typedef uint keys, staged;
 #define HIGHER(a, b) as_uint(AS_LANES(a) < AS_LANES(b) ? AS_LANES(b) : AS_LANES(a))
 #endif
 
-/* Minima use only half of NVIDIA's units, so most maxima are made by the multipliers, as
- * a + b - lower. The compiler would turn that into additions if it knew `minus_one`. A long network
- * would outgrow the instruction cache. */
+/* Minima use only half of NVIDIA's units, so all but one maximum in a PERIOD are made by the
+ * multipliers, as a + b - lower. The compiler would turn that into additions if it knew
+ * `minus_one`. A long network would outgrow the instruction cache. */
+#if CLF_NVIDIA && OPERATIONS < (BLOCK_X > 1 ? 4000 : 1700)
 #define PERIOD (BLOCK_X > 1 ? 8 : 4)
-#if CLF_NVIDIA && OPERATIONS < 1700
 #define SUBTRACT(a, b)                                                                             \
     ({                                                                                             \
         uint rest, taken = b;                                                                      \
