@@ -142,14 +142,15 @@ CLF_INLINE void convolve_fft(clf_image in, clf_image out, clf_border border,
         l.real[y] = values[y];
         l.imaginary[y] = values[ROWS + y];
     }
-    /* Passes 0 and 1. Knowing that, a compiler would unroll them past the instruction cache. */
+    /* Passes 0 to 3. Knowing that, a compiler would unroll them past the instruction cache. */
     CLF_NO_UNROLL
     for (int pass = first_pass; pass < end_pass; pass++) {
-        if (pass)
+        if (pass % 2) {
+            transpose(l.real, tile);
+            transpose(l.imaginary, tile);
+        } else if (pass) {
             multiply(&l, spectrum);
-        transform(&l);
-        transpose(l.real, tile);
-        transpose(l.imaginary, tile);
+        }
         transform(&l);
     }
     float results[2 * ROWS];

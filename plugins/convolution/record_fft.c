@@ -85,7 +85,7 @@ void record_fft(clf_builder *builder)
                        CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*out),
                                     CLF_BORDER(clf_stage_border(builder->stage)), CLF_MEMORY(table),
                                     CLF_MEMORY(taps), CLF_INT(kernel.before[CLF_X]),
-                                    CLF_INT(kernel.before[CLF_Y]), CLF_INT(0), CLF_INT(2),
+                                    CLF_INT(kernel.before[CLF_Y]), CLF_INT(0), CLF_INT(4),
                                     CLF_LOCAL(TILE_BYTES), CLF_LOCAL(2 * sizeof(uint32_t))),
                    .defines = CLF_DEFINES({"TAPS_X", extent[CLF_X]}, {"TAPS_Y", extent[CLF_Y]},
                                           {"ROWS", rows}, {"HAS_ZEROS", has_zeros}),

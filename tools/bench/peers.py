@@ -28,6 +28,7 @@ MOST_RUNS = 101
 PATIENCE_SECONDS = 0.6
 SLOW_SECONDS = 1.5  # a peer that takes longer is timed once
 COMPARED_ROWS = 64
+SAME_ANSWER = 1e-3  # as in main.c
 
 Peer = Callable[[Workload], Iterator[Attempt]]
 
@@ -80,7 +81,8 @@ def main(folder: str, kind: str, device: str) -> None:
             except RuntimeError as cause:
                 print(f"{name} cannot do {operation} {size}: {cause}", file=sys.stderr)
             if timed:
-                seconds, error = min(timed)
+                # A way that gives another answer counts only if the peer has no better one.
+                seconds, error = min(timed, key=lambda way: (way[1] > SAME_ANSWER, way[0]))
                 print(f"{name}\t{seconds}\t{error}")
         print(flush=True)
 

@@ -48,7 +48,7 @@ class Workload:
 
 @dataclass(frozen=True)
 class Attempt:
-    """One way in which a peer can do the work. Its fastest way counts."""
+    """One way in which a peer can do the work. Its fastest right way counts."""
 
     run: Callable[[], object]  # on resident data, returning when the work is done
     result: Callable[[], Samples]
