@@ -73,7 +73,8 @@ def cells_of(row: Row | None, with_transfers: bool) -> list[str]:
     peers = [
         f"{p.name}{'' if p.agrees else '†'} {figure(p.time)}" for p in sorted(fastest.values())
     ]
-    target = re.sub(r"(?<=\d)x", TIMES, row.target).replace(" the best peer", "")
+    target = re.sub(r"(?<=\d)x", TIMES, row.target).replace("cost a sample", "cost")
+    target = re.sub(" the best peer| the first stage alone", "", target)
     if "MISSED" in target or "BEHIND" in target:
         target = f"**{target.replace('MISSED', 'missed').replace('BEHIND', 'behind')}**"
     moved = [row.with_transfers and figure(float(row.with_transfers))] * with_transfers
