@@ -36,7 +36,7 @@ typedef struct target {
     bool as_float;        /* no more time per sample than the same work in one float channel */
     double most_seconds;
     double most_times_first; /* the time of the first peer, which is then a floor */
-    const char *peer; /* `times_peer` is then of this one */
+    const char *peer;        /* `times_peer` is then of this one */
 } target;
 
 typedef struct workload {
