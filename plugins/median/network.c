@@ -171,7 +171,7 @@ static clf_box growth(const clf_box *old, clf_box core)
 
 static void take_in(circuit *c, const clf_box *added, candidates *own)
 {
-    int32_t sorted[MOST_WINDOW_SAMPLES], merged[MOST_WINDOW_SAMPLES];
+    int32_t sorted[MOST_WINDOW_SAMPLES] = {0}, merged[MOST_WINDOW_SAMPLES];
     const run more = sort_box(c, added, sorted);
     merge(c, (run){own->steps, own->count, 1}, more, merged);
     own->seen += more.count;
