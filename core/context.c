@@ -9,6 +9,18 @@ const char *clf_version(void)
     return CLF_VERSION;
 }
 
+/* Returns a path for free(), or NULL for none. It is the one that the host requested, else the
+ * variable's value, else `name` in one of the user's folders. An empty path means none. */
+static char *choose_path(const char *requested, const char *variable, os_user_folder folder,
+                         const char *name)
+{
+    const char *chosen = requested ? requested : os_variable(variable);
+    if (chosen)
+        return *chosen ? strdup(chosen) : NULL;
+    char path[OS_PATH_BYTES];
+    return os_user_path(folder, name, path) ? strdup(path) : NULL;
+}
+
 clf_status clf_context_create(const clf_context_options *given, clf_context **ctx, clf_error *err)
 {
     clf_context_options options;
@@ -20,11 +32,13 @@ clf_status clf_context_create(const clf_context_options *given, clf_context **ct
     pthread_cond_init(&made->lane_freed, NULL);
     made->sink = (warnings){options.warn, options.user};
     made->notes = (warnings){options.note, options.user};
-    const char *selector = options.device ? options.device : secure_getenv("CLFILTER_DEVICE");
+    const char *selector = options.device ? options.device : os_variable("CLFILTER_DEVICE");
     made->selector = strdup(selector ? selector : "");
     made->worker = options.worker;
-    made->cache_folder = cache_choose_folder(options.cache_folder);
-    made->tuning_path = tuning_choose_path(options.tuning_file);
+    made->cache_folder =
+        choose_path(options.cache_folder, "CLFILTER_CACHE", OS_CACHE_FOLDER, "clfilter");
+    made->tuning_path = choose_path(options.tuning_file, "CLFILTER_TUNING", OS_CONFIG_FOLDER,
+                                    "clfilter/tuning.txt");
 
     const clf_status status =
         made->selector ? registry_load(&made->filters, options.plugin_path, &made->sink, err)

@@ -3,20 +3,15 @@ if not opencl.found()
   opencl = cc.find_library('OpenCL', has_headers: 'CL/cl.h')
 endif
 
-core_libraries = [opencl, math, dependency('threads'), cc.find_library('dl', required: false)]
+core_headers = include_directories('.')
+subdir('os')
+subdir('base')
+core_libraries = [opencl, core_base]
 
 libclfilter = shared_library(
   'clfilter',
   'apply.c',
   'context.c',
-  'base/error.c',
-  'base/image.c',
-  'base/layers.c',
-  'base/memory.c',
-  'base/metadata.c',
-  'base/paths.c',
-  'base/samples.c',
-  'base/text.c',
   'device/buffer.c',
   'device/cache.c',
   'device/device.c',
@@ -65,6 +60,7 @@ libclfilter = shared_library(
     '-DCLF_PLUGIN_FOLDER="@0@"'.format(plugin_folder),
   ],
   include_directories: public_headers,
+  link_whole: libbase,
   dependencies: core_libraries,
   gnu_symbol_visibility: 'hidden',
   version: meson.project_version(),

@@ -2,11 +2,12 @@
 #ifndef CLF_BASE_H
 #define CLF_BASE_H
 
+#include "os/os.h"
+
 #include <clfilter/clfilter.h>
 #include <clfilter/plugin.h>
 
 #include <stdarg.h>
-#include <time.h>
 
 #define OUT_OF_MEMORY(err) CLF_FAIL(err, CLF_ERROR_MEMORY, "out of host memory")
 
@@ -54,9 +55,6 @@ bool list_reserve(void *items_pointer, size_t *capacity, size_t wanted, size_t i
                   sizeof(__typeof__(*(list).at))) &&                                               \
      ((list).at[(list).count++] = (item), true))
 
-/* Memory for samples: aligned for any device, and in huge pages when large. For free(). */
-void *allocate_samples(size_t bytes);
-
 /* A growing string. After running out of memory it stays `failed`, and appends do nothing. */
 typedef struct text {
     char *chars;
@@ -75,24 +73,10 @@ bool same_name(const char *a, const char *b);
 bool contains_name(const char *haystack, const char *needle);
 bool is_identifier(const char *name);
 bool is_blank(char c);
-double parse_double(const char *string, const char **end);
 
 /* Takes the next item of a list such as "a|b|c" and moves `*rest` on; false after the last. */
 bool next_item(const char **rest, char separator, const char **item, size_t *length);
 
-/* For free(), or NULL: `requested`, else the variable's value, else `name` in the XDG folder that
- * `base_variable` names, or its default. An empty path means none. */
-char *user_path(const char *requested, const char *variable, const char *base_variable,
-                const char *base_in_home, const char *name);
-void make_parent_folders(char *path);
-
 uint64_t hash_bytes(const void *data, size_t bytes);
-
-static inline double now_in_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
 
 #endif

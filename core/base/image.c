@@ -132,7 +132,7 @@ clf_status clf_image_describe(const clf_image *like, clf_image *image, clf_error
 clf_status clf_image_allocate(const clf_image *like, clf_image *image, clf_error *err)
 {
     CLF_TRY(clf_image_describe(like, image, err));
-    image->data = allocate_samples(clf_image_bytes(image));
+    image->data = os_allocate_pages(clf_image_bytes(image));
     if (image->data)
         return CLF_OK;
     const clf_shape shape = image_shape(image);
@@ -145,7 +145,7 @@ void clf_image_free(clf_image *image)
 {
     if (!image)
         return;
-    free(image->data);
+    os_free_pages(image->data);
     clf_metadata_destroy(&image->metadata);
     *image = (clf_image){0};
 }

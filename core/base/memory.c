@@ -3,9 +3,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-
-enum { PAGE_BYTES = 4096, HUGE_PAGE_BYTES = 2 << 20 };
 
 struct arena_block {
     struct arena_block *next;
@@ -51,18 +48,6 @@ bool list_reserve(void *items_pointer, size_t *capacity, size_t wanted, size_t i
     memcpy(items_pointer, &items, sizeof items);
     *capacity = 2 * wanted;
     return true;
-}
-
-void *allocate_samples(size_t bytes)
-{
-    const bool large = bytes >= (size_t)2 * HUGE_PAGE_BYTES;
-    void *memory = NULL;
-    if (posix_memalign(&memory, large ? HUGE_PAGE_BYTES : PAGE_BYTES, bytes))
-        return NULL;
-    /* A filter walks many rows at once, which exhausts the TLB with small pages. */
-    if (large)
-        madvise(memory, bytes, MADV_HUGEPAGE);
-    return memory;
 }
 
 void copy_versioned(void *to, size_t to_size, const void *from, size_t first_release_size)

@@ -1,7 +1,6 @@
 /* Strings and numbers, the same in every locale. */
 #include "base.h"
 
-#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,17 +74,6 @@ bool is_identifier(const char *name)
 bool is_blank(char c)
 {
     return c == ' ' || (c >= '\t' && c <= '\r');
-}
-
-double parse_double(const char *string, const char **end)
-{
-    *end = string;
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain)
-        return 0;
-    const double value = strtod_l(string, (char **)end, plain);
-    freelocale(plain);
-    return value;
 }
 
 bool next_item(const char **rest, char separator, const char **item, size_t *length)

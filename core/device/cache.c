@@ -5,14 +5,9 @@
  */
 #include "device.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define MAGIC "clfkrn1"
 
@@ -21,26 +16,21 @@ typedef struct entry_header {
     uint64_t key_bytes, binary_bytes, binary_hash;
 } entry_header;
 
-char *cache_choose_folder(const char *requested)
-{
-    return user_path(requested, "CLFILTER_CACHE", "XDG_CACHE_HOME", ".cache", "clfilter");
-}
-
-static bool entry_path(char path[static PATH_MAX], const char *folder, const text *key,
+static bool entry_path(char path[static OS_PATH_BYTES], const char *folder, const text *key,
                        const char *suffix)
 {
-    return snprintf(path, PATH_MAX, "%s/%016" PRIx64 ".bin%s", folder,
-                    hash_bytes(key->chars, key->length), suffix) < PATH_MAX;
+    return snprintf(path, OS_PATH_BYTES, "%s/%016" PRIx64 ".bin%s", folder,
+                    hash_bytes(key->chars, key->length), suffix) < OS_PATH_BYTES;
 }
 
 static void *read_entry(FILE *file, const text *key, size_t *bytes)
 {
     entry_header header;
-    struct stat status;
-    if (fstat(fileno(file), &status) || fread(&header, sizeof header, 1, file) != 1 ||
+    os_file_info info;
+    if (!os_describe_file(file, &info) || fread(&header, sizeof header, 1, file) != 1 ||
         memcmp(header.magic, MAGIC, sizeof MAGIC) != 0 || header.key_bytes != key->length ||
-        (uint64_t)status.st_size <= sizeof header + key->length ||
-        header.binary_bytes != (uint64_t)status.st_size - sizeof header - key->length)
+        info.bytes <= sizeof header + key->length ||
+        header.binary_bytes != info.bytes - sizeof header - key->length)
         return NULL;
     *bytes = header.binary_bytes;
     char *data = malloc(*bytes + key->length);
@@ -54,8 +44,8 @@ static void *read_entry(FILE *file, const text *key, size_t *bytes)
 
 void *cache_load(const char *folder, const text *key, size_t *bytes)
 {
-    char path[PATH_MAX];
-    FILE *file = entry_path(path, folder, key, "") ? fopen(path, "rbe") : NULL;
+    char path[OS_PATH_BYTES];
+    FILE *file = entry_path(path, folder, key, "") ? os_open(path, "rb") : NULL;
     if (!file)
         return NULL;
     void *binary = read_entry(file, key, bytes);
@@ -65,17 +55,17 @@ void *cache_load(const char *folder, const text *key, size_t *bytes)
 
 void cache_store(const char *folder, const text *key, const void *binary, size_t bytes)
 {
-    char path[PATH_MAX], draft[PATH_MAX];
-    if (!entry_path(path, folder, key, "") || !entry_path(draft, folder, key, ".XXXXXX"))
+    char path[OS_PATH_BYTES], temporary[OS_PATH_BYTES];
+    if (!entry_path(path, folder, key, "") || !entry_path(temporary, folder, key, ".XXXXXX"))
         return;
-    make_parent_folders(draft);
-    const int file = mkostemp(draft, O_CLOEXEC);
-    if (file < 0)
+    os_make_parent_folders(temporary);
+    FILE *file = os_create_unique(temporary);
+    if (!file)
         return;
     const entry_header header = {MAGIC, key->length, bytes, hash_bytes(binary, bytes)};
-    const bool written = write(file, &header, sizeof header) == (ssize_t)sizeof header &&
-                         write(file, key->chars, key->length) == (ssize_t)key->length &&
-                         write(file, binary, bytes) == (ssize_t)bytes;
-    if (close(file) || !written || rename(draft, path))
-        unlink(draft);
+    const bool is_written = fwrite(&header, sizeof header, 1, file) == 1 &&
+                            fwrite(key->chars, key->length, 1, file) == 1 &&
+                            fwrite(binary, bytes, 1, file) == 1;
+    if (fclose(file) || !is_written || !os_rename(temporary, path))
+        os_remove(temporary);
 }

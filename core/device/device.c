@@ -125,7 +125,7 @@ static void CL_CALLBACK free_backing(cl_mem memory, void *backing)
 /* A CPU driver would take its memory from malloc, in small pages. */
 static cl_mem create_on_cpu(const device *dev, size_t bytes, cl_int *code)
 {
-    void *backing = allocate_samples(bytes);
+    void *backing = os_allocate_pages(bytes);
     *code = CL_MEM_OBJECT_ALLOCATION_FAILURE;
     cl_mem memory =
         backing ? clCreateBuffer(dev->context, CL_MEM_USE_HOST_PTR, bytes, backing, code) : NULL;
@@ -245,7 +245,7 @@ clf_status device_launch(device *dev, cl_kernel kernel, const size_t corner[3],
     const bool by_clock = seconds && !dev->has_timers;
     if (by_clock)
         CLF_TRY(device_finish(dev, err));
-    const double start = by_clock ? now_in_seconds() : 0;
+    const double start = by_clock ? os_seconds() : 0;
     cl_event event = NULL;
     CLF_TRY(opencl_check(clEnqueueNDRangeKernel(dev->queue, kernel, 3, offset, global, local, 0,
                                                 NULL, seconds && !by_clock ? &event : NULL),
@@ -255,7 +255,7 @@ clf_status device_launch(device *dev, cl_kernel kernel, const size_t corner[3],
         return CLF_OK;
     CLF_TRY(by_clock ? device_finish(dev, err)
                      : opencl_check(time_event(event, seconds), "timing a kernel", err));
-    *seconds = by_clock ? now_in_seconds() - start : *seconds;
+    *seconds = by_clock ? os_seconds() - start : *seconds;
     dev->counts.longest_launch = fmax(dev->counts.longest_launch, *seconds);
     return CLF_OK;
 }

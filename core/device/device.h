@@ -148,8 +148,6 @@ clf_status device_launch(device *dev, cl_kernel kernel, const size_t corner[3],
 clf_status device_kernel(device *dev, const clf_source *const *sources, const char *entry,
                          const char *function, cl_kernel *kernel, clf_error *err);
 
-/* The folder for built kernels, for free(); NULL for none. */
-char *cache_choose_folder(const char *requested);
 /* The intact entry for `key`, for free(), or NULL. */
 void *cache_load(const char *folder, const text *key, size_t *bytes);
 /* Does nothing where the folder cannot be written. */

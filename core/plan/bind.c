@@ -146,7 +146,7 @@ static clf_status take_snapshot(run *r, binding *input)
 {
     const clf_shape shape = image_shape(&input->image);
     clf_image copy = shape_image(&shape);
-    copy.data = input->snapshot = allocate_samples(clf_image_bytes(&copy));
+    copy.data = input->snapshot = os_allocate_pages(clf_image_bytes(&copy));
     if (!copy.data)
         return OUT_OF_MEMORY(r->err);
     CLF_TRY(clf_image_copy(&input->image, &copy, r->err));

@@ -76,14 +76,14 @@ static clf_status exchange(const run *r, const node *image, const binding *whole
 {
     if (whole->home.memory == image->place.memory)
         return CLF_OK;
-    const double start = now_in_seconds();
+    const double start = os_seconds();
     CLF_TRY(whole->home.memory ? copy_region(r, image, &whole->home, inward)
                                : transfer(r, image->place, whole, inward));
     if (!r->options.profile)
         return CLF_OK;
     CLF_TRY(device_finish(r->dev, r->err));
     const char *what = whole->home.memory ? "copy" : inward ? "upload" : "download";
-    r->options.profile(r->options.user, "transfer", what, now_in_seconds() - start);
+    r->options.profile(r->options.user, "transfer", what, os_seconds() - start);
     return CLF_OK;
 }
 

@@ -158,6 +158,13 @@ static void forward_output(clf_stage *api, int port, clf_node id)
         s->forwarded[port] = image;
 }
 
+static const void *load_file(clf_stage *api, const char *path, const char *format,
+                             clf_file_decoder *decode)
+{
+    (void)format;
+    return decode(api, path);
+}
+
 static const struct clf_core services = {
     .size = sizeof services,
     .param = param_value,
@@ -178,6 +185,7 @@ static const struct clf_core services = {
     .layer = find_layer,
     .to_double = clf_samples_to_double,
     .from_double = clf_samples_from_double,
+    .load_file = load_file,
 };
 
 clf_status node_create(clf_plan *plan, clf_shape shape, const clf_metadata *metadata, node **made,

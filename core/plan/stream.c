@@ -123,7 +123,7 @@ static clf_status make_room(const stream *s, slab *part, span wanted, clf_error 
     const size_t bytes = (size_t)(wanted.end - wanted.begin) * s->layer_bytes;
     if (part->capacity < bytes) {
         free(part->samples);
-        part->samples = allocate_samples(bytes);
+        part->samples = os_allocate_pages(bytes);
         part->capacity = part->samples ? bytes : 0;
     }
     part->held = part->samples ? wanted : (span){0};

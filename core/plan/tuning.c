@@ -26,7 +26,7 @@ static const clf_variant *find_variant(const clf_filter *about, const char *name
 static int find_candidate(const clf_tunable *tunable, const char *value)
 {
     const char *end;
-    const double number = parse_double(value, &end);
+    const double number = os_parse_double(value, &end);
     for (size_t i = 0; tunable && !*end && i < CLF_COUNT(tunable->candidates); i++)
         if (tunable->candidates[i] == number)
             return tunable->candidates[i];

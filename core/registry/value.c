@@ -109,7 +109,7 @@ static clf_status parse_numbers(const clf_param *param, const char *at, arena *m
     int64_t columns = 0, rows = 0;
     for (;; at++) {
         const char *start = skip_blanks(at);
-        const double number = parse_double(start, &at);
+        const double number = os_parse_double(start, &at);
         const bool parsed = at != start;
         at = skip_blanks(at);
         if (!parsed || !strchr(",/", *at)) {

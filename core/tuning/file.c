@@ -1,26 +1,14 @@
 #include "file.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define HEADER "clfilter-tuning"
 #define DEVICE "device"
 
 enum { VERSION = 1, LINE_BYTES = 4096, MOST_CASES = 1 << 16, MOST_FILE_BYTES = 8 << 20 };
-
-char *tuning_choose_path(const char *requested)
-{
-    return user_path(requested, "CLFILTER_TUNING", "XDG_CONFIG_HOME", ".config",
-                     "clfilter/tuning.txt");
-}
 
 static char *trimmed(char *line)
 {
@@ -91,7 +79,7 @@ static clf_status parse_lines(FILE *in, tuning_file *file, int *number, clf_erro
 
 clf_status tuning_load(const char *path, tuning_file *file, clf_error *err)
 {
-    FILE *in = fopen(path, "re");
+    FILE *in = os_open(path, "r");
     if (!in)
         return errno == ENOENT || errno == ENOTDIR
                    ? CLF_OK
@@ -130,7 +118,7 @@ static bool write_cases(const char *path, tuning_file *file)
 {
     const size_t count = file->cases.count;
     const tuned_case **sorted = arena_allocate(&file->memory, count, sizeof *sorted);
-    FILE *out = sorted ? fopen(path, "we") : NULL;
+    FILE *out = sorted ? os_open(path, "w") : NULL;
     if (!out)
         return false;
     for (size_t i = 0; i < count; i++)
@@ -144,7 +132,7 @@ static bool write_cases(const char *path, tuning_file *file)
         if (i + 1 == count || compare_cases(one, sorted[i + 1]) != 0)
             fprintf(out, "%s %s: %s\n", one->filter, one->work, one->choices);
     }
-    const bool written = fflush(out) == 0 && !ferror(out) && fsync(fileno(out)) == 0;
+    const bool written = os_sync(out);
     return fclose(out) == 0 && written;
 }
 
@@ -169,10 +157,10 @@ static clf_status rewrite(const char *path, const char *draft, const tuned_case 
         status = CLF_FAIL(err, CLF_ERROR_FILE, "%s: %s", path, strerror(errno));
     if (!status)
         status = check_draft(draft, err);
-    if (!status && rename(draft, path))
+    if (!status && !os_rename(draft, path))
         status = CLF_FAIL(err, CLF_ERROR_FILE, "%s: %s", path, strerror(errno));
     if (status)
-        unlink(draft);
+        os_remove(draft);
     tuning_free(&file);
     return status;
 }
@@ -180,17 +168,15 @@ static clf_status rewrite(const char *path, const char *draft, const tuned_case 
 clf_status tuning_save(const char *given, const tuned_case *cases, size_t count, clf_error *err)
 {
     /* Renaming onto a link would replace the link, not the file. */
-    char target[PATH_MAX], draft[PATH_MAX], folder_path[PATH_MAX];
-    const char *path = realpath(given, target) ? target : given;
-    if (snprintf(draft, sizeof draft, "%s.part", path) >= PATH_MAX)
+    char target[OS_PATH_BYTES], draft[OS_PATH_BYTES];
+    const char *path = os_resolve_path(given, target) ? target : given;
+    if (snprintf(draft, sizeof draft, "%s.part", path) >= OS_PATH_BYTES)
         return CLF_FAIL(err, CLF_ERROR_FILE, "%s: %s", path, strerror(ENAMETOOLONG));
-    make_parent_folders(draft);
-    const int folder =
-        open(dirname(memcpy(folder_path, draft, sizeof draft)), O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0)
+    os_make_parent_folders(draft);
+    os_folder_lock lock;
+    if (!os_lock_parent_folder(draft, &lock))
         return CLF_FAIL(err, CLF_ERROR_FILE, "%s: %s", path, strerror(errno));
-    flock(folder, LOCK_EX);
     const clf_status status = rewrite(path, draft, cases, count, err);
-    close(folder);
+    os_unlock_folder(&lock);
     return status;
 }

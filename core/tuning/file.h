@@ -15,9 +15,6 @@ typedef struct tuning_file {
     LIST(tuned_case) cases;
 } tuning_file;
 
-/* For free(); NULL for none. */
-char *tuning_choose_path(const char *requested);
-
 /* A missing file has no cases. A line that makes no sense is an error. */
 clf_status tuning_load(const char *path, tuning_file *file, clf_error *err);
 void tuning_free(tuning_file *file);

@@ -273,6 +273,12 @@ typedef struct clf_source {
     const char *name, *text;
 } clf_source;
 
+typedef enum clf_filter_flag {
+    /* The filter is a helper that other filters add as a stage. Lists and manuals leave it out, but
+     * it still runs when a pipeline names it. */
+    CLF_FILTER_INTERNAL = 1,
+} clf_filter_flag;
+
 typedef struct clf_filter {
     const char *name, *summary;
     const char *notes; /* longer help, such as what NaN and infinity do */
@@ -301,6 +307,8 @@ typedef struct clf_filter {
     /* The pointwise function is `void NAME(float *pixel, NAME_params p)`, and changes all of a
      * pixel's channels, at most 16, in place. The filter has one input. */
     bool mixes_channels;
+    /* Flags from clf_filter_flag. A plugin of release 1.0 has none. */
+    uint64_t flags;
 } clf_filter;
 
 typedef struct clf_plugin_info {
@@ -330,6 +338,10 @@ typedef struct clf_plugin_info {
 
 /* ---- The core's services ------------------------------------------------------------------ */
 
+/* Reads the file at `path` for clf_load_file, and returns what it made of it, in memory from
+ * clf_allocate. On failure it calls clf_fail and returns NULL. */
+typedef const void *clf_file_decoder(const clf_stage *stage, const char *path);
+
 /* Call these through the functions below. */
 struct clf_core {
     size_t size;
@@ -352,6 +364,7 @@ struct clf_core {
     /* As clf_samples_to_double and clf_samples_from_double in clfilter.h. */
     void (*to_double)(clf_type, const void *, double *, size_t);
     void (*from_double)(clf_type, const double *, void *, size_t);
+    const void *(*load_file)(clf_stage *, const char *, const char *, clf_file_decoder *);
 };
 
 static inline const clf_value *clf_param_value(const clf_stage *stage, const char *name)
@@ -394,6 +407,21 @@ static inline bool clf_input_layer(const clf_stage *stage, int port, const char 
 static inline void *clf_allocate(const clf_stage *stage, size_t count, size_t size)
 {
     return stage->core->allocate(stage, count, size);
+}
+
+/* Returns the decoded contents of a file, such as a network's weights, or NULL after failing the
+ * stage. Call it in `configure`.
+ *
+ * The context keeps the result, and calls `decode` again only if the file has changed. All stages
+ * that give the same `path` and `format` share the result, so it must not be written to, and
+ * `format` must name its layout in memory, as "myplugin.table.1" would. The result stays valid as
+ * long as the stage. `decode` must therefore not depend on the stage's parameters or images. */
+static inline const void *clf_load_file(clf_stage *stage, const char *path, const char *format,
+                                        clf_file_decoder *decode)
+{
+    if (stage->core->size > offsetof(struct clf_core, load_file))
+        return stage->core->load_file(stage, path, format, decode);
+    return decode(stage, path); /* The library of release 1.0 keeps nothing. */
 }
 
 static inline const void *clf_input_metadata(const clf_stage *stage, int port, const char *name,

@@ -1,18 +1,10 @@
 # The libFuzzer targets, which tools/fuzz.sh builds and runs. Other builds only compile them.
 fuzz_settings = {
-  'include_directories': include_directories('../../core'),
-  'dependencies': [clfilter_io, math, opencl, dependency('zlib')],
+  'dependencies': [clfilter_io, core_base, opencl, dependency('zlib')],
 }
 
 # The library hides the functions for the cache and the tuning file.
-hidden = libclfilter.extract_objects(
-  'base/error.c',
-  'base/memory.c',
-  'base/paths.c',
-  'base/text.c',
-  'device/cache.c',
-  'tuning/file.c',
-)
+hidden = libclfilter.extract_objects('device/cache.c', 'tuning/file.c')
 fuzz_support = static_library(
   'fuzz-support',
   'images.c',

@@ -3,4 +3,4 @@ subdir('broken')
 subdir('saboteur')
 driver_settings = {'name_prefix': '', 'dependencies': opencl.partial_dependency(compile_args: true)}
 shared_module('broken-driver', 'broken_driver.c', kwargs: driver_settings)
-shared_module('disguise', 'disguise.c', name_prefix: '', dependencies: core_libraries)
+shared_module('disguise', 'disguise.c', name_prefix: '', dependencies: [opencl, core_os])

@@ -1,0 +1,26 @@
+/* What the process inherits from its user: variables and the locale. */
+#include "os.h"
+
+#include <locale.h>
+#include <stdlib.h>
+
+const char *os_variable(const char *name)
+{
+    return secure_getenv(name);
+}
+
+void os_default_variable(const char *name, const char *value)
+{
+    setenv(name, value, false);
+}
+
+double os_parse_double(const char *string, const char **end)
+{
+    *end = string;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
+        return 0;
+    const double value = strtod_l(string, (char **)end, plain);
+    freelocale(plain);
+    return value;
+}

@@ -1,0 +1,24 @@
+/* Memory that starts on a page boundary. */
+#include "os.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { PAGE_BYTES = 4096, HUGE_PAGE_BYTES = 2 << 20 };
+
+void *os_allocate_pages(size_t bytes)
+{
+    const bool is_large = bytes >= (size_t)2 * HUGE_PAGE_BYTES;
+    void *memory = NULL;
+    if (posix_memalign(&memory, is_large ? HUGE_PAGE_BYTES : PAGE_BYTES, bytes))
+        return NULL;
+    /* A filter walks many rows at once, which exhausts the TLB with small pages. */
+    if (is_large)
+        madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
+}
+
+void os_free_pages(void *memory)
+{
+    free(memory);
+}

@@ -1,0 +1,19 @@
+libos = static_library(
+  'os',
+  'clock.c',
+  'environment.c',
+  'file.c',
+  'folder.c',
+  'memory.c',
+  'module.c',
+  'path.c',
+  'thread.c',
+  gnu_symbol_visibility: 'hidden',
+)
+
+# Whatever depends on this includes "os/os.h", and links only the functions that it calls.
+core_os = declare_dependency(
+  link_with: libos,
+  include_directories: core_headers,
+  dependencies: [dependency('threads'), cc.find_library('dl', required: false)],
+)

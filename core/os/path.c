@@ -1,0 +1,42 @@
+/* Paths, and the places where a user's files belong. */
+#include "os.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+_Static_assert(OS_PATH_BYTES >= PATH_MAX, "realpath may write PATH_MAX bytes");
+
+bool os_resolve_path(const char *path, char resolved[OS_PATH_BYTES])
+{
+    return realpath(path, resolved) != NULL;
+}
+
+/* Returns a variable's value if that is an absolute path, and otherwise NULL. */
+static const char *folder_in_variable(const char *name)
+{
+    const char *value = os_variable(name);
+    return value && value[0] == '/' ? value : NULL;
+}
+
+bool os_user_path(os_user_folder folder, const char *name, char path[OS_PATH_BYTES])
+{
+    /* The XDG Base Directory Specification names these places. */
+    static const struct {
+        const char *variable, *in_home;
+    } places[] = {
+        [OS_CACHE_FOLDER] = {"XDG_CACHE_HOME", ".cache"},
+        [OS_CONFIG_FOLDER] = {"XDG_CONFIG_HOME", ".config"},
+    };
+    const char *chosen = folder_in_variable(places[folder].variable);
+    if (chosen)
+        return snprintf(path, OS_PATH_BYTES, "%s/%s", chosen, name) < OS_PATH_BYTES;
+    const char *home = folder_in_variable("HOME");
+    return home && snprintf(path, OS_PATH_BYTES, "%s/%s/%s", home, places[folder].in_home, name) <
+                       OS_PATH_BYTES;
+}
+
+const char *os_temporary_folder(void)
+{
+    const char *chosen = os_variable("TMPDIR");
+    return chosen && *chosen ? chosen : P_tmpdir;
+}
