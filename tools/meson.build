@@ -58,7 +58,7 @@ clfilter_bench = executable(
   c_args: bench_paths,
   dependencies: [tool_parts, opencl],
 )
-executable('bare-start', 'bench/bare_start.c', dependencies: [clfilter_io, opencl])
+executable('bare-start', bare_start_sources, dependencies: [clfilter_io, opencl])
 
 # Each script holds all it needs, so that it works wherever it is installed.
 fs = import('fs')

@@ -163,7 +163,7 @@ static const clf_filter nlm_filter = {
             {.name = "mask",
              .help = "where this is 0, so is the result; one slice serves all",
              .optional = true},
-            {.name = "noise", .help = "sigma as one pixel, as from nlm_noise", .optional = true},
+            {.name = "noise", .help = "each channel's sigma, as one pixel", .optional = true},
             {0},
         },
     .configure = configure,

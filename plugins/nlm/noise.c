@@ -163,6 +163,7 @@ static void reference_blocks(const clf_stage *stage, const clf_array *in, const 
 
 const clf_filter blocks_filter = {
     .name = "nlm_blocks",
+    .flags = CLF_FILTER_INTERNAL,
     .summary = "A step of `nlm3d`: the noise level of each small block",
     .notes = "A block that is flat, or mostly NaN, gets 0. One that lies close above zero, or is "
              "full of texture, gets its level with a minus sign.",
@@ -237,6 +238,7 @@ static void report_noise(const clf_stage *stage, const double *levels)
 
 const clf_filter noise_filter = {
     .name = "nlm_noise",
+    .flags = CLF_FILTER_INTERNAL,
     .summary = "A step of `nlm3d`: one pixel with each channel's noise level, from such blocks",
     .inputs = (const clf_port[]){{"in", "the blocks", .types = CLF_TYPE_BIT(CLF_F32)}, {0}},
     .configure = configure_noise,

@@ -131,6 +131,7 @@ static void reference_bins(const clf_stage *stage, const clf_array *in, const cl
 
 const clf_filter bins_filter = {
     .name = "denoise_bins",
+    .flags = CLF_FILTER_INTERNAL,
     .summary = "A step of `denoise`: the luminance and the NaN and infinite samples of 16x16 bins",
     .params =
         (const clf_param[]){
@@ -189,6 +190,7 @@ static void report_repairs(const clf_stage *stage, const double *samples)
 
 const clf_filter exposure_filter = {
     .name = "denoise_exposure",
+    .flags = CLF_FILTER_INTERNAL,
     .summary = "A step of `denoise`: one pixel with the scale and the repairs for such bins",
     .inputs =
         (const clf_port[]){{.name = "in", .help = "the bins", .min_channels = 2, .max_channels = 2},

@@ -93,7 +93,7 @@ def test_a_script_draws_the_manuals_picture(script):
 def test_the_filters_page_follows_the_descriptors():
     page = (ROOT / "docs/filters.md").read_text()
     filters = json.loads(run("--list", "--json").stdout)
-    assert page == rewritten(page, filters), "run tools/describe_filters.py"
+    assert page == rewritten(page, filters), "run tools/dev/describe_filters.py"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

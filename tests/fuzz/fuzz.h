@@ -1,4 +1,4 @@
-/* What the libFuzzer targets share. tools/fuzz.sh builds and runs them. */
+/* What the libFuzzer targets share. tools/dev/fuzz.sh builds and runs them. */
 #ifndef FUZZ_H
 #define FUZZ_H
 

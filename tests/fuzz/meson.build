@@ -1,4 +1,4 @@
-# The libFuzzer targets, which tools/fuzz.sh builds and runs. Other builds only compile them.
+# The libFuzzer targets, which tools/dev/fuzz.sh builds and runs. Other builds only compile them.
 fuzz_settings = {
   'dependencies': [clfilter_io, core_base, opencl, dependency('zlib')],
 }

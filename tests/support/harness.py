@@ -16,6 +16,7 @@ BUILD = ROOT / os.environ.get("CLFILTER_BUILD", "build")
 RUN, CHECK = BUILD / "tools/clfilter-run", BUILD / "tools/clfilter-check"
 SUPPORT = BUILD / "tests/support"
 SAMPLE = ROOT / "docs/samples/room.png"
+INTERNAL_FILTERS = ["denoise_bins", "denoise_exposure", "nlm_blocks", "nlm_noise"]
 BORDERS = ["mirror", "reflect", "nearest", "wrap", "constant"]
 # NumPy's names for the borders, where they differ.
 PADDING = {"mirror": "reflect", "reflect": "symmetric", "nearest": "edge"}
@@ -43,11 +44,17 @@ def run(*words, **options):
     return call(RUN, *words, **options)
 
 
+def all_filters():
+    """Returns the description of every built-in filter, with those that lists leave out."""
+    hidden = [json.loads(run("--describe", name, "--json").stdout) for name in INTERNAL_FILTERS]
+    return json.loads(run("--list", "--json").stdout) + hidden
+
+
 def examples():
     """Parameters with each filter's name and the number of each of its examples."""
     return [
         pytest.param(about["name"], number, id=f"{about['name']} {args}")
-        for about in json.loads(run("--list", "--json").stdout)
+        for about in all_filters()
         for number, args in enumerate(about["examples"], 1)
     ]
 

@@ -1,12 +1,11 @@
 """Records what a release promises, for tests/releases.  Usage: interfaces.py FOLDER"""
 
-import json
 import re
 import shutil
 import sys
 from pathlib import Path
 
-from harness import BUILD, ROOT, call, run
+from harness import BUILD, ROOT, all_filters, call
 
 LIBRARIES = [BUILD / "core/libclfilter.so", BUILD / "core/io/libclfilter-io.so"]
 PROGRAMS = [f"clfilter-{name}" for name in ["check", "embed", "new", "run", "tune", "weights"]]
@@ -19,7 +18,7 @@ def promises():
         shown = call(BUILD / "tools" / program, "--help").stdout
         for terms in re.findall(r"^  (-.*?)(?:  |$)", shown, re.MULTILINE):
             yield from (f"{program} {flag}" for flag in re.findall(r"(?<!\S)-[-a-z]+", terms))
-    for about in json.loads(run("--list", "--json").stdout):
+    for about in all_filters():
         name = about["name"]
         for param in about["parameters"]:
             yield f"{name} {param['name']}={param.get('default', '')}"

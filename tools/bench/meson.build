@@ -14,6 +14,7 @@ bench_sources = files(
   'pipelines.c',
   'workloads.c',
 )
+bare_start_sources = files('bare_start.c')
 bench_paths = [
   '-DCEILINGS_FOLDER="@0@"'.format(meson.current_build_dir()),
   '-DPEERS_SCRIPT="@0@"'.format(meson.current_source_dir() / 'peers.py'),

@@ -75,7 +75,8 @@ static clf_status print_filters(const clf_context *ctx, clf_error *err)
     json_t *list = json_array();
     const clf_filter *filter;
     for (size_t i = 0; (filter = clf_filter_at(ctx, i)); i++)
-        json_array_append_new(list, filter_json(filter));
+        if (!(filter->flags & CLF_FILTER_INTERNAL))
+            json_array_append_new(list, filter_json(filter));
     return print(list, err);
 }
 

@@ -33,7 +33,8 @@ static clf_status print_filters(const clf_context *ctx, clf_error *err)
     (void)err;
     const clf_filter *filter;
     for (size_t i = 0; (filter = clf_filter_at(ctx, i)); i++)
-        printf("%-12s %s\n", filter->name, filter->summary);
+        if (!(filter->flags & CLF_FILTER_INTERNAL))
+            printf("%-12s %s\n", filter->name, filter->summary);
     return CLF_OK;
 }
 

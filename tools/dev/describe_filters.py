@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-DOCS = Path(__file__).resolve().parents[1] / "docs"
+DOCS = Path(__file__).resolve().parents[2] / "docs"
 MARKED = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
 
 CLEAN, NOISY = "denoise ! tonemap", "tonemap"

@@ -1,17 +1,17 @@
 #!/bin/sh
 # Fuzzes the parsers under ASan and UBSan, in build-fuzz/. Needs clang and its libFuzzer.
 #
-#     tools/fuzz.sh                      a quick run of each target, from a fixed seed
-#     tools/fuzz.sh SECONDS [TARGET...]  that long for each, adding to build-fuzz/corpus/
+#     tools/dev/fuzz.sh                      a quick run of each target, from a fixed seed
+#     tools/dev/fuzz.sh SECONDS [TARGET...]  that long for each, adding to build-fuzz/corpus/
 #
 # An input that fails is kept in build-fuzz/findings/. To repeat the failure, give that file to
 # build-fuzz/tests/fuzz/fuzz-TARGET. JOBS limits the compilers that run at once.
 set -eu
-cd "$(dirname "$0")/.."
+cd "$(dirname "$0")/../.."
 build=build-fuzz
 seconds=${1:-}
 case $seconds in
-*[!0-9]* | 0*) echo "usage: tools/fuzz.sh [SECONDS [TARGET...]]" >&2 && exit 2 ;;
+*[!0-9]* | 0*) echo "usage: tools/dev/fuzz.sh [SECONDS [TARGET...]]" >&2 && exit 2 ;;
 esac
 [ $# -eq 0 ] || shift
 [ $# -gt 0 ] || set -- $(basename -s .c tests/fuzz/targets/*.c)
