@@ -7,6 +7,7 @@ libos = static_library(
   'memory.c',
   'module.c',
   'path.c',
+  'process.c',
   'thread.c',
   gnu_symbol_visibility: 'hidden',
 )

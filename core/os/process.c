@@ -1,0 +1,2 @@
+/* Signals, the terminal and child processes, on POSIX. */
+#include "process.h"
