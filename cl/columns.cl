@@ -1,19 +1,22 @@
-/* Runs of samples down a column, held in registers: the unit of work of the GPU filters.
+/* Helpers for GPU kernels in which a work-item holds part of a column of samples in registers.
  *
- * Neighbouring work-items take neighbouring samples of a row, whatever their channel, so accesses
- * are coalesced for any channel count and any alignment. Each `count` must be a constant.
+ * Neighbouring work-items take neighbouring samples of a row, whatever their channel, so their
+ * memory accesses are coalesced for any channel count and any alignment. Every `count` and `taps`
+ * must be a compile-time constant, so that the loops unroll and the arrays stay in registers.
  */
 #include <lanes.cl>
 
+/* One column of samples in one slice of an image. Make it with clf_column_at. */
 typedef struct {
     clf_image image;
     clf_border border;
-    long top;        /* the index of its sample in row 0 */
-    int lanes;       /* how many lie inside the row */
-    bool is_outside; /* all of it is a constant border */
+    long top;        /* The index of the column's sample in row 0. */
+    int lanes;       /* The number of samples from this column to the row's end. */
+    bool is_outside; /* The whole column lies in a constant border. */
 } clf_column;
 
-/* `sample` and `z` count from the corner of the box. With one lane they may lie outside it. */
+/* Returns the column at a sample of the row, in slice z. Both count from the corner of the image's
+ * box. If CLF_LANES is 1 they may lie outside the box, and the border rule then applies. */
 CLF_INLINE clf_column clf_column_at(clf_image image, clf_border border, int sample, int z)
 {
     sample = clf_border_sample(image, border.mode, sample);
@@ -23,19 +26,22 @@ CLF_INLINE clf_column clf_column_at(clf_image image, clf_border border, int samp
     return column;
 }
 
-/* Walks past the edges without branches or divisions, so that the loads still overlap. */
+/* The slow path of clf_read_column, for rows that may lie outside the box. It uses no branch or
+ * division for each row, so that the loads still overlap. */
 CLF_INLINE void clf_read_across_border(clf_column column, int first, int count, float *values)
 {
     const int mode = column.border.mode, height = column.image.extent.y;
     const int period = clf_border_period(mode, height);
+    /* A mirrored position is `fold` less the position. The other modes get a `fold` that is too
+     * large to matter. */
     const int fold = mode <= CLF_REFLECT ? period - (mode == CLF_REFLECT) : 3 << 29;
     const int restart = period ? period : INT_MAX;
-    int phase = period ? clf_modulo(first, period) : first;
+    int wrapped = period ? clf_modulo(first, period) : first;
     CLF_UNROLL
     for (int i = 0; i < count; i++) {
-        const int y = clamp(min(phase, fold - phase), 0, height - 1);
+        const int y = clamp(min(wrapped, fold - wrapped), 0, height - 1);
         values[i] = clf_load(column.image, column.top + y * column.image.row_pitch);
-        phase = phase + 1 == restart ? 0 : phase + 1;
+        wrapped = wrapped + 1 == restart ? 0 : wrapped + 1;
     }
     if (mode != CLF_CONSTANT)
         return;
@@ -45,7 +51,8 @@ CLF_INLINE void clf_read_across_border(clf_column column, int first, int count, 
         values[i] = (uint)(first + i) < real_rows ? values[i] : column.border.value;
 }
 
-/* Reads rows `first` to `first + count - 1`, which may lie outside the box. */
+/* Reads `count` rows of a column into `values`, starting at row `first`. Rows outside the box
+ * follow the border rule. */
 CLF_INLINE void clf_read_column(clf_column column, int first, int count, float *values)
 {
     const clf_image image = column.image;
@@ -59,7 +66,9 @@ CLF_INLINE void clf_read_column(clf_column column, int first, int count, float *
         values[i] = clf_load(image, start + i * image.row_pitch);
 }
 
-/* Writes those of the rows that lie inside the box. */
+/* Stores `count` values down a column, starting at row `first`, and applies any fused stages. Each
+ * value holds CLF_LANES neighbouring samples. Samples above, below or to the right of the box are
+ * skipped. */
 CLF_INLINE void clf_write_column(clf_image image, int sample, int first, int z, int count,
                                  const clf_lanes *values)
 {
@@ -80,7 +89,8 @@ CLF_INLINE void clf_write_column(clf_image image, int sample, int first, int z, 
     }
 }
 
-/* Adds to `count` sums their correlation with `taps` weights, over `count + taps - 1` values. */
+/* Adds weights[t] * values[i + t] to sums[i], for each of `count` sums and `taps` weights. `values`
+ * must have `count + taps - 1` elements. */
 CLF_INLINE void clf_add_taps(float *sums, int count, const float *values,
                              CLF_READ_ONLY float *weights, int taps)
 {

@@ -1,17 +1,25 @@
-/* What a store does when pointwise stages are fused into a kernel. image.cl includes this.
+/* The part of a store that applies fused pointwise stages. image.cl includes this file.
  *
- * The kernel still sees the type of its own result. A stored value is rounded to that type, as if
- * it went through memory, and then through the stages, whose code the core writes. A position `at`
- * is (sample of the row, y, z) from the corner of the view.
+ * The core can fuse pointwise stages into the kernel that produces their input, which saves writing
+ * and reading an image. That kernel still sees an output of its own type. Each value that it stores
+ * is rounded to that type, as if it had gone through memory, and then goes through the fused
+ * stages, whose code the core generates. This is called finishing the value.
+ *
+ * The stores of image.cl and lanes.cl finish their values themselves, so most kernels never call
+ * these functions. A position `at` is (sample of the row, y, z), counted from the corner of the
+ * image's box.
  */
 
-/* The value that a sample of `type` would hold. It has no branches, so loops over it vectorise. */
+/* Returns the value that a sample of `type` would hold after `value` was stored in it. The code has
+ * no branch that depends on the value, so loops over it can be vectorised. */
 CLF_INLINE float clf_rounded(int type, float value)
 {
     if (type == CLF_F32)
         return value;
     if (type == CLF_F16) {
-        /* Adding a number 2^13 times as large leaves only the bits that a half has. */
+        /* Adding a number 2^13 times as large, and subtracting it again, leaves only the 11 bits of
+         * precision that a half has. The exponent is first clamped to the range of a half, from
+         * 2^-14 to 2^16. */
         const int exponent = as_int(value) & 0x7f800000, least = 0x38800000, most = 0x47800000;
         const float large = as_float((exponent < least  ? least
                                       : exponent > most ? most
@@ -29,13 +37,16 @@ CLF_INLINE float clf_rounded(int type, float value)
 }
 
 #if CLF_FUSED
-/* Takes `count` samples, which are one or a whole pixel, through the stages. */
+/* Applies the fused stages to `count` values in place. The values are one sample, or all the
+ * channels of a pixel. The core generates the definition. */
 CLF_INLINE void clf_apply_steps(const struct clf_steps *steps, int3 origin, int3 at, float *values,
                                 int count);
 #else
 #define clf_apply_steps(steps, origin, at, values, count)
 #endif
 
+/* Marks an output image as having fused stages. `own_type` is the type that the kernel believes it
+ * writes. Only the entry point that the core generates calls this. */
 CLF_INLINE clf_image clf_fuse(clf_image image, int own_type, const struct clf_steps *steps)
 {
     image.type = own_type;
@@ -44,12 +55,15 @@ CLF_INLINE clf_image clf_fuse(clf_image image, int own_type, const struct clf_st
     return image;
 }
 
+/* Returns whether stores to this image go through fused stages. The answer is a compile-time
+ * constant. */
 CLF_INLINE bool clf_is_fused(clf_image image)
 {
     return CLF_FUSED && image.is_fused;
 }
 
-/* The view in which finished values are stored as they are. */
+/* Returns the same image without its fused stages, and with the type that it has in memory. Use it
+ * to store values that have been finished already. */
 CLF_INLINE clf_image clf_finished(clf_image image)
 {
     image.type = image.stored_type;
@@ -57,6 +71,7 @@ CLF_INLINE clf_image clf_finished(clf_image image)
     return image;
 }
 
+/* Applies any fused stages to the value of the sample at `at`, and returns the result. */
 CLF_INLINE float clf_finish(clf_image image, int3 at, float value)
 {
     if (clf_is_fused(image))
@@ -65,14 +80,17 @@ CLF_INLINE float clf_finish(clf_image image, int3 at, float value)
     return value;
 }
 
-/* For CLF_STORES_PIXELS: all the channels of the pixel that starts at `at`. */
+/* Applies any fused stages, in place, to all the channels of the pixel whose first sample is at
+ * `at`. A kernel that declares CLF_STORES_PIXELS calls this for each pixel, and then stores the
+ * pixel to clf_finished(image). */
 CLF_INLINE void clf_finish_pixel(clf_image image, int3 at, float *pixel)
 {
     if (clf_is_fused(image))
         clf_apply_steps(image.steps, image.origin, at, pixel, image.channels);
 }
 
-/* The inverse of clf_index. It is slow, but costs nothing unless a stage uses the position. */
+/* Returns the position of the sample at `index`, and so is the inverse of clf_index. Its divisions
+ * are slow, but the compiler removes them unless a fused stage uses the position. */
 CLF_INLINE int3 clf_position(clf_image image, long index)
 {
     const bool by_slices =

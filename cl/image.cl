@@ -1,23 +1,34 @@
-/* Images, samples and borders. Every kernel gets this header.
+/* Images, samples and borders. The core includes this header in every kernel.
+ *
+ * There are two ways to address a sample. A site is a position in the whole image, which is the
+ * simple way to write a filter: see the end of this file. An index counts samples from the corner
+ * of the box that the kernel was given, which is faster.
  *
  * An image's type and channel count are constants once these functions are inlined, so a switch on
  * them costs nothing. The core defines these macros:
  *
- *   CLF_CPU            whether the device is a CPU
- *   CLF_NVIDIA         its compute capability, such as 90, or 0
- *   CLF_FUSED          whether pointwise stages are fused into this kernel's stores
- *   CLF_READ_ONLY      qualifies what clf_constants made: `CLF_READ_ONLY float *weights`
- *   CLF_GROUP_SIZE(d)  get_local_size, as a constant
+ *   CLF_CPU            1 if the device is a CPU, and otherwise 0
+ *   CLF_NVIDIA         an NVIDIA GPU's compute capability, such as 90, and otherwise 0
+ *   CLF_FUSED          1 if pointwise stages are fused into this kernel's stores
+ *   CLF_READ_ONLY      the qualifier for data from clf_constants: `CLF_READ_ONLY float *weights`
+ *   CLF_GROUP_SIZE(d)  get_local_size(d) as a compile-time constant
  */
 
+/* Declare every function with this, so that an image's type and channel count reach it as
+ * constants. */
 #define CLF_INLINE static inline __attribute__((always_inline))
 
-/* Clang takes a bare "unroll" to allow partial unrolling, which it does before inlining has made
- * the count a constant. That leaves arrays in memory and makes the code many times larger. */
+/* Put one of these macros before a loop. CLF_UNROLL unrolls it fully, and CLF_NO_UNROLL keeps it a
+ * loop. CLF_VECTORISE(lanes) asks for a loop over independent lanes to become one vector operation.
+ *
+ * Clang gets its own pragmas, because it takes a bare "unroll" to allow partial unrolling, which it
+ * does before inlining has made the count a constant. That leaves arrays in memory and makes the
+ * code many times larger.
+ */
 #if defined(__clang__) && !CLF_NVIDIA
 #define CLF_UNROLL    _Pragma("clang loop unroll(full)")
 #define CLF_NO_UNROLL _Pragma("clang loop unroll(disable) vectorize(disable)")
-/* For a loop over lanes. Narrower vectors would stall the load that joins them. */
+/* The width is forced because narrower vectors would stall the load that joins them. */
 #define CLF_PRAGMA(text) _Pragma(#text)
 #define CLF_VECTORISE(lanes)                                                                       \
     CLF_PRAGMA(clang loop unroll(disable) vectorize(assume_safety) vectorize_width(lanes)          \
@@ -32,21 +43,25 @@
 enum { CLF_U8 = 1, CLF_U16, CLF_I16, CLF_F16, CLF_F32 };
 enum { CLF_MIRROR, CLF_REFLECT, CLF_NEAREST, CLF_WRAP, CLF_CONSTANT };
 
+/* The rule for samples beyond an image's edge. `value` is used only by CLF_CONSTANT. */
 typedef struct {
     int mode;
     float value;
 } clf_border;
 
+/* The parameters and further inputs of the fused stages. The core generates the definition. */
 struct clf_steps;
 
-/* A box of an image, with interleaved channels. Pitches count samples. */
+/* A box of an image, with interleaved channels. Pitches count samples. Under tiling the box is only
+ * a part of the whole image. */
 typedef struct {
     global uchar *data;
     int type, channels;
-    int3 origin; /* in the whole image */
+    int3 origin; /* The position of the box's corner in the whole image. */
     int3 extent;
     long row_pitch, slice_pitch;
-    /* For fusion.cl: */
+    /* The remaining fields serve fusion.cl. `stored_type` is the type of the samples in memory,
+     * which differs from `type` if a fused stage changes it. */
     int stored_type;
     bool is_fused, is_swapped;
     const struct clf_steps *steps;
@@ -58,11 +73,14 @@ typedef struct {
     int row_pitch, origin[3], extent[3], padding;
 } clf_layout;
 
+/* Returns the size in bytes of one sample of `type`. */
 CLF_INLINE int clf_sample_bytes(int type)
 {
     return type == CLF_U8 ? 1 : type == CLF_F32 ? 4 : 2;
 }
 
+/* Makes an image from a kernel's raw arguments. Only the entry point that the core generates calls
+ * this. */
 CLF_INLINE clf_image clf_open(global uchar *data, int type, int channels, clf_layout layout)
 {
     const clf_image image = {data + layout.offset * clf_sample_bytes(type),
@@ -76,20 +94,26 @@ CLF_INLINE clf_image clf_open(global uchar *data, int type, int channels, clf_la
     return image;
 }
 
-/* The core cuts long launches into parts, so OpenCL's own indices are replaced by ones that count
- * in the whole launch. PoCL compiles a kernel again for its first offset other than 0, so on a CPU
- * every launch starts one group late. */
+/* Returns the index of this work-group in the whole launch.
+ *
+ * The core cuts long launches into parts, and OpenCL's own get_group_id would count from 0 in each
+ * part. PoCL compiles a kernel a second time when it first meets a global offset other than 0, so
+ * on a CPU every launch starts one group late along z, and this function takes that group off.
+ */
 CLF_INLINE int clf_group_id(int dimension)
 {
     return (int)get_group_id(dimension) - (CLF_CPU && dimension == 2) +
            (int)((uint)get_global_offset(dimension) / CLF_GROUP_SIZE(dimension));
 }
 
+/* Returns the index of this work-item in the whole launch. */
 CLF_INLINE size_t clf_global_id(int dimension)
 {
     return get_global_id(dimension) - (CLF_CPU && dimension == 2) * CLF_GROUP_SIZE(dimension);
 }
 
+/* OpenCL's own index functions are redirected to the two above. The two that give a launch's size
+ * would give that of a part, so using them is made a compile error that says what to do instead. */
 #undef get_group_id
 #undef get_global_id
 #undef get_num_groups
@@ -101,17 +125,20 @@ CLF_INLINE size_t clf_global_id(int dimension)
 
 /* ---- Samples by index ----------------------------------------------------------------------- */
 
+/* Returns the number of samples in one row of the box, counting every channel. */
 CLF_INLINE int clf_row_samples(clf_image image)
 {
     return image.extent.x * image.channels;
 }
 
-/* The index of a sample of a row, counted from the corner of the box. */
+/* Returns the index of a sample for clf_load and clf_store. `sample` is x * channels + channel, and
+ * all three coordinates count from the corner of the box. */
 CLF_INLINE long clf_index(clf_image image, int sample, int y, int z)
 {
     return z * image.slice_pitch + y * image.row_pitch + sample;
 }
 
+/* Returns the sample at `index` as a float, with no scaling. The index must lie inside the box. */
 CLF_INLINE float clf_load(clf_image image, long index)
 {
     switch (image.stored_type) {
@@ -123,7 +150,8 @@ CLF_INLINE float clf_load(clf_image image, long index)
     }
 }
 
-/* Asks for a sample's cache line on a CPU. OpenCL's own prefetch does nothing on PoCL. */
+/* Asks a CPU to fetch a sample's cache line, and does nothing on other devices. The index may lie
+ * outside the box. OpenCL's own prefetch has no effect on PoCL. */
 CLF_INLINE void clf_prefetch(clf_image image, long index)
 {
 #if defined(__clang__) && CLF_CPU
@@ -132,10 +160,12 @@ CLF_INLINE void clf_prefetch(clf_image image, long index)
 #endif
 }
 
-/* Adding this to a float below 2^22 leaves it, rounded to nearest even, in the low bits. On a CPU
- * that is far quicker than convert_*_sat_rte. */
+/* Adding this to a float whose magnitude is below 2^22 rounds it to nearest even, and leaves the
+ * whole number in the low bits. On a CPU that is far quicker than convert_*_sat_rte. */
 #define CLF_ROUNDER 0x1.8p23f
 
+/* Rounds to nearest even and saturates; NaN becomes 0. `low` and `high` must be the limits of
+ * uchar, ushort or short. */
 CLF_INLINE int clf_round(float value, int low, int high)
 {
     if (!CLF_CPU)
@@ -148,7 +178,8 @@ CLF_INLINE int clf_round(float value, int low, int high)
 
 #include <fusion.cl>
 
-/* Rounds to nearest even. Integers saturate, and NaN becomes 0. */
+/* Applies any fused stages to a value, and stores it at `index`, which must lie inside the box. It
+ * rounds to nearest even. Integer types saturate, and store NaN as 0. */
 CLF_INLINE void clf_store(clf_image image, long index, float value)
 {
     if (clf_is_fused(image))
@@ -162,14 +193,16 @@ CLF_INLINE void clf_store(clf_image image, long index, float value)
     }
 }
 
-/* The same for (sample of the row, y, z), which is quicker for fused stages that need to know. */
+/* Stores a value as clf_store does, at the position (sample of the row, y, z) in the box. This is
+ * quicker than clf_store if a fused stage uses the position. */
 CLF_INLINE void clf_store_at(clf_image image, int3 at, float value)
 {
     clf_store(clf_finished(image), clf_index(image, at.x, at.y, at.z),
               clf_finish(image, at, value));
 }
 
-/* The same samples with y and z exchanged, so that a kernel for columns can filter along z. */
+/* Returns a view of the same samples with y and z exchanged, so that a kernel that filters columns
+ * can filter along z. */
 CLF_INLINE clf_image clf_swap_yz(clf_image image)
 {
     clf_image swapped = image;
@@ -183,14 +216,15 @@ CLF_INLINE clf_image clf_swap_yz(clf_image image)
 
 /* ---- Borders -------------------------------------------------------------------------------- */
 
-/* Never negative. */
+/* Returns `value` modulo `period`, from 0 to period - 1 even for a negative value. */
 CLF_INLINE int clf_modulo(int value, int period)
 {
     const int remainder = value % period;
     return remainder < 0 ? remainder + period : remainder;
 }
 
-/* The distance at which a border mode repeats a line, or 0 if it does not. */
+/* Returns the period with which a border mode repeats a line of `length` samples, or 0 if the mode
+ * does not repeat it. */
 CLF_INLINE int clf_border_period(int mode, int length)
 {
     return mode == CLF_MIRROR    ? max(2 * length - 2, 1)
@@ -199,7 +233,8 @@ CLF_INLINE int clf_border_period(int mode, int length)
                                  : 0;
 }
 
-/* Where in a line the sample for `position` lies, or -1 for a constant border's value. */
+/* Applies a border rule to a position along a line of `length` samples. Returns the position inside
+ * the line that holds the value, or -1 if the value is that of a constant border. */
 CLF_INLINE int clf_border_index(int mode, int position, int length)
 {
     if ((uint)position < (uint)length)
@@ -207,11 +242,12 @@ CLF_INLINE int clf_border_index(int mode, int position, int length)
     const int period = clf_border_period(mode, length);
     if (period == 0)
         return mode == CLF_CONSTANT ? -1 : position < 0 ? 0 : length - 1;
-    const int phase = clf_modulo(position, period);
-    return phase < length ? phase : period - phase - (mode == CLF_REFLECT);
+    const int wrapped = clf_modulo(position, period);
+    return wrapped < length ? wrapped : period - wrapped - (mode == CLF_REFLECT);
 }
 
-/* The same for a sample of a row, which keeps its channel. */
+/* Applies a border rule to a sample of a row, which keeps its channel. Returns the sample inside
+ * the row that holds the value, or -1 if the value is that of a constant border. */
 CLF_INLINE int clf_border_sample(clf_image image, int mode, int sample)
 {
     if ((uint)sample < (uint)clf_row_samples(image))
@@ -225,7 +261,8 @@ CLF_INLINE int clf_border_sample(clf_image image, int mode, int sample)
 
 /* A site is (x, y, z, channel) in the whole image, whichever tile is being computed. */
 
-/* This work-item's site in a launch with the default grid. False if it has nothing to do. */
+/* Finds the output site of this work-item, in a launch that leaves its `groups` to the core.
+ * Returns false if the work-item lies past the end of the row, and must do nothing. */
 CLF_INLINE bool clf_work_site(clf_image out, int4 *site)
 {
     const int sample = get_global_id(0);
@@ -234,6 +271,7 @@ CLF_INLINE bool clf_work_site(clf_image out, int4 *site)
     return sample < clf_row_samples(out);
 }
 
+/* Returns the sample at a site. A site beyond the edge of the image follows the border rule. */
 CLF_INLINE float clf_read(clf_image image, int4 site, clf_border border)
 {
     const int x = clf_border_index(border.mode, site.x - image.origin.x, image.extent.x);
@@ -244,6 +282,7 @@ CLF_INLINE float clf_read(clf_image image, int4 site, clf_border border)
     return clf_load(image, clf_index(image, x * image.channels + site.w, y, z));
 }
 
+/* Stores a value at a site inside the image's box, as clf_store does. */
 CLF_INLINE void clf_write(clf_image image, int4 site, float value)
 {
     const int3 at = site.xyz - image.origin;

@@ -1,10 +1,14 @@
-/* Vectors of CLF_LANES neighbouring samples: the device's `lanes` trait, or 1 if it is not defined.
- * With one lane they are plain floats, so the same code can serve a GPU. */
+/* Loads and stores of vectors of neighbouring samples, for kernels that use a CPU's SIMD units.
+ *
+ * A launch sets the width by defining CLF_LANES, usually as the device's `lanes` trait: 4, 8 or 16.
+ * Without that define a vector is one plain float, so the same code can serve a GPU.
+ */
 
 #ifndef CLF_LANES
 #define CLF_LANES 1
 #endif
 
+/* CLF_WIDE appends the width to the name of a type or function, so that float becomes float16. */
 #if CLF_LANES == 16
 #define CLF_WIDE(name) name##16
 #elif CLF_LANES == 8
@@ -15,15 +19,17 @@
 #define CLF_WIDE(name) name
 #endif
 
+/* A vector of CLF_LANES floats. */
 typedef CLF_WIDE(float) clf_lanes;
 
-/* For work on single lanes. */
+/* A vector whose lanes can also be reached by an index. */
 typedef union {
     clf_lanes all;
     float lane[CLF_LANES];
 } clf_lane_array;
 
-/* As clf_finish, for the first `count` of the samples from `at` on. */
+/* Applies any fused stages to the first `count` lanes of a vector, and returns the result. Lane 0
+ * is the sample at `at`. See fusion.cl. */
 CLF_INLINE clf_lanes clf_finish_lanes(clf_image image, int3 at, int count, clf_lanes value)
 {
     if (!clf_is_fused(image))
@@ -37,14 +43,19 @@ CLF_INLINE clf_lanes clf_finish_lanes(clf_image image, int3 at, int count, clf_l
 
 #if CLF_LANES == 1
 
-#define clf_load_vector  clf_load
+/* Returns the CLF_LANES samples from `index` on as floats. All of them must lie inside the row. */
+#define clf_load_vector clf_load
+/* Stores CLF_LANES samples from `index` on, as clf_store does. All of them must lie inside the
+ * row. */
 #define clf_store_vector clf_store
 
 #else
 
 typedef CLF_WIDE(int) clf_int_lanes;
 
-/* PoCL builds vloadn and convert_typen from pieces, which its optimiser does not always rejoin. */
+/* CLF_VLOAD and CLF_VSTORE move a vector at any alignment in the address space `space`, and
+ * CLF_CONVERT converts each lane to `type`. Clang gets its own versions, because PoCL builds vloadn
+ * and convert_typen from pieces that its optimiser does not always join again. */
 #ifdef __clang__
 #define CLF_UNALIGNED(type, space, pointer)                                                        \
     (((space struct __attribute__((packed, may_alias)) { CLF_WIDE(type) v; } *)(pointer))->v)
@@ -57,19 +68,21 @@ typedef CLF_WIDE(int) clf_int_lanes;
 #define CLF_CONVERT(type, value)                CLF_WIDE(convert_##type)(value)
 #endif
 
+/* These two macros move a vector to or from an image whose samples are known to be of `type`. */
 #define CLF_LOAD_AS(type, image, index)                                                            \
     CLF_CONVERT(float, CLF_VLOAD(type, global, (global type *)(image).data + (index)))
 #define CLF_STORE_AS(type, image, index, value)                                                    \
     CLF_VSTORE(type, global, (global type *)(image).data + (index), CLF_CONVERT(type, value))
 
-/* PoCL's vload_halfn and vstore_halfn take a whole vector's alignment for granted. */
+/* Loads a vector of halves from any address. The bits go through a private copy, because PoCL's
+ * vload_halfn and vstore_halfn assume the alignment of a whole vector. */
 CLF_INLINE clf_lanes clf_load_halves(global ushort *from)
 {
     const CLF_WIDE(ushort) bits = CLF_VLOAD(ushort, global, from);
     return CLF_WIDE(vload_half)(0, (const half *)&bits);
 }
 
-/* The default rounding is to nearest even. */
+/* Stores a vector as halves at any address, rounding to nearest even. */
 CLF_INLINE void clf_store_halves(global ushort *to, clf_lanes value)
 {
     CLF_WIDE(ushort) bits;
@@ -88,7 +101,8 @@ CLF_INLINE clf_lanes clf_load_vector(clf_image image, long index)
     }
 }
 
-/* As clf_round, but only the low 16 bits of the result are meaningful. */
+/* Rounds and saturates each lane as clf_round does. Only the low 16 bits of each result are
+ * meaningful. */
 CLF_INLINE clf_int_lanes clf_round_lanes(clf_lanes value, float low, float high)
 {
     if (low < 0)
@@ -114,8 +128,9 @@ CLF_INLINE void clf_store_vector(clf_image image, long index, clf_lanes value)
 
 #endif
 
-/* These touch only the first `count` samples, for the end of a row. Missing lanes load as 0. */
+/* ---- Partial vectors, for the end of a row -------------------------------------------------- */
 
+/* Loads a vector from `index` on, but reads at most `count` samples. The other lanes become 0. */
 CLF_INLINE clf_lanes clf_load_lanes(clf_image image, long index, int count)
 {
     if (CLF_LANES == 1 || count >= CLF_LANES)
@@ -127,6 +142,7 @@ CLF_INLINE clf_lanes clf_load_lanes(clf_image image, long index, int count)
     return part.all;
 }
 
+/* Stores a vector from `index` on, but writes at most `count` samples. */
 CLF_INLINE void clf_store_lanes(clf_image image, long index, int count, clf_lanes value)
 {
     if (CLF_LANES == 1 || count >= CLF_LANES) {
@@ -139,7 +155,8 @@ CLF_INLINE void clf_store_lanes(clf_image image, long index, int count, clf_lane
         clf_store(image, index + i, part.lane[i]);
 }
 
-/* As clf_store_at. */
+/* Stores as clf_store_lanes does, at the position (sample of the row, y, z) in the box. This is
+ * quicker if a fused stage uses the position. */
 CLF_INLINE void clf_store_lanes_at(clf_image image, int3 at, int count, clf_lanes value)
 {
     const long index = clf_index(image, at.x, at.y, at.z);

@@ -1,13 +1,20 @@
-/* The kernels of every pointwise filter: copies, into which the core fuses the filter itself.
+/* The kernels that run pointwise filters. Only the core launches them.
  *
- * A work-item takes CLF_STEPS vectors, or pixels, of `rows` rows. A GPU work-item loads all its
- * samples before it stores any, to keep many loads in flight; a CPU work-item simply walks along.
+ * Each kernel merely copies its input to its output. The core fuses the filter itself into the
+ * stores, as fusion.cl describes.
+ *
+ * A work-item takes CLF_STEPS vectors, or pixels, in each of `rows` rows. A GPU work-item loads all
+ * its samples of a row before it stores any, to keep many loads in flight. A CPU work-item simply
+ * walks along the row.
  */
 #include <lanes.cl>
 
+/* A work-item loads CLF_BATCH vectors at a time, which lie CLF_STEP samples apart. */
 #define CLF_BATCH (CLF_CPU ? 1 : CLF_STEPS)
 #define CLF_STEP  ((int)CLF_GROUP_SIZE(0) * CLF_LANES)
 
+/* Copies one batch that starts at `at`. `count` is the number of samples from there to the end of
+ * the work-item's part of the row. */
 CLF_INLINE void clf_map_batch(clf_image in, clf_image out, int3 at, int count)
 {
     const long from = clf_index(in, at.x, at.y, at.z), to = clf_index(out, at.x, at.y, at.z);
@@ -29,6 +36,7 @@ CLF_INLINE void clf_map_batch(clf_image in, clf_image out, int3 at, int count)
             clf_store_lanes(clf_finished(out), to + i * CLF_STEP, count - i * CLF_STEP, values[i]);
 }
 
+/* The kernel for stages that treat each sample on its own. */
 CLF_INLINE void pointwise(clf_image in, clf_image out, int rows)
 {
     const int begin = clf_group_id(0) * CLF_STEP * CLF_STEPS + get_local_id(0) * CLF_LANES;
@@ -39,7 +47,8 @@ CLF_INLINE void pointwise(clf_image in, clf_image out, int rows)
             clf_map_batch(in, out, (int3)(x, y, z), end - x);
 }
 
-/* For stages that mix channels. CLF_LANES is 1, and a CPU's compiler vectorises the inner loop. */
+/* The kernel for stages that mix the channels of a pixel. CLF_LANES is 1 here, and a CPU's compiler
+ * vectorises the loop along the row. */
 CLF_INLINE void pixelwise(clf_image in, clf_image out, int rows)
 {
     const int begin = clf_group_id(0) * CLF_STEP * CLF_STEPS + get_local_id(0);

@@ -1,24 +1,26 @@
-/* Rows of floats in local memory: the unit of work of the CPU filters.
+/* Helpers for CPU kernels that filter rows of floats in local memory. CLF_LANES must be above 1.
  *
- * A CPU kernel runs one work-item to a group, and treats local memory as cache-sized scratch. It
- * stages rows there with their borders, so that its inner loops have neither types nor edges.
+ * Such a kernel runs one work-item in each work-group, and treats local memory as scratch that fits
+ * the cache. It first stages rows there, which means copying them as floats together with their
+ * borders. Its inner loops then deal with neither sample types nor edges.
  */
 #include <lanes.cl>
+#include <row_sums.h>
 
-/* Sums that an inner loop keeps in registers: enough to hide the latency of two FMA units. */
-#define CLF_SUMS 8
-
+/* Loads a vector from local memory, at any alignment. */
 CLF_INLINE clf_lanes clf_get(local const float *at)
 {
     return CLF_VLOAD(float, local, at);
 }
 
+/* Stores a vector to local memory, at any alignment. */
 CLF_INLINE void clf_put(local float *at, clf_lanes value)
 {
     CLF_VSTORE(float, local, at, value);
 }
 
-/* Copies `count` samples of row (y, z), from `first` on. Any of them may lie outside the box. */
+/* Copies `count` samples of row (y, z) to `row` as floats, starting at the sample `first`.
+ * Positions count from the corner of the box, and those outside it follow the border rule. */
 CLF_INLINE void clf_stage_row(clf_image image, clf_border border, int first, int y, int z,
                               int count, local float *row)
 {
@@ -43,6 +45,7 @@ CLF_INLINE void clf_stage_row(clf_image image, clf_border border, int first, int
     }
 }
 
+/* Does what clf_add_run does, for a number of taps that is a compile-time constant. */
 CLF_INLINE void clf_add_fixed_run(clf_lanes *sums, local const float *values, int stride,
                                   CLF_READ_ONLY float *weights, int weight_stride, int taps)
 {
@@ -56,8 +59,12 @@ CLF_INLINE void clf_add_fixed_run(clf_lanes *sums, local const float *values, in
     }
 }
 
-/* Adds 1 to CLF_SUMS taps to CLF_SUMS sums. Both lie `stride` floats apart, so that each vector
- * that is loaded feeds up to `taps` sums. */
+/* Adds a span of consecutive filter taps to each of CLF_SUMS sums. Sum i gains weights[t *
+ * weight_stride] times the vector at values + (i + t) * stride, for each tap t.
+ *
+ * `taps` must be at least 1, and only the first CLF_SUMS taps are applied. Sums and taps have the
+ * same stride, so each vector is loaded once and feeds up to `taps` sums.
+ */
 CLF_INLINE void clf_add_run(clf_lanes *sums, local const float *values, int stride,
                             CLF_READ_ONLY float *weights, int weight_stride, int taps)
 {
@@ -73,7 +80,8 @@ CLF_INLINE void clf_add_run(clf_lanes *sums, local const float *values, int stri
     }
 }
 
-/* Stores a vector in each of CLF_SUMS rows, leaving out what lies past `lanes` and `rows`. */
+/* Stores CLF_SUMS vectors, one in each row from the position `at` downwards, and applies any fused
+ * stages. It writes at most `rows` rows, and at most `lanes` samples in each. */
 CLF_INLINE void clf_store_sums(clf_image image, int3 at, int lanes, int rows, const clf_lanes *sums)
 {
     const long index = clf_index(image, at.x, at.y, at.z);
@@ -84,7 +92,8 @@ CLF_INLINE void clf_store_sums(clf_image image, int3 at, int lanes, int rows, co
                              clf_finish_lanes(image, at + (int3)(0, i, 0), CLF_LANES, sums[i]));
         return;
     }
-    /* Indexing `sums` in a loop would keep them out of registers everywhere. */
+    /* The loop below indexes a copy, because indexing `sums` itself would force the caller's sums
+     * out of registers on the fast path too. */
     clf_lanes spilled[CLF_SUMS];
     CLF_UNROLL
     for (int i = 0; i < CLF_SUMS; i++)
