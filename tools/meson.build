@@ -1,14 +1,16 @@
+# The code that several tools share. Apart from core/os, the tools use only the public API.
 libtool_parts = static_library(
   'tool_parts',
   'common/cli.c',
   'common/compare.c',
+  'common/text.c',
   'common/trial.c',
-  dependencies: clfilter,
+  dependencies: [clfilter, core_os],
 )
 tool_parts = declare_dependency(
   link_with: libtool_parts,
   include_directories: '.',
-  dependencies: [clfilter_io, math],
+  dependencies: [clfilter_io, core_os, math],
 )
 installed_tool = {'install': true, 'install_rpath': '$ORIGIN/..' / get_option('libdir')}
 
@@ -18,18 +20,19 @@ clfilter_run = executable(
   'run/batch.c',
   'run/batch_list.c',
   'run/command.c',
+  'run/describe.c',
+  'run/describe_text.c',
+  'run/image_pool.c',
   'run/job.c',
-  'run/look_text.c',
   'run/main.c',
   'run/measure.c',
   'run/pipeline.c',
-  'run/planner.c',
+  'run/plan_cache.c',
   'run/progress.c',
   'run/signals.c',
-  'run/spares.c',
-  jansson.found() ? 'run/look_json.c' : [],
+  jansson.found() ? 'run/describe_json.c' : [],
   c_args: '-DHAVE_JANSSON=@0@'.format(jansson.found().to_int()),
-  dependencies: [tool_parts, jansson, dependency('threads')],
+  dependencies: [tool_parts, jansson],
   kwargs: installed_tool,
 )
 
@@ -60,7 +63,7 @@ clfilter_bench = executable(
 )
 executable('bare-start', bare_start_sources, dependencies: [clfilter_io, opencl])
 
-# Each script holds all it needs, so that it works wherever it is installed.
+# The build copies each script's data into it, so that the script works wherever it is installed.
 fs = import('fs')
 clfilter_weights = configure_file(
   input: 'weights/clfilter_weights.py',
@@ -86,5 +89,5 @@ clfilter_new = configure_file(
   },
   install_dir: get_option('bindir'),
 )
-# So that the template meets this project's warnings and lint.
+# Nothing links this. It is built so that this project's warnings and lint cover the template.
 static_library('template', 'sdk/template/NAME.c', include_directories: public_headers)

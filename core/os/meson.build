@@ -8,6 +8,7 @@ libos = static_library(
   'module.c',
   'path.c',
   'process.c',
+  'shell.c',
   'thread.c',
   gnu_symbol_visibility: 'hidden',
 )

@@ -1,188 +1,238 @@
-/* The checks of one example on one image. */
+/* Checks one example of a filter on one image.
+ *
+ * For each tuning, the result of a whole run must match the C reference and the first tuning's
+ * result. It must also stay the same when the input is poisoned beyond the declared halo, when
+ * the run is cut into tiles, and when a pointwise stage is fused into it.
+ */
 #include "check.h"
 
+#include "common/text.h"
 #include "common/trial.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* So short that the core cuts most launches of the tiled run. */
-#define CUTTING_SECONDS 2e-4
+/* This limit on a launch is so short that the library cuts most launches of the tiled run. */
+#define SHORT_LAUNCH_SECONDS 2e-4
 
-enum { MAIN, SIDE, SPOILED, REFERENCE, FIRST_RESULT, WHOLE, OTHER, UNFUSED, FUSED, IMAGE_COUNT };
+enum {
+    MAIN,         /* the first input */
+    SIDE,         /* the input @side, if the example has one */
+    POISONED,     /* MAIN, with poison outside one pixel's dependency */
+    REFERENCE,    /* the result of the C reference, unrounded */
+    FIRST_RESULT, /* the result of the first tuning that ran */
+    WHOLE,        /* the result of the current tuning, without tiles */
+    OTHER,        /* a poisoned or tiled run's result, to compare with WHOLE */
+    UNFUSED,
+    FUSED,
+    IMAGE_COUNT,
+};
 
-typedef struct workbench {
+typedef struct case_state {
     const test_case *test;
     clf_image images[IMAGE_COUNT];
     const clf_image *inputs[2];
     size_t input_count;
     clf_plan *plan;
-    const tuning *choice, *first; /* being checked; the first that ran */
-    double scale;                 /* the largest result */
+    const tuning *choice; /* the tuning that is being checked */
+    const tuning *first;  /* the first tuning that ran */
+    double scale;         /* the largest result, which tolerances are a share of */
     clf_error *err;
-} workbench;
+} case_state;
 
-static clf_status replan(workbench *w, clf_plan_options options)
+static clf_status replan(case_state *state, clf_plan_options options)
 {
-    clf_plan_destroy(&w->plan);
-    return plan_text(w->test->ctx, w->test->pipeline, w->inputs, w->input_count, &options, &w->plan,
-                     w->err);
+    clf_plan_destroy(&state->plan);
+    return plan_text(state->test->ctx, state->test->pipeline, state->inputs, state->input_count,
+                     &options, &state->plan, state->err);
 }
 
-static clf_status run_into(workbench *w, const clf_image *main_input, int result)
+/* Runs the current plan into the image with the index `result`, which is poisoned first to
+ * expose samples that are not written. */
+static clf_status run_into(case_state *state, const clf_image *main_input, int result)
 {
-    const clf_image *inputs[] = {main_input, w->inputs[1]}, *output = &w->images[result];
-    memset(output->data, 0xff, clf_image_bytes(output));
-    return clf_plan_run(w->plan, inputs, w->input_count, &output, 1, NULL, w->err);
+    const clf_image *inputs[] = {main_input, state->inputs[1]}, *output = &state->images[result];
+    memset(output->data, POISON_BYTE, clf_image_bytes(output));
+    return clf_plan_run(state->plan, inputs, state->input_count, &output, 1, NULL, state->err);
 }
 
-static clf_status make_inputs(workbench *w)
+static clf_status make_inputs(case_state *state)
 {
-    const test_case *test = w->test;
-    w->inputs[0] = &w->images[MAIN];
-    w->inputs[1] = &w->images[SIDE];
-    CLF_TRY(example_inputs(test->example, &test->shape, &w->images[MAIN], &w->input_count, w->err));
-    return clf_image_allocate(&test->shape, &w->images[SPOILED], w->err);
+    const test_case *test = state->test;
+    state->inputs[0] = &state->images[MAIN];
+    state->inputs[1] = &state->images[SIDE];
+    CLF_TRY(example_inputs(test->example, &test->shape, &state->images[MAIN], &state->input_count,
+                           state->err));
+    return clf_image_allocate(&test->shape, &state->images[POISONED], state->err);
 }
 
-static clf_status compute_reference(workbench *w)
+/* Allocates the results, and runs the current plan, which must be for the C reference. */
+static clf_status compute_reference(case_state *state)
 {
-    clf_image shape = *clf_plan_output(w->plan, 0);
+    clf_image shape = *clf_plan_output(state->plan, 0);
     for (int i = FIRST_RESULT; i <= OTHER; i++)
-        CLF_TRY(clf_image_allocate(&shape, &w->images[i], w->err));
+        CLF_TRY(clf_image_allocate(&shape, &state->images[i], state->err));
     shape.type = CLF_F32;
-    CLF_TRY(clf_image_allocate(&shape, &w->images[REFERENCE], w->err));
-    CLF_TRY(run_into(w, &w->images[MAIN], REFERENCE));
-    w->scale = largest_magnitude(&w->images[REFERENCE]);
+    CLF_TRY(clf_image_allocate(&shape, &state->images[REFERENCE], state->err));
+    CLF_TRY(run_into(state, &state->images[MAIN], REFERENCE));
+    state->scale = largest_magnitude(&state->images[REFERENCE]);
     return CLF_OK;
 }
 
-/* Tiles and poison must change nothing at all, unless the filter's tail reaches past its halo. */
-static allowance allowed_by_tiling(const workbench *w)
+/* Returns how much tiles or poison may change the result. That is nothing at all, unless the
+ * filter says that it looks past its halo. */
+static allowance allowed_by_tiling(const case_state *state)
 {
-    return w->test->example->long_tail
-               ? (allowance){(FLOAT_TOLERANCE + w->choice->tolerance) * w->scale, 2}
+    return state->test->example->long_tail
+               ? (allowance){(FLOAT_TOLERANCE + state->choice->tolerance) * state->scale, 2}
                : (allowance){0};
 }
 
-/* Spoils the input wherever the filter says that one output pixel does not look. */
-static clf_status check_halo_at(workbench *w, clf_box pixel)
+/* Changes a sample of the main input so much that a filter which reads it gives another result. */
+static void poison_sample(const case_state *state, unsigned char *sample)
+{
+    const clf_type type = state->images[MAIN].type;
+    const size_t size = clf_type_size(type);
+    if (clf_type_is_float(type)) {
+        /* A filter with a long tail would carry a NaN everywhere, so it gets a zero. */
+        memset(sample, state->test->example->long_tail ? 0 : POISON_BYTE, size);
+        return;
+    }
+    for (size_t i = 0; i < size; i++)
+        sample[i] ^= 0x80;
+}
+
+/* Poisons every input sample that one output pixel is declared not to depend on, and checks that
+ * the pixel stays the same. */
+static clf_status check_halo_at(case_state *state, clf_box pixel)
 {
     clf_box needed;
-    CLF_TRY(clf_plan_dependency(w->plan, 0, &pixel, 0, &needed, w->err));
-    const clf_image *clean = &w->images[MAIN], *spoiled = &w->images[SPOILED];
+    CLF_TRY(clf_plan_dependency(state->plan, 0, &pixel, 0, &needed, state->err));
+    const clf_image *clean = &state->images[MAIN], *poisoned = &state->images[POISONED];
     const size_t size = clf_type_size(clean->type), count = clf_image_bytes(clean) / size;
-    memcpy(spoiled->data, clean->data, count * size);
-    bool any = false;
+    memcpy(poisoned->data, clean->data, count * size);
+    bool has_poison = false;
     for (size_t i = 0; i < count; i++) {
         if (box_holds(&needed, clean, i))
             continue;
-        any = true;
-        unsigned char *sample = (unsigned char *)spoiled->data + i * size;
-        for (size_t k = 0; k < size; k++) {
-            if (!clf_type_is_float(clean->type))
-                sample[k] ^= 0x80;
-            else /* NaN, which a long tail would carry everywhere */
-                sample[k] = w->test->example->long_tail ? 0 : 0xff;
-        }
+        has_poison = true;
+        poison_sample(state, (unsigned char *)poisoned->data + i * size);
     }
-    if (!any)
+    if (!has_poison)
         return CLF_OK;
-    CLF_TRY(run_into(w, spoiled, OTHER));
-    return compare(&w->images[OTHER], &w->images[WHOLE], &pixel, allowed_by_tiling(w),
-                   "the result depends on samples beyond the declared halo", w->err);
+    CLF_TRY(run_into(state, poisoned, OTHER));
+    return compare(&state->images[OTHER], &state->images[WHOLE], &pixel, allowed_by_tiling(state),
+                   "the result depends on samples beyond the declared halo", state->err);
 }
 
-/* The later stage uses each sample's position, and changes the size of a sample in memory. */
-static clf_status plan_with_tail(workbench *w, const clf_plan_options *options)
+/* Plans the example with a pointwise stage after it. That stage uses each sample's position and
+ * changes the size of a sample, which exposes a kernel that stores its output in its own way. A
+ * pointwise example also gets a stage before it to be fused into. */
+static clf_status plan_with_pointwise_stage(case_state *state, const clf_plan_options *options)
 {
-    char *pipeline;
-    if (asprintf(&pipeline, "%s%s ! expr f=0.7*a+x+3*y+5*z+7*channel type=%s",
-                 w->test->is_pointwise ? "convert scale=0.7 ! " : "", w->test->pipeline,
-                 w->images[WHOLE].type == CLF_F32 ? "f16" : "f32") < 0)
-        return OUT_OF_MEMORY(w->err);
-    clf_plan_destroy(&w->plan);
-    const clf_status status =
-        plan_text(w->test->ctx, pipeline, w->inputs, w->input_count, options, &w->plan, w->err);
+    char *pipeline =
+        text_printf("%s%s ! expr f=0.7*a+x+3*y+5*z+7*channel type=%s",
+                    state->test->is_pointwise ? "convert scale=0.7 ! " : "", state->test->pipeline,
+                    state->images[WHOLE].type == CLF_F32 ? "f16" : "f32");
+    if (!pipeline)
+        return OUT_OF_MEMORY(state->err);
+    clf_plan_destroy(&state->plan);
+    const clf_status status = plan_text(state->test->ctx, pipeline, state->inputs,
+                                        state->input_count, options, &state->plan, state->err);
     free(pipeline);
     return status;
 }
 
-static clf_status check_fusion(workbench *w, clf_plan_options options)
+/* Checks that fusing a later stage into the filter changes no bit of the result. */
+static clf_status check_fusion(case_state *state, clf_plan_options options)
 {
     for (int result = UNFUSED; result <= FUSED; result++) {
         options.unfused = result == UNFUSED;
-        CLF_TRY(plan_with_tail(w, &options));
-        if (!w->images[result].data)
-            CLF_TRY(clf_image_allocate(clf_plan_output(w->plan, 0), &w->images[result], w->err));
-        CLF_TRY(run_guarded(w->test->ctx, w->plan, w->inputs, w->input_count, &w->images[result],
-                            w->err));
+        CLF_TRY(plan_with_pointwise_stage(state, &options));
+        if (!state->images[result].data)
+            CLF_TRY(clf_image_allocate(clf_plan_output(state->plan, 0), &state->images[result],
+                                       state->err));
+        CLF_TRY(run_guarded(state->test->ctx, state->plan, state->inputs, state->input_count,
+                            &state->images[result], state->err));
     }
-    return compare(&w->images[FUSED], &w->images[UNFUSED], NULL, (allowance){0},
+    return compare(&state->images[FUSED], &state->images[UNFUSED], NULL, (allowance){0},
                    "the fused result differs from the unfused one; if the kernel reads its output, "
                    "its launch needs CLF_STORES_BITS",
-                   w->err);
+                   state->err);
 }
 
-static clf_status check_tuning(workbench *w)
+/* Returns a tile size that cuts the longest axis into about two and a half tiles. It is made
+ * smaller, down to a third of that, if the rows would otherwise fit in one tile. */
+static int64_t uneven_tile(const clf_image *image)
 {
-    const clf_image *whole = &w->images[WHOLE];
-    clf_plan_options options = {.tuning = w->choice->text, .poison = true, .untuned = true};
-    const clf_status planned = replan(w, options);
-    if (planned) /* not every variant suits every device and image */
+    const int64_t tile = clf_max(image->width, clf_max(image->height, image->depth)) * 2 / 5 + 1;
+    return clf_min(tile, clf_max(image->height * 2 / 3, tile / 3 + 1));
+}
+
+/* Runs all checks with the tuning `state->choice`. */
+static clf_status check_tuning(case_state *state)
+{
+    const clf_image *whole = &state->images[WHOLE];
+    clf_plan_options options = {.tuning = state->choice->text, .poison = true, .untuned = true};
+    const clf_status planned = replan(state, options);
+    if (planned) /* It is no failure if a variant does not suit this device or image. */
         return planned == CLF_ERROR_DEVICE ? CLF_OK : planned;
-    const tuning *first = w->first = w->first ? w->first : w->choice;
-    CLF_TRY(run_guarded(w->test->ctx, w->plan, w->inputs, w->input_count, whole, w->err));
-    const double own = FLOAT_TOLERANCE + w->choice->tolerance;
-    const double error = (own + w->test->example->tolerance) * w->scale;
-    CLF_TRY(compare(whole, &w->images[REFERENCE], NULL, (allowance){error, 1},
-                    "the kernel differs from the C reference", w->err));
-    if (w->choice == first)
-        CLF_TRY(clf_image_copy(whole, &w->images[FIRST_RESULT], w->err));
-    CLF_TRY(compare(whole, &w->images[FIRST_RESULT], NULL,
-                    (allowance){(own + FLOAT_TOLERANCE + first->tolerance) * w->scale, 2},
-                    "the variants differ", w->err));
+    if (!state->first)
+        state->first = state->choice;
+    const tuning *first = state->first;
+    CLF_TRY(run_guarded(state->test->ctx, state->plan, state->inputs, state->input_count, whole,
+                        state->err));
+    const double own = FLOAT_TOLERANCE + state->choice->tolerance;
+    const double error = (own + state->test->example->tolerance) * state->scale;
+    CLF_TRY(compare(whole, &state->images[REFERENCE], NULL, (allowance){error, 1},
+                    "the kernel differs from the C reference", state->err));
+    if (state->choice == first)
+        CLF_TRY(clf_image_copy(whole, &state->images[FIRST_RESULT], state->err));
+    CLF_TRY(compare(whole, &state->images[FIRST_RESULT], NULL,
+                    (allowance){(own + FLOAT_TOLERANCE + first->tolerance) * state->scale, 2},
+                    "the variants differ", state->err));
 
     CLF_TRY(check_halo_at(
-        w, (clf_box){{whole->width / 2, whole->height / 2, whole->depth / 2}, {1, 1, 1}}));
-    CLF_TRY(check_halo_at(w, (clf_box){{0, whole->height - 1, 0}, {1, 1, 1}}));
+        state, (clf_box){{whole->width / 2, whole->height / 2, whole->depth / 2}, {1, 1, 1}}));
+    CLF_TRY(check_halo_at(state, (clf_box){{0, whole->height - 1, 0}, {1, 1, 1}}));
 
-    options.tile = clf_max(whole->width, clf_max(whole->height, whole->depth)) * 2 / 5 + 1;
-    options.tile = clf_min(options.tile, clf_max(whole->height * 2 / 3, options.tile / 3 + 1));
-    options.launch_seconds = CUTTING_SECONDS;
-    CLF_TRY(replan(w, options));
-    CLF_TRY(run_into(w, &w->images[MAIN], OTHER));
-    CLF_TRY(compare(&w->images[OTHER], whole, NULL, allowed_by_tiling(w),
-                    "the tiled result differs from the whole one; is the halo too small?", w->err));
-    return w->test->with_fusion && !strchr(w->choice->text, ',') ? check_fusion(w, options)
-                                                                 : CLF_OK;
+    options.tile = uneven_tile(whole);
+    options.launch_seconds = SHORT_LAUNCH_SECONDS;
+    CLF_TRY(replan(state, options));
+    CLF_TRY(run_into(state, &state->images[MAIN], OTHER));
+    CLF_TRY(compare(&state->images[OTHER], whole, NULL, allowed_by_tiling(state),
+                    "the tiled result differs from the whole one; is the halo too small?",
+                    state->err));
+    const bool sets_tunable = strchr(state->choice->text, ',') != NULL;
+    return state->test->with_fusion && !sets_tunable ? check_fusion(state, options) : CLF_OK;
 }
 
-static clf_status check_all(workbench *w, bool *ran)
+static clf_status check_all(case_state *state, bool *ran)
 {
-    CLF_TRY(make_inputs(w));
-    const clf_status planned = replan(w, (clf_plan_options){.reference = true});
+    CLF_TRY(make_inputs(state));
+    const clf_status planned = replan(state, (clf_plan_options){.reference = true});
     if (planned)
         return planned == CLF_ERROR_IMAGE ? CLF_OK : planned;
-    CLF_TRY(compute_reference(w));
-    for (size_t i = 0; i < w->test->tuning_count; i++) {
-        w->choice = &w->test->tunings[i];
-        const char *text = w->choice->text;
-        const clf_status status = check_tuning(w);
+    CLF_TRY(compute_reference(state));
+    for (size_t i = 0; i < state->test->tuning_count; i++) {
+        state->choice = &state->test->tunings[i];
+        const char *text = state->choice->text;
+        const clf_status status = check_tuning(state);
         if (status)
-            return CLF_FAIL(w->err, status, "%s%s%s", text, *text ? ": " : "", w->err->message);
+            return CLF_FAIL(state->err, status, "%s%s%s", text, *text ? ": " : "",
+                            state->err->message);
     }
-    *ran = w->first != NULL;
-    return *ran || w->test->has_one_variant ? CLF_OK : w->err->status;
+    *ran = state->first != NULL;
+    /* If no tuning could be planned, `err` still holds the reason for the last one. */
+    return *ran || state->test->has_one_variant ? CLF_OK : state->err->status;
 }
 
 clf_status check_case(const test_case *test, bool *ran, clf_error *err)
 {
-    workbench w = {.test = test, .err = err};
-    const clf_status status = check_all(&w, ran);
-    clf_plan_destroy(&w.plan);
+    case_state state = {.test = test, .err = err};
+    const clf_status status = check_all(&state, ran);
+    clf_plan_destroy(&state.plan);
     for (int i = 0; i < IMAGE_COUNT; i++)
-        clf_image_free(&w.images[i]);
+        clf_image_free(&state.images[i]);
     return status;
 }

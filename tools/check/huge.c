@@ -1,6 +1,8 @@
-/* Runs a filter on more than 2^31 samples, whole, and in tiles that no index can overflow in. */
+/* Finds indices that overflow 32 bits. It runs a filter on more than 2^31 samples, once whole
+ * and once in tiles that are too small for any overflow, and compares the results. */
 #include "check.h"
 
+#include "common/text.h"
 #include "common/trial.h"
 
 #include <inttypes.h>
@@ -10,7 +12,8 @@
 
 #define HUGE_SAMPLES ((INT64_C(1) << 31) + (1 << 24))
 
-/* A picture then has more rows than some GPUs have groups along y. The period is a prime. */
+/* With rows of this length, a picture has more rows than some GPUs have work-groups along y. The
+ * noise repeats with a prime period, so that a wrapped index reads another value. */
 enum { ROW_SAMPLES = 30011, VOLUME_SIDE = 1291, NOISE_PERIOD = 1000003 };
 enum { PICTURE_TILE = 8192, VOLUME_TILE = 512 };
 
@@ -35,6 +38,8 @@ clf_status huge_noise(clf_image *noise, clf_error *err)
     return status;
 }
 
+/* Shapes the inputs so that the main one has about this small_tiles samples. Both lie in the same
+ * noise. */
 static void shape_inputs(huge_case *c, int64_t samples)
 {
     const bool is_volume = c->example->rank == 3;
@@ -60,7 +65,8 @@ static clf_status plan_case(const huge_case *c, int64_t tile, clf_plan **plan, c
                      plan, err);
 }
 
-/* Of a filter that enlarges its input, it is the output that is huge. */
+/* Chooses the size of the inputs, and fails if the case cannot be planned. For a filter that
+ * enlarges its input, the input shrinks so that the output has HUGE_SAMPLES. */
 static clf_status size_case(huge_case *c, clf_error *err)
 {
     clf_plan *plan;
@@ -75,6 +81,8 @@ static clf_status size_case(huge_case *c, clf_error *err)
     return CLF_OK;
 }
 
+/* Runs the case into a new image, and tells how small_tiles tiles that took. A `tile` of 0 leaves
+ * their size to the library. */
 static clf_status run_case(const huge_case *c, int64_t tile, clf_image *result, uint64_t *tiles,
                            clf_error *err)
 {
@@ -92,12 +100,12 @@ static clf_status run_case(const huge_case *c, int64_t tile, clf_image *result, 
 static clf_status compare_tilings(const huge_case *c, clf_error *err)
 {
     clf_image whole = {0}, tiled = {0};
-    uint64_t few, many;
+    uint64_t whole_tiles, small_tiles;
     const double largest = c->main.type == CLF_U8 ? UINT8_MAX : 1;
     const allowance tail = {(FLOAT_TOLERANCE + c->choice->tolerance) * largest, 2};
     const bool failed =
-        run_case(c, 0, &whole, &few, err) ||
-        run_case(c, c->main.depth > 1 ? VOLUME_TILE : PICTURE_TILE, &tiled, &many, err) ||
+        run_case(c, 0, &whole, &whole_tiles, err) ||
+        run_case(c, c->main.depth > 1 ? VOLUME_TILE : PICTURE_TILE, &tiled, &small_tiles, err) ||
         compare(&whole, &tiled, NULL, c->example->long_tail ? tail : (allowance){0},
                 "the whole result differs from the tiled one; does an index overflow?", err);
     clf_image_free(&whole);
@@ -105,8 +113,8 @@ static clf_status compare_tilings(const huge_case *c, clf_error *err)
     if (failed)
         return CLF_FAIL(err, err->status, "%s %s\n       %s", c->pipeline, c->choice->text,
                         err->message);
-    printf("ok     %s %s (%" PRIu64 " and %" PRIu64 " tiles)\n", c->pipeline, c->choice->text, few,
-           many);
+    printf("ok     %s %s (%" PRIu64 " and %" PRIu64 " tiles)\n", c->pipeline, c->choice->text,
+           whole_tiles, small_tiles);
     return CLF_OK;
 }
 
@@ -119,7 +127,8 @@ clf_status check_huge(clf_context *ctx, const clf_filter *filter, const tuning *
     const clf_example *example;
     for (size_t k = 0; !*ran && (example = clf_filter_example(filter, k)); k++) {
         huge_case c = {ctx, example, choice, .main.data = noise->data};
-        if (asprintf(&c.pipeline, "%s %s", filter->name, example->args) < 0)
+        c.pipeline = text_printf("%s %s", filter->name, example->args);
+        if (!c.pipeline)
             return OUT_OF_MEMORY(err);
         for (size_t i = 0; i < CLF_COUNT(types) && !*ran; i++) {
             c.main.type = types[i];

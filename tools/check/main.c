@@ -1,5 +1,8 @@
-/* clfilter-check: tests filters from their descriptors alone. This file chooses the cases. */
+/* clfilter-check tests filters with nothing but their descriptors to go by. This file chooses
+ * the cases: for each example, the sample types, sizes, borders and tunings. */
 #include "check.h"
+
+#include "common/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -32,8 +35,8 @@ typedef struct settings {
     char *plugin_path;
     int64_t example;
     bool thorough, fused, small, tiny, huge, help;
-    clf_image noise;   /* for huge images */
-    clf_error warning; /* the core's last */
+    clf_image noise;   /* the samples of the inputs for --huge */
+    clf_error warning; /* the library's latest warning */
 } settings;
 
 typedef struct tunings {
@@ -41,13 +44,13 @@ typedef struct tunings {
     size_t count;
 } tunings;
 
-/* Width, height and depth. The largest have whole tiles away from every edge. */
+/* Each size is a width, a height and a depth. The largest have whole tiles away from every edge. */
 static const int64_t sizes[][CLF_AXES] = {
     {1, 1, 1}, {2, 3, 1}, {7, 1, 1}, {1, 9, 1},   {33, 31, 1},  {64, 32, 1}, {301, 139, 1},
     {1, 1, 2}, {3, 2, 2}, {5, 1, 7}, {11, 9, 10}, {19, 13, 77}, {70, 67, 9},
 };
 
-/* Each type comes with another channel count, because each pair costs a kernel build. */
+/* Each type is tried with one channel count only, because each pair costs a kernel build. */
 static const struct {
     clf_type type;
     int channels;
@@ -66,6 +69,8 @@ CLF_PRINTF(3, 4) static void add_tuning(tunings *list, double tolerance, const c
     list->at[list->count++].tolerance = tolerance;
 }
 
+/* Lists the tunings to check: each variant and, if `with_tunables` is set, each variant with
+ * each candidate of each tunable. */
 static void list_tunings(const settings *s, const clf_filter *filter, bool with_tunables,
                          tunings *list)
 {
@@ -87,6 +92,7 @@ static void list_tunings(const settings *s, const clf_filter *filter, bool with_
     }
 }
 
+/* Returns whether the filter has a border parameter that the example leaves open. */
 static bool takes_border(const clf_filter *filter, const clf_example *example)
 {
     const clf_param *param;
@@ -96,25 +102,29 @@ static bool takes_border(const clf_filter *filter, const clf_example *example)
     return false;
 }
 
-/* Runs one example in one format, at each size. Adds the cases that ran to `*count`. */
-static clf_status check_format(test_case *test, const clf_filter *filter, size_t turn,
+/* Checks one example with one type and channel count, at each size. Small sizes get every
+ * border, and the others get one, which `rotation` varies. Adds the number of cases that ran to
+ * `*count`. */
+static clf_status check_format(test_case *test, const clf_filter *filter, size_t rotation,
                                const settings *s, int *count, clf_error *err)
 {
     const size_t border_count = takes_border(filter, test->example) ? CLF_COUNT(borders) : 0;
     for (size_t i = 0; i < CLF_COUNT(sizes); i++) {
         const bool is_small = clf_volume(sizes[i]) <= SMALL_SAMPLES;
-        if ((sizes[i][CLF_Z] > 1) != (test->example->rank == 3) || (s->small && !is_small) ||
-            (s->tiny && (i == 0 || *count)))
+        const bool suits_rank = (sizes[i][CLF_Z] > 1) == (test->example->rank == 3);
+        /* --tiny takes the first size that runs, but not the single pixel. */
+        const bool is_left_out = (s->small && !is_small) || (s->tiny && (i == 0 || *count));
+        if (!suits_rank || is_left_out)
             continue;
         test->shape.width = sizes[i][CLF_X];
         test->shape.height = sizes[i][CLF_Y];
         test->shape.depth = sizes[i][CLF_Z];
         const size_t tries = border_count && is_small && !s->small ? border_count : 1;
         for (size_t k = 0; k < tries; k++) {
-            char *pipeline;
-            if (asprintf(&pipeline, "%s %s%s%s", filter->name, test->example->args,
-                         border_count ? " border=" : "",
-                         border_count ? borders[(turn + i + k) % border_count] : "") < 0)
+            char *pipeline = text_printf(
+                "%s %s%s%s", filter->name, test->example->args, border_count ? " border=" : "",
+                border_count ? borders[(rotation + i + k) % border_count] : "");
+            if (!pipeline)
                 return OUT_OF_MEMORY(err);
             bool ran = false;
             test->pipeline = pipeline;
@@ -132,30 +142,31 @@ static clf_status check_format(test_case *test, const clf_filter *filter, size_t
     return CLF_OK;
 }
 
-/* Between them a filter's examples cover every type, even when each takes only some. */
+/* Checks one example in its share of the sample types, so that the filter's examples cover every
+ * type between them. It goes on to further types while the filter refuses them all. */
 static clf_status check_example(clf_context *ctx, const settings *s, const clf_filter *filter,
                                 size_t index, size_t example_count, int *count, clf_error *err)
 {
-    const size_t share =
+    const size_t type_count =
         s->thorough ? TYPE_COUNT : (size_t)clf_div_up(TYPE_COUNT, (int64_t)example_count);
-    for (size_t i = 0; i < TYPE_COUNT && (i < share || *count == 0); i++) {
-        const size_t turn = index * share + i;
+    for (size_t i = 0; i < TYPE_COUNT && (i < type_count || *count == 0); i++) {
+        const size_t rotation = index * type_count + i;
         const clf_example *example = clf_filter_example(filter, index);
         tunings list;
         list_tunings(s, filter, s->thorough && i == index % TYPE_COUNT, &list);
         test_case test = {
             .ctx = ctx,
             .example = example,
-            .shape = {.type = formats[turn % TYPE_COUNT].type,
+            .shape = {.type = formats[rotation % TYPE_COUNT].type,
                       .channels = example->channels ? example->channels
-                                                    : formats[turn % TYPE_COUNT].channels},
+                                                    : formats[rotation % TYPE_COUNT].channels},
             .tunings = list.at,
             .tuning_count = list.count,
             .has_one_variant = s->variant != NULL,
             .is_pointwise = filter->pointwise != NULL,
             .with_fusion = *count == 0 && ((index == 0 && !s->tiny) || s->fused || s->thorough),
         };
-        CLF_TRY(check_format(&test, filter, turn + index, s, count, err));
+        CLF_TRY(check_format(&test, filter, rotation + index, s, count, err));
     }
     if (*count == 0)
         return MISMATCH(err, "%s %s\n       it refuses every test image, the last because: %s",
@@ -181,6 +192,7 @@ static void check_variants_on_huge_images(clf_context *ctx, const settings *s,
     }
 }
 
+/* Checks the examples of a filter, prints a line for each, and counts it as passed or failed. */
 static void check_filter(clf_context *ctx, settings *s, const clf_filter *filter, int *passed,
                          int *failed)
 {
@@ -200,7 +212,7 @@ static void check_filter(clf_context *ctx, settings *s, const clf_filter *filter
         clf_error err;
         s->warning.status = CLF_OK;
         clf_status status = check_example(ctx, s, filter, i, example_count, &count, &err);
-        /* The core has worked around a kernel that fails. */
+        /* A warning means that the library fell back from a kernel that failed. */
         if (!status && s->warning.status)
             status = MISMATCH(&err, "%s %s\n       %s", filter->name,
                               clf_filter_example(filter, i)->args, s->warning.message);
@@ -216,8 +228,10 @@ static void check_filter(clf_context *ctx, settings *s, const clf_filter *filter
     }
 }
 
+/* Checks the filters that the user named, or else all filters, internal ones included. */
 static clf_status check_filters(clf_context *ctx, settings *s, clf_error *err)
 {
+    /* A mistyped name is refused before any work. */
     const clf_filter *filter;
     for (size_t i = 0; i < s->name_count; i++)
         CLF_TRY(clf_filter_find(ctx, s->names[i], &filter, err));
@@ -278,7 +292,7 @@ static clf_status read_settings(int argc, char **argv, settings *s, clf_error *e
     }
 }
 
-static void keep_warning(void *user, const char *message)
+static void record_warning(void *user, const char *message)
 {
     print_warning(NULL, message);
     clf_error_set(&((settings *)user)->warning, CLF_ERROR_PLUGIN, "%s", message);
@@ -291,7 +305,7 @@ int main(int argc, char **argv)
     clf_error err;
     clf_status status = read_settings(argc, argv, &s, &err);
     const clf_context_options options = {
-        .device = s.device, .plugin_path = s.plugin_path, .warn = keep_warning, .user = &s};
+        .device = s.device, .plugin_path = s.plugin_path, .warn = record_warning, .user = &s};
     if (!status)
         status = clf_context_create(&options, &ctx, &err);
     if (!status && s.help)

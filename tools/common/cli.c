@@ -1,13 +1,15 @@
+/* Reads options, prints warnings and chooses the exit status, in the same way for every tool. */
 #include "cli.h"
 
+#include "os/process.h"
+#include "text.h"
+
 #include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { MAX_OPTIONS = 32 };
 
@@ -35,11 +37,13 @@ clf_status next_option(int argc, char **argv, const char *letters, const struct 
     if (optind >= argc)
         return CLF_OK;
     const char *word = argv[optind];
-    if (word[0] != '-' || (word[1] != '-' && !isalpha((unsigned char)word[1]))) {
+    const bool is_option = word[0] == '-' && (word[1] == '-' || isalpha((unsigned char)word[1]));
+    if (!is_option) {
         *found = PLAIN_WORD;
         *value = argv[optind++];
         return CLF_OK;
     }
+    /* "+" keeps getopt_long from reordering the words, and ":" from printing its own messages. */
     char short_options[MAX_OPTIONS];
     snprintf(short_options, sizeof short_options, "+:%s", letters);
     *found = getopt_long(argc, argv, short_options, options, NULL);
@@ -71,7 +75,7 @@ clf_status parse_size(const char *option, const char *value, uint64_t *bytes, cl
         size = ldexp(size, 10 * (int)(prefix - prefixes + 1));
         unit += 1 + (unit[1] == 'i');
     }
-    if ((*unit && strcasecmp(unit, "B") != 0) || !(size >= 1 && size < 0x1p63))
+    if ((*unit && !text_equal_ignoring_case(unit, "B")) || !(size >= 1 && size < 0x1p63))
         return WRONG_COMMAND(err, "%s takes a size such as 4M or 2G, not '%s'", option, value);
     *bytes = (uint64_t)size;
     return CLF_OK;
@@ -79,8 +83,8 @@ clf_status parse_size(const char *option, const char *value, uint64_t *bytes, cl
 
 clf_status append_path(char **path, const char *folder, clf_error *err)
 {
-    char *longer;
-    if (asprintf(&longer, "%s:%s", *path ? *path : "", folder) < 0)
+    char *longer = text_printf("%s%c%s", *path ? *path : "", OS_PATH_LIST_SEPARATOR, folder);
+    if (!longer)
         return OUT_OF_MEMORY(err);
     free(*path);
     *path = longer;
@@ -98,14 +102,16 @@ size_t device_count(clf_context *ctx)
 void print_warning(void *user, const char *message)
 {
     (void)user;
-    fprintf(stderr, "%s: warning: %s\n", program_invocation_short_name, message);
+    fprintf(stderr, "%s: warning: %s\n", os_program_name(), message);
 }
 
 int finish(clf_status status, const clf_error *err)
 {
     const bool lost_output = fflush(stdout) || ferror(stdout);
     if (status || lost_output)
-        fprintf(stderr, "%s: %s\n", program_invocation_short_name,
+        fprintf(stderr, "%s: %s\n", os_program_name(),
                 status ? err->message : "could not write to standard output");
-    return status == CLF_ERROR_USAGE ? EXIT_WRONG_COMMAND : status || lost_output;
+    if (status == CLF_ERROR_USAGE)
+        return EXIT_WRONG_COMMAND;
+    return status || lost_output ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -1,18 +1,24 @@
+/* Makes images of noise, and plans and times pipelines on them. */
 #include "trial.h"
 
 #include "cli.h"
+#include "os/os.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum { NOISE_CHUNK = 1024, LEAST_RUNS = 3 };
 
 double now_in_seconds(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+    return os_seconds();
+}
+
+/* Steps a linear congruential generator, and returns its top 24 bits as a number from 0 to 1. */
+static double next_random(uint64_t *state)
+{
+    *state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (double)(int64_t)(*state >> 40) * 0x1p-24;
 }
 
 clf_status noise_image(const clf_image *shape, uint64_t seed, clf_image *image, clf_error *err)
@@ -25,10 +31,8 @@ clf_status noise_image(const clf_image *shape, uint64_t seed, clf_image *image, 
     for (size_t first = 0; first < total; first += NOISE_CHUNK) {
         double values[NOISE_CHUNK];
         const size_t count = total - first < NOISE_CHUNK ? total - first : NOISE_CHUNK;
-        for (size_t i = 0; i < count; i++) {
-            seed = seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-            values[i] = low + range * (double)(int64_t)(seed >> 40) * 0x1p-24;
-        }
+        for (size_t i = 0; i < count; i++)
+            values[i] = low + range * next_random(&seed);
         clf_samples_from_double(type, values, (char *)image->data + first * size, count);
     }
     return CLF_OK;
@@ -98,11 +102,12 @@ clf_status time_plan(clf_plan *plan, images inputs, images outputs, size_t runs,
         return OUT_OF_MEMORY(err);
     clf_status status = CLF_OK;
     size_t done = 0;
-    for (double spent = 0; !status && done < runs && (done < LEAST_RUNS || spent < patience);
-         spent += times[done++]) {
+    double spent = 0;
+    while (!status && done < runs && (done < LEAST_RUNS || spent < patience)) {
         const double start = now_in_seconds();
         status = clf_plan_run(plan, inputs.at, inputs.count, outputs.at, outputs.count, NULL, err);
         times[done] = now_in_seconds() - start;
+        spent += times[done++];
     }
     qsort(times, done, sizeof *times, ascending);
     *seconds = (times[(done - 1) / 2] + times[done / 2]) / 2;

@@ -1,41 +1,52 @@
-/* Runs a batch. Each thread takes a job at a time from start to end, so that decoding and encoding
- * fill the cores while the jobs take turns on the devices. */
-#include "run.h"
+/* Runs a batch. Each thread takes one job at a time from start to end, so that decoding and
+ * encoding fill the cores while the jobs take turns on the devices. */
+#include "batch.h"
 
-#include <sched.h>
-#include <stdio.h>
+#include "batch_list.h"
+#include "image_pool.h"
+#include "os/os.h"
+#include "os/process.h"
+#include "os/shell.h"
+#include "progress.h"
+
+#include <clfilter/arrays.h>
+
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+
+/* By default the images of the jobs under way get a quarter of the host's memory. The plans in use
+ * get an eighth of the device's, because a plan with its transfer slots takes several times its
+ * stated size. */
+enum { HOST_MEMORY_DIVISOR = 4, DEVICE_MEMORY_DIVISOR = 8 };
 
 typedef struct batch {
-    workshop *shop;
+    session *shared;
     const batch_list *list;
-    const batch_job **queue;
+    const batch_job **queue; /* the jobs of this shard that are not skipped */
     size_t count;
-    uint64_t most_bytes; /* for the images of the jobs under way */
+    uint64_t most_bytes; /* the limit on `bytes`, which a job may exceed only if it runs alone */
 
-    pthread_mutex_t lock; /* guards the rest */
-    pthread_cond_t memory_freed;
-    size_t taken, done, failed;
-    uint64_t bytes;
+    os_mutex lock; /* guards the fields below */
+    os_condition memory_freed;
+    size_t taken, done, failed; /* `done` includes the jobs that failed. */
+    uint64_t bytes;             /* the size of the images of the jobs under way */
     progress_bar bar;
-    /* The first fault that may be the command's own, and the jobs that had just that. */
-    clf_error mistake;
-    const char **mistaken;
-    size_t mistaken_count;
+    /* The first usage error, and the files of the jobs that failed with that same message. */
+    clf_error usage_error;
+    const char **usage_error_files;
+    size_t usage_error_count;
 } batch;
 
 static bool outputs_exist(const batch_list *list, const batch_job *listed)
 {
     bool exist = list->patterns->outputs.count > 0;
     for (size_t i = list->patterns->inputs.count; i < list->path_count; i++)
-        exist &= access(listed->paths[i], F_OK) == 0;
+        exist &= os_exists(listed->paths[i]);
     return exist;
 }
 
-/* A job's shard follows from its place in the whole list, so resuming does not move it. */
+/* Queues the jobs of this shard, and returns how many of them --skip-existing left out. A job's
+ * shard follows from its position in the whole list, so resuming does not move it to another. */
 static size_t fill_queue(batch *b, const command *cmd)
 {
     size_t skipped = 0;
@@ -50,31 +61,22 @@ static size_t fill_queue(batch *b, const command *cmd)
     return skipped;
 }
 
-/* A failure shows when the file is written. */
-static void make_folders(char *path)
-{
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path, S_IRWXU | S_IRWXG | S_IRWXO);
-        *slash = '/';
-    }
-}
-
+/* Waits until the job's images fit beside those of the other jobs, and then runs it. */
 static clf_status run_within_memory(batch *b, job *j, clf_error *err)
 {
     const uint64_t bytes = job_bytes(j);
-    pthread_mutex_lock(&b->lock);
+    os_mutex_lock(&b->lock);
     while (b->bytes && b->bytes + bytes > b->most_bytes) {
-        spares_free();
-        pthread_cond_wait(&b->memory_freed, &b->lock);
+        image_pool_clear();
+        os_condition_wait(&b->memory_freed, &b->lock);
     }
     b->bytes += bytes;
-    pthread_mutex_unlock(&b->lock);
+    os_mutex_unlock(&b->lock);
     const clf_status status = job_run(j, err);
-    pthread_mutex_lock(&b->lock);
+    os_mutex_lock(&b->lock);
     b->bytes -= bytes;
-    pthread_cond_broadcast(&b->memory_freed);
-    pthread_mutex_unlock(&b->lock);
+    os_condition_broadcast(&b->memory_freed);
+    os_mutex_unlock(&b->lock);
     return status;
 }
 
@@ -83,131 +85,136 @@ static clf_status do_job(batch *b, const batch_job *listed, clf_error *err)
     job_files files;
     batch_job_files(b->list, listed, &files);
     job *j;
-    clf_status status = job_open(b->shop, &files, &j, err);
+    clf_status status = job_open(b->shared, &files, &j, err);
     if (!status)
         status = job_plan(j, err);
     for (size_t i = files.inputs.count; !status && i < b->list->path_count; i++)
-        make_folders(listed->paths[i]);
+        os_make_output_folders(listed->paths[i]);
     if (!status)
         status = run_within_memory(b, j, err);
     job_destroy(&j);
     return status;
 }
 
-/* A mistake in the command is told once, at the end, when it is plain that no file escapes it. */
-static void report(batch *b, const clf_error *err)
+/* Prints the error of a job. A usage error is held back: if every job has the same one, the
+ * command itself is wrong, and run_queue says so once. The caller holds the lock. */
+static void report_failure(batch *b, const clf_error *err)
 {
-    if (err->status == CLF_ERROR_USAGE && b->mistaken_count == 0)
-        b->mistake = *err;
-    if (err->status == CLF_ERROR_USAGE && strcmp(err->message, b->mistake.message) == 0)
-        b->mistaken[b->mistaken_count++] = topic.file;
+    if (err->status == CLF_ERROR_USAGE && b->usage_error_count == 0)
+        b->usage_error = *err;
+    if (err->status == CLF_ERROR_USAGE && strcmp(err->message, b->usage_error.message) == 0)
+        b->usage_error_files[b->usage_error_count++] = topic.file;
     else
         print_note(NULL, err->message);
 }
 
-static void *work(void *argument)
+/* Each thread runs this, and takes jobs from the queue until none is left. */
+static void run_queued_jobs(void *argument)
 {
     batch *b = argument;
-    pthread_mutex_lock(&b->lock);
+    os_mutex_lock(&b->lock);
     while (b->taken < b->count) {
         const batch_job *listed = b->queue[b->taken++];
-        pthread_mutex_unlock(&b->lock);
-        topic.file = listed->paths[b->list->leader];
+        os_mutex_unlock(&b->lock);
+        topic.file = listed->paths[b->list->primary];
         clf_error err;
         const clf_status status = do_job(b, listed, &err);
         topic.frame = 0;
-        pthread_mutex_lock(&b->lock);
+        os_mutex_lock(&b->lock);
         if (status)
-            report(b, &err);
+            report_failure(b, &err);
         b->failed += status != CLF_OK;
         progress_show(&b->bar, (double)++b->done / (double)b->count);
     }
-    pthread_mutex_unlock(&b->lock);
-    spares_free();
+    os_mutex_unlock(&b->lock);
+    image_pool_clear();
     topic.file = NULL;
-    return NULL;
 }
 
-/* One more for each device keeps the cores busy while a job waits for it. */
-static size_t usual_thread_count(clf_context *ctx)
+/* Allows a thread for each core, and one more for each device, which keeps the cores busy while
+ * a job waits for the device. */
+static size_t default_thread_count(clf_context *ctx)
 {
-    cpu_set_t cores;
-    const int count = sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores);
-    return (size_t)clf_min(count + (int64_t)device_count(ctx), MAX_JOBS);
+    return (size_t)clf_min(os_usable_processor_count() + (int64_t)device_count(ctx), MAX_JOBS);
 }
 
-static void work_on_threads(batch *b, size_t count)
+/* Runs the queue on `count` threads, this one included, or on as many as can be started. */
+static void run_on_threads(batch *b, size_t count)
 {
-    pthread_t threads[MAX_JOBS];
+    os_thread threads[MAX_JOBS];
     size_t started = 0;
-    while (started + 1 < count && pthread_create(&threads[started], NULL, work, b) == 0)
+    while (started + 1 < count && os_thread_start(&threads[started], run_queued_jobs, b))
         started++;
-    work(b);
+    run_queued_jobs(b);
     while (started > 0)
-        pthread_join(threads[--started], NULL);
+        os_thread_join(&threads[--started]);
     progress_clear();
 }
 
-static clf_status work_through(batch *b, size_t skipped, clf_error *err)
+/* Runs all queued jobs, and then reports the usage errors that were held back and the summary. */
+static clf_status run_queue(batch *b, size_t skipped, clf_error *err)
 {
-    workshop *shop = b->shop;
-    const command *cmd = shop->cmd;
+    session *shared = b->shared;
+    const command *cmd = shared->cmd;
     const clf_device_info *device;
     if (b->count) {
-        CLF_TRY(clf_context_device(shop->ctx, &device, err));
-        /* With its lanes, a plan takes several times its own size. */
-        shop->plans.most_bytes_in_use = cmd->plan.memory ? 0 : device->memory / 8;
-        const size_t wanted = cmd->jobs ? (size_t)cmd->jobs : usual_thread_count(shop->ctx);
-        shop->threads = wanted < b->count ? wanted : b->count;
-        work_on_threads(b, shop->threads);
+        CLF_TRY(clf_context_device(shared->ctx, &device, err));
+        /* Under --memory, a new plan waits until no other plan is in use. */
+        shared->plans.most_bytes_in_use =
+            cmd->plan.memory ? 0 : device->memory / DEVICE_MEMORY_DIVISOR;
+        const size_t wanted = cmd->jobs ? (size_t)cmd->jobs : default_thread_count(shared->ctx);
+        shared->threads = wanted < b->count ? wanted : b->count;
+        run_on_threads(b, shared->threads);
     }
-    if (b->count && b->mistaken_count == b->count)
-        return WRONG_COMMAND(err, "%s", b->mistake.message);
-    for (size_t i = 0; i < b->mistaken_count; i++) {
-        topic.file = b->mistaken[i];
-        print_note(NULL, b->mistake.message);
+    if (b->count && b->usage_error_count == b->count)
+        return WRONG_COMMAND(err, "%s", b->usage_error.message);
+    for (size_t i = 0; i < b->usage_error_count; i++) {
+        topic.file = b->usage_error_files[i];
+        print_note(NULL, b->usage_error.message);
     }
     topic.file = NULL;
     clf_error summary;
     clf_error_set(&summary, CLF_OK, "%zu done, %zu failed, %zu skipped; %zu plan%s",
-                  b->done - b->failed, b->failed, skipped, shop->plans.plans_made,
-                  shop->plans.plans_made == 1 ? "" : "s");
+                  b->done - b->failed, b->failed, skipped, shared->plans.plans_made,
+                  shared->plans.plans_made == 1 ? "" : "s");
     if (b->failed)
         return CLF_FAIL(err, CLF_ERROR_FILE, "%s", summary.message);
     print_note(NULL, summary.message);
     return CLF_OK;
 }
 
-/* --explain, --profile and --repeat look at one job, and write nothing. */
+/* Carries out --explain, --profile or --repeat on the first job, without writing any file. */
 static clf_status examine_first(const batch *b, clf_error *err)
 {
     job_files files;
     batch_job_files(b->list, b->count ? b->queue[0] : b->list->jobs, &files);
     files.outputs.count = 0;
-    return job_do(b->shop, &files, err);
+    return job_do(b->shared, &files, err);
 }
 
-clf_status run_batch(workshop *shop, clf_error *err)
+clf_status run_batch(session *shared, clf_error *err)
 {
-    const command *cmd = shop->cmd;
+    const command *cmd = shared->cmd;
     batch_list list;
-    batch b = {shop, &list, .lock = PTHREAD_MUTEX_INITIALIZER,
-               .memory_freed = PTHREAD_COND_INITIALIZER};
-    b.most_bytes = cmd->plan.host_memory
-                       ? cmd->plan.host_memory
-                       : (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 4;
+    batch b = {.shared = shared, .list = &list, .most_bytes = cmd->plan.host_memory};
+    if (!b.most_bytes)
+        b.most_bytes = os_physical_memory() / HOST_MEMORY_DIVISOR;
+    os_mutex_init(&b.lock);
+    os_condition_init(&b.memory_freed);
     clf_status status = batch_list_make(cmd, &list, err);
     b.queue = (const batch_job **)calloc(list.count + 1, sizeof(batch_job *));
-    b.mistaken = (const char **)calloc(list.count + 1, sizeof(char *));
-    if (!status && (!b.queue || !b.mistaken))
+    b.usage_error_files = (const char **)calloc(list.count + 1, sizeof(char *));
+    if (!status && (!b.queue || !b.usage_error_files))
         status = OUT_OF_MEMORY(err);
     if (!status) {
         const size_t skipped = fill_queue(&b, cmd);
         status = cmd->explain || cmd->profile || cmd->repeats ? examine_first(&b, err)
-                                                              : work_through(&b, skipped, err);
+                                                              : run_queue(&b, skipped, err);
     }
     free((void *)b.queue);
-    free((void *)b.mistaken);
+    free((void *)b.usage_error_files);
     batch_list_free(&list);
+    os_condition_destroy(&b.memory_freed);
+    os_mutex_destroy(&b.lock);
     return status;
 }

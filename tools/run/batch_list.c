@@ -1,38 +1,45 @@
-/* Lists a batch's jobs from the patterns of the command, and refuses those that would collide.
+/* Lists a batch's jobs from the patterns of the command, and refuses jobs whose files would
+ * collide.
  *
- * The first input with a wildcard or {name} leads: each file that it matches is a job, and gives
- * that job's name. The other paths are made from the name.
+ * The primary input is the first one with a wildcard or, if there is none, the first with
+ * {name}. Each file that it matches is a job, and gives that job its name. The job's other paths
+ * are made by putting the name in place of {name}.
  */
-#include "run.h"
+#include "batch_list.h"
+
+#include "common/text.h"
+#include "os/os.h"
+#include "os/shell.h"
+
+#include <clfilter/arrays.h>
 
 #include <errno.h>
-#include <glob.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-#include <unistd.h>
 
 #define FIELD     "{name}"
 #define WILDCARDS "*?["
 
-/* A file whose own name has such marks is taken as it is. */
+/* A path is no pattern if a file has that very name, wildcards and all. */
 static bool is_pattern(const char *path)
 {
-    return (strpbrk(path, WILDCARDS) || strstr(path, FIELD)) && access(path, F_OK) != 0;
+    return (strpbrk(path, WILDCARDS) || strstr(path, FIELD)) && !os_exists(path);
 }
 
-static const char *leading_pattern(const command *cmd)
+/* Returns the path of the primary input, or NULL if no input is a pattern. */
+static const char *primary_pattern(const command *cmd)
 {
-    const named_list *inputs = &cmd->files.inputs;
-    const char *with_field = NULL;
-    for (size_t i = inputs->count; i-- > 0;)
-        with_field = is_pattern(inputs->at[i].value) ? inputs->at[i].value : with_field;
-    for (size_t i = 0; i < inputs->count; i++)
-        if (is_pattern(inputs->at[i].value) && !strstr(inputs->at[i].value, FIELD))
-            return inputs->at[i].value;
-    return with_field;
+    const char *first_with_field = NULL;
+    for (size_t i = 0; i < cmd->files.inputs.count; i++) {
+        const char *path = cmd->files.inputs.at[i].value;
+        if (!is_pattern(path))
+            continue;
+        if (!strstr(path, FIELD))
+            return path;
+        if (!first_with_field)
+            first_with_field = path;
+    }
+    return first_with_field;
 }
 
 bool is_batch(const command *cmd)
@@ -40,88 +47,115 @@ bool is_batch(const command *cmd)
     bool has_field = false;
     for (size_t i = 0; i < cmd->files.outputs.count; i++)
         has_field |= strstr(cmd->files.outputs.at[i].value, FIELD) != NULL;
-    return has_field || leading_pattern(cmd) || cmd->skips_existing || cmd->shards;
+    return has_field || primary_pattern(cmd) || cmd->skips_existing || cmd->shards;
 }
 
-/* For free(); NULL if out of memory. Unless `escaped` is NULL, its marks get a backslash. */
-static char *filled_in(const char *pattern, const char *name, const char *escaped)
+/* ---- Names and paths. Each function that returns a string allocates it, or returns NULL. --- */
+
+static size_t count_fields(const char *pattern)
 {
-    char *path = NULL;
-    size_t length;
-    FILE *out = open_memstream(&path, &length);
-    for (const char *at = pattern; out && *at; at++) {
-        if (strncmp(at, FIELD, strlen(FIELD)) == 0) {
-            fputs(name, out);
-            at += strlen(FIELD) - 1;
-        } else {
-            fprintf(out, "%s%c", escaped && strchr(escaped, *at) ? "\\" : "", *at);
-        }
-    }
-    if (out && fclose(out) == 0)
-        return path;
-    free(path);
-    return NULL;
+    size_t count = 0;
+    for (const char *at = pattern; (at = strstr(at, FIELD)); at++)
+        count++;
+    return count;
 }
 
-/* A file's name without its folder and its extension, which may be a double one. */
+/* Returns the pattern with `name` in place of each {name}. In the rest of the pattern, the
+ * characters that are listed in `escaped` get a backslash before them. */
+static char *fill_in_name(const char *pattern, const char *name, const char *escaped)
+{
+    const size_t name_length = strlen(name);
+    char *path = malloc(2 * strlen(pattern) + count_fields(pattern) * name_length + 1);
+    if (!path)
+        return NULL;
+    char *end = path;
+    for (const char *at = pattern; *at;) {
+        if (strncmp(at, FIELD, strlen(FIELD)) == 0) {
+            memcpy(end, name, name_length + 1);
+            end += name_length;
+            at += strlen(FIELD);
+            continue;
+        }
+        if (strchr(escaped, *at))
+            *end++ = '\\';
+        *end++ = *at++;
+    }
+    *end = '\0';
+    return path;
+}
+
+/* Returns where the extension of a file's name starts, or the name's end if it has none. */
+static char *extension_of(char *name)
+{
+    static const char *const double_extensions[] = {".nii.gz", ".ome.tif", ".ome.tiff"};
+    const size_t length = strlen(name);
+    for (size_t i = 0; i < CLF_COUNT(double_extensions); i++) {
+        const size_t tail = strlen(double_extensions[i]);
+        if (length > tail && text_equal_ignoring_case(name + length - tail, double_extensions[i]))
+            return name + length - tail;
+    }
+    char *dot = strrchr(name, '.');
+    return dot && dot > name ? dot : name + length;
+}
+
+/* Returns the name of a file or folder, without its parent folder and its extension. */
 static char *stem_of(const char *path)
 {
-    static const char *const doubles[] = {".nii.gz", ".ome.tif", ".ome.tiff"};
     size_t end = strlen(path);
     while (end > 1 && path[end - 1] == '/')
         end--;
-    const char *slash = memrchr(path, '/', end), *start = slash ? slash + 1 : path;
-    const size_t length = (size_t)(path + end - start);
-    for (size_t i = 0; i < CLF_COUNT(doubles); i++) {
-        const size_t tail = strlen(doubles[i]);
-        if (length > tail && strncasecmp(start + length - tail, doubles[i], tail) == 0)
-            return strndup(start, length - tail);
-    }
-    const char *dot = memrchr(start, '.', length);
-    return strndup(start, dot && dot > start ? (size_t)(dot - start) : length);
+    size_t start = end;
+    while (start > 0 && path[start - 1] != '/')
+        start--;
+    char *name = text_copy(path + start, end - start);
+    if (name)
+        *extension_of(name) = '\0';
+    return name;
 }
 
-/* What stands for {name} in a match, if the pattern has it. */
+/* Returns the name of the job for a match: the text that stands for {name} if the pattern has that
+ * field, and otherwise the stem of the match. */
 static char *name_of(const char *pattern, const char *match)
 {
-    const char *field = strstr(pattern, FIELD);
-    if (!field)
+    const size_t fields = count_fields(pattern);
+    if (fields == 0)
         return stem_of(match);
-    size_t fields = 0;
-    for (const char *at = field; at; at = strstr(at + 1, FIELD))
-        fields++;
-    const size_t fixed = strlen(pattern) - fields * strlen(FIELD);
-    const size_t start = (size_t)clf_min(field - pattern, (int64_t)strlen(match));
-    return strndup(match + start, (strlen(match) - fixed) / fields);
+    const size_t fixed = strlen(pattern) - fields * strlen(FIELD), length = strlen(match);
+    const size_t start = (size_t)clf_min(strstr(pattern, FIELD) - pattern, (int64_t)length);
+    return length < fixed ? text_printf("%s", match + start)
+                          : text_copy(match + start, (length - fixed) / fields);
 }
 
-static int by_text(const void *a, const void *b)
+/* ---- Listing the jobs --------------------------------------------------------------------- */
+
+static void batch_job_free(const batch_list *list, batch_job *listed)
 {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
+    for (size_t i = 0; listed->paths && i < list->path_count; i++)
+        free(listed->paths[i]);
+    free((void *)listed->paths);
+    free(listed->name);
+    *listed = (batch_job){0};
 }
 
-/* Sorted by their bytes, so that every machine cuts the same shards. */
-static clf_status find_matches(const char *pattern, glob_t *found, clf_error *err)
+/* In a pattern with {name}, that field is the only wildcard. */
+static clf_status find_matches(const char *pattern, os_matches *found, clf_error *err)
 {
-    char *wild = filled_in(pattern, "*", strstr(pattern, FIELD) ? WILDCARDS "\\" : NULL);
-    const int outcome = wild ? glob(wild, GLOB_NOSORT, NULL, found) : GLOB_NOSPACE;
+    char *wild = fill_in_name(pattern, "*", strstr(pattern, FIELD) ? WILDCARDS "\\" : "");
+    const bool has_memory = wild && os_match_paths(wild, found);
     free(wild);
-    if (outcome == GLOB_NOSPACE)
+    if (!has_memory)
         return OUT_OF_MEMORY(err);
-    if (outcome)
-        return CLF_FAIL(err, CLF_ERROR_FILE, "no file matches %s", pattern);
-    qsort((void *)found->gl_pathv, found->gl_pathc, sizeof(char *), by_text);
-    return CLF_OK;
+    return found->count ? CLF_OK : CLF_FAIL(err, CLF_ERROR_FILE, "no file matches %s", pattern);
 }
 
-/* A file may be called "-.png". */
+/* Puts "./" before a path such as "-.png", which would otherwise mean a pipe. */
 static clf_status mark_as_files(char **paths, size_t count, clf_error *err)
 {
     for (size_t i = 0; i < count; i++) {
-        char *marked;
         if (!is_pipe(paths[i]))
             continue;
-        if (asprintf(&marked, "./%s", paths[i]) < 0)
+        char *marked = text_printf("./%s", paths[i]);
+        if (!marked)
             return OUT_OF_MEMORY(err);
         free(paths[i]);
         paths[i] = marked;
@@ -129,6 +163,7 @@ static clf_status mark_as_files(char **paths, size_t count, clf_error *err)
     return CLF_OK;
 }
 
+/* Adds the job for `path`, which is a match of the primary input `pattern`. */
 static clf_status add_job(batch_list *list, const char *pattern, const char *path, clf_error *err)
 {
     batch_job *listed = &list->jobs[list->count++];
@@ -141,64 +176,73 @@ static clf_status add_job(batch_list *list, const char *pattern, const char *pat
         const size_t inputs = files->inputs.count;
         const char *given =
             i < inputs ? files->inputs.at[i].value : files->outputs.at[i - inputs].value;
-        list->leader = given == pattern ? i : list->leader;
-        if (!(listed->paths[i] = given == pattern && !strstr(pattern, FIELD)
-                                     ? strdup(path)
-                                     : filled_in(given, listed->name, NULL)))
+        const bool is_primary = given == pattern;
+        if (is_primary)
+            list->primary = i;
+        listed->paths[i] = is_primary && !strstr(pattern, FIELD)
+                               ? text_printf("%s", path)
+                               : fill_in_name(given, listed->name, "");
+        if (!listed->paths[i])
             return OUT_OF_MEMORY(err);
     }
-    /* With {name} twice, a wildcard match may have two different names. */
-    if (strcmp(listed->paths[list->leader], path) == 0)
+    /* If the pattern has {name} twice, the two parts of a match may differ. That is no job. */
+    if (strcmp(listed->paths[list->primary], path) == 0)
         return mark_as_files(listed->paths, list->path_count, err);
     batch_job_free(list, &list->jobs[--list->count]);
     return CLF_OK;
 }
 
+/* Adds a job for each match. A batch without a pattern has one job, which its first input names. */
 static clf_status add_jobs(batch_list *list, const command *cmd, clf_error *err)
 {
-    const char *pattern = leading_pattern(cmd), *only = cmd->files.inputs.at[0].value;
-    glob_t found = {0};
+    const char *pattern = primary_pattern(cmd), *only = cmd->files.inputs.at[0].value;
+    os_matches found = {0};
     clf_status status = pattern ? find_matches(pattern, &found, err) : CLF_OK;
-    const size_t count = pattern ? found.gl_pathc : 1;
+    const size_t count = pattern ? found.count : 1;
     if (!status && !(list->jobs = calloc(count, sizeof *list->jobs)))
         status = OUT_OF_MEMORY(err);
     for (size_t i = 0; !status && i < count; i++)
-        status = add_job(list, pattern ? pattern : only, pattern ? found.gl_pathv[i] : only, err);
-    globfree(&found);
+        status = add_job(list, pattern ? pattern : only, pattern ? found.paths[i] : only, err);
+    os_free_matches(&found);
     return status;
 }
 
-/* A file by its place, however its path was spelt. */
-typedef struct place {
-    char *path; /* first, for by_text */
-    batch_job *listed;
-    size_t index;
-} place;
+/* ---- Finding collisions ------------------------------------------------------------------- */
 
-/* For free(). What does not exist yet is taken as it is written, beneath what does. */
+/* One job's use of a file, as an input or an output. */
+typedef struct file_use {
+    char *path; /* resolved, so that all spellings of one file are equal */
+    batch_job *listed;
+    size_t index; /* in the job's `paths` */
+} file_use;
+
+/* Returns the absolute path without links, for free(), or NULL if out of memory. The parts at its
+ * end that do not exist yet are taken as they are written. */
 static char *resolved(const char *path)
 {
-    char *whole = realpath(path, NULL);
-    if (whole || errno == ENOMEM || strcmp(path, ".") == 0 || strcmp(path, "/") == 0)
-        return whole ? whole : strdup(path);
+    char existing[OS_PATH_BYTES];
+    if (os_resolve_path(path, existing))
+        return text_printf("%s", existing);
+    if (errno == ENOMEM || strcmp(path, ".") == 0 || strcmp(path, "/") == 0)
+        return text_printf("%s", path);
     const char *slash = strrchr(path, '/');
-    char *folder = slash ? strndup(path, (size_t)clf_max(slash - path, 1)) : strdup(".");
+    char *folder = slash ? text_copy(path, (size_t)clf_max(slash - path, 1)) : text_printf(".");
     char *above = folder ? resolved(folder) : NULL;
-    if (above && asprintf(&whole, "%s/%s", above, slash ? slash + 1 : path) < 0)
-        whole = NULL;
+    char *whole = above ? text_printf("%s/%s", above, slash ? slash + 1 : path) : NULL;
     free(above);
     free(folder);
     return whole;
 }
 
-/* `a` comes first in the order of by_place. */
-static clf_status check_pair(const batch_list *list, const place *a, const place *b, bool resumes,
-                             clf_error *err)
+/* Checks two uses of one file, of which `a` sorts first. If `resumes` is set, a primary input that
+ * is another job's output is no error: an earlier run wrote it, so its job is marked. */
+static clf_status check_pair(const batch_list *list, const file_use *a, const file_use *b,
+                             bool resumes, clf_error *err)
 {
     const size_t inputs = list->patterns->inputs.count;
     if (a->index < inputs)
         return CLF_OK;
-    const char *first = a->listed->paths[list->leader], *second = b->listed->paths[list->leader];
+    const char *first = a->listed->paths[list->primary], *second = b->listed->paths[list->primary];
     const char *target = a->listed->paths[a->index];
     const bool has_field = strstr(list->patterns->outputs.at[a->index - inputs].value, FIELD);
     if (b->index >= inputs)
@@ -208,8 +252,8 @@ static clf_status check_pair(const batch_list *list, const place *a, const place
         return resumes ? WRONG_COMMAND(err, "--skip-existing cannot tell which files are done "
                                             "when they are written over themselves")
                        : CLF_OK;
-    if (resumes && b->index == list->leader) {
-        b->listed->is_a_result = true;
+    if (resumes && b->index == list->primary) {
+        b->listed->is_earlier_output = true;
         return CLF_OK;
     }
     return WRONG_COMMAND(err,
@@ -218,11 +262,11 @@ static clf_status check_pair(const batch_list *list, const place *a, const place
                          first, target);
 }
 
-static void drop_results(batch_list *list)
+static void drop_earlier_outputs(batch_list *list)
 {
     size_t count = 0;
     for (size_t i = 0; i < list->count; i++) {
-        if (list->jobs[i].is_a_result)
+        if (list->jobs[i].is_earlier_output)
             batch_job_free(list, &list->jobs[i]);
         else
             list->jobs[count++] = list->jobs[i];
@@ -230,52 +274,59 @@ static void drop_results(batch_list *list)
     list->count = count;
 }
 
-static int by_place(const void *a, const void *b)
+/* Sorts by file. Among the uses of one file, the outputs come first, and then the earlier jobs. */
+static int compare_uses(const void *first, const void *second)
 {
-    const place *x = a, *y = b;
-    const int order = by_text(a, b);
-    return order                  ? order
-           : x->index != y->index ? (x->index < y->index) - (x->index > y->index)
-                                  : (x->listed > y->listed) - (x->listed < y->listed);
+    const file_use *a = first, *b = second;
+    const int order = strcmp(a->path, b->path);
+    if (order != 0)
+        return order;
+    if (a->index != b->index)
+        return a->index > b->index ? -1 : 1;
+    return (a->listed > b->listed) - (a->listed < b->listed);
 }
 
+/* Refuses a batch in which two jobs write one file, or one job overwrites the input of another. */
 static clf_status check_collisions(const batch_list *list, bool resumes, clf_error *err)
 {
     const size_t count = list->count * list->path_count;
-    place *places = calloc(count + 1, sizeof *places);
-    clf_status status = places ? CLF_OK : OUT_OF_MEMORY(err);
+    file_use *uses = calloc(count + 1, sizeof *uses);
+    clf_status status = uses ? CLF_OK : OUT_OF_MEMORY(err);
     for (size_t i = 0; !status && i < count; i++) {
         batch_job *listed = &list->jobs[i / list->path_count];
-        places[i] =
-            (place){resolved(listed->paths[i % list->path_count]), listed, i % list->path_count};
-        status = places[i].path ? CLF_OK : OUT_OF_MEMORY(err);
+        uses[i] =
+            (file_use){resolved(listed->paths[i % list->path_count]), listed, i % list->path_count};
+        status = uses[i].path ? CLF_OK : OUT_OF_MEMORY(err);
     }
     if (!status)
-        qsort(places, count, sizeof *places, by_place);
-    /* Of the uses of one file, any output comes first. */
+        qsort(uses, count, sizeof *uses, compare_uses);
+    /* If a file is written at all, its first use is an output, so that is the one to check against.
+     */
     for (size_t i = 1, first = 0; !status && i < count; i++) {
-        if (by_text(&places[first], &places[i]) != 0)
+        if (strcmp(uses[first].path, uses[i].path) != 0)
             first = i;
         else
-            status = check_pair(list, &places[first], &places[i], resumes, err);
+            status = check_pair(list, &uses[first], &uses[i], resumes, err);
     }
-    for (size_t i = 0; places && i < count; i++)
-        free(places[i].path);
-    free(places);
+    for (size_t i = 0; uses && i < count; i++)
+        free(uses[i].path);
+    free(uses);
     return status;
 }
 
+/* ---- The list ----------------------------------------------------------------------------- */
+
 static clf_status check_patterns(const command *cmd, clf_error *err)
 {
-    const char *leader = leading_pattern(cmd);
+    const char *primary = primary_pattern(cmd);
     for (size_t i = 0; i < cmd->files.inputs.count; i++) {
         const char *path = cmd->files.inputs.at[i].value;
-        if (path != leader && is_pattern(path) && !strstr(path, FIELD))
+        if (path != primary && is_pattern(path) && !strstr(path, FIELD))
             return WRONG_COMMAND(err,
                                  "only one input can have a wildcard; in %s write " FIELD
                                  ", which stands for the name of each file of %s",
-                                 path, leader);
-        if (path == leader && strstr(path, FIELD) && strpbrk(path, "*?"))
+                                 path, primary);
+        if (path == primary && strstr(path, FIELD) && strpbrk(path, "*?"))
             return WRONG_COMMAND(err, "%s can have wildcards or " FIELD ", but not both", path);
         if (is_pipe(path))
             return WRONG_COMMAND(err, "a batch cannot read a pipe");
@@ -293,9 +344,9 @@ clf_status batch_list_make(const command *cmd, batch_list *list, clf_error *err)
     CLF_TRY(check_patterns(cmd, err));
     CLF_TRY(add_jobs(list, cmd, err));
     if (list->count == 0)
-        return CLF_FAIL(err, CLF_ERROR_FILE, "no file matches %s", leading_pattern(cmd));
+        return CLF_FAIL(err, CLF_ERROR_FILE, "no file matches %s", primary_pattern(cmd));
     CLF_TRY(check_collisions(list, cmd->skips_existing, err));
-    drop_results(list);
+    drop_earlier_outputs(list);
     return CLF_OK;
 }
 
@@ -306,15 +357,6 @@ void batch_job_files(const batch_list *list, const batch_job *listed, job_files 
         files->inputs.at[i].value = listed->paths[i];
     for (size_t i = 0; i < files->outputs.count; i++)
         files->outputs.at[i].value = listed->paths[files->inputs.count + i];
-}
-
-void batch_job_free(const batch_list *list, batch_job *listed)
-{
-    for (size_t i = 0; listed->paths && i < list->path_count; i++)
-        free(listed->paths[i]);
-    free((void *)listed->paths);
-    free(listed->name);
-    *listed = (batch_job){0};
 }
 
 void batch_list_free(batch_list *list)

@@ -1,12 +1,17 @@
-/* Reads the command line. */
-#include "run.h"
+/* Reads the command line of clfilter-run, and refuses a command that is wrong whatever the files
+ * hold. */
+#include "command.h"
+
+#include "common/text.h"
+#include "os/os.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-#include <unistd.h>
+
+enum { MAX_REPEATS = 10000000, MOST_FILE_BYTES = 16 << 20 };
 
 const char usage[] =
     "Usage: clfilter-run -i [NAME=]FILE... -o [NAME=]FILE... [OPTION]... [PIPELINE]\n"
@@ -88,21 +93,23 @@ static const struct option options[] = {
 static const named *find_named(const named_list *list, const char *name)
 {
     for (size_t i = 0; i < list->count; i++)
-        if (strcasecmp(list->at[i].name, name) == 0)
+        if (text_equal_ignoring_case(list->at[i].name, name))
             return &list->at[i];
     return NULL;
 }
 
-static clf_status add_named(named_list *list, const char *option, const char *word, bool is_plain,
-                            clf_error *err)
+/* Adds the value of an option, which may start with NAME= or @NAME= unless `is_all_value` is
+ * set. */
+static clf_status add_named(named_list *list, const char *option, const char *word,
+                            bool is_all_value, clf_error *err)
 {
     named added = {.value = word};
     const char *name = word + (*word == '@');
     size_t length = 0;
     while (isalnum((unsigned char)name[length]) || name[length] == '_')
         length++;
-    if (!is_plain && length > 0 && length < MAX_NAME_BYTES && name[length] == '=' &&
-        !isdigit((unsigned char)*name)) {
+    const bool is_name = length > 0 && length < MAX_NAME_BYTES && !isdigit((unsigned char)*name);
+    if (!is_all_value && is_name && name[length] == '=') {
         memcpy(added.name, name, length);
         added.value = name + length + 1;
     }
@@ -126,7 +133,7 @@ static clf_status set_action(command *cmd, action chosen, const char *subject, c
     return CLF_OK;
 }
 
-/* Part 0 is also part N, so that tasks numbered from 0 and from 1 both cover the batch. */
+/* Reads I/N. Shard 0 is the same as shard N, so that a scheduler may count from 0 or from 1. */
 static clf_status parse_shard(command *cmd, const char *value, clf_error *err)
 {
     char *slash, *end = NULL;
@@ -141,8 +148,8 @@ static clf_status parse_shard(command *cmd, const char *value, clf_error *err)
 static clf_status take_option(command *cmd, int option, const char *value, clf_error *err)
 {
     switch (option) {
-    /* A file whose own name has a '=' in it is taken as it is. */
-    case 'i': return add_named(&cmd->files.inputs, "-i", value, access(value, F_OK) == 0, err);
+    /* A file whose own name has a '=' in it is not split into NAME=FILE. */
+    case 'i': return add_named(&cmd->files.inputs, "-i", value, os_exists(value), err);
     case 'o': return add_named(&cmd->files.outputs, "-o", value, false, err);
     case 'a': return add_named(&cmd->axes, "--axes", value, false, err);
     case 'R': return add_named(&cmd->raw, "--raw", value, false, err);
@@ -154,7 +161,7 @@ static clf_status take_option(command *cmd, int option, const char *value, clf_e
     case 'T': cmd->plan.tuning = value; break;
     case 'u': cmd->plan.unfused = true; break;
     case 'P': return append_path(&cmd->plugin_path, value, err);
-    case 'r': return parse_count("--repeat", value, 10000000, &cmd->repeats, err);
+    case 'r': return parse_count("--repeat", value, MAX_REPEATS, &cmd->repeats, err);
     case 'p': cmd->profile = true; break;
     case 'e': cmd->explain = true; break;
     case 'f': cmd->pipeline_file = value; break;
@@ -173,7 +180,9 @@ static clf_status take_option(command *cmd, int option, const char *value, clf_e
     return CLF_OK;
 }
 
-static clf_status read_words(int argc, char **argv, command *cmd, FILE *pipeline, clf_error *err)
+/* Takes the options, and collects the other words in `words`, which has room for `argc`. */
+static clf_status read_words(int argc, char **argv, command *cmd, const char **words,
+                             size_t *word_count, clf_error *err)
 {
     for (;;) {
         int option;
@@ -181,16 +190,14 @@ static clf_status read_words(int argc, char **argv, command *cmd, FILE *pipeline
         CLF_TRY(next_option(argc, argv, "i:o:f:j:h", options, &option, &value, err));
         if (option == NO_MORE_WORDS)
             return CLF_OK;
-        if (option == PLAIN_WORD && !ftell(pipeline) && strpbrk(value, "./") &&
-            !access(value, F_OK))
-            cmd->stray_file = value;
-        if (option == PLAIN_WORD)
-            fprintf(pipeline, "%s%s", ftell(pipeline) ? " " : "", value);
-        else
+        if (option != PLAIN_WORD)
             CLF_TRY(take_option(cmd, option, value, err));
+        else if (*value || *word_count > 0)
+            words[(*word_count)++] = value;
     }
 }
 
+/* Checks that each name given to an option such as --axes is the name of an input. */
 static clf_status check_names(const command *cmd, const named_list *list, const char *option,
                               clf_error *err)
 {
@@ -213,22 +220,53 @@ static size_t count_pipes(const named_list *list)
     return count;
 }
 
-static clf_status check_pipeline(command *cmd, clf_error *err)
+/* Reads a whole file into `text`, which has room for MOST_FILE_BYTES and a zero byte. */
+static clf_status read_text(FILE *file, char *text, clf_error *err)
+{
+    const size_t bytes = fread(text, 1, MOST_FILE_BYTES + 1, file);
+    if (ferror(file))
+        return WRONG_COMMAND(err, "%s", strerror(errno));
+    if (bytes > MOST_FILE_BYTES)
+        return WRONG_COMMAND(err, "a pipeline file is at most %d MiB", MOST_FILE_BYTES >> 20);
+    text[bytes] = '\0';
+    if (strlen(text) < bytes)
+        return WRONG_COMMAND(err, "this is UTF-16, or not text; save the pipeline as UTF-8");
+    return CLF_OK;
+}
+
+static clf_status read_pipeline_file(command *cmd, clf_error *err)
+{
+    const char *path = cmd->pipeline_file;
+    free(cmd->pipeline);
+    if (!(cmd->pipeline = malloc(MOST_FILE_BYTES + 1)))
+        return OUT_OF_MEMORY(err);
+    FILE *file = is_pipe(path) ? stdin : os_open(path, "r");
+    const clf_status status =
+        file ? read_text(file, cmd->pipeline, err) : WRONG_COMMAND(err, "%s", strerror(errno));
+    if (file && file != stdin)
+        fclose(file);
+    return status ? CLF_FAIL(err, status, "%s: %s", path, err->message) : CLF_OK;
+}
+
+/* `first_word` is the first word that is not an option, or NULL. */
+static clf_status check_pipeline(command *cmd, const char *first_word, clf_error *err)
 {
     const bool reads_pipe = cmd->pipeline_file && is_pipe(cmd->pipeline_file);
     if (count_pipes(&cmd->files.inputs) + reads_pipe > 1 || count_pipes(&cmd->files.outputs) > 1)
         return WRONG_COMMAND(err, "a pipe can be read once, and written once");
-    if (cmd->stray_file)
+    /* The shell expands an unquoted wildcard, and its second match then starts the pipeline. */
+    if (first_word && strpbrk(first_word, "./") && os_exists(first_word))
         return WRONG_COMMAND(err,
                              "%s is a file, not a filter. For a batch, quote the pattern, as in -i "
                              "'frames/*.exr'; a pipeline file goes after -f",
-                             cmd->stray_file);
+                             first_word);
     if (cmd->pipeline_file && *cmd->pipeline)
         return WRONG_COMMAND(err, "give the pipeline in words or with -f, not both");
-    return cmd->pipeline_file ? pipeline_read(cmd, err) : CLF_OK;
+    return cmd->pipeline_file ? read_pipeline_file(cmd, err) : CLF_OK;
 }
 
-static clf_status check_complete(command *cmd, clf_error *err)
+/* Checks that the options fit together, and that none is missing. */
+static clf_status check_complete(command *cmd, const char *first_word, clf_error *err)
 {
     if (cmd->action != FILTER)
         return *cmd->pipeline && cmd->action != SHOW_HELP
@@ -246,37 +284,40 @@ static clf_status check_complete(command *cmd, clf_error *err)
         for (size_t earlier = 0; earlier < i; earlier++)
             if (strcmp(cmd->files.outputs.at[i].value, cmd->files.outputs.at[earlier].value) == 0)
                 return WRONG_COMMAND(err, "two outputs go to %s", cmd->files.outputs.at[i].value);
-    return check_pipeline(cmd, err);
+    return check_pipeline(cmd, first_word, err);
 }
 
-/* A pattern is quoted, so the shell has not done this. */
+/* Replaces a leading "~/" by the home folder, which the shell does not do in a quoted pattern.
+ * The new paths go into `expanded`, which owns them. */
 static clf_status expand_home(named_list *list, char **expanded, clf_error *err)
 {
-    const char *home = getenv("HOME");
+    const char *home = os_variable("HOME");
     for (size_t i = 0; home && i < list->count; i++) {
-        char *path;
         if (strncmp(list->at[i].value, "~/", 2) != 0)
             continue;
-        if (asprintf(&path, "%s%s", home, list->at[i].value + 1) < 0)
+        expanded[i] = text_printf("%s%s", home, list->at[i].value + 1);
+        if (!expanded[i])
             return OUT_OF_MEMORY(err);
-        list->at[i].value = expanded[i] = path;
+        list->at[i].value = expanded[i];
     }
     return CLF_OK;
 }
 
 clf_status command_parse(int argc, char **argv, command *cmd, clf_error *err)
 {
-    size_t length;
-    FILE *pipeline = open_memstream(&cmd->pipeline, &length);
-    if (!pipeline)
+    const char **words = (const char **)calloc((size_t)argc + 1, sizeof(char *));
+    if (!words)
         return OUT_OF_MEMORY(err);
-    const clf_status status = read_words(argc, argv, cmd, pipeline, err);
-    if (fclose(pipeline))
-        return OUT_OF_MEMORY(err);
+    size_t word_count = 0;
+    clf_status status = read_words(argc, argv, cmd, words, &word_count, err);
+    if (!status && !(cmd->pipeline = text_join(words, word_count)))
+        status = OUT_OF_MEMORY(err);
+    const char *first_word = words[0];
+    free((void *)words);
     CLF_TRY(status);
     CLF_TRY(expand_home(&cmd->files.inputs, cmd->expanded, err));
     CLF_TRY(expand_home(&cmd->files.outputs, cmd->expanded + MAX_FILES, err));
-    return check_complete(cmd, err);
+    return check_complete(cmd, first_word, err);
 }
 
 void command_free(command *cmd)
@@ -285,6 +326,11 @@ void command_free(command *cmd)
     free(cmd->plugin_path);
     for (size_t i = 0; i < CLF_COUNT(cmd->expanded); i++)
         free(cmd->expanded[i]);
+}
+
+size_t command_output_count(const command *cmd)
+{
+    return cmd->files.outputs.count ? cmd->files.outputs.count : 1;
 }
 
 clf_status command_open(const command *cmd, const named *input, clf_reader **reader, clf_error *err)
@@ -299,7 +345,8 @@ clf_status command_open(const command *cmd, const named *input, clf_reader **rea
     const clf_status status = clf_reader_create(input->value, &file, reader, err);
     if (status != CLF_ERROR_USAGE || own || cmd->files.inputs.count <= 1)
         return status;
-    /* The main image's axes need not suit a side input, such as a kernel. */
+    /* An --axes without a name is for the main image, and need not suit an input such as a
+     * kernel. That input is then read with its default axes. */
     file.axes = NULL;
     return clf_reader_create(input->value, &file, reader, err);
 }

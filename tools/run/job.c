@@ -1,37 +1,52 @@
-/* Filters one set of files: checks everything, then reads, runs and writes frame by frame. */
-#include "run.h"
+/* Filters one set of files. A job checks its inputs and outputs first, and then reads, runs and
+ * writes frame by frame.
+ *
+ * A frame that is too large for --host-memory streams: the library reads and writes it by slabs,
+ * through callbacks. On several devices, a few frames are in flight at once, each with its own
+ * slot of images.
+ */
+#include "job.h"
+
+#include "image_pool.h"
+#include "measure.h"
+#include "os/process.h"
+#include "progress.h"
+#include "signals.h"
+
+#include <clfilter/arrays.h>
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-/* Of a series on several devices: one to compute, and one to be read or written. */
-enum { FRAMES_A_DEVICE = 2 };
+/* On several devices, each has one frame to compute while another is read or written. */
+enum { FRAMES_PER_DEVICE = 2 };
 
-/* What a streamed input reads. */
+/* An input file, and the frame of it that read_box reads. */
 typedef struct source {
     clf_reader *reader;
     int64_t frame;
 } source;
 
+/* The images of one frame in flight. */
 typedef struct frame_images {
     clf_image inputs[MAX_FILES], outputs[MAX_FILES];
 } frame_images;
 
 struct job {
-    workshop *shop;
+    session *shared;
     const job_files *files;
-    size_t input_count, output_count; /* there is an output even if no file is written */
+    size_t input_count, output_count; /* There is an output even if no file is written. */
     clf_plan *plan;
     int64_t frames;
-    bool streams;
+    bool streams; /* The inputs that can stream do so, and the outputs too. */
     source sources[MAX_FILES];
     const clf_image *shapes[MAX_FILES];
     clf_image results[MAX_FILES]; /* the shapes of the outputs */
     writer_set writers;
-    clf_writer *pipes[MAX_FILES]; /* apart, since one may block while a signal waits */
+    /* Pipes are not among `writers`, because a signal would wait for a commit that may block. */
+    clf_writer *pipes[MAX_FILES];
     clf_layer written[MAX_FILES]; /* the channels of an output that its file takes */
     frame_images *slots;          /* one for each frame in flight */
     int64_t slot_count;
@@ -47,22 +62,22 @@ static clf_writer **writer_of(job *j, size_t output)
     return is_pipe(j->files->outputs.at[output].value) ? &j->pipes[output] : &j->writers.at[output];
 }
 
-/* An input of one frame serves every frame of the others. */
-clf_status job_open(workshop *shop, const job_files *files, job **made, clf_error *err)
+clf_status job_open(session *shared, const job_files *files, job **made, clf_error *err)
 {
     job *j = *made = calloc(1, sizeof *j);
     if (!j)
         return OUT_OF_MEMORY(err);
-    j->shop = shop;
+    j->shared = shared;
     j->files = files;
     j->input_count = files->inputs.count;
-    j->output_count = output_count(shop->cmd);
+    j->output_count = command_output_count(shared->cmd);
     j->frames = 1;
     for (size_t i = 0; i < j->input_count; i++) {
         const named *input = &files->inputs.at[i];
-        CLF_TRY(command_open(shop->cmd, input, &j->sources[i].reader, err));
+        CLF_TRY(command_open(shared->cmd, input, &j->sources[i].reader, err));
         j->shapes[i] = info_of(j, i)->shape;
         const int64_t frames = info_of(j, i)->frames;
+        /* An input of one frame is used with every frame of the others. */
         if (frames > 1 && j->frames > 1 && frames != j->frames)
             return CLF_FAIL(err, CLF_ERROR_IMAGE,
                             "%s has %" PRId64 " frames, but another input has %" PRId64,
@@ -72,14 +87,15 @@ clf_status job_open(workshop *shop, const job_files *files, job **made, clf_erro
     return CLF_OK;
 }
 
-/* A volume and a picture with channels look alike, which is the usual cause of a wrong shape. */
+/* Adds advice on --axes to an error about a shape, and returns `status`. An array file does not
+ * say whether it is a volume or a picture with channels, and a wrong guess is the usual cause. */
 static clf_status hint_at_axes(const job *j, clf_status status, clf_error *err)
 {
     for (size_t i = 0; status == CLF_ERROR_IMAGE && i < j->input_count; i++) {
         const named *input = &j->files->inputs.at[i];
         const char *axes = clf_metadata_get(j->shapes[i]->metadata, "axes", NULL);
         const bool is_picture = axes && strcmp(axes, "yxc") == 0;
-        if (j->shop->cmd->axes.count == 0 && (is_picture || (axes && strcmp(axes, "zyx") == 0)))
+        if (j->shared->cmd->axes.count == 0 && (is_picture || (axes && strcmp(axes, "zyx") == 0)))
             clf_error_set(err, status, "%s\n%s was read as %s; if it is a %s, add --axes %s%s%s",
                           err->message, input->value, axes,
                           is_picture ? "volume" : "picture with channels", input->name,
@@ -88,28 +104,30 @@ static clf_status hint_at_axes(const job *j, clf_status status, clf_error *err)
     return status;
 }
 
-/* Timing needs the images in memory. */
+/* Returns whether the inputs that can stream take more than half of the budget. --profile and
+ * --repeat never stream, because they run again on the images in memory. */
 static bool is_worth_streaming(const job *j, uint64_t budget)
 {
     uint64_t bytes = 0;
     for (size_t i = 0; i < j->input_count; i++)
         bytes += info_of(j, i)->streams ? clf_image_bytes(j->shapes[i]) : 0;
-    return bytes > budget / 2 && !j->shop->cmd->profile && !j->shop->cmd->repeats;
+    return bytes > budget / 2 && !j->shared->cmd->profile && !j->shared->cmd->repeats;
 }
 
 clf_status job_plan(job *j, clf_error *err)
 {
-    workshop *shop = j->shop;
-    clf_plan_options options = shop->cmd->plan;
+    session *shared = j->shared;
+    clf_plan_options options = shared->cmd->plan;
     const uint64_t budget = options.host_memory ? options.host_memory : CLF_HOST_MEMORY;
     j->streams = is_worth_streaming(j, budget);
     options.host_memory = j->streams ? budget : 0;
-    const bool may_share_frames = shop->threads <= 1 && j->frames > 1 && !j->streams;
-    const int64_t devices = may_share_frames ? (int64_t)device_count(shop->ctx) : 1;
-    j->slot_count = devices > 1 ? clf_min(j->frames, FRAMES_A_DEVICE * devices) : 1;
-    options.frames_in_flight = (int)clf_max(j->slot_count, (int64_t)shop->threads);
+    const bool may_share_frames = shared->threads <= 1 && j->frames > 1 && !j->streams;
+    const int64_t devices = may_share_frames ? (int64_t)device_count(shared->ctx) : 1;
+    j->slot_count = devices > 1 ? clf_min(j->frames, FRAMES_PER_DEVICE * devices) : 1;
+    options.frames_in_flight = (int)clf_max(j->slot_count, (int64_t)shared->threads);
     CLF_TRY(hint_at_axes(
-        j, planner_borrow(&shop->plans, j->shapes, j->input_count, &options, &j->plan, err), err));
+        j, plan_cache_borrow(&shared->plans, j->shapes, j->input_count, &options, &j->plan, err),
+        err));
     for (size_t i = 0; i < j->output_count; i++)
         CLF_TRY(clf_plan_output_for(j->plan, j->shapes, j->input_count, i, &j->results[i], err));
     return CLF_OK;
@@ -125,6 +143,7 @@ uint64_t job_bytes(const job *j)
     return bytes;
 }
 
+/* Returns a view of a layer's channels, which shares the image's samples and metadata. */
 static clf_image channels_of(const clf_image *image, const clf_layer *layer)
 {
     clf_image part = *image;
@@ -133,32 +152,44 @@ static clf_image channels_of(const clf_image *image, const clf_layer *layer)
     return part;
 }
 
-/* A bare "-" is written in the format of the first input. */
-static clf_status name_the_pipe(const job *j, const char **path, clf_error *err)
+/* Returns the path that writes standard output in a reader's format, or NULL if there is none. */
+static const char *pipe_path_for(const char *format)
 {
-    static const char *const names[][2] = {{"PNG", "-.png"},  {"JPEG", "-.jpg"},  {"PNM", "-.pnm"},
-                                           {"PFM", "-.pfm"},  {"NPY", "-.npy"},   {"EXR", "-.exr"},
-                                           {"TIFF", "-.tif"}, {"NIfTI", "-.nii"}, {"raw", "-.raw"}};
-    if (isatty(STDOUT_FILENO))
-        return WRONG_COMMAND(err, "an image is not written to a terminal; add | or >");
-    for (size_t i = 0; i < CLF_COUNT(names) && strcmp(*path, "-") == 0; i++)
-        *path = strstr(info_of(j, 0)->format, names[i][0]) == info_of(j, 0)->format ? names[i][1]
-                                                                                    : *path;
-    return strcmp(*path, "-") ? CLF_OK
-                              : WRONG_COMMAND(err, "say the pipe's format, as in -o -.tif");
+    static const struct {
+        const char *format, *path;
+    } pipes[] = {{"PNG", "-.png"},  {"JPEG", "-.jpg"},  {"PNM", "-.pnm"},
+                 {"PFM", "-.pfm"},  {"NPY", "-.npy"},   {"EXR", "-.exr"},
+                 {"TIFF", "-.tif"}, {"NIfTI", "-.nii"}, {"raw", "-.raw"}};
+    /* The format's name may go on with a version, as in "NIfTI-2". */
+    for (size_t i = 0; i < CLF_COUNT(pipes); i++)
+        if (strncmp(format, pipes[i].format, strlen(pipes[i].format)) == 0)
+            return pipes[i].path;
+    return NULL;
 }
 
-/* A format that cannot hold all of an image's named channels gets its picture. */
+/* Checks an output that is a pipe, and gives a bare "-" the format of the first input. */
+static clf_status choose_pipe_format(const job *j, const char **path, clf_error *err)
+{
+    if (os_is_terminal(stdout))
+        return WRONG_COMMAND(err, "an image is not written to a terminal; add | or >");
+    if (strcmp(*path, "-") == 0)
+        *path = pipe_path_for(info_of(j, 0)->format);
+    return *path ? CLF_OK : WRONG_COMMAND(err, "say the pipe's format, as in -o -.tif");
+}
+
+/* Creates the writer of an output. If the format cannot hold all of an image's named channels,
+ * the file gets only the layer with the picture, with its alpha if possible, and the user is
+ * warned. */
 static clf_status open_output(job *j, size_t index, clf_error *err)
 {
     const char *path = j->files->outputs.at[index].value;
     if (is_pipe(path))
-        CLF_TRY(name_the_pipe(j, &path, err));
+        CLF_TRY(choose_pipe_format(j, &path, err));
     const clf_image *shape = &j->results[index];
     clf_writer **writer = writer_of(j, index);
     clf_layer *part = &j->written[index];
     part->count = shape->channels;
-    const clf_file_options options = {.quality = (int)j->shop->cmd->quality};
+    const clf_file_options options = {.quality = (int)j->shared->cmd->quality};
     clf_status status = clf_writer_create(path, &options, shape, j->frames, writer, err);
     if (status != CLF_ERROR_IMAGE || !clf_metadata_get(shape->metadata, CLF_CHANNEL_NAMES, NULL))
         return status;
@@ -190,18 +221,20 @@ static clf_status write_box(void *writer, const clf_box *box, void *samples, clf
     return clf_writer_write_box(writer, box, samples, err);
 }
 
-/* With a callback the image streams, and without one it gets memory. */
+/* Makes an image that streams through `region`, or one in memory if `region` is NULL. */
 static clf_status make_image(const clf_image *shape, clf_region_callback *region, void *user,
                              clf_image *image, clf_error *err)
 {
-    CLF_TRY((region ? clf_image_describe : spare_allocate)(shape, image, err));
+    CLF_TRY(region ? clf_image_describe(shape, image, err)
+                   : image_pool_allocate(shape, image, err));
     image->region = region;
     image->region_user = user;
     return CLF_OK;
 }
 
-/* An input of one frame has its place in the first slot alone. */
-static clf_status fill_slot(job *j, frame_images *slot, clf_error *err)
+/* Makes the images of a slot. An input of one frame is read once, so only the first slot has an
+ * image for it. */
+static clf_status allocate_slot(job *j, frame_images *slot, clf_error *err)
 {
     for (size_t i = 0; i < j->input_count; i++)
         if (slot == j->slots || info_of(j, i)->frames > 1)
@@ -220,16 +253,18 @@ static void set_topic(const job *j, int64_t frame)
     topic.frame = j->frames > 1 ? frame + 1 : 0;
 }
 
+/* Reads a frame and filters it. With several slots the run is only submitted, and end_frame
+ * waits for it. */
 static clf_status start_frame(job *j, int64_t frame, const clf_run_options *options, clf_error *err)
 {
     const frame_images *slot = &j->slots[frame % j->slot_count];
     const clf_image *inputs[MAX_FILES], *outputs[MAX_FILES];
     set_topic(j, frame);
     for (size_t i = 0; i < j->input_count; i++) {
-        const bool is_new = frame < info_of(j, i)->frames;
-        inputs[i] = is_new ? &slot->inputs[i] : &j->slots->inputs[i];
-        j->sources[i].frame = is_new ? frame : 0;
-        if (is_new && inputs[i]->data)
+        const bool has_this_frame = frame < info_of(j, i)->frames;
+        inputs[i] = has_this_frame ? &slot->inputs[i] : &j->slots->inputs[i];
+        j->sources[i].frame = has_this_frame ? frame : 0;
+        if (has_this_frame && inputs[i]->data)
             CLF_TRY(clf_reader_read(j->sources[i].reader, frame, inputs[i], err));
     }
     for (size_t i = 0; i < j->output_count; i++)
@@ -240,6 +275,7 @@ static clf_status start_frame(job *j, int64_t frame, const clf_run_options *opti
                               err);
 }
 
+/* Waits for a frame, and writes the outputs that did not stream. */
 static clf_status end_frame(job *j, int64_t frame, clf_error *err)
 {
     set_topic(j, frame);
@@ -254,17 +290,20 @@ static clf_status end_frame(job *j, int64_t frame, clf_error *err)
     return CLF_OK;
 }
 
+/* Filters all frames in order, and keeps every slot busy. */
 static clf_status filter_frames(job *j, clf_error *err)
 {
     if (!(j->slots = calloc((size_t)j->slot_count, sizeof *j->slots)))
         return OUT_OF_MEMORY(err);
     for (int64_t i = 0; i < j->slot_count; i++)
-        CLF_TRY(fill_slot(j, &j->slots[i], err));
-    spares_free();
+        CLF_TRY(allocate_slot(j, &j->slots[i], err));
+    /* Whatever this job did not take from the pool would only add to its memory. */
+    image_pool_clear();
     guard_writers(&j->writers);
+    /* A batch on several threads draws one bar for all of its jobs. */
     progress_bar bar = {.frames = j->frames};
     const clf_run_options options =
-        j->shop->threads > 1 ? (clf_run_options){0} : progress_options(&bar);
+        j->shared->threads > 1 ? (clf_run_options){0} : progress_options(&bar);
     clf_status status = CLF_OK;
     int64_t started = 0;
     for (; !status && bar.frame < j->frames; bar.frame++) {
@@ -275,7 +314,7 @@ static clf_status filter_frames(job *j, clf_error *err)
         if (options.progress)
             options.progress(&bar, 1);
     }
-    /* Frames that are still in flight use the slots. */
+    /* After a failure, the frames that are still in flight must end before their slots go. */
     for (int64_t i = 0; status && j->slot_count > 1 && i < j->slot_count; i++)
         clf_plan_wait(j->plan, NULL);
     if (options.progress)
@@ -285,7 +324,7 @@ static clf_status filter_frames(job *j, clf_error *err)
 
 clf_status job_run(job *j, clf_error *err)
 {
-    const command *cmd = j->shop->cmd;
+    const command *cmd = j->shared->cmd;
     clf_status status = CLF_OK;
     for (size_t i = 0; !status && i < j->files->outputs.count; i++)
         status = open_output(j, i, err);
@@ -293,7 +332,7 @@ clf_status job_run(job *j, clf_error *err)
         fputs(clf_plan_explain(j->plan), stdout);
     else if (!status)
         status = filter_frames(j, err);
-    /* A pipe can still fail here, so no file is replaced before it is through. */
+    /* Writing a pipe can still fail, so the pipes are committed before any file is replaced. */
     for (size_t i = 0; i < MAX_FILES; i++) {
         if (!status && !cmd->explain && j->pipes[i])
             status = clf_writer_commit(j->pipes[i], err);
@@ -305,7 +344,7 @@ clf_status job_run(job *j, clf_error *err)
     if (cmd->explain || !(cmd->profile || cmd->repeats))
         return CLF_OK;
     topic.is_muted = true;
-    status = measure(j->shop->ctx, cmd, j->plan, j->slots->inputs, j->slots->outputs, err);
+    status = measure(j->shared->ctx, cmd, j->plan, j->slots->inputs, j->slots->outputs, err);
     topic.is_muted = false;
     return status;
 }
@@ -319,25 +358,25 @@ void job_destroy(job **handle)
         clf_reader_destroy(&j->sources[i].reader);
         clf_image_free(&j->results[i]);
         for (int64_t k = 0; j->slots && k < j->slot_count; k++) {
-            spare_keep(&j->slots[k].inputs[i]);
-            spare_keep(&j->slots[k].outputs[i]);
+            image_pool_release(&j->slots[k].inputs[i]);
+            image_pool_release(&j->slots[k].outputs[i]);
         }
     }
-    planner_return(&j->shop->plans, j->plan);
+    plan_cache_return(&j->shared->plans, j->plan);
     free(j->slots);
     free(j);
     *handle = NULL;
 }
 
-clf_status job_do(workshop *shop, const job_files *files, clf_error *err)
+clf_status job_do(session *shared, const job_files *files, clf_error *err)
 {
     job *j;
-    clf_status status = job_open(shop, files, &j, err);
+    clf_status status = job_open(shared, files, &j, err);
     if (!status)
         status = job_plan(j, err);
     if (!status)
         status = job_run(j, err);
     job_destroy(&j);
-    spares_free();
+    image_pool_clear();
     return status;
 }

@@ -1,10 +1,22 @@
-/* clfilter-run: filters image files with a pipeline. */
-#include "run.h"
+/* clfilter-run filters image files with a pipeline. This file chooses what to do.
+ *
+ * command.c reads the command line, and pipeline.c builds its graph. job.c filters one set of
+ * files, and batch.c runs a job for each file that matches a pattern. The describe files print
+ * --list and its kin.
+ */
+#include "batch.h"
+#include "batch_list.h"
+#include "command.h"
+#include "describe.h"
+#include "job.h"
+#include "pipeline.h"
+#include "progress.h"
+#include "signals.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-static void tell_shares(clf_context *ctx)
+static void report_device_shares(clf_context *ctx)
 {
     const clf_device_info *device;
     uint64_t tiles;
@@ -18,13 +30,16 @@ static void tell_shares(clf_context *ctx)
 
 static clf_status filter_files(clf_context *ctx, const command *cmd, clf_error *err)
 {
-    workshop shop = {ctx, cmd, {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER}};
-    clf_status status = pipeline_build(ctx, cmd, &shop.plans.graph, err);
+    clf_graph *graph = NULL;
+    clf_status status = pipeline_build(ctx, cmd, &graph, err);
+    session shared = {.ctx = ctx, .cmd = cmd};
+    plan_cache_init(&shared.plans, graph);
     if (!status)
-        status = is_batch(cmd) ? run_batch(&shop, err) : job_do(&shop, &cmd->files, err);
-    if (!status && !cmd->explain && shop.plans.plans_made && device_count(ctx) > 1)
-        tell_shares(ctx);
-    planner_free(&shop.plans);
+        status = is_batch(cmd) ? run_batch(&shared, err) : job_do(&shared, &cmd->files, err);
+    if (!status && !cmd->explain && shared.plans.plans_made && device_count(ctx) > 1)
+        report_device_shares(ctx);
+    plan_cache_free(&shared.plans);
+    clf_graph_destroy(&graph);
     return status;
 }
 
@@ -37,7 +52,7 @@ static clf_status describe_file(const command *cmd, const printer *print, clf_er
     return status;
 }
 
-static clf_status act(clf_context *ctx, const command *cmd, clf_error *err)
+static clf_status run_command(clf_context *ctx, const command *cmd, clf_error *err)
 {
     const printer *print = &text_printer;
     if (cmd->json) {
@@ -79,7 +94,7 @@ int main(int argc, char **argv)
     if (!status)
         status = clf_context_create(&options, &ctx, &err);
     if (!status)
-        status = act(ctx, &cmd, &err);
+        status = run_command(ctx, &cmd, &err);
     clf_context_destroy(&ctx);
     command_free(&cmd);
     return finish(status, &err);

@@ -1,5 +1,5 @@
-/* --profile and --repeat. Both run the plan again, so that kernel builds stay out of the times. */
-#include "run.h"
+/* Times a plan for --profile, kernel by kernel, and for --repeat, as a whole. */
+#include "measure.h"
 
 #include "common/trial.h"
 
@@ -19,14 +19,21 @@ typedef struct profile_row {
 typedef struct profile {
     profile_row rows[MAX_PROFILE_ROWS];
     size_t count;
-    bool merges; /* rows of equal names, as tiles repeat them */
+    bool merges; /* Launches of equal names share a row, because each tile repeats them. */
 } profile;
 
-static void note_time(void *user, const char *stage, const char *kernel, double seconds)
+static bool is_row_of(const profile_row *row, const char *stage, const char *kernel)
+{
+    return strcmp(row->stage, stage) == 0 && strcmp(row->kernel, kernel) == 0;
+}
+
+/* The library calls this with the time of each launch and transfer. When the table is full, its
+ * last row takes the rest. */
+static void add_to_profile(void *user, const char *stage, const char *kernel, double seconds)
 {
     profile *p = user;
     profile_row *row = p->rows, *end = p->rows + p->count;
-    while (row < end && !(p->merges && !strcmp(row->stage, stage) && !strcmp(row->kernel, kernel)))
+    while (row < end && !(p->merges && is_row_of(row, stage, kernel)))
         row++;
     if (row == p->rows + MAX_PROFILE_ROWS) {
         row--;
@@ -44,13 +51,15 @@ static clf_status report_profile(clf_plan *plan, images in, images out, const ch
                                  clf_error *err)
 {
     profile p = {.merges = clf_plan_statistics(plan)->tiles > 1};
-    const clf_run_options options = {.profile = note_time, .user = &p};
+    const clf_run_options options = {.profile = add_to_profile, .user = &p};
     CLF_TRY(clf_plan_run(plan, in.at, in.count, out.at, out.count, &options, err));
     fprintf(stderr, "%-16s %-33s %7s %11s\n", "stage", "kernel", "calls", "ms");
     double total = 0;
-    for (const profile_row *row = p.rows; row < p.rows + p.count; total += row++->seconds)
+    for (const profile_row *row = p.rows; row < p.rows + p.count; row++) {
         fprintf(stderr, "%-16s %-33s %7" PRId64 " %11.4f\n", row->stage, row->kernel, row->calls,
                 row->seconds * 1e3);
+        total += row->seconds;
+    }
     fprintf(stderr, "%-58s %11.4f ms on %s\n", "total", total * 1e3, device);
     const clf_plan_stats *stats = clf_plan_statistics(plan);
     fprintf(stderr, "%-50s %7" PRIu64 " %11.4f ms\n", "launches, and the longest", stats->launches,
@@ -58,7 +67,8 @@ static clf_status report_profile(clf_plan *plan, images in, images out, const ch
     return CLF_OK;
 }
 
-/* Data that only fits in tiles cannot stay on the device. */
+/* Prints the median time of `runs` runs. `on_host` has `count` images, of which the first
+ * `inputs` are the inputs. They are made resident, unless the plan needs several tiles. */
 static clf_status report_median(clf_context *ctx, clf_plan *plan, const clf_image *const *on_host,
                                 size_t inputs, size_t count, int64_t runs,
                                 const clf_device_info *device, clf_error *err)

@@ -1,60 +1,66 @@
-/* Standard error, which the threads share: notes, and a progress bar beneath them. */
-#include "run.h"
+/* Prints notes and draws the progress bar. The lock of standard error keeps the threads' output
+ * apart. */
+#include "progress.h"
 
-#include "common/trial.h"
+#include "os/os.h"
+#include "os/process.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
+/* The bar first shows after QUIET_SECONDS, and is redrawn at most every REDRAW_SECONDS. */
 #define QUIET_SECONDS  0.3
 #define REDRAW_SECONDS 0.1
 #define FULL_BAR       "########################################"
+/* This terminal code erases the line from the cursor on. */
+#define ERASE_TO_END "\033[K"
 
 _Thread_local note_topic topic;
-static bool is_shown; /* under the lock of stderr */
+/* This is set while a bar is on the screen. The lock of stderr guards it. */
+static bool is_shown;
 
 void print_note(void *user, const char *message)
 {
     (void)user;
     if (topic.is_muted)
         return;
-    flockfile(stderr);
+    os_lock_stream(stderr);
     progress_clear();
-    fprintf(stderr, "%s: ", program_invocation_short_name);
+    fprintf(stderr, "%s: ", os_program_name());
     if (topic.file && strncmp(message, topic.file, strlen(topic.file)) != 0)
         fprintf(stderr, "%s: ", topic.file);
     if (topic.frame)
         fprintf(stderr, "frame %" PRId64 ": ", topic.frame);
     fprintf(stderr, "%s\n", message);
-    funlockfile(stderr);
+    os_unlock_stream(stderr);
 }
 
 void progress_show(progress_bar *bar, double done)
 {
-    const double now = now_in_seconds();
-    /* The pace is taken from the first report on, which leaves out the time to start. */
-    if (bar->started == 0) {
-        bar->started = now;
-        bar->done_at_start = done;
+    const double now = os_seconds();
+    /* The speed is measured from the first report on, which leaves out the start-up time. */
+    if (bar->first_report_time == 0) {
+        bar->first_report_time = now;
+        bar->first_report_done = done;
     }
-    if (now - bar->started < QUIET_SECONDS || now - bar->drawn < REDRAW_SECONDS ||
-        done <= bar->done_at_start || !isatty(STDERR_FILENO))
+    if (now - bar->first_report_time < QUIET_SECONDS ||
+        now - bar->last_draw_time < REDRAW_SECONDS || done <= bar->first_report_done ||
+        !os_is_terminal(stderr))
         return;
-    bar->drawn = now;
+    bar->last_draw_time = now;
     const int width = (int)sizeof FULL_BAR - 1;
-    const double left = ceil((now - bar->started) * (1 - done) / (done - bar->done_at_start));
-    flockfile(stderr);
-    fprintf(stderr, "\r[%-*.*s] %3.0f%%, %.0f:%02.0f left\033[K", width, (int)(done * width),
+    const double left =
+        ceil((now - bar->first_report_time) * (1 - done) / (done - bar->first_report_done));
+    os_lock_stream(stderr);
+    fprintf(stderr, "\r[%-*.*s] %3.0f%%, %.0f:%02.0f left" ERASE_TO_END, width, (int)(done * width),
             FULL_BAR, floor(100 * done), floor(left / 60), fmod(left, 60));
     is_shown = true;
-    funlockfile(stderr);
+    os_unlock_stream(stderr);
 }
 
-static void draw(void *user, double fraction)
+static void show_frame_progress(void *user, double fraction)
 {
     progress_bar *bar = user;
     progress_show(bar, ((double)bar->frame + fraction) / (double)bar->frames);
@@ -62,14 +68,15 @@ static void draw(void *user, double fraction)
 
 clf_run_options progress_options(progress_bar *bar)
 {
-    return (clf_run_options){.progress = isatty(STDERR_FILENO) ? draw : NULL, .user = bar};
+    return (clf_run_options){.progress = os_is_terminal(stderr) ? show_frame_progress : NULL,
+                             .user = bar};
 }
 
 void progress_clear(void)
 {
-    flockfile(stderr);
+    os_lock_stream(stderr);
     if (is_shown)
-        fputs("\r\033[K", stderr);
+        fputs("\r" ERASE_TO_END, stderr);
     is_shown = false;
-    funlockfile(stderr);
+    os_unlock_stream(stderr);
 }

@@ -1,76 +1,84 @@
-/* Ends the program at once on a signal, whatever the device or a codec is doing, and leaves no
- * unfinished file. One thread waits for the signals, which all others block. */
-#include "run.h"
+/* Removes the unfinished files of all jobs when a signal ends the program.
+ *
+ * The clean-up runs on a thread of its own. It first waits for the commits that are under way,
+ * so that a job replaces either all of its outputs or none of them.
+ */
+#include "signals.h"
 
-#include <pthread.h>
-#include <signal.h>
+#include "os/process.h"
+#include "os/thread.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-/* Shared by the jobs, so that a signal does not come between the commits of one. */
-static pthread_rwlock_t committing = PTHREAD_RWLOCK_INITIALIZER;
-static writer_set *guarded;
-static sigset_t watched;
+static os_mutex lock = OS_MUTEX_INITIALIZER; /* guards the variables below */
+static os_condition commit_ended;
+static writer_set *guarded; /* the head of a list */
+static size_t committing_jobs;
+static bool is_terminating;
 
-static void *watch(void *unused)
+static void abandon_writers(void)
 {
-    int number;
-    sigwait(&watched, &number);
-    pthread_mutex_lock(&lock);
-    pthread_rwlock_wrlock(&committing);
+    os_mutex_lock(&lock);
+    is_terminating = true;
+    while (committing_jobs > 0)
+        os_condition_wait(&commit_ended, &lock);
     for (const writer_set *set = guarded; set; set = set->next)
         for (size_t i = 0; i < MAX_FILES; i++)
             if (set->at[i])
                 clf_writer_abandon(set->at[i]);
-    signal(number, SIG_DFL); /* a driver may have put a handler there */
-    pthread_sigmask(SIG_UNBLOCK, &watched, NULL);
-    raise(number);
-    return unused;
+    /* The lock stays held, so that no job starts to write before the process is gone. */
+}
+
+/* After a signal this never returns, so that the thread neither starts a commit nor ends the
+ * program with a status of its own. The caller holds the lock. */
+static void stop_if_terminating(void)
+{
+    while (is_terminating)
+        os_condition_wait(&commit_ended, &lock);
 }
 
 void watch_signals(void)
 {
-    static const int ending[] = {SIGINT, SIGTERM, SIGHUP};
-    sigemptyset(&watched);
-    for (size_t i = 0; i < CLF_COUNT(ending); i++) {
-        /* One that the parent process has had ignored stays ignored. */
-        struct sigaction current;
-        if (sigaction(ending[i], NULL, &current) == 0 && current.sa_handler != SIG_IGN)
-            sigaddset(&watched, ending[i]);
-    }
-    signal(SIGXFSZ, SIG_IGN); /* with these two, the write fails with a message */
-    signal(SIGPIPE, SIG_IGN);
-    pthread_t thread;
-    pthread_sigmask(SIG_BLOCK, &watched, NULL);
-    if (pthread_create(&thread, NULL, watch, NULL) == 0)
-        pthread_detach(thread);
-    else
-        pthread_sigmask(SIG_UNBLOCK, &watched, NULL);
+    os_condition_init(&commit_ended);
+    os_survive_failed_writes();
+    os_on_termination(abandon_writers);
 }
 
 void guard_writers(writer_set *writers)
 {
-    pthread_mutex_lock(&lock);
+    os_mutex_lock(&lock);
     writers->next = guarded;
     guarded = writers;
-    pthread_mutex_unlock(&lock);
+    os_mutex_unlock(&lock);
 }
 
-/* Commits go on outside the lock, so that a slow one holds up no other job. */
-clf_status close_writers(writer_set *writers, bool commits, clf_error *err)
+/* Takes a set out of the list, if it is there. The caller holds the lock. */
+static void stop_guarding(const writer_set *writers)
 {
-    clf_status status = CLF_OK;
-    pthread_rwlock_rdlock(&committing);
-    for (size_t i = 0; commits && !status && i < MAX_FILES; i++)
-        status = writers->at[i] ? clf_writer_commit(writers->at[i], err) : CLF_OK;
-    pthread_rwlock_unlock(&committing);
-    pthread_mutex_lock(&lock);
-    for (size_t i = 0; i < MAX_FILES; i++)
-        clf_writer_destroy(&writers->at[i]);
     writer_set **link = &guarded;
     while (*link && *link != writers)
         link = &(*link)->next;
     if (*link)
         *link = writers->next;
-    pthread_mutex_unlock(&lock);
+}
+
+clf_status close_writers(writer_set *writers, bool commits, clf_error *err)
+{
+    os_mutex_lock(&lock);
+    stop_if_terminating();
+    committing_jobs++;
+    os_mutex_unlock(&lock);
+
+    /* The lock is not held here, so that a slow commit holds up no other job. */
+    clf_status status = CLF_OK;
+    for (size_t i = 0; commits && !status && i < MAX_FILES; i++)
+        status = writers->at[i] ? clf_writer_commit(writers->at[i], err) : CLF_OK;
+
+    os_mutex_lock(&lock);
+    committing_jobs--;
+    os_condition_broadcast(&commit_ended);
+    stop_if_terminating();
+    for (size_t i = 0; i < MAX_FILES; i++)
+        clf_writer_destroy(&writers->at[i]);
+    stop_guarding(writers);
+    os_mutex_unlock(&lock);
     return status;
 }

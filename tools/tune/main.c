@@ -1,5 +1,8 @@
-/* clfilter-tune: finds and saves the fastest kernels for a device. This file chooses the work. */
+/* clfilter-tune finds and saves the fastest kernels for a device. This file chooses the
+ * pipelines and images to tune, and reports the outcome. */
 #include "tune.h"
+
+#include "common/text.h"
 
 #include <clfilter/io.h>
 
@@ -9,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_WORDS = 256 };
+enum { MAX_WORDS = 256, MAX_SHRINK = 32 };
 
 static const char usage[] =
     "Usage: clfilter-tune [OPTION]... [FILTER]...\n"
@@ -38,23 +41,25 @@ typedef struct settings {
     bool is_dry_run, help;
 } settings;
 
+/* The tuning of one device, with the totals for its summary. */
 typedef struct session {
     const settings *settings;
     clf_context *ctx;
     bool is_gpu;
     int cases, improved, failed;
-    double log_gains;
+    double log_gains; /* the sum of the speed-ups' logarithms, for their geometric mean */
 } session;
 
+/* Noise is tuned in each of these formats, because the best kernels differ between them. */
 static const struct {
     clf_type type;
     int channels;
 } formats[] = {{CLF_F32, 1}, {CLF_U8, 1}, {CLF_U8, 3}, {CLF_U16, 1}};
 
-static void report(session *s, const tuning_task *task, const tuning_outcome *outcome)
+static void report(session *s, const tuning_request *request, const tuning_outcome *outcome)
 {
-    const clf_image *image = &task->image;
-    printf("%.60s, %sx%" PRId64 ": %.3f ms", task->pipeline, clf_type_name(image->type),
+    const clf_image *image = &request->image;
+    printf("%.60s, %sx%" PRId64 ": %.3f ms", request->pipeline, clf_type_name(image->type),
            image->channels, outcome->untuned_seconds * 1e3);
     if (*outcome->choices)
         printf(" -> %.3f ms (%.2fx) with %s\n", outcome->seconds * 1e3,
@@ -67,17 +72,18 @@ static void report(session *s, const tuning_task *task, const tuning_outcome *ou
     s->log_gains += log(outcome->untuned_seconds / outcome->seconds);
 }
 
-static clf_status tune_task(session *s, tuning_task task, clf_error *err)
+static clf_status tune_and_report(session *s, tuning_request request, clf_error *err)
 {
-    task.ctx = s->ctx;
-    task.saves = !s->settings->is_dry_run;
+    request.ctx = s->ctx;
+    request.saves = !s->settings->is_dry_run;
     tuning_outcome outcome;
-    CLF_TRY(tune(&task, &outcome, err));
+    CLF_TRY(tune(&request, &outcome, err));
     if (outcome.had_choices)
-        report(s, &task, &outcome);
+        report(s, &request, &outcome);
     return CLF_OK;
 }
 
+/* Returns a size of noise that keeps the device busy, which is larger for a GPU. */
 static clf_image noise_shape(const session *s, bool is_volume)
 {
     const int64_t shrink = s->settings->shrink, side = (s->is_gpu ? 256 : 128) / shrink;
@@ -87,7 +93,8 @@ static clf_image noise_shape(const session *s, bool is_volume)
                        .height = (s->is_gpu ? 4096 : 1080) / shrink};
 }
 
-/* Fails only if the pipeline takes none of the formats, or for another cause than the image. */
+/* Tunes a pipeline in each format. A format that the pipeline refuses is skipped, and it is an
+ * error only if all are refused. */
 static clf_status tune_on_noise(session *s, const char *pipeline, const clf_example *example,
                                 clf_error *err)
 {
@@ -96,12 +103,12 @@ static clf_status tune_on_noise(session *s, const char *pipeline, const clf_exam
         const int channels = example ? example->channels : 0;
         if (channels && formats[i].channels > 1)
             continue;
-        tuning_task task = {.pipeline = pipeline,
-                            .example = example,
-                            .image = noise_shape(s, example && example->rank == 3)};
-        task.image.type = formats[i].type;
-        task.image.channels = channels ? channels : formats[i].channels;
-        const clf_status status = tune_task(s, task, err);
+        tuning_request request = {.pipeline = pipeline,
+                                  .example = example,
+                                  .image = noise_shape(s, example && example->rank == 3)};
+        request.image.type = formats[i].type;
+        request.image.channels = channels ? channels : formats[i].channels;
+        const clf_status status = tune_and_report(s, request, err);
         if (status && status != CLF_ERROR_IMAGE)
             return status;
         took_any |= !status;
@@ -109,14 +116,15 @@ static clf_status tune_on_noise(session *s, const char *pipeline, const clf_exam
     return took_any ? CLF_OK : CLF_ERROR_IMAGE;
 }
 
-/* An example that cannot run, for lack of weights for instance, does not stop the others. */
+/* Tunes each example of a filter. An example that cannot run, for lack of weights for instance,
+ * is reported and does not stop the others. */
 static clf_status tune_filter(session *s, const clf_filter *filter, clf_error *err)
 {
     const bool offers_any = clf_filter_tunable(filter, 0) || clf_filter_variant(filter, 1);
     const clf_example *example;
     for (size_t i = 0; offers_any && (example = clf_filter_example(filter, i)); i++) {
-        char *pipeline;
-        if (asprintf(&pipeline, "%s %s", filter->name, example->args) < 0)
+        char *pipeline = text_printf("%s %s", filter->name, example->args);
+        if (!pipeline)
             return OUT_OF_MEMORY(err);
         if (tune_on_noise(s, pipeline, example, err)) {
             printf("FAILED %.60s: %s\n", pipeline, err->message);
@@ -127,6 +135,7 @@ static clf_status tune_filter(session *s, const clf_filter *filter, clf_error *e
     return CLF_OK;
 }
 
+/* Tunes the filters that the user named, or else all filters, internal ones included. */
 static clf_status tune_filters(session *s, clf_error *err)
 {
     const settings *asked = s->settings;
@@ -142,25 +151,24 @@ static clf_status tune_filters(session *s, clf_error *err)
     return CLF_OK;
 }
 
+/* Tunes the user's own pipeline, on the input file or else on noise. */
 static clf_status tune_pipeline(session *s, clf_error *err)
 {
     const settings *asked = s->settings;
-    char *pipeline = NULL;
-    size_t length;
-    FILE *out = open_memstream(&pipeline, &length);
-    for (size_t i = 0; out && i < asked->word_count; i++)
-        fprintf(out, "%s%s", i ? " " : "", asked->words[i]);
-    clf_status status = out && fclose(out) == 0 ? CLF_OK : OUT_OF_MEMORY(err);
-    tuning_task task = {.pipeline = pipeline};
+    char *pipeline = text_join(asked->words, asked->word_count);
+    clf_status status = pipeline ? CLF_OK : OUT_OF_MEMORY(err);
+    tuning_request request = {.pipeline = pipeline};
     if (!status && asked->input)
-        status = clf_image_read(asked->input, NULL, &task.image, err);
+        status = clf_image_read(asked->input, NULL, &request.image, err);
     if (!status)
-        status = asked->input ? tune_task(s, task, err) : tune_on_noise(s, pipeline, NULL, err);
-    clf_image_free(&task.image);
+        status =
+            asked->input ? tune_and_report(s, request, err) : tune_on_noise(s, pipeline, NULL, err);
+    clf_image_free(&request.image);
     free(pipeline);
     return status;
 }
 
+/* Returns whether the user's words are a pipeline, and not a list of filters. */
 static bool names_pipeline(const settings *asked)
 {
     bool has_marks = asked->input != NULL;
@@ -190,7 +198,8 @@ static clf_status tune_device(session *s, clf_error *err)
                      : CLF_OK;
 }
 
-/* Each device gets a context of its own, so that it works alone. */
+/* Tunes each device of the context `all`. With several, each gets a context of its own, so that
+ * it does not share the work that is timed. */
 static clf_status tune_devices(const settings *asked, clf_context *all, clf_error *err)
 {
     const clf_device_info *device;
@@ -230,7 +239,7 @@ static clf_status read_settings(int argc, char **argv, settings *s, clf_error *e
         case 'o': s->context.tuning_file = value; break;
         case 'd': s->context.device = value; break;
         case 'P': CLF_TRY(append_path(&s->plugin_path, value, err)); break;
-        case 's': CLF_TRY(parse_count("--shrink", value, 32, &s->shrink, err)); break;
+        case 's': CLF_TRY(parse_count("--shrink", value, MAX_SHRINK, &s->shrink, err)); break;
         case 'n': s->is_dry_run = true; break;
         case 'h': s->help = true; break;
         default:

@@ -1,8 +1,9 @@
-/* Looks for faster kernels, one choice at a time: a filter's variant, and then each tunable.
+/* Looks for faster kernels, one choice at a time: first a filter's variant, and then each
+ * tunable.
  *
- * A candidate must match the C reference on a small image of awkward size, and the untuned result
- * on the large one. It is timed in turns with the best so far, so that a drifting clock or a busy
- * machine weighs on both.
+ * A candidate must match the C reference on a small image of awkward size, and the untuned
+ * result on the large image that is timed. It is timed alternately with the best plan so far, so
+ * that a drifting clock or a busy machine affects both alike.
  */
 #include "tune.h"
 
@@ -13,33 +14,38 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A candidate must be this much faster, twice over, to be worth more than the noise. */
+/* A candidate wins if its time is below this share of the best plan's, in each of COMPARISONS
+ * comparisons. A smaller gain could be noise. */
 #define WORTHWHILE_RATIO 0.97
-#define HOPELESS_RATIO   1.5
-#define TURN_SECONDS     0.02
-#define LONGEST_SECONDS  0.25
+/* A comparison stops early if the candidate takes this many times as long. */
+#define HOPELESS_RATIO 1.5
+/* A comparison has up to ROUNDS rounds. Each times both plans, for about this long each. */
+#define ROUND_SECONDS 0.02
+/* The noise is made smaller while a run takes this long, but stays SMALLEST_SIDE high. */
+#define LONGEST_SECONDS 0.25
 
-enum { TURNS = 5, MOST_RUNS = 25, SMALLEST_SIDE = 64 };
+enum { COMPARISONS = 2, ROUNDS = 5, MOST_RUNS = 25, SMALLEST_SIDE = 64 };
 enum { MAIN, SIDE, INPUTS };
 
-/* The images of one size. */
-typedef struct stand {
+/* The inputs and results for one size. `pointers` lists the inputs in use, and may point to the
+ * request's own image. */
+typedef struct image_set {
     clf_image inputs[INPUTS], expected, result;
     const clf_image *pointers[INPUTS];
     size_t input_count;
-} stand;
+} image_set;
 
 typedef struct search {
-    const tuning_task *task;
+    const tuning_request *request;
     tuning_outcome *outcome;
-    stand small, large;
-    clf_image resident[INPUTS + 1];
-    clf_plan *untuned, *best; /* may be one plan */
-    bool is_best_wrong;
+    image_set small, large;
+    clf_image resident[INPUTS + 1]; /* the large inputs, and then the output, on the device */
+    clf_plan *untuned, *best;       /* These are one plan until a candidate wins. */
+    bool is_best_wrong; /* The defaults are wrong, and no right candidate is found yet. */
     clf_error *err;
 } search;
 
-static void clear_stand(stand *s)
+static void free_image_set(image_set *s)
 {
     for (int i = 0; i < INPUTS; i++)
         clf_image_free(&s->inputs[i]);
@@ -47,40 +53,45 @@ static void clear_stand(stand *s)
     clf_image_free(&s->result);
 }
 
-static clf_status plan_on(const search *s, const stand *on, clf_plan_options options,
+static clf_status plan_on(const search *s, const image_set *set, clf_plan_options options,
                           clf_plan **plan, clf_error *err)
 {
     options.untuned = true;
-    return plan_text(s->task->ctx, s->task->pipeline, on->pointers, on->input_count, &options, plan,
-                     err);
+    return plan_text(s->request->ctx, s->request->pipeline, set->pointers, set->input_count,
+                     &options, plan, err);
 }
 
-static clf_status run_on(const stand *on, clf_plan *plan, const clf_image *output, clf_error *err)
+/* Runs a plan into `output`, which is filled with NaN first to expose samples that are not
+ * written. */
+static clf_status run_on(const image_set *set, clf_plan *plan, const clf_image *output,
+                         clf_error *err)
 {
     memset(output->data, 0xff, clf_image_bytes(output));
-    return clf_plan_run(plan, on->pointers, on->input_count, &output, 1, NULL, err);
+    return clf_plan_run(plan, set->pointers, set->input_count, &output, 1, NULL, err);
 }
 
-static clf_status fill_stand(const search *s, const clf_image *shape, stand *on)
+/* Gives a set its inputs: the user's image if `shape` has samples, and otherwise noise. */
+static clf_status make_inputs(const search *s, const clf_image *shape, image_set *set)
 {
-    clear_stand(on);
-    *on = (stand){.pointers = {&on->inputs[MAIN], &on->inputs[SIDE]}, .input_count = 1};
+    free_image_set(set);
+    *set = (image_set){.pointers = {&set->inputs[MAIN], &set->inputs[SIDE]}, .input_count = 1};
     if (shape->data) {
-        on->pointers[MAIN] = &s->task->image; /* outlives `shape`, which is a copy of it */
+        /* `shape` is a copy of the request's image, and does not live as long. */
+        set->pointers[MAIN] = &s->request->image;
         return CLF_OK;
     }
-    return example_inputs(s->task->example, shape, on->inputs, &on->input_count, s->err);
+    return example_inputs(s->request->example, shape, set->inputs, &set->input_count, s->err);
 }
 
-/* With the reference's result unrounded. */
+/* Makes the small images, and computes the expected result with the C reference, unrounded. */
 static clf_status prepare_small(search *s)
 {
-    clf_image shape = s->task->image;
+    clf_image shape = s->request->image;
     const bool is_volume = shape.depth > 1;
     shape.width = is_volume ? 35 : 301;
     shape.height = is_volume ? 19 : 77;
     shape.depth = is_volume ? 11 : 1;
-    CLF_TRY(fill_stand(s, &shape, &s->small));
+    CLF_TRY(make_inputs(s, &shape, &s->small));
     clf_plan *plan;
     CLF_TRY(plan_on(s, &s->small, (clf_plan_options){.reference = true}, &plan, s->err));
     shape = *clf_plan_output(plan, 0);
@@ -94,12 +105,13 @@ static clf_status prepare_small(search *s)
     return status;
 }
 
-static clf_status time_turn(search *s, clf_plan *plan, double *seconds, clf_error *err)
+/* Measures the median time of a plan on the resident images. */
+static clf_status time_resident(search *s, clf_plan *plan, double *seconds, clf_error *err)
 {
     const size_t count = s->large.input_count;
     const clf_image *inputs[] = {&s->resident[MAIN], &s->resident[SIDE]},
                     *output = &s->resident[INPUTS];
-    return time_plan(plan, (images){inputs, count}, (images){&output, 1}, MOST_RUNS, TURN_SECONDS,
+    return time_plan(plan, (images){inputs, count}, (images){&output, 1}, MOST_RUNS, ROUND_SECONDS,
                      seconds, err);
 }
 
@@ -112,6 +124,7 @@ static void release_large(search *s)
         clf_buffer_destroy(&s->resident[i].buffer);
 }
 
+/* Returns whether a stage has a tunable in use, or another variant for this kind of device. */
 static bool has_choices(const clf_stage_info *stage, bool is_gpu)
 {
     bool has = false;
@@ -126,15 +139,17 @@ static bool has_choices(const clf_stage_info *stage, bool is_gpu)
 
 static bool is_on_gpu(const search *s)
 {
-    return strcmp(clf_context_device_at(s->task->ctx, 0, NULL)->kind, "cpu") != 0;
+    return strcmp(clf_context_device_at(s->request->ctx, 0, NULL)->kind, "cpu") != 0;
 }
 
+/* Makes the large images with this shape, and runs and times the untuned plan on them. It stops
+ * after planning if there is nothing to tune. */
 static clf_status prepare_size(search *s, const clf_image *shape)
 {
-    stand *on = &s->large;
+    image_set *set = &s->large;
     release_large(s);
-    CLF_TRY(fill_stand(s, shape, on));
-    const clf_status planned = plan_on(s, on, (clf_plan_options){0}, &s->untuned, s->err);
+    CLF_TRY(make_inputs(s, shape, set));
+    const clf_status planned = plan_on(s, set, (clf_plan_options){0}, &s->untuned, s->err);
     s->best = s->untuned;
     CLF_TRY(planned);
     const clf_stage_info *stage;
@@ -142,19 +157,20 @@ static clf_status prepare_size(search *s, const clf_image *shape)
         s->outcome->had_choices |= has_choices(stage, is_on_gpu(s));
     if (!s->outcome->had_choices)
         return CLF_OK;
-    CLF_TRY(clf_image_allocate(clf_plan_output(s->untuned, 0), &on->expected, s->err));
-    CLF_TRY(clf_image_allocate(&on->expected, &on->result, s->err));
-    CLF_TRY(run_on(on, s->untuned, &on->expected, s->err));
-    for (size_t i = 0; i < on->input_count; i++)
-        CLF_TRY(resident_copy(s->task->ctx, on->pointers[i], true, &s->resident[i], s->err));
-    CLF_TRY(resident_copy(s->task->ctx, &on->result, false, &s->resident[INPUTS], s->err));
-    return time_turn(s, s->untuned, &s->outcome->untuned_seconds, s->err);
+    CLF_TRY(clf_image_allocate(clf_plan_output(s->untuned, 0), &set->expected, s->err));
+    CLF_TRY(clf_image_allocate(&set->expected, &set->result, s->err));
+    CLF_TRY(run_on(set, s->untuned, &set->expected, s->err));
+    for (size_t i = 0; i < set->input_count; i++)
+        CLF_TRY(resident_copy(s->request->ctx, set->pointers[i], true, &s->resident[i], s->err));
+    CLF_TRY(resident_copy(s->request->ctx, &set->result, false, &s->resident[INPUTS], s->err));
+    return time_resident(s, s->untuned, &s->outcome->untuned_seconds, s->err);
 }
 
-/* Slow work gets less noise, which still fills the device. */
+/* Makes the large images. For a slow pipeline it halves the width and height of the noise until
+ * a run is short enough. */
 static clf_status prepare_large(search *s)
 {
-    for (clf_image shape = s->task->image;; shape.height /= 2) {
+    for (clf_image shape = s->request->image;; shape.height /= 2) {
         CLF_TRY(prepare_size(s, &shape));
         if (shape.data || s->outcome->untuned_seconds < LONGEST_SECONDS ||
             shape.height < (int64_t)2 * SMALLEST_SIDE)
@@ -163,6 +179,7 @@ static clf_status prepare_large(search *s)
     }
 }
 
+/* Returns the variant that a stage uses, or a zeroed one for a pointwise stage. */
 static const clf_variant *variant_of(const clf_stage_info *stage)
 {
     static const clf_variant none = {0};
@@ -173,6 +190,7 @@ static const clf_variant *variant_of(const clf_stage_info *stage)
     return &none;
 }
 
+/* Returns the error that a plan's kernels may have, as a share of the largest result. */
 static double tolerance_of(const clf_plan *plan)
 {
     double tolerance = FLOAT_TOLERANCE;
@@ -182,68 +200,76 @@ static double tolerance_of(const clf_plan *plan)
     return tolerance;
 }
 
+/* Compares the choices with the C reference. A user's own pipeline is not checked in this way,
+ * because it states no tolerance. */
 static clf_status check_small(search *s, const char *choices, clf_error *err)
 {
-    const stand *on = &s->small;
-    if (!s->task->example)
+    const image_set *set = &s->small;
+    if (!s->request->example)
         return CLF_OK;
     clf_plan *plan;
-    CLF_TRY(plan_on(s, on, (clf_plan_options){.tuning = choices, .poison = true}, &plan, err));
-    const double share = tolerance_of(plan) + s->task->example->tolerance;
-    const clf_status status = run_on(on, plan, &on->result, err);
+    CLF_TRY(plan_on(s, set, (clf_plan_options){.tuning = choices, .poison = true}, &plan, err));
+    const double share = tolerance_of(plan) + s->request->example->tolerance;
+    const clf_status status = run_on(set, plan, &set->result, err);
     clf_plan_destroy(&plan);
     CLF_TRY(status);
-    return compare(&on->result, &on->expected, NULL,
-                   (allowance){share * largest_magnitude(&on->expected), 1},
+    return compare(&set->result, &set->expected, NULL,
+                   (allowance){share * largest_magnitude(&set->expected), 1},
                    "it differs from the C reference", err);
 }
 
+/* Runs a candidate on the large images, and compares it with the best result so far, unless that
+ * is known to be wrong. */
 static clf_status check_large(search *s, clf_plan *plan, clf_error *err)
 {
-    const stand *on = &s->large;
-    CLF_TRY(run_on(on, plan, &on->result, err));
+    const image_set *set = &s->large;
+    CLF_TRY(run_on(set, plan, &set->result, err));
     if (s->is_best_wrong ||
-        !memcmp(on->result.data, on->expected.data, clf_image_bytes(&on->result)))
+        !memcmp(set->result.data, set->expected.data, clf_image_bytes(&set->result)))
         return CLF_OK;
     const double share = tolerance_of(plan) + tolerance_of(s->untuned);
-    return compare(&on->result, &on->expected, NULL,
-                   (allowance){share * largest_magnitude(&on->expected), 2},
+    return compare(&set->result, &set->expected, NULL,
+                   (allowance){share * largest_magnitude(&set->expected), 2},
                    "it differs from the untuned result", err);
 }
 
-/* The least times of two plans. It stops early if the second is far behind. */
-static clf_status race(search *s, clf_plan *const plans[2], double seconds[2], clf_error *err)
+/* Times two plans in turn, and gives the shortest time of each. It stops early if the second is
+ * far slower. */
+static clf_status time_alternately(search *s, clf_plan *const plans[2], double seconds[2],
+                                   clf_error *err)
 {
     seconds[0] = seconds[1] = INFINITY;
-    for (int turn = 0; turn < TURNS && !(seconds[1] > HOPELESS_RATIO * seconds[0]); turn++) {
+    for (int round = 0; round < ROUNDS && !(seconds[1] > HOPELESS_RATIO * seconds[0]); round++) {
         for (int i = 0; i < 2; i++) {
             double took;
-            CLF_TRY(time_turn(s, plans[i], &took, err));
+            CLF_TRY(time_resident(s, plans[i], &took, err));
             seconds[i] = fmin(seconds[i], took);
         }
     }
     return CLF_OK;
 }
 
+/* Fails if a candidate is wrong, and otherwise says whether it beats the best plan so far. */
 static clf_status judge(search *s, const char *choices, clf_plan *plan, bool *wins, clf_error *err)
 {
     CLF_TRY(check_small(s, choices, err));
     CLF_TRY(check_large(s, plan, err));
     *wins = true;
-    for (int heat = 0; heat < 2 && *wins && !s->is_best_wrong; heat++) {
+    for (int comparison = 0; comparison < COMPARISONS && *wins && !s->is_best_wrong; comparison++) {
         double seconds[2];
-        CLF_TRY(race(s, (clf_plan *[]){s->best, plan}, seconds, err));
+        CLF_TRY(time_alternately(s, (clf_plan *[]){s->best, plan}, seconds, err));
         *wins = seconds[1] < WORTHWHILE_RATIO * seconds[0];
     }
     return CLF_OK;
 }
 
-/* Tries the first `settled` bytes of the best choices with one more. */
-CLF_PRINTF(3, 4) static void try_choice(search *s, int settled, const char *format, ...)
+/* Tries one choice, given as for printf, added to the first `kept_length` bytes of the best
+ * choices. If it wins, it becomes the best. */
+CLF_PRINTF(3, 4) static void try_choice(search *s, int kept_length, const char *format, ...)
 {
     char choices[sizeof s->outcome->choices];
-    const size_t start = (size_t)snprintf(choices, sizeof choices, "%.*s%s", settled,
-                                          s->outcome->choices, settled ? "," : "");
+    const size_t start = (size_t)snprintf(choices, sizeof choices, "%.*s%s", kept_length,
+                                          s->outcome->choices, kept_length ? "," : "");
     if (start >= sizeof choices)
         return;
     va_list args;
@@ -253,7 +279,7 @@ CLF_PRINTF(3, 4) static void try_choice(search *s, int settled, const char *form
     clf_plan *plan;
     clf_error fault;
     if (plan_on(s, &s->large, (clf_plan_options){.tuning = choices}, &plan, &fault))
-        return; /* not every variant suits every device and image */
+        return; /* A variant need not suit every device and image. */
     bool wins = false;
     s->outcome->tried++;
     if (judge(s, choices, plan, &wins, &fault)) {
@@ -264,32 +290,34 @@ CLF_PRINTF(3, 4) static void try_choice(search *s, int settled, const char *form
         s->best = plan;
         s->is_best_wrong = false;
         memcpy(s->outcome->choices, choices, sizeof choices);
-        /* From here on, candidates are held against a result that is right. */
+        /* From here on, candidates are compared with a result known to be right. */
         memcpy(s->large.expected.data, s->large.result.data, clf_image_bytes(&s->large.result));
         return;
     }
     clf_plan_destroy(&plan);
 }
 
-/* A coarser variant is the user's to ask for. */
+/* Tries the variants of a stage's filter, and then the candidates of each tunable. A variant
+ * that is less exact than the default is not tried, because the user must ask for that. */
 static void tune_stage(search *s, size_t index)
 {
     const clf_stage_info *untuned = clf_plan_stage(s->untuned, index);
     const clf_filter *filter = untuned->filter;
-    int settled = (int)strlen(s->outcome->choices);
+    int kept_length = (int)strlen(s->outcome->choices);
     const clf_variant *other;
     for (size_t i = 0; (other = clf_filter_variant(filter, i)); i++)
         if ((is_on_gpu(s) ? other->for_gpu : other->for_cpu) && other != variant_of(untuned) &&
             other->tolerance <= variant_of(untuned)->tolerance)
-            try_choice(s, settled, "%s.variant=%s", filter->name, other->name);
+            try_choice(s, kept_length, "%s.variant=%s", filter->name, other->name);
     const clf_tunable *tunable;
     for (size_t i = 0; (tunable = clf_filter_tunable(filter, i)); i++) {
-        const int first = clf_plan_stage(s->best, index)->tunables[i];
-        settled = (int)strlen(s->outcome->choices);
-        for (size_t k = 0; first && k < CLF_COUNT(tunable->candidates) && tunable->candidates[k];
+        /* This is 0 if the best variant does not use the tunable. */
+        const int current = clf_plan_stage(s->best, index)->tunables[i];
+        kept_length = (int)strlen(s->outcome->choices);
+        for (size_t k = 0; current && k < CLF_COUNT(tunable->candidates) && tunable->candidates[k];
              k++)
-            if (tunable->candidates[k] != first)
-                try_choice(s, settled, "%s.%s=%d", filter->name, tunable->name,
+            if (tunable->candidates[k] != current)
+                try_choice(s, kept_length, "%s.%s=%d", filter->name, tunable->name,
                            tunable->candidates[k]);
     }
 }
@@ -302,13 +330,14 @@ static bool is_first_of_its_filter(const clf_plan *plan, size_t index)
     return true;
 }
 
-/* A winner's times were partly luck, so it meets the defaults once more. */
+/* Times the winner against the defaults once more, because it may have won by luck. The defaults
+ * come back if it is no faster now, unless they were wrong. */
 static clf_status confirm(search *s, bool were_defaults_wrong)
 {
     tuning_outcome *outcome = s->outcome;
     double seconds[2] = {outcome->untuned_seconds, outcome->untuned_seconds};
     if (s->best != s->untuned)
-        CLF_TRY(race(s, (clf_plan *[]){s->untuned, s->best}, seconds, s->err));
+        CLF_TRY(time_alternately(s, (clf_plan *[]){s->untuned, s->best}, seconds, s->err));
     if (s->best != s->untuned && !were_defaults_wrong &&
         seconds[1] >= WORTHWHILE_RATIO * seconds[0]) {
         clf_plan_destroy(&s->best);
@@ -326,29 +355,29 @@ static clf_status run_search(search *s)
     CLF_TRY(prepare_large(s));
     if (!s->outcome->had_choices)
         return CLF_OK;
-    if (s->task->example)
+    if (s->request->example)
         CLF_TRY(prepare_small(s));
     clf_error fault;
-    const bool was_wrong = s->is_best_wrong = check_small(s, "", &fault) != CLF_OK;
-    if (was_wrong) {
+    const bool were_defaults_wrong = check_small(s, "", &fault) != CLF_OK;
+    s->is_best_wrong = were_defaults_wrong;
+    if (were_defaults_wrong)
         printf("  thrown out, the default: %s\n", fault.message);
-    }
     for (size_t i = 0; clf_plan_stage(s->untuned, i); i++)
         if (is_first_of_its_filter(s->untuned, i))
             tune_stage(s, i);
     if (s->is_best_wrong)
         return CLF_FAIL(s->err, CLF_ERROR_PLUGIN, "no candidate gives the right answer");
-    CLF_TRY(confirm(s, was_wrong));
-    return s->task->saves ? clf_plan_save_tuning(s->best, s->err) : CLF_OK;
+    CLF_TRY(confirm(s, were_defaults_wrong));
+    return s->request->saves ? clf_plan_save_tuning(s->best, s->err) : CLF_OK;
 }
 
-clf_status tune(const tuning_task *task, tuning_outcome *outcome, clf_error *err)
+clf_status tune(const tuning_request *request, tuning_outcome *outcome, clf_error *err)
 {
     *outcome = (tuning_outcome){0};
-    search s = {.task = task, .outcome = outcome, .err = err};
+    search s = {.request = request, .outcome = outcome, .err = err};
     const clf_status status = run_search(&s);
     release_large(&s);
-    clear_stand(&s.small);
-    clear_stand(&s.large);
+    free_image_set(&s.small);
+    free_image_set(&s.large);
     return status;
 }

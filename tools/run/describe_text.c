@@ -1,32 +1,11 @@
-/* --list, --describe, --devices and --info, for people. */
-#include "run.h"
+/* Prints --list, --describe, --devices and --info as text, for people to read. */
+#include "describe.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 enum { LINE_WIDTH = 90 };
-
-const char *const camera_entries[] = {CLF_BLACK_LEVEL, CLF_WHITE_LEVEL, CLF_WHITE_BALANCE,
-                                      CLF_CAMERA_MATRIX, NULL};
-
-const char *param_type_name(clf_param_type type)
-{
-    static const char *const names[] = {
-        [CLF_PARAM_FLOAT] = "number",
-        [CLF_PARAM_INT] = "integer",
-        [CLF_PARAM_BOOL] = "true or false",
-        [CLF_PARAM_CHOICE] = "choice",
-        [CLF_PARAM_TEXT] = "text",
-        [CLF_PARAM_FLOAT_AXES] = "number per axis",
-        [CLF_PARAM_INT_AXES] = "integer per axis",
-        [CLF_PARAM_FLOAT_LIST] = "list of numbers",
-        [CLF_PARAM_INT_LIST] = "list of integers",
-        [CLF_PARAM_MATRIX] = "matrix",
-        [CLF_PARAM_FORMULA] = "formula",
-    };
-    return names[type];
-}
 
 static clf_status print_filters(const clf_context *ctx, clf_error *err)
 {
@@ -38,6 +17,7 @@ static clf_status print_filters(const clf_context *ctx, clf_error *err)
     return CLF_OK;
 }
 
+/* Prints text in lines that are broken at spaces. */
 static void print_paragraph(const char *text)
 {
     for (size_t left = strlen(text); left > LINE_WIDTH;) {
@@ -65,6 +45,7 @@ static void print_param(const clf_param *param)
         printf("; %s\n", param->optional ? "optional" : "required");
 }
 
+/* Lists the inputs or the outputs, unless there is only one. */
 static void print_ports(const char *title, const clf_filter *filter, port_finder *port_at)
 {
     if (!port_at(filter, 1))
@@ -74,6 +55,21 @@ static void print_ports(const char *title, const clf_filter *filter, port_finder
     for (size_t i = 0; (port = port_at(filter, i)); i++)
         printf("  %-11s %s%s\n", port->name, port->help ? port->help : "",
                port->optional ? " (optional)" : "");
+}
+
+static void print_tuning_choices(const clf_filter *filter)
+{
+    const clf_variant *variant;
+    for (size_t i = 0; (variant = clf_filter_variant(filter, i)); i++)
+        printf("%s%s%s", i == 0 ? "\nFor --tuning:\n  variant     " : "", variant->name,
+               clf_filter_variant(filter, i + 1) ? ", " : "\n");
+    const clf_tunable *tunable;
+    for (size_t k = 0; (tunable = clf_filter_tunable(filter, k)); k++) {
+        printf("  %-11s", tunable->name);
+        for (size_t i = 0; i < CLF_COUNT(tunable->candidates) && tunable->candidates[i]; i++)
+            printf("%s %d", i ? "," : "", tunable->candidates[i]);
+        printf(": %s\n", tunable->help ? tunable->help : "");
+    }
 }
 
 static clf_status print_filter(const clf_filter *filter, clf_error *err)
@@ -94,17 +90,7 @@ static clf_status print_filter(const clf_filter *filter, clf_error *err)
     const clf_example *example;
     for (size_t i = 0; (example = clf_filter_example(filter, i)); i++)
         printf("%s  %s %s\n", i == 0 ? "\nExamples:\n" : "", filter->name, example->args);
-    const clf_variant *variant;
-    for (size_t i = 0; (variant = clf_filter_variant(filter, i)); i++)
-        printf("%s%s%s", i == 0 ? "\nFor --tuning:\n  variant     " : "", variant->name,
-               clf_filter_variant(filter, i + 1) ? ", " : "\n");
-    const clf_tunable *tunable;
-    for (size_t k = 0; (tunable = clf_filter_tunable(filter, k)); k++) {
-        printf("  %-11s", tunable->name);
-        for (size_t i = 0; i < CLF_COUNT(tunable->candidates) && tunable->candidates[i]; i++)
-            printf("%s %d", i ? "," : "", tunable->candidates[i]);
-        printf(": %s\n", tunable->help ? tunable->help : "");
-    }
+    print_tuning_choices(filter);
     return CLF_OK;
 }
 
@@ -119,6 +105,7 @@ static clf_status print_devices(clf_context *ctx, const clf_device_info *chosen,
     return CLF_OK;
 }
 
+/* Prints the metadata of a camera's frame, if the file has any. */
 static void print_camera(const clf_metadata *metadata)
 {
     const char *pattern = clf_metadata_get(metadata, CLF_BAYER_PATTERN, NULL);

@@ -1,9 +1,14 @@
-/* --list, --describe, --devices and --info, for programs. */
-#include "run.h"
+/* Prints --list, --describe, --devices and --info as JSON, for programs to read.
+ *
+ * In the formats of json_pack, "s*" and "o*" leave an entry out if its value is NULL, and "o?"
+ * writes null.
+ */
+#include "describe.h"
 
 #include <jansson.h>
 #include <string.h>
 
+/* Prints a document and frees it. A NULL document means that it could not be built. */
 static clf_status print(json_t *document, clf_error *err)
 {
     const bool printed = document && json_dumpf(document, stdout, JSON_INDENT(2)) == 0;
@@ -12,11 +17,12 @@ static clf_status print(json_t *document, clf_error *err)
     return printed ? CLF_OK : CLF_FAIL(err, CLF_ERROR_FILE, "could not write JSON");
 }
 
+/* Turns "a|b|c" into an array of strings, and NULL into NULL. */
 static json_t *choices_json(const char *choices)
 {
     json_t *list = choices ? json_array() : NULL;
     for (const char *end; choices; choices = *end ? end + 1 : NULL) {
-        end = strchrnul(choices, '|');
+        end = choices + strcspn(choices, "|");
         json_array_append_new(list, json_stringn(choices, (size_t)(end - choices)));
     }
     return list;
@@ -95,6 +101,7 @@ static clf_status print_devices(clf_context *ctx, const clf_device_info *chosen,
     return print(list, err);
 }
 
+/* Returns the metadata of a camera's frame, or NULL for any other image. */
 static json_t *camera_json(const clf_metadata *metadata)
 {
     const char *pattern = clf_metadata_get(metadata, CLF_BAYER_PATTERN, NULL);
