@@ -12,11 +12,12 @@ root=$build/debian/clfilter
         -Ddebug=false -Dstrip=true -Dauto_features=enabled -Dtests=disabled
 rm -rf "$build/debian"
 meson install -C "$build" --destdir "$root" --quiet
-install -D -m 644 -t "$root/usr/lib/python3/dist-packages/clfilter" \
-    tools/python/clfilter/*.py tools/python/clfilter/py.typed
+(cd tools/python && find clfilter \( -name '*.py' -o -name py.typed \) \
+    -exec install -D -m 644 {} "$root/usr/lib/python3/dist-packages/{}" \;)
 install -m 644 LICENSE "$root/usr/share/doc/clfilter/copyright"
 gzip -9n "$root"/usr/share/man/man1/*
 
+# The rest writes the control files. dpkg-shlibdeps finds the packages that the binaries need.
 cd "$build"
 version=$("$root/usr/bin/clfilter-run" --version | sed 's/.* //')
 mkdir "$root/DEBIAN"

@@ -9,7 +9,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import zarr
-from clfilter import _lazy
+from clfilter._dask import graph
 from distributed import Client, LocalCluster
 from harness import ROOT, call, noise
 
@@ -25,7 +25,7 @@ def devices_of(client):
 
 
 def test_a_worker_is_killed_on_the_way(tmp_path, monkeypatch):
-    monkeypatch.setattr(_lazy, "MOST_HELD_BYTES", 0)
+    monkeypatch.setattr(graph, "MOST_HELD_BYTES", 0)
     zarr.create_array("in.zarr", data=SCAN, chunks=(12, 32, 32))
     mark = tmp_path / "killed"
 
@@ -56,10 +56,10 @@ def test_a_worker_is_killed_on_the_way(tmp_path, monkeypatch):
 @pytest.mark.parametrize("selector, expected", [("", [0, 1, 2, 0]), ("1,2", [1, 2, 1, 2])])
 def test_workers_take_the_devices_in_turn(selector, expected):
     script = f"""
-from clfilter import _context, _work
+from clfilter import _context, _job
 for worker in range(1, 5):
-    context = _context.Context(_work.Settings())
-    context.handle = _context.open_context(_work.Settings({selector!r}), worker)
+    context = _context.Context(_job.Settings())
+    context.handle = _context.open_context(_job.Settings({selector!r}), worker)
     print(context.device()[0])
 """
     env = {"POCL_DEVICES": "pthread pthread pthread", "OCL_ICD_VENDORS": "pocl.icd"}

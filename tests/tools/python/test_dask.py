@@ -1,14 +1,15 @@
 """A lazy result equals the direct one, whatever the chunks."""
 
 import logging
+import sys
 from collections import Counter
 
 import clfilter
 import dask.array as da
 import numpy as np
 import pytest
-from clfilter import _lazy
-from harness import noise
+from clfilter._dask import graph
+from harness import call, noise
 from scipy import ndimage
 
 VOLUME = noise((21, 26, 30))
@@ -115,7 +116,7 @@ def test_only_what_a_chunk_needs_is_computed_and_only_when_asked():
 
 
 def test_a_large_input_is_read_again_and_not_held(monkeypatch):
-    monkeypatch.setattr(_lazy, "MOST_HELD_BYTES", 0)
+    monkeypatch.setattr(graph, "MOST_HELD_BYTES", 0)
     reads = Counter()
     mask = da.from_array(VOLUME > 0.2, 9)[::-1].persist()
     lazy = clfilter.apply(counted_source(reads)[1:], "nlm3d search=1 ! expr f=a*b b=@m", m=mask[1:])
@@ -131,6 +132,24 @@ def test_a_terabyte_is_planned_without_a_device():
     assert lazy.numblocks == (2, 4, 4)
     with pytest.raises(clfilter.UsageError, match="sigma"):
         clfilter.gaussian(lazy, sigma=-1)
+
+
+def test_only_a_large_input_needs_dasks_private_module():
+    script = """
+import sys, clfilter, dask.array as da
+clfilter.nlm3d(da.zeros((8, 8, 8), dtype="f4"))
+print("clfilter._dask.clone" in sys.modules)
+clfilter.nlm3d(da.zeros((1024, 1024, 1024), dtype="f4", chunks=512))
+print("clfilter._dask.clone" in sys.modules)
+"""
+    assert call(sys.executable, "-c", script).stdout.split() == ["False", "True"]
+
+
+def test_without_that_module_a_large_input_is_held(monkeypatch):
+    monkeypatch.setattr(graph, "MOST_HELD_BYTES", 0)
+    monkeypatch.setitem(sys.modules, "clfilter._dask.clone", None)
+    with pytest.warns(UserWarning, match="held in memory"):
+        check(UNEVEN, "nlm3d search=1", (7, 16, 30))
 
 
 def test_what_cannot_be_lazy():

@@ -22,7 +22,7 @@ from ._errors import (
     PluginError,
     UsageError,
 )
-from ._library import c
+from ._ffi import c
 
 __all__ = [
     "DeviceError",
@@ -40,15 +40,23 @@ __version__: str = c.clf_version().decode()
 
 
 def device() -> tuple[int, str]:
-    """The index and the name of the device that this process works on."""
+    """Returns the index and the name of the device that this process works on.
+
+    It starts OpenCL if no call has yet, and raises DeviceError if there is no such device. Any
+    thread may call it.
+    """
     return _context.context_for(_context.settings).device()
 
 
 def __getattr__(name: str) -> Callable[..., Any]:
+    """Gives the function of an installed filter. The plugins are first loaded here."""
     if not name.startswith("_") and name in (installed := _filters.installed(_context.settings)):
-        return installed[name]
+        return installed[name].function
     raise AttributeError(f"module 'clfilter' has no attribute or installed filter {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__", *_filters.installed(_context.settings)]
+    """Lists the public names and the installed filters, apart from the internal ones."""
+    installed = _filters.installed(_context.settings)
+    listed = [name for name, entry in installed.items() if not entry.is_internal]
+    return [*__all__, "__version__", *listed]

@@ -21,10 +21,10 @@ from ._arrays import (
     to_five_axes,
 )
 from ._errors import ImageError, UsageError
-from ._work import Call, Format, Job, Settings
+from ._job import Call, Format, Job, Settings
 
 GivenAxes = str | Mapping[str, str] | None
-# Its name, shape and type, and its axes if the caller gave them.
+# An input is described by its name, shape and type, and by its axes if the caller gave them.
 Input = tuple[str, tuple[int, ...], np.dtype[Any], str | None]
 
 
@@ -40,7 +40,9 @@ def apply(
 ) -> Any:
     """Runs pipeline text on an array, which is its @in. Each further array is its @name.
 
-    The result is a NumPy array, or a lazy one if any input is a Dask array.
+    The result is `out` or a new NumPy array, or a lazy one if any input is a Dask array. Only a
+    lazy result keeps references to the inputs. Any thread may call this function: it releases the
+    GIL, and calls take turns on the device. A failure raises a subclass of `clfilter.Error`.
 
     axes: a letter from "tzyxc" for each dimension. The default is "x", "yx", "zyx" or "zyxc", but
         "yxc" for three dimensions whose last extent is at most 4. Each step along t is filtered by
@@ -55,14 +57,16 @@ def apply(
         raise TypeError(f"the pipeline must be a str, not {type(pipeline).__name__}")
     if "in" in named_inputs:
         raise UsageError("@in is the first array")
-    return perform(pipeline, {"in": array, **named_inputs}, axes, spacing, out)
+    return run_work(pipeline, {"in": array, **named_inputs}, axes, spacing, out)
 
 
 def is_lazy(array: Any) -> bool:
+    """Returns whether this is a Dask array, without importing Dask."""
     return isinstance(array, getattr(sys.modules.get("dask.array"), "Array", ()))
 
 
 def as_array(given: Any) -> Any:
+    """Returns a NumPy or Dask array for anything that can be filtered."""
     if type(given) is np.ndarray:
         return given
     if np.ma.is_masked(given):
@@ -75,6 +79,7 @@ def as_array(given: Any) -> Any:
 
 
 def given_axes(axes: GivenAxes, name: str, array: Any) -> str | None:
+    """Returns the axes that the caller gave for one input, or None."""
     if isinstance(axes, str):
         return axes if name == "in" or len(axes) == array.ndim else None
     return axes.get(name) if axes else None
@@ -84,7 +89,10 @@ def given_axes(axes: GivenAxes, name: str, array: Any) -> str | None:
 def describe(
     settings: Settings, work: str | Call, spacing: tuple[float, ...], *inputs: Input
 ) -> tuple[Job, list[str], int]:
-    """The job, the axes of each input, and the number of frames."""
+    """Returns the job, the axes of each input, and the number of frames.
+
+    The answer is cached, which keeps the overhead of a repeated call low.
+    """
     if len(spacing) > 3 or not all(0 < step < np.inf for step in spacing):
         raise UsageError("spacing takes up to three positive numbers, for x, y and z")
     letters, formats, counts = [], [], set()
@@ -102,6 +110,7 @@ def describe(
 
 
 def checked_out(out: Any, axes: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """Checks that the caller's `out` can take the result, and returns it with five axes."""
     wanted = tuple([shape[AXES.index(axis)] for axis in axes])
     if not isinstance(out, np.ndarray) or out.shape != wanted or out.dtype != dtype:
         raise ImageError(f"out must be a NumPy array of {dtype} with the shape {wanted}")
@@ -111,13 +120,14 @@ def checked_out(out: Any, axes: str, shape: tuple[int, ...], dtype: np.dtype[Any
     return result
 
 
-def perform(
+def run_work(
     work: str | Call,
     given: Mapping[str, Any],
     axes: GivenAxes,
     spacing: Sequence[float],
     out: Array | None,
 ) -> Any:
+    """Runs pipeline text or one filter on the named arrays. The rest is as for `apply`."""
     if axes and not isinstance(axes, str) and (unknown := axes.keys() - given.keys()):
         raise UsageError(f"axes names no input: {', '.join(sorted(unknown))}")
     arrays, described = [], []
@@ -129,7 +139,7 @@ def perform(
     inputs = list(map(to_five_axes, arrays, letters))
 
     if any(map(is_lazy, inputs)):
-        from ._lazy import lazy_result
+        from ._dask.graph import lazy_result
 
         if out is not None:
             raise UsageError("a lazy result has no out; store it with Dask")
@@ -145,15 +155,20 @@ def perform(
         plan.run(samples, result)
         return from_five_axes(result, shown)
     result = checked_out(out, shown, shape, plan.dtype)
-    plan.run([apart_from(result, array) for array in samples] if frames > 1 else samples, result)
+    if frames > 1:
+        samples = [copy_if_overlapping(result, array) for array in samples]
+    plan.run(samples, result)
     return out
 
 
-def apart_from(result: Array, source: Array) -> Array:
-    """The library copes with an overlap within a frame, but not with one between frames."""
-    is_in_step = (source.ctypes.data, source.shape, source.strides) == (
+def copy_if_overlapping(result: Array, source: Array) -> Array:
+    """Returns an input, or a copy of it if one frame of the result could overwrite another's input.
+
+    The library itself copes with an overlap within a frame.
+    """
+    is_same_view = (source.ctypes.data, source.shape, source.strides) == (
         result.ctypes.data,
         result.shape,
         result.strides,
     )
-    return source if is_in_step or not np.may_share_memory(result, source) else source.copy()
+    return source if is_same_view or not np.may_share_memory(result, source) else source.copy()

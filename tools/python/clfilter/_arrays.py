@@ -1,6 +1,7 @@
-"""Arrays as the library sees them: with the five axes t, z, y, x, c, and one of its sample types.
+"""Brings arrays into the form that the library takes: the five axes t, z, y, x and c, and one of
+its sample types.
 
-The rules are those for NPY files. The functions for axes serve NumPy and Dask arrays alike.
+The rules are the same as for NPY files. The functions for axes take NumPy and Dask arrays alike.
 """
 
 import warnings
@@ -11,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import ImageError, UsageError
-from ._library import Image
+from ._ffi import Image
 
 Array = NDArray[Any]
 
 AXES = "tzyxc"
+# These two map a clf_type to its NumPy type, and back.
 DTYPES = dict(enumerate(map(np.dtype, ["u1", "u2", "i2", "f2", "f4"]), 1))
 TYPES = {dtype: number for number, dtype in DTYPES.items()}
 USUAL_AXES = {1: "x", 2: "yx", 3: "zyx", 4: "zyxc"}
@@ -23,6 +25,7 @@ MOST_USUAL_CHANNELS = 4
 
 
 def axes_of(shape: tuple[int, ...], given: str | None) -> str:
+    """Returns the letters of an array's axes: those given, once checked, or else the defaults."""
     if not shape or 0 in shape:
         raise ImageError("the array is empty or a single number, not an image")
     if given is None:
@@ -48,14 +51,20 @@ def rank_of(axes: str) -> int:
 
 @lru_cache
 def result_axes(axes: str, shape: tuple[int, ...]) -> str:
-    """Those of the input, and any others along which the five-axis result has grown."""
+    """Returns the axes of a result whose five-axis form has this shape.
+
+    They are the input's axes, and any other along which the result is longer than 1. New channels
+    go last, and other new axes first.
+    """
     grown = [axis for axis, size in zip(AXES, shape, strict=True) if size > 1 and axis not in axes]
     return "".join(grown).removesuffix("c") + axes + "c" * ("c" in grown)
 
 
 @lru_cache
 def arrangement(axes: str) -> tuple[list[int], tuple[Any, ...], tuple[Any, ...], list[int]]:
-    """The order and the index that lead to the five axes, and the two that lead back."""
+    """Returns the transposition and the index that give the five axes, and the index and the
+    transposition that undo them.
+    """
     present = [axis for axis in AXES if axis in axes]
     return (
         [axes.index(axis) for axis in present],
@@ -66,7 +75,7 @@ def arrangement(axes: str) -> tuple[list[int], tuple[Any, ...], tuple[Any, ...],
 
 
 def transposed(array: Any, order: list[int]) -> Any:
-    """Dask would add a task for each chunk even where nothing moves."""
+    """Transposes an array only if an axis moves, because Dask adds a task for each chunk anyway."""
     return array if order == sorted(order) else array.transpose(order)
 
 
@@ -81,6 +90,7 @@ def from_five_axes(array: Any, axes: str) -> Any:
 
 
 def sample_type(dtype: np.dtype[Any]) -> int:
+    """Returns the clf_type that an array of this type is filtered in."""
     if dtype.kind not in "buif" or dtype.itemsize > 8:
         raise ImageError(
             f"the array's type is {dtype}; only integers, booleans and floats of up to 64 bits "
@@ -91,7 +101,10 @@ def sample_type(dtype: np.dtype[Any]) -> int:
 
 
 def has_repeats(array: Array) -> bool:
-    """As in a broadcast array. To the library, a stride of 0 means a packed axis."""
+    """Returns whether a frame of a five-axis array repeats samples, as a broadcast array does.
+
+    The library cannot read such a frame, because it takes a stride of 0 to mean a packed axis.
+    """
     return 0 in array.strides[1:] and any(
         stride == 0 and size > 1
         for stride, size in zip(array.strides[1:], array.shape[1:], strict=True)
@@ -99,7 +112,7 @@ def has_repeats(array: Array) -> bool:
 
 
 def as_samples(array: Array) -> Array:
-    """The five-axis array itself, unless the library cannot read it as it lies."""
+    """Returns the five-axis array itself if the library can read it, and otherwise a copy."""
     if array.dtype in TYPES:
         return array.copy() if has_repeats(array) else array
     if array.dtype == bool:
@@ -113,7 +126,10 @@ def as_samples(array: Array) -> Array:
 
 
 def frame_of(array: Array, frame: int) -> Image:
-    """An array of one frame serves for every frame."""
+    """Describes one frame of a five-axis array to the library. The caller keeps the array alive.
+
+    An array of one frame gives that frame for any number.
+    """
     frames, depth, height, width, channels = array.shape
     step, z, y, x, channel = array.strides
     data = array.ctypes.data + frame % frames * step

@@ -1,4 +1,4 @@
-"""The process's one context, with the plans that it keeps for reuse."""
+"""The settings of the package, and the process's one context with its cache of plans."""
 
 import errno
 import itertools
@@ -12,20 +12,23 @@ from ctypes import POINTER, byref
 from functools import cache, lru_cache
 
 from ._errors import DeviceError, UsageError
-from ._handle import Handle, decoded, encoded, unheard
-from ._library import ContextOptions, DeviceInfo, Listener, c
+from ._ffi import ContextOptions, DeviceInfo, MessageCallback, c
+from ._handle import Handle, decoded, encoded, pending_warnings
+from ._job import Job, Settings
 from ._plan import Plan
-from ._work import Job, Settings
 
 MOST_PLANS = 32
-# Of device memory, in the plans besides the latest.
+# Before a new plan is made, the cached ones are cut down to this much device memory.
 MOST_IDLE_BYTES = 1 << 30
 
-WARN = Listener(lambda _, message: unheard.append(decoded(message)))
-NOTE = Listener(lambda _, message: logging.getLogger("clfilter").info("%s", decoded(message)))
+WARN = MessageCallback(lambda _, message: pending_warnings.append(decoded(message)))
+NOTE = MessageCallback(
+    lambda _, message: logging.getLogger("clfilter").info("%s", decoded(message))
+)
 
 settings = Settings()
-lock = threading.Lock()
+lock = threading.Lock()  # guards the context and its cache of plans
+# This is the ID of the process that first used OpenCL, which a forked child inherits.
 process_with_opencl: int | None = None
 
 
@@ -35,9 +38,10 @@ def configure(
     plugin_path: str | os.PathLike[str] | None = None,
     memory: int = 0,
 ) -> None:
-    """Sets how later calls work, here and on Dask's workers, and frees the plans that were kept.
+    """Sets how later calls work, here and on Dask's workers, and frees the cached plans.
 
-    What is left out goes back to its default.
+    A setting that is left out goes back to its default. The settings are shared by all threads.
+    Calls that are under way, and lazy results that exist already, keep their old settings.
 
     device: an index, part of a name, "cpu", "gpu", "all", or indices such as "0,2".
         Default: $CLFILTER_DEVICE, else the best GPU, else the CPU.
@@ -53,6 +57,7 @@ def configure(
 
 
 def open_context(chosen: Settings, worker: int = 0) -> Handle:
+    """Creates a context, which loads the plugins but does not start OpenCL yet."""
     options = ContextOptions(
         device=None if chosen.device is None else encoded(chosen.device),
         plugin_path=encoded(chosen.plugin_path or ""),
@@ -72,9 +77,11 @@ def is_dask_worker() -> bool:
 
 @cache
 def claim_worker_number() -> tuple[int, socket.socket]:
-    """The lowest that no other process of this user and job holds on this host.
+    """Claims the lowest number that no other process of this user and Slurm job has on this host.
 
-    The claim is the name of a socket that never listens, so it ends however the process does.
+    The library picks a worker's device by this number. The claim is the name of an abstract socket
+    that never listens, so the system releases it however the process ends. The socket is returned
+    so that the cache keeps it open.
     """
     claim = socket.socket(socket.AF_UNIX)
     group = f"\0clfilter-{os.getuid()}-{os.environ.get('SLURM_JOB_ID')}"
@@ -89,6 +96,8 @@ def claim_worker_number() -> tuple[int, socket.socket]:
 
 
 class Context:
+    """A context of the C library, with its plans from the least to the most recently used."""
+
     def __init__(self, chosen: Settings) -> None:
         self.handle = open_context(chosen, claim_worker_number()[0] if is_dask_worker() else 0)
         self.plans: OrderedDict[tuple[Job, int], Plan] = OrderedDict()
@@ -99,6 +108,7 @@ class Context:
         return info.contents.index, decoded(info.contents.name)
 
     def plan(self, job: Job, phase: int = 0) -> Plan:
+        """Returns the cached plan for a job or one of its phases, or makes it."""
         with lock:
             plan = self.plans.pop((job, phase), None)
             if plan is None:
@@ -119,6 +129,7 @@ latest_context = lru_cache(maxsize=1)(Context)
 
 
 def context_for(chosen: Settings) -> Context:
+    """Returns the context for these settings. Other settings than last time replace the context."""
     global process_with_opencl
     if process_with_opencl not in (None, os.getpid()):
         raise DeviceError(

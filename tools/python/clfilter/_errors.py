@@ -1,24 +1,24 @@
-"""An exception for each status of the C API."""
+"""The exceptions of the package. There is one for each way in which a call of the C API fails."""
 
 
 class Error(Exception):
-    """Carries the C library's message."""
+    """The base of all of clfilter's exceptions. Its text is usually the C library's message."""
 
 
 class UsageError(Error, ValueError):
-    """Wrong pipeline text, or a wrong parameter."""
+    """The pipeline text or a parameter is wrong, whatever the arrays are."""
 
 
 class ImageError(Error, ValueError):
-    """A shape, type or content that does not suit the work."""
+    """An array's shape, type or content does not suit the work."""
 
 
 class DeviceError(Error):
-    """No such device, or OpenCL failed."""
+    """There is no such device, or OpenCL failed."""
 
 
 class OutOfMemoryError(Error, MemoryError):
-    """Out of memory, or a budget that no tiling can meet."""
+    """Memory ran out, or no tiling can meet the memory budget."""
 
 
 class PluginError(Error):
@@ -29,6 +29,7 @@ class FileError(Error):
     """A file that a filter needs, such as its weights, is missing or damaged."""
 
 
+# The keys are the values of clf_status.
 BY_STATUS = dict(
     enumerate([UsageError, ImageError, DeviceError, OutOfMemoryError, PluginError, FileError], 1)
 )

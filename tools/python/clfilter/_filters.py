@@ -1,36 +1,38 @@
-"""A function for each installed filter, made from its descriptor."""
+"""Makes a Python function for each installed filter, with a signature and a docstring from the
+filter's descriptor.
+"""
 
 import itertools
-import keyword
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from inspect import Parameter, Signature
+from keyword import iskeyword
 from os import PathLike, fspath
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._apply import is_lazy, perform
+from ._apply import is_lazy, run_work
 from ._context import open_context
 from ._errors import UsageError
+from ._ffi import Param, Port, c
 from ._handle import decoded
-from ._library import Param, Port, c
-from ._work import Call, Numbers, Settings
+from ._job import Call, Numbers, Settings
 
-# By clf_param_type, from 1.
+# This is how a docstring names each clf_param_type, whose values start at 1.
 KINDS = ["", "float", "int", "bool", "str", "str", "float or (x, y, z)", "int or (x, y, z)"]
 KINDS += ["list of float", "list of int", "matrix, as [z][y][x]", "str"]
-# Those of `apply`, with their defaults.
+# Every filter's function also takes these options of `apply`, with these defaults.
 OPTIONS = {"axes": None, "spacing": (), "out": None}
 EPILOGUE = """\
 `axes`, `spacing` and `out` are as for `clfilter.apply`. Per-axis values go in the order x, y, z:
 the reverse of a NumPy shape. Those left out are 0, and a single number serves every axis."""
 
 
-class Slot(NamedTuple):
-    """A parameter, a further input, or both under one name."""
+class Keyword(NamedTuple):
+    """A keyword argument of a filter's function: a parameter, a further input, or both."""
 
     name: str
     kind: str
@@ -40,16 +42,24 @@ class Slot(NamedTuple):
     takes_image: bool
 
 
+class InstalledFilter(NamedTuple):
+    function: Callable[..., Any]
+    is_internal: bool  # It can be called, but `dir` does not list it.
+
+
 def entries(entry_at: Callable[..., Any], owner: Any) -> Iterator[Any]:
+    """Yields the pointers that a C function such as clf_filter_at gives, up to the first NULL."""
     pointers = (entry_at(owner, index) for index in itertools.count())
     return itertools.takewhile(bool, pointers)
 
 
 def python_name(name: str) -> str:
-    return f"{name}_" if keyword.iskeyword(name) or name in [*OPTIONS, "array"] else name
+    """Adds an underscore to a name that Python or this package reserves."""
+    return f"{name}_" if iskeyword(name) or name in [*OPTIONS, "array"] else name
 
 
 def default_of(param: Param) -> Any:
+    """Returns a parameter's default as a Python value, for the signature alone."""
     text, kind = decoded(param.fallback), KINDS[param.type]
     if param.fallback is None:
         return None if param.optional else Parameter.empty
@@ -60,23 +70,27 @@ def default_of(param: Param) -> Any:
     return text
 
 
-def param_slot(param: Param) -> Slot:
+def param_keyword(param: Param) -> Keyword:
     kind = " | ".join(map(repr, decoded(param.choices).split("|"))) if param.choices else None
     limits = f", from {param.min:.10g} to {param.max:.10g}" if param.min or param.max else ""
     name, text = decoded(param.name), decoded(param.help)
-    return Slot(name, (kind or KINDS[param.type]) + limits, text, default_of(param), True, False)
+    return Keyword(name, (kind or KINDS[param.type]) + limits, text, default_of(param), True, False)
 
 
-def add_port(slots: dict[str, Slot], port: Port) -> None:
+def add_port(keywords: dict[str, Keyword], port: Port) -> None:
+    """Adds a further input, or lets the parameter of the same name take an array too."""
     name = decoded(port.name)
-    if name in slots:
-        slots[name] = slots[name]._replace(kind=f"{slots[name].kind}, or array", takes_image=True)
+    if name in keywords:
+        keywords[name] = keywords[name]._replace(
+            kind=f"{keywords[name].kind}, or array", takes_image=True
+        )
     else:
         default = None if port.optional else Parameter.empty
-        slots[name] = Slot(name, "array", decoded(port.help), default, False, True)
+        keywords[name] = Keyword(name, "array", decoded(port.help), default, False, True)
 
 
 def as_value(name: str, value: Any) -> str | Numbers:
+    """Turns the value of a parameter into text or numbers that a job can hold."""
     if isinstance(value, str | PathLike):
         return str(fspath(value))
     numbers = np.asarray(value)
@@ -85,19 +99,26 @@ def as_value(name: str, value: Any) -> str | Numbers:
     return Numbers(tuple(numbers.astype(float).ravel().tolist()), numbers.shape)
 
 
-def is_image(slot: Slot, value: Any) -> bool:
-    """An array for a matrix is taken as it reads, where an image's last axis might be channels."""
-    is_array = isinstance(value, np.ndarray) and not slot.kind.startswith("matrix")
-    return slot.takes_image and (not slot.takes_value or is_array or is_lazy(value))
+def is_image(keyword: Keyword, value: Any) -> bool:
+    """Returns whether a value goes to an input port, and not to a parameter.
+
+    Where a keyword is both, a NumPy array for a matrix goes to the parameter. As an image, a short
+    last axis would be taken for channels.
+    """
+    is_array = isinstance(value, np.ndarray) and not keyword.kind.startswith("matrix")
+    return keyword.takes_image and (not keyword.takes_value or is_array or is_lazy(value))
 
 
-def docstring_of(about: Any, slots: Sequence[Slot], outputs: Sequence[str]) -> str:
+def docstring_of(about: Any, keywords: Sequence[Keyword], outputs: Sequence[str]) -> str:
     name, notes = decoded(about.contents.name), decoded(about.contents.notes)
     examples = [decoded(entry.contents.args) for entry in entries(c.clf_filter_example, about)]
     paragraphs = [
         decoded(about.contents.summary),
         textwrap.fill(notes, 96),
-        "\n".join(f"{python_name(slot.name)}: {slot.kind}\n    {slot.help}" for slot in slots),
+        "\n".join(
+            f"{python_name(keyword.name)}: {keyword.kind}\n    {keyword.help}"
+            for keyword in keywords
+        ),
         f"It returns a tuple: {', '.join(outputs)}." if len(outputs) > 1 else "",
         EPILOGUE,
         "\n    ".join(["As pipeline text:", *(f"{name} {args}" for args in examples)])
@@ -108,12 +129,16 @@ def docstring_of(about: Any, slots: Sequence[Slot], outputs: Sequence[str]) -> s
 
 
 def function_for(about: Any) -> Callable[..., Any]:
+    """Makes the function for a filter, from a pointer to its descriptor.
+
+    The function holds only copies of what it needs, so it outlives the context of the descriptor.
+    """
     name = decoded(about.contents.name)
-    params = [param_slot(entry.contents) for entry in entries(c.clf_filter_param, about)]
-    by_name = {slot.name: slot for slot in params}
+    params = [param_keyword(entry.contents) for entry in entries(c.clf_filter_param, about)]
+    by_name = {keyword.name: keyword for keyword in params}
     for entry in list(entries(c.clf_filter_input, about))[1:]:
         add_port(by_name, entry.contents)
-    slots = {python_name(slot.name): slot for slot in by_name.values()}
+    keywords = {python_name(keyword.name): keyword for keyword in by_name.values()}
     outputs = [decoded(entry.contents.name) for entry in entries(c.clf_filter_output, about)]
 
     def function(
@@ -127,34 +152,40 @@ def function_for(about: Any) -> Callable[..., Any]:
     ) -> Any:
         images, arguments = {"in": array}, []
         for word, value in given.items():
-            if word not in slots:
-                raise TypeError(f"{name}() has no parameter {word!r}; it has {', '.join(slots)}")
-            slot = slots[word]
-            if value is not None and is_image(slot, value):
-                images[slot.name] = value
+            if word not in keywords:
+                raise TypeError(f"{name}() has no parameter {word!r}; it has {', '.join(keywords)}")
+            keyword = keywords[word]
+            if value is not None and is_image(keyword, value):
+                images[keyword.name] = value
             elif value is not None:
-                arguments.append((slot.name, as_value(word, value)))
+                arguments.append((keyword.name, as_value(word, value)))
         if len(outputs) > 1 and out is not None:
             raise UsageError(f"{name} has several outputs, so it takes no out")
         results = [
-            perform(Call(name, tuple(arguments), index), images, axes, spacing, out)
+            run_work(Call(name, tuple(arguments), index), images, axes, spacing, out)
             for index in range(len(outputs))
         ]
         return tuple(results) if len(results) > 1 else results[0]
 
-    defaults = {word: slot.default for word, slot in slots.items()} | OPTIONS
-    keywords = [Parameter(word, Parameter.KEYWORD_ONLY, default=v) for word, v in defaults.items()]
+    defaults = {word: keyword.default for word, keyword in keywords.items()} | OPTIONS
+    parameters = [
+        Parameter(word, Parameter.KEYWORD_ONLY, default=v) for word, v in defaults.items()
+    ]
     vars(function)["__signature__"] = Signature(
-        [Parameter("array", Parameter.POSITIONAL_ONLY), *keywords]
+        [Parameter("array", Parameter.POSITIONAL_ONLY), *parameters]
     )
     function.__name__ = function.__qualname__ = python_name(name)
     function.__module__ = "clfilter"
-    function.__doc__ = docstring_of(about, list(slots.values()), outputs)
+    function.__doc__ = docstring_of(about, list(keywords.values()), outputs)
     return function
 
 
 @lru_cache(maxsize=1)
-def installed(settings: Settings) -> dict[str, Callable[..., Any]]:
+def installed(settings: Settings) -> dict[str, InstalledFilter]:
+    """Loads the plugins, and returns their filters by the names that they have in Python."""
     context = open_context(settings)
-    functions = map(function_for, entries(c.clf_filter_at, context.pointer))
-    return {function.__name__: function for function in functions}
+    filters = [
+        InstalledFilter(function_for(about), about.contents.is_internal())
+        for about in entries(c.clf_filter_at, context.pointer)
+    ]
+    return {entry.function.__name__: entry for entry in filters}

@@ -1,4 +1,4 @@
-"""Owns an object of the C library, and turns the outcome of its calls into Python's terms."""
+"""Calls the C library, turns its failures into exceptions, and destroys its objects in time."""
 
 import os
 import warnings
@@ -8,23 +8,27 @@ from ctypes import byref, c_void_p
 from typing import Any
 
 from ._errors import BY_STATUS, Error, UsageError
-from ._library import Failure
+from ._ffi import ErrorInfo
 
-# The library's warnings wait here until its call has returned, since a callback cannot raise.
-unheard: list[str] = []
+# The library's warnings wait here until its call has returned, because a warning may be turned
+# into an exception, which a callback cannot raise.
+pending_warnings: list[str] = []
 
 
 def encoded(text: str) -> bytes:
+    """Returns text as a C string. A zero byte is refused, because it would cut the text short."""
     if "\0" in text:
         raise UsageError(f"{text!r} holds a zero byte")
     return text.encode(errors="surrogateescape")
 
 
 def decoded(text: bytes | None) -> str:
+    """Returns a C string as text, and NULL as an empty string."""
     return (text or b"").decode(errors="replace")
 
 
-def pointed_at(source: bytes, offset: int, length: int) -> str:
+def marked_line(source: bytes, offset: int, length: int) -> str:
+    """Returns the line of pipeline text that holds a mistake, and a line of marks under it."""
     before = decoded(source[:offset]).rpartition("\n")[2]
     rest = decoded(source[offset:]).partition("\n")[0]
     marks = "^" * min(len(decoded(source[offset : offset + length])), max(len(rest), 1))
@@ -32,26 +36,37 @@ def pointed_at(source: bytes, offset: int, length: int) -> str:
 
 
 def call(function: Callable[..., int], *arguments: Any, source: bytes = b"") -> None:
-    """`source` is the pipeline text that a failure may point into."""
-    failure = Failure()
+    """Calls a C function whose last parameter is a clf_error, and raises if it fails.
+
+    `source` is the pipeline text that a failure may point into.
+    """
+    failure = ErrorInfo()
     status = function(*arguments, byref(failure))
-    while unheard:
-        warnings.warn(unheard.pop(0), stacklevel=2)
+    while pending_warnings:
+        warnings.warn(pending_warnings.pop(0), stacklevel=2)
     if status:
         message = decoded(failure.message)
         if source and failure.text_length:
-            message += pointed_at(source, failure.text_offset, failure.text_length)
+            message += marked_line(source, failure.text_offset, failure.text_length)
         raise BY_STATUS.get(status, Error)(message)
 
 
 def release(destroy: Callable[[Any], None], pointer: c_void_p, owner: int, parent: object) -> None:
-    """A forked child lacks the driver's threads, and would wait for them."""
+    """Destroys an object, unless this is a forked child of the process `owner`.
+
+    A child lacks the driver's threads, and would wait for them for ever. `parent` is passed only to
+    keep it alive until now.
+    """
     if os.getpid() == owner:
         destroy(byref(pointer))
 
 
 class Handle:
-    """Its `parent` stays alive until it is destroyed."""
+    """Owns an object of the C library, and destroys it when the handle is collected.
+
+    `create` gets the `arguments`, and then the place for the new object. `parent`, such as the
+    context of a plan, stays alive until the object is destroyed.
+    """
 
     def __init__(
         self,
@@ -61,9 +76,10 @@ class Handle:
         parent: object = None,
     ) -> None:
         self.pointer = c_void_p()
-        # Not at exit, when other threads may still be at work.
+        # Nothing is destroyed at exit, when other threads may still be using it.
         weakref.finalize(self, release, destroy, self.pointer, os.getpid(), parent).atexit = False
         call(create, *arguments, byref(self.pointer))
 
     def call(self, function: Callable[..., int], *arguments: Any, source: bytes = b"") -> None:
+        """Calls a C function with this object as its first argument, and raises if it fails."""
         call(function, self.pointer, *arguments, source=source)

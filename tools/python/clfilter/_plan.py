@@ -1,4 +1,4 @@
-"""A plan of the C library, for five-axis arrays."""
+"""Makes plans of the C library from jobs, and runs them on five-axis arrays."""
 
 import threading
 from collections.abc import Callable, Generator, Sequence
@@ -6,18 +6,21 @@ from ctypes import addressof, byref, c_double, c_int, c_void_p
 from typing import Any
 
 from ._arrays import DTYPES, Array, frame_of
+from ._ffi import Arg, Axes, Box, CancelCallback, Image, PlanOptions, RunOptions, c
 from ._handle import Handle, encoded
-from ._library import Arg, Axes, Box, Image, PlanOptions, Poll, RunOptions, c
-from ._work import Call, Job, Numbers
+from ._job import Call, Job, Numbers
 
-# Along z, y and x.
+# A box is given as a range along each of z, y and x.
 Spans = Sequence[range]
 
 
 def watch_for_signals(caught: list[BaseException]) -> Generator[bool, Any, None]:
-    """Its `send` is the library's poll, where Python gets to run its signal handlers.
+    """Lets Ctrl-C cancel a run. The generator's `send` is the library's `cancelled` callback.
 
-    A function would not do: what they raise would come before its `try`, and be lost.
+    Python runs its signal handlers when the library calls back. What they raise is put in `caught`,
+    and the callback then returns True. A plain function would not work, because a handler would
+    raise on entry, before the function's `try`, and ctypes would drop the exception. A generator
+    resumes inside its `try`.
     """
     while True:
         try:
@@ -30,6 +33,7 @@ def watch_for_signals(caught: list[BaseException]) -> Generator[bool, Any, None]
 
 
 def typed_argument(name: str, value: str | Numbers) -> Arg:
+    """Returns the clf_arg for a parameter. A matrix's last two axes are its rows and columns."""
     if isinstance(value, str):
         return Arg(encoded(name), encoded(value))
     numbers = (c_double * len(value.values))(*value.values)
@@ -37,6 +41,7 @@ def typed_argument(name: str, value: str | Numbers) -> Arg:
 
 
 def graph_for(job: Job, context: Handle) -> Handle:
+    """Builds the graph of a job, with the job's inputs and one output."""
     graph = Handle(c.clf_graph_create, c.clf_graph_destroy, context.pointer, parent=context)
     nodes, result = {name: c_int() for name in job.names}, c_int()
     for name, node in nodes.items():
@@ -55,6 +60,7 @@ def graph_for(job: Job, context: Handle) -> Handle:
 
 
 def pointers_to(images: Sequence[Image | None]) -> Any:
+    """Returns a C array of pointers. The caller keeps the images alive."""
     return (c_void_p * len(images))(*[addressof(image) if image else None for image in images])
 
 
@@ -63,7 +69,11 @@ def box_of(spans: Spans) -> Box:
 
 
 class Plan:
-    """Of the whole job, or with a `phase` from 1 on, of boxes of that phase's result."""
+    """A plan for a job. Threads may share it, and take turns.
+
+    With a `phase` of 0 it runs the whole job. With a phase from 1 on, it computes boxes of that
+    phase's result, for Dask.
+    """
 
     def __init__(self, job: Job, phase: int, context: Handle) -> None:
         graph = graph_for(job, context)
@@ -83,37 +93,44 @@ class Plan:
         self.caught: list[BaseException] = []
         watcher = watch_for_signals(self.caught)
         next(watcher)
-        self.watched = RunOptions(cancelled=Poll(watcher.send))
+        self.run_options = RunOptions(cancelled=CancelCallback(watcher.send))
 
     def alignment(self) -> list[int]:
+        """Returns the multiples that a box of the result must start on, along z, y and x."""
         along = Axes()
         c.clf_plan_alignment(self.handle.pointer, 0, along)
         return along[::-1]
 
     def dependency(self, spans: Spans, source: int) -> Spans:
+        """Returns the box of the input number `source` that a box of the result depends on."""
         needed = Box()
         with self.lock:
             self.handle.call(c.clf_plan_dependency, 0, byref(box_of(spans)), source, byref(needed))
         return [range(needed.origin[i], needed.origin[i] + needed.extent[i]) for i in (2, 1, 0)]
 
     def run(self, inputs: Sequence[Array], result: Array) -> None:
+        """Fills `result` from the inputs, frame by frame."""
         for frame in range(len(result)):
             images, out = [frame_of(array, frame) for array in inputs], frame_of(result, frame)
-            self.launch(c.clf_plan_run, pointers_to(images), len(images), pointers_to([out]), 1)
+            self.call_interruptibly(
+                c.clf_plan_run, pointers_to(images), len(images), pointers_to([out]), 1
+            )
 
     def run_box(self, spans: Spans, inputs: Sequence[Array | None], result: Array) -> None:
+        """Fills `result` with one box. Each input is the box's dependency, or None if empty."""
         box = byref(box_of(spans))
         for frame in range(len(result)):
             images = [None if array is None else frame_of(array, frame) for array in inputs]
             out = byref(frame_of(result, frame))
-            self.launch(c.clf_plan_run_box, box, pointers_to(images), len(images), out)
+            self.call_interruptibly(c.clf_plan_run_box, box, pointers_to(images), len(images), out)
 
-    def launch(self, function: Callable[..., int], *arguments: Any) -> None:
-        hears_signals = threading.current_thread() is threading.main_thread()
+    def call_interruptibly(self, function: Callable[..., int], *arguments: Any) -> None:
+        """Makes one run, and raises what a signal handler raised in the meantime."""
+        gets_signals = threading.current_thread() is threading.main_thread()
         with self.lock:
             try:
                 self.handle.call(
-                    function, *arguments, byref(self.watched) if hears_signals else None
+                    function, *arguments, byref(self.run_options) if gets_signals else None
                 )
             finally:
                 if self.caught:

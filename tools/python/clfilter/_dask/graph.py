@@ -1,7 +1,13 @@
-"""Dask graphs. The library says which phases a job has, and what each chunk of them depends on."""
+"""Builds the Dask graph of a job.
+
+The library splits a job into phases: one for each whole-image statistic, and a last one for the
+result. For each chunk of a phase, the library says which box of each input it depends on. The
+chunk's task gets the pieces of the input's chunks that cover that box.
+"""
 
 import itertools
 import math
+import warnings
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -11,13 +17,13 @@ import numpy as np
 from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
-from ._again import again_after
-from ._chunks import Cut, FilterChunk, Part
-from ._context import open_context
-from ._plan import Plan
-from ._work import Job
+from .._context import open_context
+from .._job import Job
+from .._plan import Plan
+from .tasks import CutFace, FilterChunk, Part
 
-# An input with larger frames is not held while a statistic of it is found, but computed again.
+# An input whose frames are larger than this is not held in memory while a statistic is found. It is
+# computed again afterwards.
 MOST_HELD_BYTES = 1 << 30
 
 Graph = dict[Any, Any]
@@ -26,18 +32,19 @@ Graph = dict[Any, Any]
 class Piece(NamedTuple):
     """A part of one chunk, along one axis."""
 
-    chunk: int
-    taken: slice
-    placed: slice
-    share: float  # of the chunk's length
+    chunk: int  # the chunk's number along the axis
+    taken: slice  # where the piece lies in the chunk
+    placed: slice  # where it lies in the joined input
+    share: float  # its length as a share of the chunk's
 
 
 def spans_of(chunks: Sequence[int]) -> list[range]:
+    """Turns the sizes of the chunks along an axis into their ranges."""
     return [range(*ends) for ends in itertools.pairwise([0, *itertools.accumulate(chunks)])]
 
 
 def pieces_of(span: range, chunks: Sequence[range]) -> Iterator[Piece]:
-    """What lies past an edge comes from the far side."""
+    """Yields the pieces of chunks that cover a span. Past an edge, it goes on at the far side."""
     done = span.start
     while done < span.stop:
         at = done % chunks[-1].stop
@@ -50,9 +57,11 @@ def pieces_of(span: range, chunks: Sequence[range]) -> Iterator[Piece]:
 
 
 def find_part(graph: Graph, name: str, pieces: Sequence[Piece]) -> tuple[Any, Part]:
-    """The key of an array that holds the part, and adds its task if there is none.
+    """Returns the key of an array that holds the box with these pieces, and the part to take.
 
-    Edges and corners come from a face, since a task for each would cost more than it saves.
+    For less than a whole chunk, it adds a task that cuts a face along the axis where the least is
+    needed. Edges and corners are taken from such a face, because a task for each would cost more
+    than it saves.
     """
     key: Any = (name, *(piece.chunk for piece in pieces))
     taken = [piece.taken for piece in pieces]
@@ -60,12 +69,16 @@ def find_part(graph: Graph, name: str, pieces: Sequence[Piece]) -> tuple[Any, Pa
     if pieces[axis].share < 1:
         face, taken[axis] = taken[axis], slice(None)
         chunk, key = key, (f"halo-{name}", *key[1:], axis, face.start, face.stop)
-        graph[key] = (Cut((*[slice(None)] * axis, face)), chunk)
+        graph[key] = (CutFace((*[slice(None)] * axis, face)), chunk)
     return key, Part(tuple(taken), tuple(piece.placed for piece in pieces))
 
 
 def choose_chunks(plan: Plan, sources: Sequence[da.Array], frames: int) -> list[Sequence[int]]:
-    """The first input's, if they suit. Otherwise even ones that each need about one of those."""
+    """Returns the sizes of the result's chunks along the five axes.
+
+    They are those of the first input, if the result has its extent and they are aligned. Otherwise
+    they are even, and each depends on about one chunk of that input.
+    """
     chunks = [next(source.chunks[0] for source in sources if source.shape[0] == frames)]
     read = plan.dependency([range(extent) for extent in plan.shape[:3]], 0)
     for axis, alignment in enumerate(plan.alignment()):
@@ -81,7 +94,11 @@ def choose_chunks(plan: Plan, sources: Sequence[da.Array], frames: int) -> list[
 def find_pieces(
     plan: Plan, number: int, source: da.Array, spans: Sequence[list[range]]
 ) -> list[list[list[Piece]]]:
-    """For each axis, and each chunk of the result along it. Axes do not affect each other."""
+    """Returns the pieces of one source that are needed, by axis and then by chunk of the result.
+
+    Each axis can be asked about alone, because a dependency along one does not vary with the
+    others.
+    """
     whole = [range(extent) for extent in plan.shape[:3]]
     needed = [[frames if source.shape[0] > 1 else range(1) for frames in spans[0]]]
     for axis, along in enumerate(spans[1:4]):
@@ -97,20 +114,22 @@ def find_pieces(
 def lazy_phase(
     job: Job, phase: int, plan: Plan, sources: Sequence[da.Array], frames: int
 ) -> da.Array:
+    """Returns one phase's result, with a task for each chunk."""
     name = f"clfilter-{tokenize(job, phase, [source.name for source in sources])}"
     chunks = choose_chunks(plan, sources, frames)
     spans = [spans_of(sizes) for sizes in chunks]
     pieces = [find_pieces(plan, number, source, spans) for number, source in enumerate(sources)]
     graph: Graph = {}
-    for place in itertools.product(*(range(len(along)) for along in spans)):
+    for position in itertools.product(*(range(len(along)) for along in spans)):
         keys, parts = [], []
         for source, by_axis in zip(sources, pieces, strict=True):
-            axes = [along[index] for along, index in zip(by_axis, place, strict=True)]
+            axes = [along[index] for along, index in zip(by_axis, position, strict=True)]
             found = [find_part(graph, source.name, each) for each in itertools.product(*axes)]
             keys.append([key for key, _ in found])
             parts.append([part for _, part in found])
-        box = tuple(along[index] for along, index in zip(spans[:4], place, strict=False))
-        graph[(name, *place)] = (FilterChunk(job, phase, box, tuple(parts)), *keys)
+        box = tuple(along[index] for along, index in zip(spans[:4], position, strict=False))
+        graph[(name, *position)] = (FilterChunk(job, phase, box, tuple(parts)), *keys)
+    # A source that this phase does not read has no pieces along z.
     used: list[Any] = [
         source for source, by_axis in zip(sources, pieces, strict=True) if by_axis[1][0]
     ]
@@ -118,17 +137,26 @@ def lazy_phase(
     return da.Array(layers, name, chunks, meta=np.empty((0,) * 5, plan.dtype))
 
 
+def source_after(array: da.Array, earlier: Sequence[da.Array]) -> da.Array:
+    """Returns the array that a phase reads an input from, given the earlier phases' results."""
+    if not earlier or array[0].nbytes <= MOST_HELD_BYTES:
+        return array
+    try:
+        from .clone import clone_after
+    except ImportError as cause:
+        warnings.warn(f"with this Dask, a large input is held in memory: {cause}", stacklevel=1)
+        return array
+    return clone_after(array, earlier)
+
+
 def lazy_result(job: Job, inputs: Sequence[Any], frames: int) -> da.Array:
-    """Takes no device, so it works on a cluster's login node."""
+    """Returns the job's lazy result. It needs no device, as on a cluster's login node."""
     context = open_context(job.settings)
     originals = [da.asarray(array) for array in inputs]
     results: list[da.Array] = []
     for phase in itertools.count(1):
         plan = Plan(job, phase, context)
-        sources = [
-            again_after(array, results) if results and array[0].nbytes > MOST_HELD_BYTES else array
-            for array in originals
-        ]
+        sources = [source_after(array, results) for array in originals]
         results.append(lazy_phase(job, phase, plan, sources + results, frames))
         if phase == plan.stats.phases:
             break

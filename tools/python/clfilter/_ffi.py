@@ -1,4 +1,8 @@
-"""Loads libclfilter, and declares what this package uses of clfilter.h and plugin.h."""
+"""Loads libclfilter, and declares what this package uses of clfilter.h and plugin.h.
+
+The classes mirror the C structs field by field, and a test compares their layout with the headers.
+`c` is the loaded library.
+"""
 
 import os
 from ctypes import (
@@ -28,23 +32,26 @@ ADVICE = (
     f"Or set CLFILTER_LIBRARY to the path of {SONAME}."
 )
 
+FILTER_INTERNAL = 1  # CLF_FILTER_INTERNAL
+
 Axes = c_int64 * 3
-Listener = CFUNCTYPE(None, c_void_p, c_char_p)
-Poll = CFUNCTYPE(c_bool, c_void_p)
+MessageCallback = CFUNCTYPE(None, c_void_p, c_char_p)
+CancelCallback = CFUNCTYPE(c_bool, c_void_p)
 
 
 def fields(*groups: tuple[str, Any]) -> list[tuple[str, Any]]:
+    """Makes the `_fields_` of a struct from groups of names that share a type."""
     return [(name, kind) for names, kind in groups for name in names.split()]
 
 
 class Sized(Structure):
-    """A struct that tells the library how much of it this package knows."""
+    """A struct that starts with its own size, so that a later library knows which fields it has."""
 
     def __init__(self, *values: Any, **named: Any) -> None:
         super().__init__(sizeof(self), *values, **named)
 
 
-class Failure(Structure):
+class ErrorInfo(Structure):
     _fields_ = fields(
         ("status", c_int), ("text_offset text_length", c_size_t), ("message", c_char * 4096)
     )
@@ -81,7 +88,7 @@ class ContextOptions(Sized):
     _fields_ = fields(
         ("size", c_size_t),
         ("device plugin_path cache_folder", c_char_p),
-        ("warn note", Listener),
+        ("warn note", MessageCallback),
         ("user", c_void_p),
         ("tuning_file", c_char_p),
         ("worker", c_int),
@@ -104,11 +111,14 @@ class PlanOptions(Sized):
 
 class RunOptions(Sized):
     _fields_ = fields(
-        ("size", c_size_t), ("progress", c_void_p), ("cancelled", Poll), ("profile user", c_void_p)
+        ("size", c_size_t),
+        ("progress", c_void_p),
+        ("cancelled", CancelCallback),
+        ("profile user", c_void_p),
     )
 
 
-# The library owns the rest, so their first fields are enough.
+# The library allocates the structs below, so each is declared only as far as this package reads it.
 class DeviceInfo(Structure):
     _fields_ = fields(("size", c_size_t), ("index", c_int), ("name", c_char_p))
 
@@ -118,7 +128,23 @@ class PlanStats(Structure):
 
 
 class Filter(Structure):
-    _fields_ = fields(("name summary notes", c_char_p))
+    _fields_ = fields(
+        ("name summary notes", c_char_p),
+        ("params inputs outputs configure record variants pointwise", c_void_p),
+        ("tunables reference examples report", c_void_p),
+        ("mixes_channels", c_bool),
+        ("flags", c_uint64),
+    )
+
+    def is_internal(self) -> bool:
+        """Returns whether the filter is a helper stage, which lists leave out.
+
+        The library of release 1.0 has no `flags`. In their place it holds two ints of its own: the
+        filter's numbers of parameters and of inputs. A filter has at least one input, which sets a
+        bit in the upper half, where no flag lies.
+        """
+        has_flags = self.flags < 1 << 32
+        return has_flags and bool(self.flags & FILTER_INTERNAL)
 
 
 class Param(Structure):
@@ -141,7 +167,7 @@ class Example(Structure):
 
 
 def declare(library: CDLL) -> None:
-    """Each entry is the result's type and then the arguments'."""
+    """Tells ctypes the prototypes. Each lists the type of the result, and then of each argument."""
     status, pointer, size, text = c_int, c_void_p, c_size_t, c_char_p
     prototypes: dict[str, list[Any]] = {
         "version": [text],
@@ -174,6 +200,7 @@ def declare(library: CDLL) -> None:
 
 
 def load() -> CDLL:
+    """Loads the library from CLFILTER_LIBRARY, else from build/, else from the system."""
     in_source_tree = Path(__file__).resolve().parent / "../../../build/core" / SONAME
     found = str(in_source_tree.resolve()) if in_source_tree.exists() else SONAME
     try:

@@ -1,4 +1,4 @@
-"""The tasks that Dask's workers run."""
+"""The tasks that Dask's workers run: cutting a halo from a chunk, and filtering a chunk."""
 
 import math
 import threading
@@ -8,26 +8,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._arrays import Array, as_samples
-from ._context import context_for
-from ._work import Job
+from .._arrays import Array, as_samples
+from .._context import context_for
+from .._job import Job
 
 Index = tuple[slice, ...]
 
-# Each thread joins its inputs in the same memory every time: fresh pages cost more than the copy.
-joining_space = threading.local()
+# Each thread joins its inputs in the same memory every time, because fresh pages would cost more
+# than the copy does.
+join_buffers = threading.local()
 
 
 class Part(NamedTuple):
-    """What a task takes from one of its arrays, and where that lies in the joined input."""
+    """The part that a task takes from one array, and where it is placed in the joined input."""
 
     taken: Index
     placed: Index
 
 
 @dataclass(frozen=True)
-class Cut:
-    """Takes a face from a chunk, so that only the face moves between workers."""
+class CutFace:
+    """Copies a face of a chunk, so that only the face moves to the worker that needs it."""
 
     index: Index
 
@@ -37,7 +38,9 @@ class Cut:
 
 @dataclass(frozen=True)
 class FilterChunk:
-    """Takes a list of arrays for each input, one for each of its parts."""
+    """Computes one chunk of a phase's result. For each input it is called with a list of arrays,
+    one for each of that input's `parts`.
+    """
 
     job: Job
     phase: int
@@ -56,13 +59,16 @@ class FilterChunk:
 
 
 def joined(number: int, parts: Sequence[Part], arrays: Sequence[Array]) -> Array:
+    """Puts the parts of the input with this number together. The result is valid until this thread
+    next joins that input.
+    """
     if len(parts) == 1:
         return np.asarray(arrays[0])[parts[0].taken]
     shape, dtype = [along.stop for along in parts[-1].placed], np.result_type(*arrays)
-    spaces, name, size = vars(joining_space), str(number), math.prod(shape) * dtype.itemsize
-    if len(spaces.get(name, ())) < size:
-        spaces[name] = np.empty(size, np.uint8)
-    whole: Array = spaces[name][:size].view(dtype).reshape(shape)
+    buffers, name, size = vars(join_buffers), str(number), math.prod(shape) * dtype.itemsize
+    if len(buffers.get(name, ())) < size:
+        buffers[name] = np.empty(size, np.uint8)
+    whole: Array = buffers[name][:size].view(dtype).reshape(shape)
     for part, array in zip(parts, arrays, strict=True):
         whole[part.placed] = array[part.taken]
     return whole
