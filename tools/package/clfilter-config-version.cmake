@@ -1,4 +1,4 @@
-# Each release serves the programs of all earlier ones.
+# Each release can stand in for all earlier ones, so any version up to this one is accepted.
 set(PACKAGE_VERSION "@VERSION@")
 if(NOT PACKAGE_FIND_VERSION VERSION_GREATER PACKAGE_VERSION)
   set(PACKAGE_VERSION_COMPATIBLE TRUE)

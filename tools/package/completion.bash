@@ -1,11 +1,16 @@
-# Completion for clfilter's programs, which asks them for their options, filters and parameters.
+# Bash completion for clfilter's programs. It asks the programs themselves for their options,
+# filters and parameters, so it also knows the user's plugins.
 
-# These two use the caller's `run` and `words`.
+# The two helpers use local variables of _clfilter: `run` is the command for clfilter-run, and
+# `words` holds the words before the one that is being typed.
+
+# Prints the names of the filters. --list leaves out the internal ones.
 _clfilter_filters() {
     "${run[@]}" --list 2>/dev/null | cut -d ' ' -f 1
 }
 
-# The parameters of the stage being typed or, given one, its choices. At a stage's start, filters.
+# Prints what may come next in a pipeline. At the start of a stage, those are the filters. Later they
+# are the stage's parameters or, if $1 names a parameter, the values that it can take.
 _clfilter_in_pipeline() {
     local word filter='' filters
     filters=$(_clfilter_filters)
@@ -29,6 +34,7 @@ _clfilter_in_pipeline() {
         section == "Parameters:" && name == wanted && $1 == "true" { print "true\nfalse" }'
 }
 
+# Fills COMPREPLY for the program $1. It splits the line itself, because Bash also splits at "=".
 _clfilter() {
     local program=${1/#\~/$HOME} line=${COMP_LINE:0:COMP_POINT} current='' words choices='' i
     read -ra words <<<"$line"
@@ -49,6 +55,7 @@ _clfilter() {
     elif [[ ${words[-1]} == --device ]]; then
         choices='cpu gpu all'
     elif ! "$program" --help | grep -qE -- "^  (-., )?${words[-1]//[^a-z-]/}(, --[a-z-]+)? [[A-Z]"; then
+        # The word before is not an option that takes a value.
         case $program in
         *-run) [[ $current == *=* ]] && i=${current%%=*} || i=
             choices=$(_clfilter_in_pipeline "$i") current=${current#*=} ;;

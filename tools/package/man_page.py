@@ -15,18 +15,22 @@ ENVIRONMENT = {
     "CLFILTER_TUNING": "the tuning file; empty for none",
     "CLFILTER_WEIGHTS": "a folder with the denoiser's weights",
 }
+# In the help text, a line with this indent starts the description of an option.
 OPTION_COLUMN = 2
 
 
 def escaped(text: str) -> str:
+    """Returns text that roff prints as it is."""
     return r"\&" + text.replace("\\", r"\e").replace("-", r"\-").replace("'", r"\(aq")
 
 
 def item(term: str) -> str:
+    """Returns the roff that starts an entry of a list, with its term in bold."""
     return f".TP\n\\fB{escaped(term)}\\fR"
 
 
 def paragraph(lines: list[str]) -> Iterator[str]:
+    """Yields the roff for one paragraph of help, with its examples and options."""
     yield ".PP"
     for line in lines:
         words = line.lstrip()
@@ -40,6 +44,7 @@ def paragraph(lines: list[str]) -> Iterator[str]:
 
 
 def page(program: str, summary: str, version: str) -> Iterator[str]:
+    """Yields the lines of the man page for a program, which it runs to get the help."""
     name = Path(program).name
     # Python's programs would otherwise wrap their help to the terminal's width.
     shown = subprocess.check_output(

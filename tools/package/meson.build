@@ -1,4 +1,5 @@
-# What lets other builds, the shell and `man` find an installed clfilter.
+# Installs what lets other builds, the shell and `man` find clfilter: files for pkg-config and CMake,
+# completion for Bash, man pages and the manual.
 pkgconfig = import('pkgconfig')
 pkgconfig.generate(libclfilter, description: 'Image and volume filters on OpenCL')
 pkgconfig.generate(libclfilter_io, description: 'Image files for clfilter', requires: 'clfilter')
@@ -20,6 +21,7 @@ pkgconfig.generate(
   },
 )
 
+# A project that has clfilter as a Meson subproject gets the same three dependencies.
 meson.override_dependency('clfilter', clfilter)
 meson.override_dependency('clfilter-io', clfilter_io)
 meson.override_dependency(
@@ -47,6 +49,7 @@ configure_file(
   install_dir: get_option('libdir') / 'cmake/clfilter',
 )
 
+# Each program gets completion, and a man page that is made from its --help and this summary.
 programs = {
   'check': [clfilter_check, 'check filters against their C references'],
   'embed': [clfilter_embed, 'embed the kernels of a plugin'],

@@ -9,15 +9,17 @@ import argparse
 import os
 from pathlib import Path
 
-# "?" is escaped because it could start a trigraph.
+# These bytes need no escape in a C string. "?" is escaped because it could start a trigraph.
 PLAIN = set(range(0x20, 0x7F)) - set(b'"\\?')
 
 
 def literal(line: bytes) -> str:
+    """Returns bytes as a C string literal."""
     return '"' + "".join(chr(byte) if byte in PLAIN else f"\\{byte:03o}" for byte in line) + '"'
 
 
 def entry(path: Path) -> str:
+    """Returns the initialiser of one clf_source: the file's name and its text."""
     content = path.read_bytes()
     if b"\0" in content:
         raise ValueError(f"{path} has zero bytes; save it as UTF-8, not UTF-16")
@@ -26,6 +28,7 @@ def entry(path: Path) -> str:
 
 
 def embed(output: Path, inputs: list[Path]) -> None:
+    """Writes the C file and, if that is called PLUGIN.kernels.c, the list of source paths."""
     if output.suffix != ".c":
         raise ValueError(f"the output comes first and is a .c file, unlike {output}")
     if len({path.name for path in inputs}) < len(inputs):

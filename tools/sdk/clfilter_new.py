@@ -9,7 +9,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-# The build fills these in.
+# The build fills in the words between @ signs, so that the installed script needs no other file.
 TEMPLATES = {
     "NAME.c": r"""@C@""",
     "NAME.cl": r"""@KERNEL@""",
@@ -21,6 +21,7 @@ LONGEST_NAME = 63
 
 
 def write_folder(folder: Path) -> None:
+    """Writes the template into a new folder, which it removes again if a write fails."""
     folder.mkdir()
     try:
         for name, text in TEMPLATES.items():
@@ -32,7 +33,7 @@ def write_folder(folder: Path) -> None:
 
 
 def search_options() -> list[str]:
-    """What Meson needs to find this copy of clfilter, if pkg-config does not already."""
+    """Returns the options that let Meson find this clfilter, if pkg-config finds none."""
     here = Path(__file__).resolve().parent
     asking = ["pkg-config", "--exists", "clfilter-plugin"]
     if shutil.which(asking[0]) and subprocess.run(asking).returncode == 0:

@@ -20,7 +20,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-# The build fills in these two.
+# The build fills in these two. Each line of the table has a model's SHA-256, size and file name.
 MODEL_TABLE = """@MODELS@"""
 APACHE_LICENCE = """@LICENCE@"""
 
@@ -28,12 +28,17 @@ COPYRIGHT = "The weights of Intel Open Image Denoise. Copyright Intel Corporatio
 UPSTREAM_COMMIT = "28883d1769d5930e13cf7f1676dd852bd81ed9e7"
 UPSTREAM = f"https://media.githubusercontent.com/media/RenderKit/oidn-weights/{UPSTREAM_COMMIT}"
 LIBRARY = "libOpenImageDenoise*.so*"
+# A TZA archive starts with this magic number and version, and then the offset of its table of
+# tensors, in 8 bytes. The table ends the archive, and is shorter than MOST_TABLE_BYTES.
 TZA_START = b"\xd7\x41\x02\x00"
+MOST_TABLE_BYTES = 4096
 TIMEOUT_SECONDS = 30
 
 
 @dataclass(frozen=True)
 class Model:
+    """A file of weights."""
+
     name: str
     size: int
     sha256: str
@@ -42,7 +47,8 @@ class Model:
         return len(content) == self.size and hashlib.sha256(content).hexdigest() == self.sha256
 
 
-# A source gives candidates for the models that it is asked for. They are checked afterwards.
+# A source yields file contents that may be the wanted models. `install` keeps those whose SHA-256
+# is right.
 Source = Callable[[list[Model]], Iterator[bytes]]
 
 
@@ -56,7 +62,7 @@ def all_models() -> list[Model]:
 
 
 def search_path() -> tuple[Path, list[Path]]:
-    """The user's folder, and all the folders in which `denoise` looks, in order."""
+    """Returns the user's folder for weights, and all folders in which `denoise` looks, in order."""
     user = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
     system = (os.environ.get("XDG_DATA_DIRS") or "/usr/local/share:/usr/share").split(":")
     folders = [Path(folder, "clfilter/weights") for folder in [user, *system] if folder]
@@ -69,8 +75,11 @@ def is_intact(model: Model, folder: Path) -> bool:
     return path.is_file() and model.matches(path.read_bytes())
 
 
-def carve(path: Path, wanted: list[Model]) -> Iterator[bytes]:
-    """Cuts archives out of any file that embeds them, without running any of its code."""
+def embedded_archives(path: Path, wanted: list[Model]) -> Iterator[bytes]:
+    """Yields what may be the wanted archives from any file, such as a library that embeds them.
+
+    The file is only searched, so none of its code runs.
+    """
     if not path.is_file() or path.stat().st_size == 0:
         return
     sizes = sorted({model.size for model in wanted})
@@ -78,23 +87,26 @@ def carve(path: Path, wanted: list[Model]) -> Iterator[bytes]:
         start = -1
         while (start := content.find(TZA_START, start + 1)) >= 0:
             table = int.from_bytes(content[start + 4 : start + 12], "little")
-            # The table of tensors ends an archive, and is a few kilobytes long.
-            yield from (content[start : start + n] for n in sizes if table < n < table + 4096)
+            fitting = [size for size in sizes if table < size < table + MOST_TABLE_BYTES]
+            yield from (content[start : start + size] for size in fitting)
 
 
 def from_path(path: Path) -> Source:
+    """Returns a source that searches a file, or the archives and OIDN libraries in a folder."""
+
     def source(wanted: list[Model]) -> Iterator[bytes]:
         if not path.exists():
             raise FileNotFoundError(f"{path} does not exist")
         patterns = ["*.tza", LIBRARY, f"lib*/{LIBRARY}", f"lib/*/{LIBRARY}"]
         found = {file.resolve() for pattern in patterns for file in path.glob(pattern)}
         for file in sorted(found) if path.is_dir() else [path]:
-            yield from carve(file, wanted)
+            yield from embedded_archives(file, wanted)
 
     return source
 
 
 def from_installed_library(wanted: list[Model]) -> Iterator[bytes]:
+    """Searches the usual places for an OIDN library."""
     own = [os.environ.get("CONDA_PREFIX", ""), *os.environ.get("LD_LIBRARY_PATH", "").split(":")]
     for folder in [*own, "/usr/local", "/usr"]:
         if folder and Path(folder).is_dir():
@@ -102,6 +114,7 @@ def from_installed_library(wanted: list[Model]) -> Iterator[bytes]:
 
 
 def from_conda_forge(wanted: list[Model]) -> Iterator[bytes]:
+    """Installs conda-forge's OIDN in a temporary folder, and searches that."""
     program = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
     if not program:
         return
@@ -115,6 +128,8 @@ def from_conda_forge(wanted: list[Model]) -> Iterator[bytes]:
 
 
 def from_server(url: str) -> Source:
+    """Returns a source that downloads each model from the folder at this URL."""
+
     def source(wanted: list[Model]) -> Iterator[bytes]:
         for model in wanted:
             address = f"{url.rstrip('/')}/{model.name}"
@@ -128,17 +143,18 @@ def from_server(url: str) -> Source:
     return source
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+def write_atomically(path: Path, content: bytes) -> None:
+    """Writes a file so that it appears whole or not at all."""
+    temporary = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
-        draft.write_bytes(content)
-        draft.replace(path)
+        temporary.write_bytes(content)
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
-def offers(source: Source, wanted: list[Model]) -> Iterator[bytes]:
-    """A source that fails is named, and the next gets its turn."""
+def candidates_from(source: Source, wanted: list[Model]) -> Iterator[bytes]:
+    """Yields what a source has. A failure is only printed, so that the next source is tried."""
     try:
         yield from source(wanted)
     except (OSError, ValueError, subprocess.SubprocessError, http.client.HTTPException) as cause:
@@ -146,13 +162,14 @@ def offers(source: Source, wanted: list[Model]) -> Iterator[bytes]:
 
 
 def install(models: list[Model], folder: Path, sources: list[Source]) -> int:
+    """Installs the models that are missing or damaged in a folder, and returns the exit status."""
     folder.mkdir(parents=True, exist_ok=True)
-    write_whole(folder / "LICENSE.txt", (COPYRIGHT + APACHE_LICENCE).encode())
+    write_atomically(folder / "LICENSE.txt", (COPYRIGHT + APACHE_LICENCE).encode())
     missing = {model.sha256: model for model in models if not is_intact(model, folder)}
     for source in sources:
-        for content in offers(source, list(missing.values())) if missing else []:
+        for content in candidates_from(source, list(missing.values())) if missing else []:
             if model := missing.pop(hashlib.sha256(content).hexdigest(), None):
-                write_whole(folder / model.name, content)
+                write_atomically(folder / model.name, content)
     print(f"{len(models) - len(missing)} of {len(models)} models are installed in {folder}")
     if missing:
         say("missing: " + " ".join(model.name for model in missing.values()))
@@ -161,6 +178,7 @@ def install(models: list[Model], folder: Path, sources: list[Source]) -> int:
 
 
 def list_models(models: list[Model], folders: list[Path]) -> int:
+    """Prints each model's state in the first folder that has it, and returns the exit status."""
     for model in models:
         folder = next((folder for folder in folders if (folder / model.name).exists()), None)
         state = "missing" if not folder else "installed" if is_intact(model, folder) else "damaged"

@@ -1,15 +1,19 @@
+/* The filter NAME. This file describes it to clfilter, and NAME.cl holds its kernel. As it
+ * stands, it takes the mean of a square window; change the kernel and `reference` together. */
 #include <clfilter/plugin.h>
 
 #include <math.h>
 
-/* How far the filter looks. From this the core cuts large images into tiles. */
+/* Says how far from an output sample the filter reads, along x, y and z. clfilter needs this to
+ * cut a large image into tiles. */
 static void configure(clf_stage *stage)
 {
     const int64_t radius = (int64_t)clf_number(stage, "radius");
     clf_set_window(stage, 0, (int64_t[]){radius, radius, 0}, clf_stage_border(stage));
 }
 
-/* The operands are the arguments of the function in NAME.cl. */
+/* Asks for the kernel launches of one tile. The operands become the arguments of the function in
+ * NAME.cl, in this order. */
 static void record(clf_builder *b)
 {
     clf_launch(b, &(clf_kernel){
@@ -22,7 +26,7 @@ static void record(clf_builder *b)
                   });
 }
 
-/* The same in plain C, for clfilter-check to compare with. */
+/* Computes the filter in plain C. clfilter-check compares the kernel with this. */
 static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)
 {
     const int radius = (int)clf_number(stage, "radius");
@@ -37,6 +41,8 @@ static void reference(const clf_stage *stage, const clf_array *in, const clf_arr
     }
 }
 
+/* The help text, the Python function, the tuning and the checks all come from this descriptor.
+ * Each of its arrays ends with {0}. */
 static const clf_filter filter = {
     .name = "NAME",
     .summary = "Takes the mean of a square window",

@@ -1,7 +1,7 @@
-/* Runs once for each output sample, whatever the image's type and channels. */
+/* This runs once for each output sample. It reads and writes floats, whatever the image's type. */
 CLF_INLINE void stencil(clf_image in, clf_image out, clf_border border, int radius)
 {
-    int4 site; /* x, y, z and channel */
+    int4 site; /* the sample's x, y, z and channel */
     if (!clf_work_site(out, &site))
         return;
     float result = 0;
