@@ -7,35 +7,74 @@ libjpeg = dependency('libjpeg', version: '>=2.0', required: get_option('jpeg'), 
 libraw = dependency('libraw_r', version: '>=0.20', required: get_option('camera_raw'), include_type: 'system')
 codecs = [dependency('libpng'), dependency('zlib'), openexr, libtiff, expat, libjpeg, libraw]
 
+# An optional format's format.c is always built, so that its files are recognised and the missing
+# library is named.
+io_sources = files(
+  'array/axes.c',
+  'array/element.c',
+  'array/nifti.c',
+  'array/npy.c',
+  'array/order.c',
+  'array/raw.c',
+  'array/read.c',
+  'array/write.c',
+  'camera/format.c',
+  'camera/recognise.c',
+  'exr/format.c',
+  'format/byte_order.c',
+  'format/checks.c',
+  'format/reading.c',
+  'format/slab.c',
+  'formats.c',
+  'jpeg/format.c',
+  'metadata/colour.c',
+  'metadata/orientation.c',
+  'metadata/tags.c',
+  'reader.c',
+  'simple/pfm.c',
+  'simple/png.c',
+  'simple/pnm.c',
+  'simple/text_header.c',
+  'slices/names.c',
+  'slices/read.c',
+  'store/input.c',
+  'store/output.c',
+  'store/pipe.c',
+  'tiff/format.c',
+  'writer.c',
+)
+if libraw.found()
+  io_sources += files('camera/container.c', 'camera/metadata.c', 'camera/read.c')
+endif
+if has_exr
+  io_sources += files('exr/channels.cpp', 'exr/read.cpp', 'exr/write.cpp')
+endif
+if libjpeg.found()
+  io_sources += files('jpeg/errors.c', 'jpeg/read.c', 'jpeg/write.c')
+endif
+if has_tiff
+  io_sources += files(
+    'tiff/blocks.c',
+    'tiff/description.c',
+    'tiff/file.c',
+    'tiff/imagej.c',
+    'tiff/ome.c',
+    'tiff/page.c',
+    'tiff/read.c',
+    'tiff/stack.c',
+    'tiff/tifffile.c',
+    'tiff/units.c',
+    'tiff/write.c',
+  )
+endif
+
 libclfilter_io = shared_library(
   'clfilter-io',
-  'array.c',
-  'axes.c',
-  'camera_format.c',
-  libraw.found() ? ['camera_container.c', 'camera_metadata.c', 'camera_read.c'] : [],
-  'draft.c',
-  'element.c',
-  'exr.c',
-  has_exr ? ['exr_channels.cpp', 'exr_read.cpp', 'exr_write.cpp'] : [],
-  'folder.c',
-  'format.c',
-  'header_words.c',
-  'jpeg_format.c',
-  libjpeg.found() ? ['jpeg_read.c', 'jpeg_trap.c', 'jpeg_write.c'] : [],
-  'nifti.c',
-  'npy.c',
-  'orientation.c',
-  'pfm.c',
-  'pipe.c',
-  'png.c',
-  'pnm.c',
-  'raw.c',
-  'reader.c',
-  'tags.c',
-  'tiff_format.c',
-  has_tiff ? ['tiff_axes.c', 'tiff_blocks.c', 'tiff_ome.c', 'tiff_page.c', 'tiff_read.c', 'tiff_write.c'] : [],
-  'writer.c',
-  dependencies: [clfilter, math, dependency('threads'), codecs],
+  io_sources,
+  dependencies: [clfilter, core_base, codecs],
+  # With this folder on the search path, io.h would hide a system header of that name.
+  implicit_include_directories: false,
+  link_depends: 'exports.map',
   override_options: 'cpp_std=c++17',
   c_args: [
     '-DHAVE_JPEG=@0@'.format(libjpeg.found().to_int()),

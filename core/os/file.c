@@ -27,6 +27,15 @@ FILE *os_create_unique(char *path)
     return file;
 }
 
+FILE *os_create_scratch(const char *prefix, char path[OS_PATH_BYTES])
+{
+    snprintf(path, OS_PATH_BYTES, "%s/%s-XXXXXX", os_temporary_folder(), prefix);
+    FILE *file = os_create_unique(path);
+    if (file)
+        unlink(path);
+    return file;
+}
+
 bool os_sync(FILE *file)
 {
     return fflush(file) == 0 && !ferror(file) && fsync(fileno(file)) == 0;
@@ -76,4 +85,14 @@ bool os_describe_file(FILE *file, os_file_info *info)
 bool os_exists(const char *path)
 {
     return access(path, F_OK) == 0;
+}
+
+bool os_can_write(const char *path)
+{
+    return access(path, W_OK) == 0;
+}
+
+bool os_is_disk_error(int cause)
+{
+    return cause == ENOSPC || cause == EFBIG || cause == EDQUOT || cause == EIO;
 }

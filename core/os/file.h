@@ -18,6 +18,9 @@ enum { OS_PATH_BYTES = 4096 };
 /* Makes the path of an existing file absolute, and resolves all links in it. */
 bool os_resolve_path(const char *path, char resolved[OS_PATH_BYTES]);
 
+/* Gives the folder that `path` lies in, which is "." for a bare name. It only looks at the text. */
+void os_parent_folder(const char *path, char folder[OS_PATH_BYTES]);
+
 typedef enum os_user_folder { OS_CACHE_FOLDER, OS_CONFIG_FOLDER } os_user_folder;
 
 /* Gives the path of `name` in one of the user's own folders, which need not exist yet. Returns
@@ -36,12 +39,18 @@ FILE *os_open(const char *path, const char *mode);
  * is replaced so that the name is new. */
 FILE *os_create_unique(char *path);
 
+/* Creates a file for reading and writing in the temporary folder, which disappears when it is
+ * closed. `path` receives the name that was tried, which starts with `prefix`, for use in messages.
+ */
+FILE *os_create_scratch(const char *prefix, char path[OS_PATH_BYTES]);
+
 /* Writes out what is buffered, and waits until the disk has it. */
 bool os_sync(FILE *file);
 
 /* Moves a file in one step, and replaces any file that is at `to`. */
 bool os_rename(const char *from, const char *to);
 
+/* Removes a file, but never a folder. */
 bool os_remove(const char *path);
 
 typedef struct os_file_info {
@@ -51,11 +60,89 @@ typedef struct os_file_info {
     int64_t changed; /* The file or its attributes last changed at this os_calendar_nanoseconds. */
 } os_file_info;
 
-/* These describe a file by its path, following links, or by a stream that is open on it. */
+/* Describes the file or folder at `path`, and follows links to do so. */
 bool os_describe_path(const char *path, os_file_info *info);
+
+/* Describes the file that a stream is open on. */
 bool os_describe_file(FILE *file, os_file_info *info);
 
+/* Returns whether a file or folder exists at `path`, with links followed. */
 bool os_exists(const char *path);
+
+/* Returns whether this user may write to an existing file. */
+bool os_can_write(const char *path);
+
+/* Returns whether a value of errno means that a disk is full or has failed. */
+bool os_is_disk_error(int cause);
+
+/* ---- Open files (stream.c) ---------------------------------------------------------------- */
+
+/* Works as fseek does, but for files of any size, and returns true on success. */
+bool os_seek(FILE *file, int64_t offset, int origin);
+
+/* Works as ftell does, but for files of any size. */
+int64_t os_tell(FILE *file);
+
+/* Works as getc does, but faster, because it takes no lock. No other thread may use the file. */
+int os_read_byte(FILE *file);
+
+/* Maps the first `bytes` of a file into memory for reading. Returns NULL on failure. */
+const void *os_map_file(FILE *file, size_t bytes);
+
+/* Ends a mapping that os_map_file made with the same `bytes`. */
+void os_unmap_file(const void *mapped, size_t bytes);
+
+/* Returns a new descriptor of an open file, for a library that takes no FILE, or -1 on failure. The
+ * descriptor shares its position with the stream, and this call moves both to the file's start. */
+int os_copy_descriptor(FILE *file);
+
+/* Closes a descriptor, and leaves errno as it was. */
+void os_close_descriptor(int descriptor);
+
+/* A path at which this process can open a file a second time, even if the file has no name. It is
+ * valid for as long as the file stays open. */
+typedef struct os_open_path {
+    char chars[32];
+} os_open_path;
+
+/* Returns a path to the file that a descriptor is open on. */
+os_open_path os_path_of_descriptor(int descriptor);
+
+/* Returns a path to the file that a stream is open on. */
+os_open_path os_path_of_stream(FILE *file);
+
+/* ---- Atomic files (atomic_file.c) --------------------------------------------------------- */
+
+/* An atomic file is written beside its target, and replaces the target in one step when it is
+ * committed. Start with a zeroed struct, and call open, close, commit and release in that order.
+ * Release may come at any point. The fields are private. */
+typedef struct os_atomic_file {
+    const char *target;
+    char folder[OS_PATH_BYTES], hidden_name[OS_PATH_BYTES];
+    bool is_open, has_hidden_name;
+    int descriptor;
+} os_atomic_file;
+
+/* Creates the file, and returns a stream for writing and reading it, or NULL. If the target exists,
+ * the file gets its mode, owner and group as far as that is allowed. `target` must outlive the
+ * file, and should have its links resolved, because a commit would replace the link itself. */
+FILE *os_atomic_open(os_atomic_file *file, const char *target);
+
+/* Closes the stream, even on failure. If the target exists, this also waits until the disk has the
+ * new data, so that a power cut cannot lose both the old and the new file. */
+bool os_atomic_close(const os_atomic_file *file, FILE *stream);
+
+/* Puts the file in its target's place. */
+bool os_atomic_commit(os_atomic_file *file);
+
+/* Makes sure that an uncommitted file is not left behind when the process ends. Another thread may
+ * be writing to the stream or closing it meanwhile, but the file must not be committed afterwards.
+ */
+void os_atomic_remove(os_atomic_file *file);
+
+/* Frees what the file holds, and discards the file unless it was committed. The caller closes the
+ * stream first, if it is still open. */
+void os_atomic_release(os_atomic_file *file);
 
 /* ---- Folders (folder.c) ------------------------------------------------------------------- */
 
@@ -81,6 +168,8 @@ typedef struct os_folder_lock {
 /* Waits until no other process holds the lock of the folder that `path` lies in, and takes it. The
  * lock keeps out only those who ask for it too. */
 bool os_lock_parent_folder(const char *path, os_folder_lock *lock);
+
+/* Releases a lock that os_lock_parent_folder took. */
 void os_unlock_folder(os_folder_lock *lock);
 
 #endif

@@ -3,7 +3,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -64,9 +63,9 @@ bool os_private_temporary_folder(const char *prefix, char folder[OS_PATH_BYTES])
 
 bool os_lock_parent_folder(const char *path, os_folder_lock *lock)
 {
-    char copy[OS_PATH_BYTES];
-    snprintf(copy, sizeof copy, "%s", path);
-    lock->descriptor = open(dirname(copy), O_DIRECTORY | O_CLOEXEC);
+    char folder[OS_PATH_BYTES];
+    os_parent_folder(path, folder);
+    lock->descriptor = open(folder, O_DIRECTORY | O_CLOEXEC);
     if (lock->descriptor < 0)
         return false;
     /* Some network file systems have no locks, and the work is then done without one. */

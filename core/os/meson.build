@@ -1,5 +1,6 @@
 libos = static_library(
   'os',
+  'atomic_file.c',
   'clock.c',
   'environment.c',
   'file.c',
@@ -9,7 +10,10 @@ libos = static_library(
   'path.c',
   'process.c',
   'shell.c',
+  'stream.c',
   'thread.c',
+  # With this folder on the search path, our headers would hide system headers of the same name.
+  implicit_include_directories: false,
   gnu_symbol_visibility: 'hidden',
 )
 

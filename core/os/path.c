@@ -1,6 +1,7 @@
 /* Paths, and the places where a user's files belong. */
 #include "os.h"
 
+#include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 
@@ -9,6 +10,13 @@ _Static_assert(OS_PATH_BYTES >= PATH_MAX, "realpath may write PATH_MAX bytes");
 bool os_resolve_path(const char *path, char resolved[OS_PATH_BYTES])
 {
     return realpath(path, resolved) != NULL;
+}
+
+void os_parent_folder(const char *path, char folder[OS_PATH_BYTES])
+{
+    char copy[OS_PATH_BYTES];
+    snprintf(copy, sizeof copy, "%s", path);
+    snprintf(folder, OS_PATH_BYTES, "%s", dirname(copy));
 }
 
 /* Returns a variable's value if that is an absolute path, and otherwise NULL. */

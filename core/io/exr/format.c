@@ -1,0 +1,44 @@
+/* EXR's entry in the list of formats. A build without OpenEXR still recognises the files. */
+#include "io/exr/exr.h"
+
+#include <inttypes.h>
+
+/* Unnamed channels are numbered with four digits. */
+enum { MAX_WRITTEN_CHANNELS = 10000 };
+/* OpenEXR counts the bytes of a chunk, which has up to 32 rows, in an int. */
+enum { MAX_WRITTEN_ROW_SAMPLES = 1 << 23 };
+
+static bool recognises(const char head[SIGNATURE_BYTES])
+{
+    return memcmp(head, "\x76\x2f\x31\x01", 4) == 0;
+}
+
+#if HAVE_OPENEXR
+
+static clf_status check(const clf_writer *writer, clf_error *err)
+{
+    if (writer->shape.channels > MAX_WRITTEN_CHANNELS)
+        return BAD_IMAGE(err, "an EXR gets at most %d channels, not %" PRId64, MAX_WRITTEN_CHANNELS,
+                         writer->shape.channels);
+    if (writer->shape.width * writer->shape.channels > MAX_WRITTEN_ROW_SAMPLES)
+        return BAD_IMAGE(err,
+                         "an EXR gets at most 2^23 samples in a row; write .tif or .npy instead");
+    CLF_TRY(writer_check_not_cmyk(writer, err));
+    return writer_check_2d(writer, err);
+}
+
+#endif
+
+const file_format exr_format = {
+    .name = "EXR",
+    .extensions = {"exr"},
+    .recognises = recognises,
+#if HAVE_OPENEXR
+    .open = exr_open,
+    .read = exr_read,
+    .check = check,
+    .write = exr_write,
+#else
+    .missing_library = "OpenEXR (libopenexr-dev)",
+#endif
+};

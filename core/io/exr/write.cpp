@@ -1,0 +1,208 @@
+/* Writes an EXR. An image that came from an EXR gets its parts, channel types and attributes
+ * back, as far as they still describe it. */
+#include "io/exr/channels.h"
+
+#include <ImfIO.h>
+#include <ImfMultiPartOutputFile.h>
+#include <ImfOutputPart.h>
+#include <ImfPartType.h>
+#include <ImfTiledOutputPart.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+using exr::channel;
+
+namespace
+{
+
+/* This stream lets OpenEXR write to the writer's file. It never throws, because the writer
+ * checks the file's error flag afterwards. */
+class file_stream : public Imf::OStream
+{
+  public:
+    explicit file_stream(const clf_writer *writer)
+        : OStream(writer->path), file(writer->output.file)
+    {
+    }
+    void write(const char bytes[], int count) override
+    {
+        fwrite(bytes, 1, static_cast<size_t>(count), file);
+    }
+    uint64_t tellp() override
+    {
+        return static_cast<uint64_t>(os_tell(file));
+    }
+    void seekp(uint64_t position) override
+    {
+        os_seek(file, static_cast<int64_t>(position), SEEK_SET);
+    }
+
+  private:
+    FILE *file;
+};
+
+struct layout {
+    exr::headers parts;
+    std::vector<channel> channels;
+};
+
+/* Returns the image's channel names if there is a distinct one for each channel, and otherwise
+ * default names. */
+std::vector<std::string> names_for(const clf_image &shape)
+{
+    size_t bytes;
+    const auto *given =
+        static_cast<const char *>(clf_metadata_get(shape.metadata, CLF_CHANNEL_NAMES, &bytes));
+    std::vector<std::string> names;
+    for (size_t at = 0; at < bytes; at += names.back().size() + 1)
+        names.emplace_back(given + at);
+    const auto count = static_cast<size_t>(shape.channels);
+    if (names.size() == count && std::set<std::string>(names.begin(), names.end()).size() == count)
+        return names;
+    names.clear();
+    /* EXR sorts channels by name, so numbers are padded to four digits to preserve their order. */
+    for (size_t i = 0; i < count; i++)
+        names.push_back(count <= 4 ? std::string(1, (count <= 2 ? "YA" : "RGBA")[i])
+                                   : "C" + std::to_string(10000 + i).substr(1));
+    return names;
+}
+
+/* Chooses the file's parts and channels. An image that still has its original channels gets its
+ * original parts. Any other gets one part, with the attributes of the first original part if
+ * there is one. */
+layout choose_layout(const clf_image &shape)
+{
+    layout chosen = {exr::unpack_headers(shape.metadata), {}};
+    const std::vector<channel> original = exr::list_channels(chosen.parts);
+    const Imf::PixelType own_type =
+        shape.type == CLF_F16 || shape.type == CLF_U8 ? Imf::HALF : Imf::FLOAT;
+    for (const std::string &name : names_for(shape))
+        chosen.channels.push_back({0, name, name, own_type});
+    const Imath::Box2i window = exr::window_of(shape);
+    if (exr::joined_names(chosen.channels) == exr::joined_names(original)) {
+        chosen.channels = original;
+        for (channel &c : chosen.channels)
+            c.type = shape.type == exr::image_type(original) ? c.type : own_type;
+    } else {
+        chosen.parts.resize(1, Imf::Header(window, window));
+        chosen.parts[0].channels() = Imf::ChannelList();
+    }
+    for (const channel &c : chosen.channels) {
+        Imf::ChannelList &list = chosen.parts[c.part].channels();
+        if (!list.findChannel(c.name_in_file))
+            list.insert(c.name_in_file, Imf::Channel());
+        list[c.name_in_file].type = c.type;
+    }
+    return chosen;
+}
+
+/* Copies a header without its chunk count, which OpenEXR works out anew. Header::erase would
+ * leak the attribute. */
+Imf::Header without_chunk_count(const Imf::Header &header)
+{
+    Imf::Header rest;
+    for (auto entry = header.begin(); entry != header.end(); ++entry)
+        if (std::string(entry.name()) != "chunkCount")
+            rest.insert(entry.name(), entry.attribute());
+    return rest;
+}
+
+/* Updates the headers for what will be written. Each part retains its own data window unless the
+ * image was cropped or resized. */
+void fit_headers(exr::headers &parts, const Imath::Box2i &window)
+{
+    Imath::Box2i before;
+    for (const Imf::Header &header : parts)
+        before.extendBy(header.dataWindow());
+    for (Imf::Header &header : parts) {
+        header = without_chunk_count(header);
+        header.dataWindow() = before == window ? header.dataWindow() : window;
+        /* Lossy compression would change the layers that were only passing through. */
+        if (header.compression() > Imf::PIZ_COMPRESSION)
+            header.compression() = Imf::ZIP_COMPRESSION;
+        if (header.hasTileDescription())
+            header.tileDescription().mode = Imf::ONE_LEVEL;
+        header.setType(header.hasTileDescription() ? Imf::TILEDIMAGE : Imf::SCANLINEIMAGE);
+    }
+}
+
+/* Converts samples to 32-bit integers. Where a sample still equals the float that its original
+ * integer rounded to, it gets that integer back from `exact`, which may be null. */
+void restore_integers(const std::vector<double> &values, const uint32_t *exact, uint32_t *to)
+{
+    for (size_t i = 0; i < values.size(); i++) {
+        const bool is_unchanged = exact && static_cast<float>(exact[i]) == values[i];
+        const double clamped = std::fmin(std::fmax(values[i], 0), UINT32_MAX);
+        to[i] = is_unchanged ? exact[i] : static_cast<uint32_t>(std::nearbyint(clamped));
+    }
+}
+
+/* Describes one channel's samples to OpenEXR. If the channel's type in the file is not the
+ * image's, the samples are first converted into `storage`. */
+Imf::Slice slice_for(const clf_image &shape, const void *samples, size_t index, const channel &c,
+                     std::vector<char> &storage)
+{
+    const clf_type stored = c.type == Imf::HALF ? CLF_F16 : CLF_F32;
+    if (c.type != Imf::UINT && stored == shape.type)
+        return exr::slice_of(shape, samples, index);
+    const size_t size = clf_type_size(shape.type),
+                 step = size * static_cast<size_t>(shape.channels);
+    const auto pixels = static_cast<size_t>(shape.width * shape.height);
+    size_t bytes;
+    const auto *exact = static_cast<const uint32_t *>(
+        clf_metadata_get(shape.metadata, exr::integers_key(c).c_str(), &bytes));
+    storage.resize(pixels * clf_type_size(stored));
+    std::vector<double> row(static_cast<size_t>(shape.width));
+    for (size_t first = 0; first < pixels; first += row.size()) {
+        const char *from = static_cast<const char *>(samples) + first * step + index * size;
+        for (size_t x = 0; x < row.size(); x++)
+            clf_samples_to_double(shape.type, from + x * step, &row[x], 1);
+        void *to = &storage[first * clf_type_size(stored)];
+        if (c.type == Imf::UINT)
+            restore_integers(row, bytes == pixels * sizeof *exact ? exact + first : nullptr,
+                             static_cast<uint32_t *>(to));
+        else
+            clf_samples_from_double(stored, row.data(), to, row.size());
+    }
+    return Imf::Slice::Make(c.type, storage.data(), exr::window_of(shape));
+}
+
+void write_part(Imf::MultiPartOutputFile &file, int part, const Imf::FrameBuffer &buffer)
+{
+    if (file.header(part).hasTileDescription()) {
+        Imf::TiledOutputPart output(file, part);
+        output.setFrameBuffer(buffer);
+        output.writeTiles(0, output.numXTiles() - 1, 0, output.numYTiles() - 1);
+    } else {
+        Imf::OutputPart output(file, part);
+        output.setFrameBuffer(buffer);
+        output.writePixels(output.header().dataWindow().size().y + 1);
+    }
+}
+
+clf_status write_samples(const clf_writer *writer, const void *samples)
+{
+    layout chosen = choose_layout(writer->shape);
+    fit_headers(chosen.parts, exr::window_of(writer->shape));
+    file_stream stream(writer);
+    Imf::MultiPartOutputFile file(stream, chosen.parts.data(),
+                                  static_cast<int>(chosen.parts.size()));
+    for (size_t part = 0; part < chosen.parts.size(); part++) {
+        std::vector<std::vector<char>> storage(chosen.channels.size());
+        Imf::FrameBuffer buffer;
+        for (size_t i = 0; i < chosen.channels.size(); i++)
+            if (const channel &c = chosen.channels[i]; c.part == part)
+                buffer.insert(c.name_in_file, slice_for(writer->shape, samples, i, c, storage[i]));
+        write_part(file, static_cast<int>(part), buffer);
+    }
+    return CLF_OK;
+}
+
+} // namespace
+
+clf_status exr_write(clf_writer *writer, const void *samples, clf_error *err)
+{
+    return exr::guarded(err, [=] { return write_samples(writer, samples); });
+}

@@ -1,0 +1,210 @@
+/* The interface that each file format implements, and the helpers that the formats share.
+ *
+ * A file holds one or more frames, which are images of one shape. To add a format, fill in a
+ * file_format and list it in io/formats.c. A format's messages do not name the file, because the
+ * reader or writer puts the path before each of them.
+ */
+#ifndef CLF_IO_FORMAT_H
+#define CLF_IO_FORMAT_H
+
+#include <clfilter/io.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#include "io/metadata/metadata.h"
+#include "io/store/store.h"
+
+/* Fails because an image's shape or type does not suit the file. */
+#define BAD_IMAGE(err, ...) CLF_FAIL(err, CLF_ERROR_IMAGE, __VA_ARGS__)
+
+#define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+
+/* A format is recognised by this many bytes from the start of the file. */
+enum { SIGNATURE_BYTES = 16 };
+
+/* Deflate never shrinks data by more than this factor, which bounds what a small file can hold. */
+enum { BEST_DEFLATE_RATIO = 1032 };
+
+enum { MAX_EXTENSIONS = 24 };
+
+/* A slab is the part of a frame that is read or written at once: `count` whole slices from `first`
+ * on, or whole rows if the frame has only one slice. The slab axis is thus z, or else y. */
+typedef struct slab {
+    int64_t frame, first, count;
+} slab;
+
+/* ---- What a format provides --------------------------------------------------------------- */
+
+/* A format has either `read` or `read_slab`, and either `write` or `write_slab`. All samples are
+ * packed, with the channels of a pixel together. */
+typedef struct file_format {
+    const char *name;
+
+    /* Extensions are in lower case and have no leading dot. Messages suggest those of the first
+     * list, and the second list holds the other spellings that are accepted. */
+    const char *extensions[MAX_EXTENSIONS + 1], *other_extensions[MAX_EXTENSIONS + 1];
+
+    bool is_read_only;
+
+    /* If this build lacks the format, this names the library to install, and `recognises` is the
+     * only function that is set. */
+    const char *missing_library;
+
+    /* Returns whether a file that starts with `head` has this format. A shorter file is padded with
+     * zeros. A format that has no signature leaves this NULL. */
+    bool (*recognises)(const char head[SIGNATURE_BYTES]);
+
+    /* Reads the header, and fills in the reader's `shape`, `info.frames` and `info.streams`. */
+    clf_status (*open)(clf_reader *reader, clf_error *err);
+
+    /* Reads a whole frame. The file is positioned at the reader's `data_offset`. */
+    clf_status (*read)(clf_reader *reader, int64_t frame, void *samples, clf_error *err);
+
+    /* Reads a slab, which is always a whole frame unless `open` has set `info.streams`. */
+    clf_status (*read_slab)(clf_reader *reader, slab part, void *samples, clf_error *err);
+
+    /* Releases what the reader's `state` points to, if there is a state. It is optional. */
+    void (*close_reader)(clf_reader *reader);
+
+    /* Checks that the format can store the writer's shape and frames. No file exists yet. */
+    clf_status (*check)(const clf_writer *writer, clf_error *err);
+
+    /* Starts the file before the first samples, and may set `streams`. It is optional. */
+    clf_status (*begin)(clf_writer *writer, clf_error *err);
+
+    /* Writes the next frame. The writer checks the file's error flag afterwards, so neither this
+     * function nor `write_slab` has to check the results of stdio. */
+    clf_status (*write)(clf_writer *writer, const void *samples, clf_error *err);
+
+    /* Writes the next slab, which is always a whole frame unless `begin` has set `streams`. */
+    clf_status (*write_slab)(clf_writer *writer, slab part, const void *samples, clf_error *err);
+
+    /* Completes the file after the last samples. It is optional. */
+    clf_status (*finish)(clf_writer *writer, clf_error *err);
+
+    /* Releases what the writer's `state` points to, if there is a state. It is optional. */
+    void (*close_writer)(clf_writer *writer);
+} file_format;
+
+/* ---- What a format is given --------------------------------------------------------------- */
+
+/* A format that is made of other image files reads them through these functions. They come as
+ * pointers so that no format depends on the list of formats, which depends on all of them. */
+typedef struct reader_services {
+    /* Returns the extension that `name` ends in, or NULL if no format has that extension. */
+    const char *(*known_extension)(const char *name);
+
+    /* These are clf_reader_create, clf_reader_read and clf_reader_destroy. */
+    clf_status (*create)(const char *path, const clf_file_options *options, clf_reader **reader,
+                         clf_error *err);
+    clf_status (*read)(clf_reader *reader, int64_t frame, const clf_image *image, clf_error *err);
+    void (*destroy)(clf_reader **reader);
+} reader_services;
+
+struct clf_reader {
+    /* The reader sets these before it calls the format. */
+    const file_format *format;
+    const reader_services *services;
+    const char *path;         /* This is the path as the caller gave it. */
+    clf_file_options options; /* Its strings are valid only during `open`. */
+    input_store input;
+    arena memory; /* What a format allocates here lasts as long as the reader. */
+
+    /* The format sets these. */
+    clf_image shape; /* It describes a packed frame, and starts as 1x1 with one channel. */
+    clf_file_info info;
+    int64_t data_offset; /* The samples start at this byte of the file. */
+    void *state;         /* The reader passes this to free() after `close_reader`. */
+    bool has_warned_of_rounding;
+
+    /* If the format does not stream, reader.c cuts slabs from this copy of a whole frame. */
+    clf_image cached_image;
+    int64_t cached_frame;
+};
+
+struct clf_writer {
+    /* The writer sets these before it calls the format. */
+    const file_format *format;
+    const char *path;      /* This is the path as the caller gave it. */
+    const char *extension; /* This is the one of the format's extensions that the path ends in. */
+    int quality;
+    clf_image shape; /* It describes a packed frame, with all its extents and strides set. */
+    int64_t frames;
+    output_store output;
+
+    /* The format sets these. */
+    void *state; /* The writer passes this to free() after `close_writer`. */
+    bool streams;
+
+    /* Only writer.c uses these. */
+    arena memory;
+    int64_t frames_written;
+    int64_t next_first; /* The next slab must start at this slice or row. */
+    char *frame_buffer; /* Slabs are collected here if the format does not stream. */
+    bool has_failed, can_commit;
+};
+
+/* ---- Helpers for reading (reading.c) ------------------------------------------------------ */
+
+/* Passes a warning to the caller's callback, with the file's path before it. */
+CLF_PRINTF(2, 3) void reader_warn(const clf_reader *reader, const char *format, ...);
+
+/* Checks a shape that a file states against the limits of any image. */
+clf_status check_stated_extents(const clf_image *shape, clf_error *err);
+
+/* Checks the reader's shape and frames against the limits. Every file gets this check after `open`,
+ * but a format must call it earlier if `open` itself allocates memory for samples. */
+clf_status reader_check_limits(const clf_reader *reader, clf_error *err);
+
+/* Checks that the file has at least `bytes` after `data_offset`, and then checks the limits. The
+ * count is a double so that the product of a damaged header's extents cannot overflow. */
+clf_status reader_expect_bytes(const clf_reader *reader, double bytes, clf_error *err);
+
+/* Moves to a byte of the file. */
+clf_status reader_seek(clf_reader *reader, int64_t offset, clf_error *err);
+
+/* Reads exactly `bytes` from the current position, or fails. */
+clf_status reader_read_bytes(clf_reader *reader, void *to, size_t bytes, clf_error *err);
+
+/* ---- Helpers for a format's `check` (checks.c) -------------------------------------------- */
+
+/* Refuses a volume or a series, for a format that holds one 2D picture. */
+clf_status writer_check_2d(const clf_writer *writer, clf_error *err);
+
+/* Refuses everything but one 2D picture of u8 or u16 samples. */
+clf_status writer_check_unsigned_2d(const clf_writer *writer, clf_error *err);
+
+/* Refuses CMYK, for a format that would take the fourth ink for alpha. */
+clf_status writer_check_not_cmyk(const clf_writer *writer, clf_error *err);
+
+/* ---- Frames and slabs (slab.c) ------------------------------------------------------------ */
+
+/* Returns the number of slices in a frame, or of rows if the frame has only one slice. */
+int64_t slab_axis_extent(const clf_image *shape);
+
+/* Returns the bytes in one slice of a packed frame, or in one row if it has only one slice. */
+size_t slab_axis_stride(const clf_image *shape);
+
+/* Returns the slab that covers all of a frame. */
+slab whole_frame_slab(const clf_image *shape, int64_t frame);
+
+/* Converts a box of a frame to a slab, or fails if the box is not one. */
+clf_status slab_of_box(const clf_image *shape, int64_t frame, const clf_box *box, slab *part,
+                       clf_error *err);
+
+/* Returns whether a caller's image is in host memory, with the type and extents of `shape`. If so,
+ * `is_packed` tells whether its strides are those of a packed frame. */
+bool matches_frame(const clf_image *image, const clf_image *shape, bool *is_packed);
+
+/* ---- Byte order (byte_order.c) ------------------------------------------------------------ */
+
+/* Reverses the bytes of each of `count` numbers in place. `size` is 1, 2, 4 or 8. */
+void swap_bytes(void *numbers, size_t count, size_t size);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

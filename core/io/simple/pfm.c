@@ -1,0 +1,109 @@
+/* PFM, which holds floats in one or three channels, with the bottom row first. The header ends
+ * with a scale, which is negative in a little-endian file. The reader's state is that scale. */
+#include "io/simple/simple.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+/* Samples of other types are converted to floats this many at a time. */
+enum { BATCH = 1024 };
+
+static bool recognises(const char head[SIGNATURE_BYTES])
+{
+    return head[0] == 'P' && (head[1] == 'F' || head[1] == 'f');
+}
+
+static clf_status read_scale(clf_reader *reader, double *scale, clf_error *err)
+{
+    char token[TOKEN_BYTES];
+    const char *end;
+    CLF_TRY(read_token(reader, token, err));
+    *scale = os_parse_double(token, &end);
+    if (*end || *scale == 0 || !isfinite(*scale))
+        return BAD_FILE(err, "the scale must be a number other than 0, not '%s'", token);
+    /* Programs disagree on whether to multiply or divide the samples by the scale. */
+    if (fabs(*scale) != 1)
+        reader_warn(reader, "only the sign of the scale %s is used; samples are as stored", token);
+    return CLF_OK;
+}
+
+static clf_status open_pfm(clf_reader *reader, clf_error *err)
+{
+    double *scale = reader->state = malloc(sizeof *scale);
+    if (!scale)
+        return OUT_OF_MEMORY(err);
+    char magic[TOKEN_BYTES];
+    CLF_TRY(read_header_start(reader, magic, err));
+    CLF_TRY(read_scale(reader, scale, err));
+    clf_image *shape = &reader->shape;
+    shape->type = CLF_F32;
+    shape->channels = magic[1] == 'F' ? 3 : 1;
+    return find_raster(
+        reader, (double)(shape->width * shape->channels) * (double)shape->height * sizeof(float),
+        err);
+}
+
+static clf_status read_pfm(clf_reader *reader, int64_t frame, void *samples, clf_error *err)
+{
+    (void)frame;
+    const bool is_big_endian = *(const double *)reader->state > 0;
+    const size_t row = (size_t)(reader->shape.width * reader->shape.channels);
+    for (size_t y = (size_t)reader->shape.height; y-- > 0;) {
+        float *line = (float *)samples + y * row;
+        CLF_TRY(reader_read_bytes(reader, line, row * sizeof *line, err));
+        if (is_big_endian != HOST_IS_BIG_ENDIAN)
+            swap_bytes(line, row, sizeof *line);
+    }
+    return CLF_OK;
+}
+
+static clf_status check(const clf_writer *writer, clf_error *err)
+{
+    if (writer->shape.channels != 1 && writer->shape.channels != 3)
+        return BAD_IMAGE(err,
+                         "PFM holds 1 or 3 channels, not %" PRId64 "; use 'channels pick=' or .npy",
+                         writer->shape.channels);
+    return writer_check_2d(writer, err);
+}
+
+/* Writes samples of another type as floats, which hold each of their values exactly. */
+static void write_as_floats(FILE *file, clf_type type, const char *samples, size_t count)
+{
+    for (size_t done = 0; done < count; done += BATCH) {
+        const size_t batch = count - done < BATCH ? count - done : BATCH;
+        double values[BATCH];
+        float floats[BATCH];
+        clf_samples_to_double(type, samples + done * clf_type_size(type), values, batch);
+        clf_samples_from_double(CLF_F32, values, floats, batch);
+        fwrite(floats, sizeof *floats, batch, file);
+    }
+}
+
+static clf_status write_pfm(clf_writer *writer, const void *samples, clf_error *err)
+{
+    (void)err;
+    const clf_image *shape = &writer->shape;
+    fprintf(writer->output.file, "P%c\n%" PRId64 " %" PRId64 "\n%s\n",
+            shape->channels == 3 ? 'F' : 'f', shape->width, shape->height,
+            HOST_IS_BIG_ENDIAN ? "1.0" : "-1.0");
+    const size_t row = (size_t)(shape->width * shape->channels);
+    for (int64_t y = shape->height; y-- > 0;) {
+        const char *line = (const char *)samples + y * shape->y_stride;
+        if (shape->type == CLF_F32)
+            fwrite(line, sizeof(float), row, writer->output.file);
+        else
+            write_as_floats(writer->output.file, shape->type, line, row);
+    }
+    return CLF_OK;
+}
+
+const file_format pfm_format = {
+    .name = "PFM",
+    .extensions = {"pfm"},
+    .recognises = recognises,
+    .open = open_pfm,
+    .read = read_pfm,
+    .check = check,
+    .write = write_pfm,
+};
