@@ -8,13 +8,13 @@ subdir('releases')
 subdir('support')
 executable(
   'test-api',
-  'core/api_camera.c',
-  'core/api_frames.c',
-  'core/api_images.c',
-  'core/api_long_work.c',
-  'core/api_main.c',
-  'core/api_plans.c',
-  'core/api_threads.c',
+  'core/api/camera.c',
+  'core/api/frames.c',
+  'core/api/images.c',
+  'core/api/long_work.c',
+  'core/api/main.c',
+  'core/api/plans.c',
+  'core/api/threads.c',
   dependencies: [clfilter_io, cmocka, math, opencl, dependency('threads')],
 )
 executable('test-random-pipelines', 'core/random_pipelines.c', dependencies: tool_parts)

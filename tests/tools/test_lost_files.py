@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import AS_A_USER, RUN, SAMPLE, call, noise, read_png, run
+from harness import AS_A_USER, ROOT, RUN, SAMPLE, call, noise, read_png, run
 
 PICTURE, VOLUME = (120, 150, 3), (12, 60, 50)
 PICTURE_FORMATS = ["png", "jpg", "ppm", "pfm", "exr", "tif"]
@@ -29,7 +29,7 @@ HEARING = ["env", "--default-signal=INT,TERM,HUP"]
 def bad_disk(tmp_path_factory):
     """Makes the environment for the settings that bad_disk.c knows."""
     module = tmp_path_factory.mktemp("shim") / "bad_disk.so"
-    source = Path(__file__).with_name("bad_disk.c")
+    source = ROOT / "tests/support/bad_disk.c"
     call("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", module, source, "-ldl")
     return lambda **settings: (
         {"LD_PRELOAD": module}
