@@ -1,4 +1,4 @@
-# What the tests need built. pytest runs it all; see tools/test.sh.
+# Builds the programs, plugins and mocks that the tests use. pytest runs them; see docs/testing.md.
 cmocka = dependency('cmocka', required: get_option('tests'))
 if not cmocka.found()
   subdir_done()

@@ -1,4 +1,4 @@
-"""Runs the C tests and the examples of the manual."""
+"""Runs the C API's tests in api/, and the manual's example programs."""
 
 import pytest
 from harness import BUILD, SAMPLE, call, disguise

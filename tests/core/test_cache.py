@@ -1,4 +1,4 @@
-"""Whatever happens to the kernel cache, the output stays."""
+"""The kernel cache on disk: results are right even if it is damaged, shared or read-only."""
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,10 +12,12 @@ CACHE = {"CLFILTER_CACHE": "deep/cache"}
 
 
 def double(env):
+    """Runs a pipeline that builds one kernel, and checks its result."""
     np.testing.assert_array_equal(apply(IMAGE, "convert scale=2", env=env), 2 * IMAGE)
 
 
 def entries():
+    """Returns the cache's files with their inodes, which change when a file is written again."""
     return {path: path.stat().st_ino for path in Path("deep/cache").iterdir()}
 
 
@@ -57,14 +59,15 @@ def test_a_new_size_or_value_compiles_nothing():
     assert entries() == first
 
 
-def test_a_cache_that_cannot_be_written_is_done_without():
-    # Permissions would not stop root.
+def test_a_run_works_when_the_cache_cannot_be_written():
+    # A file blocks the folder's path, because permissions would not stop root.
     Path("deep").write_text("a file where the folder would be")
     double(CACHE)
     double({"CLFILTER_CACHE": "/proc/self"})
 
 
 def double_as_a_user(*variables):
+    """Runs the pipeline of double() with the default folders and without root's privileges."""
     np.save("in.npy", IMAGE)
     unset = "HOME XDG_CACHE_HOME XDG_CONFIG_HOME POCL_CACHE_DIR CLFILTER_CACHE CLFILTER_TUNING"
     settings = [*(f"-u{name}" for name in unset.split()), f"TMPDIR={Path.cwd()}", *variables]

@@ -1,3 +1,5 @@
+"""Finding and choosing OpenCL devices, and the messages when none can be used."""
+
 import json
 import shutil
 from pathlib import Path

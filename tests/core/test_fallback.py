@@ -1,4 +1,4 @@
-"""A run that fails as it was planned gets other kernels or smaller tiles, and says so."""
+"""Fallback: a run that fails as planned gets other kernels or smaller tiles, with a warning."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from scipy import ndimage
 
 pytestmark = pytest.mark.skipif("cpu" not in VARIANTS, reason="for PoCL")
-# Programs from the cache have no source for the disguise to judge.
+# The mock picks the programs that fail by their source, which a cached binary does not have.
 UNCACHED = {"CLFILTER_CACHE": "", "CLFILTER_DEVICE": "0"}
 VENDOR = "#define CLF_NVIDIA 90"
 IMAGE = noise((40, 50))
@@ -20,7 +20,7 @@ def result_and_warnings(image, pipeline, *words, env):
 
 
 @pytest.mark.parametrize("failure", ["fails_to_build", "fails_to_launch"])
-def test_a_vendors_kernel_gives_way_to_the_portable_one_and_stays_fused(failure):
+def test_a_vendors_kernel_falls_back_to_the_portable_one_and_stays_fused(failure):
     env = UNCACHED | disguise(small_gpu=256, nvidia=1, **{failure: VENDOR})
     pipeline = "gaussian sigma=1 ! convert scale=2"
     result, warnings = result_and_warnings(IMAGE, pipeline, "--profile", env=env)
@@ -40,7 +40,7 @@ def test_kernels_with_vendor_instructions(pipeline, tolerance):
     assert "without its NVIDIA kernels" in "".join(warnings)
 
 
-def test_a_variant_gives_way_to_the_next_unless_it_was_asked_for():
+def test_a_variant_falls_back_to_the_next_unless_it_was_asked_for():
     env = UNCACHED | disguise(fails_to_build='#line 1 "cpu.cl"')
     result, warnings = result_and_warnings(IMAGE, "median radius=1", env=env)
     assert_array_equal(result, ndimage.median_filter(IMAGE, 3, mode="mirror"))
@@ -49,7 +49,7 @@ def test_a_variant_gives_way_to_the_next_unless_it_was_asked_for():
     assert "does not compile" in message and "without" not in message
 
 
-def test_if_nothing_builds_the_failure_is_told_once():
+def test_if_nothing_builds_the_failure_is_reported_once():
     message = refusal(IMAGE, "median radius=1 ! relu", env=UNCACHED | disguise(fails_to_build="#"))
     assert message.count("does not compile") == 1 and "without" not in message
 
@@ -77,7 +77,7 @@ def test_a_device_with_no_memory_left_is_named_as_that():
     assert "the device is out of memory" in refusal(noise((900, 900)), "box radius=1", env=env)
 
 
-def test_frames_in_flight_do_without_their_own_buffers():
+def test_frames_in_flight_share_buffers_when_memory_is_short():
     env = disguise(own_memory=1, free_memory=3 << 20)
     shown = call(BUILD / "docs/examples/camera", env=env).stdout.splitlines()
     assert shown == [f"frame {frame}: {10 * frame}" for frame in range(8)]

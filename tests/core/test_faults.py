@@ -1,4 +1,7 @@
-"""Each OpenCL call, allocation and new thread fails in turn. A sanitized build finds the leaks."""
+"""Fault injection: each OpenCL call, allocation and new thread fails in turn.
+
+The programs are in tests/support/saboteur. On a sanitized build these tests also find leaks.
+"""
 
 import re
 from pathlib import Path
@@ -9,7 +12,7 @@ from harness import ROOT, SUPPORT, call, disguise, noise, run
 
 SABOTEUR = SUPPORT / "saboteur"
 SCENARIOS = ["first", "whole", "tiled", "in_place", "streamed"]
-SCENARIOS += ["frames", "pinned", "enqueued", "devices", "kept"]
+SCENARIOS += ["frames", "pinned", "enqueued", "devices", "materialised"]
 
 
 @pytest.mark.parametrize("own_memory", [0, 1])
@@ -26,6 +29,7 @@ def test_every_filter_is_planned_or_refused():
 
 
 def test_no_call_escapes_the_saboteur():
+    """Every OpenCL call in the core is wrapped, except two that only report an earlier failure."""
     sources = "".join(path.read_text() for path in (ROOT / "core").rglob("*.c"))
     wrapped = (ROOT / "tests/support/saboteur/meson.build").read_text().split()
     after_failures = {"clGetEventInfo", "clGetProgramBuildInfo"}
@@ -33,11 +37,18 @@ def test_no_call_escapes_the_saboteur():
 
 
 def sabotaged(number, *words, status=0):
-    """The message, and the calls, live objects and failed call that the saboteur counted."""
+    """Runs clfilter-run with call `number` failing, or with none failing if it is 0.
+
+    Returns the process, its number of calls, the objects it left, and the failed call's name.
+    """
+    """Runs clfilter-run with call `number` failing, or with none failing if it is 0.
+
+    Returns the process, its number of calls, the OpenCL objects it left, and the failed call's name.
+    """
     env = {"SABOTAGE_AT": number, "SABOTAGE_TALLY": "tally"}
     done = call(SABOTEUR / "clfilter-run", *words, env=env, status=status)
-    calls, objects, struck = Path("tally").read_text().split()
-    return done, int(calls), int(objects), struck
+    calls, objects, failed_call = Path("tally").read_text().split()
+    return done, int(calls), int(objects), failed_call
 
 
 def files():
@@ -54,15 +65,15 @@ def test_clfilter_run_writes_its_whole_result_or_keeps_the_old_file(extension):
     run("-i", "in.npy", "-o", f"a.{extension}")
     Path("out").mkdir()
     is_batch = extension == "png"
-    # Only the runs for PNG start a device, since the others would fail its calls again.
+    # Only the PNG case runs a filter. The others would just repeat the same OpenCL failures.
     source, target = (f"*.{extension}", "{name}") if is_batch else (f"a.{extension}", "a")
     words = ["-i", source, "-o", f"out/{target}.{extension}", "box radius=1" if is_batch else ""]
     total, right = sabotaged(0, *words)[1], files()
     first = 1 if is_batch else sabotaged(0, "--list")[1]
     for number in range(first, total + 1):
         Path(f"out/a.{extension}").write_text("old")
-        done, _, objects, struck = sabotaged(number, *words, status=[0, 1])
-        told = f"call {number}, {struck}: {done.stderr}"
+        done, _, objects, failed_call = sabotaged(number, *words, status=[0, 1])
+        told = f"call {number}, {failed_call}: {done.stderr}"
         assert objects == 0, told
         assert files() == ({f"a.{extension}": b"old"} if done.returncode else right), told
         assert not done.returncode or re.search("memory|OpenCL error|thread", done.stderr), told

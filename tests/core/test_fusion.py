@@ -1,14 +1,16 @@
+"""Fusion: which pointwise stages are fused into their producers, and that no result changes."""
+
 import numpy as np
 import pytest
 from harness import CHECK, SUPPORT, VARIANTS, apply, call, noise, run
 from numpy.testing import assert_array_equal
 
-STRANGERS = "--plugin-path", SUPPORT / "plugins"
+TEST_PLUGINS = "--plugin-path", SUPPORT / "plugins"
 DEVELOP = "develop black=64 white=4095 balance=2,1,1.5 matrix=1.6,-.5,-.1/-.2,1.5,-.3/0,-.5,1.5"
 
 
 def explained(image, pipeline, *words):
-    """The number of kernels, and the stages that are fused into them."""
+    """Returns the plan's number of kernels, and the names of the stages that are fused."""
     np.save("in.npy", image)
     lines = [
         line.split()
@@ -20,6 +22,7 @@ def explained(image, pipeline, *words):
 
 
 def assert_as_unfused(image, pipeline, *words, **sides):
+    """Asserts that fusion changes no bit of the result, and returns the result."""
     fused = apply(image, pipeline, *words, **sides)
     assert_array_equal(fused, apply(image, pipeline, "--unfused", *words, **sides))
     return fused
@@ -94,28 +97,30 @@ def test_a_pass_along_z_knows_its_positions():
     assert_array_equal(apply(noise(x.shape), pipeline, "--tile", 8), x + 100 * y + 10000 * z)
 
 
-def test_a_strangers_filters_fuse_with_ours_and_each_other():
+def test_third_party_filters_fuse_with_built_in_ones_and_each_other():
     volume = noise((5, 6, 7))
     z, y, x = np.indices(volume.shape, "f4")
     pipeline = "twice ! scale ROWS=3 ! expr f=a+x+8*y+64*z"
-    assert explained(volume, pipeline, *STRANGERS) == (1, ["scale", "expr"])
-    assert_array_equal(apply(volume, pipeline, *STRANGERS), 2 * volume + 3 + x + 8 * y + 64 * z)
+    assert explained(volume, pipeline, *TEST_PLUGINS) == (1, ["scale", "expr"])
+    assert_array_equal(apply(volume, pipeline, *TEST_PLUGINS), 2 * volume + 3 + x + 8 * y + 64 * z)
     np.save("in.npy", volume)
-    words = "-i", "in.npy", "-o", "out.npy", *STRANGERS, "--tuning", "variant=gpu"
+    words = "-i", "in.npy", "-o", "out.npy", *TEST_PLUGINS, "--tuning", "variant=gpu"
     assert run(*words, "gaussian sigma=1,1 ! scale").stderr == ""
 
 
-def test_a_filter_that_builds_its_output_in_two_launches_is_left_alone():
+def test_a_filter_that_builds_its_output_in_two_launches_is_not_fused():
     image = noise((6, 7), "u1") // 3
-    assert_array_equal(apply(image, "thrice ! convert type=f32 scale=0.5", *STRANGERS), 1.5 * image)
+    assert_array_equal(
+        apply(image, "thrice ! convert type=f32 scale=0.5", *TEST_PLUGINS), 1.5 * image
+    )
 
 
-def test_sources_that_clash_run_apart():
+def test_sources_that_clash_run_unfused():
     np.save("in.npy", image := noise((6, 7)))
-    done = run("-i", "in.npy", "-o", "out.npy", *STRANGERS, "twice ! clash")
+    done = run("-i", "in.npy", "-o", "out.npy", *TEST_PLUGINS, "twice ! clash")
     assert "twice runs without fusion" in done.stderr and "has_work" in done.stderr
     assert_array_equal(np.load("out.npy"), -2 * image)
 
 
 def test_the_check_finds_a_kernel_that_cannot_be_fused():
-    assert "CLF_STORES_BITS" in call(CHECK, *STRANGERS, "rereads", status=1).stdout
+    assert "CLF_STORES_BITS" in call(CHECK, *TEST_PLUGINS, "rereads", status=1).stdout

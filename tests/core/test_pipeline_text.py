@@ -1,3 +1,5 @@
+"""Pipeline text: the spellings that are accepted, and the messages for mistakes."""
+
 from pathlib import Path
 
 import numpy as np

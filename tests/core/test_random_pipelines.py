@@ -1,3 +1,5 @@
+"""Runs random_pipelines.c, four pipelines at a time. Every other case mocks a small GPU."""
+
 import pytest
 from harness import BUILD, call, disguise
 

@@ -1,3 +1,5 @@
+"""Loading plugins: where they are searched for, and what happens to broken ones."""
+
 import shutil
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Two PoCL devices share the work."""
+"""Runs that are spread over several devices, which are two instances of PoCL's CPU device."""
 
 import re
 from pathlib import Path
@@ -14,7 +14,7 @@ BLUR = "gaussian sigma=3 border=wrap ! expr f=a+x"
 
 
 def shared(image, pipeline, *words, device="all"):
-    """The result, and how many tiles each device took."""
+    """Runs a pipeline on both devices. Returns the result, and how many tiles each device took."""
     np.save("in.npy", image)
     done = run("-i", "in.npy", "-o", "shared.npy", "--device", device, *words, pipeline, env=TWO)
     return np.load("shared.npy"), [int(n) for n in re.findall(r"took (\d+) of", done.stderr)]
@@ -57,7 +57,7 @@ def test_a_batch():
     assert_array_equal([np.load(f"out/{number}.npy") for number in range(40)], 2 * images)
 
 
-def test_a_failure_is_told_once_and_leaves_no_file():
+def test_a_failure_is_reported_once_and_leaves_no_file():
     np.save("in.npy", noise((60, 60)))
     words = "--plugin-path", SUPPORT / "plugins", "--tile", 8, "faulty fault=syntax"
     done = run("-i", "in.npy", "-o", "out.npy", "--device", "all", *words, env=TWO, status=1)

@@ -1,3 +1,5 @@
+"""Streaming: an image that exceeds --host-memory goes through in slabs, with the same result."""
+
 import os
 import subprocess
 
@@ -69,7 +71,7 @@ def peak_bytes(*words):
 @pytest.mark.parametrize("extension", ["npy", "tif", "nii.gz"])
 def test_memory_does_not_grow_with_the_volume(extension):
     peaks = []
-    for depth in [64, 64, 512]:  # the first builds the kernels
+    for depth in [64, 64, 512]:  # The first run builds the kernels, so it is not compared.
         with open("in.raw", "wb") as file:
             file.truncate(depth << 20)
         run("-i", "in.raw", "--raw", f"512x512x{depth},f32", "-o", f"a.{extension}")

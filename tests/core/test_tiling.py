@@ -1,4 +1,4 @@
-"""Tiled runs against whole ones, and against SciPy or NumPy."""
+"""Tiling: tiled runs keep to their memory budget, and equal whole runs and SciPy or NumPy."""
 
 import re
 
@@ -11,14 +11,14 @@ SHOWCASE = ["--plugin-path", SUPPORT / "plugins"]
 
 
 def explain(pipeline, *words, env=None):
-    """The tiles and the bytes of the plan for the last input."""
+    """Returns the number of tiles and the bytes of device memory in the plan for in.npy."""
     text = run("-i", "in.npy", "--explain", *words, pipeline, env=env).stdout
     tiles = sum(map(int, re.findall(r"(\d+) tiles? of", text)))
     return tiles, int(re.search(r"device memory: (\d+)", text)[1])
 
 
 def random_stage(random, image):
-    """Pipeline text, and what it makes of a zyx array."""
+    """Returns the text of a random stage, and its exact result on a zyx array."""
     border = random.choice(BORDERS + ["wrap", "wrap"])
     edge, mode = f"border={border} value=0.5", {"mode": border, "cval": 0.5}
     reach = random.integers(0, 5, 3) * (np.array(image.shape) > 1)

@@ -1,4 +1,4 @@
-"""The manual's commands run, its links lead somewhere, and its filters are today's."""
+"""The manual's commands run, its links resolve, and its list of filters is up to date."""
 
 import json
 import os
@@ -17,12 +17,13 @@ pytestmark = pytest.mark.unsanitized
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 ON_THE_PATH = {"PATH": f"{BUILD}/tools:{os.environ['PATH']}"}
-# These run the first task of each, or serve a file.
+# Shell functions replace three programs: two run just their first task, and curl prints a file.
 STAND_INS = """
 sbatch() { SLURM_ARRAY_TASK_ID=1 sh -c "$3"; }
 parallel() { sh -c "$(echo "$1" | sed "s/{}/$3/g")"; }
 curl() { cat photo.png; }
 """
+# The input files that the manual's commands name, and the samples that each gets.
 ARRAYS = {
     "photo.png in.png photo.jpg": noise((24, 32, 3), np.uint8),
     "frame.pgm": noise((24, 32), np.uint16) >> 4,
@@ -36,6 +37,7 @@ ARRAYS = {
 
 
 def commands():
+    """Returns a pytest parameter for each indented command in the manual."""
     pattern = r"^    ((?:clfilter-run|clfilter-tune|curl|sbatch|parallel) (?:.*\\\n)*.*)"
     found = [line for page in PAGES for line in re.findall(pattern, page.read_text(), re.M)]
     return [

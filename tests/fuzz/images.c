@@ -1,9 +1,9 @@
-/* What must hold for any image file. */
+/* The checks that the fuzz targets apply to an image file of any format. */
 #include "fuzz.h"
 
 #include <math.h>
 
-/* More frames take long, and show nothing new. */
+/* Only about this many frames of a file are read, since more would take long and find nothing. */
 enum { MOST_FRAMES = 16 };
 
 static void check_warning(void *user, const char *message)
@@ -12,19 +12,20 @@ static void check_warning(void *user, const char *message)
     REQUIRE(*message);
 }
 
-static void check_last_layer(clf_reader *reader, int64_t frame, const clf_image *whole)
+/* Reads the last slice, or a picture's last row, by itself and compares it with `whole`. */
+static void check_last_slice(clf_reader *reader, int64_t frame, const clf_image *whole)
 {
     const int axis = whole->depth > 1 ? CLF_Z : CLF_Y;
     clf_box box = {.extent = {whole->width, whole->height, whole->depth}};
     const size_t bytes = clf_image_bytes(whole) / (size_t)box.extent[axis];
     box.origin[axis] = box.extent[axis] - 1;
     box.extent[axis] = 1;
-    void *layer = malloc(bytes);
+    void *slice = malloc(bytes);
     clf_error err;
-    REQUIRE(layer);
-    REQUIRE_OK(clf_reader_read_box(reader, frame, &box, layer, &err), &err);
-    REQUIRE(memcmp(layer, (char *)whole->data + (size_t)box.origin[axis] * bytes, bytes) == 0);
-    free(layer);
+    REQUIRE(slice);
+    REQUIRE_OK(clf_reader_read_box(reader, frame, &box, slice, &err), &err);
+    REQUIRE(memcmp(slice, (char *)whole->data + (size_t)box.origin[axis] * bytes, bytes) == 0);
+    free(slice);
 }
 
 static void check_copy(const clf_image *image, const char *name)
@@ -59,7 +60,7 @@ static void check_frames(clf_reader *reader, const char *copy_name)
     for (int64_t frame = 0; frame < info->frames; frame += 1 + info->frames / MOST_FRAMES) {
         if (!succeeded(clf_reader_read(reader, frame, &image, &err), &err))
             break;
-        check_last_layer(reader, frame, &image);
+        check_last_slice(reader, frame, &image);
         if (frame == 0)
             check_copy(&image, copy_name);
     }

@@ -1,4 +1,5 @@
-/* Graphs on tiny images, planned for the C references, which need no device. */
+/* Builds and plans graphs for the fuzz targets. The images are tiny, and the plans use the filters'
+ * C references, so no OpenCL device is needed. */
 #include "fuzz.h"
 
 static clf_context *context;

@@ -1,4 +1,7 @@
-"""Writes each target's first inputs and its dictionary, into the folder that is named."""
+"""Writes the first inputs and the dictionary of each fuzz target.
+
+Usage: seeds.py FOLDER
+"""
 
 import struct
 import sys
@@ -38,7 +41,7 @@ PNMS = [
 ]
 PFMS = [b"Pf\n2 2\n-1.0\n" + bytes(range(16)), b"PF 1 2 #\r\n 2.5e0\r\n" + bytes(range(28))]
 
-# The first byte is for tiff.c: the pages less one, then bits for colour, planes and named axes.
+# tiff.c reads the first byte: the number of pages less one, and bits for colour, planes and axes.
 IMAGEJS = [
     b"\7ImageJ=1.54\nimages=8\nchannels=2\nslices=2\nframes=2\nunit=micron\nspacing=0.5\n",
     b"\0ImageJ=1.11a\nimages=6\nframes=6\nfinterval=2\ntunit=ms\nunit=nm\nyunit=mm\nzunit=m\n",
@@ -94,7 +97,7 @@ def nifti(version, order, datatype, dimensions, slope=0):
 
 
 def tza(layers, kind):
-    """Each layer has one output, and all share the same samples."""
+    """Returns a weight file whose conv layers have one output each and share their samples."""
     samples = struct.pack("<36" + {b"h": "e", b"f": "f"}[kind], *range(36))
     table = struct.pack("<I", 2 * len(layers))
     for name, inputs in layers.items():

@@ -1,3 +1,4 @@
+/* Failure reports and temporary files for the fuzz targets. */
 #include "fuzz.h"
 
 #include <ftw.h>

@@ -1,4 +1,5 @@
-/* Wraps a description in a sound TIFF, so that the time goes to our parsers and not to libtiff. */
+/* Wraps a fuzzed description in a valid TIFF, so that the fuzzer exercises clfilter's parsers of
+ * descriptions and not libtiff. */
 #include "fuzz.h"
 
 enum { WIDTH = 3, HEIGHT = 2, PLANE_BYTES = WIDTH * HEIGHT, MOST_PAGES = 8, COLOURS = 3 };
@@ -7,9 +8,11 @@ enum { ASCII = 2, SHORT = 3, LONG = 4, RATIONAL = 5, ENTRY_BYTES = 12 };
 /* The bits of the input's first byte. The lowest three count the pages. */
 enum { IS_COLOUR = 8, IS_PLANAR = 16, NAMES_AXES = 32 };
 
-/* The file starts with what its directories point at, and ends with samples for every page. */
+/* These are offsets in the file, which holds the values that its directories point at, then the
+ * directories, and then the samples of every page. */
 enum { STRIP_OFFSETS = 8, STRIP_BYTES = 20, RESOLUTION = 32, DESCRIPTION = 40 };
 
+/* Writes a little-endian number of the given size. */
 static void put(FILE *out, uint32_t number, int bytes)
 {
     for (int i = 0; i < bytes; i++)

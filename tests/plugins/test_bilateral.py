@@ -1,3 +1,5 @@
+"""The `bilateral` filter, compared with its formula in NumPy."""
+
 import itertools
 
 import numpy as np
@@ -12,7 +14,7 @@ def tuning(request):
 
 
 def formula(image, sigmas, spread, radii, border="mirror"):
-    """In doubles. `sigmas` and `radii` go slowest axis first."""
+    """Computes the filter in double precision. `sigmas` and `radii` go slowest axis first."""
     centre = image.astype(float).reshape(*image.shape[: len(radii)], -1)
     padded = np.pad(centre, [(r, r) for r in radii] + [(0, 0)], PADDING.get(border, border))
     total = weights = 0

@@ -1,3 +1,5 @@
+"""The `convolve` and `correlate` filters, compared with SciPy."""
+
 import numpy as np
 import pytest
 from harness import BORDERS, VARIANTS, apply, assert_rounded, noise, refusal, run

@@ -1,3 +1,5 @@
+"""The `demosaic` and `develop` filters, compared with colour-demosaicing and LibRaw."""
+
 import warnings
 
 import numpy as np
@@ -7,7 +9,7 @@ from harness import VARIANTS, apply, assert_rounded, data_files, disguise, noise
 from PIL import Image
 
 with warnings.catch_warnings():
-    warnings.simplefilter("ignore")  # it warns of each optional package that it lacks
+    warnings.simplefilter("ignore")  # The import warns of each missing optional package.
     import colour_demosaicing as peer
 
 PATTERNS = ["rggb", "bggr", "grbg", "gbrg"]
@@ -21,7 +23,7 @@ MATRIX_TEXT = "/".join(",".join(map(str, row)) for row in MATRIX)
 
 
 def expected(mosaic, pattern="rggb", method="mhc"):
-    """The peer's result. Its own borders differ, so it gets a mirrored margin."""
+    """Returns colour-demosaicing's result. Its borders differ, so the mosaic is mirrored first."""
     padded = np.pad(mosaic.astype(float), 10, mode="reflect")
     return PEERS[method](padded, pattern.upper())[10:-10, 10:-10]
 
@@ -41,7 +43,7 @@ def variant(request):
 
 @pytest.mark.parametrize("method", PEERS)
 def test_every_pattern_matches_colour_demosaicing(method, variant):
-    # Rows of the result that are aligned to 16, 4 and 2 bytes, and one wider than a CPU's strip.
+    # The result's rows are aligned to 16, 4 and 2 bytes. The last is wider than a CPU's strip.
     shapes = [(70, 528), (37, 270), (21, 301), (6, 4131)]
     for pattern, shape in zip(PATTERNS, shapes, strict=True):
         mosaic = noise(shape, np.uint16)
@@ -222,7 +224,7 @@ def test_a_raw_file_develops_as_in_libraw(path):
     run("-i", path, "-o", "chart.jpg", "demosaic ! develop ! tonemap")
     shown = block_means(np.asarray(Image.open("chart.jpg")))
     is_flat = is_lit & (block_means(linear**2.0) < 1.05 * block_means(linear) ** 2).all(axis=2)
-    is_flat &= (theirs < 0.5).all(axis=2)  # where tonemap is plain sRGB
+    is_flat &= (theirs < 0.5).all(axis=2)  # Below 0.5, tonemap is plain sRGB.
     assert is_flat.mean() > 0.3
     encoded = 255 * (1.055 * theirs ** (1 / 2.4) - 0.055)
     np.testing.assert_allclose(shown[is_flat], encoded[is_flat], atol=2)

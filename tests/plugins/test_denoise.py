@@ -1,4 +1,4 @@
-"""`denoise` with generated weights. test_oidn.py has the real ones."""
+"""The `denoise` filter with generated weights. test_oidn.py uses the real weights."""
 
 from pathlib import Path
 
@@ -14,6 +14,7 @@ RANDOM = "denoise weights=random precision=f32"
 
 
 def perceptual(y):
+    """Applies Open Image Denoise's transfer curve for HDR images."""
     dim = np.where(y <= 1.5794576e-6, 1412.83765 * y, 1.64593172 * y**0.431384981 - 0.00294139609)
     bright = 0.192653254 * np.log(y + 0.00626026094) + 0.998620152
     return np.where(y <= 0.0322087631, dim, bright) / 3.13511904
@@ -24,6 +25,7 @@ def srgb(y):
 
 
 def exposure(color):
+    """Computes Open Image Denoise's automatic exposure, from bins of about 16 by 16 pixels."""
     luminance = color.clip(0) @ [0.212671, 0.715160, 0.072169]
     rows, columns = (np.arange(-(-n // 16) + 1) * n // -(-n // 16) for n in luminance.shape)
     sums = np.add.reduceat(np.add.reduceat(luminance, rows[:-1], 0), columns[:-1], 1)
@@ -126,10 +128,11 @@ def test_the_second_channel_of_a_png_is_alpha():
 
 
 def layer(name, image, letters="RGB"):
+    """Returns an image's channels under their names in the EXR layer `name`."""
     return {f"{name}.{letter}".lstrip("."): image[..., i] for i, letter in enumerate(letters)}
 
 
-BYSTANDERS = {
+OTHER_CHANNELS = {
     "Depth.Z": np.where(COLOR[..., 0] > 9, np.inf, COLOR[..., 0]).astype("f2"),
     "Crypto.r": noise(COLOR.shape[:2], "u4").view("f4"),
     "Object.id": noise(COLOR.shape[:2], "u4"),
@@ -145,8 +148,8 @@ BYSTANDERS = {
         ("b.mine", "b.Diffuse Colour", "b.ns2", "color=mine albedo='diffuse colour' normal=b.ns2"),
     ],
 )
-def test_layers_give_what_separate_files_give_and_bystanders_stay(color, albedo, normal, args):
-    channels = layer(color, np.dstack([COLOR, ALBEDO]), "RGBA") | BYSTANDERS
+def test_layers_give_what_separate_files_give_and_other_channels_stay(color, albedo, normal, args):
+    channels = layer(color, np.dstack([COLOR, ALBEDO]), "RGBA") | OTHER_CHANNELS
     channels |= layer(albedo, ALBEDO) | layer(normal, NORMAL, "XYZ") | layer("Another", NORMAL)
     write_exr("in.exr", {"only": channels})
     told = run("-i", "in.exr", "-o", "out.exr", f"{RANDOM} {args}").stderr

@@ -1,3 +1,5 @@
+"""The `expr` filter, compared with the same formulas in NumPy."""
+
 import random
 
 import numpy as np
@@ -31,6 +33,7 @@ def by_channel(formulas, images):
 
 
 def assert_as_python(formulas, images, **tolerance):
+    """Asserts that each formula gives what Python and NumPy make of the same text."""
     names = NUMPY | dict(zip("abc", (image.astype(float) for image in images), strict=True))
     for formula, result in zip(formulas, by_channel(formulas, images), strict=True):
         with np.errstate(all="ignore"):

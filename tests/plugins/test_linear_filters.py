@@ -1,4 +1,4 @@
-"""What the convolution and separable plugins have in common, in both kinds of kernel."""
+"""Behaviour that all linear filters share: borders, flipping, saturation, NaN and huge windows."""
 
 import numpy as np
 import pytest

@@ -1,3 +1,5 @@
+"""The `median` filter in each of its variants, compared with SciPy and NumPy."""
+
 import numpy as np
 import pytest
 from harness import (
@@ -15,6 +17,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_array_equal
 from scipy import ndimage
 
+# These variants can take large windows.
 WIDE = ["planes"] + [f"{variant}_ranks" for variant in VARIANTS]
 ON_CPU = "cpu" in VARIANTS
 
@@ -24,14 +27,14 @@ def forced(variant):
 
 
 def scipy_median(image, radii, **border):
-    """`radii` go slowest axis first."""
+    """Returns SciPy's median. `radii` go slowest axis first."""
     window = [2 * radius + 1 for radius in radii] + [1] * (image.ndim - len(radii))
     wide = image.astype("f4") if image.dtype == "f2" else image
     return ndimage.median_filter(wide, window, **{"mode": "mirror"} | border).astype(image.dtype)
 
 
 def sorted_median(image, radii, border="mirror"):
-    """By NumPy's sort, which puts NaN last, and pads rightly however large the window is."""
+    """Returns the median by NumPy's sort. Unlike SciPy, it puts NaN last and takes any window."""
     padded = np.pad(image, [(radius, radius) for radius in radii], PADDING.get(border, border))
     windows = sliding_window_view(padded, [2 * radius + 1 for radius in radii])
     ordered = np.sort(windows.reshape(*image.shape, -1))

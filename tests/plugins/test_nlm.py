@@ -1,3 +1,5 @@
+"""The `nlm3d` filter and its noise estimate, compared with the manual's formula in NumPy."""
+
 import itertools
 import re
 
@@ -19,7 +21,7 @@ from scipy import ndimage
 
 
 def formula(u, h, search, patch=1, patch_sigma=1, center="one", border="mirror", rician=None):
-    """The manual's formula in double precision. Radii go slowest axis first."""
+    """Computes the manual's formula in double precision. Radii go slowest axis first."""
     search, patch = np.broadcast_to(search, u.ndim), np.broadcast_to(patch, u.ndim)
     padded = np.pad(u.astype(float), np.c_[search + patch], PADDING.get(border, border))
     squares = sum(t**2 for t in np.ix_(*[np.arange(-p, p + 1) for p in patch]))
@@ -48,6 +50,7 @@ def gaussian_noise(shape, sigma, seed=0):
 
 
 def estimates(image, *words, pipeline="nlm_blocks ! nlm_noise"):
+    """Returns the noise levels that a run reports, as text."""
     np.save("in.npy", image.astype(np.float32))
     told = run("-i", "in.npy", "-o", "out.npy", *words, pipeline).stderr
     return re.findall(r"noise sigma=(\S+)", told)
@@ -160,7 +163,8 @@ def test_coarse_anatomy_is_not_taken_for_noise(path):
     assert float(*estimates(scan)) == pytest.approx(from_the_air, 0.3)
 
 
-# The best PSNR of DIPY and scikit-image on this block, from tools/bench/nlm_quality.py --block.
+# The best PSNR of DIPY and scikit-image on this block, as the benchmark's nlm_quality.py prints it
+# with --block. The keys are the noise in percent, and whether it is Rician.
 PEERS_DB = {(3, False): 38.17, (3, True): 38.16, (9, False): 31.51, (9, True): 31.66}
 
 

@@ -1,4 +1,4 @@
-"""The nn plugin and the bare U-Net, against ONNX Runtime."""
+"""The network filters, from `relu` to `unet`, compared with ONNX Runtime."""
 
 from pathlib import Path
 from resource import RLIMIT_DATA, setrlimit
@@ -86,6 +86,7 @@ def test_explain_and_profile_name_each_layer_and_its_kernel():
 
 
 def spoiled(**changes):
+    """Returns a network's tensors with some replaced, or removed where the new value is None."""
     return {
         name: values
         for name, values in (random_network("base", 3) | changes).items()

@@ -1,4 +1,4 @@
-"""`denoise` with Open Image Denoise's weights, against that library's own outputs."""
+"""The `denoise` filter with Open Image Denoise's weights, compared with that library's outputs."""
 
 import numpy as np
 import pytest
@@ -7,6 +7,7 @@ from harness import VARIANTS, apply, data_files, need_weights, read_exr, read_pf
 pytestmark = pytest.mark.unsanitized
 
 GUIDES = "albedo=@a normal=@n"
+# For each of OIDN's stored outputs, the arguments that reproduce it and the models that it needs.
 GOLDENS = {
     "hdr_alb_nrm_balanced": (f"{GUIDES} quality=balanced", "rt_hdr_alb_nrm"),
     "hdr_alb_nrm_fast": (f"{GUIDES} quality=fast", "rt_hdr_alb_nrm_small"),
@@ -85,6 +86,7 @@ def test_blenders_file(passes, variant):
 
 
 def spot_image(first):
+    """Returns a fixed pattern with three channels, for which SPOTS has OIDN's results."""
     y, x, k = np.ogrid[:21, :37, first : first + 3]
     return (((7 * x + 13 * y + 5 * k + x * y * (k + 1)) % 32 + x + y + 4 * (k % 3)) / 96).astype(
         "f4"

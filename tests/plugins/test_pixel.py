@@ -1,3 +1,5 @@
+"""The simple filters: `convert`, `normalize`, `channels`, `tonemap` and `crop`."""
+
 import numpy as np
 import pytest
 from harness import apply, assert_rounded, noise, refusal

@@ -1,3 +1,5 @@
+"""The `gaussian` and `separable` filters, compared with SciPy."""
+
 import numpy as np
 import pytest
 from harness import BORDERS, VARIANTS, apply, assert_rounded, disguise, noise, refusal

@@ -1,2 +1,2 @@
-# Each release's plugin and host, built from its own headers and run on today's libraries.
+# Builds each release's plugin and host from that release's headers, to run on today's libraries.
 subdir('1.0')

@@ -56,7 +56,7 @@ def test_abidiff_finds_only_additions(library):
 
 
 def test_no_field_has_moved():
-    """abidiff overlooks the rest of a struct once it has grown."""
+    """Checks each field's offset, because abidiff ignores a whole struct once it has grown."""
     lines = ["#include <clfilter/io.h>", "#include <clfilter/plugin.h>"]
     for library in LIBRARIES:
         for struct in xml.parse(RELEASE / f"{library.stem}.abi").iter("class-decl"):

@@ -1,8 +1,10 @@
-/* Preloaded, it spoils one step of writing the files in the working folder.
+/* A mock of a failing disk. Loaded with LD_PRELOAD, it makes one step of writing a file go wrong.
+ * Only files in the working folder are affected. The environment controls it:
  *
- * BAD_DISK_STEP names the call, and BAD_DISK_AFTER how many of those pass first. The call then
- * fails as on a full disk, or BAD_DISK_SIGNAL arrives just before it. With BAD_DISK_NAMED, the file
- * system has no nameless files.
+ *   BAD_DISK_STEP=CALL  CALL fails with ENOSPC: open, fflush, fclose, fsync, linkat or rename
+ *   BAD_DISK_AFTER=N    the first N such calls still succeed
+ *   BAD_DISK_SIGNAL=N   the call does not fail, but signal N arrives just before it
+ *   BAD_DISK_NAMED=1    the file system has no unnamed files (O_TMPFILE)
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -26,6 +28,7 @@ static int setting(const char *name)
     return text ? (int)strtol(text, NULL, 10) : 0;
 }
 
+/* Returns whether the call `step` on `path` must fail. Sends the signal instead, if one is set. */
 static bool fails(const char *step, const char *path)
 {
     static int passed;
@@ -39,13 +42,15 @@ static bool fails(const char *step, const char *path)
         return true;
     }
     kill(getpid(), setting("BAD_DISK_SIGNAL"));
-    /* A program may put off the signal for the last steps, but must not wait for the others. */
+    /* A program may defer the signal while it renames or links its outputs. In any other step it
+     * must stop at once, so it gets ample time to do that. */
     if (strcmp(step, "rename") != 0 && strcmp(step, "linkat") != 0)
         sleep(10);
     usleep(SIGNAL_MICROSECONDS);
     return false;
 }
 
+/* Calls fails() for an open file. Only outputs count, and they are open to read and write. */
 static bool fails_on(const char *step, int descriptor)
 {
     char alias[32], path[PATH_MAX] = "";
@@ -58,10 +63,10 @@ int open64(const char *path, int flags, ...)
 {
     va_list args;
     va_start(args, flags);
-    const bool is_nameless = (flags & O_TMPFILE) == O_TMPFILE;
-    const mode_t mode = is_nameless || (flags & O_CREAT) ? va_arg(args, mode_t) : 0;
+    const bool is_unnamed = (flags & O_TMPFILE) == O_TMPFILE;
+    const mode_t mode = is_unnamed || (flags & O_CREAT) ? va_arg(args, mode_t) : 0;
     va_end(args);
-    if (is_nameless && setting("BAD_DISK_NAMED")) {
+    if (is_unnamed && setting("BAD_DISK_NAMED")) {
         errno = EOPNOTSUPP;
         return -1;
     }

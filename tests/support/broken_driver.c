@@ -1,4 +1,4 @@
-/* An OpenCL driver whose platform loads, and then fails to list its devices. */
+/* A mock OpenCL driver whose platform loads, and then fails to list its devices. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl_icd.h>
 

@@ -1,13 +1,17 @@
-/* Preloaded, this makes the device pass for another, and holds it to that one's limits.
+/* A mock of other OpenCL devices. Loaded with LD_PRELOAD, it changes what the real device reports,
+ * and enforces the reported limits. harness.disguise() sets the variables that control it:
  *
- *   DISGUISE_SMALL_GPU=N       a GPU with groups of N, and the least that OpenCL or phones give
- *   DISGUISE_NVIDIA=1 or 0     a GPU of that maker, or one that does not say who made it
- *   DISGUISE_FREE_MEMORY=N     other programs leave it only N bytes
- *   DISGUISE_LOSES_UPLOAD=N    the Nth upload finds no room, and says so only in its event
- *   DISGUISE_FAILS_TO_BUILD=T  a program whose source holds T does not compile
- *   DISGUISE_FAILS_TO_LAUNCH=T or does not start
- *
- * The other variables change one answer each.
+ *   DISGUISE_SMALL_GPU=N           a GPU with work-groups of up to N, and a phone's other limits
+ *   DISGUISE_NVIDIA=1 or 0         a device with or without NVIDIA's extension
+ *   DISGUISE_OWN_MEMORY=1          the device does not share the host's memory
+ *   DISGUISE_LANES=N               a native vector holds N floats
+ *   DISGUISE_VERSION=TEXT          the device reports this OpenCL version
+ *   DISGUISE_NEW_DRIVER=1          the driver reports another version than it has
+ *   DISGUISE_LARGEST_ALLOCATION=N  the device reports that a buffer may have N bytes
+ *   DISGUISE_FREE_MEMORY=N         allocations fail once N bytes are in use
+ *   DISGUISE_LOSES_UPLOAD=N        the Nth upload finds no memory, which only its event reports
+ *   DISGUISE_FAILS_TO_BUILD=TEXT   a program whose source contains TEXT does not compile
+ *   DISGUISE_FAILS_TO_LAUNCH=TEXT  a kernel whose source contains TEXT does not start
  */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl_ext.h>
@@ -19,6 +23,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Declares `real`, a pointer to the OpenCL library's own function of this name. */
 #define REAL(name)                                                                                 \
     __typeof__(&(name)) real;                                                                      \
     *(void **)&real = dlsym(RTLD_NEXT, #name)
@@ -27,13 +32,14 @@
 enum { SMALL_LOCAL_BYTES = 16 << 10, SMALL_CONSTANT_BYTES = 64 << 10, SMALL_DEPTH = 64 };
 enum { SMALL_ALLOCATION = 128 << 20 };
 
+/* Returns the value of an environment variable, or 0 if it is not set. */
 static size_t number(const char *variable)
 {
     const char *value = getenv(variable);
     return value ? strtoull(value, NULL, 10) : 0;
 }
 
-static void pass_for_small_gpu(cl_device_info name, size_t group, void *value)
+static void answer_as_small_gpu(cl_device_info name, size_t group, void *value)
 {
     switch (name) {
     case CL_DEVICE_TYPE: *(cl_device_type *)value = CL_DEVICE_TYPE_GPU; break;
@@ -53,7 +59,7 @@ static void change_answer(cl_device_info name, size_t size, void *value)
 {
     const char *version = getenv("DISGUISE_VERSION");
     if (number("DISGUISE_SMALL_GPU"))
-        pass_for_small_gpu(name, number("DISGUISE_SMALL_GPU"), value);
+        answer_as_small_gpu(name, number("DISGUISE_SMALL_GPU"), value);
     if (name == CL_DEVICE_EXTENSIONS && getenv("DISGUISE_NVIDIA"))
         snprintf(value, size, "%s", number("DISGUISE_NVIDIA") ? NVIDIA_EXTENSION : "");
     if (name == CL_DEVICE_MAX_MEM_ALLOC_SIZE && number("DISGUISE_LARGEST_ALLOCATION"))
@@ -85,7 +91,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
 
 static _Atomic size_t bytes_in_use;
 
-static void CL_CALLBACK give_back(cl_mem memory, void *bytes)
+static void CL_CALLBACK note_release(cl_mem memory, void *bytes)
 {
     (void)memory;
     bytes_in_use -= *(size_t *)bytes;
@@ -109,7 +115,7 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void 
     size_t *bytes = memory && counts ? malloc(sizeof *bytes) : NULL;
     if (bytes) {
         bytes_in_use += *bytes = size;
-        clSetMemObjectDestructorCallback(memory, give_back, bytes);
+        clSetMemObjectDestructorCallback(memory, note_release, bytes);
     }
     return memory;
 }
@@ -128,6 +134,7 @@ cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem memory, cl_bool block
     return clSetUserEventStatus(*event, CL_MEM_OBJECT_ALLOCATION_FAILURE);
 }
 
+/* Returns whether the program's source contains the text of an environment variable. */
 static bool source_holds(cl_program program, const char *variable)
 {
     size_t bytes = 0;
@@ -152,6 +159,7 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *dev
     return real(program, count, devices, options, notify, user);
 }
 
+/* Returns the error with which the mocked device would refuse this launch, or CL_SUCCESS. */
 static cl_int check_launch(cl_kernel kernel, const size_t *local)
 {
     cl_program program;

@@ -1,4 +1,4 @@
-"""Camera raw files, as tifffile writes them."""
+"""Writes small DNG files with tifffile, for the tests of camera raw files."""
 
 import numpy as np
 import tifffile
@@ -23,11 +23,12 @@ TAG_TYPES = {
 
 
 def fractions(numbers):
+    """Returns numbers as the flat list of numerators and denominators that a TIFF tag holds."""
     return [part for number in np.ravel(numbers) for part in (round(number * 1000), 1000)]
 
 
 def tags_of(pattern="rggb", **changes):
-    """A DNG's tags as tifffile takes them. None leaves one out."""
+    """Returns a DNG's tags in tifffile's form. A tag that `changes` sets to None is left out."""
     values = {
         "Make": "Test",
         "Model": "One",
@@ -47,6 +48,7 @@ def tags_of(pattern="rggb", **changes):
 
 
 def write_dng(samples=MOSAIC, pattern="rggb", options=None, **changes):
+    """Writes in.dng. `options` go to tifffile.imwrite, and `changes` go to tags_of()."""
     options = {"photometric": "cfa" if pattern else "linear_raw"} | (options or {})
     tifffile.imwrite(
         "in.dng", samples, metadata=None, extratags=tags_of(pattern, **changes), **options

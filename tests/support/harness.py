@@ -1,4 +1,4 @@
-"""Runs the built programs, and finds the test data."""
+"""Helpers for all tests: they run the built programs, make and compare images, and find data."""
 
 import functools
 import json
@@ -16,12 +16,14 @@ BUILD = ROOT / os.environ.get("CLFILTER_BUILD", "build")
 RUN, CHECK = BUILD / "tools/clfilter-run", BUILD / "tools/clfilter-check"
 SUPPORT = BUILD / "tests/support"
 SAMPLE = ROOT / "docs/samples/room.png"
+# Other filters add these as stages. Lists leave them out, but a pipeline may still name them.
 INTERNAL_FILTERS = ["denoise_bins", "denoise_exposure", "nlm_blocks", "nlm_noise"]
 BORDERS = ["mirror", "reflect", "nearest", "wrap", "constant"]
-# NumPy's names for the borders, where they differ.
+# The modes of np.pad for those borders that NumPy names differently.
 PADDING = {"mirror": "reflect", "reflect": "symmetric", "nearest": "edge"}
+# The kernel variants to test. A CPU device can also run the kernels that are written for GPUs.
 VARIANTS = ["cpu", "gpu"] if os.environ.setdefault("CLFILTER_DEVICE", "cpu") == "cpu" else ["gpu"]
-# Root writes anywhere, unless it gives up that power.
+# A prefix for a command that must obey file permissions, which root would otherwise override.
 AS_A_USER = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
 
 
@@ -41,6 +43,7 @@ def call(*words, status=0, env=None, **options):
 
 
 def run(*words, **options):
+    """Runs clfilter-run. The options are those of call()."""
     return call(RUN, *words, **options)
 
 
@@ -51,7 +54,7 @@ def all_filters():
 
 
 def examples():
-    """Parameters with each filter's name and the number of each of its examples."""
+    """Returns a pytest parameter set for each example of each filter: its name and number."""
     return [
         pytest.param(about["name"], number, id=f"{about['name']} {args}")
         for about in all_filters()
@@ -60,7 +63,10 @@ def examples():
 
 
 def apply(image, pipeline, *words, env=None, **sides):
-    """Filters an array, by way of NPY files in the test's own folder."""
+    """Returns the result of a pipeline on an array, by way of NPY files in the test's folder.
+
+    `words` are further arguments of clfilter-run, and `sides` are further inputs by name.
+    """
     np.save("in.npy", image)
     for name, side in sides.items():
         np.save(f"{name}.npy", side)
@@ -70,7 +76,7 @@ def apply(image, pipeline, *words, env=None, **sides):
 
 
 def refusal(image, pipeline, *words, status=1, output="refused.npy", env=None):
-    """The message of a run that must fail, and leave no file."""
+    """Runs a pipeline that must fail and leave no file, and returns its error message."""
     np.save("in.npy", image)
     before = set(Path().iterdir())
     done = run("-i", "in.npy", "-o", output, *words, pipeline, status=status, env=env)
@@ -79,13 +85,14 @@ def refusal(image, pipeline, *words, status=1, output="refused.npy", env=None):
 
 
 def disguise(**traits):
-    """The environment in which the device has the traits that disguise.c knows."""
+    """Returns the environment in which the device has the given traits; see disguise.c."""
     return {"LD_PRELOAD": SUPPORT / "disguise.so"} | {
         f"DISGUISE_{name.upper()}": value for name, value in traits.items()
     }
 
 
 def noise(shape, dtype=np.float32, seed=0):
+    """Returns repeatable uniform noise: from 0 to 1 for floats, or over an integer type's range."""
     random = np.random.default_rng(seed)
     if np.issubdtype(dtype, np.floating):
         return random.random(shape).astype(dtype)
@@ -93,7 +100,7 @@ def noise(shape, dtype=np.float32, seed=0):
 
 
 def assert_rounded(actual, exact, dtype=None):
-    """`actual` is `exact` rounded once to its type, but for the error of float sums."""
+    """Asserts that `actual` is `exact` rounded once, allowing for the error of float32 sums."""
     assert actual.shape == exact.shape
     assert actual.dtype == (dtype or actual.dtype)
     slack = 1e-5 * np.abs(exact).max()
@@ -105,7 +112,7 @@ def assert_rounded(actual, exact, dtype=None):
 
 
 def read_png(path):
-    """Decodes with PyPNG, which shares nothing with libpng."""
+    """Decodes a PNG with PyPNG, which shares no code with libpng."""
     reader = png.Reader(bytes=Path(path).read_bytes())
     reader.preamble()
     reader.sbit = None  # the samples are wanted as stored
@@ -123,7 +130,7 @@ def read_pfm(path):
 
 
 def read_exr(path):
-    """Each part's attributes and channels, through OpenEXR's own Python module."""
+    """Returns the attributes and channels of each part, as OpenEXR's Python module reads them."""
     file = OpenEXR.File(str(path), separate_channels=True)
     return [
         (dict(part.header), {name: channel.pixels for name, channel in part.channels.items()})
@@ -132,7 +139,7 @@ def read_exr(path):
 
 
 def write_exr(path, parts, **attributes):
-    """`parts` maps each part's name to its channels."""
+    """Writes an EXR file. `parts` maps each part's name to a dictionary of its channels."""
     made = [
         OpenEXR.Part(dict(attributes), {n: np.ascontiguousarray(c) for n, c in part.items()}, name)
         for name, part in parts.items()
@@ -147,12 +154,16 @@ def installed_weights():
 
 
 def need_weights(models):
+    """Skips the test unless all the models, separated by spaces, are installed."""
     if not set(models.split()) <= installed_weights():
         pytest.skip("run clfilter-weights install to test with the real weights")
 
 
 def data_files(pattern):
-    """Parameters for the outside files that match, or one skipped case without the data."""
+    """Returns a pytest parameter for each file in CLFILTER_TEST_DATA that matches a pattern.
+
+    Without that variable, it returns one parameter that skips the test.
+    """
     if not os.environ.get("CLFILTER_TEST_DATA"):
         reason = "set CLFILTER_TEST_DATA to run the tests on outside files"
         return [pytest.param(None, marks=pytest.mark.skip(reason=reason))]

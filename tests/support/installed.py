@@ -1,4 +1,4 @@
-"""What a user does with an installed clfilter."""
+"""Helpers for the tests that use an installed clfilter as the manual tells a user to."""
 
 import re
 import shutil
@@ -9,7 +9,7 @@ from scipy import ndimage
 
 
 def environment(prefix):
-    """Only the installation's own programs, and the system's."""
+    """Returns an environment that finds only the installation at `prefix` and the system."""
     prefix = Path(prefix).resolve()
     (library,) = prefix.glob("lib*/**/libclfilter.so")
     return {
@@ -24,16 +24,18 @@ def shell(script, env, **options):
 
 
 def assert_softened(path):
+    """Asserts that a PNG holds the sample picture after `gaussian sigma=2`."""
     exact = ndimage.gaussian_filter(read_png(SAMPLE).astype(float), (2, 2, 0), mode="mirror")
     assert_rounded(read_png(path), exact)
 
 
 def assert_softens(env):
+    """Asserts that the clfilter-run on the PATH of `env` blurs the sample picture correctly."""
     shutil.copy(SAMPLE, "photo.png")
     shell("clfilter-run -i photo.png -o soft.png gaussian sigma=2", env)
     assert_softened("soft.png")
 
 
 def blocks(page, language):
-    """The fenced blocks of a page of the manual."""
+    """Returns the fenced code blocks of one language in a page of the manual."""
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)

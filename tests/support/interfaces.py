@@ -1,4 +1,7 @@
-"""Records what a release promises, for tests/releases.  Usage: interfaces.py FOLDER"""
+"""Records the interfaces that a release promises to keep, for the tests in tests/releases.
+
+Usage: interfaces.py FOLDER
+"""
 
 import re
 import shutil
@@ -13,7 +16,7 @@ KERNEL_HEADERS = ["columns.cl", "exp2.cl", "image.cl", "lanes.cl", "rows.cl"]
 
 
 def promises():
-    """A line for each flag, parameter, default, choice, port and function for kernels."""
+    """Yields a line for each flag, parameter, default, choice, port and function for kernels."""
     for program in PROGRAMS:
         shown = call(BUILD / "tools" / program, "--help").stdout
         for terms in re.findall(r"^  (-.*?)(?:  |$)", shown, re.MULTILINE):
@@ -32,6 +35,7 @@ def promises():
 
 
 def describe_abi(library, folder):
+    """Writes abidw's description of a library's public ABI into a folder, and returns its path."""
     brief = ["--drop-private-types", "--exported-interfaces-only", "--drop-undefined-syms"]
     brief += [f"--no-{what}" for what in ["show-locs", "corpus-path", "comp-dir-path"]]
     brief += [f"--no-{what}" for what in ["architecture", "elf-needed", "parameter-names"]]

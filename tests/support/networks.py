@@ -1,4 +1,4 @@
-"""Generated weights, TZA files, and the networks on ONNX Runtime."""
+"""Generates network weights, writes them as TZA files, and gets right answers from ONNX Runtime."""
 
 import struct
 from pathlib import Path
@@ -7,7 +7,8 @@ import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper
 
-# A name ending in ">" pools afterwards; one ending in "<" first upsamples and joins a skip.
+# The conv layers of the two U-Nets, in order. A ">" pools the layer's output. A "<" upsamples the
+# layer's input and concatenates it with a skip connection.
 BASE = "enc_conv0 enc_conv1> enc_conv2> enc_conv3> enc_conv4> enc_conv5a enc_conv5b"
 LARGE = " ".join(f"enc_conv{i}a enc_conv{i}b{'>' * (i < 5)}" for i in range(1, 6))
 DECODER = " ".join(f"dec_conv{i}a< dec_conv{i}b" for i in (4, 3, 2, 1))
@@ -15,7 +16,7 @@ GRAPHS = {"base": f"{BASE} {DECODER} dec_conv0", "large": f"{LARGE} {DECODER} de
 
 
 def onnx(operator, *arrays, **attributes):
-    """One operator, on a yxc image and any further inputs as ONNX has them."""
+    """Runs one ONNX operator on a yxc image. Further inputs, such as weights, go in unchanged."""
     feeds = {
         f"in{i}": np.asarray(array, "f4") for i, array in enumerate(arrays) if array is not None
     }

@@ -1,4 +1,4 @@
-"""Batches, pipeline files and pipes."""
+"""clfilter-run with batches of files, pipeline files and pipes."""
 
 import subprocess
 from pathlib import Path
@@ -12,6 +12,7 @@ DOUBLE = "convert scale=2"
 
 
 def frames(*names, folder="in", shape=(9, 20)):
+    """Writes an NPY file of noise for each name, and returns the arrays by name."""
     made = {name: noise(shape, seed=sum((folder + name).encode())) for name in names}
     for name, image in made.items():
         Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
@@ -24,7 +25,7 @@ def written(folder="out"):
 
 
 @pytest.mark.parametrize("env", [{}, disguise(own_memory=1)], ids=["shared", "transferred"])
-def test_each_file_gets_its_own_result_from_one_plan_a_shape(env):
+def test_each_file_gets_its_own_result_and_each_shape_one_plan(env):
     made = frames(*(f"f{i}" for i in range(30)), "a b", "é.1", "{name}", "%s[*]")
     made |= frames("tall", "tall too", shape=(20, 9))
     done = run("-i", "in/*.npy", "-o", "out/new/{name}.npy", "-j", 7, DOUBLE, env=env)

@@ -1,3 +1,5 @@
+"""clfilter-check passes the built-in filters, and catches each mistake of a faulty plugin."""
+
 import pytest
 from harness import CHECK, SUPPORT, call, examples
 

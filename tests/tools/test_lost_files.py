@@ -1,4 +1,4 @@
-"""Whatever stops a run, every file is as it was or wholly new, also when it is the input."""
+"""Whatever stops a run, each output is either unchanged or complete, even if it is an input."""
 
 import os
 import resource
@@ -20,14 +20,14 @@ EVERY_FORMAT = pytest.mark.parametrize(
     [pytest.param(name, PICTURE, id=f"picture.{name}") for name in PICTURE_FORMATS]
     + [pytest.param(name, VOLUME, id=f"volume.{name}") for name in VOLUME_FORMATS],
 )
-FILE_SYSTEMS = pytest.mark.parametrize("named", [0, 1], ids=["nameless drafts", "named drafts"])
-# A suite that a shell starts in the background has signals ignored, and would pass that on.
-HEARING = ["env", "--default-signal=INT,TERM,HUP"]
+FILE_SYSTEMS = pytest.mark.parametrize("named", [0, 1], ids=["unnamed files", "named files"])
+# A shell makes a background job ignore signals. This prefix restores them for a child of pytest.
+WITH_SIGNALS = ["env", "--default-signal=INT,TERM,HUP"]
 
 
 @pytest.fixture(scope="session")
 def bad_disk(tmp_path_factory):
-    """Makes the environment for the settings that bad_disk.c knows."""
+    """Builds bad_disk.c, and returns a function that makes the environment for its settings."""
     module = tmp_path_factory.mktemp("shim") / "bad_disk.so"
     source = ROOT / "tests/support/bad_disk.c"
     call("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", module, source, "-ldl")
@@ -38,24 +38,25 @@ def bad_disk(tmp_path_factory):
 
 
 @pytest.fixture
-def needs_nameless_files():
+def needs_unnamed_files():
     try:
         os.close(os.open(".", os.O_TMPFILE | os.O_RDWR))
     except OSError:
-        pytest.skip("this file system has no nameless files")
+        pytest.skip("this file system has no unnamed files")
 
 
 def folder():
-    """With each file's inode, since a copy in place has the same bytes."""
+    """Returns each file's inode and bytes. The inode reveals a file replaced by an equal copy."""
     return {path.name: (path.stat().st_ino, path.read_bytes()) for path in Path().iterdir()}
 
 
 def room_for(size):
+    """Returns a preexec_fn that limits each file of the child process to `size` bytes."""
     return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
 def in_place(extension, shape):
-    """Makes in.npy and a copy in the format, and gives the words that write the copy to itself."""
+    """Writes in.npy and a copy in the format. Returns arguments that write the copy onto itself."""
     name = f"a.{extension}"
     np.save("in.npy", noise(shape, "u1"))
     run("-i", "in.npy", "-o", name)
@@ -70,7 +71,7 @@ def test_a_disk_that_fills_at_any_point(extension, shape):
     before = folder()
     for words in [whole, [*source, *STREAMED]]:
         size = os.path.getsize(name)
-        if extension == "jpg":  # the only format whose copy has another size
+        if extension == "jpg":  # Only a JPEG changes its size when it is copied.
             size = len(subprocess.check_output([RUN, *words[:2], "-o", "-.jpg"]))
         for room in [20, size // 2, size - 1]:
             assert "too large" in run(*words, status=1, preexec_fn=room_for(room)).stderr
@@ -85,7 +86,7 @@ def test_each_step_of_replacing_a_file_may_fail(bad_disk, step, named):
     assert folder() == before
 
 
-@pytest.mark.usefixtures("needs_nameless_files")
+@pytest.mark.usefixtures("needs_unnamed_files")
 @pytest.mark.parametrize("target", ["a.npy", "new.npy"])
 def test_a_folder_with_no_room_for_a_name(bad_disk, target):
     in_place("npy", VOLUME)
@@ -94,7 +95,7 @@ def test_a_folder_with_no_room_for_a_name(bad_disk, target):
     assert "No space" in done.stderr and folder() == before
 
 
-@pytest.mark.usefixtures("needs_nameless_files")
+@pytest.mark.usefixtures("needs_unnamed_files")
 @EVERY_FORMAT
 def test_a_killed_run_leaves_nothing(bad_disk, extension, shape):
     words, before = in_place(extension, shape), folder()
@@ -103,12 +104,12 @@ def test_a_killed_run_leaves_nothing(bad_disk, extension, shape):
     assert folder() == before
 
 
-def test_without_nameless_files_a_killed_run_leaves_a_hidden_draft(bad_disk):
+def test_without_unnamed_files_a_killed_run_leaves_a_hidden_temporary_file(bad_disk):
     words, before = in_place("npy", VOLUME), folder()
     env = bad_disk(step="fflush", after=1, signal=int(signal.SIGKILL), named=1)
     run(*words, *STREAMED, status=-signal.SIGKILL, env=env)
-    (draft,) = Path().glob(".clfilter-*.part")
-    draft.unlink()
+    (temporary,) = Path().glob(".clfilter-*.part")
+    temporary.unlink()
     assert folder() == before
 
 
@@ -121,14 +122,14 @@ def test_an_interrupted_run_leaves_nothing(bad_disk, number, named):
     for step, after in [("fflush", 2), ("fsync", 1)]:
         env = bad_disk(step=step, after=after, signal=int(number), named=named)
         more = ["-o", "in=in.npy", *STREAMED]
-        call(*HEARING, RUN, *words, *more, status=-number, env=env)
+        call(*WITH_SIGNALS, RUN, *words, *more, status=-number, env=env)
         assert folder() == before
 
 
 def test_a_signal_does_not_come_between_the_outputs(bad_disk):
     words, before = in_place("tif", VOLUME), folder()
     env = bad_disk(step="rename", signal=int(signal.SIGTERM))
-    call(*HEARING, RUN, *words, "-o", "in=in.npy", status=(0, -signal.SIGTERM), env=env)
+    call(*WITH_SIGNALS, RUN, *words, "-o", "in=in.npy", status=(0, -signal.SIGTERM), env=env)
     after = folder()
     assert after.keys() == before.keys() and all(after[name] != before[name] for name in before)
 

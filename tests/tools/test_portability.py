@@ -1,13 +1,13 @@
-"""Every filter on a simulator that finds races and bad accesses, and on a small GPU."""
+"""clfilter-check on Oclgrind, which finds races and bad accesses, and on a mock of a small GPU."""
 
 import pytest
 from harness import CHECK, call, disguise, examples
 
 pytestmark = [pytest.mark.long, pytest.mark.unsanitized]
-# The limits of AMD's GPUs, which let every GPU variant run.
+# Oclgrind gets the limits of AMD's GPUs, which let every GPU variant run.
 LIMITS = ["--local-mem-size", "65536", "--max-wgsize", "256"]
 OCLGRIND = ["oclgrind", "--data-races", "--check-api", *LIMITS]
-# At the small sizes, an example of these takes the simulator minutes.
+# These filters and examples run with --tiny, because --small takes the simulator minutes.
 HEAVY = {"conv2d", "denoise", "unet", "convolve 4", "nlm3d 1"}
 
 

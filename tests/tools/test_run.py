@@ -1,4 +1,4 @@
-"""The command line."""
+"""clfilter-run's command line: usage errors, lists, --explain, --profile and the progress bar."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import RUN, SAMPLE, disguise, noise, run
+from harness import INTERNAL_FILTERS, RUN, SAMPLE, apply, disguise, noise, run
 
 
 @pytest.mark.parametrize(
@@ -62,6 +62,23 @@ def test_descriptions_agree_in_text_and_json():
         assert all(param["name"] in described for param in about["parameters"])
 
 
+@pytest.mark.parametrize("name", INTERNAL_FILTERS)
+def test_an_internal_filter_is_not_listed(name):
+    text, described = run("--list").stdout, json.loads(run("--list", "--json").stdout)
+    assert "gaussian" in text and name not in text
+    names = [about["name"] for about in described]
+    assert "gaussian" in names and name not in names
+
+
+def test_the_internal_filters_still_run():
+    exposure, noise_level = "denoise_bins ! denoise_exposure", "nlm_blocks ! nlm_noise"
+    assert set(f"{exposure} {noise_level}".split()) == {"!", *INTERNAL_FILTERS}
+    # The exposure is the factor that brings the image's luminance to 0.18.
+    assert apply(np.full((20, 30, 3), 0.09, "f4"), exposure).flat[0] == pytest.approx(2, 1e-5)
+    volume = np.random.default_rng(0).normal(100, 10, (32, 32, 32)).astype("f4")
+    assert apply(volume, noise_level).flat[0] == pytest.approx(10, 0.08)
+
+
 def test_json_carries_any_file_name():
     for name in ['a "b" \\ é.png', os.fsdecode(b"latin\xe9.png")]:
         shutil.copy(SAMPLE, name)
@@ -86,7 +103,7 @@ def test_a_terminal_gets_a_bar_with_the_time_left_and_ctrl_c_ends_the_work():
     np.save("in.npy", noise((60, 200, 200)))
     terminal, far_end = pty.openpty()
     words = [RUN, "-i", "in.npy", "-o", "out.npy", "nlm3d h=0.3 search=5,5,100"]
-    # A suite that a shell starts in the background has SIGINT ignored, and would pass that on.
+    # A shell makes a background job ignore SIGINT, so `env` restores it for the child.
     with subprocess.Popen(["env", "--default-signal=INT", *words], stderr=far_end) as process:
         os.close(far_end)
         shown = b""

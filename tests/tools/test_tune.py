@@ -1,3 +1,5 @@
+"""clfilter-tune and the tuning file. The filter `dawdle` is in tests/support/plugins/stranger.c."""
+
 import json
 from pathlib import Path
 
@@ -5,19 +7,19 @@ import numpy as np
 import pytest
 from harness import BUILD, SUPPORT, call, noise, run
 
-STRANGERS = "--plugin-path", SUPPORT / "plugins"
+TEST_PLUGINS = "--plugin-path", SUPPORT / "plugins"
 SAVED = {"CLFILTER_TUNING": "new/tuning.txt"}
 
 
 def tune(*words, **options):
     return call(
-        BUILD / "tools/clfilter-tune", *STRANGERS, "--shrink", 16, *words, env=SAVED, **options
+        BUILD / "tools/clfilter-tune", *TEST_PLUGINS, "--shrink", 16, *words, env=SAVED, **options
     )
 
 
 def explained(*words, dtype="f4"):
     np.save("in.npy", noise((9, 9), dtype))
-    return run("-i", "in.npy", "--explain", *STRANGERS, *words, env=SAVED)
+    return run("-i", "in.npy", "--explain", *TEST_PLUGINS, *words, env=SAVED)
 
 
 def save(*lines, version=1):
@@ -47,7 +49,7 @@ def test_a_users_own_pipeline_and_what_else_is_saved():
 
 def test_nothing_is_saved_unasked():
     np.save("own.npy", noise((90, 90)))
-    run("-i", "own.npy", "-o", "out.npy", *STRANGERS, "dawdle", env=SAVED)
+    run("-i", "own.npy", "-o", "out.npy", *TEST_PLUGINS, "dawdle", env=SAVED)
     tune("--dry-run", "-i", "own.npy", "dawdle")
     assert not Path("new").exists()
 

@@ -28,7 +28,10 @@ def server():
 
 @pytest.fixture
 def tool(server):
-    """Runs a copy whose models are a.tza and b.tza, and whose upstream is the local server."""
+    """Returns a function that runs a copy of the tool with the models a.tza and b.tza.
+
+    The copy downloads from the local server, and sees only folders inside the test's own.
+    """
     table = ""
     for name in ["a.tza", "b.tza"]:
         write_tza(f"served/{name}", random_layer(name, 3, 4))
@@ -48,6 +51,7 @@ def tool(server):
 
 
 def embed_models(library):
+    """Writes a mock of OIDN's library, which holds the models among other bytes."""
     library.parent.mkdir(parents=True)
     library.write_bytes(
         b"\xd7\x41\x02\x00 code ".join(

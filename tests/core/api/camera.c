@@ -1,4 +1,5 @@
-/* A sensor's frames as a camera's host hands them over: padded rows, planes, and metadata. */
+/* Tests the C API with Bayer frames as a camera application supplies them: with padded rows,
+ * planar outputs, and the sensor's properties in the metadata. */
 #include "api.h"
 
 #include <math.h>
@@ -8,7 +9,8 @@ enum { COLOURS = 3, PITCH = WIDTH + 11, UNTOUCHED = 0xa5 };
 
 static const uint16_t scene[COLOURS] = {4095, 1600, 800};
 
-/* A flat scene through a BGGR filter. The padding must never be read. */
+/* Returns a frame of a flat scene behind a BGGR filter. The padding of each row holds the largest
+ * value, so a kernel that reads it gives a wrong result. */
 static clf_image expose(uint16_t samples[HEIGHT][PITCH])
 {
     for (int y = 0; y < HEIGHT; y++)
@@ -28,7 +30,7 @@ static void twelve_bits_become_padded_planes_of_eight(void **state)
     static const char pipeline[] = "demosaic ! convert type=u8 scale=0.0625";
     uint16_t samples[HEIGHT][PITCH];
     clf_image frame = expose(samples), interleaved = {0};
-    /* A ramp in every colour, which the filters reproduce away from the mirrored edges. */
+    /* Demosaicing reproduces a linear ramp exactly, except near the mirrored edges. */
     for (int i = 0; i < PIXELS; i++)
         samples[i / WIDTH][i % WIDTH] -= (uint16_t)(16 * (i % WIDTH));
 
@@ -56,6 +58,7 @@ static void twelve_bits_become_padded_planes_of_eight(void **state)
     clf_image_free(&interleaved);
 }
 
+/* `red` and `blue` are the indices in `scene` of what the red and blue channels must hold. */
 static void assert_first_pixel(clf_context *ctx, const char *pipeline, const clf_image *frame,
                                int red, int blue)
 {
@@ -99,7 +102,7 @@ static void develop_uses_up_the_metadata(void **state)
         SUCCEEDS(clf_metadata_set(&frame.metadata, entries[i].name, entries[i].numbers,
                                   entries[i].count * sizeof(double), &err));
 
-    /* Balanced, the scene is 1 (clipped), 0.25 and 0.5. */
+    /* After white balance and before the matrix, the scene is 1 (clipped), 0.25 and 0.5. */
     SUCCEEDS(clf_apply(*state, "demosaic ! develop", &frame, &out, &err));
     const float expected[COLOURS] = {1, 0, 0.375f};
     for (int c = 0; c < COLOURS; c++)

@@ -1,4 +1,5 @@
-/* Frames in flight, pinned images, and a host's own queue. */
+/* Tests the asynchronous parts of the C API: frames in flight, pinned images, and work on an OpenCL
+ * queue that the host owns. */
 #include "api.h"
 
 #include <clfilter/opencl.h>
@@ -12,7 +13,8 @@ static clf_status submit(clf_plan *plan, const clf_image *in, const clf_image *o
     return clf_plan_submit(plan, &in, 1, &out, 1, err);
 }
 
-/* Each frame rolls an image in place, so a mix-up or an early return shows in the count. */
+/* Each frame rolls an image in place. If frames were swapped, or a wait returned early, an image
+ * would have moved by the wrong number of columns. */
 static void frames_come_back_in_order(void **state)
 {
     float samples[IN_FLIGHT][PIXELS];
@@ -33,7 +35,8 @@ static void frames_come_back_in_order(void **state)
         }
         while (!clf_plan_ready(plan))
             continue;
-        clf_plan_destroy(&plan); /* with frames under way */
+        /* Destroying a plan must be safe while frames are still in flight. */
+        clf_plan_destroy(&plan);
     }
 }
 
@@ -83,6 +86,7 @@ static void pinned_images_of_any_pitch(void **state)
     assert_null(both.data);
 }
 
+/* Creates an OpenCL context and queue on the device of `beside`, as a host would for itself. */
 static cl_command_queue make_queue(clf_context *beside, cl_command_queue_properties properties,
                                    cl_context *context)
 {
@@ -94,7 +98,8 @@ static cl_command_queue make_queue(clf_context *beside, cl_command_queue_propert
     return clCreateCommandQueue(*context, device, properties, NULL);
 }
 
-/* The input is written only after the call has returned, which it could not if it waited. */
+/* The input is written only after clf_plan_enqueue has returned, so this test hangs if that call
+ * waits for the work. */
 static void enqueued_work_follows_the_hosts_events(void **state)
 {
     float samples[PIXELS];
@@ -127,7 +132,7 @@ static void enqueued_work_follows_the_hosts_events(void **state)
                         1, &done, NULL);
     assert_rolled(samples, 2);
 
-    /* Such a queue has no timers. */
+    /* The host's queue has no profiling, so launches cannot be timed. The run must still work. */
     clf_plan_destroy(&plan);
     plan = plan_for(ctx, ROLL, in, (clf_plan_options){.launch_seconds = 1e-6});
     SUCCEEDS(run_plan(plan, out, on_host, NULL, &err));

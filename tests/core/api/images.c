@@ -1,4 +1,5 @@
-/* Images as hosts hand them over: any strides, in place, or in device buffers. */
+/* Tests the C API with images as hosts supply them: with any strides, in place, in device buffers
+ * and in files. */
 #include "api.h"
 
 #include <clfilter/io.h>
@@ -28,7 +29,8 @@ static void apply_allocates_its_result_and_passes_metadata_on(void **state)
 static void every_layout_gives_one_result(void **state)
 {
     enum { W = 5, H = 3, C = 2, ROOM = 100, START = 50, GAP = -7 };
-    /* Steps in samples: packed, padded rows, planar, bottom up, and column by column. */
+    /* Each layout gives the channel, x and y strides in samples. They are packed, with padded rows,
+     * planar, bottom up, and column by column. */
     static const int layouts[][3] = {{1, 2, 10}, {1, 2, 13}, {21, 1, 6}, {1, 2, -10}, {15, 3, 1}};
     for (size_t k = 0; k < CLF_COUNT(layouts); k++) {
         const int *step = layouts[k];
@@ -114,6 +116,7 @@ static void wrong_images_are_refused_and_the_context_lives_on(void **state)
     clf_image_free(&out);
 }
 
+/* Checks that two pipelines change the image alike. The second one runs in `other_locale`. */
 static void assert_same_result(clf_context *ctx, const clf_image *in, const char *one,
                                const char *other, const char *other_locale)
 {

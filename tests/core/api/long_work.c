@@ -1,4 +1,5 @@
-/* Region callbacks, and launches that are cut. */
+/* Tests what the C API offers for long work: images that stream through region callbacks, and long
+ * launches that are split so that they can report progress and be cancelled. */
 #include "api.h"
 
 #include <semaphore.h>
@@ -6,14 +7,16 @@
 #include <string.h>
 #include <time.h>
 
-/* An image of WIDTH by HEIGHT behind a callback. */
+/* A WIDTH by HEIGHT image behind a region callback, with a record of how it was accessed. */
 typedef struct store {
     float samples[PIXELS];
     int64_t rows_done, most_rows, failing_row;
     bool is_out_of_order;
-    sem_t *posts, *awaits; /* at the last row, and at the first */
+    sem_t *posts;  /* If set, this is posted when the last row is read. */
+    sem_t *awaits; /* If set, writing the first row waits for this. */
 } store;
 
+/* Records an access to `box`, and fails if it goes past the store's `failing_row`. */
 static clf_status visit(store *s, const clf_box *box, clf_error *err)
 {
     s->is_out_of_order |= box->origin[CLF_Y] != s->rows_done || box->extent[CLF_X] != WIDTH;
@@ -139,7 +142,7 @@ static void a_long_launch_is_cut_and_can_be_cancelled(void **state)
         assert_rolled(samples[SLICES + z], 1);
     clf_plan_destroy(&plan);
 
-    /* What proved short is one launch. */
+    /* Once the first run has shown that the kernel is quick, the second launches it whole. */
     plan = plan_for(*state, ROLL, &in, (clf_plan_options){.launch_seconds = 1000});
     for (int i = 0; i < 2; i++) {
         SUCCEEDS(run_plan(plan, &in, &out, NULL, &err));

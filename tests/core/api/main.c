@@ -1,4 +1,4 @@
-/* Runs the tests of the C API. */
+/* The entry point of the C API's tests, and the helpers that api.h declares. */
 #include "api.h"
 
 clf_image ramp(float samples[PIXELS])

@@ -1,4 +1,5 @@
-/* Graphs and plans: typed calls, reuse, callbacks and threads. */
+/* Tests graphs and plans in the C API: typed arguments, reuse of buffers, cancellation, phases and
+ * runs on boxes. */
 #include "api.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-/* Threads that share a context, and a context that lives long. */
+/* Tests that threads can share a context, and that a long-lived context does not grow. */
 #include "api.h"
 
 #include <malloc.h>
@@ -50,7 +50,7 @@ static void *keep_rolling(void *user)
     return NULL;
 }
 
-/* The context is new, so they also race to open its device and to build the kernel. */
+/* The context is new, so the threads also race to open its device and to build the kernel. */
 static void threads_share_a_context(void **state)
 {
     static worker workers[WORKERS];
@@ -64,14 +64,14 @@ static void threads_share_a_context(void **state)
     }
 }
 
-/* By this library and the driver. */
+/* Returns the heap memory in use by the whole process, which includes the OpenCL driver's. */
 static size_t bytes_in_use(void)
 {
     const struct mallinfo2 heap = mallinfo2();
     return heap.uordblks + heap.hblkhd;
 }
 
-/* Each frame goes through a plan of its own, and then through one that lives on. */
+/* Each frame goes through a temporary plan, and then through a plan that all frames share. */
 static void memory_is_flat_over_many_frames(void **state)
 {
     float samples[PIXELS];
@@ -85,7 +85,7 @@ static void memory_is_flat_over_many_frames(void **state)
         warm = frame == WARMING_FRAMES ? bytes_in_use() : warm;
     }
     assert_rolled(samples, 2 * MANY_FRAMES % WIDTH);
-    /* The smallest block that could leak in each frame has 32 bytes. */
+    /* A leak would cost at least 32 bytes a frame, which is malloc's smallest block. */
     assert_in_range(bytes_in_use(), 0, warm + 8 * (size_t)MANY_FRAMES);
     clf_plan_destroy(&plan);
 }

@@ -1,4 +1,4 @@
-"""Camera raw files, most of them DNGs that tifffile writes here."""
+"""Reading camera raw files. Most of the inputs are DNGs that the tests write with tifffile."""
 
 import json
 from itertools import product
@@ -36,24 +36,26 @@ def overwrite_tag(name, change):
 
 
 def read(path="in.dng"):
-    """The mosaic and its metadata, which must come without a word on standard error."""
+    """Returns a file's mosaic and camera metadata, and asserts that reading gives no warning."""
     assert not run("-i", path, "-o", "out.npy").stderr
     return np.load("out.npy"), json.loads(run("--info", path, "--json").stdout)["camera"]
 
 
 def failure(path="in.dng"):
+    """Returns the one-line message with which a file is refused."""
     message = run("-i", path, "-o", "out.npy", status=1).stderr
     assert message.count("\n") == 1 and not Path("out.npy").exists()
     return message
 
 
 def colours_of(pattern, shape):
-    """The letter of each site, as a number."""
+    """Returns the character code of the colour at each site of a mosaic."""
     tile = np.frombuffer(pattern.encode(), "u1").reshape(2, 2)
     return np.tile(tile, shape)[: shape[0], : shape[1]]
 
 
 def upright(samples, orientation):
+    """Applies an Exif orientation to an array, as Pillow does."""
     picture = Image.fromarray(samples)
     picture.getexif()[tifffile.TIFF.TAGS["Orientation"]] = orientation
     return np.asarray(ImageOps.exif_transpose(picture))

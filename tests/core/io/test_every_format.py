@@ -1,4 +1,4 @@
-"""What holds for every format alike, and the outside files that no format's own tests decode."""
+"""Paths with unusual characters in every format, and outside PBM and EXR files."""
 
 import json
 import shutil
@@ -60,7 +60,7 @@ def test_a_bitmap_reads_as_pillow_reads_it(path):
 
 @pytest.mark.parametrize("path", data_files("formats/exr/[!Rc]*.exr"))
 def test_an_exr_reads_as_openexrs_module_reads_it(path):
-    """A copy cannot show a fault that the writer undoes. Each channel lies in its part's window."""
+    """Compares the samples themselves, since a copy would hide a fault that the writer undoes."""
     run("-i", path, "-o", "out.npy")
     ours, parts = np.atleast_3d(np.load("out.npy")), read_exr(path)
     names = json.loads(run("--info", path, "--json").stdout)["channel_names"]

@@ -1,3 +1,5 @@
+"""Reading and writing EXR files, compared with OpenEXR's Python module."""
+
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ LOSSLESS = ["NO", "RLE", "ZIPS", "ZIP", "PIZ"]
 
 
 def plain(header):
+    """Returns the attributes that a copy must keep, in a form that can be compared."""
     return {name: repr(value) for name, value in header.items() if name not in REWRITTEN}
 
 
@@ -20,9 +23,8 @@ def assert_same_files(copy, original):
         assert plain(header) == plain(first_header) and channels.keys() == first.keys()
         for name, samples in channels.items():
             assert samples.dtype == first[name].dtype
-            if first_header["compression"].name.startswith(
-                "DWA"
-            ):  # releases decode it a little differently
+            # Releases of OpenEXR decode DWA a little differently.
+            if first_header["compression"].name.startswith("DWA"):
                 np.testing.assert_allclose(samples, first[name], rtol=4e-3, atol=1e-6)
             else:
                 assert samples.tobytes() == first[name].tobytes()

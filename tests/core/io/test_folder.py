@@ -1,3 +1,5 @@
+"""Reading a folder of numbered slices as one volume."""
+
 from pathlib import Path
 
 import numpy as np

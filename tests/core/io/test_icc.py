@@ -1,4 +1,4 @@
-"""ICC profiles, between the formats that hold one."""
+"""ICC profiles pass between PNG, JPEG and TIFF files for as long as they suit the image."""
 
 import struct
 from pathlib import Path
@@ -13,6 +13,7 @@ SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 
 
 def profile_for(space, padding=0):
+    """Returns the sRGB profile, relabelled for another colour space and padded with noise."""
     body = SRGB[4:16] + space + SRGB[20:] + noise(padding, "u1").tobytes()
     return struct.pack(">I", 4 + len(body)) + body
 

@@ -1,3 +1,5 @@
+"""Reading and writing JPEG files, compared with Pillow."""
+
 import io
 import struct
 from pathlib import Path
@@ -18,7 +20,7 @@ def encoded(samples=PICTURE, **options):
 
 
 def exif(orientation, order="<", directory=8):
-    """A directory of two entries: the image's width, and its orientation."""
+    """Returns an Exif block with two entries: the image's width and its orientation."""
     head = struct.pack(order + "2sHI", b"II" if order == "<" else b"MM", 42, directory)
     entries = struct.pack(order + "H HHII HHIH2x I", 2, 256, 4, 1, 6, 274, 3, 1, orientation, 0)
     return b"Exif\0\0" + head + entries
@@ -35,6 +37,7 @@ def ours(content):
 
 
 def failure(content):
+    """Returns the one-line message with which a file's content is refused."""
     Path("in.jpg").write_bytes(content)
     message = run("-i", "in.jpg", "-o", "out.npy", status=1).stderr
     assert message.count("\n") == 1 and not Path("out.npy").exists()

@@ -1,4 +1,7 @@
-"""A header that promises too much costs next to nothing, and the smallest true files are read."""
+"""Files whose headers promise more than they hold, or pass a limit, are refused cheaply.
+
+Valid files that are very small for their image, such as blank ones, must still be read.
+"""
 
 import gzip
 import io
@@ -23,7 +26,7 @@ HUGE = 60000
 MOST_KIB = 100 << 10
 TIFF_CODECS = ["none", "packbits", "lzw", "zlib", "jpeg", "lzma", "zstd"]
 EXR_CODECS = ["NO", "RLE", "ZIPS", "ZIP", "PIZ", "PXR24", "B44", "B44A", "DWAA", "DWAB"]
-# A child's peak starts from its parent's, so a small process stands between.
+# A child inherits its parent's peak memory, so this small script starts the program for pytest.
 MEASURE = """
 import os, sys
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
@@ -33,6 +36,7 @@ sys.exit(os.waitstatus_to_exitcode(status))
 
 
 def measure(*words, status):
+    """Runs clfilter-run, asserts that it took little memory and time, and returns its stderr."""
     done = call(sys.executable, "-Sc", MEASURE, RUN, *words, status=status)
     peak, seconds = done.stdout.split()[-2:]
     assert int(peak) < MOST_KIB and float(seconds) < 20
@@ -46,6 +50,7 @@ def cheap_refusal(path, *words):
 
 
 def saved(content, holes=0):
+    """Writes a file called `in`, followed by `holes` zero bytes that take no room on disk."""
     with open("in", "wb") as file:
         file.write(content)
         file.truncate(len(content) + holes)
@@ -87,7 +92,7 @@ def nifti(*shape, offset=544):
 
 
 def claim(page=0, **tags):
-    """Changes tags of in.tif, and nothing else."""
+    """Overwrites tags of in.tif, and leaves its samples as they are."""
     with tifffile.TiffFile("in.tif", mode="r+b") as file:
         for name, value in tags.items():
             file.pages[page].tags[name].overwrite(value, dtype="I")
@@ -105,7 +110,7 @@ def exr(codec, tiled=False, parts=1, samples=SMALL):
 
 
 def with_last(content, attribute, *numbers, skip=4):
-    """Overwrites the start of an attribute's value, or with no `skip` its size."""
+    """Overwrites the start of an EXR attribute's last value, or its size if `skip` is 0."""
     at = content.rindex(attribute) + len(attribute) + skip
     return content[:at] + np.array(numbers, "<i4").tobytes() + content[at + 4 * len(numbers) :]
 
@@ -164,7 +169,8 @@ def test_a_raw_layout_and_a_slice_in_a_folder():
 
 def test_a_jpeg_of_endless_scans():
     head, first, *_ = jpeg(progressive=True).split(b"\xff\xda")
-    first = first[:7] + b"\0" + first[8:]  # at full precision, so that a repeat is in order
+    # The scan gets full precision, which makes it valid to repeat it.
+    first = first[:7] + b"\0" + first[8:]
     content = head + (b"\xff\xda" + first[: first.index(b"\xff\xc4")]) * 501 + b"\xff\xd9"
     assert "limit of 500 scans" in measure("-i", saved(content), "-o", "out.npy", status=1)
 

@@ -1,4 +1,4 @@
-"""PNM and PFM."""
+"""Reading and writing PBM, PGM, PPM and PFM files."""
 
 import re
 from pathlib import Path

@@ -1,3 +1,5 @@
+"""Reading and writing NIfTI files, compared with NiBabel."""
+
 import gzip
 from pathlib import Path
 

@@ -1,3 +1,5 @@
+"""Reading and writing NPY files, and the meaning that their axes get."""
+
 import json
 from pathlib import Path
 

@@ -1,3 +1,5 @@
+"""Reading and writing PNG files, compared with PyPNG."""
+
 import struct
 import zlib
 from pathlib import Path

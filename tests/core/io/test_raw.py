@@ -1,3 +1,5 @@
+"""Reading and writing files of bare samples, whose layout --raw gives."""
+
 import numpy as np
 import pytest
 from harness import noise, run

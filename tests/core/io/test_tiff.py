@@ -1,3 +1,5 @@
+"""Reading and writing TIFF files, with ImageJ's and OME's metadata, compared with tifffile."""
+
 import json
 from pathlib import Path
 
@@ -10,7 +12,7 @@ from scipy import ndimage
 
 
 def as_tzyxc(path):
-    """What tifffile reads, with pages of unknown meaning as slices and samples as channels."""
+    """Reads a file with tifffile. Pages of unknown meaning become slices, and samples channels."""
     with tifffile.TiffFile(path) as file:
         array, axes = file.series[0].asarray(), file.series[0].axes
     axes = axes.replace("I", "Z").replace("Q", "Z").replace("S", "C")
@@ -27,7 +29,7 @@ def read(path, *words):
 
 
 def appearance(path):
-    """Palettes expand, bits become 0 and 255, and min-is-white is turned over."""
+    """Reads a file as it looks: palettes expanded, bits as 0 and 255, min-is-white inverted."""
     array = as_tzyxc(path)
     with tifffile.TiffFile(path) as file:
         page = file.pages.first
@@ -157,10 +159,10 @@ def test_samples_that_a_decoder_would_make_up_are_refused(mode, codec, tag):
 
 
 @pytest.mark.parametrize("path", data_files("formats/tiff/imagej-tzcyx.tif"))
-def test_a_hyperstack_and_its_twin_of_one_directory_have_the_same_24_planes(path):
-    planes, twin = read(path)[0], read(path.with_stem("imagej-tzcyx-one-ifd"))[0]
+def test_a_hyperstack_has_the_same_24_planes_when_stored_with_one_directory(path):
+    planes, other = read(path)[0], read(path.with_stem("imagej-tzcyx-one-ifd"))[0]
     assert planes[:, :, 0, 0].size == 24
-    np.testing.assert_array_equal(twin, planes, strict=True)
+    np.testing.assert_array_equal(other, planes, strict=True)
 
 
 @pytest.mark.parametrize("path", data_files("formats/tiff/shapes_uncompressed.tif"))

@@ -1,4 +1,5 @@
-/* A formula: parsed, turned into OpenCL C, and evaluated. */
+/* Fuzzes the formulas of `expr`. Each is parsed, turned into OpenCL C, and evaluated on the host.
+ */
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

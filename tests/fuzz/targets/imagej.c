@@ -1,4 +1,4 @@
-/* The descriptions that ImageJ and tifffile give a TIFF. */
+/* Fuzzes the descriptions that ImageJ and tifffile write into a TIFF. */
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,4 +1,5 @@
-/* A NIfTI file, as it is and then gzipped, since a changed gzip file would fail its checksum. */
+/* Fuzzes the NIfTI reader. Each input is read as it is and then compressed, because a mutated gzip
+ * file would only fail its checksum. */
 #include "fuzz.h"
 
 #include <zlib.h>

@@ -1,4 +1,5 @@
-/* An NPY file, after a byte that chooses the axes that the user names. */
+/* Fuzzes the NPY reader. The input's first byte chooses the axes that the user names, and the rest
+ * is the file. */
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,4 +1,4 @@
-/* The XML of an OME-TIFF. */
+/* Fuzzes the XML description of an OME-TIFF. */
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,4 +1,4 @@
-/* Pipeline text, and the plan of what it describes. */
+/* Fuzzes the parser of pipeline text, and plans each pipeline that it accepts. */
 #include "fuzz.h"
 
 /* These filters would open whatever files the text names. */
@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     clf_node result;
     clf_error err = {0};
     if (!succeeded(clf_graph_parse(graph, text, &result, &err), &err)) {
-        /* Text that ends too soon is at fault in its zero byte. */
+        /* The error must point into the text, or at its terminator if the text ends too soon. */
         REQUIRE(err.status == CLF_ERROR_USAGE && err.text_length > 0);
         REQUIRE(err.text_offset + err.text_length <= length + (err.text_offset == length));
     } else if (!reads_weights(text)) {

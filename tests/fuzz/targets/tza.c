@@ -1,4 +1,4 @@
-/* A weight file, as one layer and as a whole network. */
+/* Fuzzes the reader of TZA weight files, for one conv layer and for a whole network. */
 #include "fuzz.h"
 
 static void check_filter(const char *filter, const clf_arg *args, size_t count, bool runs)

@@ -1,4 +1,6 @@
-/* Built once for each fault that a plugin can have, and once as a later release would build it. */
+/* A plugin for the tests of the registry. meson.build compiles it once for each fault that a plugin
+ * can have, and once without a fault. Its parameters have a field that today's header lacks, as if
+ * it had been built against a later release. */
 #include <clfilter/plugin.h>
 
 #ifndef NO_EXPORT

@@ -1,4 +1,4 @@
-/* A filter with the mistakes that clfilter-check must catch, one to an example. */
+/* A filter with the mistakes that clfilter-check must catch. Each example makes one of them. */
 #include <clfilter/plugin.h>
 
 enum { NONE, HALO, WRAP, RESULT, UNWRITTEN, OVERREAD, OVERRUN, VARIANT, SYNTAX };

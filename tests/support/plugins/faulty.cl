@@ -1,6 +1,6 @@
 /* The mean of a sample and its neighbours two columns away, with a choice of mistakes. */
 
-/* As the choices of `fault` in faulty.c. */
+/* These values follow the order of the choices of the parameter `fault` in faulty.c. */
 enum { NONE, HALO, WRAP, RESULT, UNWRITTEN, OVERREAD, OVERRUN, VARIANT };
 
 CLF_INLINE void faulty(clf_image in, clf_image out, clf_border border, int fault)

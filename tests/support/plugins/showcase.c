@@ -1,4 +1,6 @@
-/* Small filters that use the parts of the plugin ABI that the convolutions do not. */
+/* Small filters that exercise the less common parts of the plugin ABI: a statistic of the whole
+ * image, a stage that adds a stage, a change of size, an alignment, and several inputs and outputs.
+ */
 #include <clfilter/plugin.h>
 
 static const int64_t no_halo[CLF_AXES];

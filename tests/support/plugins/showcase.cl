@@ -1,3 +1,4 @@
+/* The kernels of the filters in showcase.c, whose summaries say what they compute. */
 #define EDGE ((clf_border){CLF_NEAREST, 0})
 
 CLF_INLINE void peak(clf_image in, clf_image out)
@@ -26,7 +27,7 @@ CLF_INLINE void halve(clf_image in, clf_image out)
         clf_write(out, site, clf_read(in, site * (int4)(2, 2, 1, 1) + (int4)(1, 1, 0, 0), EDGE));
 }
 
-/* Right only if every tile starts on a multiple of four. */
+/* This kernel is right only if every tile starts on a multiple of four. */
 CLF_INLINE void blocks(clf_image in, clf_image out)
 {
     int4 site;

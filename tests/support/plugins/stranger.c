@@ -1,4 +1,5 @@
-/* Filters as a stranger might write them, with no thought for fusion or for tuning's checks. */
+/* Filters as a third party might write them, with no thought for fusion or tuning. The tests check
+ * that the core still runs them correctly, or reports what is wrong with them. */
 #include <clfilter/plugin.h>
 
 static void configure(clf_stage *stage)
@@ -33,7 +34,7 @@ static void record_reading(clf_builder *builder)
     launch(builder, "twice_by_reading", 0, CLF_STORES_UNSTATED);
 }
 
-/* The less effort, the faster; with the least, the answer is wrong. */
+/* A smaller `effort` is faster, but the smallest gives a wrong result, which tuning must reject. */
 static void record_dawdling(clf_builder *builder)
 {
     launch(builder, "twice_slowly", clf_tuned(builder, "effort", 600), CLF_STORES_UNSTATED);
@@ -59,6 +60,6 @@ CLF_PLUGIN(DOUBLES("twice", record_by_index, ), DOUBLES("rereads", record_readin
            DOUBLES("thrice", record_in_two, ),
            DOUBLES("dawdle", record_dawdling,
                    .tunables = (const clf_tunable[]){{"effort", "loops", {1, 30, 600}}, {0}}),
-           /* Its name and its parameter's are also used by our own kernels. */
+           /* Built-in kernels also use the names "scale" and "ROWS". */
            &(const clf_filter){"scale", "Adds", .params = amount, .pointwise = "stranger_scale.cl"},
            &(const clf_filter){"clash", "Negates", .pointwise = "stranger_clash.cl"});

@@ -1,3 +1,5 @@
+/* The kernels of the filters in stranger.c. They index samples without the usual helpers. */
+
 CLF_INLINE long own_index(clf_image image)
 {
     return clf_index(image, get_global_id(0), get_global_id(1), get_global_id(2));
@@ -20,7 +22,8 @@ CLF_INLINE void add_to_output(clf_image in, clf_image out, int unused)
         clf_store(out, own_index(out), clf_load(out, own_index(out)) + clf_load(in, own_index(in)));
 }
 
-/* Right on its own, but it reads an output that fusion has changed. */
+/* This kernel is right on its own, but it reads back its output, which fusion would have changed.
+ */
 CLF_INLINE void twice_by_reading(clf_image in, clf_image out, int unused)
 {
     if (!has_work(out))

@@ -1,4 +1,4 @@
-/* stranger.cl has a function of this name too. */
+/* stranger.cl also defines has_work, so a program that fuses the two files does not compile. */
 CLF_INLINE float has_work(float value)
 {
     return -value;

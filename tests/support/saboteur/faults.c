@@ -13,7 +13,7 @@
 
 enum { WIDTH = 40, HEIGHT = 30, SAMPLES = WIDTH * HEIGHT, FRAMES = 3 };
 
-/* Moves the image one column to the right, around, and doubles it. */
+/* This pipeline moves the image one column to the right, wrapping around, and doubles it. */
 #define ROLL "convolve kernel=0,0,1 border=wrap ! expr f=a+a"
 
 typedef struct job {
@@ -28,8 +28,9 @@ typedef struct scenario {
     const char *name;
     clf_status (*run)(job *);
     clf_plan_options options;
-    const char *pipeline, *device; /* NULL for ROLL, and for the usual one */
-    bool is_cold;                  /* each try has a new context */
+    const char *pipeline; /* NULL stands for ROLL. */
+    const char *device;   /* NULL stands for the default device. */
+    bool is_cold;         /* Each try starts with a new context. */
 } scenario;
 
 static clf_image image_on(float *samples)
@@ -140,8 +141,9 @@ static const scenario scenarios[] = {
     {"pinned", run_pinned},
     {"enqueued", run_enqueued},
     {"devices", run_plainly, {.tile = 20}, .device = "all"},
-    /* The kernel is a ramp's first samples, 0 and 1, which the plan must keep and read back. */
-    {"kept",
+    /* The convolution's kernel is cropped from the input, so the plan must materialise it and read
+     * it back. Its samples are 0 and 1. */
+    {"materialised",
      run_plainly,
      {.tile = 20},
      "@in ! crop width=2 height=1 ! @k ; @in ! convolve kernel=@k border=wrap ! "
@@ -163,7 +165,7 @@ static clf_status make_plan(job *j)
     return failed ? j->err.status : CLF_OK;
 }
 
-/* Goes on from whatever the last try left. */
+/* Runs the scenario, after creating the context and the plan if the last try left none. */
 static clf_status work(job *j)
 {
     memset(j->out, 0, sizeof j->out);
@@ -185,6 +187,7 @@ static bool is_right(const job *j)
     return true;
 }
 
+/* Returns whether the error names one of the causes that the saboteur can produce. */
 static bool is_clear(const clf_error *err, clf_status status)
 {
     return err->status == status && (status == CLF_ERROR_MEMORY || status == CLF_ERROR_DEVICE) &&
@@ -192,13 +195,14 @@ static bool is_clear(const clf_error *err, clf_status status)
             strstr(err->message, "thread"));
 }
 
-/* What is wrong, or NULL. `*struck` is NULL once the run has no call of this number. */
-static const char *try_failure(job *j, long call, sabotage_kind kind, const char **struck)
+/* Runs the scenario with call number `call` failing, and then again without a failure. Returns what
+ * went wrong, or NULL. `*failed_call` gets the call's name, or NULL if the run made fewer calls. */
+static const char *try_failure(job *j, long call, sabotage_kind kind, const char **failed_call)
 {
     sabotage_begin(call, kind);
     const clf_status status = work(j);
-    *struck = sabotage_end();
-    if (status ? !*struck || !is_clear(&j->err, status) : !is_right(j))
+    *failed_call = sabotage_end();
+    if (status ? !*failed_call || !is_clear(&j->err, status) : !is_right(j))
         return status ? "the failure is unclear" : "the result is wrong";
     if (work(j) || !is_right(j))
         return "the next run fails";
@@ -214,14 +218,14 @@ static int try_scenario(job *j)
     for (int i = 0; i < SAMPLES; i++)
         j->in[i] = (float)i;
     for (sabotage_kind kind = FAILS_ONCE; kind <= FAILS_FROM_THEN_ON; kind++) {
-        const char *struck = "";
+        const char *failed_call = "";
         /* Call 0 fails nothing, and fills the caches. */
-        for (long call = 0; struck || call == 1; call++) {
-            const char *wrong = try_failure(j, call, kind, &struck);
-            tried += struck != NULL;
+        for (long call = 0; failed_call || call == 1; call++) {
+            const char *wrong = try_failure(j, call, kind, &failed_call);
+            tried += failed_call != NULL;
             if (!wrong)
                 continue;
-            printf("call %ld, %s%s: %s: %s\n", call, struck ? struck : "none",
+            printf("call %ld, %s%s: %s: %s\n", call, failed_call ? failed_call : "none",
                    kind == FAILS_ONCE ? "" : " and all after it", wrong, j->err.message);
             return EXIT_FAILURE;
         }

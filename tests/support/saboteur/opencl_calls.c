@@ -1,4 +1,4 @@
-/* Wraps each OpenCL call that the core makes. */
+/* Wraps each OpenCL call that the core makes, so that it can fail. See saboteur.h. */
 #include "saboteur.h"
 
 #include <clfilter/opencl.h>
@@ -11,16 +11,17 @@
         size_t from_slice, size_t to_row, size_t to_slice
 #define RECTANGLES_GIVEN from, to, region, from_row, from_slice, to_row, to_slice
 
-/* The specification allows these three for nearly every call. */
+/* Returns CL_SUCCESS, or an error if this call must fail. The errors rotate among three that the
+ * OpenCL specification allows for nearly every call. */
 static cl_int failure(const char *name)
 {
     static const cl_int codes[] = {CL_OUT_OF_RESOURCES, CL_OUT_OF_HOST_MEMORY,
                                    CL_MEM_OBJECT_ALLOCATION_FAILURE};
     static _Atomic unsigned turn;
-    return strikes(name) ? codes[turn++ % CLF_COUNT(codes)] : CL_SUCCESS;
+    return should_fail(name) ? codes[turn++ % CLF_COUNT(codes)] : CL_SUCCESS;
 }
 
-/* `objects` is how many the call adds when it succeeds. */
+/* Wraps a call that returns a status. On success it creates or retains `objects` objects. */
 #define WRAP(name, objects, parameters, arguments)                                                 \
     WRAPPED(name);                                                                                 \
     cl_int wrap_##name parameters                                                                  \
@@ -31,7 +32,7 @@ static cl_int failure(const char *name)
         return code;                                                                               \
     }
 
-/* A call that returns what it makes, and its status in `code`. */
+/* Wraps a call that returns what it creates, and stores its status in `code`. */
 #define WRAP_MAKER(type, name, objects, parameters, arguments)                                     \
     WRAPPED(name);                                                                                 \
     type wrap_##name parameters                                                                    \
@@ -142,7 +143,8 @@ WRAP_RELEASE(cl_program, clReleaseProgram)
 WRAP_RELEASE(cl_kernel, clReleaseKernel)
 WRAP_RELEASE(cl_event, clReleaseEvent)
 
-/* A first failure leaves the queue at work. A device that goes on failing has stopped. */
+/* The first failing clFinish returns without waiting, so the queue is still at work. If the next
+ * one fails too, it does wait, because a device that keeps failing has stopped. */
 WRAPPED(clFinish);
 cl_int wrap_clFinish(cl_command_queue queue)
 {

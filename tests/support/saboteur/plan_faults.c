@@ -1,5 +1,5 @@
-/* Plans an example of each variant of each filter, with each allocation failing in turn. It prints
- * how many failures it tried. */
+/* Plans an example of each variant of each filter, with each allocation failing in turn. Planning
+ * must succeed or report a lack of memory. The program prints how many failures it tried. */
 #include "saboteur.h"
 
 #include "common/trial.h"
@@ -31,6 +31,7 @@ static clf_status plan_example(clf_context *ctx, const clf_filter *filter,
     return status;
 }
 
+/* Tries every failure on the filter's first example that can be planned with `tuning`. */
 static bool survives(clf_context *ctx, const clf_filter *filter, const char *tuning)
 {
     const clf_example *example = filter->examples;

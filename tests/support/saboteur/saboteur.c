@@ -1,4 +1,4 @@
-/* Decides which call fails, and wraps the C library. */
+/* Decides which call fails, and wraps the functions of the C library. See saboteur.h. */
 #include "saboteur.h"
 
 #include <errno.h>
@@ -9,22 +9,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-static _Atomic long calls, victim, live_objects;
-static _Atomic sabotage_kind manner;
-static const char *_Atomic struck;
+static _Atomic long calls, failing_number, live_objects;
+static _Atomic sabotage_kind failure_kind;
+static const char *_Atomic failed_name;
 
 void sabotage_begin(long call, sabotage_kind kind)
 {
     calls = 0;
-    struck = NULL;
-    manner = kind;
-    victim = call;
+    failed_name = NULL;
+    failure_kind = kind;
+    failing_number = call;
 }
 
 const char *sabotage_end(void)
 {
-    victim = 0;
-    return struck;
+    failing_number = 0;
+    return failed_name;
 }
 
 long sabotage_live_objects(void)
@@ -37,18 +37,19 @@ void count_objects(int change)
     live_objects += change;
 }
 
-bool strikes(const char *name)
+bool should_fail(const char *name)
 {
     const long call = ++calls;
-    if (call == victim)
-        struck = name;
-    if (!victim || call < victim || (call > victim && manner == FAILS_ONCE))
+    if (call == failing_number)
+        failed_name = name;
+    if (!failing_number || call < failing_number ||
+        (call > failing_number && failure_kind == FAILS_ONCE))
         return false;
     errno = ENOMEM;
     return true;
 }
 
-__attribute__((constructor)) static void read_orders(void)
+__attribute__((constructor)) static void read_environment(void)
 {
     const char *call = getenv("SABOTAGE_AT");
     sabotage_begin(call ? strtol(call, NULL, 10) : 0, FAILS_ONCE);
@@ -60,7 +61,7 @@ __attribute__((destructor)) static void write_tally(void)
     FILE *file = path ? fopen(path, "w") : NULL;
     if (!file)
         return;
-    fprintf(file, "%ld %ld %s\n", calls, live_objects, struck ? struck : "none");
+    fprintf(file, "%ld %ld %s\n", calls, live_objects, failed_name ? failed_name : "none");
     fclose(file);
 }
 
@@ -68,7 +69,7 @@ __attribute__((destructor)) static void write_tally(void)
     WRAPPED(name);                                                                                 \
     type wrap_##name parameters                                                                    \
     {                                                                                              \
-        return strikes(#name) ? (failure) : real_##name arguments;                                 \
+        return should_fail(#name) ? (failure) : real_##name arguments;                             \
     }
 
 WRAP(void *, malloc, NULL, (size_t size), (size))
@@ -88,7 +89,7 @@ int wrap_asprintf(char **made, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    const int length = strikes("asprintf") ? -1 : vasprintf(made, format, args);
+    const int length = should_fail("asprintf") ? -1 : vasprintf(made, format, args);
     va_end(args);
     return length;
 }

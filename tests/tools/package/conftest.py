@@ -1,3 +1,5 @@
+"""Fixtures that install the build into a temporary folder."""
+
 import json
 
 import pytest
@@ -7,7 +9,7 @@ from installed import environment
 
 @pytest.fixture(scope="session")
 def prefix(tmp_path_factory):
-    """This build, installed somewhere else than it was made for."""
+    """Installs the build under another prefix than it was configured for, and returns it."""
     folder = tmp_path_factory.mktemp("root")
     call("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", folder)
     options = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())

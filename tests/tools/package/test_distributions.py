@@ -1,4 +1,4 @@
-"""The ways in which the last commit reaches users. Each builds it anew."""
+"""Builds the last commit as a tarball, a minimal clone, a .deb and a Meson subproject."""
 
 import shutil
 import sys
@@ -25,7 +25,7 @@ def install_and_delete(source, *options):
 
 
 def assert_denoises(env):
-    """With made-up weights, so that it needs no download."""
+    """Asserts that the installed denoiser works, with random weights that need no download."""
     words = ["-i", ROOT / "docs/samples/room.exr", "denoise weights=random ! tonemap", "-o"]
     run(*words, "expected.png")
     call("clfilter-run", *words, "clean.png", env=env)

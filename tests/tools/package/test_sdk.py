@@ -1,4 +1,4 @@
-"""A plugin author's first steps, against the installed package alone."""
+"""A plugin author's first steps, with nothing but the installed package."""
 
 import shutil
 from pathlib import Path
@@ -16,7 +16,7 @@ IMAGE = noise((20, 30))
 
 
 def start(name, env):
-    """Does what clfilter-new advises, short of the check."""
+    """Creates a plugin and runs the commands that clfilter-new advises, except the final check."""
     advice = call("clfilter-new", name, env=env).stdout.splitlines()
     shell("\n".join(advice[1:-1]), env)
 
