@@ -21,6 +21,7 @@ def entries():
     return {path: path.stat().st_ino for path in Path("deep/cache").iterdir()}
 
 
+@pytest.mark.long
 def test_eight_first_runs_at_once_leave_one_entry_that_is_then_used():
     np.save("in.npy", IMAGE)
     with ThreadPoolExecutor(8) as pool:
@@ -76,11 +77,13 @@ def double_as_a_user(*variables):
     assert done.stderr == ""
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("home", [[], ["HOME="], ["HOME=/proc/missing"]])
 def test_a_missing_home_folder(home):
     double_as_a_user(*home)
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("folder", ["home", "home/.cache/clfilter", "home/.cache/pocl/kcache"])
 def test_a_read_only_home_folder(folder):
     Path(folder).mkdir(parents=True)

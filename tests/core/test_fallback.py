@@ -19,6 +19,7 @@ def result_and_warnings(image, pipeline, *words, env):
     return np.load("out.npy"), done.stderr.splitlines()
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("failure", ["fails_to_build", "fails_to_launch"])
 def test_a_vendors_kernel_falls_back_to_the_portable_one_and_stays_fused(failure):
     env = UNCACHED | disguise(small_gpu=256, nvidia=1, **{failure: VENDOR})
@@ -30,6 +31,7 @@ def test_a_vendors_kernel_falls_back_to_the_portable_one_and_stays_fused(failure
     assert "gaussian+convert" in "".join(warnings)
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize(
     "pipeline, tolerance", [("median radius=1", 0), ("nlm3d h=0.3 search=1", 1e-5), ("tonemap", 1)]
 )

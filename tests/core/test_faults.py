@@ -15,6 +15,7 @@ SCENARIOS = ["first", "whole", "tiled", "in_place", "streamed"]
 SCENARIOS += ["frames", "pinned", "enqueued", "devices", "materialised"]
 
 
+@pytest.mark.sample(1, per="scenario")
 @pytest.mark.parametrize("own_memory", [0, 1])
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_a_host_gets_its_result_or_a_message_and_can_go_on(scenario, own_memory):
@@ -24,6 +25,7 @@ def test_a_host_gets_its_result_or_a_message_and_can_go_on(scenario, own_memory)
     assert int(call(SABOTEUR / "test-faults", scenario, env=env).stdout.split()[0]) > 200
 
 
+@pytest.mark.long
 def test_every_filter_is_planned_or_refused():
     assert int(call(SABOTEUR / "test-plan-faults").stdout.split()[0]) > 2000
 
@@ -41,10 +43,6 @@ def sabotaged(number, *words, status=0):
 
     Returns the process, its number of calls, the objects it left, and the failed call's name.
     """
-    """Runs clfilter-run with call `number` failing, or with none failing if it is 0.
-
-    Returns the process, its number of calls, the OpenCL objects it left, and the failed call's name.
-    """
     env = {"SABOTAGE_AT": number, "SABOTAGE_TALLY": "tally"}
     done = call(SABOTEUR / "clfilter-run", *words, env=env, status=status)
     calls, objects, failed_call = Path("tally").read_text().split()
@@ -55,6 +53,7 @@ def files():
     return {path.name: path.read_bytes() for path in Path("out").iterdir()}
 
 
+@pytest.mark.sample(1)
 @pytest.mark.long
 @pytest.mark.parametrize(
     "extension", ["png", "jpg", "exr", "tif", "ome.tif", "nii.gz", "npy", "pfm", "ppm"]

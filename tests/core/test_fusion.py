@@ -77,6 +77,7 @@ def test_two_stages_do_not_become_one_multiply_add():
     assert_array_equal(result, image * np.float32(0.7) - np.float32(0.3))
 
 
+@pytest.mark.sample(1, per="variant")
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("method", ["mhc", "menon"])
 def test_a_camera_frame(method, variant):

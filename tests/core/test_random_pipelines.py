@@ -3,13 +3,13 @@
 import pytest
 from harness import BUILD, call, disguise
 
-LONG = [
-    pytest.param(seed, marks=[pytest.mark.long, pytest.mark.unsanitized])
-    for seed in range(8, 64, 4)
-]
+# Each case compiles dozens of programs, so all but the first two run only with --full.
+SLOW = [pytest.mark.long, pytest.mark.unsanitized, pytest.mark.sample(0)]
+SEEDS = [0, pytest.param(4, marks=pytest.mark.long)]
+SEEDS += [pytest.param(seed, marks=SLOW) for seed in range(8, 64, 4)]
 
 
-@pytest.mark.parametrize("seed", [0, 4, *LONG])
+@pytest.mark.parametrize("seed", SEEDS)
 def test_whole_tiled_fused_and_reference_agree(seed):
     env = disguise(small_gpu=256) | {"CLFILTER_DEVICE": "0"} if seed % 8 else {}
     lines = call(BUILD / "tests/test-random-pipelines", seed, 4, env=env).stdout.splitlines()

@@ -13,6 +13,7 @@ DEVICES = pytest.mark.parametrize(
 STREAMED = ["--host-memory", "20K"]
 
 
+@pytest.mark.sample(1, per="border")
 @DEVICES
 @pytest.mark.parametrize("border", BORDERS)
 @pytest.mark.parametrize("shape", [(41, 17, 19), (300, 23)], ids=["volume", "picture"])
@@ -67,6 +68,7 @@ def peak_bytes(*words):
     return usage.ru_maxrss << 10
 
 
+@pytest.mark.sample(1)
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("extension", ["npy", "tif", "nii.gz"])
 def test_memory_does_not_grow_with_the_volume(extension):

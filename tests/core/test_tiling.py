@@ -39,6 +39,7 @@ def random_stage(random, image):
     return f"crop x={x} y={y} z={z} width={width}", image[z:, y:, x : x + width]
 
 
+@pytest.mark.sample(8)
 @pytest.mark.parametrize("seed", range(40))
 def test_a_random_chain_is_right_and_the_same_in_tiles(seed):
     random = np.random.default_rng(seed)

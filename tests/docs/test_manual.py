@@ -62,6 +62,7 @@ def files(tmp_path_factory):
     return folder
 
 
+@pytest.mark.sample(5)
 @pytest.mark.parametrize("command", commands())
 def test_a_command_runs(files, command):
     if "denoise" in command or "unet" in command:
@@ -83,6 +84,7 @@ def test_a_command_runs(files, command):
     assert written() != before or done.stdout
 
 
+@pytest.mark.sample(1)
 @pytest.mark.long
 @pytest.mark.parametrize("script", ["phantom", "salt_and_pepper"])
 def test_a_script_draws_the_manuals_picture(script):

@@ -34,12 +34,14 @@ def test_it_follows_the_formula(border, tuning):
     assert_rounded(result, formula(image, (2, 2), 0.2, (4, 4), border), "f4")
 
 
+@pytest.mark.sample(1)
 def test_colours_share_one_weight(tuning):
     image = noise((40, 70, 3), "u1")
     result = apply(image, "bilateral sigma=1.5,3 range=70 radius=2,3", *tuning)
     assert_rounded(result, formula(image, (3, 1.5), 70, (3, 2)), "u1")
 
 
+@pytest.mark.sample(1)
 def test_a_volume_with_the_default_radius(tuning):
     volume = noise((9, 20, 40), "i2")
     result = apply(volume, "bilateral sigma=1,0.5,0.6 range=9000", *tuning)
@@ -82,6 +84,7 @@ def test_separable_rounds_only_at_the_end(border):
     assert_rounded(apply(volume, pipeline, "--tile", 24), expected, "u1")
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize(
     "channels, variant", [(21, VARIANTS[-1]), (70, VARIANTS[0]), (70, "naive")]
 )

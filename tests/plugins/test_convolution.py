@@ -10,6 +10,7 @@ def as_text(kernel):
     return "/".join(",".join(map(str, row)) for row in kernel)
 
 
+@pytest.mark.sample(1, per="variant")
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("shape", [(2, 4), (7, 7), (70, 3), (2, 75), (3, 2, 5)], ids=str)
 def test_kernels_of_any_shape_match_scipy(shape, variant):
@@ -21,6 +22,7 @@ def test_kernels_of_any_shape_match_scipy(shape, variant):
         assert_rounded(apply(image, pipeline, "--tuning", f"variant={variant}", k=kernel), exact)
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("dtype, channels", [("u1", 3), ("u2", 4), ("i2", 11), ("f2", 2)])
 def test_types_and_channels(dtype, channels):
     image, kernel = noise((40, 50, channels), dtype), np.array([[1, -2, 4], [3, 1, 0]]) / 5
@@ -53,6 +55,7 @@ def test_bad_kernels():
     assert "NaN" in refusal(np.full((3, 3), np.nan, "f4"), "convolve kernel=@in")
 
 
+@pytest.mark.long
 @pytest.mark.unsanitized
 def test_the_fft_leaves_to_direct_sums_what_it_would_spoil():
     image, kernel, fft = noise((300, 260)), noise((14, 15), seed=1), ("--tuning", "variant=fft")

@@ -41,6 +41,7 @@ def variant(request):
     return "--tuning", f"variant={request.param}"
 
 
+@pytest.mark.sample(1, per="variant")
 @pytest.mark.parametrize("method", PEERS)
 def test_every_pattern_matches_colour_demosaicing(method, variant):
     # The result's rows are aligned to 16, 4 and 2 bytes. The last is wider than a CPU's strip.
@@ -59,6 +60,7 @@ def test_images_smaller_than_the_window(method, variant):
         assert_matches(result, mosaic, "grbg", method)
 
 
+@pytest.mark.sample(1, per="variant")
 @pytest.mark.parametrize("dtype", ["u1", "i2", "f2", "f4"])
 def test_other_types(dtype, variant):
     for width in [272, 268, 270, 271]:
@@ -116,6 +118,7 @@ def test_a_white_beyond_the_type_does_not_wrap(variant):
     assert_matches(apply(mosaic, "demosaic white=100000", *variant), mosaic)
 
 
+@pytest.mark.sample(1, per="variant")
 @pytest.mark.parametrize("method, reach", [("bilinear", 1), ("mhc", 2), ("menon", 8)])
 def test_nan_stays_near(method, reach, variant):
     mosaic, pipeline = noise((40, 40)), f"demosaic method={method} white=2"

@@ -104,6 +104,7 @@ def test_nan_and_infinity_are_repaired_and_counted():
         assert np.isfinite(apply(np.full_like(flat, value), RANDOM)).all()
 
 
+@pytest.mark.long
 def test_one_or_two_channels_stand_for_three():
     grey, pair = COLOR[..., :1], COLOR[..., :2]
     assert_rounded(apply(grey, RANDOM), apply(grey.repeat(3, 2), RANDOM).mean(2, keepdims=True))
@@ -118,6 +119,7 @@ def test_integers_are_srgb_over_their_range_and_alpha_is_untouched():
     np.testing.assert_array_equal(result[..., 3], image[..., 3])
 
 
+@pytest.mark.long
 def test_the_second_channel_of_a_png_is_alpha():
     image = noise((9, 9, 2), "u1")
     png.from_array(image.reshape(9, -1), "LA").save("in.png")
@@ -139,6 +141,7 @@ OTHER_CHANNELS = {
 }
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize(
     "color, albedo, normal, args",
     [

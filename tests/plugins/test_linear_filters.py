@@ -11,6 +11,7 @@ def tuning(request):
     return "--tuning", f"variant={request.param}"
 
 
+@pytest.mark.sample(1, per="tuning")
 @pytest.mark.parametrize("pipeline", ["convolve kernel=1,1,1,1,1", "separable x=1,1,1,1,1"])
 def test_border_names(pipeline, tuning):
     sums = {
@@ -26,6 +27,7 @@ def test_border_names(pipeline, tuning):
     assert apply(line, pipeline, *tuning).tolist() == [sums["mirror"]]
 
 
+@pytest.mark.sample(1)
 def test_convolving_flips_the_kernel(tuning):
     spike = np.array([[0, 0, 1, 0, 0]], "f4")
     assert apply(spike, "convolve kernel=1,2,3", *tuning).tolist() == [[0, 1, 2, 3, 0]]
@@ -33,6 +35,7 @@ def test_convolving_flips_the_kernel(tuning):
     assert apply(spike, "correlate kernel=1,2,3", *tuning).tolist() == [[0, 3, 2, 1, 0]]
 
 
+@pytest.mark.sample(3)
 @pytest.mark.parametrize("level", [1, 255])
 @pytest.mark.parametrize(
     "pipeline",
@@ -43,6 +46,7 @@ def test_a_flat_image_stays_flat(pipeline, level):
     assert (apply(np.full((70, 90, 3), level, "u1"), pipeline) == level).all()
 
 
+@pytest.mark.sample(1, per="tuning")
 @pytest.mark.parametrize("border", BORDERS)
 @pytest.mark.parametrize("shape", [(1, 1), (2, 3), (9, 5)])
 def test_a_window_larger_than_the_image(shape, border, tuning):
@@ -54,6 +58,7 @@ def test_a_window_larger_than_the_image(shape, border, tuning):
     assert_rounded(mean, ndimage.uniform_filter(wide, 1001, **mode))
 
 
+@pytest.mark.sample(1, per="tuning")
 @pytest.mark.parametrize("pipeline, radius", [("box radius=20", 20), ("gaussian sigma=2", 8)])
 def test_nan_infinity_and_huge_values_stay_in_their_windows(pipeline, radius, tuning):
     image = noise((150, 150))
@@ -71,6 +76,8 @@ def test_integers_saturate_and_floats_do_not():
     assert apply(spike.astype("f4"), sharpen).tolist() == [[0, -200, 600, -200, 0]]
 
 
+@pytest.mark.long
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("path", data_files("photos/*.png"))
 def test_photos_match_scipy(path, tuning):
     photo = read_png(path).astype(float)

@@ -41,6 +41,7 @@ def sorted_median(image, radii, border="mirror"):
     return ordered[..., ordered.shape[-1] // 2]
 
 
+@pytest.mark.sample(1, per="variant")
 @pytest.mark.parametrize("variant", VARIANTS + WIDE)
 @pytest.mark.parametrize("dtype, shape", [("u1", (41, 701, 3)), ("f4", (70, 531))])
 def test_small_windows_equal_scipy(dtype, shape, variant):
@@ -51,6 +52,7 @@ def test_small_windows_equal_scipy(dtype, shape, variant):
         assert_array_equal(result, scipy_median(image, [radius] * 2, mode=border, cval=9))
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     "dtype, shape, radii",
     [
@@ -71,6 +73,7 @@ def test_aligned_rows_that_span_several_gpu_tiles(dtype, shape, radii):
         assert_array_equal(apply(image, text, *forced("gpu")), expected)
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     "dtype, shape, radii",
     [
@@ -92,6 +95,7 @@ def test_any_window_equals_scipy(dtype, shape, radii):
     assert_array_equal(result, scipy_median(image, radii))
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize(
     "dtype, shape, radii",
     [("f2", (70, 90), (21, 19)), ("i2", (9, 14, 20), (3, 2, 4)), ("u1", (5, 300, 2), (0, 70))],
@@ -102,6 +106,7 @@ def test_bit_planes_take_any_shape_of_window(dtype, shape, radii):
     assert_array_equal(result, scipy_median(image, radii))
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("variant", WIDE + ["histogram"] * ON_CPU)
 @pytest.mark.parametrize("path", data_files("photos/kodim23.png"))
 def test_a_photo_with_flat_areas(path, variant):
@@ -153,6 +158,7 @@ def test_hundreds_of_channels():
     assert_array_equal(result, scipy_median(image, (1, 1)))
 
 
+@pytest.mark.sample(1)
 @pytest.mark.skipif(not ON_CPU, reason="for the CPU kernels")
 @pytest.mark.parametrize("variant", ["cpu", "cpu_ranks"])
 def test_narrower_vectors(variant):

@@ -64,6 +64,7 @@ def test_the_defaults_equal_the_formula_on_a_volume_smaller_than_the_window(bord
     )
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_radii_per_axis_with_center_max_and_rician(variant):
     image = (noise((7, 75, 150)) * 900).astype(np.uint16)
@@ -125,6 +126,7 @@ def test_the_noise_level_is_found(scene):
     assert float(*estimates(image)) == pytest.approx(10, 0.08)
 
 
+@pytest.mark.long
 def test_each_volume_and_channel_gets_an_estimate_that_is_accepted_back():
     sigmas = np.array([[5, 20], [50, 1]])
     series = 1000 + gaussian_noise((2, 24, 24, 24, 2), 1) * sigmas[:, None, None, None]
@@ -168,6 +170,7 @@ def test_coarse_anatomy_is_not_taken_for_noise(path):
 PEERS_DB = {(3, False): 38.17, (3, True): 38.16, (9, False): 31.51, (9, True): 31.66}
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("percent, rician", PEERS_DB)
 @pytest.mark.parametrize("path", data_files("volumes/mni*"))
 def test_the_automatic_settings_clean_a_brain_as_well_as_the_peers(path, percent, rician):

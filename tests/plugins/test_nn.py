@@ -41,6 +41,7 @@ def test_shapes_that_do_not_fit():
     assert "--axes yxc" in refusal(noise((4, 4, 9)), "unet weights=random")
 
 
+@pytest.mark.sample(1, per="variant")
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("inputs, outputs, dtype", [(160, 112, "f2"), (3, 1, "f4"), (3, 17, "f2")])
 def test_conv2d(inputs, outputs, dtype, variant):
@@ -52,6 +53,7 @@ def test_conv2d(inputs, outputs, dtype, variant):
     np.testing.assert_array_equal(tiled, whole)
 
 
+@pytest.mark.sample(1)
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("lanes", [4, 8])
 def test_conv2d_on_narrower_vectors(lanes):
@@ -60,6 +62,7 @@ def test_conv2d_on_narrower_vectors(lanes):
     assert_close(result, networks.conv2d(image, tensors, "a"))
 
 
+@pytest.mark.sample(1, per="variant")
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("graph, dtype", [("base", "f2"), ("large", "f4")])
 @pytest.mark.parametrize("shape", [(1, 1, 3), (37, 230, 3), (230, 17, 3)], ids=str)
@@ -71,6 +74,7 @@ def test_unet_whole_and_in_tiles(shape, graph, dtype, variant):
         assert_close(apply(image, "unet weights=w.tza precision=f32", *words), expected)
 
 
+@pytest.mark.long
 def test_the_pipeline_in_the_manual_equals_unet():
     write_tza("rt_hdr.tza", random_network("base", 3))
     image, env = noise((48, 32, 3)), {"CLFILTER_WEIGHTS": Path.cwd()}

@@ -59,6 +59,7 @@ def denoise_scene(scene, args, *words):
     return read_pfm("out.pfm")
 
 
+@pytest.mark.sample(1, per="precision")
 @pytest.mark.parametrize("golden", data_files("renders/*/oidn_*.pfm"))
 @pytest.mark.parametrize("precision, least", [("f32", 100), ("auto", 65)])
 def test_goldens(golden, precision, least):
@@ -93,6 +94,7 @@ def spot_image(first):
     )
 
 
+@pytest.mark.sample(3)
 @pytest.mark.parametrize("model", SPOTS)
 def test_spot_values(model):
     need_weights(model)

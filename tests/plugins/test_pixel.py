@@ -9,6 +9,7 @@ AWKWARD = np.array(
 )
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("name, dtype", [("u8", "u1"), ("u16", "u2"), ("i16", "i2")])
 def test_convert_rounds_to_even_and_saturates(name, dtype):
     result = apply(np.append(AWKWARD, [np.float32("nan")] * 20)[None], f"convert type={name}")

@@ -22,6 +22,7 @@ def test_gaussian_values_go_by_axis(args, sigma, truncate):
     assert_rounded(apply(volume, f"gaussian {args}"), exact)
 
 
+@pytest.mark.sample(1, per="variant")
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("sigma", [20, 300])
 def test_a_wide_gaussian(sigma, variant):
@@ -30,6 +31,8 @@ def test_a_wide_gaussian(sigma, variant):
     assert_rounded(apply(image, f"gaussian sigma={sigma}", "--tuning", f"variant={variant}"), exact)
 
 
+@pytest.mark.long
+@pytest.mark.sample(1, per="variant")
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("sigma", [2, 20, 100])
 def test_the_recursion_is_within_a_thousandth_of_the_true_gaussian(sigma, variant):
@@ -49,6 +52,7 @@ def test_even_lines_are_centred_as_in_scipy_and_rounded_once():
     assert_rounded(apply(image, "separable x=1,2,3,4 y=1,3 normalize=true"), exact, "u1")
 
 
+@pytest.mark.sample(1)
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("lanes", [4, 8])
 def test_narrower_vectors(lanes):

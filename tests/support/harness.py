@@ -18,6 +18,8 @@ SUPPORT = BUILD / "tests/support"
 SAMPLE = ROOT / "docs/samples/room.png"
 # Other filters add these as stages. Lists leave them out, but a pipeline may still name them.
 INTERNAL_FILTERS = ["denoise_bins", "denoise_exposure", "nlm_blocks", "nlm_noise"]
+# These examples take several times as long as their filters' others, so no sample includes them.
+SLOWEST_EXAMPLES = {("box", 2), ("box", 3), ("convolve", 4), ("gaussian", 2)}
 BORDERS = ["mirror", "reflect", "nearest", "wrap", "constant"]
 # The modes of np.pad for those borders that NumPy names differently.
 PADDING = {"mirror": "reflect", "reflect": "symmetric", "nearest": "edge"}
@@ -53,13 +55,20 @@ def all_filters():
     return json.loads(run("--list", "--json").stdout) + hidden
 
 
-def examples():
-    """Returns a pytest parameter set for each example of each filter: its name and number."""
-    return [
-        pytest.param(about["name"], number, id=f"{about['name']} {args}")
-        for about in all_filters()
-        for number, args in enumerate(about["examples"], 1)
-    ]
+def examples(long=()):
+    """Returns a pytest parameter set for each example of each filter: its name and number.
+
+    The examples of the filters that `long` names get the marker of that name.
+    """
+    cases = []
+    for about in all_filters():
+        name = about["name"]
+        for number, args in enumerate(about["examples"], 1):
+            marks = [pytest.mark.long] if name in long else []
+            if (name, number) in SLOWEST_EXAMPLES:
+                marks.append(pytest.mark.sample(0))
+            cases.append(pytest.param(name, number, id=f"{name} {args}", marks=marks))
+    return cases
 
 
 def apply(image, pipeline, *words, env=None, **sides):

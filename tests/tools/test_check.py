@@ -4,9 +4,13 @@ import pytest
 from harness import CHECK, SUPPORT, call, examples
 
 FAULTY = ["--plugin-path", SUPPORT / "plugins", "faulty"]
+# Checking one example of these filters compiles many programs, or large ones.
+SLOW_FILTERS = {"bilateral", "box", "conv2d", "convolve", "correlate", "demosaic", "denoise"}
+SLOW_FILTERS |= {"gaussian", "median", "nlm3d", "separable", "unet"}
 
 
-@pytest.mark.parametrize("name, number", examples())
+@pytest.mark.sample(1, per="name")
+@pytest.mark.parametrize("name, number", examples(long=SLOW_FILTERS))
 def test_every_filter_passes(name, number):
     assert "1 passed, 0 failed" in call(CHECK, name, "--example", number).stdout
 

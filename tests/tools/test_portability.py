@@ -11,6 +11,7 @@ OCLGRIND = ["oclgrind", "--data-races", "--check-api", *LIMITS]
 HEAVY = {"conv2d", "denoise", "unet", "convolve 4", "nlm3d 1"}
 
 
+@pytest.mark.sample(8)
 @pytest.mark.parametrize("name, number", examples())
 def test_on_oclgrind(name, number):
     size = "--tiny" if {name, f"{name} {number}"} & HEAVY else "--small"
@@ -19,6 +20,7 @@ def test_on_oclgrind(name, number):
     assert done.stderr == ""
 
 
+@pytest.mark.sample(4)
 @pytest.mark.parametrize("name, number", examples())
 def test_on_a_small_gpu(name, number):
     words = ["--device", "0", "--small", name, "--example", number]

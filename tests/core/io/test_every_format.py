@@ -58,6 +58,7 @@ def test_a_bitmap_reads_as_pillow_reads_it(path):
         np.testing.assert_array_equal(np.load("out.npy"), theirs.convert("L"))
 
 
+@pytest.mark.sample(3)
 @pytest.mark.parametrize("path", data_files("formats/exr/[!Rc]*.exr"))
 def test_an_exr_reads_as_openexrs_module_reads_it(path):
     """Compares the samples themselves, since a copy would hide a fault that the writer undoes."""

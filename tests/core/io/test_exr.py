@@ -30,6 +30,7 @@ def assert_same_files(copy, original):
                 assert samples.tobytes() == first[name].tobytes()
 
 
+@pytest.mark.sample(3)
 @pytest.mark.parametrize("path", data_files("formats/exr/[!R]*.exr"))
 def test_a_copy_keeps_every_part_channel_window_and_attribute(path):
     run("-i", path, "-o", "copy.exr")

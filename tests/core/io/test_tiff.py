@@ -43,6 +43,7 @@ def appearance(path):
         return white - array if page.photometric.name == "MINISWHITE" else array
 
 
+@pytest.mark.sample(8)
 @pytest.mark.parametrize("path", data_files("formats/tiff/*"))
 def test_real_files_read_as_tifffile_reads_them_and_a_copy_opens_in_it(path):
     if path.name == "shapes_multi_size.tif":

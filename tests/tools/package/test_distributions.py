@@ -32,6 +32,7 @@ def assert_denoises(env):
     np.testing.assert_allclose(read_png("clean.png").astype(int), read_png("expected.png"), atol=1)
 
 
+@pytest.mark.sample(0)
 def test_a_tarball():
     clone("checkout")
     shell("meson setup build && meson dist -C build --no-tests", {}, cwd="checkout")
@@ -64,6 +65,7 @@ def test_a_clone_with_only_opencl_libpng_and_zlib():
     assert "install Jansson" in message("--list", "--json")
 
 
+@pytest.mark.sample(0)
 def test_a_deb():
     clone("checkout")
     call("checkout/tools/package/deb.sh")
@@ -81,6 +83,7 @@ def test_a_deb():
     assert call(sys.executable, "-c", script, env=env).stdout == "[0. 2.]\n"
 
 
+@pytest.mark.sample(0)
 def test_a_meson_subproject():
     clone("subprojects/clfilter")
     shutil.copy(ROOT / "docs/examples/soften.c", ".")

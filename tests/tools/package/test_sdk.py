@@ -27,6 +27,7 @@ def replace(path, old, new):
     Path(path).write_text(text.replace(old, new))
 
 
+@pytest.mark.long
 def test_the_tutorial(env):
     first, then, at_last = blocks("docs/plugins.md", "sh")[:3]
     assert "1 passed, 0 failed" in shell(first, env).stdout
@@ -46,6 +47,7 @@ def test_the_tutorial(env):
 
 
 # Meson reserves the first name, and OpenCL C the second.
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("name", ["clean", "step"])
 def test_the_advice_works_with_only_the_programs_on_the_path(env, name):
     start(name, {"PATH": env["PATH"]})
@@ -53,6 +55,7 @@ def test_the_advice_works_with_only_the_programs_on_the_path(env, name):
     assert_rounded(mean, ndimage.uniform_filter(IMAGE.astype(float), 5, mode="mirror"))
 
 
+@pytest.mark.long
 def test_edits_need_no_rebuild_until_the_plugin_leaves_its_build_folder():
     start("mine", {"PATH": f"{BUILD}/tools:/usr/bin:/bin"})
     words = "mine radius=0", "--plugin-path", "mine/build"
