@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the packages on Debian or Ubuntu, builds in build/, gets the denoiser's weights, and
-# filters two sample pictures.
+# filters two sample pictures. Arguments are Meson options for the build, such as -Dwerror=true.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -20,7 +20,11 @@ as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-reco
 /usr/bin/python3 -m venv .venv
 .venv/bin/pip install --quiet -r tests/requirements.txt
 
-[ -e build/build.ninja ] || meson setup build
+if [ ! -e build/build.ninja ]; then
+    meson setup build "$@"
+elif [ $# -gt 0 ]; then
+    meson configure build "$@"
+fi
 meson compile -C build
 
 build/tools/clfilter-run -i docs/samples/room.png -o build/soft.png \

@@ -1,13 +1,61 @@
+# Runs each step of .ci/run as its own job. Pushes to main and pull requests get the sampled steps.
+# The weekly run, and a run that is started by hand, get the full ones.
 name: CI
-on: [push, pull_request]
+on:
+  push:
+    branches: [main]
+  pull_request:
+  schedule:
+    - cron: "17 3 * * 1"
+  workflow_dispatch:
 permissions:
   contents: read
+concurrency:
+  group: ${{ github.event_name }}-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 jobs:
   check:
+    name: ${{ matrix.step }}
     runs-on: ubuntu-latest
     container: debian:12
     timeout-minutes: 90
+    strategy:
+      fail-fast: false
+      matrix:
+        step: [lint, tests, portability, long, asan, tsan, fuzz]
+    env:
+      FULL: ${{ (github.event_name == 'schedule' || github.event_name == 'workflow_dispatch') && 'full' || '' }}
+      # The container's home folder belongs to another user, and pip refuses to cache there.
+      CCACHE_DIR: /cache/ccache
+      CCACHE_MAXSIZE: 200M
+      PIP_CACHE_DIR: /cache/pip
+      XDG_DATA_HOME: /cache/data
     steps:
-      - run: apt-get update -qq && apt-get install -qq --no-install-recommends ca-certificates git
+      - run: apt-get update -qq && apt-get install -qq --no-install-recommends ca-certificates git zstd
       - uses: actions/checkout@v4
-      - run: git config --global --add safe.directory "$PWD" && .ci/run
+      - run: git config --global --add safe.directory "$PWD"
+      - name: Cache Python packages
+        uses: actions/cache@v4
+        with:
+          path: /cache/pip
+          key: pip-${{ hashFiles('tests/requirements.txt') }}
+      - name: Cache the denoiser's weights
+        uses: actions/cache@v4
+        with:
+          path: /cache/data/clfilter/weights
+          key: weights-${{ hashFiles('tools/weights/**') }}
+      - name: Cache compiled objects
+        uses: actions/cache@v4
+        with:
+          path: /cache/ccache
+          key: ccache-${{ matrix.step }}-${{ github.sha }}
+          restore-keys: ccache-${{ matrix.step }}-
+      # Nothing prunes the kernel cache, so it starts empty whenever a kernel's source changes.
+      - name: Cache compiled kernels
+        if: matrix.step != 'lint' && matrix.step != 'fuzz'
+        uses: actions/cache@v4
+        with:
+          path: build/tests/kernels
+          key: kernels-${{ hashFiles('cl/**', 'plugins/**/*.cl') }}-${{ matrix.step }}-${{ github.sha }}
+          restore-keys: kernels-${{ hashFiles('cl/**', 'plugins/**/*.cl') }}-${{ matrix.step }}-
+      - run: .ci/run ${FULL:+"$FULL"} ${{ matrix.step }}

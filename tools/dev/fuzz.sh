@@ -1,8 +1,8 @@
 #!/bin/sh
 # Fuzzes the parsers under ASan and UBSan, in build-fuzz/. Needs clang and its libFuzzer.
 #
-#     tools/dev/fuzz.sh                      a quick run of each target, from a fixed seed
-#     tools/dev/fuzz.sh SECONDS [TARGET...]  that long for each, adding to build-fuzz/corpus/
+#     tools/dev/fuzz.sh                      runs each target briefly, from a fixed seed
+#     tools/dev/fuzz.sh SECONDS [TARGET...]  runs each for SECONDS, and grows build-fuzz/corpus/
 #
 # An input that fails is kept in build-fuzz/findings/. To repeat the failure, give that file to
 # build-fuzz/tests/fuzz/fuzz-TARGET. JOBS limits the compilers that run at once.
@@ -17,7 +17,7 @@ esac
 [ $# -gt 0 ] || set -- $(basename -s .c tests/fuzz/targets/*.c)
 
 [ -e $build/build.ninja ] ||
-    CC=clang meson setup $build -Dfuzzers=true -Dtests=enabled -Dtiff=enabled \
+    CC="$(command -v ccache) clang" meson setup $build -Dfuzzers=true -Dtests=enabled -Dtiff=enabled \
         -Dauto_features=disabled -Doptimization=1 -Db_sanitize=address,undefined -Db_lundef=false \
         -Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all'
 ninja -C $build -j "${JOBS:-$(nproc)}" fuzzers core/clfilter-1
