@@ -127,7 +127,7 @@ clf_status choose_reader_format(clf_reader *reader, clf_error *err)
 clf_status choose_writer_format(clf_writer *writer, clf_error *err)
 {
     writer->format = format_by_extension(writer->path, &writer->extension);
-    if (!writer->format)
+    if (!writer->extension)
         return refuse_unknown_extension(err);
     if (writer->format->is_read_only)
         return CLF_FAIL(err, CLF_ERROR_USAGE, "%s files are only read; write .tif instead",

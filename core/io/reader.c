@@ -32,9 +32,11 @@ clf_status clf_reader_create(const char *path, const clf_file_options *options, 
     const clf_status status = made->path ? open_input(made, err) : OUT_OF_MEMORY(err);
     /* The caller may free these strings once this call returns. */
     made->options.axes = made->options.raw = NULL;
-    if (status)
+    if (status) {
         clf_reader_destroy(reader);
-    return error_within(err, status, path);
+        error_within(err, status, path);
+    }
+    return status;
 }
 
 const clf_file_info *clf_reader_info(const clf_reader *reader)

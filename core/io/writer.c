@@ -31,9 +31,11 @@ clf_status clf_writer_create(const char *path, const clf_file_options *options,
     made->quality = resolve_file_options(options).quality;
     output_store_init(&made->output);
     const clf_status status = made->path ? check_request(made, shape, err) : OUT_OF_MEMORY(err);
-    if (status)
+    if (status) {
         clf_writer_destroy(writer);
-    return error_within(err, status, path);
+        error_within(err, status, path);
+    }
+    return status;
 }
 
 static clf_status begin(clf_writer *writer, clf_error *err)

@@ -139,14 +139,14 @@ static void set_sample(void *row, size_t index, clf_type type, unsigned value)
 static void unpack(const page_decoder *decoder, const uint8_t *packed, size_t count, void *to)
 {
     const unsigned bits = decoder->page.bits, maximum = (1u << bits) - 1;
-    const bool spreads = bits < 8 && decoder->page.photometric != PHOTOMETRIC_PALETTE;
+    const bool is_scaled = bits < 8 && decoder->page.photometric != PHOTOMETRIC_PALETTE;
     for (unsigned window = 0, bits_left = 0, i = 0; i < count; i++) {
         for (; bits_left < bits; bits_left += 8)
             window = window << 8 | *packed++;
         bits_left -= bits;
         const unsigned value = window >> bits_left & maximum;
         set_sample(to, i, decoder->stored.element->type,
-                   spreads ? value * UINT8_MAX / maximum : value);
+                   is_scaled ? value * UINT8_MAX / maximum : value);
     }
 }
 
