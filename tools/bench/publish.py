@@ -1,11 +1,15 @@
 #!/usr/bin/env python3
-"""Turns what clfilter-bench printed into the manual's table, radius curve and chart.
+"""Writes the benchmark's table, radius curve and chart into the manual.
 
-Of several runs on one device, each row comes whole from the run with our middle time.
+An input is a report that clfilter-bench printed, or a .tsv file that its --save wrote. By default
+the inputs are the saved files in results/. With several runs on one device, each row comes whole
+from the run in which clfilter had its middle time. The verdicts are those of clfilter-bench.
 """
 
 import argparse
+import os
 import re
+import subprocess
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,71 +18,103 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-DOCS = Path(__file__).resolve().parents[2] / "docs"
+ROOT = Path(__file__).resolve().parents[2]
+RESULTS = ROOT / "tools/bench/results"
+BENCH = ROOT / os.environ.get("CLFILTER_BUILD", "build") / "tools/clfilter-bench"
 TIMES = "\N{MULTIPLICATION SIGN}"
 HEADING = re.compile(r"^(.*), driver .*$", re.MULTILINE)
-PEER = re.compile(r"([^,(]+) ([\d.]+) \([\d.]+x(, ANSWER DIFFERS)?\)")
-# These are compared with floors of our own, and not with other libraries.
-WITHOUT_RIVALS = ("copy", "fused", "stream")
+# This matches a peer or a baseline, such as "NPP 1.330 (7.0x, by border, OTHER WORK)".
+ENTRY = re.compile(r"([^,(]+) ([\d.]+) \([\d.]+x([^)]*)\)")
+# The manual prints these signs for the report's marks.
+SIGNS = {"ANSWER DIFFERS": "†", "OTHER WORK": "‡", "ON THE CPU": "§"}
 
 
 @dataclass(frozen=True, order=True)
-class Peer:
+class Entry:
+    """The time of a peer or of a baseline, in milliseconds."""
+
     time: float
     name: str
-    agrees: bool = True
+    way: str
+    signs: str
 
 
 @dataclass(frozen=True)
 class Row:
     time: float
     with_transfers: str
-    peers: list[Peer]
-    naive: list[Peer]
+    peers: list[Entry]
+    baselines: list[Entry]
     target: str
 
 
 @dataclass(frozen=True)
 class Device:
     name: str
-    heading: str
+    description: str  # This gives the device, the number of runs, the peers and any notes.
     rows: dict[str, Row]
 
 
-def read_device(reports: list[Path]) -> Device:
-    text = "".join(report.read_text() for report in reports)
+def report_of(path: Path) -> str:
+    if path.suffix != ".tsv":
+        return path.read_text()
+    done = subprocess.run([BENCH, "--load", path], stdout=subprocess.PIPE, text=True)
+    if done.returncode:
+        raise SystemExit(f"{path} cannot be published")
+    return done.stdout
+
+
+def read_entries(cell: str) -> list[Entry]:
+    """Returns a cell's entries, fastest first. A name that occurs twice keeps its better time."""
+    entries = []
+    for name, time, remarks in ENTRY.findall(cell):
+        way = re.search(r", by ([^,]+)", remarks)
+        signs = "".join(sign for mark, sign in SIGNS.items() if mark in remarks)
+        entries.append(Entry(float(time), name.strip(), way[1] if way else "", signs))
+    return sorted({entry.name: entry for entry in sorted(entries, reverse=True)}.values())
+
+
+def read_device(paths: list[Path]) -> Device:
+    text = "".join(map(report_of, paths))
     heading = HEADING.search(text)
     if not heading or "WRONG" in text:
-        raise SystemExit(f"{reports[0]}: these must be runs of clfilter-bench with right answers")
+        raise SystemExit(f"{paths[0]}: these must be runs of clfilter-bench with right answers")
     runs = defaultdict(list)
     for line in re.findall(r"^\| [a-z].*", text, re.MULTILINE):
-        work, time, moved, _, naive, peers, target = map(str.strip, line.split("|")[1:8])
-        found = [Peer(float(t), name.strip(), not wrong) for name, t, wrong in PEER.findall(peers)]
-        simple = [Peer(float(naive), "naive")] if naive else []
-        runs[work].append(Row(float(time), moved, sorted(found), simple, target))
+        work, time, transfers, _, baselines, peers, target = map(str.strip, line.split("|")[1:8])
+        row = Row(float(time), transfers, read_entries(peers), read_entries(baselines), target)
+        runs[work].append(row)
     middles = {
         work: sorted(rows, key=lambda row: row.time)[len(rows) // 2] for work, rows in runs.items()
     }
-    return Device(heading[1], heading[0], middles)
+    sentences = [f"{heading[0]}."]
+    if len(paths) > 1:
+        sentences.append(f"Each row is from the middle one of up to {len(paths)} runs.")
+    sentences += dict.fromkeys(re.findall(r"^Peers: .*", text, re.MULTILINE))
+    sentences += dict.fromkeys(re.findall(r"^Note: (.*)", text, re.MULTILINE))
+    return Device(heading[1], "\n  ".join(sentences), middles)
 
 
 def figure(value: float) -> str:
-    return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2 if value >= 1 else 3}f}"
+    """Formats a time with three significant digits, but with no more than three decimals."""
+    decimals = sum(value < limit for limit in (1, 10, 100))
+    return f"{value:.{decimals}f}"
 
 
-def cells_of(row: Row | None, with_transfers: bool) -> list[str]:
-    if row is None:
-        return [""] * (3 + with_transfers)
-    fastest = {peer.name: peer for peer in reversed(row.peers + row.naive)}
+def target_cell(target: str) -> str:
+    """Puts a report's verdict into the manual's style, in which bad news is bold."""
+    cell = (
+        re.sub(r"(?<=\d)x", TIMES, target).replace("MISSED", "missed").replace("BEHIND", "behind")
+    )
+    return f"**{cell}**" if "MISSED" in target or "BEHIND" in target else cell
+
+
+def others_cell(row: Row) -> str:
     peers = [
-        f"{p.name}{'' if p.agrees else '†'} {figure(p.time)}" for p in sorted(fastest.values())
+        f"{peer.name}{peer.signs} {figure(peer.time)}" + (f" ({peer.way})" if peer.way else "")
+        for peer in row.peers
     ]
-    target = re.sub(r"(?<=\d)x", TIMES, row.target).replace("cost a sample", "cost")
-    target = re.sub(" the best peer| the first stage alone", "", target)
-    if "MISSED" in target or "BEHIND" in target:
-        target = f"**{target.replace('MISSED', 'missed').replace('BEHIND', 'behind')}**"
-    moved = [row.with_transfers and figure(float(row.with_transfers))] * with_transfers
-    return [figure(row.time), *moved, ", ".join(peers), target]
+    return ", ".join(peers + [f"*{each.name} {figure(each.time)}*" for each in row.baselines])
 
 
 def markdown(lines: list[list[str]]) -> str:
@@ -87,18 +123,24 @@ def markdown(lines: list[list[str]]) -> str:
 
 
 def works_of(gpu: Device, cpu: Device) -> list[str]:
-    """In the benchmark's order, with each family together."""
+    """Returns the table's workloads in the benchmark's order, but with each family together."""
     works = [work for work in gpu.rows | cpu.rows if not work.startswith("curve")]
     families = [work.split("-")[0] for work in works]
     return sorted(works, key=lambda work: families.index(work.split("-")[0]))
 
 
 def table(gpu: Device, cpu: Device) -> str:
-    lines = [["Work", "GPU", "With transfers", "Peers", "Target", "CPU", "Peers", "Target"]]
+    others = "Peers and *baselines*"
+    lines = [["Work", "GPU", "With transfers", others, "Target", "CPU", others, "Target"]]
     for work in works_of(gpu, cpu):
-        cells = cells_of(gpu.rows.get(work), True) + cells_of(cpu.rows.get(work), False)
-        lines.append([f"`{work}`", *cells])
-    return f"- GPU: {gpu.heading}\n- CPU: {cpu.heading}\n\n{markdown(lines)}"
+        on_gpu, on_cpu = [""] * 4, [""] * 3
+        if row := gpu.rows.get(work):
+            transfers = figure(float(row.with_transfers)) if row.with_transfers else ""
+            on_gpu = [figure(row.time), transfers, others_cell(row), target_cell(row.target)]
+        if row := cpu.rows.get(work):
+            on_cpu = [figure(row.time), others_cell(row), target_cell(row.target)]
+        lines.append([f"`{work}`", *on_gpu, *on_cpu])
+    return f"- GPU: {gpu.description}\n- CPU: {cpu.description}\n\n{markdown(lines)}"
 
 
 def curve(gpu: Device, cpu: Device) -> str:
@@ -112,24 +154,29 @@ def curve(gpu: Device, cpu: Device) -> str:
 
 
 def draw_leads(axes: Axes, device: Device) -> None:
-    leads = {
-        work: (rivals[0].time / row.time, rivals[0].name)
-        for work, row in device.rows.items()
-        if (rivals := [peer for peer in row.peers if peer.agrees])
-        and not work.startswith(WITHOUT_RIVALS)
-    }
+    """Draws a bar for each filter's lead over its fastest peer.
+
+    A peer that gives another answer or falls back to the CPU is no fair measure, and is left out.
+    """
+    unfair = {SIGNS["ANSWER DIFFERS"], SIGNS["ON THE CPU"]}
+    leads = {}
+    for work, row in device.rows.items():
+        peers = [peer for peer in row.peers if unfair.isdisjoint(peer.signs)]
+        if peers and work != "copy":
+            leads[work] = peers[0].time / row.time, peers[0].name + peers[0].signs
     for line, (lead, name) in enumerate(leads.values()):
         axes.barh(line, lead - 1, left=1, color="tab:blue" if lead > 1 else "tab:red")
         axes.text(1.1 * max(lead, 1), line, f"{lead:.1f}{TIMES} {name}", va="center")
     axes.set(xscale="log", xlim=(0.3, 5000), ylim=(len(leads), -1), title=device.name)
     axes.set_yticks(range(len(leads)), list(leads))
     axes.set_xticks([1, 10, 100, 1000], ["1", "10", "100", "1000"])
-    axes.set_xlabel("times the speed of the fastest peer")
+    axes.set_xlabel("times the speed of the fastest peer of those tried")
     axes.axvline(1, color="black", linewidth=0.8)
     axes.spines[["top", "right"]].set_visible(False)
 
 
 def draw(gpu: Device, cpu: Device, path: Path) -> None:
+    # With a fixed salt and no date, the same figures give the same file.
     matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "0", "font.size": 9})
     chart = Figure(figsize=(10, 6.5), layout="constrained")
     for number, device in enumerate([gpu, cpu], 1):
@@ -139,10 +186,10 @@ def draw(gpu: Device, cpu: Device, path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--gpu", type=Path, nargs="+", required=True)
-    parser.add_argument("--cpu", type=Path, nargs="+", required=True)
-    parser.add_argument("--page", type=Path, default=DOCS / "performance.md")
-    parser.add_argument("--chart", type=Path, default=DOCS / "samples/speed.svg")
+    parser.add_argument("--gpu", type=Path, nargs="+", default=sorted(RESULTS.glob("gpu*.tsv")))
+    parser.add_argument("--cpu", type=Path, nargs="+", default=sorted(RESULTS.glob("cpu*.tsv")))
+    parser.add_argument("--page", type=Path, default=ROOT / "docs/performance.md")
+    parser.add_argument("--chart", type=Path, default=ROOT / "docs/samples/speed.svg")
     args = parser.parse_args()
     gpu, cpu = read_device(args.gpu), read_device(args.cpu)
     page = args.page.read_text()

@@ -1,0 +1,20 @@
+"""scikit-image's non-local means in its fast mode, whose patches are unweighted."""
+
+import functools
+from collections.abc import Iterator
+
+import skimage
+from skimage.restoration import denoise_nl_means
+from workload import Way, Workload
+
+NAME = "scikit-image"
+
+
+def prepare(_kind: str, _device: str) -> str:
+    return f"scikit-image {skimage.__version__} on one thread"
+
+
+def ways(work: Workload) -> Iterator[Way]:
+    options = {"patch_size": 3, "patch_distance": work.size, "h": work.strength, "fast_mode": True}
+    call = functools.partial(denoise_nl_means, work.image, **options)
+    yield Way.on_host(call, does_other_work=True)
