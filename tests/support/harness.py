@@ -55,17 +55,17 @@ def all_filters():
     return json.loads(run("--list", "--json").stdout) + hidden
 
 
-def examples(long=()):
+def examples(long=(), only_in_full=()):
     """Returns a pytest parameter set for each example of each filter: its name and number.
 
-    The examples of the filters that `long` names get the marker of that name.
+    The filters in `long` get that marker, and those in `only_in_full` are left out of samples.
     """
     cases = []
     for about in all_filters():
         name = about["name"]
         for number, args in enumerate(about["examples"], 1):
             marks = [pytest.mark.long] if name in long else []
-            if (name, number) in SLOWEST_EXAMPLES:
+            if name in only_in_full or (name, number) in SLOWEST_EXAMPLES:
                 marks.append(pytest.mark.sample(0))
             cases.append(pytest.param(name, number, id=f"{name} {args}", marks=marks))
     return cases

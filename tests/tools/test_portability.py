@@ -7,14 +7,18 @@ pytestmark = [pytest.mark.long, pytest.mark.unsanitized]
 # Oclgrind gets the limits of AMD's GPUs, which let every GPU variant run.
 LIMITS = ["--local-mem-size", "65536", "--max-wgsize", "256"]
 OCLGRIND = ["oclgrind", "--data-races", "--check-api", *LIMITS]
-# These filters and examples run with --tiny, because --small takes the simulator minutes.
+# The simulator is slow, so it checks one tiny image, or several small ones with --full. These
+# filters and examples would take many minutes on the small ones, and always get the tiny one.
 HEAVY = {"conv2d", "denoise", "unet", "convolve 4", "nlm3d 1"}
+# Even on the tiny image, a whole network takes two minutes. conv2d runs the same kernels.
+NETWORKS = {"denoise", "unet"}
 
 
-@pytest.mark.sample(8)
-@pytest.mark.parametrize("name, number", examples())
-def test_on_oclgrind(name, number):
-    size = "--tiny" if {name, f"{name} {number}"} & HEAVY else "--small"
+@pytest.mark.sample(1, per="name")
+@pytest.mark.parametrize("name, number", examples(only_in_full=NETWORKS))
+def test_on_oclgrind(name, number, pytestconfig):
+    is_heavy = name in HEAVY or f"{name} {number}" in HEAVY
+    size = "--small" if pytestconfig.getoption("full") and not is_heavy else "--tiny"
     done = call(*OCLGRIND, CHECK, "--device", "oclgrind", size, name, "--example", number)
     assert "1 passed, 0 failed" in done.stdout
     assert done.stderr == ""
