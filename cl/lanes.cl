@@ -43,10 +43,8 @@ CLF_INLINE clf_lanes clf_finish_lanes(clf_image image, int3 at, int count, clf_l
 
 #if CLF_LANES == 1
 
-/* Returns the CLF_LANES samples from `index` on as floats. All of them must lie inside the row. */
-#define clf_load_vector clf_load
-/* Stores CLF_LANES samples from `index` on, as clf_store does. All of them must lie inside the
- * row. */
+/* With one lane, the vector load and store below are the plain ones. */
+#define clf_load_vector  clf_load
 #define clf_store_vector clf_store
 
 #else
@@ -90,6 +88,7 @@ CLF_INLINE void clf_store_halves(global ushort *to, clf_lanes value)
     CLF_VSTORE(ushort, global, to, bits);
 }
 
+/* Returns the CLF_LANES samples from `index` on as floats. All of them must lie inside the row. */
 CLF_INLINE clf_lanes clf_load_vector(clf_image image, long index)
 {
     switch (image.stored_type) {
@@ -111,6 +110,8 @@ CLF_INLINE clf_int_lanes clf_round_lanes(clf_lanes value, float low, float high)
     return CLF_WIDE(as_int)((value < high ? value : high) + CLF_ROUNDER);
 }
 
+/* Stores CLF_LANES samples from `index` on, as clf_store does. All of them must lie inside the
+ * row. */
 CLF_INLINE void clf_store_vector(clf_image image, long index, clf_lanes value)
 {
     if (clf_is_fused(image))

@@ -1,11 +1,11 @@
-/* `bilateral`: its descriptor, geometry and reference. */
+/* The descriptor of `bilateral`, its `configure`, and its C reference. */
 #include "bilateral.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
-enum { MAX_RADIUS = 2000, MAX_WINDOW_SAMPLES = 1 << 18, SIGMAS_IN_A_RADIUS = 3 };
+enum { MAX_RADIUS = 2000, MAX_WINDOW_SAMPLES = 1 << 18, SIGMAS_PER_RADIUS = 3 };
 
 static void configure(clf_stage *stage)
 {
@@ -18,7 +18,7 @@ static void configure(clf_stage *stage)
     int64_t samples = 1;
     for (int axis = 0; axis < CLF_AXES; axis++) {
         const double sigma = whole.sigma[axis] = clf_param_value(stage, "sigma")->axes[axis];
-        const double radius = given->given ? given->axes[axis] : ceil(SIGMAS_IN_A_RADIUS * sigma);
+        const double radius = given->given ? given->axes[axis] : ceil(SIGMAS_PER_RADIUS * sigma);
         if (radius > MAX_RADIUS) {
             clf_fail(stage, CLF_ERROR_USAGE,
                      "a radius of %.0f is past the limit of %d; give radius=", radius, MAX_RADIUS);
@@ -42,6 +42,7 @@ static void configure(clf_stage *stage)
                  samples, MAX_WINDOW_SAMPLES);
 }
 
+/* Computes all the channels of the pixel whose first sample has the index `first`. */
 static void average_pixel(const window *w, double range, const clf_array *in, clf_border border,
                           int64_t first, double *pixel)
 {
@@ -75,18 +76,19 @@ static void average_pixel(const window *w, double range, const clf_array *in, cl
 static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)
 {
     const bilateral *b = stage->state;
-    clf_array spare = *out;
-    spare.samples = calloc((size_t)clf_array_count(out), sizeof *spare.samples);
-    if (!spare.samples)
+    clf_array between = *out;
+    between.samples = calloc((size_t)clf_array_count(out), sizeof *between.samples);
+    if (!between.samples)
         clf_fail(stage, CLF_ERROR_MEMORY, "out of host memory");
-    for (int pass = 0; spare.samples && pass < b->pass_count; pass++) {
-        const clf_array *to = (b->pass_count - pass) % 2 ? out : &spare;
+    for (int pass = 0; between.samples && pass < b->pass_count; pass++) {
+        /* The passes alternate between the two arrays, so that the last writes `out`. */
+        const clf_array *to = (b->pass_count - pass) % 2 ? out : &between;
         for (int64_t first = 0; first < clf_array_count(to); first += to->channels)
             average_pixel(&b->passes[pass], b->range, in, clf_stage_border(stage), first,
                           to->samples + first);
         in = to;
     }
-    free(spare.samples);
+    free(between.samples);
 }
 
 static const clf_filter bilateral_filter = {
@@ -104,17 +106,17 @@ static const clf_filter bilateral_filter = {
              .max = 1e30},
             {.name = "range",
              .type = CLF_PARAM_FLOAT,
-             .help = "how unlike a neighbour may be, in the samples' own units",
+             .help = "how much a neighbour's value may differ, in the samples' own units",
              .min = 1e-37,
              .max = 1e37},
             {.name = "radius",
              .type = CLF_PARAM_INT_AXES,
-             .help = "of the square window; without it, 3 sigma rounded up",
+             .help = "the radius of the square window; without it, 3 sigma rounded up",
              .optional = true,
              .max = MAX_RADIUS},
             {.name = "separable",
              .type = CLF_PARAM_BOOL,
-             .help = "approximate it by a pass along x, then y, then z",
+             .help = "approximate the result by a pass along x, then y, then z",
              .fallback = "false"},
             CLF_BORDER_PARAMS,
             {0},

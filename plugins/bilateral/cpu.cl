@@ -1,11 +1,13 @@
-/* The bilateral filter on a CPU. A work-item stages every slice of a tile, and then sums a vector
- * of neighbouring pixels in each of a few rows, which hides the latency of the exponential. */
+/* The bilateral filter on a CPU. Each work-group is one work-item, which stages every input slice
+ * of a tile that fits the cache. It then sums a vector of neighbouring pixels in each of ROWS rows
+ * at once, which hides the latency of the exponential. */
 #include <rows.cl>
 
 #include "taps.cl"
 
 #define SLICE (PLANE * CHANNELS)
 
+/* Stages PITCH pixels of one input row, with each channel in its own plane. */
 CLF_INLINE void stage_line(clf_image in, clf_border border, int3 first, local float *line)
 {
     if (CHANNELS == 1) {
@@ -23,6 +25,8 @@ CLF_INLINE void stage_line(clf_image in, clf_border border, int3 first, local fl
     }
 }
 
+/* Interleaves the channels of a vector of results, and stores the pixels that lie inside the
+ * row. */
 CLF_INLINE void store_row(clf_image out, int3 at, const sums *row)
 {
     const int count = min(CLF_LANES, out.extent.x - at.x);

@@ -1,7 +1,8 @@
-/* The bilateral filter on a GPU, where the unit that takes exponentials is the limit.
+/* The bilateral filter on a GPU, where the unit that computes exponentials limits the speed.
  *
- * A group stages its tile one slice of the window at a time, the middle one first. A work-item
- * keeps the sums of a few rows in registers.
+ * A work-group takes a tile of WIDTH by HEIGHT outputs. It stages their inputs one slice at a time,
+ * so that a deep window needs no more local memory than a flat one. The middle slice comes first,
+ * because it holds the centres. A work-item keeps the sums of ROWS rows in registers.
  */
 #include "taps.cl"
 
@@ -27,7 +28,8 @@ CLF_INLINE void bilateral_tiles(clf_image in, clf_image out, clf_border border,
     const int3 first = (int3)(clf_group_id(0) * WIDTH, clf_group_id(1) * HEIGHT, clf_group_id(2));
     const int3 corner = first + out.origin - in.origin - (int3)(RADIUS_X, RADIUS_Y, 0);
     const int3 own = (int3)((int)get_local_id(0), (int)get_local_id(1) * ROWS, 0), at = first + own;
-    /* Left undefined before the loop, the centres are overwritten by NVIDIA's compiler. */
+    /* The sums must be initialised here. If they are undefined before the loop, NVIDIA's compiler
+     * overwrites the centres. */
     sums rows[ROWS] = {0};
     CLF_NO_UNROLL
     for (int i = 0; i <= 2 * RADIUS_Z; i++) {

@@ -1,11 +1,12 @@
 /* The bilateral filter straight from global memory, for windows and channel counts that fit no
- * tile. A work-item sums up to BATCH channels of one pixel. */
+ * tile. A work-item sums up to BATCH channels of one pixel, which bounds its registers. With more
+ * channels than that, several work-items compute the same weights. */
 #include "taps.cl"
 
-#define BATCH   (CHANNELS < 32 ? CHANNELS : 32) /* NAIVE_CHANNELS in record.c */
+#define BATCH   (CHANNELS < NAIVE_CHANNELS ? CHANNELS : NAIVE_CHANNELS)
 #define BATCHES ((CHANNELS + BATCH - 1) / BATCH)
 
-/* The index of the pixel at `at`, or -1 for a constant border. */
+/* Returns the index of the pixel at `at` under the border rule, or -1 for a constant border. */
 CLF_INLINE long pixel_index(clf_image in, int mode, int3 at)
 {
     const int x = clf_border_index(mode, at.x, in.extent.x);
@@ -29,7 +30,7 @@ CLF_INLINE void bilateral_naive(clf_image in, clf_image out, clf_border border,
         return;
     const int3 middle = at + out.origin - in.origin;
     const long centre = pixel_index(in, border.mode, middle);
-    float pull[BATCH] = {0}, total = 0;
+    float differences[BATCH] = {0}, total = 0;
     for (int z = -RADIUS_Z; z <= RADIUS_Z; z++) {
         for (int y = -RADIUS_Y; y <= RADIUS_Y; y++) {
             CLF_NO_UNROLL
@@ -45,7 +46,7 @@ CLF_INLINE void bilateral_naive(clf_image in, clf_image out, clf_border border,
                 total += weight;
                 CLF_UNROLL
                 for (int i = 0; i < BATCH; i++)
-                    pull[i] +=
+                    differences[i] +=
                         weight * difference(in, border, tap, centre, min(first + i, CHANNELS - 1));
             }
         }
@@ -54,5 +55,5 @@ CLF_INLINE void bilateral_naive(clf_image in, clf_image out, clf_border border,
     for (int i = 0; i < BATCH; i++)
         if (first + i < CHANNELS)
             clf_store(out, clf_index(out, at.x * CHANNELS + first + i, at.y, at.z),
-                      clf_load(in, centre + first + i) + pull[i] / total);
+                      clf_load(in, centre + first + i) + differences[i] / total);
 }

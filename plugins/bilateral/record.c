@@ -1,20 +1,25 @@
-/* Launches the kernels, once for each pass. */
+/* Chooses the tiles of `bilateral`, and launches one of its three kernels for each pass. */
 #include "bilateral.h"
+
+#include "common/axis_passes.h"
+#include "shared.h"
 
 #include <float.h>
 #include <math.h>
 
 enum {
-    MOST_TILED_CHANNELS = 64, /* each costs two registers a row */
     GPU_TILE_WIDTH = 32,
-    SMALL_GPU_GROUP = 128, /* from here down, a tile gives up rows before work-items */
-    MOST_CPU_LOCAL_BYTES = 512 << 10,
+    /* At this size or below, a tile that must shrink gives up rows before work-items. */
+    SMALL_GPU_GROUP = 128,
+    MAX_CPU_LOCAL_BYTES = 512 << 10,
     CPU_TILE_WIDTH = 256,
     CPU_TILE_HEIGHT = 32,
-    NAIVE_CHANNELS = 32,
+    NAIVE_GROUP = 64,
+    OPERATIONS_PER_TAP = 8, /* This is a rough count for one channel. */
 };
 
-/* A group's outputs. A work-item takes `rows` of them, one above another. */
+/* The width and the height of a work-group's outputs, and the number of input slices that it stages
+ * at once. A work-item takes `rows` outputs, one above another. */
 typedef struct tile {
     int64_t width, height, slices, rows;
 } tile;
@@ -43,11 +48,10 @@ static bool gpu_fits(const window *w, int64_t channels, const clf_traits *traits
 
 static bool cpu_fits(const window *w, int64_t channels, const clf_traits *traits, tile t)
 {
-    return tile_bytes(w, channels, t) <= clf_min(clf_cpu_local_bytes(traits), MOST_CPU_LOCAL_BYTES);
+    return tile_bytes(w, channels, t) <= clf_min(clf_cpu_local_bytes(traits), MAX_CPU_LOCAL_BYTES);
 }
 
-/* Both of these shrink the tile until it fits, or is the smallest. */
-
+/* Shrinks a GPU's tile until it fits, or is the smallest. */
 static tile gpu_tile(const window *w, int64_t channels, const clf_traits *traits, int64_t group,
                      int64_t rows)
 {
@@ -58,6 +62,7 @@ static tile gpu_tile(const window *w, int64_t channels, const clf_traits *traits
     return t;
 }
 
+/* Shrinks a CPU's tile until it fits, or is the smallest. */
 static tile cpu_tile(const window *w, int64_t channels, const clf_traits *traits, int64_t rows)
 {
     tile t = {CPU_TILE_WIDTH, CPU_TILE_HEIGHT, 2 * w->radius[CLF_Z] + 1, rows};
@@ -77,7 +82,7 @@ bool gpu_can_run(const clf_stage *stage, const clf_traits *traits)
 {
     const bilateral *b = stage->state;
     const int64_t channels = stage->in[0]->channels;
-    bool fits = channels <= MOST_TILED_CHANNELS;
+    bool fits = channels <= MAX_UNROLLED_CHANNELS;
     for (int i = 0; i < b->pass_count; i++)
         fits &= gpu_fits(&b->passes[i], channels, traits, (tile){GPU_TILE_WIDTH, 1, 1, 1});
     return fits;
@@ -93,28 +98,32 @@ bool cpu_can_run(const clf_stage *stage, const clf_traits *traits)
     return fits;
 }
 
-/* The log2 of the weight of a neighbour one unit away. Zero times it must still be zero. */
-static double falloff(double sigma)
+/* Returns the base-2 logarithm of the weight of a neighbour one pixel away. It is kept finite,
+ * because the kernels multiply it by a distance that may be 0. */
+static double spatial_rate(double sigma)
 {
     return sigma > 0 ? fmax(-M_LOG2E / 2 / (sigma * sigma), -FLT_MAX) : 0;
 }
 
-/* Fills in what the three kernels share. */
+/* Completes a launch with what the three kernels have in common. On entry, kernel.groups[0] is the
+ * number of work-groups for each tile. */
 static void launch(clf_builder *builder, const pass *p, tile t, clf_kernel kernel)
 {
     const bilateral *b = builder->stage->state;
     const window *w = p->window;
     const int64_t channels = p->in.channels;
     clf_memory memory;
-    float *rates = clf_constants(builder, (CLF_AXES + 1) * sizeof *rates, &memory);
+    falloff *rates = clf_constants(builder, sizeof *rates, &memory);
     if (!rates)
         return;
-    kernel.operations = 8.0 * (double)(clf_volume(p->out.box.extent) * channels);
-    for (int axis = 0; axis < CLF_AXES; axis++) {
-        rates[axis] = (float)falloff(w->sigma[axis]);
+    *rates = (falloff){.x = (float)spatial_rate(w->sigma[CLF_X]),
+                       .y = (float)spatial_rate(w->sigma[CLF_Y]),
+                       .z = (float)spatial_rate(w->sigma[CLF_Z]),
+                       .difference_scale = (float)(sqrt(M_LOG2E / 2) / b->range)};
+    kernel.stores = CLF_STORES_SAMPLES;
+    kernel.operations = OPERATIONS_PER_TAP * (double)(clf_volume(p->out.box.extent) * channels);
+    for (int axis = 0; axis < CLF_AXES; axis++)
         kernel.operations *= (double)(2 * w->radius[axis] + 1);
-    }
-    rates[CLF_AXES] = (float)(sqrt(M_LOG2E / 2) / b->range);
     kernel.operands = CLF_OPERANDS(CLF_VIEW(p->in), CLF_VIEW(p->out),
                                    CLF_BORDER(clf_stage_border(builder->stage)), CLF_MEMORY(memory),
                                    CLF_LOCAL(tile_bytes(w, channels, t)));
@@ -155,30 +164,34 @@ static void launch_cpu(clf_builder *builder, const pass *p)
 
 static void launch_naive(clf_builder *builder, const pass *p)
 {
-    launch(builder, p, (tile){.width = 64, .height = 1, .rows = 1},
+    launch(builder, p, (tile){.width = NAIVE_GROUP, .height = 1, .rows = 1},
            (clf_kernel){.source = "naive.cl",
                         .function = "bilateral_naive",
                         .groups = {clf_div_up(p->in.channels, NAIVE_CHANNELS)},
-                        .group_size = {64}});
+                        .group_size = {NAIVE_GROUP}});
 }
 
-/* Between passes the samples are floats, and keep their halo along the axes still to come. */
+static axis_set axes_of(const window *w)
+{
+    axis_set axes = 0;
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        if (w->radius[axis] > 0)
+            axes |= AXIS_BIT(axis);
+    return axes;
+}
+
 static void record(clf_builder *builder, void (*launch_pass)(clf_builder *, const pass *))
 {
     const bilateral *b = builder->stage->state;
-    pass p = {.out = *builder->in[0]};
+    axis_set all_axes = 0;
+    for (int i = 0; i < b->pass_count; i++)
+        all_axes |= axes_of(&b->passes[i]);
+    axis_passes passes = axis_passes_begin(builder, all_axes, CLF_F32);
     for (int i = 0; i < b->pass_count; i++) {
-        p = (pass){&b->passes[i], p.out, *builder->out[0]};
-        clf_box box = p.in.box;
-        for (int axis = 0; axis < CLF_AXES; axis++) {
-            if (p.window->radius[axis]) {
-                box.origin[axis] = p.out.box.origin[axis];
-                box.extent[axis] = p.out.box.extent[axis];
-            }
-        }
-        if (i < b->pass_count - 1)
-            p.out = clf_scratch_view(builder, CLF_F32, p.in.channels, box);
+        const axis_set axes = axes_of(&b->passes[i]);
+        const pass p = {&b->passes[i], passes.source, axis_passes_target(&passes, axes)};
         launch_pass(builder, &p);
+        axis_passes_advance(&passes, axes, p.out);
     }
 }
 

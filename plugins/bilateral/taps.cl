@@ -1,33 +1,35 @@
-/* The bilateral sums of ROWS outputs that lie one above another, from a tile in local memory.
+/* The inner loops that the tiled kernels share. They make the bilateral sums of ROWS outputs that
+ * lie one above another, from a tile in local memory.
  *
  * A tile has a plane for each channel, so that neighbouring lanes and work-items read neighbouring
- * floats. The sums are of differences from the centre, so an offset in the data costs no precision.
+ * floats. The sums are of differences from the centre, so a large offset in the data costs no
+ * precision.
  */
+#include "shared.h"
+
 #include <exp2.cl>
 
 #define PITCH (WIDTH + 2 * RADIUS_X)
 #define LINES (HEIGHT + 2 * RADIUS_Y)
 #define PLANE (PITCH * LINES)
 
-/* Unrolled, a column of taps loads each sample once for all the rows. */
+/* If a column of taps is unrolled, each sample is loaded once for all the rows. A long column would
+ * make too much code. */
 #if (2 * RADIUS_Y + 1) * CHANNELS <= 48
 #define UNROLL_COLUMN CLF_UNROLL
 #else
 #define UNROLL_COLUMN CLF_NO_UNROLL
 #endif
-#if CHANNELS <= 64
+#if CHANNELS <= MAX_UNROLLED_CHANNELS
 #define UNROLL_CHANNELS CLF_UNROLL
 #else
 #define UNROLL_CHANNELS CLF_NO_UNROLL
 #endif
 
-/* The log2 of a weight is x dx^2 + y dy^2 + z dz^2, less the square of each scaled difference. */
+/* The running sums of one output: of the weighted differences from its centre, and of the
+ * weights. */
 typedef struct {
-    float x, y, z, difference_scale;
-} falloff;
-
-typedef struct {
-    clf_lanes centre[CHANNELS], pull[CHANNELS], weight;
+    clf_lanes centre[CHANNELS], differences[CHANNELS], weight;
 } sums;
 
 #if CLF_LANES == 1
@@ -36,7 +38,8 @@ typedef struct {
 #define LOAD_STAGED(at) CLF_VLOAD(float, local, at)
 #endif
 
-/* `corner` is the first tap of the first row, here in the slice that holds the centres. */
+/* Clears the sums and loads their centres. `corner` is the first tap of the first row, in the slice
+ * that holds the centres. */
 CLF_INLINE void begin_sums(sums *rows, local const float *corner)
 {
     CLF_UNROLL
@@ -46,11 +49,12 @@ CLF_INLINE void begin_sums(sums *rows, local const float *corner)
         for (int c = 0; c < CHANNELS; c++) {
             rows[row].centre[c] =
                 LOAD_STAGED(corner + c * PLANE + (row + RADIUS_Y) * PITCH + RADIUS_X);
-            rows[row].pull[c] = 0;
+            rows[row].differences[c] = 0;
         }
     }
 }
 
+/* Adds one neighbour to the sums. `exponent` is the base-2 logarithm of its spatial weight. */
 CLF_INLINE void add_tap(sums *to, local const float *tap, clf_lanes exponent, float scale)
 {
     UNROLL_CHANNELS
@@ -62,9 +66,11 @@ CLF_INLINE void add_tap(sums *to, local const float *tap, clf_lanes exponent, fl
     to->weight += weight;
     UNROLL_CHANNELS
     for (int c = 0; c < CHANNELS; c++)
-        to->pull[c] += weight * (LOAD_STAGED(tap + c * PLANE) - to->centre[c]);
+        to->differences[c] += weight * (LOAD_STAGED(tap + c * PLANE) - to->centre[c]);
 }
 
+/* Adds the taps of the slice that lies `dz` from the centres. `corner` is the first row's first tap
+ * in that slice. */
 CLF_INLINE void add_slice(sums *rows, local const float *corner, falloff rate, int dz)
 {
     CLF_NO_UNROLL
@@ -82,5 +88,5 @@ CLF_INLINE void add_slice(sums *rows, local const float *corner, falloff rate, i
 
 CLF_INLINE clf_lanes result_of(const sums *of, int channel)
 {
-    return of->centre[channel] + of->pull[channel] / of->weight;
+    return of->centre[channel] + of->differences[channel] / of->weight;
 }

@@ -1,4 +1,4 @@
-/* `convolve` and `correlate`: their descriptors, geometry and reference. */
+/* The descriptors of `convolve` and `correlate`, their `configure`, and their C reference. */
 #include "convolution.h"
 
 #include <float.h>
@@ -6,50 +6,13 @@
 #include <string.h>
 
 enum {
-    KERNEL_PORT = 1,
     /* Below this many weights one pass over the whole kernel is as fast as two thin ones. */
-    LEAST_WEIGHTS_TO_SEPARATE = 36,
+    MIN_WEIGHTS_TO_SEPARATE = 36,
 };
 
-float stencil_weight(const stencil *kernel, int64_t x, int64_t y, int64_t z)
-{
-    const int64_t *extent = kernel->extent;
-    if (x >= extent[CLF_X] || y >= extent[CLF_Y] || z >= extent[CLF_Z])
-        return 0;
-    const int64_t index = (z * extent[CLF_Y] + y) * extent[CLF_X] + x;
-    return (float)(kernel->scale *
-                   kernel->given[kernel->flipped ? clf_volume(extent) - 1 - index : index]);
-}
-
-static stencil with_weights(const clf_stage *stage, stencil kernel, const double *weights)
-{
-    double sum = 0, size = 0;
-    for (int64_t i = 0; i < clf_volume(kernel.extent); i++) {
-        sum += weights[i];
-        size += fabs(weights[i]);
-    }
-    kernel.given = weights;
-    kernel.scale = 1;
-    if (!isfinite(size))
-        clf_fail(stage, CLF_ERROR_IMAGE, "the kernel image holds NaN or infinity");
-    if (clf_number(stage, "normalize") == 0)
-        return kernel;
-    if (fabs(sum) <= size * FLT_EPSILON)
-        clf_fail(stage, CLF_ERROR_USAGE, "the kernel sums to 0, so it cannot be normalized");
-    else
-        kernel.scale = 1 / sum;
-    return kernel;
-}
-
-stencil recorded_stencil(const clf_builder *builder)
-{
-    const stencil *kernel = builder->stage->state;
-    const double *samples = builder->values[KERNEL_PORT];
-    return samples ? with_weights(builder->stage, *kernel, samples) : *kernel;
-}
-
-/* Finds lines whose outer product is the kernel. Kernels with zeros are left alone: a zero weight
- * ignores a NaN under it, and a product of lines would not. */
+/* Finds a line for each axis whose outer product is the kernel, and returns false if there are
+ * none. A kernel with zeros is never factorised: a zero weight ignores a NaN under it, and a
+ * product of lines would not. */
 static bool factorise(const stencil *kernel, double *const lines[CLF_AXES])
 {
     const int64_t *extent = kernel->extent;
@@ -67,7 +30,8 @@ static bool factorise(const stencil *kernel, double *const lines[CLF_AXES])
         if (!(fabs(product - weights[i]) < fabs(weights[i]) * FLT_EPSILON))
             return false;
     }
-    /* Keeps every line near 1, so that no pass leaves the range of a float. */
+    /* The lines along y and z are scaled to an absolute sum of 1, so that no pass leaves the range
+     * of a float. The line along x, which is applied last, takes all the gain. */
     double gain = corner * kernel->scale;
     for (int axis = CLF_Z; axis >= CLF_X; axis--) {
         double size = 0;
@@ -80,6 +44,8 @@ static bool factorise(const stencil *kernel, double *const lines[CLF_AXES])
     return true;
 }
 
+/* Replaces the stage by one of `separable`, which is much faster, if the kernel is a product of
+ * lines. */
 static void forward_if_separable(clf_stage *stage, const stencil *kernel)
 {
     static const char *const axis_names[] = {"x", "y", "z"};
@@ -129,13 +95,13 @@ static void configure(clf_stage *stage, bool flipped)
         kernel->before[axis] = flipped ? (kernel->extent[axis] - 1) / 2 : halo[axis];
     }
     clf_set_window(stage, 0, halo, clf_stage_border(stage));
-    /* Transforms then lie alike in every tiling. */
+    /* The FFT's tiles then lie at the same places whatever the tiling, and so round alike. */
     fft_block(kernel, stage->alignment);
     stage->reach[KERNEL_PORT]->access = CLF_ACCESS_VALUES;
     if (!typed->given)
         return;
     *kernel = with_weights(stage, *kernel, typed->list);
-    if (typed->count >= LEAST_WEIGHTS_TO_SEPARATE)
+    if (typed->count >= MIN_WEIGHTS_TO_SEPARATE)
         forward_if_separable(stage, kernel);
 }
 
@@ -214,8 +180,9 @@ static const clf_tunable tunables[] = {
 
 static const char notes[] =
     "A kernel with an even side is centred as in SciPy. NaN and infinity spread to every output "
-    "that gives them a weight other than 0. A large typed kernel that is a product of lines runs "
-    "as `separable`. On a GPU, 2D kernels from about 11x11 to 51x51 go through an FFT.";
+    "that gives them a weight other than 0. A large kernel that is given as text and is a product "
+    "of lines runs as `separable`. On a GPU, 2D kernels from about 11x11 to 51x51 go through an "
+    "FFT.";
 
 static const clf_filter convolve = {
     .name = "convolve",

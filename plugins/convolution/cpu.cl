@@ -1,26 +1,18 @@
 /* Convolution on a CPU.
  *
- * A work-item computes BAND_ROWS rows of a strip, from a tile that it stages a few rows ahead of
- * the arithmetic. It keeps a vector of eight rows in registers and applies the kernel as vertical
- * runs of weights, so each vector that it loads feeds up to eight rows. Zero weights are in no run,
- * and the kernel's size is not compiled in. A large kernel is applied in blocks, a tile for each.
+ * Each work-group is one work-item, which computes BAND_ROWS rows of a strip. It stages the tile's
+ * input rows just ahead of the arithmetic. It keeps a vector in each of CLF_SUMS rows in registers,
+ * and applies the convolution kernel as vertical spans of weights, so each vector that it loads
+ * feeds up to CLF_SUMS rows. Zero weights are in no span, and the kernel's size is not compiled in.
+ * A large kernel is applied in blocks, each from its own tile.
  */
+#include "shared.h"
+
 #include <rows.cl>
-
-typedef struct {
-    int offset; /* into the tile */
-    int taps;
-    float weights[CLF_SUMS];
-} weight_run;
-
-typedef struct {
-    int x, y, z; /* of its first weight, from the kernel's centre */
-    int end_run;
-} weight_block;
 
 CLF_INLINE void convolve_strips(clf_image in, clf_image out, clf_border border,
                                 CLF_READ_ONLY weight_block *blocks, int block_count,
-                                CLF_READ_ONLY weight_run *runs, int taps_x, int taps_y, int strip,
+                                CLF_READ_ONLY tap_span *spans, int taps_x, int taps_y, int strip,
                                 int pitch, local float *scratch)
 {
     const int3 first =
@@ -32,7 +24,7 @@ CLF_INLINE void convolve_strips(clf_image in, clf_image out, clf_border border,
     for (int b = 0; b < block_count; b++) {
         const int3 shift = out.origin - in.origin + (int3)(blocks[b].x, blocks[b].y, blocks[b].z);
         const int3 corner = first + shift * (int3)(in.channels, 1, 1);
-        const int begin_run = b ? blocks[b - 1].end_run : 0, end_run = blocks[b].end_run;
+        const int begin_span = b ? blocks[b - 1].end_span : 0, end_span = blocks[b].end_span;
         int staged = 0;
         for (int y = 0; y < height; y += CLF_SUMS) {
             for (; staged < min(y + CLF_SUMS, height) + taps_y - 1; staged++)
@@ -50,9 +42,9 @@ CLF_INLINE void convolve_strips(clf_image in, clf_image out, clf_border border,
                     clf_prefetch(in, upcoming + i * in.row_pitch + x);
                     clf_prefetch(out, written + (CLF_SUMS + i) * out.row_pitch + x);
                 }
-                for (int r = begin_run; r < end_run; r++)
-                    clf_add_run(sums, tile + y * pitch + x + runs[r].offset, pitch, runs[r].weights,
-                                1, runs[r].taps);
+                for (int i = begin_span; i < end_span; i++)
+                    clf_add_run(sums, tile + y * pitch + x + spans[i].offset, pitch,
+                                spans[i].weights, 1, spans[i].taps);
                 if (b == block_count - 1) {
                     clf_store_sums(out, first + (int3)(x, y, 0), width - x, height - y, sums);
                     continue;

@@ -1,9 +1,10 @@
-/* Convolution on a GPU.
+/* Direct convolution on a GPU.
  *
- * A group computes GROUP samples of ROWS rows from a tile in local memory, and a work-item one
- * column of them, in registers. For each column of the kernel it loads ROWS + TAPS_Y - 1 values and
- * does ROWS * TAPS_Y multiply-adds. All reuse is down the column, so channels only change the
- * distance between the kernel's columns. A large kernel is applied in blocks, a tile for each.
+ * A work-group computes GROUP samples of ROWS rows from a tile in local memory, and a work-item
+ * computes one column of those in registers. For each column of the convolution kernel it loads
+ * ROWS + TAPS_Y - 1 values and does ROWS * TAPS_Y multiply-adds. All reuse is down the column, so
+ * channels change only the distance between the kernel's columns. A large kernel is applied in
+ * blocks, each from its own tile.
  */
 #include "kernel_column.cl"
 
@@ -11,28 +12,30 @@
 #define TILE_ROWS (ROWS + TAPS_Y - 1)
 #define PITCH     (GROUP + HALO)
 
-/* The halo's columns are cut into as many parts as there are work-items to load them. */
-#define HALO_PARTS (GROUP / (HALO + !HALO))
-#define HALO_RUN   ((TILE_ROWS + HALO_PARTS - 1) / HALO_PARTS)
+/* Each column of the halo is cut into as many parts as there are work-items to load them.
+ * HALO_DIVISOR stands in for HALO where that would divide by 0. */
+#define HALO_DIVISOR   (HALO > 0 ? HALO : 1)
+#define HALO_PARTS     (GROUP / HALO_DIVISOR)
+#define HALO_PART_ROWS ((TILE_ROWS + HALO_PARTS - 1) / HALO_PARTS)
 
 CLF_INLINE void load_tile(clf_image in, clf_border border, int3 corner, local float *tile)
 {
     const int item = get_local_id(0);
-    const int halo_column = GROUP + item % (HALO + !HALO);
-    const int halo_top = item / (HALO + !HALO) * HALO_RUN;
+    const int halo_column = GROUP + item % HALO_DIVISOR;
+    const int halo_top = item / HALO_DIVISOR * HALO_PART_ROWS;
     const bool loads_halo = HALO && halo_top < TILE_ROWS;
 
-    /* Every load is under way before the first store waits for one. */
-    float own[TILE_ROWS], halo[HALO_RUN];
+    /* All the loads are started before the first store has to wait for one. */
+    float own[TILE_ROWS], halo[HALO_PART_ROWS];
     clf_read_column(clf_column_at(in, border, corner.x + item, corner.z), corner.y, TILE_ROWS, own);
     if (loads_halo)
         clf_read_column(clf_column_at(in, border, corner.x + halo_column, corner.z),
-                        corner.y + halo_top, HALO_RUN, halo);
+                        corner.y + halo_top, HALO_PART_ROWS, halo);
     CLF_UNROLL
     for (int y = 0; y < TILE_ROWS; y++)
         tile[y * PITCH + item] = own[y];
     CLF_UNROLL
-    for (int y = 0; y < HALO_RUN; y++)
+    for (int y = 0; y < HALO_PART_ROWS; y++)
         if (loads_halo && halo_top + y < TILE_ROWS)
             tile[(halo_top + y) * PITCH + halo_column] = halo[y];
 }

@@ -1,6 +1,8 @@
-/* The inner loop of direct convolution on a GPU, for ROWS sums down a column of a tile. */
+/* The inner loop of direct convolution on a GPU, which gpu.cl and fft.cl share. */
 #include <columns.cl>
 
+/* Adds one column of TAPS_Y weights to ROWS sums. `column` is the first of the tile's values under
+ * those weights, which lie `pitch` apart. */
 CLF_INLINE void add_kernel_column(float *sums, local const float *column, int pitch,
                                   CLF_READ_ONLY float *weights)
 {

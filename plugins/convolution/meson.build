@@ -3,6 +3,7 @@ sources = files(
   'record_cpu.c',
   'record_fft.c',
   'record_gpu.c',
+  'stencil.c',
 )
 kernels = files(
   'cpu.cl',
@@ -11,4 +12,5 @@ kernels = files(
   'gpu.cl',
   'kernel_column.cl',
   'naive.cl',
+  'shared.h',
 )

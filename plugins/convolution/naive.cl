@@ -1,5 +1,6 @@
-/* One work-item for each sample, and a border check for each tap. It needs nothing of the device,
- * and is the baseline that the benchmark holds the other kernels against. */
+/* The plainest convolution: one work-item for each sample, and a border check for each tap. It
+ * needs no local memory, so any device can run it. The benchmark uses it as the baseline for the
+ * other kernels. */
 
 CLF_INLINE void convolve_naive(clf_image in, clf_image out, clf_border border,
                                CLF_READ_ONLY float *weights, int width, int height, int depth,

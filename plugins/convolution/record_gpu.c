@@ -1,9 +1,13 @@
-/* Launches gpu.cl, and the naive kernel that any device can run. */
+/* Launches gpu.cl, and also naive.cl, which takes its weights in a similar form. */
 #include "convolution.h"
 
-enum { MOST_BLOCK_ROWS = 32, SMALLEST_GROUP = 64, SMALLEST_LOCAL_BYTES = 16 << 10 };
+enum { MAX_BLOCK_ROWS = 32, MIN_GROUP = 64, MIN_LOCAL_BYTES = 16 << 10 };
 
-/* The kernel is applied in equal blocks, each small enough for its input to fit local memory. */
+/* Up to this many weights in a plane, a work-item takes fewer rows by default. */
+enum { SMALL_KERNEL_WEIGHTS = 25 };
+
+/* The convolution kernel is applied in equal blocks, each small enough for its input to fit in
+ * local memory. Along x and y, a block has `taps` weights and there are `blocks` blocks. */
 typedef struct blocking {
     int64_t group, rows;
     int64_t taps[2], blocks[2];
@@ -12,7 +16,7 @@ typedef struct blocking {
 bool gpu_can_run(const clf_stage *stage, const clf_traits *traits)
 {
     (void)stage;
-    return traits->max_group_size >= SMALLEST_GROUP && traits->local_bytes >= SMALLEST_LOCAL_BYTES;
+    return traits->max_group_size >= MIN_GROUP && traits->local_bytes >= MIN_LOCAL_BYTES;
 }
 
 static int64_t tile_bytes(const blocking *b, int64_t channels)
@@ -25,16 +29,17 @@ static blocking choose_blocking(clf_builder *builder, const stencil *kernel)
 {
     const int64_t channels = builder->in[0]->channels;
     const int64_t local_bytes = clf_gpu_local_bytes(builder->traits);
-    const bool is_small = kernel->extent[CLF_X] * kernel->extent[CLF_Y] <= 25;
+    const bool is_small = kernel->extent[CLF_X] * kernel->extent[CLF_Y] <= SMALL_KERNEL_WEIGHTS;
     blocking b = {.group = clf_tuned(builder, "group", 128),
                   .rows = clf_tuned(builder, "rows", is_small ? 16 : 32)};
+    /* Without its halo, a tile may take three quarters of local memory. */
     while (b.group > (int64_t)builder->traits->max_group_size ||
            2 * b.group * b.rows * (int64_t)sizeof(float) > local_bytes + local_bytes / 2)
         b.group /= 2;
 
-    /* The halo must be no wider than the group, which loads it. */
+    /* The halo must be no wider than the work-group, whose work-items load it. */
     b.blocks[CLF_X] = clf_div_up(kernel->extent[CLF_X], b.group / channels + 1);
-    b.blocks[CLF_Y] = clf_div_up(kernel->extent[CLF_Y], MOST_BLOCK_ROWS);
+    b.blocks[CLF_Y] = clf_div_up(kernel->extent[CLF_Y], MAX_BLOCK_ROWS);
     for (;;) {
         for (int axis = CLF_X; axis <= CLF_Y; axis++)
             b.taps[axis] = clf_div_up(kernel->extent[axis], b.blocks[axis]);
@@ -46,7 +51,8 @@ static blocking choose_blocking(clf_builder *builder, const stencil *kernel)
     }
 }
 
-/* In the order in which the kernel reads them: by plane, block, column and row. */
+/* Writes the weights in the order in which gpu.cl reads them: by plane, block, column and row.
+ * Returns whether any is 0, which includes those that fill up the last blocks. */
 static bool pack_weights(const stencil *kernel, const blocking *b, float *packed)
 {
     bool has_zeros = false;
@@ -93,6 +99,7 @@ void record_gpu(clf_builder *builder)
             .groups = {clf_div_up(clf_row_samples(out), b.group),
                        clf_div_up(out->box.extent[CLF_Y], b.rows), out->box.extent[CLF_Z]},
             .group_size = {(int)b.group},
+            .stores = CLF_STORES_SAMPLES,
         });
 }
 
@@ -104,6 +111,7 @@ void record_naive(clf_builder *builder)
     float *packed = clf_constants(builder, (size_t)clf_volume(extent) * sizeof *packed, &weights);
     if (!packed)
         return;
+    /* Blocks of one whole row put the weights in the order of plane, row and column. */
     pack_weights(&kernel, &(blocking){.taps = {extent[CLF_X], 1}, .blocks = {1, extent[CLF_Y]}},
                  packed);
     clf_launch(builder,
@@ -115,5 +123,6 @@ void record_naive(clf_builder *builder)
                        CLF_BORDER(clf_stage_border(builder->stage)), CLF_MEMORY(weights),
                        CLF_INT(extent[CLF_X]), CLF_INT(extent[CLF_Y]), CLF_INT(extent[CLF_Z]),
                        CLF_INT(before[CLF_X]), CLF_INT(before[CLF_Y]), CLF_INT(before[CLF_Z])),
+                   .stores = CLF_STORES_SAMPLES,
                });
 }

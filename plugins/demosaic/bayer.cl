@@ -1,15 +1,19 @@
-/* What the methods share: the pattern, and the way from colours to interleaved RGB.
+/* What all the methods of `demosaic` share: the Bayer pattern, and the storing of separate colours
+ * as interleaved RGB.
  *
- * A row of the mosaic holds green and one other colour, its chroma. The methods treat red and blue
- * alike, as the row's chroma and the other one, and only the store tells which is red.
+ * A row of the mosaic holds green and one other colour, which is called the row's chroma. The
+ * methods treat red and blue alike, as the chroma and the other colour, and only the store needs to
+ * know which of them is red.
  */
+#include "shared.h"
+
 #include <lanes.cl>
 
 typedef struct {
     clf_lanes chroma, green, other;
 } colours;
 
-/* Whether a row starts with green. */
+/* Returns 1 if row y starts with green, and otherwise 0. */
 CLF_INLINE int starts_green(int red_x, int red_y, int y)
 {
     return (red_x ^ red_y ^ y) & 1;
@@ -20,14 +24,15 @@ CLF_INLINE bool is_red_row(int red_y, int y)
     return (y & 1) == red_y;
 }
 
-/* Keeps NaN, as fmin would not. */
+/* Saturates a value at `white`. Unlike fmin, it keeps NaN. */
 CLF_INLINE clf_lanes at_most(clf_lanes value, float white)
 {
     return value > white ? white : value;
 }
 
-/* Three vectors of interleaved RGB hold a colour once in each lane, since CLF_LANES is no multiple
- * of 3. So one permutation puts all of a plane in the right lanes, and blends do the rest. */
+/* Moves each pixel of one colour to the lane in which it will be stored. Three vectors of
+ * interleaved RGB hold a colour exactly once in each lane, because CLF_LANES is not a multiple of
+ * 3. So one permutation for each colour is enough, and blends do the rest. */
 CLF_INLINE clf_lanes to_own_lanes(clf_lanes plane, int colour)
 {
     const clf_lane_array pixels = {plane};
@@ -49,7 +54,7 @@ CLF_INLINE rgb to_rgb(colours pixels, bool is_red)
     return named;
 }
 
-/* Saturates the first `count` of CLF_LANES pixels, and takes them through any fused stages. */
+/* Saturates CLF_LANES pixels, and applies any fused stages to the first `count` of them. */
 CLF_INLINE rgb finish_pixels(clf_image out, int3 at, int count, rgb pixels, float white)
 {
     clf_lane_array red = {at_most(pixels.red, white)}, green = {at_most(pixels.green, white)};
@@ -66,7 +71,8 @@ CLF_INLINE rgb finish_pixels(clf_image out, int3 at, int count, rgb pixels, floa
     return finished;
 }
 
-/* Stores those of CLF_LANES pixels that lie inside the row. */
+/* Finishes CLF_LANES pixels, and stores those that lie inside the row. Here `at.x` counts
+ * pixels. */
 CLF_INLINE void store_pixels(clf_image out, int3 at, rgb pixels, float white)
 {
     const int count = out.extent.x - at.x;

@@ -1,17 +1,15 @@
-/* The linear methods on a CPU.
+/* The linear methods of `demosaic` on a CPU.
  *
- * A work-item walks down BAND_ROWS rows of a strip, with the five rows that it needs staged in a
- * ring. It applies the filters of both kinds of site to whole vectors, and keeps alternate lanes of
- * each: that costs less than parting even and odd columns and weaving them together again.
+ * Each work-group is one work-item, which walks down BAND_ROWS rows of a strip, with the five input
+ * rows that it needs staged in a ring. It applies both the filters for green pixels and those for
+ * the others to whole vectors, and keeps alternate lanes of each result. That costs less than
+ * separating the even and odd columns and interleaving them again.
  */
 #include "linear.cl"
 
 #include <rows.cl>
 
-#define HALO      2
-#define RING_ROWS (2 * HALO + 1)
-
-/* `rows` point at the strip's first column, from two rows above to two below. */
+/* `rows` point at the strip's first column in each row, from two above the result to two below. */
 CLF_INLINE surroundings surroundings_at(local float *const *rows, int x)
 {
     local const float *above = rows[1] + x, *at = rows[2] + x, *below = rows[3] + x;
@@ -50,18 +48,19 @@ CLF_INLINE void demosaic_strips(clf_image in, clf_image out, int red_x, int red_
     const int height = min(BAND_ROWS, out.extent.y - first.y);
     const clf_border mirror = {CLF_MIRROR, 0};
 
-    for (int y = -2 * HALO; y < height; y++) {
-        /* A vector of room on the left holds the halo, and keeps the strip aligned. */
+    for (int y = -2 * MHC_HALO; y < height; y++) {
+        /* Each row has one vector of room on its left, which holds the halo and keeps the strip
+         * aligned. */
         local float *rows[RING_ROWS];
         CLF_UNROLL
         for (int i = 0; i < RING_ROWS; i++)
             rows[i] = ring + (y + i + RING_ROWS) % RING_ROWS * PITCH + CLF_LANES;
-        clf_stage_row(in, mirror, corner.x - HALO, corner.y + y + HALO, corner.z, width + 2 * HALO,
-                      rows[RING_ROWS - 1] - HALO);
+        clf_stage_row(in, mirror, corner.x - MHC_HALO, corner.y + y + MHC_HALO, corner.z,
+                      width + 2 * MHC_HALO, rows[RING_ROWS - 1] - MHC_HALO);
         if (y < 0)
             continue;
 
-        const long upcoming = clf_index(in, corner.x, corner.y + y + HALO + 1, corner.z);
+        const long upcoming = clf_index(in, corner.x, corner.y + y + MHC_HALO + 1, corner.z);
         for (int x = 0; x < width; x += CLF_LANES) {
             clf_prefetch(in, upcoming + x);
             const colours pixels =

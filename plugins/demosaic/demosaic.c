@@ -1,18 +1,14 @@
-/* `demosaic`: its descriptor, and where its pattern and white level come from. */
+/* The descriptor of `demosaic`, and its `configure`, which finds the Bayer pattern and the white
+ * level. */
 #include "demosaic.h"
 
 #include <math.h>
 #include <string.h>
 
-double largest_sample(clf_type type)
-{
-    return type == CLF_U8    ? UINT8_MAX
-           : type == CLF_U16 ? UINT16_MAX
-           : type == CLF_I16 ? INT16_MAX
-                             : INFINITY;
-}
+enum { BILINEAR_HALO = 1 };
 
-/* The index of red in the top-left 2x2. */
+/* Returns the index of red among the top-left 2x2 pixels, in row order. A pattern that the user
+ * gave comes first, then one in the metadata, and then the default. */
 static int find_red(const clf_stage *stage)
 {
     static const char *const by_red[] = {"rggb", "grbg", "gbrg", "bggr"};
@@ -48,18 +44,20 @@ static void configure(clf_stage *stage)
     clf_output_metadata(stage, 0, CLF_ICC_PROFILE, NULL, 0);
     stage->out[0]->channels = COLOURS;
 
-    /* Bilinear runs in the kernels of MHC, whose loads are aligned only with an even halo. */
+    /* The bilinear method runs in the kernels of MHC, whose loads are aligned only if the halo
+     * along x is even. */
     const int64_t halo = halos[m->method];
     clf_set_window(stage, 0, (int64_t[CLF_AXES]){clf_round_up(halo, 2), halo},
                    (clf_border){CLF_MIRROR});
-    /* Every tile then has the pattern of the whole image. */
+    /* Every tile then starts with the same pattern as the whole image. */
     stage->alignment[CLF_X] = stage->alignment[CLF_Y] = 2;
 }
 
 static const clf_param params[] = {
     {.name = "pattern",
      .type = CLF_PARAM_CHOICE,
-     .help = "the top-left 2x2 in row order; the image's metadata comes before the default",
+     .help = "the colours of the top-left 2x2 pixels, by rows; the image's metadata overrides the "
+             "default",
      .fallback = "rggb",
      .choices = "rggb|bggr|grbg|gbrg"},
     {.name = "method",

@@ -1,32 +1,54 @@
+/* What the files of the camera filters, `demosaic` and `develop`, share. */
 #ifndef DEMOSAIC_H
 #define DEMOSAIC_H
 
+#include "shared.h"
+
 #include <clfilter/plugin.h>
+#include <math.h>
 
 enum { RED, GREEN, BLUE, COLOURS };
 
-/* In the order of the parameter's choices. */
+/* These follow the order of the choices of `method`. MHC is that of Malvar, He and Cutler. */
 typedef enum method { MHC, BILINEAR, MENON } method;
-
-/* How far the methods look. */
-enum { BILINEAR_HALO = 1, MHC_HALO = 2, MENON_HALO = 8 };
 
 /* The state of a `demosaic` stage. */
 typedef struct mosaic {
     method method;
-    int red_x, red_y; /* in the top-left 2x2 */
-    double white;     /* no result is larger */
+    int red_x, red_y; /* The position of red in the top-left 2x2 pixels. */
+    double white;     /* Results saturate at this level. */
 } mosaic;
+
+/* Returns the largest sample of an integer type, or infinity for a float type. */
+static inline double largest_sample(clf_type type)
+{
+    return type == CLF_U8    ? UINT8_MAX
+           : type == CLF_U16 ? UINT16_MAX
+           : type == CLF_I16 ? INT16_MAX
+                             : INFINITY;
+}
+
+/* ---- develop.c ---------------------------------------------------------------------------- */
 
 extern const clf_filter develop_filter;
 
-/* The largest sample of an integer type, or infinity. */
-double largest_sample(clf_type type);
+/* ---- record.c ----------------------------------------------------------------------------- */
 
+/* Returns whether the device has enough local memory for the GPU variant. */
 bool gpu_can_run(const clf_stage *stage, const clf_traits *traits);
-bool cpu_can_run(const clf_stage *stage, const clf_traits *traits);
+
+/* Launches gpu.cl or menon.cl. */
 void record_gpu(clf_builder *builder);
+
+/* Returns whether the device is a CPU with enough local memory for the CPU variant. */
+bool cpu_can_run(const clf_stage *stage, const clf_traits *traits);
+
+/* Launches cpu.cl or menon.cl. */
 void record_cpu(clf_builder *builder);
+
+/* ---- reference.c -------------------------------------------------------------------------- */
+
+/* Computes `demosaic` in plain C. */
 void demosaic_reference(const clf_stage *stage, const clf_array *in, const clf_array *out);
 
 #endif

@@ -1,19 +1,20 @@
-/* `develop`: levels, white balance and the camera's matrix. */
+/* `develop`, the pointwise filter that applies a camera's black and white levels, its white balance
+ * and its colour matrix. */
 #include "demosaic.h"
+#include "develop_numbers.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
+/* The state of a `develop` stage. */
 typedef struct camera {
     double black[COLOURS], white, balance[COLOURS], matrix[COLOURS * COLOURS];
 } camera;
 
-/* Where the numbers of develop.cl begin. */
-enum { BLACK = 0, GAIN = COLOURS, MATRIX = 2 * COLOURS, NUMBERS = MATRIX + COLOURS * COLOURS };
-
-/* Takes `count` numbers from a parameter, or else from the metadata, and says if either had them.
- * The entry is used up, so that a later stage cannot apply it again. */
+/* Takes `count` numbers from the parameter `name`, or else from the metadata entry `entry`, and
+ * returns whether either had them. It removes the entry from the output, so that a later stage
+ * cannot apply it again. */
 static bool take(clf_stage *stage, const char *name, const char *entry, double *numbers,
                  size_t count)
 {
@@ -63,10 +64,10 @@ static bool is_given(const clf_stage *stage, const char *name)
 
 static void check_camera(const clf_stage *stage, const camera *c)
 {
-    const bool typed_levels = is_given(stage, "black") && is_given(stage, "white");
+    const bool has_given_levels = is_given(stage, "black") && is_given(stage, "white");
     for (int i = 0; i < COLOURS; i++) {
         if (c->white <= c->black[i])
-            clf_fail(stage, typed_levels ? CLF_ERROR_USAGE : CLF_ERROR_IMAGE,
+            clf_fail(stage, has_given_levels ? CLF_ERROR_USAGE : CLF_ERROR_IMAGE,
                      "white, %g, must be above black, %g", c->white, c->black[i]);
         if (c->balance[i] <= 0)
             clf_fail(stage, is_given(stage, "balance") ? CLF_ERROR_USAGE : CLF_ERROR_IMAGE,
@@ -74,7 +75,8 @@ static void check_camera(const clf_stage *stage, const camera *c)
     }
 }
 
-/* The least gain counts as 1, so that a saturated sensor reaches 1 in every colour. */
+/* Returns the factor for a colour whose black level has been subtracted. The smallest gain of the
+ * white balance counts as 1, so that a saturated sensor reaches 1 in every colour. */
 static double gain_of(const camera *c, int colour)
 {
     const double least = fmin(c->balance[RED], fmin(c->balance[GREEN], c->balance[BLUE]));
@@ -83,18 +85,18 @@ static double gain_of(const camera *c, int colour)
 
 static void set_numbers(clf_stage *stage, const camera *c)
 {
-    float *numbers = clf_allocate(stage, NUMBERS, sizeof *numbers);
+    float *numbers = clf_allocate(stage, DEVELOP_NUMBERS, sizeof *numbers);
     if (!numbers)
         return;
     for (int i = 0; i < COLOURS; i++) {
-        numbers[BLACK + i] = (float)c->black[i];
-        /* Rounded up, lest white come out just short of 1. */
-        numbers[GAIN + i] = nextafterf((float)gain_of(c, i), INFINITY);
+        numbers[DEVELOP_BLACK + i] = (float)c->black[i];
+        /* The gain is rounded up, so that white does not come out just short of 1. */
+        numbers[DEVELOP_GAIN + i] = nextafterf((float)gain_of(c, i), INFINITY);
     }
     for (size_t i = 0; i < CLF_COUNT(c->matrix); i++)
-        numbers[MATRIX + i] = (float)c->matrix[i];
+        numbers[DEVELOP_MATRIX + i] = (float)c->matrix[i];
     stage->numbers = numbers;
-    stage->number_count = NUMBERS;
+    stage->number_count = DEVELOP_NUMBERS;
 }
 
 static void configure(clf_stage *stage)

@@ -1,9 +1,13 @@
-/* From a camera's RGB to linear sRGB. The numbers are laid out in develop.c. */
+/* The pointwise function of `develop`, which takes one pixel from a camera's RGB to linear sRGB. */
+#include "develop_numbers.h"
+
 CLF_INLINE void develop(float *pixel, develop_params p)
 {
-    const float *black = p.clf_numbers, *gain = black + 3, *matrix = gain + 3;
+    const float *black = p.clf_numbers + DEVELOP_BLACK, *gain = p.clf_numbers + DEVELOP_GAIN;
+    const float *matrix = p.clf_numbers + DEVELOP_MATRIX;
     float balanced[3];
-    /* Clipping all colours where the first one can saturate keeps highlights white. */
+    /* All colours are clipped at the level where the first of them can saturate, which keeps blown
+     * highlights white. */
     CLF_UNROLL
     for (int i = 0; i < 3; i++) {
         const float value = (pixel[i] - black[i]) * gain[i];

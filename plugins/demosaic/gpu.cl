@@ -1,24 +1,29 @@
-/* The linear methods on a GPU, where memory sets the pace and three bytes in four are stored.
+/* The linear methods of `demosaic` on a GPU, where memory limits the speed, and stores are three
+ * quarters of the traffic.
  *
- * A work-item computes two columns of ROWS rows in registers. Tiles start on a chroma site, so the
- * kind of each site is known when compiling. All loads are under way at once, and the cache serves
- * those that neighbours share. Storing RGB from there would write each line of memory in several
- * scattered parts, so the group gathers its tile in local memory and copies it out in wide pieces.
+ * A work-item computes two columns of ROWS rows in registers. Tiles start on a red or blue pixel,
+ * so the compiler knows the kind of each pixel. All loads are started at once, and the cache serves
+ * those that neighbours share. Storing RGB straight from the registers would write each line of
+ * memory in several scattered parts, so the work-group gathers its tile in local memory and copies
+ * it out in wide pieces.
  */
 #include "linear.cl"
 #include "pairs.cl"
 
-#define HALO        2
-#define WINDOW_ROWS (ROWS + 2 * HALO)
-#define WINDOW_SIDE (2 + 2 * HALO)
+/* The extents of the input that one work-item reads. */
+#define WINDOW_ROWS (ROWS + 2 * MHC_HALO)
+#define WINDOW_SIDE (2 + 2 * MHC_HALO)
 
-/* clf_border_index without branches. Further out than HALO it only stays inside the line. */
+/* Applies the mirror border without branches. For a position further out than MHC_HALO the result
+ * is wrong, but still lies inside the line. */
 CLF_INLINE int mirrored(int position, int length)
 {
     const int last = length - 1;
     return min((int)abs(last - (int)abs(last - (int)abs(position))), last);
 }
 
+/* Loads a work-item's input as raw pairs of samples, with one access for each pair if the input is
+ * aligned and crosses no border. */
 CLF_INLINE void load_pairs(clf_image in, int3 corner, pair pairs[WINDOW_ROWS][WINDOW_SIDE / 2])
 {
     const int bytes = clf_sample_bytes(in.type);
@@ -76,14 +81,15 @@ CLF_INLINE colours interpolate(float w[WINDOW_ROWS][WINDOW_SIDE], int x, int y)
     return at_chroma(s);
 }
 
-/* Without fused stages, put_pair does all that is needed. With them, a pixel outside the image
- * borrows a position inside, where their other inputs can be read. */
+/* Applies any fused stages to a pixel; without them, put_pair does all that is needed. A pixel
+ * outside the image borrows a position inside it, so that the stages' other inputs can be read
+ * there. */
 CLF_INLINE rgb finish(clf_image out, int3 at, rgb pixel, float white)
 {
     if (!clf_is_fused(out))
         return pixel;
     pixel = finish_pixels(out, clamp(at, (int3)0, out.extent - 1), 1, pixel, white);
-    if (out.stored_type == CLF_I16) { /* NaN must become 0, not the least value */
+    if (out.stored_type == CLF_I16) { /* put_pair would turn NaN into -32768, not 0. */
         pixel.red = clf_rounded(CLF_I16, pixel.red);
         pixel.green = clf_rounded(CLF_I16, pixel.green);
         pixel.blue = clf_rounded(CLF_I16, pixel.blue);
@@ -96,7 +102,8 @@ CLF_INLINE int tile_row_bytes(clf_image out)
     return 2 * GROUP * 3 * clf_sample_bytes(out.type);
 }
 
-/* Copies the first `bytes` of those rows of the tile that lie inside the image. */
+/* Copies the first `bytes` of each row of the tile that lies inside the image, in pieces of `piece`
+ * bytes. */
 CLF_INLINE void copy_out(clf_image out, int3 first, local const uchar *tile, int bytes, int piece)
 {
     const int sample_bytes = clf_sample_bytes(out.type), own = get_local_id(0) * piece;
@@ -111,6 +118,7 @@ CLF_INLINE void copy_out(clf_image out, int3 first, local const uchar *tile, int
     }
 }
 
+/* Copies the tile out in the widest pieces that the output's alignment allows. */
 CLF_INLINE void write_tile(clf_image out, int3 first, local const uchar *tile)
 {
     const int sample_bytes = clf_sample_bytes(out.type);
@@ -134,16 +142,19 @@ CLF_INLINE void demosaic_tiles(clf_image in, clf_image out, int red_x, int red_y
         (int3)(clf_group_id(0) * 2 * GROUP, clf_group_id(1) * ROWS - starts_green(red_x, red_y, 0),
                clf_group_id(2));
     float window[WINDOW_ROWS][WINDOW_SIDE];
-    read_window(in, first + out.origin - in.origin + (int3)(2 * item - HALO, -HALO, 0), window);
+    read_window(in, first + out.origin - in.origin + (int3)(2 * item - MHC_HALO, -MHC_HALO, 0),
+                window);
 
     const clf_image stored = clf_finished(out);
     CLF_UNROLL
     for (int y = 0; y < ROWS; y++) {
         const int3 at = first + (int3)(2 * item, y, 0);
         const bool is_red = is_red_row(red_y, at.y);
-        const rgb a = finish(out, at, to_rgb(interpolate(window, HALO, HALO + y), is_red), white);
-        const rgb b = finish(out, at + (int3)(1, 0, 0),
-                             to_rgb(interpolate(window, HALO + 1, HALO + y), is_red), white);
+        const rgb a =
+            finish(out, at, to_rgb(interpolate(window, MHC_HALO, MHC_HALO + y), is_red), white);
+        const rgb b =
+            finish(out, at + (int3)(1, 0, 0),
+                   to_rgb(interpolate(window, MHC_HALO + 1, MHC_HALO + y), is_red), white);
         local uchar *row = tile + y * tile_row_bytes(stored);
         const float most = clf_is_fused(out) ? clf_rounded(stored.type, INFINITY) : white;
         put_pair(stored.type, row, 3 * item, a.red, a.green, most);

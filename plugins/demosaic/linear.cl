@@ -1,15 +1,18 @@
-/* The filters of Malvar, He and Cutler, and with BILINEAR the same without their corrections.
+/* The filters of Malvar, He and Cutler, which cpu.cl and gpu.cl share. If BILINEAR is set, their
+ * gradient corrections are left out, which leaves bilinear interpolation.
  *
  * Every factor is a power of two, so fused multiply-adds change no bit, and every device and tiling
- * gives one result. For integer samples it is exact.
+ * gives the same result. For integer samples that result is exact.
  */
 #include "bayer.cl"
 
-/* A sample, and the sums of its neighbours at 1 and 2 pixels. */
+/* A sample, and the sums of its neighbours: the two at a distance of 1 and of 2 along each axis,
+ * and the four diagonal ones. */
 typedef struct {
     clf_lanes centre, near_x, near_y, far_x, far_y, diagonal;
 } surroundings;
 
+/* Returns the colours of a red or blue pixel. */
 CLF_INLINE colours at_chroma(surroundings s)
 {
     colours pixel = {s.centre, 0.25f * (s.near_x + s.near_y), 0.25f * s.diagonal};
@@ -21,6 +24,7 @@ CLF_INLINE colours at_chroma(surroundings s)
     return pixel;
 }
 
+/* Returns the colours of a green pixel. */
 CLF_INLINE colours at_green(surroundings s)
 {
     colours pixel = {0.5f * s.near_x, s.centre, 0.5f * s.near_y};

@@ -1,24 +1,27 @@
-/* The method of Menon, Andriani and Calvagno, with its refining step, on any device.
+/* The demosaicing method of Menon, Andriani and Calvagno, with its refining step, on any device.
  *
- * A group takes a tile through every step in local memory, so the image is read and written once.
- * The steps are folded into filters on one quantity, chroma less green at the chroma sites; the
- * reference has them as in the paper. A plane holds one value for each pair of pixels, so no lane
- * idles on a green site. On a CPU the group is one work-item, which works on vectors.
+ * A work-group takes a tile through every step in local memory, so the image is read and written
+ * only once. The steps are rewritten as filters on one quantity, the chroma less green at the red
+ * and blue pixels; reference.c has them as in the paper. A plane holds one value for each pair of
+ * pixels, so no lane idles on a green pixel. On a CPU the work-group is one work-item, which works
+ * on vectors.
  *
- * Each step leaves out two more rows at either end. Columns are not left out: those of the halo
- * turn to nonsense at the same rate, and reach no result.
+ * Each step leaves out two more rows at the top and at the bottom. It leaves out no columns: those
+ * of the halo become meaningless at the same rate, but no result depends on them.
  */
 #include "bayer.cl"
 
-#define PLANE ((ROWS + 2 * HALO) * PITCH)
+#define PLANE ((ROWS + 2 * MENON_HALO) * PITCH)
 #define STEP  ((int)CLF_GROUP_SIZE(0) * CLF_LANES)
 
+/* The planes of a tile. Each is indexed by pairs of pixels, with PITCH pairs in a row. */
 typedef struct {
     local float *green, *chroma;
-    local float *by_row, *by_column; /* chroma less the green that is found in that direction */
-    local float *prefers_row;        /* 1 or 0 */
-    local float *difference, *refined;
-    int starts_green; /* its first row */
+    /* The chroma less the green that is interpolated in that direction. */
+    local float *by_row, *by_column;
+    local float *prefers_row; /* This is 1 where the edge runs along the row, and otherwise 0. */
+    local float *difference, *refined; /* The chosen difference, before and after refining. */
+    int starts_green;                  /* This is 1 if the tile's first row starts with green. */
 } tile;
 
 #if CLF_LANES == 1
@@ -35,7 +38,7 @@ typedef struct {
 #define get clf_get
 #define put clf_put
 
-/* From two runs of pixels to their even and odd ones. */
+/* Turns two consecutive vectors of pixels into one of the even pixels and one of the odd ones. */
 CLF_INLINE void unzip(clf_lanes *a, clf_lanes *b)
 {
     const clf_lanes even = (clf_lanes)((*a).even, (*b).even);
@@ -43,6 +46,7 @@ CLF_INLINE void unzip(clf_lanes *a, clf_lanes *b)
     *a = even;
 }
 
+/* Undoes unzip. */
 CLF_INLINE void zip(clf_lanes *a, clf_lanes *b)
 {
     const clf_lanes even = *a, odd = *b;
@@ -54,7 +58,8 @@ CLF_INLINE void zip(clf_lanes *a, clf_lanes *b)
 
 #endif
 
-/* A work-item's share of a plane without `margin` rows at either end, in steps of STEP. */
+/* A work-item goes through a plane from begin to end in steps of STEP. That leaves out `margin`
+ * rows at the top and at the bottom. */
 CLF_INLINE int begin(int margin)
 {
     return margin * PITCH + get_local_id(0) * CLF_LANES;
@@ -70,13 +75,14 @@ CLF_INLINE int is_green_first(tile t, int i)
     return (t.starts_green + i / PITCH) & 1;
 }
 
-/* The pair that holds the pixel to the left of pair i's chroma site. The next holds the right. */
+/* Returns the pair that holds the pixel to the left of pair i's red or blue pixel. The next pair
+ * holds the pixel to its right. */
 CLF_INLINE int left_of_chroma(tile t, int i)
 {
     return i - 1 + is_green_first(t, i);
 }
 
-/* The sum of the values on either side. */
+/* Returns the sum of the two values that lie `distance` before and after `at`. */
 CLF_INLINE clf_lanes beside(local const float *at, int distance)
 {
     return get(at - distance) + get(at + distance);
@@ -99,8 +105,9 @@ CLF_INLINE void load_pairs(tile t, int i, clf_image in, int3 corner)
     const int y = clf_border_index(CLF_MIRROR, corner.y + i / PITCH, in.extent.y);
     const long row = clf_index(in, 0, y, corner.z);
     clf_lanes a = 0.0f, b = 0.0f;
-    /* Mirroring is slow, and most of an image's last tile may be beyond any use. */
-    if (x < in.extent.x + HALO) {
+    /* Pixels that no result depends on are skipped, because mirroring is slow and they may fill
+     * most of an image's last tile. */
+    if (x < in.extent.x + MENON_HALO) {
         a = read_mirrored(in, row, x);
         b = read_mirrored(in, row, x + CLF_LANES);
     }
@@ -118,13 +125,15 @@ CLF_INLINE void estimate_both_ways(tile t, int i)
         0.5f * (get(chroma) - beside(t.green + i, PITCH)) + 0.25f * beside(chroma, 2 * PITCH));
 }
 
-/* How much a difference changes on the way to the next site of its colour, in both senses. */
+/* Returns how much a difference changes on the way to the next pixel of its colour, summed over
+ * both sides. */
 CLF_INLINE clf_lanes change_around(local const float *at, int along)
 {
     return fabs(get(at) - get(at - along)) + fabs(get(at) - get(at + along));
 }
 
-/* The classifier of one direction. `corners` are the changes between the diagonal neighbours. */
+/* Returns the paper's classifier for one direction. `corners` is the sum of the changes between the
+ * diagonal neighbours. */
 CLF_INLINE clf_lanes roughness(local const float *at, int along, int across, clf_lanes corners)
 {
     const clf_lanes own = change_around(at, along);
@@ -146,7 +155,7 @@ CLF_INLINE void choose_direction(tile t, int i)
     put(t.difference + i, of_row <= of_column ? get(h + i) : get(v + i));
 }
 
-/* The sum of a plane at the next two sites of this colour, in the chosen direction. */
+/* Returns the sum of a plane at the two nearest pixels of this colour, in the chosen direction. */
 CLF_INLINE clf_lanes along_edge(tile t, local const float *plane, int i)
 {
     return get(t.prefers_row + i) > 0 ? beside(plane + i, 1) : beside(plane + i, 2 * PITCH);
@@ -157,7 +166,7 @@ CLF_INLINE void refine(tile t, int i)
     put(t.refined + i, (4 * get(t.difference + i) + along_edge(t, t.difference, i)) * (1.0f / 6));
 }
 
-/* Four times the other chroma less this one, by a plane of differences. */
+/* Estimates four times the other chroma less this pixel's chroma, from a plane of differences. */
 CLF_INLINE clf_lanes chroma_gap(tile t, local const float *plane, int i)
 {
     local const float *left = plane + left_of_chroma(t, i);
@@ -198,17 +207,18 @@ CLF_INLINE void demosaic_menon(clf_image in, clf_image out, int red_x, int red_y
                                local float *planes)
 {
     const int3 first = (int3)(clf_group_id(0) * 2 * PAIRS, clf_group_id(1) * ROWS, clf_group_id(2));
-    const tile t = {.green = planes,
-                    .chroma = planes + PLANE,
-                    .by_row = planes + 2 * PLANE,
-                    .by_column = planes + 3 * PLANE,
-                    .prefers_row = planes + 4 * PLANE,
-                    .difference = planes + 5 * PLANE,
-                    .refined = planes + 2 * PLANE, /* by_row is done with by then */
+    const tile t = {.green = planes + GREEN_PLANE * PLANE,
+                    .chroma = planes + CHROMA_PLANE * PLANE,
+                    .by_row = planes + BY_ROW_PLANE * PLANE,
+                    .by_column = planes + BY_COLUMN_PLANE * PLANE,
+                    .prefers_row = planes + PREFERS_ROW_PLANE * PLANE,
+                    .difference = planes + DIFFERENCE_PLANE * PLANE,
+                    .refined = planes + BY_ROW_PLANE * PLANE, /* That plane is free by then. */
+
                     .starts_green = starts_green(red_x, red_y, 0)};
 
     for (int i = begin(0); i < end(0); i += STEP)
-        load_pairs(t, i, in, first + out.origin - in.origin - (int3)(HALO, HALO, 0));
+        load_pairs(t, i, in, first + out.origin - in.origin - (int3)(MENON_HALO, MENON_HALO, 0));
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int i = begin(2); i < end(2); i += STEP)
         estimate_both_ways(t, i);
@@ -220,9 +230,9 @@ CLF_INLINE void demosaic_menon(clf_image in, clf_image out, int red_x, int red_y
         refine(t, i);
     barrier(CLK_LOCAL_MEM_FENCE);
     CLF_NO_UNROLL
-    for (int i = begin(HALO); i < end(HALO); i += STEP) {
-        const int3 at = first + (int3)(i % PITCH * 2, i / PITCH - HALO, 0);
+    for (int i = begin(MENON_HALO); i < end(MENON_HALO); i += STEP) {
+        const int3 at = first + (int3)(i % PITCH * 2, i / PITCH - MENON_HALO, 0);
         if (i % PITCH < PAIRS && at.x < out.extent.x && at.y < out.extent.y)
-            store_pairs(t, i + HALO / 2, out, at, is_red_row(red_y, at.y), white);
+            store_pairs(t, i + MENON_HALO / 2, out, at, is_red_row(red_y, at.y), white);
     }
 }

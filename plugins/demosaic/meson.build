@@ -8,8 +8,10 @@ kernels = files(
   'bayer.cl',
   'cpu.cl',
   'develop.cl',
+  'develop_numbers.h',
   'gpu.cl',
   'linear.cl',
   'menon.cl',
   'pairs.cl',
+  'shared.h',
 )

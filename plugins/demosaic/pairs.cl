@@ -1,6 +1,8 @@
-/* Moving two or more samples in one access, which a GPU needs to keep up with its memory.
+/* Moves two or more samples in one access, which gpu.cl needs in order to keep up with a GPU's
+ * memory.
  *
- * Pairs travel as integers: compilers split a load of two samples that are used apart.
+ * Pairs travel as integers, because compilers would split the load of a vector whose two samples
+ * are used separately.
  */
 #include "bayer.cl"
 
@@ -12,7 +14,8 @@ CLF_INLINE global uchar *address_of(clf_image image, long index)
     return image.data + index * clf_sample_bytes(image.type);
 }
 
-/* The low bits that may be set in the address of this sample, or of one below it. */
+/* Returns the address of a sample ORed with the bytes of a row. Its low bits give the alignment
+ * that the sample shares with all those below it. */
 CLF_INLINE uint address_bits(clf_image image, long index)
 {
     return (uint)(size_t)address_of(image, index) |
@@ -28,6 +31,7 @@ CLF_INLINE pair load_aligned_pair(int type, global const uchar *at)
     }
 }
 
+/* Loads the samples `first` and `second` of a row as a pair, at any alignment. */
 CLF_INLINE pair load_any_pair(int type, global const uchar *row, uint first, uint second)
 {
     global const ushort *shorts = (global const ushort *)row;
@@ -52,14 +56,15 @@ CLF_INLINE float2 unpack(int type, pair samples)
     }
 }
 
-/* As clf_round in the low 16 bits, but NaN becomes `low`. A GPU converts between floats and
- * integers far more slowly than it adds. */
+/* Rounds and saturates as clf_round does, into the low 16 bits, except that NaN becomes `low`. It
+ * avoids a conversion to an integer, which a GPU does far more slowly than an addition. */
 CLF_INLINE uint round_between(float value, float low, float high)
 {
     return as_uint(fmin(fmax(value, low), high) + CLF_ROUNDER);
 }
 
-/* Puts two samples, saturated at `white`, into local memory as an image of `type` holds them. */
+/* Saturates two samples at `white`, and writes them as pair `index` of a row in local memory, in
+ * the form that an image of `type` has. */
 CLF_INLINE void put_pair(int type, local uchar *row, int index, float first, float second,
                          float white)
 {

@@ -1,33 +1,32 @@
-/* Launches the kernels of `demosaic`. */
+/* Chooses the tiles of `demosaic`, and launches its kernels. */
 #include "demosaic.h"
 
 enum {
-    SMALLEST_GPU_LOCAL_BYTES = 16 << 10,
-    SMALLEST_CPU_LOCAL_BYTES = 32 << 10,
+    MIN_GPU_LOCAL_BYTES = 16 << 10,
+    MIN_CPU_LOCAL_BYTES = 32 << 10,
 
     BAND_ROWS = 64,
-    RING_ROWS = 5, /* as in cpu.cl */
-    MOST_STRIP_PIXELS = 4096,
+    MAX_STRIP_PIXELS = 4096,
 
-    MENON_PLANES = 6,     /* as in menon.cl */
-    MENON_GPU_PAIRS = 24, /* with the halo, a row of a plane is one warp wide */
+    MENON_GPU_PAIRS = 24, /* With its halo, a row of a plane is then one warp wide. */
     MENON_CPU_PAIRS = 128,
-    MENON_CPU_BYTES = 256 << 10, /* with less, a narrower tile wastes less on its halo */
+    /* With less local memory, a narrower tile wastes less of it on the halo. */
+    MENON_CPU_BYTES = 256 << 10,
 };
 
 bool gpu_can_run(const clf_stage *stage, const clf_traits *traits)
 {
     (void)stage;
-    return traits->local_bytes >= SMALLEST_GPU_LOCAL_BYTES;
+    return traits->local_bytes >= MIN_GPU_LOCAL_BYTES;
 }
 
 bool cpu_can_run(const clf_stage *stage, const clf_traits *traits)
 {
     (void)stage;
-    return traits->is_cpu && traits->local_bytes >= SMALLEST_CPU_LOCAL_BYTES;
+    return traits->is_cpu && traits->local_bytes >= MIN_CPU_LOCAL_BYTES;
 }
 
-/* All the kernels take the same operands. */
+/* Completes a launch with the operands, which are the same for all the kernels. */
 static void launch(clf_builder *builder, clf_kernel kernel, int64_t local_bytes)
 {
     const mosaic *m = builder->stage->state;
@@ -52,7 +51,7 @@ static int64_t tuned_group(clf_builder *builder, int fallback)
     return group;
 }
 
-/* A tile is `pairs` pairs of pixels wide, and has fewer than `rows` rows if memory is short. */
+/* A tile is `pairs` pairs of pixels wide. It has `rows` rows, or fewer if local memory is short. */
 static void record_menon(clf_builder *builder, int64_t lanes, int64_t group, int64_t pairs,
                          int64_t rows)
 {
@@ -64,8 +63,8 @@ static void record_menon(clf_builder *builder, int64_t lanes, int64_t group, int
            (clf_kernel){
                .source = "menon.cl",
                .function = "demosaic_menon",
-               .defines = CLF_DEFINES({"CLF_LANES", lanes}, {"HALO", MENON_HALO}, {"PAIRS", pairs},
-                                      {"PITCH", pitch}, {"ROWS", rows}),
+               .defines = CLF_DEFINES({"CLF_LANES", lanes}, {"PAIRS", pairs}, {"PITCH", pitch},
+                                      {"ROWS", rows}),
                .groups = {clf_div_up(extent[CLF_X], 2 * pairs), clf_div_up(extent[CLF_Y], rows)},
                .group_size = {(int)group},
            },
@@ -86,7 +85,7 @@ void record_gpu(clf_builder *builder)
     int64_t group = tuned_group(builder, 128);
     while (group * item_bytes > usable_local_bytes(builder->traits))
         group /= 2;
-    /* The tiles start a row early where the image starts with green. */
+    /* If the image starts with green, the tiles start one row early, on a red or blue pixel. */
     const int64_t height = out->box.extent[CLF_Y] + (m->red_x != m->red_y);
     launch(builder,
            (clf_kernel){
@@ -112,7 +111,7 @@ void record_cpu(clf_builder *builder)
     }
     /* A row of the ring has a vector of room at either end. */
     const int64_t most_pitch = bytes / RING_ROWS / (int64_t)sizeof(float) / lanes * lanes;
-    const int64_t strip = clf_min(most_pitch - 2 * lanes, MOST_STRIP_PIXELS);
+    const int64_t strip = clf_min(most_pitch - 2 * lanes, MAX_STRIP_PIXELS);
     const int64_t pitch = strip + 2 * lanes;
     launch(builder,
            (clf_kernel){

@@ -1,4 +1,5 @@
-/* `demosaic` as its papers state it, on one slice at a time, extended by mirroring. */
+/* `demosaic` in plain C, as the papers state its methods. It works on one slice at a time, extended
+ * by mirroring. */
 #include "demosaic.h"
 
 #include <math.h>
@@ -8,15 +9,17 @@ enum { MARGIN = MENON_HALO };
 
 typedef struct pixel {
     double colour[COLOURS];
-    int measured;    /* which colour */
-    ptrdiff_t along; /* menon: the step to the next pixel in the chosen direction */
+    int measured;    /* The colour that the sensor measured here. */
+    ptrdiff_t along; /* For Menon's method, the distance to the next pixel along the edge. */
 } pixel;
 
+/* One slice with its margins. */
 typedef struct frame {
     pixel *pixels;
-    ptrdiff_t width, height; /* with the margins */
+    ptrdiff_t width, height;
 } frame;
 
+/* One step of a method at one pixel. `down` is the distance to the pixel below. */
 typedef void step(pixel *p, ptrdiff_t down);
 
 static double sample(const pixel *p)
@@ -24,7 +27,7 @@ static double sample(const pixel *p)
     return p->colour[p->measured];
 }
 
-/* Takes a step at every pixel that lies at least `margin` inside the frame. */
+/* Applies a step to every pixel that lies at least `margin` inside the frame. */
 static void sweep(const frame *f, int margin, step *take)
 {
     for (ptrdiff_t y = margin; y < f->height - margin; y++)
@@ -37,6 +40,8 @@ static void sweep(const frame *f, int margin, step *take)
 /* The lower right quarter of a symmetric 5x5 filter, in eighths. */
 typedef double quarter[3][3];
 
+/* The filters for green at a red or blue pixel, for the colour in the same row as a green pixel,
+ * and for blue at red or red at blue. */
 typedef struct filter_set {
     quarter green, same_row, opposite;
 } filter_set;
@@ -79,7 +84,8 @@ static void malvar_he_cutler(pixel *p, ptrdiff_t down)
 
 /* ---- Menon, Andriani and Calvagno ----------------------------------------------------------- */
 
-/* At a red or blue site: its sample less the green that is interpolated in one direction. */
+/* Returns the sample of a red or blue pixel, less the green that is interpolated there in one
+ * direction. */
 static double chrominance(const pixel *p, ptrdiff_t along)
 {
     const double green = (sample(p - along) + sample(p + along)) / 2 +
@@ -87,7 +93,8 @@ static double chrominance(const pixel *p, ptrdiff_t along)
     return sample(p) - green;
 }
 
-/* The sum of the gradients of the chrominance in a 5x5 window, where the middle line weighs 3. */
+/* Returns the sum of the chrominance's gradients in one direction over a 5x5 window. The middle
+ * line has the weight 3. */
 static double classifier(const pixel *p, ptrdiff_t along, ptrdiff_t across)
 {
     double sum = 0;
@@ -135,7 +142,8 @@ static void find_opposite(pixel *p, ptrdiff_t down)
         p->colour[other] = sample(p) + sum_beside(p, p->along, other, own) / 2;
 }
 
-/* Smooths the difference between a colour and the measured one, over three pixels of the edge. */
+/* Smooths the difference between a colour and the measured one, over three pixels along the
+ * edge. */
 static void refine(pixel *p, int colour)
 {
     const int own = p->measured;
@@ -183,9 +191,13 @@ void demosaic_reference(const clf_stage *stage, const clf_array *in, const clf_a
 {
     const mosaic *m = stage->state;
     frame f = {.width = in->extent[CLF_X] + 2 * MARGIN, .height = in->extent[CLF_Y] + 2 * MARGIN};
-    f.pixels = clf_allocate(stage, (size_t)(f.width * f.height), sizeof *f.pixels);
+    f.pixels = calloc((size_t)(f.width * f.height), sizeof *f.pixels);
+    if (!f.pixels) {
+        clf_fail(stage, CLF_ERROR_MEMORY, "out of host memory");
+        return;
+    }
     double *result = out->samples;
-    for (int64_t z = 0; f.pixels && z < in->extent[CLF_Z]; z++) {
+    for (int64_t z = 0; z < in->extent[CLF_Z]; z++) {
         read_slice(&f, m, in, z);
         if (m->method == MENON)
             menon(&f);
@@ -199,4 +211,5 @@ void demosaic_reference(const clf_stage *stage, const clf_array *in, const clf_a
             }
         }
     }
+    free(f.pixels);
 }

@@ -1,11 +1,11 @@
-/* `expr`: a formula of up to three images. The kernel is written from the parsed terms, so none of
- * the user's text reaches the compiler. */
+/* `expr`, the pointwise filter that computes a formula of up to three images. Its OpenCL C is
+ * written from the parsed terms, so none of the user's text reaches the compiler. */
 #include "formula.h"
 
 #include <stdio.h>
 #include <string.h>
 
-enum { LINE_BYTES = 80 };
+enum { LINE_BYTES = 80 }; /* No line of the generated code is longer. */
 
 static const char *const variable_code[VARIABLES] = {"value",
                                                      "p.b",
@@ -19,6 +19,8 @@ static const char *const variable_code[VARIABLES] = {"value",
                                                      "p.clf_extent.z",
                                                      "p.clf_channels"};
 
+/* Appends the expression of one term, and returns the new end. A number is written as its bits,
+ * which is exact in any locale. */
 static char *write_term(char *end, const term *t)
 {
     uint32_t bits;
@@ -26,7 +28,7 @@ static char *write_term(char *end, const term *t)
     if (t->kind == NUMBER)
         return end + sprintf(end, "as_float(0x%08xu)", bits);
     if (t->kind == VARIABLE)
-        return stpcpy(end, variable_code[t->variable]);
+        return end + sprintf(end, "%s", variable_code[t->variable]);
     for (const char *code = t->operation->code; *code; code++)
         if (*code == '$')
             end += sprintf(end, "t%d", t->operands[*++code - '1']);
@@ -40,10 +42,11 @@ static const char *write_function(const clf_stage *stage, const formula *f)
     char *code = clf_allocate(stage, (size_t)f->count + 2, LINE_BYTES);
     if (!code)
         return NULL;
-    char *end = stpcpy(code, "CLF_INLINE float expr(float value, expr_params p)\n{\n");
+    char *end = code + sprintf(code, "CLF_INLINE float expr(float value, expr_params p)\n{\n");
     for (int i = 0; i < f->count; i++) {
         end += sprintf(end, "const float t%d = ", i);
-        end = stpcpy(write_term(end, &f->terms[i]), ";\n");
+        end = write_term(end, &f->terms[i]);
+        end += sprintf(end, ";\n");
     }
     sprintf(end, "return t%d;\n}\n", f->result);
     return code;
@@ -59,12 +62,13 @@ static void configure(clf_stage *stage)
         stage->generated = write_function(stage, f);
 }
 
+/* Computes a formula in plain C. `values` is scratch memory for its terms. */
 static double evaluate(const formula *f, const double variables[VARIABLES], double *values)
 {
     for (int i = 0; i < f->count; i++) {
         const term *t = &f->terms[i];
-        double operands[MOST_OPERANDS];
-        for (int k = 0; k < MOST_OPERANDS; k++)
+        double operands[MAX_OPERANDS];
+        for (int k = 0; k < MAX_OPERANDS; k++)
             operands[k] = values[t->operands[k]];
         values[i] = t->kind == NUMBER     ? t->number
                     : t->kind == VARIABLE ? variables[t->variable]
@@ -75,7 +79,7 @@ static double evaluate(const formula *f, const double variables[VARIABLES], doub
 
 static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)
 {
-    double values[MOST_TERMS] = {0}, variables[VARIABLES] = {[CHANNELS] = (double)out->channels};
+    double values[MAX_TERMS] = {0}, variables[VARIABLES] = {[CHANNELS] = (double)out->channels};
     for (int64_t i = 0; i < clf_array_count(out); i++) {
         const clf_site site = clf_array_site(out, i);
         for (int port = 0; port < IMAGES; port++)
@@ -95,10 +99,10 @@ static const clf_filter expr_filter = {
     .name = "expr",
     .summary = "Computes a formula of up to three images and the position",
     .notes =
-        "The names are a, b and c for the images' samples, x, y, z and channel, and width, "
-        "height, depth and channels. It has + - * / % ^, comparisons that give 0 or 1, and, or, "
-        "not, c ? a : b, and functions such as abs, min, clamp, sqrt, exp, log and sin. It "
-        "computes in float. NaN spreads as in NumPy.",
+        "In a formula, a, b and c are the images' samples; x, y, z and channel are the position; "
+        "and width, height, depth and channels are the extents. It can use + - * / % ^, "
+        "comparisons that give 0 or 1, and, or, not, c ? a : b, and functions such as abs, min, "
+        "clamp, sqrt, exp, log and sin. It is computed in float, and NaN spreads as in NumPy.",
     .params =
         (const clf_param[]){
             {.name = "f", .type = CLF_PARAM_FORMULA, .help = "the formula, such as 2*a-b"},
@@ -112,8 +116,10 @@ static const clf_filter expr_filter = {
     .inputs =
         (const clf_port[]){
             {.name = "a", .help = "the first image"},
-            {.name = "b", .help = "of the same size, with its channels or one", .optional = true},
-            {.name = "c", .help = "likewise", .optional = true},
+            {.name = "b",
+             .help = "an image of the same size, with as many channels or with one",
+             .optional = true},
+            {.name = "c", .help = "a third image, under the same rule", .optional = true},
             {0},
         },
     .configure = configure,

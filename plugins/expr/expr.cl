@@ -1,4 +1,5 @@
-/* Helpers for the function that expr.c writes from a parsed formula. As in NumPy, NaN spreads. */
+/* Helpers for the pointwise function that expr.c writes from a parsed formula. They propagate NaN
+ * as NumPy does, which OpenCL's fmin and fmax would not. */
 
 CLF_INLINE float expr_least(float a, float b)
 {
@@ -15,7 +16,7 @@ CLF_INLINE float expr_clamp(float value, float low, float high)
     return expr_least(expr_most(value, low), high);
 }
 
-/* It has the sign of the period. */
+/* As in NumPy, the result has the sign of the period. */
 CLF_INLINE float expr_modulo(float value, float period)
 {
     const float rest = fmod(value, period);

@@ -1,12 +1,12 @@
-/* A formula as a list of terms, each of which comes after its operands. */
+/* A parsed formula. It is a list of terms, each of which comes after its operands. */
 #ifndef FORMULA_H
 #define FORMULA_H
 
 #include <clfilter/plugin.h>
 
-enum { MOST_TERMS = 1000, MOST_OPERANDS = 3, IMAGES = 3 };
+enum { MAX_TERMS = 1000, MAX_OPERANDS = 3, IMAGES = 3 };
 
-/* The images come first, in the order of their ports. */
+/* The names that a formula can read. The images come first, in the order of their ports. */
 typedef enum variable {
     A,
     B,
@@ -22,32 +22,35 @@ typedef enum variable {
     VARIABLES
 } variable;
 
+/* An operator or a function. */
 typedef struct operation {
-    const char *name; /* a function's, or an operator's mark */
+    const char *name; /* A function's name, or an operator's symbol. */
     int operands;
-    const char *code; /* OpenCL C, in which $1 to $3 stand for the operands */
+    const char *code; /* This is OpenCL C in which $1 to $3 stand for the operands. */
     double (*reference)(const double *operands);
 } operation;
 
 typedef enum term_kind { NUMBER, VARIABLE, OPERATION } term_kind;
 
+/* `kind` says which fields are used. The operands are the numbers of earlier terms. */
 typedef struct term {
     term_kind kind;
     float number;
     variable variable;
     const operation *operation;
-    int operands[MOST_OPERANDS];
+    int operands[MAX_OPERANDS];
 } term;
 
 typedef struct formula {
-    term terms[MOST_TERMS];
+    term terms[MAX_TERMS];
     int count, result;
 } formula;
 
-/* operations.c. The list ends with a zeroed entry. */
+/* All the operations, ending with a zeroed entry. operations.c defines them. */
 extern const operation operations[];
 
-/* parse.c: on a mistake it fails the stage, with a message that points at it. */
+/* Parses `text` into a zeroed formula. On a mistake it fails the stage, with a message that points
+ * at the place, and returns false. */
 bool parse_formula(const clf_stage *stage, const char *text, formula *parsed);
 
 #endif

@@ -1,2 +1,3 @@
 sources = files('expr.c', 'operations.c', 'parse.c')
 kernels = files('expr.cl')
+libraries = [core_os]

@@ -1,4 +1,5 @@
-/* The operators and functions, each in OpenCL C and in plain C. They follow NumPy. */
+/* The operators and functions of a formula, each in OpenCL C for the kernel and in plain C for the
+ * reference. Their meanings follow NumPy. */
 #include "formula.h"
 
 #include <math.h>
@@ -19,6 +20,9 @@ static double modulo(double value, double period)
     return rest != 0 && (rest < 0) != (period < 0) ? rest + period : rest;
 }
 
+/* Each row has an identifier, the name in a formula, the number of operands, the OpenCL C, and the
+ * plain C on the operands `v`. The table is expanded twice: to define a C function for each row,
+ * and to list the rows. */
 // clang-format off
 #define OPERATIONS(ONE)                                                                            \
     ONE(add,       "+",     2, "$1 + $2",                  v[0] + v[1])                            \

@@ -3,11 +3,13 @@
  *     c ? a : b      or ||      and &&      not      < <= > >= == !=      + -      * / %
  *     a sign or !    ^ **       numbers, names, calls and brackets
  *
- * Each function returns the number of a term. After a mistake that is 0, and the text has ended.
+ * Each parsing function returns the number of the term that it made. After a mistake the parser
+ * skips to the end of the text and adds no more terms, so callers need not check for failure.
  */
 #include "formula.h"
 
-#include <locale.h>
+#include "os/os.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,7 +19,12 @@
 #define DIGITS  "0123456789"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 
-enum { MOST_DEPTH = 100, SHOWN_BYTES = 60, MOST_MULTIPLIED_POWER = 4 };
+enum {
+    MAX_DEPTH = 100,
+    SHOWN_BYTES = 60, /* A message shows at most this much of a token, and of the text before it. */
+    MAX_MULTIPLIED_POWER = 4,
+    ANY_COUNT = -1,
+};
 
 static const char *const variable_names[VARIABLES] = {
     "a", "b", "c", "x", "y", "z", "channel", "width", "height", "depth", "channels"};
@@ -27,7 +34,7 @@ static const struct {
     float value;
 } constants[] = {{"pi", (float)M_PI}, {"e", (float)M_E}, {"inf", INFINITY}, {"nan", NAN}};
 
-/* A number, a name or a mark. At the end of the text it is empty. */
+/* A number, a name or a symbol. At the end of the text the token is empty. */
 typedef struct token {
     const char *start;
     int length;
@@ -38,16 +45,18 @@ typedef struct parser {
     const char *text;
     token next;
     formula *parsed;
-    locale_t plain;
     int depth;
     bool has_failed;
 } parser;
 
+/* Returns whether a byte continues a character in UTF-8. */
 static bool is_continuation(char byte)
 {
     return (byte & 0xc0) == 0x80;
 }
 
+/* Fails the stage with a message that quotes the line and underlines the token. It returns 0, which
+ * a caller can return as the number of a term. */
 CLF_PRINTF(3, 4) static int fail_at(parser *p, token fault, const char *format, ...)
 {
     if (p->has_failed)
@@ -82,29 +91,31 @@ static bool is_name(token word)
     return word.length > 0 && strchr(LETTERS, *word.start);
 }
 
-/* Returns the token that was next. */
+/* Moves on by one token, and returns the token that it moved past. */
 static token advance(parser *p)
 {
     static const char *const pairs[] = {"<=", ">=", "==", "!=", "&&", "||", "**"};
     const token taken = p->next;
     const char *start = taken.start + taken.length;
     start += strspn(start, BLANKS);
-    char *end = (char *)start + (*start != '\0');
+    const char *end = *start ? start + 1 : start;
     if (starts_number(start))
-        strtod_l(start, &end, p->plain);
+        os_parse_double(start, &end);
     else if (*start && strchr(LETTERS, *start))
         end += strspn(end, LETTERS DIGITS);
     for (size_t i = 0; i < CLF_COUNT(pairs); i++)
-        end += strncmp(start, pairs[i], 2) == 0;
+        if (strncmp(start, pairs[i], 2) == 0)
+            end++;
     while (*start && is_continuation(*end))
         end++;
     p->next = (token){start, (int)(end - start)};
     return taken;
 }
 
-static bool spells(token word, const char *name)
+/* Returns whether a token is `name`, which must be in lower case. The token may be in any case. */
+static bool token_is(token word, const char *name)
 {
-    /* Not strncasecmp, for which I is not i in a Turkish locale. */
+    /* The case is folded by hand, because in a Turkish locale the lower case of I is not i. */
     const int folding = is_name(word) ? 'a' - 'A' : 0;
     int same = 0;
     while (same < word.length && (word.start[same] | folding) == name[same])
@@ -112,19 +123,21 @@ static bool spells(token word, const char *name)
     return same == word.length && !name[same];
 }
 
+/* Moves past the next token if it is `name`, and returns whether it was. */
 static bool accept(parser *p, const char *name)
 {
-    const bool is_next = spells(p->next, name);
+    const bool is_next = token_is(p->next, name);
     if (is_next)
         advance(p);
     return is_next;
 }
 
-/* With a negative count of operands, any will do. */
+/* Returns the operation that has this name and number of operands, or NULL. The number may be
+ * ANY_COUNT. */
 static const operation *find_operation(token name, int operands)
 {
     for (const operation *known = operations; known->name; known++)
-        if (spells(name, known->name) && (operands < 0 || known->operands == operands))
+        if (token_is(name, known->name) && (operands == ANY_COUNT || known->operands == operands))
             return known;
     return NULL;
 }
@@ -133,13 +146,13 @@ static int add_term(parser *p, term added)
 {
     if (p->has_failed)
         return 0;
-    if (p->parsed->count == MOST_TERMS)
-        return fail_at(p, p->next, "the formula is past the limit of %d terms", MOST_TERMS);
+    if (p->parsed->count == MAX_TERMS)
+        return fail_at(p, p->next, "the formula is past the limit of %d terms", MAX_TERMS);
     p->parsed->terms[p->parsed->count] = added;
     return p->parsed->count++;
 }
 
-static int apply(parser *p, const char *name, int count, const int operands[MOST_OPERANDS])
+static int apply(parser *p, const char *name, int count, const int operands[MAX_OPERANDS])
 {
     term added = {OPERATION, .operation = find_operation((token){name, (int)strlen(name)}, count)};
     memcpy(added.operands, operands, sizeof added.operands);
@@ -148,17 +161,17 @@ static int apply(parser *p, const char *name, int count, const int operands[MOST
 
 static int apply_to(parser *p, const char *name, int operand)
 {
-    return apply(p, name, 1, (int[MOST_OPERANDS]){operand});
+    return apply(p, name, 1, (int[MAX_OPERANDS]){operand});
 }
 
 static int combine(parser *p, const char *name, int left, int right)
 {
-    return apply(p, name, 2, (int[MOST_OPERANDS]){left, right});
+    return apply(p, name, 2, (int[MAX_OPERANDS]){left, right});
 }
 
 static int expected(parser *p, const char *what)
 {
-    if (spells(p->next, "="))
+    if (token_is(p->next, "="))
         return fail_at(p, p->next, "to compare, write '=='");
     if (p->next.length == 0)
         return fail_at(p, p->next, "the formula ends where %s should follow", what);
@@ -175,10 +188,12 @@ static void expect(parser *p, const char *mark, const char *what)
 static int parse_choice(parser *p);
 static int parse_signed(parser *p);
 
+/* Calls a parsing function one level deeper. The limit on depth keeps the stack from
+ * overflowing. */
 static int nested(parser *p, int (*parse)(parser *))
 {
-    if (p->depth == MOST_DEPTH)
-        return fail_at(p, p->next, "the formula nests past the limit of %d", MOST_DEPTH);
+    if (p->depth == MAX_DEPTH)
+        return fail_at(p, p->next, "the formula nests past the limit of %d", MAX_DEPTH);
     p->depth++;
     const int result = parse(p);
     p->depth--;
@@ -195,15 +210,15 @@ static int unknown_function(parser *p, token name)
                    (int)clf_min(name.length, SHOWN_BYTES), name.start, names);
 }
 
-/* The opening bracket has been read. */
+/* Parses a call's arguments, after its opening bracket has been read. */
 static int parse_call(parser *p, token name)
 {
-    const operation *called = find_operation(name, -1);
+    const operation *called = find_operation(name, ANY_COUNT);
     if (!called)
         return unknown_function(p, name);
-    int operands[MOST_OPERANDS] = {0}, count = 0;
+    int operands[MAX_OPERANDS] = {0}, count = 0;
     do
-        operands[count++ % MOST_OPERANDS] = nested(p, parse_choice);
+        operands[count++ % MAX_OPERANDS] = nested(p, parse_choice);
     while (accept(p, ","));
     expect(p, ")", "an operator, ',' or ')'");
     if (count != called->operands)
@@ -215,7 +230,7 @@ static int parse_call(parser *p, token name)
 static int parse_name(parser *p, token name)
 {
     for (variable i = 0; i < VARIABLES; i++) {
-        if (!spells(name, variable_names[i]))
+        if (!token_is(name, variable_names[i]))
             continue;
         if (i <= C && !p->stage->in[i]->type)
             return fail_at(p, name, "%s has no image; add %s=@NAME", variable_names[i],
@@ -223,9 +238,9 @@ static int parse_name(parser *p, token name)
         return add_term(p, (term){VARIABLE, .variable = i});
     }
     for (size_t i = 0; i < CLF_COUNT(constants); i++)
-        if (spells(name, constants[i].name))
+        if (token_is(name, constants[i].name))
             return add_term(p, (term){NUMBER, constants[i].value});
-    if (find_operation(name, -1))
+    if (find_operation(name, ANY_COUNT))
         return expected(p, "'('");
     return fail_at(p, name,
                    "unknown name '%.*s'; the names are a, b, c, x, y, z, channel, width, height, "
@@ -245,7 +260,8 @@ static int parse_value(parser *p)
     const token word = advance(p);
     if (is_name(word))
         return accept(p, "(") ? parse_call(p, word) : parse_name(p, word);
-    const float number = strtof_l(word.start, NULL, p->plain);
+    const char *end;
+    const float number = (float)os_parse_double(word.start, &end);
     return isinf(number) ? fail_at(p, word, "this number is too large for a float")
                          : add_term(p, (term){NUMBER, number});
 }
@@ -256,9 +272,10 @@ static int parse_power(parser *p)
     if (!accept(p, "^") && !accept(p, "**"))
         return base;
     const int exponent = nested(p, parse_signed);
-    /* Multiplying is many times faster, and exact where the result is a small whole number. */
+    /* A small whole power becomes multiplications. They are many times faster than pow, and exact
+     * where the result is a small whole number. */
     const term *known = &p->parsed->terms[exponent];
-    for (int power = 2, product = base; power <= MOST_MULTIPLIED_POWER; power++) {
+    for (int power = 2, product = base; power <= MAX_MULTIPLIED_POWER; power++) {
         if (known->kind != NUMBER || known->number != (float)power)
             continue;
         while (--power)
@@ -276,7 +293,8 @@ static int parse_signed(parser *p)
     return mark ? apply_to(p, mark, nested(p, parse_signed)) : parse_power(p);
 }
 
-/* Takes the next token if it is one of `marks`, which end with NULL. */
+/* Moves past the next token if it is one of `marks`, which end with NULL. Returns that mark, or
+ * NULL. */
 static const char *accept_any(parser *p, const char *const *marks)
 {
     while (*marks && !accept(p, *marks))
@@ -311,7 +329,7 @@ static int parse_comparison(parser *p)
         return left;
     const int right = parse_sum(p);
     const token second = p->next;
-    if (accept_any(p, marks)) /* C and Python disagree on what that means */
+    if (accept_any(p, marks)) /* C and Python disagree on what a < b < c means. */
         return fail_at(p, second, "join comparisons with 'and', as in 0 < a and a < 1");
     return combine(p, mark, left, right);
 }
@@ -334,28 +352,23 @@ static int parse_any_of(parser *p)
 
 static int parse_choice(parser *p)
 {
-    int operands[MOST_OPERANDS] = {parse_any_of(p)};
+    int operands[MAX_OPERANDS] = {parse_any_of(p)};
     if (!accept(p, "?"))
         return operands[0];
     operands[1] = nested(p, parse_choice);
     expect(p, ":", "an operator or ':'");
     operands[2] = nested(p, parse_choice);
-    return apply(p, "where", MOST_OPERANDS, operands);
+    return apply(p, "where", MAX_OPERANDS, operands);
 }
 
 bool parse_formula(const clf_stage *stage, const char *text, formula *parsed)
 {
-    parser p = {stage, text, {text, 0}, parsed, newlocale(LC_ALL_MASK, "C", (locale_t)0)};
-    if (!p.plain) {
-        clf_fail(stage, CLF_ERROR_MEMORY, "out of host memory");
-        return false;
-    }
+    parser p = {stage, text, {text, 0}, parsed};
     advance(&p);
     parsed->result = parse_choice(&p);
-    if (spells(p.next, ","))
+    if (token_is(p.next, ","))
         fail_at(&p, p.next, "expected an operator, not ','; the decimal mark is a point");
     else if (p.next.length)
         expected(&p, "an operator");
-    freelocale(p.plain);
     return !p.has_failed;
 }

@@ -1,8 +1,11 @@
 /* The median by a selection network, on a GPU.
  *
- * A group stages the keys of its tile in local memory, and each work-item then runs the network
- * down one or two columns of words, in registers. Where the device has packed minima, a word holds
- * the keys of two neighbouring 8- or 16-bit samples in its halves.
+ * A work-group stages the keys of its tile in local memory. Each work-item then runs the network in
+ * registers, down one or two columns of 32-bit words. Where the device has packed minima, LANES is
+ * 2, and a word holds the keys of two neighbouring 8- or 16-bit samples in its halves.
+ *
+ * A line is one staged row of one slice, and a piece is PIECE_WORDS words of it, which one load
+ * brings.
  */
 #include "network.cl"
 
@@ -10,19 +13,22 @@ typedef uint keys, staged;
 
 #define STAGED_ROWS  (ROWS + 2 * RADIUS_Y)
 #define STAGED_LINES (STAGED_ROWS * STAGED_SLICES)
-#define PIECE_WORDS  4
 #define BLOCK_WORDS  (BLOCK_X * BLOCK_Y * BLOCK_Z)
-/* A line has a body, which lies over the results, and a margin of whole pieces on each side. */
+/* A line has a body, which covers the columns of the results, and a margin of whole pieces on each
+ * side. HALO words of each margin are read, and the first window starts LEAD samples into the
+ * line. */
 #define BODY   (GROUP * BLOCK_X)
 #define MARGIN ((PITCH - BODY) / 2)
-#define HALO   ((RADIUS_X * CHANNELS + LANES - 1) / LANES) /* the words of a margin that are read */
-#define LEAD   (MARGIN * LANES - RADIUS_X * CHANNELS)      /* samples before the first window */
-/* The words from a block's first column to its second. If they touch, they move together. */
+#define HALO   ((RADIUS_X * CHANNELS + LANES - 1) / LANES)
+#define LEAD   (MARGIN * LANES - RADIUS_X * CHANNELS)
+/* STRIDE is the distance in words from a block's first column to its second. If the two words are
+ * neighbours, they are loaded and stored as a pair. */
 #define STRIDE   (BLOCK_X > 1 ? CHANNELS / LANES : 1)
 #define IN_PAIRS (BLOCK_X > 1 && CHANNELS == LANES)
 
 #if CLF_NVIDIA
-/* Its compiler takes a minute to inline some thousand calls of min and max. */
+/* These are written as PTX, because NVIDIA's compiler takes a minute to inline some thousand calls
+ * of min and max. */
 #define INSTRUCTION(name, a, b)                                                                    \
     ({                                                                                             \
         uint result;                                                                               \
@@ -37,7 +43,7 @@ typedef uint keys, staged;
 #define HIGHER(a, b) INSTRUCTION("max.u16x2", a, b)
 #endif
 #else
-/* Long chains of min and max crash Intel's compiler. */
+/* These are written as selections, because long chains of min and max crash Intel's compiler. */
 #if LANES == 1
 #define AS_LANES as_uint
 #else
@@ -47,9 +53,10 @@ typedef uint keys, staged;
 #define HIGHER(a, b) as_uint(AS_LANES(a) < AS_LANES(b) ? AS_LANES(b) : AS_LANES(a))
 #endif
 
-/* Minima use only half of NVIDIA's units, so all but one maximum in a PERIOD are made by the
- * multipliers, as a + b - lower. The compiler would turn that into additions if it knew
- * `minus_one`. A long network would outgrow the instruction cache. */
+/* Minima and maxima can use only half of NVIDIA's integer units. So all but one maximum in each
+ * PERIOD is computed by the multipliers instead, as a + b - lower. The compiler would turn those
+ * multiply-adds into additions if it knew the value of `minus_one`. A long network does without
+ * this, because it would outgrow the instruction cache. */
 #if CLF_NVIDIA && OPERATIONS < (BLOCK_X > 1 ? 4000 : 1700)
 #define PERIOD (BLOCK_X > 1 ? 8 : 4)
 #define SUBTRACT(a, b)                                                                             \
@@ -64,8 +71,8 @@ typedef uint keys, staged;
 #endif
 #define NETWORK_PARAMETERS local const staged *corner, keys *medians, uint minus_one
 
-/* The samples of a word, and of a piece, as they lie in the image. Compilers would split the load
- * of a vector of narrower elements. */
+/* These types hold the samples of one word, of two words and of a piece, as they lie in the image.
+ * They are not vectors of samples, because compilers would split such a load. */
 #if KEY_BITS * LANES == 8
 typedef uchar packed;
 typedef uchar2 packed2;
@@ -80,7 +87,8 @@ typedef uint2 packed2;
 typedef uint4 piece;
 #endif
 
-/* Picks four of the eight bytes of two words, by the hexadecimal digits of `picks`. */
+/* Picks four of the eight bytes of two words. Each hexadecimal digit of `picks` is the number of
+ * one byte. */
 CLF_INLINE uint pick_bytes(uint low, uint high, uint picks)
 {
     uint picked = 0;
@@ -96,6 +104,7 @@ CLF_INLINE uint pick_bytes(uint low, uint high, uint picks)
     return picked;
 }
 
+/* Turns the samples of one word into keys. */
 CLF_INLINE keys to_word(int type, packed bits)
 {
     if (LANES == 1)
@@ -103,6 +112,7 @@ CLF_INLINE keys to_word(int type, packed bits)
     return pick_bytes(to_key(type, bits), to_key(type, (uint)bits >> 16), 0x5410);
 }
 
+/* Turns the samples of a piece into keys. */
 CLF_INLINE uint4 to_words(int type, piece bits)
 {
 #if KEY_BITS * LANES == 8
@@ -121,6 +131,7 @@ CLF_INLINE uint4 to_words(int type, piece bits)
 #endif
 }
 
+/* Turns a word of keys back into samples. */
 CLF_INLINE packed from_word(int type, keys word)
 {
     if (LANES == 1)
@@ -130,6 +141,7 @@ CLF_INLINE packed from_word(int type, keys word)
     return pick_bytes(from_key(type, word), from_key(type, word >> 16), 0x5410);
 }
 
+/* Returns the word of keys that starts at a sample of a line. It may straddle two staged words. */
 CLF_INLINE keys word_at(local const staged *line, int sample)
 {
     if (IN_PAIRS) {
@@ -142,10 +154,10 @@ CLF_INLINE keys word_at(local const staged *line, int sample)
 
 #define SAMPLE(corner, x, y, z) word_at(corner + (z * STAGED_ROWS + y) * PITCH, LEAD + x * CHANNELS)
 
-/* Generated by network.c. */
+/* network.c generates the definition. */
 NETWORK_FUNCTION void select_medians(NETWORK_PARAMETERS);
 
-/* Whether the samples from `first` on can be moved `count` at a time, in every row. */
+/* Returns whether the samples from `first` on can be moved `count` at a time, in every row. */
 CLF_INLINE bool is_aligned(clf_image image, global const key *first, int count)
 {
     return (size_t)first % (count * sizeof(key)) == 0 && image.row_pitch % count == 0 &&
@@ -158,13 +170,15 @@ CLF_INLINE keys load_samples(source from, long row, int2 columns)
     return LANES == 1 ? word : word | (keys)load_key(from, row, columns.y) << 16;
 }
 
+/* Returns the input columns of the first and the last sample of a staged word. */
 CLF_INLINE int2 columns_of(source from, int first, int word)
 {
     const int sample = first - LEAD + word * LANES;
     return (int2)(source_column(from, sample), source_column(from, sample + LANES - 1));
 }
 
-/* The index of the row that a line of the tile shows. */
+/* Returns the index of the input row that a line of the tile holds. `is_inside` promises that the
+ * row needs no border rule. */
 CLF_INLINE long row_of(source from, int3 first, uint line, bool is_inside)
 {
     const int slice = STAGED_SLICES > 1 ? line / STAGED_ROWS : 0;
@@ -173,6 +187,7 @@ CLF_INLINE long row_of(source from, int3 first, uint line, bool is_inside)
                      : source_index(from, y, z);
 }
 
+/* Stages the words of both margins that the windows read. */
 CLF_INLINE void stage_halo(source from, int3 first, bool is_inside, local staged *tile)
 {
     CLF_NO_UNROLL
@@ -184,7 +199,8 @@ CLF_INLINE void stage_halo(source from, int3 first, bool is_inside, local staged
     }
 }
 
-/* For a tile whose body is aligned and lies inside the image. A turn loads a few whole lines. */
+/* Stages a tile whose body is aligned and lies inside the image, which is the fast case. In each
+ * turn the work-group loads a few whole lines, a piece for each work-item. */
 CLF_INLINE void stage_pieces(source from, int3 first, global const key *body, local staged *tile)
 {
     enum {
@@ -209,7 +225,7 @@ CLF_INLINE void stage_pieces(source from, int3 first, global const key *body, lo
             bits[i] = *(global const piece *)(body + (exists ? clf_index(from.image, 0, y, z) : 0));
             targets[i] = exists ? (z * STAGED_ROWS + y) * PITCH : -1;
         }
-        if (start == 0) /* while those loads are under way */
+        if (start == 0) /* The halo is staged while the first loads are under way. */
             stage_halo(from, first, true, tile);
         CLF_UNROLL
         for (int i = 0; i < BATCH; i++)
@@ -218,13 +234,13 @@ CLF_INLINE void stage_pieces(source from, int3 first, global const key *body, lo
     }
 }
 
-/* For any tile, once `rows` has the index of each line's row. */
+/* Stages any tile, a word at a time. `rows` must hold the index of each line's input row. */
 CLF_INLINE void stage_samples(source from, int3 first, local const long *rows, local staged *tile)
 {
     CLF_NO_UNROLL
     for (int word = MARGIN + get_local_id(0); word < MARGIN + BODY; word += GROUP) {
         const int2 columns = columns_of(from, first.x, word);
-        /* More loads at once would cost the whole kernel registers. */
+        /* Having more loads in flight would raise the register count of the whole kernel. */
 #pragma unroll 6
         for (int line = 0; line < STAGED_LINES; line++)
             tile[line * PITCH + word] = load_samples(from, rows[line], columns);
@@ -232,12 +248,14 @@ CLF_INLINE void stage_samples(source from, int3 first, local const long *rows, l
     stage_halo(from, first, false, tile);
 }
 
-/* Of the nth word of a block, with x in samples. */
+/* Returns the position of the nth word of a block, with x in samples. */
 CLF_INLINE int3 place_in_block(int n)
 {
     return (int3)(n % BLOCK_X * CHANNELS, n / BLOCK_X % BLOCK_Y, n / (BLOCK_X * BLOCK_Y));
 }
 
+/* Stores a block's medians, in whole words if the block is aligned, lies inside the output, and
+ * nothing is fused. */
 CLF_INLINE void store_block(clf_image out, int3 at, const keys *medians)
 {
     const int3 left = (int3)(clf_row_samples(out), out.extent.yz) - at;

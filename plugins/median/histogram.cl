@@ -1,18 +1,22 @@
-/* The 8-bit median on a CPU, at one cost for any radius (after Perreault and Hébert 2007).
+/* The median of 8-bit samples on a CPU, at the same cost for any radius, after Perreault and Hébert
+ * (2007).
  *
- * A work-item takes one channel of a band of a strip. It keeps a histogram for each column of the
- * window's height and depth, and slides their sum along the row. The histograms are cumulative, so
- * the median is the number of bins that hold at most half the window, and nothing branches.
+ * Each work-group is one work-item, which takes one channel of a band of rows in a strip of
+ * columns. It keeps a histogram for each column, over the window's height and depth, and slides the
+ * sum of those histograms along the row. The histograms are cumulative, so the median is the number
+ * of bins that hold at most half the window, and finding it takes no branch.
  */
-#include "keys.cl"
+#include "key_source.cl"
+#include "shared.h"
 
 #define SIDE_Z (2 * RADIUS_Z + 1)
 #define MIDDLE ((2 * RADIUS_X + 1) * (2 * RADIUS_Y + 1) * SIDE_Z / 2)
 
-typedef uchar column __attribute__((ext_vector_type(256), aligned(64)));
-typedef ushort window __attribute__((ext_vector_type(256)));
+/* The histograms of one column and of a whole window. */
+typedef uchar column __attribute__((ext_vector_type(BINS), aligned(64)));
+typedef ushort window __attribute__((ext_vector_type(BINS)));
 
-#ifdef __SPIR__ /* which converts standard vectors only */
+#ifdef __SPIR__ /* SPIR can convert only standard vectors. */
 CLF_INLINE window widen(column counts)
 {
     const union {
@@ -31,9 +35,11 @@ CLF_INLINE window widen(column counts)
 #else
 #define widen(counts) __builtin_convertvector(counts, window)
 #endif
+
+/* Adds the two halves of a vector. */
 #define FOLD(vector) ((vector).lo + (vector).hi)
 
-/* -1 in each bin that counts the sample. */
+/* Gives -1 in each bin of a cumulative histogram that counts the sample, and 0 in the others. */
 #define BINS_OF(sample, levels) __builtin_astype((levels) >= (column)(sample), column)
 
 CLF_INLINE uchar sum_of(ushort16 counts)
@@ -44,7 +50,8 @@ CLF_INLINE uchar sum_of(ushort16 counts)
     return FOLD(two);
 }
 
-/* Copies one channel of row `y` in each slice of the window. */
+/* Copies one channel of the row `first.y` in each slice of the window to local memory, with its
+ * border. */
 CLF_INLINE void stage_rows(source from, int3 first, int channel, int count, local uchar *rows)
 {
     const int channels = from.image.channels, start = first.x * channels + channel;
@@ -71,7 +78,7 @@ CLF_INLINE void median_histograms(clf_image in, clf_image out, int mode, int out
     const int count = min(STRIP, out.extent.x - first.x) + 2 * RADIUS_X;
     column levels;
     CLF_UNROLL
-    for (int level = 0; level < 256; level++)
+    for (int level = 0; level < BINS; level++)
         levels[level] = level;
 
     for (int x = 0; x < count; x++)
@@ -99,7 +106,7 @@ CLF_INLINE void median_histograms(clf_image in, clf_image out, int mode, int out
                           -sum_of(FOLD(FOLD(FOLD(FOLD(is_low))))));
                 counts -= widen(passed);
             }
-            /* The window has left this column, so it can move down for the next row. */
+            /* The window has left this column, so its histogram can move down a row. */
             for (int z = 0; z < SIDE_Z; z++)
                 passed += BINS_OF(leaving[z * COLUMNS + x], levels) -
                           BINS_OF(entering[z * COLUMNS + x], levels);

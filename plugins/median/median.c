@@ -1,4 +1,4 @@
-/* `median`: its descriptor, geometry and reference. */
+/* The descriptor of `median`, its `configure`, and its C reference. */
 #include "median.h"
 
 #include <inttypes.h>
@@ -7,19 +7,8 @@
 
 enum { MAX_RADIUS = 2000, MAX_WINDOW_SAMPLES = 1 << 18 };
 
-clf_operand border_bits(const clf_stage *stage)
-{
-    const clf_type type = stage->in[0]->type;
-    const double value = clf_stage_border(stage).value;
-    union {
-        uint8_t byte;
-        uint16_t word;
-        int32_t real;
-    } sample = {0};
-    stage->core->from_double(type, &value, &sample, 1);
-    return CLF_INT(type == CLF_F32 ? sample.real : type == CLF_U8 ? sample.byte : sample.word);
-}
-
+/* Replaces the stage by a chain of one-dimensional medians, one for each axis with a radius. They
+ * are stages of their own, so that each gets the variant that suits its length. */
 static void forward_to_lines(clf_stage *stage, const median *m)
 {
     clf_node result = stage->in[0]->node;
@@ -55,14 +44,17 @@ static void configure(clf_stage *stage)
         clf_fail(stage, CLF_ERROR_USAGE,
                  "a window of %" PRId64 " samples is past the limit of %d; try separable=true",
                  samples, MAX_WINDOW_SAMPLES);
+    else
+        generate_networks(stage, m->side, &m->networks);
 }
 
+/* Orders values as the kernels do, with NaN above all others. */
 static bool precedes(double a, double b)
 {
     return a < b || (isnan(b) && !isnan(a));
 }
 
-/* Hoare's selection. It reorders the values. */
+/* Returns the median by Hoare's selection, which reorders the values. */
 static double middle_of(double *values, int64_t count)
 {
     const int64_t middle = count / 2;
@@ -86,6 +78,7 @@ static double middle_of(double *values, int64_t count)
     return values[middle];
 }
 
+/* Filters a whole array. `window` is scratch memory for the samples of one window. */
 static void take_medians(const clf_array *in, const clf_array *out, const int64_t radius[CLF_AXES],
                          clf_border border, double *window)
 {
@@ -124,7 +117,8 @@ static void reference(const clf_stage *stage, const clf_array *in, const clf_arr
 static const clf_filter median_filter = {
     .name = "median",
     .summary = "Takes the middle value of a rectangular window, in 2D or 3D",
-    .notes = "Exact, and the same as scipy.ndimage.median_filter. NaN counts as larger than "
+    .notes = "The result is exact, and equals that of scipy.ndimage.median_filter. NaN counts as "
+             "larger than "
              "infinity, so a result is NaN only if over half its window is. A window holds at most "
              "262144 samples.",
     .params =
@@ -135,7 +129,7 @@ static const clf_filter median_filter = {
              .max = MAX_RADIUS},
             {.name = "separable",
              .type = CLF_PARAM_BOOL,
-             .help = "approximate it by a median along x, then y, then z",
+             .help = "approximate the result by a median along x, then y, then z",
              .fallback = "false"},
             CLF_BORDER_PARAMS,
             {0},
@@ -161,7 +155,7 @@ static const clf_filter median_filter = {
         (const clf_tunable[]){
             {.name = "block",
              .help = "most outputs of one network in a slice",
-             .candidates = {2, 4, 8, 16}},
+             .candidates = {OUTPUT_LIMITS}},
             {.name = "rows", .help = "rows of a GPU group", .candidates = {8, 16, 32}},
             {.name = "group", .help = "work-items in a GPU group", .candidates = {64, 128, 256}},
             {.name = "side", .help = "longest side of a ranked tile", .candidates = {32, 64, 128}},

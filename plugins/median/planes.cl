@@ -1,32 +1,34 @@
-/* The median of medium windows on a GPU, found one bit at a time from the top.
+/* The median of medium windows on a GPU, found one bit at a time from the highest.
  *
- * A group stages one channel of its tile as bit planes: a word holds one bit of each key in a brick
- * of 32 samples. A work-item keeps a bit for each sample of its window that may still be the
- * median. Counting those with a zero in the next plane tells the median's next bit, and rules out
- * the samples that differ. The outputs of a brick read the same words, so the reads are broadcasts.
+ * A work-group stages one channel of its tile as bit planes. A brick is a box of 32 samples, and a
+ * word of a plane holds one bit of each key in a brick. A work-item takes one output, and keeps a
+ * bit for each sample of its window that may still be the median. Counting the candidates that have
+ * a zero in the next plane tells the median's next bit, and rules out the candidates that differ.
+ * The outputs of one brick read the same words, so the reads are broadcasts.
  */
-#include "keys.cl"
+#include "key_source.cl"
+#include "shared.h"
 
-#define BRICK_SAMPLES 32
-#define BRICK         ((int3)(BRICK_X, BRICK_Y, BRICK_Z))
-#define MIDDLE        ((2 * RADIUS_X + 1) * (2 * RADIUS_Y + 1) * (2 * RADIUS_Z + 1) / 2)
+#define BRICK  ((int3)(BRICK_X, BRICK_Y, BRICK_Z))
+#define MIDDLE ((2 * RADIUS_X + 1) * (2 * RADIUS_Y + 1) * (2 * RADIUS_Z + 1) / 2)
 
-/* In bricks: REACH is what the windows of one brick cover, TILE the outputs, and SPAN the inputs.
- */
-#define SPAN_X (TILE_X + REACH_X - 1)
-#define SPAN_Y (TILE_Y + REACH_Y - 1)
-#define SPAN_Z (TILE_Z + REACH_Z - 1)
+/* These extents count bricks. TILE is the work-group's outputs, and SPAN its inputs. COVER is the
+ * input that the windows of one brick cover. */
+#define SPAN_X (TILE_X + COVER_X - 1)
+#define SPAN_Y (TILE_Y + COVER_Y - 1)
+#define SPAN_Z (TILE_Z + COVER_Z - 1)
 #define PLANE  (SPAN_X * SPAN_Y * SPAN_Z)
-#define WORDS  (REACH_X * REACH_Y * REACH_Z)
+#define WORDS  (COVER_X * COVER_Y * COVER_Z)
 
-/* Past this, registers cannot hold a plane's words as well, so they are read a second time. */
+/* With more words than this, the registers cannot hold a plane's words beside the candidates.
+ * Making the words volatile has them read a second time instead. */
 #if WORDS > 64
 typedef volatile uint plane_word;
 #else
 typedef uint plane_word;
 #endif
 
-/* The position of the `index`th element of a box, x fastest. */
+/* Returns the position of an element of a box from its index, with x fastest. */
 CLF_INLINE int3 position_in(uint index, uint width, uint height)
 {
     return (int3)((int)(index % width), (int)(index / width % height),
@@ -38,6 +40,7 @@ CLF_INLINE int index_in_plane(int3 brick)
     return (brick.z * SPAN_Y + brick.y) * SPAN_X + brick.x;
 }
 
+/* Transposes the keys of one brick into one word of each plane. */
 CLF_INLINE void stage_brick(source from, int3 corner, int channel, local uint *first_plane)
 {
     uint planes[KEY_BITS] = {0};
@@ -61,15 +64,17 @@ CLF_INLINE void stage_brick(source from, int3 corner, int channel, local uint *f
         first_plane[bit * PLANE] = planes[bit];
 }
 
-/* The samples of a brick that lie in a window along one axis, on which a step is `stride` bits. */
-CLF_INLINE uint slab_of(int begin, int radius, int length, int stride)
+/* Returns the mask of a brick's samples that lie in a window along one axis. The window starts at
+ * `begin`. Along that axis the brick has `length` samples, which lie `stride` bits apart. */
+CLF_INLINE uint axis_mask(int begin, int radius, int length, int stride)
 {
     const int end = clamp(begin + 2 * radius + 1, 0, length);
     const uint slab = (1ul << end * stride) - (1ul << clamp(begin, 0, length) * stride);
     return slab * (uint)(UINT_MAX / ((1ul << length * stride) - 1));
 }
 
-/* A GPU counts bits slowly, so three words are first added bit by bit, which leaves two. */
+/* Counts the set bits of WORDS words. A GPU's popcount is slow, so each three words first go
+ * through a carry-save adder, which leaves two. */
 CLF_INLINE int count_bits(const uint *words)
 {
     int ones = 0, twos = 0;
@@ -85,31 +90,32 @@ CLF_INLINE int count_bits(const uint *words)
     return ones + 2 * twos;
 }
 
-/* The window begins at the sample `offset` of the brick whose first word is `corner`. */
+/* Returns the median of the window that starts at the sample `offset` of a brick. `corner` is that
+ * brick's word in the first plane. */
 CLF_INLINE key select_median(local const plane_word *corner, int3 offset)
 {
     uint candidates[WORDS], zeros[WORDS], median = 0;
     CLF_UNROLL
     for (int i = 0; i < WORDS; i++) {
-        const int3 begin = offset - position_in(i, REACH_X, REACH_Y) * BRICK;
-        candidates[i] = slab_of(begin.x, RADIUS_X, BRICK_X, 1) &
-                        slab_of(begin.y, RADIUS_Y, BRICK_Y, BRICK_X) &
-                        slab_of(begin.z, RADIUS_Z, BRICK_Z, BRICK_X * BRICK_Y);
+        const int3 begin = offset - position_in(i, COVER_X, COVER_Y) * BRICK;
+        candidates[i] = axis_mask(begin.x, RADIUS_X, BRICK_X, 1) &
+                        axis_mask(begin.y, RADIUS_Y, BRICK_Y, BRICK_X) &
+                        axis_mask(begin.z, RADIUS_Z, BRICK_Z, BRICK_X * BRICK_Y);
     }
-    int rank = MIDDLE; /* among the candidates */
+    int rank = MIDDLE; /* The median's rank among the candidates. */
     CLF_NO_UNROLL
     for (int bit = KEY_BITS - 1; bit >= 0; bit--) {
         local const plane_word *plane = corner + bit * PLANE;
         CLF_UNROLL
         for (int i = 0; i < WORDS; i++)
-            zeros[i] = candidates[i] & ~plane[index_in_plane(position_in(i, REACH_X, REACH_Y))];
+            zeros[i] = candidates[i] & ~plane[index_in_plane(position_in(i, COVER_X, COVER_Y))];
         const int lower = count_bits(zeros);
         const uint flip = rank < lower ? UINT_MAX : 0;
         rank -= lower & ~flip;
         median = 2 * median + 1 + flip;
         CLF_UNROLL
         for (int i = 0; i < WORDS; i++)
-            candidates[i] &= flip ^ plane[index_in_plane(position_in(i, REACH_X, REACH_Y))];
+            candidates[i] &= flip ^ plane[index_in_plane(position_in(i, COVER_X, COVER_Y))];
     }
     return median;
 }

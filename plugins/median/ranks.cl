@@ -1,12 +1,15 @@
 /* The median of large windows, at a cost that grows only slowly with the radius.
  *
- * A group sorts all the samples under one channel of a tile, once. In that order, a window is a
- * string of bits: the AND of one mask for its x, one for its y and one for its z. The median is the
- * string's middle set bit. Walking down a column, a work-item keeps the word in which it last found
- * that bit and the count of set bits before it, so a step costs two faces of the window and a
- * search of a few words. On a CPU a group is one work-item, which takes LANES columns at a time.
+ * A work-group sorts all the input samples of one channel of a tile, once. In that sorted order a
+ * window is a string of bits, one for each sample that it holds. The string is the AND of three
+ * masks, for the window's x, y and z, and the median is its middle set bit.
+ *
+ * A work-item walks down a column. It remembers the word in which it last found the middle bit, and
+ * the number of set bits before that word. A step then costs only two faces of the window and a
+ * search of a few words. On a CPU a work-group is one work-item, which takes LANES columns at a
+ * time.
  */
-#include "keys.cl"
+#include "key_source.cl"
 #include "sort.cl"
 
 #define SPAN_X (TILE_X + 2 * RADIUS_X)
@@ -15,8 +18,8 @@
 #define PLACES (SPAN_X * SPAN_Y * SPAN_Z)
 #define MIDDLE ((2 * RADIUS_X + 1) * (2 * RADIUS_Y + 1) * (2 * RADIUS_Z + 1) / 2)
 #define WORDS  (ITEMS / WORD_BITS)
-/* A mask for each position of a window along each axis, and one that takes the toggles past them.
- */
+/* Each axis has a mask for each position of a window, and one more that takes the toggles past the
+ * last position. The masks for x come first, and those for y and z start at these numbers. */
 #define MASKS_Y (TILE_X + 1)
 #define MASKS_Z (MASKS_Y + TILE_Y + 1)
 #define MASKS   (MASKS_Z + TILE_Z + 1)
@@ -46,19 +49,22 @@ typedef union {
 #endif
 } lane_array;
 
-/* One group's scratch memory. */
+/* The scratch memory of one work-group. record_ranks.c computes its size. A place is a sample's
+ * index in the tile's input, and `word_of_place` gives the word of the masks that has its bit. */
 typedef struct {
     item items[2][ITEMS];
     word masks[WORDS * MASKS];
     short word_of_place[ITEMS];
 } workspace;
 
-/* A CPU wants one word's masks together; a GPU, the same mask of neighbouring words. */
+/* Returns the address of word `index` of a mask. A CPU keeps all the masks of one word together,
+ * and a GPU keeps the words of one mask together. */
 CLF_INLINE global word *mask_at(global workspace *space, int index, int mask)
 {
     return space->masks + (GROUP == 1 ? index * MASKS + mask : mask * WORDS + index);
 }
 
+/* Makes an item of each input sample of the tile, and pads them to ITEMS. */
 CLF_INLINE void gather_items(source from, int3 first, int channel, global item *items)
 {
     const int own = get_local_id(0), across = min(GROUP, 32), channels = from.image.channels;
@@ -86,7 +92,8 @@ CLF_INLINE void gather_items(source from, int3 first, int channel, global item *
 typedef ushort coordinates __attribute__((ext_vector_type(32)));
 typedef char truths __attribute__((ext_vector_type(32)));
 
-/* Fills the masks of one axis, by comparing all of a word's coordinates at once. */
+/* Fills one word of each mask of an axis. `along` holds the coordinates of the word's samples, and
+ * AVX2 compares all of them at once. */
 CLF_INLINE void mark_windows(global workspace *space, int index, int first_mask, int positions,
                              int radius, const ushort *along)
 {
@@ -105,8 +112,9 @@ CLF_INLINE void mark_windows(global workspace *space, int index, int first_mask,
 
 #else
 
-/* Fills the masks of one axis. A sample's bit is toggled at the first window that holds it and
- * after the last, and a running XOR spreads it over those between. */
+/* Fills one word of each mask of an axis. `along` holds the coordinates of the word's samples. A
+ * sample's bit is toggled at the first window that holds it and after the last, and a running XOR
+ * then spreads it over the windows between. */
 CLF_INLINE void mark_windows(global workspace *space, int index, int first_mask, int positions,
                              int radius, const ushort *along)
 {
@@ -127,7 +135,8 @@ CLF_INLINE void mark_windows(global workspace *space, int index, int first_mask,
 
 #endif
 
-/* The items that pad the tile have places past its last row or slice, and so lie in no window. */
+/* Fills the masks and `word_of_place`. The items that pad the tile have places past its last row or
+ * slice, so they lie in no window. */
 CLF_INLINE void make_masks(global workspace *space, global const item *sorted)
 {
     for (int rank = get_local_id(0); rank < ITEMS; rank += GROUP)
@@ -147,13 +156,14 @@ CLF_INLINE void make_masks(global workspace *space, global const item *sorted)
     }
 }
 
+/* Returns word `index` of the bit string of the window at `at`. */
 CLF_INLINE word window_bits(global workspace *space, int index, int3 at)
 {
     const word bits = *mask_at(space, index, at.x) & *mask_at(space, index, MASKS_Y + at.y);
     return SPAN_Z > 1 ? bits & *mask_at(space, index, MASKS_Z + at.z) : bits;
 }
 
-/* The position of the set bit that has `before` others below it. */
+/* Returns the position of the set bit that has `before` other set bits below it. */
 CLF_INLINE int find_set_bit(word bits, int before)
 {
 #if defined(__BMI2__) && WORD_BITS == 64
@@ -170,7 +180,8 @@ CLF_INLINE int find_set_bit(word bits, int before)
 #endif
 }
 
-/* Moves `index` to the word with the median, and returns the median's rank in the tile. */
+/* Moves `index` to the word that holds the median, and returns the median's rank in the tile.
+ * `before` is the number of set bits before word `index`, and is kept up to date. */
 CLF_INLINE int find_middle(global workspace *space, int3 at, int *index, int *before)
 {
     word bits = window_bits(space, *index, at);
@@ -185,7 +196,8 @@ CLF_INLINE int find_middle(global workspace *space, int3 at, int *index, int *be
     return *index * WORD_BITS + find_set_bit(bits, MIDDLE - *before);
 }
 
-/* What the set bits before word `indices` gain when the windows step down to row `at.y`. */
+/* Returns, for each lane, how the number of set bits before word `indices` changes when the window
+ * steps down to row `at.y`. */
 CLF_INLINE lanes gain_of_step(global workspace *space, int3 at, lanes indices)
 {
     lanes gain = 0;
@@ -200,13 +212,14 @@ CLF_INLINE lanes gain_of_step(global workspace *space, int3 at, lanes indices)
     return gain;
 }
 
+/* Finds and stores all the medians of a tile. Each walk goes down BAND rows of LANES columns. */
 CLF_INLINE void walk_columns(global workspace *space, global const item *sorted, clf_image out,
                              int3 first, int channel)
 {
     const int3 left = out.extent - first;
-    for (int task = get_local_id(0); task < TILE_X / LANES * (TILE_Y / BAND) * TILE_Z;
-         task += GROUP) {
-        const int x = task % (TILE_X / LANES) * LANES, band = task / (TILE_X / LANES);
+    for (int walk = get_local_id(0); walk < TILE_X / LANES * (TILE_Y / BAND) * TILE_Z;
+         walk += GROUP) {
+        const int x = walk % (TILE_X / LANES) * LANES, band = walk / (TILE_X / LANES);
         const int top = band % (TILE_Y / BAND) * BAND, z = band / (TILE_Y / BAND);
         lane_array indices = {0}, gains = {0};
         int before[LANES] = {0};
@@ -228,7 +241,8 @@ CLF_INLINE void walk_columns(global workspace *space, global const item *sorted,
     }
 }
 
-/* A job is one channel of one tile. In each launch, each of the groups takes `turns` jobs. */
+/* A job is one channel of one tile. In each launch, each of the `groups` work-groups takes `turns`
+ * jobs. */
 CLF_INLINE void median_ranks(clf_image in, clf_image out, int mode, int outside, int launch,
                              int groups, int turns, global void *scratch, local uint *counters,
                              local uint *totals)

@@ -1,7 +1,9 @@
-/* Launches histogram.cl. */
+/* Launches histogram.cl, the median of 8-bit samples on a CPU. */
 #include "median.h"
 
-enum { BINS = 256, STRIP = 512, LEAST_BAND = 128 };
+/* A work-item takes STRIP columns of a band of rows. It must first fill its histograms with one
+ * window's height of rows, so a band is at least WINDOWS_PER_BAND windows high. */
+enum { STRIP = 512, MIN_BAND = 128, WINDOWS_PER_BAND = 3 };
 
 static int64_t column_count(const median *m)
 {
@@ -23,19 +25,18 @@ void record_histogram(clf_builder *builder)
     const median *m = stage->state;
     const clf_view *out = builder->out[0];
     const int64_t *extent = out->box.extent, columns = column_count(m);
-    const int64_t band = clf_max(LEAST_BAND, 3 * m->side[CLF_Y]);
-    clf_launch(
-        builder,
-        &(clf_kernel){
-            .source = "histogram.cl",
-            .function = "median_histograms",
-            .stores = CLF_STORES_SAMPLES,
-            .operands = CLF_OPERANDS(
-                CLF_VIEW(*builder->in[0]), CLF_VIEW(*out), CLF_INT(clf_stage_border(stage).mode),
-                border_bits(stage), CLF_INT(band), CLF_LOCAL(columns * BINS),
-                CLF_LOCAL(columns * m->side[CLF_Z]), CLF_LOCAL(columns * m->side[CLF_Z])),
-            .defines = CLF_DEFINES(KEY_DEFINES(stage, m), {"STRIP", STRIP}, {"COLUMNS", columns}),
-            .groups = {clf_div_up(extent[CLF_X], STRIP) * out->channels,
-                       clf_div_up(extent[CLF_Y], band), extent[CLF_Z]},
-        });
+    const int64_t band = clf_max(MIN_BAND, WINDOWS_PER_BAND * m->side[CLF_Y]);
+    clf_launch(builder, &(clf_kernel){
+                            .source = "histogram.cl",
+                            .function = "median_histograms",
+                            .stores = CLF_STORES_SAMPLES,
+                            .operands = CLF_OPERANDS(KEY_OPERANDS(builder), CLF_INT(band),
+                                                     CLF_LOCAL(columns * BINS),
+                                                     CLF_LOCAL(columns * m->side[CLF_Z]),
+                                                     CLF_LOCAL(columns * m->side[CLF_Z])),
+                            .defines = CLF_DEFINES(KEY_DEFINES(stage, m->radius), {"STRIP", STRIP},
+                                                   {"COLUMNS", columns}),
+                            .groups = {clf_div_up(extent[CLF_X], STRIP) * out->channels,
+                                       clf_div_up(extent[CLF_Y], band), extent[CLF_Z]},
+                        });
 }

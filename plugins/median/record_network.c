@@ -1,30 +1,28 @@
-/* Launches the selection networks: cpu.cl and gpu.cl. */
+/* Chooses a selection network and a tile for the device, and launches cpu.cl or gpu.cl. */
 #include "median.h"
 
 enum {
     DEFAULT_BLOCK = 16,
-    /* What an output costs by the other methods, in vector operations. */
+    /* An output costs about this many vector operations by the other methods. */
     CPU_HISTOGRAM_COST = 50,
     CPU_RANKING_COST = 150,
     STRIP_BYTES = 2048,
-    CPU_GROUP_OPERATIONS = 1 << 17,
-    SMALLEST_GROUP = 32,
-    LOCAL_PADDING = 256,
-    MOST_WIDE_CHANNELS = 4,
-    PIECE_WORDS = 4, /* as in gpu.cl */
+    CPU_GROUP_OPERATIONS = 1 << 17, /* A CPU work-group gets about this much work. */
+    MIN_GROUP = 32,
+    LOCAL_PADDING = 256,   /* This many bytes are left for aligning the two local arrays. */
+    MAX_WIDE_CHANNELS = 4, /* With more channels, a block has only one column. */
+    HOPPER_CAPABILITY = 90,
+    /* gpu.cl gets this as an operand, so that its compiler cannot see the value. */
+    OPAQUE_MINUS_ONE = -1,
 };
 
 static const network *network_for(const clf_stage *stage, block_limits limits)
 {
-    median *m = stage->state;
-    if (m->selection_limits.outputs != limits.outputs ||
-        m->selection_limits.columns != limits.columns)
-        m->selection = generate_network(stage, m->side, limits);
-    m->selection_limits = limits;
-    return &m->selection;
+    const median *m = stage->state;
+    return find_network(&m->networks, limits);
 }
 
-/* The rows of all the slices that `rows` rows of blocks depend on. */
+/* Returns how many input rows, in all slices together, `rows` rows of outputs depend on. */
 static int64_t staged_lines(const median *m, const network *net, int64_t rows)
 {
     return (rows + 2 * m->radius[CLF_Y]) * (net->block[CLF_Z] + 2 * m->radius[CLF_Z]);
@@ -45,7 +43,8 @@ static int64_t cpu_lanes(const clf_stage *stage, const clf_traits *traits)
     return traits->lanes * (int64_t)sizeof(float) / sample_bytes(stage);
 }
 
-/* An odd number of vectors spreads a column of the tile over the sets of the cache. */
+/* Returns the length of a staged row. It is an odd number of vectors, which spreads a column of the
+ * tile over the sets of the cache. */
 static int64_t cpu_pitch(const clf_stage *stage, const clf_traits *traits, int64_t strip)
 {
     const int64_t lanes = cpu_lanes(stage, traits);
@@ -70,9 +69,10 @@ bool cpu_can_run(const clf_stage *stage, const clf_traits *traits)
     if (!traits->is_cpu)
         return false;
     const network *net = network_for(stage, (block_limits){DEFAULT_BLOCK, 1});
-    const int64_t rival = histogram_can_run(stage, traits) ? CPU_HISTOGRAM_COST : CPU_RANKING_COST;
+    const int64_t rival_cost =
+        histogram_can_run(stage, traits) ? CPU_HISTOGRAM_COST : CPU_RANKING_COST;
     return net->code && cpu_fits(stage, traits, net, cpu_lanes(stage, traits)) &&
-           network_cost(net) <= (double)(rival * cpu_lanes(stage, traits));
+           network_cost(net) <= (double)(rival_cost * cpu_lanes(stage, traits));
 }
 
 void record_cpu(clf_builder *builder)
@@ -98,45 +98,47 @@ void record_cpu(clf_builder *builder)
             .function = "median_strips",
             .stores = CLF_STORES_SAMPLES,
             .generated = net->code,
-            .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*out),
-                                     CLF_INT(clf_stage_border(stage).mode), border_bits(stage),
-                                     CLF_INT(band),
+            .operands = CLF_OPERANDS(KEY_OPERANDS(builder), CLF_INT(band),
                                      CLF_LOCAL(cpu_tile_bytes(stage, builder->traits, net, strip))),
-            .defines = CLF_DEFINES(
-                KEY_DEFINES(stage, m), {"CHANNELS", out->channels}, {"BLOCK_Y", net->block[CLF_Y]},
-                {"OPERATIONS", net->operations}, {"BLOCK_Z", net->block[CLF_Z]},
-                {"VECTOR_BYTES", builder->traits->lanes * (int64_t)sizeof(float)}, {"STRIP", strip},
-                {"PITCH", pitch}),
+            .defines =
+                CLF_DEFINES(KEY_DEFINES(stage, m->radius), {"CHANNELS", out->channels},
+                            {"BLOCK_Y", net->block[CLF_Y]}, {"OPERATIONS", net->operations},
+                            {"BLOCK_Z", net->block[CLF_Z]},
+                            {"VECTOR_BYTES", builder->traits->lanes * (int64_t)sizeof(float)},
+                            {"STRIP", strip}, {"PITCH", pitch}),
             .groups = {clf_div_up(clf_row_samples(out), strip),
                        clf_div_up(out->box.extent[CLF_Y], band),
                        clf_div_up(out->box.extent[CLF_Z], net->block[CLF_Z])},
         });
 }
 
-/* NVIDIA has packed minima from Hopper on. Others' compilers use what their device has. */
+/* Returns how many keys share a 32-bit word. NVIDIA has minima of packed 16-bit pairs from Hopper
+ * on, and other vendors' compilers make the best of what their device has. */
 static int64_t gpu_lanes(const clf_stage *stage, const clf_traits *traits)
 {
-    const bool packs = traits->nvidia_capability == 0 || traits->nvidia_capability >= 90;
+    const bool packs =
+        traits->nvidia_capability == 0 || traits->nvidia_capability >= HOPPER_CAPABILITY;
     return packs && sample_bytes(stage) <= 2 ? 2 : 1;
 }
 
-/* A block's two columns must be whole words apart. */
+/* A block may have two columns only if they lie a whole number of words apart. */
 static const network *gpu_network(const clf_stage *stage, const clf_traits *traits, int64_t outputs)
 {
     const int64_t channels = stage->in[0]->channels;
     const bool may_be_wide =
-        channels % gpu_lanes(stage, traits) == 0 && channels <= MOST_WIDE_CHANNELS;
-    return network_for(stage, (block_limits){outputs, 1 + may_be_wide});
+        channels % gpu_lanes(stage, traits) == 0 && channels <= MAX_WIDE_CHANNELS;
+    return network_for(stage, (block_limits){outputs, may_be_wide ? MAX_BLOCK_COLUMNS : 1});
 }
 
-/* Of a group's results, in words: whole pieces, and whole blocks. */
+/* Returns the width in words of a work-group's results, which is whole pieces and whole blocks. */
 static int64_t gpu_width(const clf_stage *stage, const network *net, int64_t group)
 {
     const int64_t unit = PIECE_WORDS * (net->block[CLF_X] > 1 ? stage->in[0]->channels : 1);
     return group * net->block[CLF_X] / unit * unit;
 }
 
-/* In words. Each side's halo is a whole number of pieces. */
+/* Returns the length in words of a staged row. The halo on each side is rounded up to whole
+ * pieces. */
 static int64_t gpu_pitch(const clf_stage *stage, const clf_traits *traits, const network *net,
                          int64_t group)
 {
@@ -163,7 +165,7 @@ static bool gpu_fits(const clf_stage *stage, const clf_traits *traits, const net
 bool gpu_can_run(const clf_stage *stage, const clf_traits *traits)
 {
     const network *net = gpu_network(stage, traits, DEFAULT_BLOCK);
-    return net->code && gpu_fits(stage, traits, net, SMALLEST_GROUP, net->block[CLF_Y]) &&
+    return net->code && gpu_fits(stage, traits, net, MIN_GROUP, net->block[CLF_Y]) &&
            network_cost(net) / (double)gpu_lanes(stage, traits) <= planes_cost(stage, traits);
 }
 
@@ -179,30 +181,28 @@ void record_gpu(clf_builder *builder)
     int64_t rows = clf_max(clf_tuned(builder, "rows", 16), net->block[CLF_Y]);
     while (rows > net->block[CLF_Y] && !gpu_fits(stage, traits, net, group, rows))
         rows /= 2;
-    while (group > SMALLEST_GROUP && !gpu_fits(stage, traits, net, group, rows))
+    while (group > MIN_GROUP && !gpu_fits(stage, traits, net, group, rows))
         group /= 2;
 
     const clf_view *out = builder->out[0];
     const int64_t lanes = gpu_lanes(stage, traits), width = gpu_width(stage, net, group);
-    clf_launch(builder,
-               &(clf_kernel){
-                   .source = "gpu.cl",
-                   .function = "median_tiles",
-                   .stores = CLF_STORES_SAMPLES,
-                   .generated = net->code,
-                   .operands = CLF_OPERANDS(
-                       CLF_VIEW(*builder->in[0]), CLF_VIEW(*out),
-                       CLF_INT(clf_stage_border(stage).mode), border_bits(stage), CLF_INT(-1),
-                       CLF_LOCAL(gpu_tile_bytes(stage, traits, net, group, rows)),
-                       CLF_LOCAL(staged_lines(m, net, rows) * (int64_t)sizeof(int64_t))),
-                   .defines = CLF_DEFINES(KEY_DEFINES(stage, m), {"CHANNELS", out->channels},
-                                          AXIS_DEFINES("BLOCK", net->block),
-                                          {"OPERATIONS", net->operations}, {"LANES", lanes},
-                                          {"WIDTH", width}, {"GROUP", group}, {"ROWS", rows},
-                                          {"PITCH", gpu_pitch(stage, traits, net, group)}),
-                   .groups = {clf_div_up(clf_row_samples(out), width * lanes),
-                              clf_div_up(out->box.extent[CLF_Y], rows),
-                              clf_div_up(out->box.extent[CLF_Z], net->block[CLF_Z])},
-                   .group_size = {(int)group},
-               });
+    clf_launch(builder, &(clf_kernel){
+                            .source = "gpu.cl",
+                            .function = "median_tiles",
+                            .stores = CLF_STORES_SAMPLES,
+                            .generated = net->code,
+                            .operands = CLF_OPERANDS(
+                                KEY_OPERANDS(builder), CLF_INT(OPAQUE_MINUS_ONE),
+                                CLF_LOCAL(gpu_tile_bytes(stage, traits, net, group, rows)),
+                                CLF_LOCAL(staged_lines(m, net, rows) * (int64_t)sizeof(int64_t))),
+                            .defines = CLF_DEFINES(
+                                KEY_DEFINES(stage, m->radius), {"CHANNELS", out->channels},
+                                AXIS_DEFINES("BLOCK", net->block), {"OPERATIONS", net->operations},
+                                {"LANES", lanes}, {"WIDTH", width}, {"GROUP", group},
+                                {"ROWS", rows}, {"PITCH", gpu_pitch(stage, traits, net, group)}),
+                            .groups = {clf_div_up(clf_row_samples(out), width * lanes),
+                                       clf_div_up(out->box.extent[CLF_Y], rows),
+                                       clf_div_up(out->box.extent[CLF_Z], net->block[CLF_Z])},
+                            .group_size = {(int)group},
+                        });
 }

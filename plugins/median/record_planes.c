@@ -1,33 +1,29 @@
-/* Launches planes.cl, with the brick and the tile that suit the window. */
+/* Chooses the shapes of the brick and the tile that suit a window best, and launches planes.cl. */
 #include "median.h"
 
 #include <math.h>
 
 enum {
-    BRICK_SAMPLES = 32,
-    MOST_WORDS = 210, /* each takes a register */
-    MOST_TILE_BRICKS = 128,
-    /* In instructions: */
+    MAX_WORDS = 210, /* Each word of a window takes a register. */
+    MAX_TILE_BRICKS = 128,
+    /* These costs are in GPU instructions: for each word of a window in each plane, for each plane,
+     * and for each bit that is staged. */
     WORD_COST = 3,
     PLANE_COST = 6,
     STAGED_BIT_COST = 4,
 };
 
-/* The brick is in samples, and the others are in bricks. */
+/* The extents of a brick, in samples. Then, in bricks, those of the input that the windows of one
+ * brick cover, and those of a work-group's outputs. */
 typedef struct layout {
-    int64_t brick[CLF_AXES], reach[CLF_AXES], tile[CLF_AXES];
+    int64_t brick[CLF_AXES], cover[CLF_AXES], tile[CLF_AXES];
 } layout;
-
-static int64_t key_bits(const clf_stage *stage)
-{
-    return 8 * (int64_t)clf_type_size(stage->in[0]->type);
-}
 
 static int64_t staged_bricks(const layout *l)
 {
     int64_t count = 1;
     for (int axis = 0; axis < CLF_AXES; axis++)
-        count *= l->tile[axis] + l->reach[axis] - 1;
+        count *= l->tile[axis] + l->cover[axis] - 1;
     return count;
 }
 
@@ -40,13 +36,14 @@ static double output_cost(const clf_stage *stage, const layout *l)
 {
     const double staging = STAGED_BIT_COST * (double)staged_bricks(l) / (double)clf_volume(l->tile);
     return (double)key_bits(stage) *
-           ((double)(WORD_COST * clf_volume(l->reach) + PLANE_COST) + staging);
+           ((double)(WORD_COST * clf_volume(l->cover) + PLANE_COST) + staging);
 }
 
-/* Doubles the tile along the axis that stages least for it. A flat window keeps a flat tile. */
+/* Doubles the tile again and again, each time along the axis that adds the least input to stage,
+ * for as long as it fits in local memory. A flat window thus keeps a flat tile. */
 static void grow_tile(const clf_stage *stage, const clf_traits *traits, layout *l)
 {
-    while (clf_volume(l->tile) < MOST_TILE_BRICKS) {
+    while (clf_volume(l->tile) < MAX_TILE_BRICKS) {
         layout best = *l;
         best.tile[CLF_X] *= 2;
         for (int axis = CLF_Y; axis < CLF_AXES; axis++) {
@@ -60,7 +57,8 @@ static void grow_tile(const clf_stage *stage, const clf_traits *traits, layout *
     }
 }
 
-/* Returns the cost of an output, which is infinite if the window is too large. */
+/* Tries each shape of brick, and returns the lowest cost of an output. The cost is infinite if the
+ * window is too large for any. */
 static double choose_layout(const clf_stage *stage, const clf_traits *traits, layout *best)
 {
     const int64_t *radius = ((const median *)stage->state)->radius;
@@ -69,9 +67,9 @@ static double choose_layout(const clf_stage *stage, const clf_traits *traits, la
         for (int64_t y = 1; y * z <= BRICK_SAMPLES; y *= 2) {
             layout l = {.brick = {BRICK_SAMPLES / y / z, y, z}, .tile = {1, 1, 1}};
             for (int axis = 0; axis < CLF_AXES; axis++)
-                l.reach[axis] = 1 + clf_div_up(2 * radius[axis], l.brick[axis]);
+                l.cover[axis] = 1 + clf_div_up(2 * radius[axis], l.brick[axis]);
             grow_tile(stage, traits, &l);
-            if (clf_volume(l.reach) <= MOST_WORDS && clf_volume(l.tile) > 1 &&
+            if (clf_volume(l.cover) <= MAX_WORDS && clf_volume(l.tile) > 1 &&
                 output_cost(stage, &l) < least) {
                 least = output_cost(stage, &l);
                 *best = l;
@@ -104,11 +102,9 @@ void record_planes(clf_builder *builder)
         .source = "planes.cl",
         .function = "median_planes",
         .stores = CLF_STORES_SAMPLES,
-        .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*out),
-                                 CLF_INT(clf_stage_border(stage).mode), border_bits(stage),
-                                 CLF_LOCAL(staged_bytes(stage, &l))),
-        .defines = CLF_DEFINES(KEY_DEFINES(stage, m), AXIS_DEFINES("BRICK", l.brick),
-                               AXIS_DEFINES("REACH", l.reach), AXIS_DEFINES("TILE", l.tile),
+        .operands = CLF_OPERANDS(KEY_OPERANDS(builder), CLF_LOCAL(staged_bytes(stage, &l))),
+        .defines = CLF_DEFINES(KEY_DEFINES(stage, m->radius), AXIS_DEFINES("BRICK", l.brick),
+                               AXIS_DEFINES("COVER", l.cover), AXIS_DEFINES("TILE", l.tile),
                                {"GROUP", group}),
         .group_size = {(int)group},
         .operations = cost * (double)(clf_volume(out->box.extent) * out->channels),

@@ -1,15 +1,16 @@
-/* A radix sort of ITEMS items in global memory, by one group of any size.
+/* A radix sort of ITEMS items in global memory, by one work-group of any size. ranks.cl uses it.
  *
- * In each pass a work-item counts the digits of its own chunk, and then moves that chunk's items.
- * Between passes the chunks lie interleaved, so that the group reads them together.
+ * Each work-item owns a chunk of the items. For each digit of the keys, from the lowest up, it
+ * counts the digit's values in its chunk, and then moves the chunk's items to their new places.
+ * Until the last digit the chunks lie interleaved, so that the work-group's loads are coalesced.
  */
+#include "shared.h"
+
 #define DIGITS (1 << DIGIT_BITS)
 #define PASSES (KEY_BITS / DIGIT_BITS)
 #define CHUNK  (ITEMS / GROUP)
-/* Items are moved in batches, so that no load waits for the store before it. */
-#define BATCH 4
 
-/* A key above its place in the tile. */
+/* An item has a key in its upper half, and the sample's place in the tile in its lower half. */
 #if ITEM_BITS == 32
 typedef uint item;
 #else
@@ -34,19 +35,20 @@ CLF_INLINE void wait_for_group(void)
 #endif
 }
 
-/* Counters are ordered by digit, then by work-item. The gaps keep a GPU's banks apart. */
+/* Returns the address of a counter. Counters are ordered by digit, and then by work-item. */
 CLF_INLINE local uint *counter(local uint *counters, uint index)
 {
-    return counters + index + (GROUP > 1 ? index / 32 : 0);
+    return counters + index + (GROUP > 1 ? index / COUNTERS_BETWEEN_GAPS : 0);
 }
 
+/* Returns this work-item's counter for the digit that an item has in this pass. */
 CLF_INLINE local uint *counter_of(local uint *counters, item next, int pass)
 {
     const uint digit = (uint)(next >> (PLACE_BITS + pass * DIGIT_BITS)) % DIGITS;
     return counter(counters, digit * GROUP + get_local_id(0));
 }
 
-/* Replaces each counter by the sum of those before it. */
+/* Replaces each counter by the sum of all those before it. The whole work-group must call this. */
 CLF_INLINE void accumulate(local uint *counters, local uint *totals)
 {
     const int own = get_local_id(0);
@@ -68,8 +70,9 @@ CLF_INLINE void accumulate(local uint *counters, local uint *totals)
     }
 }
 
-/* Returns whichever of the two arrays ends up with the sorted items. */
-CLF_INLINE global item *sort_items(global item *items, global item *spare, local uint *counters,
+/* Sorts the items, moving them back and forth between the two arrays. Returns the array that ends
+ * up with the result. */
+CLF_INLINE global item *sort_items(global item *items, global item *other, local uint *counters,
                                    local uint *totals)
 {
     const int own = get_local_id(0);
@@ -83,24 +86,24 @@ CLF_INLINE global item *sort_items(global item *items, global item *spare, local
         accumulate(counters, totals);
         wait_for_group();
         const bool is_interleaved = GROUP > 1 && pass < PASSES - 1;
-        for (int first = 0; first < CHUNK; first += BATCH) {
-            item batch[BATCH];
-            uint ranks[BATCH];
+        for (int first = 0; first < CHUNK; first += SORT_BATCH) {
+            item batch[SORT_BATCH];
+            uint ranks[SORT_BATCH];
             CLF_UNROLL
-            for (int i = 0; i < BATCH; i++)
+            for (int i = 0; i < SORT_BATCH; i++)
                 batch[i] = items[(first + i) * GROUP + own];
             CLF_UNROLL
-            for (int i = 0; i < BATCH; i++)
+            for (int i = 0; i < SORT_BATCH; i++)
                 ranks[i] = (*counter_of(counters, batch[i], pass))++;
             CLF_UNROLL
-            for (int i = 0; i < BATCH; i++)
-                spare[is_interleaved ? ranks[i] % CHUNK * GROUP + ranks[i] / CHUNK : ranks[i]] =
+            for (int i = 0; i < SORT_BATCH; i++)
+                other[is_interleaved ? ranks[i] % CHUNK * GROUP + ranks[i] / CHUNK : ranks[i]] =
                     batch[i];
         }
         wait_for_group();
         global item *emptied = items;
-        items = spare;
-        spare = emptied;
+        items = other;
+        other = emptied;
     }
     return items;
 }

@@ -1,17 +1,23 @@
-/* The search on a CPU. As in gpu.cl, squared differences are blurred along each axis in turn; here
- * a vector lies along x, and its outer PATCH_X lanes only serve their neighbours.
+/* The search of non-local means on a CPU. As in gpu.cl, squared differences are blurred along each
+ * axis in turn. Here a vector lies along x, and its outer PATCH_X lanes on each side only supply
+ * their neighbours.
  *
- * Two samples give each other the same weight, so only half the offsets are visited. A launch takes
- * those with one dz. A work-item pairs SLICES slices of a tile with the ones dz further on, and
- * tallies both sides in local memory, with margins for what falls outside. All the offsets along y
- * share a strip, one vector wide, so that the inner loop touches only whole cache lines.
+ * Two samples give each other the same weight, so only half the offsets are visited, and each pair
+ * is counted for both its ends, the near side and the far side. A launch takes the offsets with one
+ * dz. Each work-group is one work-item, which pairs SLICES slices of a tile with the slices dz
+ * further on. It keeps the tallies of both sides in local memory, with margins for the ends that
+ * fall outside the tile. All the offsets along y share a strip that is one vector wide, so that the
+ * inner loop touches only whole cache lines.
  *
- * The loops are ordered so that a sample meets its offsets in one order, wherever the tiles lie.
+ * The loops are ordered so that a sample meets its offsets in the same order wherever the tiles
+ * lie.
  */
-#define CLF_LANES 16
+#include "shared.h"
+
+#define CLF_LANES CPU_LANES
 #include "tally.cl"
 
-#define COLUMNS    (CLF_LANES - 2 * PATCH_X) /* of results in a vector */
+#define COLUMNS    (CLF_LANES - 2 * PATCH_X) /* This many lanes give results. */
 #define RIM_SLICES (SLICES + 2 * PATCH_Z)
 
 /* A row of tallies in local memory has a line for each side, slice and field. */
@@ -20,7 +26,7 @@
 
 enum { NEAR, FAR };
 
-/* One side of one row of a strip. */
+/* One row of one side's strip: its samples in each slice, and its tallies. */
 typedef struct {
     float16 samples[RIM_SLICES], tallies[SLICES][TALLY_FIELDS];
 } strip_row;
@@ -29,10 +35,10 @@ typedef struct {
 #define STRIP_ROWS (TILE_HEIGHT + 2 * STRIP_RIM)
 
 typedef struct {
-    global const float *corner; /* the tile's first sample, in the padded copy */
+    global const float *corner; /* The tile's first sample in the padded copy. */
     long row_pitch, slice_pitch;
-    int2 begin, end; /* of the part that is wanted */
-    float taps[4], rate;
+    int2 begin, end; /* The part of the tile whose results are wanted. */
+    float taps[MAX_PATCH + 1], rate;
     local float *tallies;
     local strip_row *strips;
 } tile;
@@ -47,6 +53,7 @@ CLF_INLINE local strip_row *strip_at(const tile *t, int side, int y)
     return t->strips + side * STRIP_ROWS + STRIP_RIM + y;
 }
 
+/* Copies the samples of the strip at column x and slice z from the padded copy. */
 CLF_INLINE void fill_strip(const tile *t, int side, int x, int z)
 {
     for (int y = t->begin.y - STRIP_RIM; y < t->end.y + STRIP_RIM; y++) {
@@ -57,6 +64,7 @@ CLF_INLINE void fill_strip(const tile *t, int side, int x, int z)
     }
 }
 
+/* Copies the tallies of the strip at column x from the tile to the strip, or back. */
 CLF_INLINE void move_tallies(const tile *t, int side, int x, bool to_strip)
 {
     for (int y = t->begin.y; y < t->end.y; y++) {
@@ -72,7 +80,7 @@ CLF_INLINE void move_tallies(const tile *t, int side, int x, bool to_strip)
     }
 }
 
-/* The outer lanes become infinite, and so get no weight. */
+/* Blurs along x, which is across lanes. The outer lanes become infinite, and so get no weight. */
 CLF_INLINE float16 blur_across_lanes(float16 value, const float *taps)
 {
     float16 line[2 * PATCH_X + 1], left = value, right = value;
@@ -95,7 +103,8 @@ CLF_INLINE float16 blur_across_lanes(float16 value, const float *taps)
     return blur(line, 1, PATCH_X, taps);
 }
 
-/* Moves a window of squared differences, blurred along z, down to these rows. */
+/* Moves a window of squared differences, which are blurred along z, down by one row, so that it
+ * ends at the rows `near` and `far`. */
 CLF_INLINE void slide(const tile *t, local const strip_row *near, local const strip_row *far,
                       float16 *window)
 {
@@ -113,6 +122,7 @@ CLF_INLINE void slide(const tile *t, local const strip_row *near, local const st
         window[2 * PATCH_Y * SLICES + z] = blur(squares + z, 1, PATCH_Z, t->taps);
 }
 
+/* Adds a neighbour to a tally in a strip. */
 CLF_INLINE void count_in(local float16 *fields, float16 distance, float16 more, float rate)
 {
     local float *at = (local float *)fields;
@@ -120,7 +130,8 @@ CLF_INLINE void count_in(local float16 *fields, float16 distance, float16 more, 
                       with_neighbour(load_local_tally(at, CLF_LANES), distance, more, rate));
 }
 
-/* Pairs the near strip's rows from `top` up to `bottom` with the far strip's, `dy` further on. */
+/* Pairs the near strip's rows from `top` up to `bottom` with the far strip's rows that are `dy`
+ * further on. */
 CLF_INLINE void compare(const tile *t, int top, int bottom, int dy)
 {
     local strip_row *near = strip_at(t, NEAR, top), *far = strip_at(t, FAR, top + dy);
@@ -142,7 +153,8 @@ CLF_INLINE void compare(const tile *t, int top, int bottom, int dy)
     }
 }
 
-/* A few rows at a time, which stay in the first cache for all the offsets. */
+/* Compares the two strips at every dy from `least_dy` up. It takes a few rows at a time, which stay
+ * in the first-level cache for all those offsets. */
 CLF_INLINE void compare_strips(const tile *t, int least_dy)
 {
     for (int y = t->begin.y - SEARCH_Y; y < t->end.y + SEARCH_Y; y += ROWS) {
@@ -156,7 +168,7 @@ CLF_INLINE void compare_strips(const tile *t, int least_dy)
     }
 }
 
-/* Visits every pair that has either end in the wanted part. */
+/* Visits every pair that has either end in the wanted part of the tile. */
 CLF_INLINE void compare_all(const tile *t, int dz)
 {
     for (int dx = dz ? -SEARCH_X : 0; dx <= SEARCH_X; dx++) {
@@ -172,7 +184,8 @@ CLF_INLINE void compare_all(const tile *t, int dz)
     }
 }
 
-/* Widens a box to hold the samples of a slice of the tile that are inside the mask. */
+/* Widens the box from `begin` to `end` to hold the samples of one slice of the tile that lie inside
+ * the mask. */
 CLF_INLINE void enclose(CLF_READ_ONLY settings *s, clf_image mask, int3 corner, int2 size,
                         int channel, int2 *begin, int2 *end)
 {
@@ -189,8 +202,8 @@ CLF_INLINE void enclose(CLF_READ_ONLY settings *s, clf_image mask, int3 corner, 
     }
 }
 
-/* A tile is `width` by `height`, where `width` is whole vectors. The near side starts dz slices
- * before the output, so that the far side covers all of it too. */
+/* A tile is `width` by `height` samples, where `width` is a whole number of vectors. The near side
+ * starts dz slices before the output, so that the far side covers all of the output too. */
 CLF_INLINE void search_cpu(clf_image padded, clf_image totals, clf_image out, int dz, int width,
                            int height, clf_image mask, clf_image noise, CLF_READ_ONLY settings *s,
                            CLF_READ_ONLY float *sigmas, local float *tallies,
@@ -218,8 +231,8 @@ CLF_INLINE void search_cpu(clf_image padded, clf_image totals, clf_image out, in
                     scale_for(s, sigma_of(noise, sigmas, channel)).rate,
                     tallies,
                     strips};
-    /* The strips' rims gather tallies that nothing reads, but stale bits could be slow denormals.
-     */
+    /* The strips' rims gather tallies that nothing reads. They are cleared all the same, because
+     * stale bits could be subnormal numbers, which are slow. */
     for (int i = 0; i < SIDES * STRIP_ROWS * SLICES; i++)
         store_local_tally((local float *)strips[i / SLICES].tallies[i % SLICES], CLF_LANES,
                           empty_tally());

@@ -1,6 +1,9 @@
-/* The steps before and after the search. A work-item takes up to SPAN samples of a row. */
+/* The kernels before and after the search of non-local means. They do little work, so each
+ * work-item simply takes SPAN samples of one channel of a row: one on a GPU, and many on a CPU. */
 #include "tally.cl"
 
+/* Copies the input with its border to `padded`, in the units of tally.cl and with a plane for each
+ * channel. The origin of `padded` is relative to the output's corner, (out_x, out_y, out_z). */
 CLF_INLINE void pad(clf_image in, clf_border border, int out_x, int out_y, int out_z,
                     clf_image padded, clf_image noise, CLF_READ_ONLY settings *s,
                     CLF_READ_ONLY float *sigmas)
@@ -17,10 +20,11 @@ CLF_INLINE void pad(clf_image in, clf_border border, int out_x, int out_y, int o
         const float value = (x | y | z) < 0
                                 ? border.value
                                 : clf_load(in, clf_index(in, x * CHANNELS + channel, y, z));
-        row[i] = fabs(value * unit) <= LARGEST ? value * unit : STRANGER;
+        row[i] = fabs(value * unit) <= LARGEST ? value * unit : NOT_FINITE;
     }
 }
 
+/* Returns a sample's result from its total. The sample itself has the weight 1. */
 CLF_INLINE float finished(float value, tally t, float unit, float sigma)
 {
     const float own = value * unit, shift = t.sum / (t.weight + 1);
@@ -31,6 +35,7 @@ CLF_INLINE float finished(float value, tally t, float unit, float sigma)
     return sqrt(fmax(fma(own, own, shift) - 2 * (sigma * unit) * (sigma * unit), 0.0f)) / unit;
 }
 
+/* Merges each sample's totals and stores its result, or 0 outside the mask. */
 CLF_INLINE void finish(clf_image in, clf_image totals, clf_image out, clf_image mask,
                        clf_image noise, CLF_READ_ONLY settings *s, CLF_READ_ONLY float *sigmas)
 {

@@ -1,9 +1,10 @@
-/* The search on a GPU. For each offset, the squared differences are blurred along each axis in
- * turn, which gives every patch distance in a few operations.
+/* The search of non-local means on a GPU. For each offset, the squared differences are blurred
+ * along each axis in turn, which gives every patch distance in a few operations.
  *
- * A work-item keeps a block of ROWS by SLICES samples, with its rim, in registers. The group lies
- * along x, and its outer PATCH_X items only serve their neighbours. A RUN of offsets along y shares
- * its loads, so the caches are enough and nothing is staged.
+ * A work-item keeps a block of ROWS by SLICES samples in registers, together with the rim that
+ * their patches add. The work-group lies along x, and its outer PATCH_X work-items on each side
+ * only supply their neighbours. BATCH consecutive offsets along y share their loads, so the caches
+ * are enough, and no input is staged in local memory.
  */
 #include "tally.cl"
 
@@ -19,7 +20,8 @@ CLF_INLINE void load_row(global const float *at, long slice_pitch, float *row)
         row[z] = at[z * slice_pitch];
 }
 
-/* What the outer items get is never used. */
+/* Blurs each value along x, which is across work-items: by warp shuffles on NVIDIA, and elsewhere
+ * through local memory. The results of the outer work-items are meaningless, and are never used. */
 CLF_INLINE void blur_across_items(float *values, const float *taps, local float *shared)
 {
 #if !CLF_NVIDIA
@@ -50,7 +52,8 @@ CLF_INLINE void blur_across_items(float *values, const float *taps, local float 
     }
 }
 
-/* `own` and `other` are by row, then slice. */
+/* Adds the neighbours at one offset to the block's tallies. `own` and `other` are indexed by row,
+ * and then by slice. `is_self` says that the offset is 0. */
 CLF_INLINE void compare(const float *own, const float *other, const float *taps, float rate,
                         bool is_self, tally *tallies, local float *shared)
 {
@@ -80,6 +83,8 @@ CLF_INLINE void compare(const float *own, const float *other, const float *taps,
     }
 }
 
+/* Returns whether any result of the work-group lies inside the mask. Every work-item gets the same
+ * answer. */
 CLF_INLINE bool is_wanted(CLF_READ_ONLY settings *s, clf_image mask, clf_image out, int3 first,
                           int channel, bool has_results, local int *any_inside)
 {
@@ -99,7 +104,7 @@ CLF_INLINE bool is_wanted(CLF_READ_ONLY settings *s, clf_image mask, clf_image o
     return *any_inside;
 }
 
-/* Takes the offsets from `first_dz` up to `end_dz`. */
+/* Adds all the offsets whose z is from `first_dz` up to `end_dz` to the totals. */
 CLF_INLINE void search_gpu(clf_image padded, clf_image totals, clf_image out, int first_dz,
                            int end_dz, clf_image mask, clf_image noise, CLF_READ_ONLY settings *s,
                            CLF_READ_ONLY float *sigmas, local float *shared, local int *flag)
@@ -123,7 +128,8 @@ CLF_INLINE void search_gpu(clf_image padded, clf_image totals, clf_image out, in
     CLF_UNROLL
     for (int i = 0; i < BLOCK; i++) {
         tallies[i] = empty_tally();
-        /* `finish` adds the sample itself, and taking it out is cheaper than skipping it. */
+        /* `finish` adds the sample's own weight. The loop below counts it too, and subtracting it
+         * here is cheaper than skipping it there. */
         tallies[i].weight -= !CENTER_MAX && first_dz <= 0 && end_dz > 0;
     }
 
@@ -132,16 +138,16 @@ CLF_INLINE void search_gpu(clf_image padded, clf_image totals, clf_image out, in
         CLF_NO_UNROLL
         for (int dx = -SEARCH_X; dx <= SEARCH_X; dx++) {
             CLF_NO_UNROLL
-            for (int dy = -SEARCH_Y; dy <= SEARCH_Y; dy += RUN) {
+            for (int dy = -SEARCH_Y; dy <= SEARCH_Y; dy += BATCH) {
                 global const float *top = corner + clf_index(padded, dx, dy, dz);
-                float other[(RIM_ROWS + RUN - 1) * RIM_SLICES];
+                float other[(RIM_ROWS + BATCH - 1) * RIM_SLICES];
                 CLF_UNROLL
-                for (int y = 0; y < RIM_ROWS + RUN - 1; y++)
+                for (int y = 0; y < RIM_ROWS + BATCH - 1; y++)
                     load_row(top + y * padded.row_pitch, padded.slice_pitch,
                              other + y * RIM_SLICES);
                 CLF_UNROLL
-                for (int i = 0; i < RUN; i++)
-                    if (i <= 2 * SEARCH_Y % RUN || dy + i <= SEARCH_Y)
+                for (int i = 0; i < BATCH; i++)
+                    if (i <= 2 * SEARCH_Y % BATCH || dy + i <= SEARCH_Y)
                         compare(own, other + i * RIM_SLICES, taps, rate, (dx | (dy + i) | dz) == 0,
                                 tallies, shared);
             }

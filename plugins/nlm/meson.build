@@ -1,2 +1,2 @@
 sources = files('nlm.c', 'noise.c', 'record.c', 'reference.c')
-kernels = files('cpu.cl', 'ends.cl', 'gpu.cl', 'noise.cl', 'tally.cl')
+kernels = files('cpu.cl', 'ends.cl', 'gpu.cl', 'noise.cl', 'shared.h', 'tally.cl')

@@ -1,12 +1,14 @@
-/* Non-local means: its parameters, and what they make of an image. */
+/* The descriptor of `nlm3d`, and its `configure`, which settles the parameters, the mask and the
+ * source of the noise level. */
 #include "nlm.h"
 
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
-enum { AUTOMATIC_SEARCH = 2 };
+enum { AUTOMATIC_SEARCH = 2, MAX_SEARCH = 100 };
 
+/* Sets the Gaussian weights of a patch, and their sum. A sigma of 0 makes them uniform. */
 static void weigh_patch(nlm *n, double sigma)
 {
     for (int i = 1; i <= MAX_PATCH; i++)
@@ -20,8 +22,9 @@ static void weigh_patch(nlm *n, double sigma)
     }
 }
 
-/* A fit to the best PSNR on a brain MRI with 3% and 9% noise. More neighbours, or a patch that
- * tells them apart more surely, call for less. */
+/* Returns the ratio of h to the noise level. The formula is a fit to the best PSNR on a brain MRI
+ * with 3% and 9% noise. More neighbours, or a larger patch that tells them apart more surely, call
+ * for a smaller h. */
 static double h_per_sigma(const nlm *n)
 {
     double offsets = 1;
@@ -29,23 +32,24 @@ static double h_per_sigma(const nlm *n)
         offsets *= (double)(2 * n->search[axis] + 1);
     if (n->center_max)
         return 2.66 * pow(offsets, -0.07) * pow(n->patch_weight, -0.2);
-    /* Much below 1, a sample's own weight would drown all the others. */
+    /* With a ratio much below 1, a sample's own weight would outweigh all the others. */
     return fmax(0.95, 2.6 * pow(offsets, -0.063) * pow(n->patch_weight, -0.145));
 }
 
-/* With the defaults, no h does as well on a volume as the automatic settings. */
-static bool is_left_to_us(const clf_stage *stage)
+/* Returns whether the image is a volume and the user gave none of the settings. The automatic
+ * settings then apply, because they do better on a volume than the defaults do with any h. */
+static bool wants_automatic_settings(const clf_stage *stage)
 {
-    static const char *const settings[] = {"h", "search", "patch", "patch_sigma", "center"};
-    for (size_t i = 0; i < CLF_COUNT(settings); i++)
-        if (!clf_param_value(stage, settings[i])->is_default)
+    static const char *const names[] = {"h", "search", "patch", "patch_sigma", "center"};
+    for (size_t i = 0; i < CLF_COUNT(names); i++)
+        if (!clf_param_value(stage, names[i])->is_default)
             return false;
     return stage->in[IMAGE]->extent[CLF_Z] > 1;
 }
 
 static void take_settings(const clf_stage *stage, nlm *n)
 {
-    const bool is_automatic = is_left_to_us(stage);
+    const bool is_automatic = wants_automatic_settings(stage);
     for (int axis = 0; axis < CLF_AXES; axis++) {
         n->search[axis] =
             is_automatic ? AUTOMATIC_SEARCH : (int64_t)clf_param_value(stage, "search")->axes[axis];
@@ -58,6 +62,8 @@ static void take_settings(const clf_stage *stage, nlm *n)
         clf_note(stage, "automatic settings: search=%d patch_sigma=0", AUTOMATIC_SEARCH);
 }
 
+/* Takes the noise level from the NOISE port or from `sigma`. If neither gives it and it is needed,
+ * this adds the stages that estimate it. */
 static void take_noise_level(clf_stage *stage, nlm *n)
 {
     const clf_value *sigma = clf_param_value(stage, "sigma");
@@ -87,6 +93,8 @@ static void take_noise_level(clf_stage *stage, nlm *n)
         n->sigmas[i] = sigma->list[sigma->count > 1 ? i : 0];
 }
 
+/* Checks the mask's shape and declares its reach. A mask of one slice serves every slice of the
+ * image. */
 static void take_mask(clf_stage *stage)
 {
     const clf_shape *in = stage->in[IMAGE], *mask = stage->in[MASK];
@@ -132,11 +140,11 @@ static const clf_param params[] = {
     {"sigma", CLF_PARAM_FLOAT_LIST,
      "the noise level, or one for each channel; without it, it is estimated", .optional = true,
      .max = FLT_MAX},
-    {"search", CLF_PARAM_INT_AXES, "the radius in which like patches are sought", "5",
+    {"search", CLF_PARAM_INT_AXES, "the radius within which similar patches are sought", "5",
      .max = MAX_SEARCH},
     {"patch", CLF_PARAM_INT_AXES, "the radius of a patch", "1", .max = MAX_PATCH},
-    {"patch_sigma", CLF_PARAM_FLOAT, "the Gaussian that weighs a patch; 0 for uniform", "1",
-     .max = FLT_MAX},
+    {"patch_sigma", CLF_PARAM_FLOAT,
+     "the sigma of a patch's Gaussian weights; 0 for uniform weights", "1", .max = FLT_MAX},
     {"center", CLF_PARAM_CHOICE, "a sample's own weight: 1, or the largest of the others", "one",
      .choices = "one|max"},
     {"rician", CLF_PARAM_BOOL, "remove the bias that noise gives a magnitude image, as in MRI",
@@ -153,15 +161,14 @@ static const clf_filter nlm_filter = {
     .notes =
         "Each sample becomes a mean of those near it, weighted by how alike the patches around "
         "them are. On a volume, if none of h, search, patch, patch_sigma and center is given, the "
-        "automatic "
-        "settings are search=2 patch_sigma=0. NaN and infinity stay where they are, and count as "
-        "unlike any number.",
+        "automatic settings search=2 patch_sigma=0 are used. NaN and infinity stay where they are, "
+        "and no patch that holds one counts as similar to a patch of numbers.",
     .params = params,
     .inputs =
         (const clf_port[]){
             {.name = "in", .help = "the noisy image"},
             {.name = "mask",
-             .help = "where this is 0, so is the result; one slice serves all",
+             .help = "the result is 0 where this is 0; a single slice serves a whole volume",
              .optional = true},
             {.name = "noise", .help = "each channel's sigma, as one pixel", .optional = true},
             {0},
@@ -173,7 +180,7 @@ static const clf_filter nlm_filter = {
     .tunables =
         (const clf_tunable[]){
             {"block_rows", "the rows that a work-item takes at once", {2, 4, 6, 8, 16}},
-            {"block_slices", "the slices that it takes at once", {1, 2, 3, 4}},
+            {"block_slices", "the slices that a work-item takes at once", {1, 2, 3, 4}},
             {"run", "the offsets that share their loads on a GPU", {2, 3, 4, 6, 11}},
             {0},
         },

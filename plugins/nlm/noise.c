@@ -1,15 +1,18 @@
-/* The two steps of the noise estimate. Only the blocks are needed whole, so a volume of any size
- * can be surveyed in tiles.
+/* The two internal filters that estimate the noise level for `nlm3d`. The first finds a level for
+ * each small block, and can run in tiles. The second takes the median of those. Only the blocks'
+ * levels are needed whole, so the volume may be larger than the device's memory.
  *
- * Summing a 2x2x2 cell with alternating signs cancels all that is smooth, or constant along an
- * axis, and leaves the noise. A block's level is the root mean square of that over its cells, and
- * the image's is the median block's. Cells on an edge weigh next to nothing. They are known by the
- * rest of their variation, which for noise is independent of the sum, so the weights add no bias.
+ * A cell is 2x2x2 neighbouring samples. Summing a cell with alternating signs cancels everything
+ * that is smooth, or constant along an axis, and leaves the noise; that sum is the cell's residual.
+ * A block's level is the weighted root mean square of its cells' residuals. The rest of a cell's
+ * variation is its structure, and a cell with much structure, as on an edge, gets next to no
+ * weight. For pure noise the structure is independent of the residual, so the weights add no bias.
  *
- * Blocks with many flat cells, as outside a mask, get level 0 and never count. Two other kinds are
- * in doubt, get a minus sign, and count only if there is next to nothing else: those close above a
- * floor of zero, where clipping or a magnitude narrows the noise, and those whose cells vary far
- * more than white noise would, as in anatomy at a coarse resolution.
+ * A block with many flat cells, as outside a mask, gets the level 0 and never counts. Two other
+ * kinds of block are doubtful. They get a negative level, and count only if there are next to no
+ * clear blocks. One kind is low: it lies just above zero, where clipping or taking a magnitude
+ * narrows the noise. The other has far more structure than white noise, as anatomy does at a coarse
+ * resolution.
  */
 #include "nlm.h"
 
@@ -18,34 +21,25 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* The spread of a magnitude with no signal, as in the air around a scan, for a noise level of 1. */
-#define RAYLEIGH_SPREAD sqrt(2 - M_PI / 2)
-
 enum {
-    AIR_PERCENT = 40,    /* air has fewer cells than this that are not low */
-    LEAST_PERCENT = 90,  /* of a block's cells that must count, or not be low */
-    FLOOR_RESIDUALS = 3, /* a sample within this many mean residuals of 0 is low */
-    MOST_DOUBTFUL_TO_CLEAR =
-        64,           /* the ratio of the two kinds at which the clear ones still count */
-    EDGE_SQUARES = 8, /* squared mean residuals of structure that quarter a cell's weight */
-    MOST_TEXTURE = 2, /* the structure of a block that is not in doubt, against that of noise */
-    MOST_BLOCKS_ACROSS = 64,
+    MAX_BLOCKS_ACROSS = 64,
     MAX_BLOCKS = 1 << 30,
+    VOLUME_BLOCK_SIDE = 8,
+    FLAT_BLOCK_SIDE = 16,
+    OPERATIONS_PER_BLOCK = 20000,
+    BLOCKS_GROUP = 32,
+    MEDIAN_GROUP = 256,
+    NVIDIA_MEDIAN_GROUP = 1024,
 };
-
-#define NOISE_DEFINES                                                                              \
-    CLF_DEFINES({"LEAST_PERCENT", LEAST_PERCENT}, {"FLOOR_RESIDUALS", FLOOR_RESIDUALS},            \
-                {"MOST_DOUBTFUL_TO_CLEAR", MOST_DOUBTFUL_TO_CLEAR},                                \
-                {"EDGE_SQUARES", EDGE_SQUARES}, {"MOST_TEXTURE", MOST_TEXTURE},                    \
-                {"AIR_PERCENT", AIR_PERCENT})
 
 static int64_t block_side(const clf_shape *in)
 {
-    return in->extent[CLF_Z] > 1 ? 8 : 16;
+    return in->extent[CLF_Z] > 1 ? VOLUME_BLOCK_SIDE : FLAT_BLOCK_SIDE;
 }
 
-/* Within a slice, large images are only sampled. Along the slowest axis blocks stay dense, which
- * keeps slabs thin. */
+/* Along all axes but the slowest, a large image is only sampled, by at most MAX_BLOCKS_ACROSS
+ * blocks. Along the slowest axis the blocks stay dense, which keeps the slabs of a streamed image
+ * thin. */
 static void configure_blocks(clf_stage *stage)
 {
     const clf_shape *in = stage->in[0];
@@ -56,7 +50,7 @@ static void configure_blocks(clf_stage *stage)
     for (int axis = 0; axis < CLF_AXES; axis++) {
         int64_t blocks = clf_max(1, in->extent[axis] / block_side(in));
         if (axis < (in->extent[CLF_Z] > 1 ? CLF_Z : CLF_Y))
-            blocks = clf_min(blocks, MOST_BLOCKS_ACROSS);
+            blocks = clf_min(blocks, MAX_BLOCKS_ACROSS);
         reach->step[axis] = in->extent[axis];
         reach->divisor[axis] = out->extent[axis] = blocks;
     }
@@ -67,8 +61,9 @@ static void record_blocks(clf_builder *builder)
     const clf_stage *stage = builder->stage;
     const int64_t *size = stage->in[0]->extent, *blocks = stage->out[0]->extent;
     const clf_view *out = builder->out[0];
-    const int group =
-        builder->traits->is_cpu ? 1 : (int)clf_min(32, (int64_t)builder->traits->max_group_size);
+    const int group = builder->traits->is_cpu
+                          ? 1
+                          : (int)clf_min(BLOCKS_GROUP, (int64_t)builder->traits->max_group_size);
     clf_launch(builder,
                &(clf_kernel){
                    .source = "noise.cl",
@@ -77,20 +72,23 @@ static void record_blocks(clf_builder *builder)
                        CLF_VIEW(*builder->in[0]), CLF_INT(size[CLF_X]), CLF_INT(size[CLF_Y]),
                        CLF_INT(size[CLF_Z]), CLF_INT(blocks[CLF_X]), CLF_INT(blocks[CLF_Y]),
                        CLF_INT(blocks[CLF_Z]), CLF_INT(block_side(stage->in[0])), CLF_VIEW(*out)),
-                   .defines = NOISE_DEFINES,
+                   .stores = CLF_STORES_BITS,
                    .groups = {clf_div_up(clf_row_samples(out), group), out->box.extent[CLF_Y],
                               out->box.extent[CLF_Z]},
                    .group_size = {group},
-                   .operations = 2e4 * (double)(clf_volume(out->box.extent) * out->channels),
+                   .operations =
+                       OPERATIONS_PER_BLOCK * (double)(clf_volume(out->box.extent) * out->channels),
                });
 }
 
+/* `base` is a cell's first sample. A cell counts unless it is flat or not finite. */
 typedef struct cell {
     double base, residual, structure;
     bool counts;
 } cell;
 
-/* Cell number `index` of a block. */
+/* Measures cell number `index` of the block that starts at `first`. `cells` has no samples, and
+ * only gives the number of cells along each axis. */
 static cell cell_of(const clf_array *in, clf_site first, const clf_array *cells, int64_t index)
 {
     const clf_array shape = {.extent = {clf_min(in->extent[CLF_X], 2),
@@ -116,6 +114,7 @@ static cell cell_of(const clf_array *in, clf_site first, const clf_array *cells,
                   squares > 0 && isfinite(squares)};
 }
 
+/* Returns a block's level, which is negative if the block is doubtful. */
 static double block_level(const clf_array *in, clf_site first, const clf_array *cells)
 {
     const double total = (double)clf_array_count(cells);
@@ -127,7 +126,7 @@ static double block_level(const clf_array *in, clf_site first, const clf_array *
         least = c.counts ? fmin(least, c.base) : least;
         count += c.counts;
     }
-    if (100 * count < LEAST_PERCENT * total || typical == 0)
+    if (100 * count < MIN_PERCENT * total || typical == 0)
         return 0;
     for (int64_t i = 0; i < clf_array_count(cells); i++) {
         const cell c = cell_of(in, first, cells, i);
@@ -139,9 +138,8 @@ static double block_level(const clf_array *in, clf_site first, const clf_array *
     }
     const double level = sqrt(squares / weights);
     const int axes = (in->extent[CLF_X] > 1) + (in->extent[CLF_Y] > 1) + (in->extent[CLF_Z] > 1);
-    const bool is_white =
-        axes == 1 || structure <= MOST_TEXTURE * level * level * ((1 << axes) - 2);
-    const bool is_low = least >= 0 && 100 * high < LEAST_PERCENT * count;
+    const bool is_white = axes == 1 || structure <= MAX_TEXTURE * level * level * ((1 << axes) - 2);
+    const bool is_low = least >= 0 && 100 * high < MIN_PERCENT * count;
     const bool is_air = is_low && 100 * high < AIR_PERCENT * count;
     return is_white && !is_low ? level : is_air ? -level / RAYLEIGH_SPREAD : -level;
 }
@@ -164,7 +162,7 @@ static void reference_blocks(const clf_stage *stage, const clf_array *in, const 
 const clf_filter blocks_filter = {
     .name = "nlm_blocks",
     .flags = CLF_FILTER_INTERNAL,
-    .summary = "A step of `nlm3d`: the noise level of each small block",
+    .summary = "Estimates the noise level of each small block, for `nlm3d`",
     .notes = "A block that is flat, or mostly NaN, gets 0. One that lies close above zero, or is "
              "full of texture, gets its level with a minus sign.",
     .configure = configure_blocks,
@@ -184,14 +182,16 @@ static void configure_noise(clf_stage *stage)
 static void record_noise(clf_builder *builder)
 {
     const clf_traits *traits = builder->traits;
-    const int64_t group = traits->is_cpu ? 1 : traits->nvidia_capability ? 1024 : 256;
+    const int64_t group = traits->is_cpu              ? 1
+                          : traits->nvidia_capability ? NVIDIA_MEDIAN_GROUP
+                                                      : MEDIAN_GROUP;
     clf_launch(builder,
                &(clf_kernel){
                    .source = "noise.cl",
                    .function = "median_level",
                    .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*builder->out[0]),
                                             CLF_LOCAL(sizeof(int32_t))),
-                   .defines = NOISE_DEFINES,
+                   .stores = CLF_STORES_BITS,
                    .groups = {builder->out[0]->channels},
                    .group_size = {(int)clf_min(group, (int64_t)traits->max_group_size)},
                });
@@ -215,14 +215,15 @@ static void reference_noise(const clf_stage *stage, const clf_array *in, const c
             doubtful += levels[i] < 0;
         }
         qsort(levels, blocks, sizeof *levels, ascending);
-        if (clear > doubtful / MOST_DOUBTFUL_TO_CLEAR)
+        if (clear > doubtful / MAX_DOUBTFUL_TO_CLEAR)
             out->samples[channel] = levels[blocks - clear + (clear - 1) / 2];
         else if (doubtful)
             out->samples[channel] = -levels[doubtful / 2];
     }
 }
 
-/* With all of a float's digits, so that giving it back changes nothing. */
+/* Tells the user the levels with all the digits of a float, so that giving them back as `sigma`
+ * changes nothing. */
 static void report_noise(const clf_stage *stage, const double *levels)
 {
     char list[2048] = "";
@@ -239,7 +240,7 @@ static void report_noise(const clf_stage *stage, const double *levels)
 const clf_filter noise_filter = {
     .name = "nlm_noise",
     .flags = CLF_FILTER_INTERNAL,
-    .summary = "A step of `nlm3d`: one pixel with each channel's noise level, from such blocks",
+    .summary = "Reduces the levels of blocks to one pixel with each channel's level, for `nlm3d`",
     .inputs = (const clf_port[]){{"in", "the blocks", .types = CLF_TYPE_BIT(CLF_F32)}, {0}},
     .configure = configure_noise,
     .record = record_noise,

@@ -1,15 +1,18 @@
-/* The noise level. noise.c explains the method. */
-
-#define RAYLEIGH_SPREAD 0.655136378f /* as in noise.c */
+/* The two kernels of the noise estimate, whose method and terms noise.c explains. In survey_block
+ * each work-item takes one channel of one block. In median_level each work-group takes all the
+ * blocks of one channel, which are few. */
+#include "shared.h"
 
 typedef struct {
-    float base;
-    float residual;  /* the magnitude of the alternating sum */
-    float structure; /* the squared deviations from the mean that are left beside it */
+    float base;      /* The first sample. */
+    float residual;  /* The magnitude of the alternating sum. */
+    float structure; /* The squared deviations from the mean, less the residual's share. */
     bool counts;
 } cell;
 
-/* A cell has two samples along each of `axes`, which has a bit for each. */
+/* Measures the cell that starts at `index`. It has two samples along each axis whose bit is set in
+ * `axes`. `per_sample` is one over its number of samples, and differences are multiplied by
+ * `unit`. */
 CLF_INLINE cell cell_at(clf_image in, long index, int axes, float per_sample, float unit)
 {
     const float base = clf_load(in, index);
@@ -38,13 +41,16 @@ CLF_INLINE cell cell_at(clf_image in, long index, int axes, float per_sample, fl
         for (int y = begin.y; y < begin.y + cells.y; y++)                                          \
             for (int x = begin.x; x < begin.x + cells.x; x++)
 
+/* The image has the extents `width`, `height` and `depth`, and has `across`, `down` and `deep`
+ * blocks along them. A block has at most `side` samples a side. */
 CLF_INLINE void survey_block(clf_image in, int width, int height, int depth, int across, int down,
                              int deep, int side, clf_image out)
 {
     int4 site;
     if (!clf_work_site(out, &site))
         return;
-    /* Oclgrind gets the minimum of a vector and a scalar wrong, hence the casts. */
+    /* The scalars are cast to vectors, because Oclgrind gets the minimum of a vector and a scalar
+     * wrong. */
     const int3 size = (int3)(width, height, depth), shape = min(size, (int3)2);
     const long3 blocks = (long3)(across, down, deep), at = convert_long3(site.xyz);
     const int3 first = convert_int3(at * convert_long3(size) / blocks);
@@ -64,11 +70,11 @@ CLF_INLINE void survey_block(clf_image in, int width, int height, int depth, int
         least = c.counts && c.base < least ? c.base : least;
         count += c.counts;
     }
-    if (100 * count < LEAST_PERCENT * total || typical < FLT_MIN) {
+    if (100 * count < MIN_PERCENT * total || typical < FLT_MIN) {
         clf_write(out, site, 0);
         return;
     }
-    /* In units of the typical residual, squares stay in range. */
+    /* The second loop works in units of the typical residual, so that the squares stay in range. */
     const float low = FLOOR_RESIDUALS * typical * sqrt(per_sample);
     float squares = 0, structure = 0, weights = 0;
     int high = 0;
@@ -85,13 +91,14 @@ CLF_INLINE void survey_block(clf_image in, int width, int height, int depth, int
     }
     const float level = typical * sqrt(squares / weights * per_sample);
     const bool is_white =
-        per_sample == 0.5f || structure <= MOST_TEXTURE * squares / weights * (1 - 2 * per_sample);
-    const bool is_low = least >= 0 && 100 * high < LEAST_PERCENT * count;
+        per_sample == 0.5f || structure <= MAX_TEXTURE * squares / weights * (1 - 2 * per_sample);
+    const bool is_low = least >= 0 && 100 * high < MIN_PERCENT * count;
     const bool is_air = is_low && 100 * high < AIR_PERCENT * count;
     clf_write(out, site, is_white && !is_low ? level : is_air ? -level / RAYLEIGH_SPREAD : -level);
 }
 
-/* How many blocks of a channel have a level of this sign, with bits from 1 up to `most`. */
+/* Counts the blocks of a channel whose level has this sign bit, and whose other bits are from 1 to
+ * `most`. The whole work-group must call this, and every work-item gets the count. */
 CLF_INLINE int count_blocks(clf_image blocks, int channel, uint sign, uint most, local int *total)
 {
     const int rows = blocks.extent.y * blocks.extent.z;
@@ -110,14 +117,15 @@ CLF_INLINE int count_blocks(clf_image blocks, int channel, uint sign, uint most,
     return *total;
 }
 
-/* A group finds one channel's median a bit at a time, since positive floats sort as their bits. */
+/* Finds a channel's median level one bit at a time, which works because positive floats have the
+ * order of their bits. */
 CLF_INLINE void median_level(clf_image blocks, clf_image out, local int *total)
 {
     const int channel = clf_group_id(0);
     const uint negative = as_uint(-0.0f), finite = as_uint(FLT_MAX);
     const int clear = count_blocks(blocks, channel, 0, finite, total);
     const int doubtful = count_blocks(blocks, channel, negative, finite, total);
-    const bool has_clear = clear > doubtful / MOST_DOUBTFUL_TO_CLEAR;
+    const bool has_clear = clear > doubtful / MAX_DOUBTFUL_TO_CLEAR;
     const int rank = ((has_clear ? clear : doubtful) + 1) / 2;
     uint median = 0;
     for (uint bit = negative >> 1; bit; bit >>= 1)

@@ -1,56 +1,63 @@
-/* Launches non-local means: `pad`, the search in several parts, and `finish`. */
+/* Launches non-local means. `pad` makes a padded float copy of the input, the search then adds up
+ * the weights in several launches, and `finish` divides by them. */
 #include "nlm.h"
 
 #include <math.h>
 
 enum {
-    VECTOR = 16, /* as in cpu.cl */
-    CPU_SPAN = 1024,
+    CPU_SPAN = 1024, /* A CPU work-item of `pad` or `finish` takes this many samples. */
+    GPU_ROW_GROUP = 128,
     CPU_TILE_WIDTH = 128,
     CPU_TILE_HEIGHT = 64,
     CPU_TALLY_BYTES = 384 << 10,
     GPU_GROUP = 64,
     WARP = 32,
-    /* Keeps a single work-group short, since the core cannot cut one. */
-    GPU_OFFSETS_A_LAUNCH = 1500,
-    OPERATIONS_A_PAIR = 20,
+    /* This limit keeps each work-group short, because the core cannot cut a launch inside one. */
+    GPU_OFFSETS_PER_LAUNCH = 1500,
+    OPERATIONS_PER_PAIR = 20,
+    MAX_DEFINES = 32,
 };
 
-/* As in tally.cl. */
-typedef struct settings {
-    float h, h_per_sigma, rate, taps[MAX_PATCH + 1];
-    int32_t width, height;
-} settings;
-
-/* How a search is laid out, and the memory that its launches share. */
+/* The layout of a search, and the memory that its launches share. */
 typedef struct search {
     clf_builder *builder;
     const nlm *n;
-    const int64_t *size; /* of the output */
-    int64_t rows, slices, sides;
-    int64_t run;
+    const int64_t *size;  /* The extents of the output. */
+    int64_t rows, slices; /* A work-item takes this many at once. */
+    int64_t sides;        /* Each sample has this many totals: 2 on a CPU, and 1 on a GPU. */
+    int64_t batch;        /* On a GPU, this many offsets along y share their loads. */
     clf_view padded, totals;
     clf_memory settings, sigmas;
 } search;
 
-/* An input that is not connected is never read, so the image stands in for it. */
+/* Returns the number of floats in a tally, which tally.cl describes. */
+static int64_t tally_fields(const nlm *n)
+{
+    return n->center_max ? 3 : 2;
+}
+
+/* Returns the operand of an input port. A port that is not connected is never read, so the image
+ * stands in for it. */
 static clf_operand port_or_image(const search *s, int port)
 {
     return CLF_VIEW(*s->builder->in[s->builder->in[port] ? port : IMAGE]);
 }
 
+/* The operands from which a kernel finds h and the noise level. */
 #define LEVEL_OPERANDS(s)                                                                          \
     port_or_image(s, NOISE), CLF_MEMORY((s)->settings), CLF_MEMORY((s)->sigmas)
 
+/* Launches a kernel with the defines of tally.cl added to its own. */
 static void launch(const search *s, clf_kernel kernel)
 {
     const clf_builder *builder = s->builder;
     const nlm *n = s->n;
-    const clf_define *common = CLF_DEFINES(
-        {"CHANNELS", builder->out[0]->channels}, {"SIDES", s->sides},
-        {"HAS_MASK", builder->in[MASK] != NULL}, {"HAS_NOISE", !n->sigmas},
-        {"CYLINDER", n->cylinder}, {"CENTER_MAX", n->center_max}, {"RICIAN", n->rician});
-    clf_define all[32] = {0}, *next = all;
+    const clf_define *common =
+        CLF_DEFINES({"CHANNELS", builder->out[0]->channels}, {"SIDES", s->sides},
+                    {"TALLY_FIELDS", tally_fields(n)}, {"HAS_MASK", builder->in[MASK] != NULL},
+                    {"HAS_NOISE", !n->sigmas}, {"CYLINDER", n->cylinder},
+                    {"CENTER_MAX", n->center_max}, {"RICIAN", n->rician});
+    clf_define all[MAX_DEFINES] = {0}, *next = all;
     while (common->name)
         *next++ = *common++;
     while (kernel.defines->name)
@@ -67,12 +74,14 @@ static void launch(const search *s, clf_kernel kernel)
         "SLICES", (s)->slices                                                                      \
     }
 
+/* Launches a kernel of ends.cl on `planes` boxes of these extents. */
 static void launch_by_rows(const search *s, const char *function, const clf_operand *operands,
                            const int64_t extent[CLF_AXES], int64_t planes)
 {
     const clf_traits *traits = s->builder->traits;
     const int span = traits->is_cpu ? CPU_SPAN : 1;
-    const int group = traits->is_cpu ? 1 : (int)clf_min(128, (int64_t)traits->max_group_size);
+    const int group =
+        traits->is_cpu ? 1 : (int)clf_min(GPU_ROW_GROUP, (int64_t)traits->max_group_size);
     launch(s, (clf_kernel){
                   .source = "ends.cl",
                   .stores = CLF_STORES_SAMPLES,
@@ -102,8 +111,9 @@ static void pack_settings(search *s)
         sigmas[i] = (float)n->sigmas[i];
 }
 
-/* Blocks overshoot the output: the search reads `read`, and the halo, and writes `written`. */
-static void begin(search *s, const int64_t read[CLF_AXES], const int64_t written[CLF_AXES])
+/* Makes the scratch images, and launches `pad`. The search works in whole blocks, which overshoot
+ * the output: it reads the extents `read` plus the halo, and writes the extents `written`. */
+static void record_start(search *s, const int64_t read[CLF_AXES], const int64_t written[CLF_AXES])
 {
     clf_builder *builder = s->builder;
     const clf_view *out = builder->out[0];
@@ -114,7 +124,7 @@ static void begin(search *s, const int64_t read[CLF_AXES], const int64_t written
         totals.extent[axis] = written[axis];
     }
     padded.extent[CLF_Z] *= out->channels;
-    totals.extent[CLF_Y] *= 2 + s->n->center_max;
+    totals.extent[CLF_Y] *= tally_fields(s->n);
     totals.extent[CLF_Z] *= s->sides * out->channels;
     s->padded = clf_scratch_view(builder, CLF_F32, 1, padded);
     s->totals = clf_scratch_view(builder, CLF_F32, 1, totals);
@@ -128,7 +138,8 @@ static void begin(search *s, const int64_t read[CLF_AXES], const int64_t written
                    padded.extent, 1);
 }
 
-static void end(const search *s)
+/* Launches `finish`. */
+static void record_finish(const search *s)
 {
     const clf_view *out = s->builder->out[0];
     launch_by_rows(s, "finish",
@@ -144,16 +155,18 @@ static int64_t offsets_in_a_slice(const nlm *n)
 
 static double operations_for(const search *s, double slices_of_offsets)
 {
-    return OPERATIONS_A_PAIR * slices_of_offsets * (double)offsets_in_a_slice(s->n) *
+    return OPERATIONS_PER_PAIR * slices_of_offsets * (double)offsets_in_a_slice(s->n) *
            (double)(clf_volume(s->size) * s->builder->out[0]->channels);
 }
 
-/* The size of equal parts of at most `most`. */
+/* Returns the size of the parts when `length` is cut into the fewest equal parts of at most
+ * `most`. */
 static int64_t even_share(int64_t length, int64_t most)
 {
     return clf_div_up(length, clf_div_up(length, most));
 }
 
+/* Starts a layout. `rows` and `slices` are the defaults of the tunables. */
 static search search_for(clf_builder *builder, int sides, int rows, int slices)
 {
     const bool is_flat = builder->stage->out[0]->extent[CLF_Z] == 1;
@@ -173,17 +186,19 @@ bool gpu_can_run(const clf_stage *stage, const clf_traits *traits)
     return traits->max_group_size >= GPU_GROUP;
 }
 
-/* On NVIDIA, the largest blocks that fit the registers. Elsewhere those are fewer, or unknown. */
+/* On NVIDIA the defaults are the largest blocks that fit the registers. Other GPUs have fewer
+ * registers, or an unknown number, so they get smaller blocks. */
 static search gpu_search(clf_builder *builder)
 {
     const nlm *n = builder->stage->state;
     const bool is_flat = n->patch[CLF_Z] == 0;
     const bool is_nvidia = builder->traits->nvidia_capability;
-    const int64_t rim = is_flat ? 1 : clf_max(n->patch[CLF_Y], n->patch[CLF_Z]);
+    const int64_t patch_radius = is_flat ? 1 : clf_max(n->patch[CLF_Y], n->patch[CLF_Z]);
     const int rows = builder->traits->is_cpu ? 2 : is_flat ? 8 : 4;
-    search s = search_for(builder, 1, rows, is_flat ? 1 : is_nvidia && rim == 1 ? 3 : 2);
-    const int run = clf_tuned(builder, "run", is_nvidia ? 8 - 2 * (int)rim : 2);
-    s.run = even_share(2 * n->search[CLF_Y] + 1, run);
+    search s = search_for(builder, 1, rows, is_flat ? 1 : is_nvidia && patch_radius == 1 ? 3 : 2);
+    /* A larger patch takes more registers, which leaves fewer for the batch. */
+    const int batch = clf_tuned(builder, "run", is_nvidia ? 8 - 2 * (int)patch_radius : 2);
+    s.batch = even_share(2 * n->search[CLF_Y] + 1, batch);
     return s;
 }
 
@@ -196,13 +211,14 @@ void record_gpu(clf_builder *builder)
     const int64_t blocks[CLF_AXES] = {clf_round_up(s.size[CLF_X], columns),
                                       clf_round_up(s.size[CLF_Y], s.rows),
                                       clf_round_up(s.size[CLF_Z], s.slices)};
-    begin(&s, (int64_t[]){blocks[CLF_X], blocks[CLF_Y] + s.run - 1, blocks[CLF_Z]}, blocks);
+    record_start(&s, (int64_t[]){blocks[CLF_X], blocks[CLF_Y] + s.batch - 1, blocks[CLF_Z]},
+                 blocks);
 
-    const int64_t reach = s.n->search[CLF_Z];
-    const int64_t step = clf_max(1, GPU_OFFSETS_A_LAUNCH / offsets_in_a_slice(s.n));
+    const int64_t radius = s.n->search[CLF_Z];
+    const int64_t step = clf_max(1, GPU_OFFSETS_PER_LAUNCH / offsets_in_a_slice(s.n));
     const int64_t shared = (s.rows * s.slices + 1) * group * (int64_t)sizeof(float);
-    for (int64_t dz = -reach; dz <= reach; dz += step) {
-        const int64_t end_dz = clf_min(dz + step, reach + 1);
+    for (int64_t dz = -radius; dz <= radius; dz += step) {
+        const int64_t end_dz = clf_min(dz + step, radius + 1);
         launch(&s, (clf_kernel){
                        .source = "gpu.cl",
                        .function = "search_gpu",
@@ -210,38 +226,42 @@ void record_gpu(clf_builder *builder)
                                                 CLF_VIEW(*out), CLF_INT(dz), CLF_INT(end_dz),
                                                 port_or_image(&s, MASK), LEVEL_OPERANDS(&s),
                                                 CLF_LOCAL(shared), CLF_LOCAL(sizeof(int32_t))),
-                       .defines = CLF_DEFINES(BLOCK_DEFINES(&s), {"RUN", s.run}),
+                       .defines = CLF_DEFINES(BLOCK_DEFINES(&s), {"BATCH", s.batch}),
                        .groups = {blocks[CLF_X] / columns, blocks[CLF_Y] / s.rows,
                                   blocks[CLF_Z] / s.slices * out->channels},
                        .group_size = {group},
                        .operations = operations_for(&s, (double)(end_dz - dz)),
+                       .stores = CLF_STORES_BITS,
                    });
     }
-    end(&s);
+    record_finish(&s);
 }
 
 /* ---- CPU ---------------------------------------------------------------------------------- */
 
-/* Room on each side of a tile for the pairs that reach outside it, and for a vector's overshoot. */
+/* Returns the room on each side of a tile for the pairs that have one end outside it, and for the
+ * overshoot of a vector. */
 static int64_t cpu_margin(const nlm *n)
 {
-    return clf_round_up(n->search[CLF_X] + VECTOR, VECTOR / 2);
+    return clf_round_up(n->search[CLF_X] + CPU_LANES, CPU_LANES / 2);
 }
 
+/* Returns the size of TALLY_ROW in cpu.cl. */
 static int64_t tally_row_bytes(const nlm *n, int64_t slices)
 {
-    return 2 * slices * (2 + n->center_max) * (CPU_TILE_WIDTH + 2 * cpu_margin(n)) *
+    return 2 * slices * tally_fields(n) * (CPU_TILE_WIDTH + 2 * cpu_margin(n)) *
            (int64_t)sizeof(float);
 }
 
+/* Returns the size of both strips in cpu.cl, which are arrays of strip_row. */
 static int64_t strip_bytes(const nlm *n, int64_t slices, int64_t height)
 {
-    const int64_t vectors = slices + 2 * n->patch[CLF_Z] + slices * (2 + n->center_max);
-    return 2 * (height + 2 * (n->search[CLF_Y] + n->patch[CLF_Y])) * vectors * VECTOR *
+    const int64_t vectors = slices + 2 * n->patch[CLF_Z] + slices * tally_fields(n);
+    return 2 * (height + 2 * (n->search[CLF_Y] + n->patch[CLF_Y])) * vectors * CPU_LANES *
            (int64_t)sizeof(float);
 }
 
-/* The rows of a tile that fit in local memory, and in the cache. 0 if none do. */
+/* Returns how many rows of a tile fit both in local memory and in the cache. That may be 0. */
 static int64_t cpu_tile_height(const nlm *n, int64_t slices, const clf_traits *traits)
 {
     int64_t height = clf_min(CPU_TILE_HEIGHT, CPU_TALLY_BYTES / tally_row_bytes(n, slices));
@@ -263,13 +283,14 @@ void record_cpu(clf_builder *builder)
     while (s.slices > 1 && cpu_tile_height(s.n, s.slices, builder->traits) == 0)
         s.slices--;
     const int64_t most_rows = clf_max(1, cpu_tile_height(s.n, s.slices, builder->traits));
-    const int64_t width = clf_round_up(even_share(s.size[CLF_X], CPU_TILE_WIDTH), VECTOR);
+    const int64_t width = clf_round_up(even_share(s.size[CLF_X], CPU_TILE_WIDTH), CPU_LANES);
     const int64_t height = even_share(s.size[CLF_Y], most_rows);
-    const int64_t reach = s.n->search[CLF_Z];
-    begin(&s, (int64_t[]){s.size[CLF_X] + VECTOR, s.size[CLF_Y], s.size[CLF_Z] + s.slices - 1},
-          (int64_t[]){clf_round_up(s.size[CLF_X], VECTOR), s.size[CLF_Y], s.size[CLF_Z]});
+    const int64_t radius = s.n->search[CLF_Z];
+    record_start(
+        &s, (int64_t[]){s.size[CLF_X] + CPU_LANES, s.size[CLF_Y], s.size[CLF_Z] + s.slices - 1},
+        (int64_t[]){clf_round_up(s.size[CLF_X], CPU_LANES), s.size[CLF_Y], s.size[CLF_Z]});
 
-    for (int64_t dz = 0; dz <= reach; dz++)
+    for (int64_t dz = 0; dz <= radius; dz++)
         launch(&s,
                (clf_kernel){
                    .source = "cpu.cl",
@@ -284,6 +305,7 @@ void record_cpu(clf_builder *builder)
                    .groups = {clf_div_up(s.size[CLF_X], width), clf_div_up(s.size[CLF_Y], height),
                               clf_div_up(s.size[CLF_Z] + dz, s.slices) * out->channels},
                    .operations = operations_for(&s, dz ? 1 : 0.5),
+                   .stores = CLF_STORES_BITS,
                });
-    end(&s);
+    record_finish(&s);
 }

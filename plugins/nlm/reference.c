@@ -1,20 +1,23 @@
-/* Non-local means straight from its formula. */
+/* Non-local means in plain C, straight from its formula. */
 #include "nlm.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* Stands in for NaN and infinity. A patch that only matches through it is no match at all. */
-#define STRANGER 1e100
-#define TOO_FAR  1e150
+/* NOT_FINITE stands in for NaN and infinity. The distance between a patch that holds it and one
+ * that does not is above TOO_FAR, and such a patch is no match at all. */
+#define NOT_FINITE 1e100
+#define TOO_FAR    1e150
 
+/* The image with its border, and the parameters that apply to it. */
 typedef struct field {
     const nlm *n;
     const clf_array *samples;
     clf_border border;
 } field;
 
-/* Moves to offset number `index` of a window. False past the last. */
+/* Moves a site by offset number `index` of a window with this radius. Returns false if the window
+ * has no such offset. */
 static bool step_to(clf_site *site, const int64_t radius[CLF_AXES], int64_t index)
 {
     for (int axis = 0; axis < CLF_AXES; axis++) {
@@ -27,7 +30,7 @@ static bool step_to(clf_site *site, const int64_t radius[CLF_AXES], int64_t inde
 static double sample_at(const field *f, clf_site site)
 {
     const double value = clf_array_read(f->samples, site, f->border);
-    return isfinite(value) ? value : STRANGER;
+    return isfinite(value) ? value : NOT_FINITE;
 }
 
 static double patch_distance(const field *f, clf_site p, clf_site q)
@@ -44,7 +47,8 @@ static double patch_distance(const field *f, clf_site p, clf_site q)
     }
 }
 
-/* With center=max the weights are kept relative to the largest, so that they cannot all vanish. */
+/* Returns the weighted mean around p, which is of the squares with rician=true. With center=max the
+ * weights are kept relative to the largest, so that they cannot all underflow. */
 static double weighted_mean(const field *f, clf_site p, double h)
 {
     const int64_t *search = f->n->search, power = f->n->rician ? 2 : 1;
@@ -66,6 +70,8 @@ static double weighted_mean(const field *f, clf_site p, double h)
     return (sum + pow(sample_at(f, p), (double)power)) / (weights + 1);
 }
 
+/* Returns whether a site lies inside both the cylinder and the mask, as far as the stage has
+ * them. */
 static bool is_inside(const nlm *n, const clf_array *in, clf_site site)
 {
     const int64_t *size = in[IMAGE].extent, diameter = clf_min(size[CLF_X], size[CLF_Y]);

@@ -1,25 +1,25 @@
-/* What all the kernels of non-local means share: units, weights, and the running sums of a sample.
+/* What all the kernels of non-local means share: units, weights, and tallies. A tally holds the
+ * running sums of one sample.
  *
- * The search runs on a padded float copy, in units of the power of two nearest below h. That
- * changes no digit, and keeps every square in range. Sums are of differences from the sample
- * itself, so flat stays flat and an offset costs no precision.
+ * The search runs on a padded float copy of the input, in units of the largest power of two that is
+ * not above h. That scaling rounds nothing, and keeps every square in range. The sums are of
+ * differences from the sample itself, so a flat image stays flat, and a large offset costs no
+ * precision.
  */
+#include "shared.h"
+
 #include <exp2.cl>
 
-/* A sample must round alike wherever it falls in a block, or tiles would show. */
+/* Contraction is off because a sample must round alike wherever it falls in a block, or else tiles
+ * would show. */
 #pragma OPENCL FP_CONTRACT OFF
 
-/* NaN, infinity and whatever lies beyond LARGEST are copied as STRANGER, which no weight survives.
- * A distance through one is above TOO_FAR. */
-#define LARGEST  0x1p40f
-#define STRANGER 0x1p56f
-#define TOO_FAR  0x1p96f
-
-/* As in record.c. */
-typedef struct {
-    float h, h_per_sigma, rate, taps[4];
-    int width, height; /* of the whole image */
-} settings;
+/* NaN, infinity and values beyond LARGEST are copied as NOT_FINITE, which is so far from any number
+ * that its weight is 0. The distance between a patch that holds it and one that does not is above
+ * TOO_FAR. */
+#define LARGEST    0x1p40f
+#define NOT_FINITE 0x1p56f
+#define TOO_FAR    0x1p96f
 
 CLF_INLINE float sigma_of(clf_image noise, CLF_READ_ONLY float *sigmas, int channel)
 {
@@ -27,21 +27,24 @@ CLF_INLINE float sigma_of(clf_image noise, CLF_READ_ONLY float *sigmas, int chan
 }
 
 typedef struct {
-    float unit; /* what samples are multiplied by */
-    float rate; /* a weight is 2^(rate * distance) */
+    float unit; /* Samples are multiplied by this. */
+    float rate; /* A weight is 2^(rate * distance), with the distance in those units. */
 } scale;
 
-/* A noise level of 0 gets a unit of 0, and the image is then left as it is. */
+/* Returns the scale for a noise level. If h comes out as 0, the unit is 0, and the image is then
+ * left as it is. */
 CLF_INLINE scale scale_for(CLF_READ_ONLY settings *s, float sigma)
 {
     const float h = s->h > 0 ? s->h : s->h_per_sigma * sigma;
     const float limited = clamp(h, 0x1p-120f, 0x1p120f);
+    /* Negating the exponent field, whose bias is 127, gives the reciprocal power of two. */
     const float unit = as_float((254 - (as_int(limited) >> 23)) << 23), scaled = limited * unit;
     const scale found = {h > 0 ? unit : 0, s->rate / (scaled * scaled)};
     return found;
 }
 
-/* `at` counts in the whole image. */
+/* Returns whether a position in the whole image lies inside both the cylinder and the mask, as far
+ * as the stage has them. */
 CLF_INLINE bool is_inside(CLF_READ_ONLY settings *s, clf_image mask, int3 at, int channel)
 {
     const long x = 2 * at.x + 1 - s->width, y = 2 * at.y + 1 - s->height;
@@ -55,26 +58,29 @@ CLF_INLINE bool is_inside(CLF_READ_ONLY settings *s, clf_image mask, int3 at, in
     return fabs(clf_load(mask, clf_index(mask, sample, at.y, mask.extent.z > 1 ? at.z : 0))) > 0;
 }
 
-/* Scratch images have one channel, and hold their planes one below the other along z. */
+/* Returns the address of a position in one plane of a scratch image. Such an image has one channel,
+ * and holds its `planes` planes one after another along z. */
 CLF_INLINE global float *plane_at(clf_image scratch, int plane, int planes, int3 at)
 {
     return (global float *)scratch.data +
            clf_index(scratch, at.x, at.y, plane * (scratch.extent.z / planes) + at.z);
 }
 
+/* Returns the weight of a neighbour from the distance between the two patches. */
 CLF_INLINE clf_lanes weight_of(clf_lanes distance, float rate)
 {
 #if CLF_LANES == 1
     return clf_exp2(distance * rate);
 #else
-    const float limit = -127 / rate; /* where the weight is 0 */
+    const float limit = -127 / rate; /* From this distance on the weight is 0. */
     distance = distance < limit ? distance : limit;
     const clf_lanes rounded = fma(distance, (clf_lanes)rate, (clf_lanes)CLF_EXP2_ROUNDER);
     return clf_exp2_of_parts(rounded, fma(distance, (clf_lanes)rate, CLF_EXP2_ROUNDER - rounded));
 #endif
 }
 
-/* A weighted sum along one axis of a patch, whose middle tap is 1. */
+/* Returns the weighted sum along one axis of a patch, whose middle tap is 1. The values lie
+ * `stride` apart. */
 CLF_INLINE clf_lanes blur(const clf_lanes *line, int stride, int radius, const float *taps)
 {
     clf_lanes sum = line[radius * stride];
@@ -85,18 +91,18 @@ CLF_INLINE clf_lanes blur(const clf_lanes *line, int stride, int radius, const f
     return sum;
 }
 
-/* By how much a neighbour exceeds a sample, or its square the sample's. */
+/* Returns by how much a neighbour exceeds a sample. With RICIAN it compares their squares. */
 CLF_INLINE clf_lanes excess(clf_lanes own, clf_lanes other)
 {
     return RICIAN ? (other - own) * (other + own) : other - own;
 }
 
-/* With CENTER_MAX the weights are relative to the nearest patch's, so they cannot all vanish. */
+/* The weighted sum of a sample's excesses, and the sum of the weights. With CENTER_MAX there is
+ * also the distance of the nearest patch, and weights are relative to that patch's, so that they
+ * cannot all underflow. The launch defines TALLY_FIELDS, the number of fields in use. */
 typedef struct {
     clf_lanes sum, weight, nearest;
 } tally;
-
-#define TALLY_FIELDS (2 + CENTER_MAX)
 
 CLF_INLINE tally empty_tally(void)
 {
@@ -104,6 +110,7 @@ CLF_INLINE tally empty_tally(void)
     return empty;
 }
 
+/* Returns the tally of the neighbours of two tallies together. */
 CLF_INLINE tally merged(tally a, tally b, float rate)
 {
     if (!CENTER_MAX) {
@@ -118,6 +125,7 @@ CLF_INLINE tally merged(tally a, tally b, float rate)
     return both;
 }
 
+/* Returns a tally with one more neighbour added. */
 CLF_INLINE tally with_neighbour(tally t, clf_lanes distance, clf_lanes excess, float rate)
 {
     if (CENTER_MAX) {
@@ -137,7 +145,8 @@ CLF_INLINE tally with_neighbour(tally t, clf_lanes distance, clf_lanes excess, f
 #define STORE(space, at, value) CLF_VSTORE(float, space, at, value)
 #endif
 
-/* In memory, a tally's fields lie `apart` floats from each other. */
+/* Defines a load and a store of tallies in an address space. In memory, a tally's fields lie
+ * `apart` floats from each other. */
 #define DEFINE_TALLY_ACCESS(space)                                                                 \
     CLF_INLINE tally load_##space##_tally(space const float *at, long apart)                       \
     {                                                                                              \
@@ -155,7 +164,8 @@ CLF_INLINE tally with_neighbour(tally t, clf_lanes distance, clf_lanes excess, f
 DEFINE_TALLY_ACCESS(global)
 DEFINE_TALLY_ACCESS(local)
 
-/* The totals have a plane for each of SIDES tallies in each channel, and a row for each field. */
+/* Returns the address of a sample's total, which is its tally over all launches so far. The totals
+ * have a plane for each side of each channel, and a row for each field. */
 CLF_INLINE global float *total_at(clf_image totals, int channel, int side, int3 at)
 {
     at.y *= TALLY_FIELDS;

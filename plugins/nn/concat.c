@@ -1,3 +1,4 @@
+/* `concat`, which appends the channels of a second image to those of the first. */
 #include "nn.h"
 
 #include <inttypes.h>
@@ -25,7 +26,8 @@ static void record(clf_builder *builder)
                                       .function = "concat",
                                       .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]),
                                                                CLF_VIEW(*builder->in[1]),
-                                                               CLF_VIEW(*builder->out[0]))});
+                                                               CLF_VIEW(*builder->out[0])),
+                                      .stores = CLF_STORES_BITS});
 }
 
 static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)
@@ -33,9 +35,10 @@ static void reference(const clf_stage *stage, const clf_array *in, const clf_arr
     (void)stage;
     for (int64_t i = 0; i < clf_array_count(out); i++) {
         clf_site site = clf_array_site(out, i);
-        const int port = site.channel >= in->channels;
-        site.channel -= port * in->channels;
-        out->samples[i] = clf_array_read(&in[port], site, (clf_border){0});
+        const bool is_appended = site.channel >= in[0].channels;
+        if (is_appended)
+            site.channel -= in[0].channels;
+        out->samples[i] = clf_array_read(is_appended ? &in[1] : &in[0], site, (clf_border){0});
     }
 }
 
@@ -43,7 +46,8 @@ const clf_filter concat_filter = {
     .name = "concat",
     .summary = "Appends another image's channels",
     .inputs = (const clf_port[]){{.name = "in", .help = "the first channels"},
-                                 {.name = "with", .help = "the rest, of the same size and type"},
+                                 {.name = "with",
+                                  .help = "the image to append, of the same size and type"},
                                  {0}},
     .configure = configure,
     .record = record,

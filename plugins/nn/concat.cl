@@ -1,3 +1,5 @@
+/* The kernel of `concat`. It only copies, so each work-item takes one output sample. */
+
 CLF_INLINE void concat(clf_image in, clf_image with, clf_image out)
 {
     const clf_border no_border = {CLF_NEAREST, 0};

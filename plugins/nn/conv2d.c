@@ -1,55 +1,62 @@
+/* `conv2d`, which applies one conv layer of a network as a filter of its own. */
 #include "nn.h"
 
-#include "layer/weights.h"
+#include "common/nn/tensor.h"
+#include "common/nn/weights/weights.h"
 
+/* With random weights the result has this many channels. */
 enum { RANDOM_OUTPUTS = 40 };
 
 static void configure(clf_stage *stage)
 {
-    layer *l = stage->state = clf_allocate(stage, 1, sizeof *l);
+    conv_layer *layer = stage->state = clf_allocate(stage, 1, sizeof *layer);
     weight_file file = {0};
     refuse_volumes(stage);
-    if (!l || !weights_open(stage, clf_param_value(stage, "weights")->text, &file))
+    if (!layer || !weights_open(stage, clf_param_value(stage, "weights")->text, &file))
         return;
-    *l = (layer){.name = clf_param_value(stage, "layer")->text,
-                 .direct = stage->in[0]->channels,
-                 .outputs = RANDOM_OUTPUTS};
-    weights_load(stage, &file, l);
-    stage->out[0]->channels = l->outputs;
+    *layer = (conv_layer){.name = clf_param_value(stage, "layer")->text,
+                          .direct = stage->in[0]->channels,
+                          .outputs = RANDOM_OUTPUTS};
+    weights_load(stage, &file, layer);
+    stage->out[0]->channels = layer->outputs;
     clf_set_window(stage, 0, (int64_t[]){1, 1, 0}, (clf_border){CLF_CONSTANT, 0});
-    /* The CPU kernel's blocks then lie alike in every tiling. */
-    stage->alignment[CLF_X] = stage->alignment[CLF_Y] = 4;
+    /* The CPU kernel's blocks then lie at the same places whatever the tiling. */
+    stage->alignment[CLF_X] = stage->alignment[CLF_Y] = WINOGRAD_BLOCK;
 }
 
-/* Products of halves are exact in float, so nothing is lost. */
+/* Matrix units are used only if the image and the weights are halves already, so that packing them
+ * as halves rounds nothing. */
 static bool is_all_half(const clf_stage *stage, const clf_traits *traits)
 {
-    const layer *l = stage->state;
-    return has_matrix_units(traits) && stage->in[0]->type == CLF_F16 && l->fits_half;
+    const conv_layer *layer = stage->state;
+    return has_matrix_units(traits) && stage->in[0]->type == CLF_F16 && layer->fits_half;
 }
 
-static void record(clf_builder *builder)
+static void record(clf_builder *builder, const conv_method *method)
 {
-    const layer *l = builder->stage->state;
+    const conv_layer *layer = builder->stage->state;
     const clf_view *in = builder->in[0], *out = builder->out[0];
-    const clf_view source = layer_tensor(builder, l->direct, in->box);
-    const layer_views views = {source, source, last_tensor(builder, l->outputs, out->box)};
+    const clf_view source = make_tensor(builder, method, layer->direct, in->box);
+    const conv_views views = {source, source,
+                              make_last_tensor(builder, method, layer->outputs, out->box)};
     record_pack(builder, in, &source);
-    record_layer(builder, l, &views);
+    method->record(builder, layer, &views);
     record_unpack(builder, &views.out, out);
 }
 
 static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)
 {
-    layer_reference(stage->state, NULL, in, out);
+    conv_reference(stage->state, NULL, in, out);
 }
+
+CONV_VARIANTS(variants, record, is_all_half);
 
 const clf_filter conv2d_filter = {
     .name = "conv2d",
-    .summary = "Applies a network's 3x3 layer, with its bias and zero padding",
-    .notes =
-        "The kernel is not flipped, as in PyTorch. NaN and infinity reach every channel of the "
-        "windows that hold them, and on a CPU the rest of those 4x4 blocks.",
+    .summary = "Applies one 3x3 convolution layer of a network, with its bias and zero padding",
+    .notes = "As in PyTorch, the kernel is not flipped. NaN and infinity spread to every channel "
+             "of each output whose window holds them. On a CPU they also spread to the whole 4x4 "
+             "block of such an output.",
     .params =
         (const clf_param[]){
             {.name = "weights",
@@ -57,12 +64,12 @@ const clf_filter conv2d_filter = {
              .help = "a TZA file, an installed model, or random"},
             {.name = "layer",
              .type = CLF_PARAM_TEXT,
-             .help = "the layer's name, such as enc_conv0"},
+             .help = "the name of the network layer, such as enc_conv0"},
             {0},
         },
     .configure = configure,
-    .variants = LAYER_VARIANTS(record, is_all_half),
-    .tunables = layer_tunables,
+    .variants = variants,
+    .tunables = conv_tunables,
     .reference = reference,
     .examples = (const clf_example[]){{.args = "weights=random layer=any"},
                                       {.args = "weights=random layer=wide", .channels = 35},

@@ -1,3 +1,4 @@
+/* `relu`, the pointwise filter that turns negative samples into 0. */
 #include "nn.h"
 
 static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+/* Scales the width and the height by divisor / step. The spacing and the origin change so that the
+ * image keeps its place in space. */
 static void configure(clf_stage *stage, int64_t step, int64_t divisor)
 {
     clf_shape *out = stage->out[0];
@@ -24,7 +26,8 @@ static void record(clf_builder *builder, const char *function)
     clf_launch(builder, &(clf_kernel){.source = "resample.cl",
                                       .function = function,
                                       .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]),
-                                                               CLF_VIEW(*builder->out[0]))});
+                                                               CLF_VIEW(*builder->out[0])),
+                                      .stores = CLF_STORES_BITS});
 }
 
 static void configure_maxpool(clf_stage *stage)

@@ -1,3 +1,7 @@
+/* The kernels of `maxpool` and `upsample`. They do next to no arithmetic, so each work-item takes
+ * one output sample. */
+
+/* Every site that is read lies inside the image, so any border will do. */
 #define NO_BORDER ((clf_border){CLF_NEAREST, 0})
 
 CLF_INLINE void maxpool(clf_image in, clf_image out)

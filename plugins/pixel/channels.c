@@ -1,13 +1,18 @@
+/* `channels`, which picks, reorders or repeats channels. A stage's state is the value of `pick`. */
 #include "pixel.h"
 
 #include <inttypes.h>
 
-/* Turns `layer` into the same as `pick`. */
+/* An image layer has at most three colours and alpha. */
+enum { MAX_LAYER_CHANNELS = 4 };
+
+/* Returns the value of `pick` that selects a layer's channels, or NULL after failing the stage. An
+ * empty name means the image's main picture. */
 static const clf_value *pick_layer(const clf_stage *stage, const char *name)
 {
     struct {
         clf_value pick;
-        double list[4];
+        double list[MAX_LAYER_CHANNELS];
     } *made = clf_allocate(stage, 1, sizeof *made);
     clf_layer layer;
     if (!made || !clf_input_layer(stage, 0, *name ? name : NULL, NULL, &layer))
@@ -37,8 +42,10 @@ static void configure(clf_stage *stage)
     stage->out[0]->channels = (int64_t)pick->count;
     clf_output_metadata(stage, 0, CLF_CHANNEL_NAMES, NULL, 0);
     stage->reach[0]->access = CLF_ACCESS_WINDOW;
-    /* These describe the channels as they were. */
-    if ((stage->out[0]->channels < 3) != (channels < 3))
+    /* A colour profile is for either grey or colour, and a camera's metadata is for the channels as
+     * they were. */
+    const bool was_grey = channels < 3, is_grey = stage->out[0]->channels < 3;
+    if (is_grey != was_grey)
         clf_output_metadata(stage, 0, CLF_ICC_PROFILE, NULL, 0);
     bool is_unchanged = stage->out[0]->channels == channels;
     for (size_t i = 0; i < pick->count; i++)
@@ -59,6 +66,7 @@ static void record(clf_builder *builder)
     kernel.function = "pick_channels";
     kernel.operands =
         CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*builder->out[0]), CLF_MEMORY(table));
+    kernel.stores = CLF_STORES_SAMPLES;
     clf_launch(builder, &kernel);
 }
 
@@ -82,7 +90,7 @@ const clf_filter channels_filter = {
              .max = (double)CLF_MAX_EXTENT},
             {.name = "layer",
              .type = CLF_PARAM_TEXT,
-             .help = "in place of pick: a layer's name, or '' for the picture",
+             .help = "the layer to give in place of pick; '' is the main picture",
              .optional = true},
             {0},
         },

@@ -1,4 +1,6 @@
-/* One work-item for each pixel. */
+/* The kernel of `channels`. Each work-item takes one pixel, so that it finds the pixel's place only
+ * once for all the channels. */
+
 CLF_INLINE void pick_channels(clf_image in, clf_image out, CLF_READ_ONLY int *picks)
 {
     const int x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);

@@ -1,6 +1,8 @@
+/* `convert`, the pointwise filter that scales samples and changes their type. */
 #include "pixel.h"
 
-/* A camera's levels are in the samples' units, so they change with them. */
+/* Converts a camera's black or white levels in the metadata, because they are in the samples'
+ * units. */
 static void convert_levels(clf_stage *stage, const char *entry)
 {
     size_t bytes = 0;

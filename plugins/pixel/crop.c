@@ -1,3 +1,4 @@
+/* `crop`, which keeps a box of the image. It is a pointwise copy whose reach has an offset. */
 #include "pixel.h"
 
 #include <inttypes.h>
@@ -6,8 +7,9 @@
 static const char *const corner_names[] = {"x", "y", "z"};
 static const char *const extent_names[] = {"width", "height", "depth"};
 
-/* An image of one channel that names no pattern may be a mosaic in the default one of `demosaic`.
- */
+/* Updates the Bayer pattern in the metadata for a corner with an odd coordinate. An image of one
+ * channel without a pattern may still be a mosaic, so it counts as having the default pattern of
+ * `demosaic`. */
 static void shift_bayer_pattern(clf_stage *stage)
 {
     const int64_t *corner = stage->reach[0]->offset;

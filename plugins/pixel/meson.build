@@ -4,6 +4,7 @@ sources = files(
   'crop.c',
   'normalize.c',
   'pixel.c',
+  'plugin.c',
   'tonemap.c',
 )
 kernels = files(
@@ -13,3 +14,4 @@ kernels = files(
   'normalize.cl',
   'tonemap.cl',
 )
+kernels += common_srgb_kernels

@@ -1,3 +1,5 @@
+/* `normalize`, which divides each pixel by the sum of its channels. It has a kernel of its own,
+ * because a pointwise filter can mix only a few channels. */
 #include "pixel.h"
 
 static void configure(clf_stage *stage)
@@ -11,6 +13,7 @@ static void record(clf_builder *builder)
     kernel.source = "normalize.cl";
     kernel.function = "normalize_channels";
     kernel.operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*builder->out[0]));
+    kernel.stores = CLF_STORES_SAMPLES;
     clf_launch(builder, &kernel);
 }
 

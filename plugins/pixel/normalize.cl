@@ -1,4 +1,6 @@
-/* One work-item for each pixel. */
+/* The kernel of `normalize`. Each work-item takes one pixel, because it needs the sum of all the
+ * channels. */
+
 CLF_INLINE void normalize_channels(clf_image in, clf_image out)
 {
     const int x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);

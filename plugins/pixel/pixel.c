@@ -1,10 +1,12 @@
-/* Filters that look at one pixel at a time. */
+/* Helpers that several filters of this plugin share. */
 #include "pixel.h"
+
+enum { PIXEL_GROUP = 256 };
 
 clf_kernel pixel_grid(const clf_builder *builder)
 {
     const int64_t *extent = builder->out[0]->box.extent;
-    const int64_t group = clf_min(256, (int64_t)builder->traits->max_group_size);
+    const int64_t group = clf_min(PIXEL_GROUP, (int64_t)builder->traits->max_group_size);
     return (clf_kernel){.groups = {clf_div_up(extent[CLF_X], group), extent[CLF_Y], extent[CLF_Z]},
                         .group_size = {(int)group}};
 }
@@ -16,5 +18,3 @@ void forget_camera(clf_stage *stage)
     for (size_t i = 0; i < CLF_COUNT(entries); i++)
         clf_output_metadata(stage, 0, entries[i], NULL, 0);
 }
-
-CLF_PLUGIN(&convert_filter, &normalize_filter, &channels_filter, &crop_filter, &tonemap_filter);

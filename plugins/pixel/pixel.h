@@ -1,3 +1,4 @@
+/* The filters of this plugin, and the helpers in pixel.c that they share. */
 #ifndef PIXEL_H
 #define PIXEL_H
 
@@ -6,10 +7,12 @@
 extern const clf_filter convert_filter, normalize_filter, channels_filter, crop_filter,
     tonemap_filter;
 
-/* A launch with one work-item for each pixel of the output, to be completed by the caller. */
+/* Returns a launch with one work-item for each pixel of the output. The caller adds the source, the
+ * function, the operands and `stores`. */
 clf_kernel pixel_grid(const clf_builder *builder);
 
-/* Removes the output's camera levels and colours, so that `develop` cannot use stale ones. */
+/* Removes the camera's levels, white balance and matrix from the output's metadata, so that
+ * `develop` cannot apply ones that no longer fit the samples. */
 void forget_camera(clf_stage *stage);
 
 #endif

@@ -1,4 +1,8 @@
+/* `tonemap`, the pointwise filter that compresses highlights and encodes linear light as 8-bit
+ * sRGB. */
 #include "pixel.h"
+
+#include "common/srgb.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -11,6 +15,7 @@ static void configure(clf_stage *stage)
     if (channels > shown && !clf_input_metadata(stage, 0, CLF_CHANNEL_NAMES, NULL))
         clf_fail(stage, CLF_ERROR_IMAGE,
                  "it takes 1 to 4 channels, not %" PRId64 "; use 'channels pick='", channels);
+    /* An image with several layers is first reduced to its main picture. */
     if (channels > shown)
         clf_connect(stage, 0,
                     clf_add_stage(stage, "channels", stage->in[0]->node,
@@ -32,7 +37,9 @@ static void reference(const clf_stage *stage, const clf_array *in, const clf_arr
         const bool is_alpha = out->channels % 2 == 0 && (i + 1) % out->channels == 0;
         const double light = gain * in->samples[i], shown = light > 0.5 ? 1 - 0.25 / light : light;
         const double encoded =
-            shown > 0.0031308 ? 1.055 * pow(shown, 1 / 2.4) - 0.055 : 12.92 * shown;
+            shown > CLF_SRGB_LINEAR_LIMIT
+                ? CLF_SRGB_GAIN * pow(shown, 1.0 / CLF_SRGB_GAMMA) - CLF_SRGB_OFFSET
+                : CLF_SRGB_SLOPE * shown;
         out->samples[i] = 255 * (is_alpha ? in->samples[i] : encoded);
     }
 }
@@ -40,10 +47,9 @@ static void reference(const clf_stage *stage, const clf_array *in, const clf_arr
 const clf_filter tonemap_filter = {
     .name = "tonemap",
     .summary = "Turns linear light into 8-bit sRGB for viewing",
-    .notes =
-        "Light up to 0.5 is kept, and above that it becomes 1 - 0.25 / light. The last of 2 or 4 "
-        "channels is alpha, and is only scaled. Of many layers, the picture is taken. NaN "
-        "becomes 0, and infinity 255.",
+    .notes = "Light up to 0.5 is kept, and above that it becomes 1 - 0.25 / light. The last of 2 "
+             "or 4 channels is alpha, and is only scaled. An image with several layers gives its "
+             "main picture. NaN becomes 0, and infinity 255.",
     .params =
         (const clf_param[]){
             {.name = "exposure",

@@ -1,6 +1,10 @@
+/* The pointwise function of `tonemap`. A shoulder compresses light above 0.5, and the sRGB curve
+ * then encodes it. Its one number is the exposure's gain. */
+#include "srgb.h"
+
 #if CLF_NVIDIA
 
-/* Its own approximations are close enough, and take one instruction each. */
+/* NVIDIA's own approximations are close enough for 8 bits, and take one instruction each. */
 #define TONEMAP_INSTRUCTION(name, value)                                                           \
     ({                                                                                             \
         float result, operand = value;                                                             \
@@ -16,7 +20,8 @@ CLF_INLINE float tonemap_shoulder(float light)
 CLF_INLINE float tonemap_curve(float light)
 {
     const float logarithm = TONEMAP_INSTRUCTION("lg2", light);
-    return 255 * 1.055f * TONEMAP_INSTRUCTION("ex2", logarithm * (1 / 2.4f)) - 255 * 0.055f;
+    return 255 * CLF_SRGB_GAIN * TONEMAP_INSTRUCTION("ex2", logarithm * (1 / CLF_SRGB_GAMMA)) -
+           255 * CLF_SRGB_OFFSET;
 }
 
 #else
@@ -26,8 +31,9 @@ CLF_INLINE float tonemap_shoulder(float light)
     return 1 - 0.25f / light;
 }
 
-/* 255 * (1.055 * light^(1 / 2.4) - 0.055) to within 0.0005, for light from 0.0031308 to 1, as a
- * polynomial in the fourth root. Unlike exp and log, that vectorises on a CPU. */
+/* Returns 255 times the power part of the sRGB curve, to within 0.0005, for light from
+ * CLF_SRGB_LINEAR_LIMIT to 1. It is a polynomial in the fourth root, which vectorises on a CPU,
+ * unlike exp and log. */
 CLF_INLINE float tonemap_curve(float light)
 {
     const float t = sqrt(sqrt(light));
@@ -44,6 +50,7 @@ CLF_INLINE float tonemap(float value, tonemap_params p)
     const bool is_alpha = p.clf_channels % 2 == 0 && p.clf_channel == p.clf_channels - 1;
     const float light = value * p.clf_numbers[0];
     const float shown = light > 0.5f ? tonemap_shoulder(light) : light;
-    const float encoded = shown > 0.0031308f ? tonemap_curve(shown) : 255 * 12.92f * shown;
+    const float encoded =
+        shown > CLF_SRGB_LINEAR_LIMIT ? tonemap_curve(shown) : 255 * CLF_SRGB_SLOPE * shown;
     return is_alpha ? 255 * value : encoded;
 }

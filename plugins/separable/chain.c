@@ -1,33 +1,24 @@
-/* Strings a stage's passes together, through float scratch images. */
+/* Chains a stage's passes through float images, and keeps the value of a constant border in step
+ * with them. */
 #include "separable.h"
 
 chain chain_begin(clf_builder *builder)
 {
-    return (chain){builder, builder->stage->state, *builder->in[0],
+    const line_filter *lines = builder->stage->state;
+    axis_set axes = 0;
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        if (!is_identity(&lines[axis]))
+            axes |= AXIS_BIT(axis);
+    return (chain){builder, lines, axis_passes_begin(builder, axes, CLF_F32),
                    clf_stage_border(builder->stage)};
 }
 
-clf_view chain_target(const chain *c, int first, int last)
+void chain_advance(chain *c, axis_set axes, clf_view target)
 {
-    const clf_view *out = c->builder->out[0];
-    bool is_last_pass = true;
-    for (int axis = 0; axis < first; axis++)
-        is_last_pass &= is_identity(&c->lines[axis]);
-    if (is_last_pass)
-        return *out;
-    clf_box box = c->source.box;
-    for (int axis = first; axis <= last; axis++) {
-        box.origin[axis] = out->box.origin[axis];
-        box.extent[axis] = out->box.extent[axis];
-    }
-    return clf_scratch_view(c->builder, CLF_F32, out->channels, box);
-}
-
-void chain_advance(chain *c, clf_view target, int first, int last)
-{
-    c->source = target;
-    for (int axis = first; axis <= last; axis++)
-        c->border.value = (float)(c->border.value * sum_of(c->lines[axis].applied));
+    axis_passes_advance(&c->passes, axes, target);
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        if (axes & AXIS_BIT(axis))
+            c->border.value = (float)(c->border.value * sum_of(c->lines[axis].applied));
 }
 
 clf_memory chain_weights(const chain *c, const line_filter *line)

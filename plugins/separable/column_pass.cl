@@ -1,24 +1,29 @@
-/* What the passes down columns share: which outputs a work-item takes, and how it stores them.
+/* What the kernels that filter down columns share: which outputs a work-item takes, and how it
+ * stores them.
  *
- * A work-item computes BLOCK outputs down one column. A group is COLUMNS columns wide and BLOCKS
- * such blocks tall, so that the rows which its blocks have in common come from the cache.
+ * A work-item computes a block of BLOCK outputs down one column. A work-group is COLUMNS columns
+ * wide and BLOCKS blocks tall, so that the rows which its blocks have in common come from the
+ * cache. On a CPU, a work-item takes a vector of columns and is alone in its work-group.
  *
- * With TRANSPOSING the result has x and y exchanged, so that the same pass, run again, filters the
- * rows. A GPU group then takes BLOCK pixels in GROUP_CHANNELS channels, and turns them in local
- * memory. On a CPU, a work-item takes a vector of columns and is alone in its group.
+ * With TRANSPOSING the result has x and y exchanged, so that a second such pass filters the rows. A
+ * GPU work-group then takes BLOCK pixels in GROUP_CHANNELS channels, and transposes them in local
+ * memory, so that its stores are still coalesced.
  */
+#include "shared.h"
+
 #include <columns.cl>
 
-#define BLOCK     32
+/* Whether work-items exchange their results through local memory. */
 #define EXCHANGES (TRANSPOSING && CLF_LANES == 1)
 
+/* One work-item's block, in an image whose filtered axis is y. */
 typedef struct {
     clf_image out;
     clf_column column;
-    int sample, z; /* of the column, in the result before any transposing */
-    int sample_in, z_in;
+    int sample, z;       /* The column's place in the result, before any transposing. */
+    int sample_in, z_in; /* The column's place in the input. */
     int block;
-    int first_out, first_in; /* the block's first row in the result, and that row in the input */
+    int first_out, first_in; /* The block's first row in the result and in the input. */
     bool has_work;
 } column_work;
 
@@ -27,7 +32,8 @@ CLF_INLINE int channel_groups(clf_image image)
     return (image.channels + GROUP_CHANNELS - 1) / GROUP_CHANNELS;
 }
 
-CLF_INLINE column_work find_work(clf_image in, clf_image out, clf_border border, int phase)
+/* Returns this work-item's block. Block 0 starts `lead` rows before the output does. */
+CLF_INLINE column_work find_work(clf_image in, clf_image out, clf_border border, int lead)
 {
     if (ALONG_Z) {
         in = clf_swap_yz(in);
@@ -35,16 +41,16 @@ CLF_INLINE column_work find_work(clf_image in, clf_image out, clf_border border,
     }
     const int3 shift = (TRANSPOSING ? out.origin.yxz : out.origin) - in.origin;
     const int3 extent = TRANSPOSING ? out.extent.yxz : out.extent;
-    const int lane = get_local_id(0) % COLUMNS, group = clf_group_id(0);
+    const int column = get_local_id(0) % COLUMNS, group = clf_group_id(0);
     column_work work = {.out = out, .z = clf_group_id(2)};
-    work.sample = (group * COLUMNS + lane) * CLF_LANES;
+    work.sample = (group * COLUMNS + column) * CLF_LANES;
     if (EXCHANGES) {
-        const int channel = group % channel_groups(in) * GROUP_CHANNELS + lane % GROUP_CHANNELS;
-        work.sample = (group / channel_groups(in) * BLOCK + lane / GROUP_CHANNELS) * in.channels +
+        const int channel = group % channel_groups(in) * GROUP_CHANNELS + column % GROUP_CHANNELS;
+        work.sample = (group / channel_groups(in) * BLOCK + column / GROUP_CHANNELS) * in.channels +
                       min(channel, in.channels - 1);
     }
     work.block = clf_group_id(1) * BLOCKS + get_local_id(0) / COLUMNS;
-    work.first_out = work.block * BLOCK - phase;
+    work.first_out = work.block * BLOCK - lead;
     work.first_in = work.first_out + shift.y;
     work.has_work = work.sample < extent.x * in.channels && work.first_out < extent.y;
     work.sample_in = work.has_work ? work.sample + shift.x * in.channels : 0;
@@ -58,11 +64,12 @@ CLF_INLINE column_work find_work(clf_image in, clf_image out, clf_border border,
 #define GROUP (COLUMNS * BLOCKS)
 #define PITCH (GROUP + GROUP_CHANNELS)
 
-/* Row `pixel` of the tile is a run of the result's row for that pixel. */
+/* Each work-item writes its block to a row of the tile, and then stores a column of the tile. Row i
+ * of the tile is a span of the result's row for the work-group's pixel i. */
 CLF_INLINE void store_transposed(column_work work, const float *values, local float *tile)
 {
-    const int item = get_local_id(0), lane = item % COLUMNS, group = clf_group_id(0);
-    local float *own = tile + lane / GROUP_CHANNELS * PITCH + lane % GROUP_CHANNELS +
+    const int item = get_local_id(0), column = item % COLUMNS, group = clf_group_id(0);
+    local float *own = tile + column / GROUP_CHANNELS * PITCH + column % GROUP_CHANNELS +
                        item / COLUMNS * BLOCK * GROUP_CHANNELS;
     CLF_UNROLL
     for (int i = 0; i < BLOCK; i++)
@@ -99,7 +106,8 @@ CLF_INLINE void store_transposed(column_work work, const clf_lanes *values, loca
 
 #endif
 
-/* Every work-item of the group must get here, whether it has work or not. */
+/* Stores a block's results. Every work-item of the work-group must call this, even one without
+ * work, because it may hold a barrier. */
 CLF_INLINE void store_block(column_work work, const clf_lanes *values, local float *tile)
 {
 #if TRANSPOSING

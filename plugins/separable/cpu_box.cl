@@ -1,13 +1,16 @@
-/* A box along rows and then down columns in one pass over the image, on a CPU.
+/* A box filter along the rows and then down the columns, in one pass over the image, on a CPU.
+ * strip.cl describes a work-item's part of the image.
  *
- * Across, sums of 1, 4, 16... samples are built one from another, and a window is put together from
- * the base-4 digits of its length. Down, rows fall into runs as long as the window, at fixed places
- * in the image: a window is the end of one run plus the start of the next (van Herk's method).
- * Nothing is subtracted, so there is no drift and a NaN stays inside its windows.
+ * Along a row, sums of 1, 4, 16 and more samples are built one from another, and a window is put
+ * together from the base-4 digits of its length. Down the columns it uses van Herk's method: the
+ * rows fall into segments as long as the window, at fixed places in the image, and a window is the
+ * end of one segment plus the start of the next. Nothing is ever subtracted, so there is no drift,
+ * and a NaN affects only the windows that hold it.
  */
 #include "strip.cl"
 
-/* Uses up `row`, which has `width` samples and the halo. */
+/* Writes the sum of `taps` pixels for each of `width` samples. `row` holds those samples and their
+ * halo, and is overwritten. */
 CLF_INLINE void sum_across(local float *row, int width, int taps, int channels, local float *sums)
 {
     for (int x = 0; x < width; x += CLF_LANES)
@@ -26,7 +29,8 @@ CLF_INLINE void sum_across(local float *row, int width, int taps, int channels, 
     }
 }
 
-/* Turns rows `first` and up of a finished run into the sums from each to the run's end. */
+/* Replaces each row of a finished segment, from row `first` on, by the sum of the rows from there
+ * to the segment's end. */
 CLF_INLINE void sum_upwards(local float *ring, int first, int rows, int width, int pitch)
 {
     for (int row = rows - 2; row >= first; row--) {
@@ -42,7 +46,8 @@ CLF_INLINE void box_strips(clf_image in, clf_image out, clf_border border,
                            int band, local float *ring)
 {
     const strip_work work = find_strip(in, out, left, above, strip, band);
-    local float *run_start = ring + taps_down * work.pitch, *staged = run_start + work.pitch;
+    local float *segment_start = ring + taps_down * work.pitch,
+                *staged = segment_start + work.pitch;
     const float weight = weights_across[0] * weights_down[0];
 
     int slot = clf_modulo(work.out.origin.y + work.first.y, taps_down);
@@ -54,20 +59,20 @@ CLF_INLINE void box_strips(clf_image in, clf_image out, clf_border border,
         sum_across(staged, work.width, taps_across, in.channels, current);
 
         const int y = row - (taps_down - 1);
-        const bool ends_run = slot == taps_down - 1;
+        const bool ends_segment = slot == taps_down - 1;
         const long from = clf_index(work.in, at.x, at.y + 1, at.z);
         for (int x = 0; x < work.width; x += CLF_LANES) {
             const clf_lanes start =
-                clf_get(current + x) + (slot && row ? clf_get(run_start + x) : 0.0f);
-            clf_put(run_start + x, start);
+                clf_get(current + x) + (slot && row ? clf_get(segment_start + x) : 0.0f);
+            clf_put(segment_start + x, start);
             clf_prefetch(work.in, from + x);
             if (y >= 0)
                 clf_store_lanes_at(
                     work.out, work.first + (int3)(x, y, 0), work.width - x,
-                    weight * (start + (ends_run ? 0.0f : clf_get(current + work.pitch + x))));
+                    weight * (start + (ends_segment ? 0.0f : clf_get(current + work.pitch + x))));
         }
-        if (ends_run)
+        if (ends_segment)
             sum_upwards(ring, max(1, slot - row), taps_down, work.width, work.pitch);
-        slot = ends_run ? 0 : slot + 1;
+        slot = ends_segment ? 0 : slot + 1;
     }
 }

@@ -1,12 +1,16 @@
-/* Taps along rows and then down columns in one pass over the image, on a CPU.
+/* Any weights along the rows and then down the columns, in one pass over the image, on a CPU.
+ * strip.cl describes a work-item's part of the image.
  *
- * Each input row is staged, filtered across and put in a ring. After every eight, the ring gives
- * eight rows of results. The ring's first seven rows stand again after its last, so that a run of
- * taps never has to wrap. The numbers of taps are not compiled in.
+ * Each input row is staged, filtered across, and put in a ring of rows. After every CLF_SUMS rows,
+ * the ring gives that many rows of results. Its first CLF_SUMS - 1 rows are repeated after its
+ * last, so that a span of taps never has to wrap round. The numbers of taps are operands, so a new
+ * length compiles nothing.
  */
 #include "strip.cl"
 
-/* Taps this far apart meet the same vectors for sums that lie SPACING samples apart. */
+/* The sums along a row lie SPACING samples apart, so taps that are SPACING / channels apart can
+ * share their loads. Returns that distance, or 0 if it is not whole or the line is too short to
+ * gain. */
 CLF_INLINE int sharing_distance(clf_image image, int taps)
 {
     return SPACING % image.channels == 0 && taps * image.channels >= 2 * SPACING
@@ -22,6 +26,7 @@ CLF_INLINE void add_taps_across(clf_lanes *sums, local const float *row, int cha
             clf_add_fixed_run(sums, row + tap * channels, SPACING, weights + tap, 0, 1);
         return;
     }
+    /* The value does not change, but the compiler now knows it. */
     distance = SPACING / channels;
     for (int start = 0; start < distance; start++)
         for (int tap = start; tap < taps; tap += CLF_SUMS * distance)
@@ -29,6 +34,8 @@ CLF_INLINE void add_taps_across(clf_lanes *sums, local const float *row, int cha
                         (uint)(taps - tap + distance - 1) / distance);
 }
 
+/* Filters a staged row into `to`. Meanwhile it prefetches the input and the output at the indices
+ * `next_row` and `next_result`. */
 CLF_INLINE void filter_across(strip_work work, long next_row, long next_result,
                               local const float *staged, CLF_READ_ONLY float *weights, int taps,
                               local float *to)
@@ -48,6 +55,7 @@ CLF_INLINE void filter_across(strip_work work, long next_row, long next_result,
     }
 }
 
+/* Filters the ring down its columns, and stores CLF_SUMS rows of results from row y on. */
 CLF_INLINE void filter_down(strip_work work, int y, local const float *ring, int ring_rows,
                             CLF_READ_ONLY float *weights, int taps)
 {

@@ -1,4 +1,5 @@
-/* Sums of 32 rows at a time, which a long box then adds up in place of the rows. */
+/* Sums the rows of each column in blocks of BLOCK, on a GPU. A long box in gpu_box.cl then adds up
+ * these sums in place of the rows. Each work-item makes one sum. */
 #include "sum_rows.cl"
 
 CLF_INLINE void sum_blocks(clf_image in, clf_image sums, clf_border border, int first_row)
@@ -12,5 +13,5 @@ CLF_INLINE void sum_blocks(clf_image in, clf_image sums, clf_border border, int 
     const clf_column column =
         clf_column_at(in, border, sample + shift.x * in.channels, z + shift.z);
     clf_store(sums, clf_index(sums, sample, block, z),
-              sum_rows(column, first_row - in.origin.y + block * 32, 32));
+              sum_rows(column, first_row - in.origin.y + block * BLOCK, BLOCK));
 }

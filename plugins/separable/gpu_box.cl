@@ -1,16 +1,18 @@
-/* A box longer than BLOCK down columns, on a GPU.
+/* A box filter down the columns on a GPU, for a window longer than BLOCK. column_pass.cl describes
+ * a work-item's block of outputs.
  *
- * The windows of a block's outputs share all but their ends. Each output is the shared sum, plus a
- * running sum of the rows before it taken upwards, plus one of the rows after it taken downwards.
- * Nothing is subtracted, so there is no drift and a NaN stays inside its windows.
+ * The windows of a block's outputs share all but their ends. Each output is the sum of the shared
+ * rows, plus a running sum of the rows above them taken upwards, plus one of the rows below them
+ * taken downwards. Nothing is ever subtracted, so there is no drift, and a NaN affects only the
+ * windows that hold it.
  */
 #include "column_pass.cl"
 #include "sum_rows.cl"
 
-CLF_INLINE void box_down_columns(clf_image in, clf_image out, clf_border border, int phase,
+CLF_INLINE void box_down_columns(clf_image in, clf_image out, clf_border border, int lead,
                                  local float *tile, clf_image block_sums, int taps, float weight)
 {
-    const column_work work = find_work(in, out, border, phase);
+    const column_work work = find_work(in, out, border, lead);
     float sums[BLOCK] = {0};
     if (work.has_work) {
         const int top = work.first_in - taps / 2;

@@ -1,15 +1,18 @@
-/* Short lines along y and x in one pass over the image, on a GPU.
+/* Short lines along both y and x in one pass over the image, on a GPU.
  *
- * A group takes GROUP samples of ROWS rows, halo included. Each work-item filters a column straight
- * from global memory into a tile. Then it takes RUN pixels of one channel of one row of the tile,
- * and filters those, again in registers. Last, the tile is stored by columns, which coalesces.
+ * A work-group takes GROUP samples, including the halo, of ROWS rows. First each work-item filters
+ * one column, straight from global memory, into a tile in local memory. Then it takes a span of
+ * SPAN pixels in one channel of one row of the tile, and filters those in registers. Finally the
+ * tile is stored column by column, so that the stores are coalesced.
  */
+#include "shared.h"
+
 #include <columns.cl>
 
-#define RUNS  (GROUP / ROWS / CHANNELS)
-#define WIDTH (RUNS * RUN * CHANNELS)
-/* Puts the rows that neighbouring work-items filter into different banks. */
-#define PITCH (GROUP + 32 / ROWS)
+#define SPANS (GROUP / ROWS / CHANNELS)
+#define WIDTH (SPANS * SPAN * CHANNELS)
+/* This padding puts the rows that neighbouring work-items filter into different banks. */
+#define PITCH (GROUP + BANKS / ROWS)
 
 CLF_INLINE void filter_column(clf_column column, int top, CLF_READ_ONLY float *weights,
                               local float *to)
@@ -22,17 +25,17 @@ CLF_INLINE void filter_column(clf_column column, int top, CLF_READ_ONLY float *w
         to[y * PITCH] = sums[y];
 }
 
-CLF_INLINE void filter_run_in_place(local float *run, CLF_READ_ONLY float *weights)
+CLF_INLINE void filter_span_in_place(local float *span, CLF_READ_ONLY float *weights)
 {
-    float values[RUN + TAPS_X - 1], sums[RUN] = {0};
+    float values[SPAN + TAPS_X - 1], sums[SPAN] = {0};
     CLF_UNROLL
-    for (int x = 0; x < RUN + TAPS_X - 1; x++)
-        values[x] = run[x * CHANNELS];
-    clf_add_taps(sums, RUN, values, weights, TAPS_X);
+    for (int x = 0; x < SPAN + TAPS_X - 1; x++)
+        values[x] = span[x * CHANNELS];
+    clf_add_taps(sums, SPAN, values, weights, TAPS_X);
     barrier(CLK_LOCAL_MEM_FENCE);
     CLF_UNROLL
-    for (int x = 0; x < RUN; x++)
-        run[x * CHANNELS] = sums[x];
+    for (int x = 0; x < SPAN; x++)
+        span[x * CHANNELS] = sums[x];
 }
 
 CLF_INLINE void taps_fused(clf_image in, clf_image out, clf_border border,
@@ -47,8 +50,9 @@ CLF_INLINE void taps_fused(clf_image in, clf_image out, clf_border border,
     filter_column(clf_column_at(in, border, corner.x + item, corner.z), corner.y, weights_y,
                   tile + item);
     barrier(CLK_LOCAL_MEM_FENCE);
-    filter_run_in_place(
-        tile + item % ROWS * PITCH + part / CHANNELS * RUN * CHANNELS + part % CHANNELS, weights_x);
+    filter_span_in_place(tile + item % ROWS * PITCH + part / CHANNELS * SPAN * CHANNELS +
+                             part % CHANNELS,
+                         weights_x);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     float results[ROWS];

@@ -1,18 +1,20 @@
-/* Any number of taps down columns, on a GPU.
+/* Any number of taps down the columns, on a GPU. column_pass.cl describes a work-item's block of
+ * outputs.
  *
- * A window of values slides through registers, ROUND taps at a time, so that each value is loaded
- * once for BLOCK multiply-adds. During a round the next one's values are on their way. Only the
- * number of taps left over is compiled in.
+ * A window of values slides through the registers in rounds of ROUND taps, so that each value is
+ * loaded once for BLOCK multiply-adds. The next round's values are loaded while a round is
+ * computed. Only ODD_TAPS, the number of taps left over, is compiled in.
  */
 #include "column_pass.cl"
 
+/* One round needs this many values. */
 #define HELD (BLOCK - 1 + ROUND)
 
-CLF_INLINE void taps_down_columns(clf_image in, clf_image out, clf_border border, int phase,
+CLF_INLINE void taps_down_columns(clf_image in, clf_image out, clf_border border, int lead,
                                   local float *tile, CLF_READ_ONLY float *weights, int rounds,
                                   int before)
 {
-    const column_work work = find_work(in, out, border, phase);
+    const column_work work = find_work(in, out, border, lead);
     float sums[BLOCK] = {0};
     if (work.has_work) {
         float window[HELD + ROUND];

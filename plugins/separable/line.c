@@ -1,7 +1,12 @@
-/* From the taps of each axis to a configured stage, and the reference for all three filters. */
+/* Configures a stage from the taps of each axis, and holds the C reference of all three filters. */
 #include "separable.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+/* Each new length of a folded line compiles a new GPU kernel, so a line is folded only if its
+ * radius is above this, and above twice the image's length. */
+enum { MAX_UNFOLDED_RADIUS = 128 };
 
 static const double one = 1;
 const line_filter identity_line = {
@@ -25,8 +30,8 @@ static int64_t radius_of(taps line)
     return clf_max(line.before, line.count - 1 - line.before);
 }
 
-/* Adds together the taps that always meet the same sample, so that a window far longer than the
- * image costs no more than one that just covers it. */
+/* Adds together the taps that the border rule always puts on the same sample. A window far longer
+ * than the image then costs no more than one that just covers it. */
 static taps fold(const clf_stage *stage, taps line, int mode, int64_t length)
 {
     const int64_t period = clf_border_period(mode, length);
@@ -54,9 +59,8 @@ void configure_lines(clf_stage *stage, const line_filter given[CLF_AXES])
         *line = given[axis];
         line->applied = line->defined;
         halo[axis] = radius_of(line->defined);
-        /* Each new length of a folded line is a new GPU kernel, so short lines are left alone. */
         const int64_t length = stage->in[0]->extent[axis];
-        if (halo[axis] > clf_max(2 * length, 128) && line->recursive_sigma == 0) {
+        if (halo[axis] > clf_max(2 * length, MAX_UNFOLDED_RADIUS) && line->recursive_sigma == 0) {
             line->applied = fold(stage, line->defined, border.mode, length);
             line->is_box = false;
         }
@@ -64,7 +68,8 @@ void configure_lines(clf_stage *stage, const line_filter given[CLF_AXES])
     clf_set_window(stage, 0, halo, border);
 }
 
-/* Filters in place the line of `length` samples that lie `stride` apart. */
+/* Filters in place a line of `length` samples that lie `stride` apart. `extended` is scratch memory
+ * for the line with its borders. */
 static void reference_line(taps line, clf_border border, double *samples, int64_t stride,
                            int64_t length, double *extended)
 {
@@ -90,10 +95,15 @@ void reference_lines(const clf_stage *stage, const clf_array *in, const clf_arra
     for (int axis = 0; axis < CLF_AXES; stride *= out->extent[axis++]) {
         const taps line = lines[axis].defined;
         const int64_t length = out->extent[axis];
-        double *extended = clf_allocate(stage, (size_t)(length + line.count), sizeof *extended);
-        for (int64_t i = 0; extended && i < count / length; i++)
+        double *extended = calloc((size_t)(length + line.count), sizeof *extended);
+        if (!extended) {
+            clf_fail(stage, CLF_ERROR_MEMORY, "out of host memory");
+            return;
+        }
+        for (int64_t i = 0; i < count / length; i++)
             reference_line(line, border, out->samples + i / stride * stride * length + i % stride,
                            stride, length, extended);
+        free(extended);
         border.value = (float)(border.value * sum_of(line));
     }
 }

@@ -1,5 +1,6 @@
 sources = files(
   'chain.c',
+  'column_pass.c',
   'columns.c',
   'line.c',
   'record_cpu.c',
@@ -18,6 +19,8 @@ kernels = files(
   'recursive.cl',
   'recursive_filter.cl',
   'recursive_states.cl',
+  'shared.h',
   'strip.cl',
   'sum_rows.cl',
 )
+libraries = [common_filters]

@@ -1,25 +1,19 @@
-/* Deriche's fourth-order recursive Gaussian, as two complex one-pole filters run both ways.
+/* Deriche's fourth-order recursive Gaussian, as two complex one-pole filters that each run in both
+ * directions.
  *
- * Lines are cut into blocks so that they can be filtered in parallel: one launch finds what each
- * block adds to the filters' states, one carries those along the line, and one filters the blocks.
+ * Lines are cut into blocks so that they can be filtered in parallel. The first launch finds what
+ * each block adds to the filters' states. The second carries the states along the line from block
+ * to block. The third filters each block from the states that enter it.
  */
 #include "separable.h"
 
 #include <complex.h>
 #include <math.h>
 
-enum { POLES = 2, STATE_ROWS = 4 * POLES, GPU_GROUP = 64 };
+enum { STATE_ROWS = POLES * STATE_DIRECTIONS * STATE_PARTS, GPU_GROUP = 64 };
 
-/* As in recursive.cl. */
-typedef struct pole {
-    float complex step, gain;
-    float complex block_step, last_block_step;
-    /* The state that enters one end of the line is a mix of the states that a start from 0 leaves
-     * at that end and at the far end, of the samples at those ends, and of the border's value. */
-    float complex near_state, far_state, near_sample, far_sample, border_value;
-} pole;
-
-/* Sums the geometric series of the line's endless extension by its border. */
+/* Sets the weights from which a pole's state at the ends of a line follows. The border extends the
+ * line without end, and its effect on the state is a geometric series, which is summed here. */
 static void solve_border(pole *section, int mode, int64_t length)
 {
     const double complex step = section->step;
@@ -40,7 +34,8 @@ static void solve_border(pole *section, int mode, int64_t length)
     }
 }
 
-/* The impulse response at distance d is the real part of the sum of gain * step^d. */
+/* Fills in the poles for a sigma, from Deriche's coefficients. The impulse response at the distance
+ * d is the real part of the sum over the poles of gain * step^d. */
 static void design(pole *poles, double sigma, int mode, int64_t length)
 {
     const double complex decays[POLES] = {1.783 + 0.6318 * I, 1.723 + 1.997 * I};
@@ -48,12 +43,12 @@ static void design(pole *poles, double sigma, int mode, int64_t length)
     double total = 0;
     for (int k = 0; k < POLES; k++) {
         poles[k].step = (float complex)cexp(-decays[k] / sigma);
-        /* Everything follows from the rounded step, so that a flat image stays flat. */
+        /* The gains are normalized for the step as it was rounded to float, so that a flat image
+         * stays flat. */
         const double complex step = poles[k].step;
         total += creal(gains[k] * (1 + step) / (1 - step));
-        poles[k].block_step = (float complex)cpow(step, COLUMN_BLOCK);
-        poles[k].last_block_step =
-            (float complex)cpow(step, (double)((length - 1) % COLUMN_BLOCK + 1));
+        poles[k].block_step = (float complex)cpow(step, BLOCK);
+        poles[k].last_block_step = (float complex)cpow(step, (double)((length - 1) % BLOCK + 1));
         solve_border(&poles[k], mode, length);
     }
     for (int k = 0; k < POLES; k++)
@@ -63,7 +58,7 @@ static void design(pole *poles, double sigma, int mode, int64_t length)
 void record_recursive(const chain *c, const column_pass *pass)
 {
     clf_builder *builder = c->builder;
-    const clf_box line = oriented_box(&c->source, pass->way);
+    const clf_box line = oriented_box(&c->passes.source, pass->way);
     clf_memory constants;
     pole *poles = clf_constants(builder, POLES * sizeof *poles, &constants);
     if (!poles)
@@ -72,8 +67,8 @@ void record_recursive(const chain *c, const column_pass *pass)
 
     const int64_t lanes = pass->vectorised ? builder->traits->lanes : 1;
     const int64_t group = pass->vectorised ? 1 : GPU_GROUP;
-    const int64_t blocks = clf_div_up(line.extent[CLF_Y], COLUMN_BLOCK);
-    const int64_t row = clf_row_samples(&c->source);
+    const int64_t blocks = clf_div_up(line.extent[CLF_Y], BLOCK);
+    const int64_t row = clf_row_samples(&c->passes.source);
     const clf_box states = {.extent = {row + lanes - 1, blocks * STATE_ROWS, line.extent[CLF_Z]}};
     const clf_view added = clf_scratch_view(builder, CLF_F32, 1, states);
     const clf_view entering = clf_scratch_view(builder, CLF_F32, 1, states);
@@ -81,21 +76,23 @@ void record_recursive(const chain *c, const column_pass *pass)
     clf_kernel kernel = {
         .source = "recursive_states.cl",
         .function = "recursive_block_states",
-        .operands = CLF_OPERANDS(CLF_VIEW(c->source), CLF_VIEW(added), CLF_MEMORY(constants)),
+        .operands =
+            CLF_OPERANDS(CLF_VIEW(c->passes.source), CLF_VIEW(added), CLF_MEMORY(constants)),
         .defines = CLF_DEFINES({"CLF_LANES", lanes}, {"ALONG_Z", pass->way == ALONG_Z}),
         .groups = {clf_div_up(row, group * lanes), blocks, line.extent[CLF_Z]},
         .group_size = {(int)group},
+        .stores = CLF_STORES_SAMPLES,
     };
     clf_launch(builder, &kernel);
     kernel.function = "recursive_carry_states";
-    kernel.operands = CLF_OPERANDS(CLF_VIEW(c->source), CLF_VIEW(added), CLF_VIEW(entering),
+    kernel.operands = CLF_OPERANDS(CLF_VIEW(c->passes.source), CLF_VIEW(added), CLF_VIEW(entering),
                                    CLF_MEMORY(constants), CLF_FLOAT(c->border.value));
     kernel.groups[1] = POLES;
     clf_launch(builder, &kernel);
 
     const int filtered_axis = pass->way == ALONG_Z ? CLF_Z : pass->way == ALONG_Y ? CLF_Y : CLF_X;
     const int64_t skipped = pass->target.box.origin[filtered_axis] - line.origin[CLF_Y];
-    launch_column_pass(c, pass, skipped % COLUMN_BLOCK,
+    launch_column_pass(c, pass, skipped % BLOCK,
                        (clf_kernel){
                            .source = "recursive_filter.cl",
                            .function = "recursive_down_columns",

@@ -1,18 +1,13 @@
-/* Complex one-pole filters on blocks of 32 rows; see recursive.c. With CLF_LANES above 1 the same
- * code filters a vector of columns on a CPU. */
-#include <columns.cl>
+/* What the kernels of the recursive Gaussian share: complex one-pole filters on blocks of BLOCK
+ * rows. recursive.c explains the method. A GPU work-item filters one column, and a CPU work-item a
+ * vector of CLF_LANES columns. */
+#include "shared.h"
 
-#define POLES 2
-#define BLOCK 32
+#include <columns.cl>
 
 enum { DOWNWARD, UPWARD };
 
-typedef struct {
-    float2 step, gain;
-    float2 block_step, last_block_step;
-    float2 near_state, far_state, near_sample, far_sample, border_value;
-} pole;
-
+/* The complex state of one pole. */
 typedef struct {
     clf_lanes real, imaginary;
 } state;
@@ -23,7 +18,7 @@ CLF_INLINE state real_state(clf_lanes value)
     return made;
 }
 
-/* factor * s + sum */
+/* Returns the complex value factor * s + sum. */
 CLF_INLINE state multiply_add(float2 factor, state s, state sum)
 {
     const state result = {factor.x * s.real + (sum.real - factor.y * s.imaginary),
@@ -31,6 +26,7 @@ CLF_INLINE state multiply_add(float2 factor, state s, state sum)
     return result;
 }
 
+/* Returns the state after one more sample. */
 CLF_INLINE state advance(state s, float2 step, clf_lanes sample)
 {
     const state result = {step.x * s.real + (sample - step.y * s.imaginary),
@@ -38,10 +34,12 @@ CLF_INLINE state advance(state s, float2 step, clf_lanes sample)
     return result;
 }
 
-/* An image of states has four rows for each block and pole. */
+/* Returns the index of the real part of pole k's state in an image of states. The imaginary part is
+ * in the next row. */
 CLF_INLINE long state_index(clf_image states, int sample, int block, int z, int k, int direction)
 {
-    return clf_index(states, sample, ((block * POLES + k) * 2 + direction) * 2, z);
+    return clf_index(states, sample,
+                     ((block * POLES + k) * STATE_DIRECTIONS + direction) * STATE_PARTS, z);
 }
 
 CLF_INLINE state load_state(clf_image states, long index)
@@ -57,14 +55,16 @@ CLF_INLINE void store_state(clf_image states, long index, state s)
     clf_store_vector(states, index + states.row_pitch, s.imaginary);
 }
 
-/* A GPU must unroll to keep a block in registers. A CPU has it in cache, and compiles sooner. */
+/* A GPU must unroll the loops over a block to keep it in registers. A CPU has the block in its
+ * cache, and compiles sooner without unrolling. */
 #if CLF_LANES == 1
 #define ALONG_BLOCK CLF_UNROLL
 #else
 #define ALONG_BLOCK CLF_NO_UNROLL
 #endif
 
-/* Reads a block, and returns how many of its rows lie in the line. The others are not meant. */
+/* Reads a block, and returns the number of rows from its start to the end of the line. Values past
+ * that end are not meaningful. */
 CLF_INLINE int read_block(clf_column column, int first, clf_lanes *values)
 {
     const clf_image image = column.image;

@@ -1,7 +1,10 @@
-/* The last launch of the recursive Gaussian: filters each block from the states that enter it. */
+/* The last launch of the recursive Gaussian. It filters each block in both directions, starting
+ * from the states that enter it. column_pass.cl describes a work-item's block of outputs. */
 #include "column_pass.cl"
 #include "recursive.cl"
 
+/* Runs all the poles through a block in one direction, and adds their response to the sums. The
+ * downward direction must come first, because it initialises the sums. */
 CLF_INLINE void add_direction(clf_lanes *sums, const clf_lanes *values, int rows, int direction,
                               state *states, CLF_READ_ONLY pole *poles)
 {
@@ -21,11 +24,11 @@ CLF_INLINE void add_direction(clf_lanes *sums, const clf_lanes *values, int rows
     }
 }
 
-CLF_INLINE void recursive_down_columns(clf_image in, clf_image out, clf_border border, int phase,
+CLF_INLINE void recursive_down_columns(clf_image in, clf_image out, clf_border border, int lead,
                                        local float *tile, clf_image entering,
                                        CLF_READ_ONLY pole *poles)
 {
-    const column_work work = find_work(in, out, border, phase);
+    const column_work work = find_work(in, out, border, lead);
     clf_lanes sums[BLOCK] = {0.0f};
     if (work.has_work) {
         clf_lanes values[BLOCK];

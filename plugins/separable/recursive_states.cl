@@ -1,7 +1,10 @@
-/* The first two launches of the recursive Gaussian: each block's states, then the line's. */
+/* The first two launches of the recursive Gaussian, which find the state that enters each block.
+ * The first works on all blocks in parallel. The second is serial along each line, but takes only
+ * one step for each block. */
 #include "recursive.cl"
 
-/* The states that one block leaves at its two ends, if it starts from 0. */
+/* Writes the states that a block leaves at its two ends if it starts from 0. There is a work-item
+ * for each block of each column. */
 CLF_INLINE void recursive_block_states(clf_image in, clf_image added, CLF_READ_ONLY pole *poles)
 {
     if (ALONG_Z)
@@ -30,7 +33,8 @@ CLF_INLINE void recursive_block_states(clf_image in, clf_image added, CLF_READ_O
     }
 }
 
-/* Carries a state in each direction through all the blocks, and notes it as it enters each. */
+/* Carries a state in each direction through all the blocks of a line. If `notes` is true, it stores
+ * the state that enters each block. `line` is (sample of the row, pole, z). */
 CLF_INLINE void carry(state *both, clf_image added, clf_image entering, bool notes, pole p,
                       int3 line, int blocks)
 {
@@ -48,6 +52,8 @@ CLF_INLINE void carry(state *both, clf_image added, clf_image entering, bool not
     }
 }
 
+/* Returns the state that enters one end of a line. The struct `pole` in shared.h explains the
+ * terms. */
 CLF_INLINE state from_border(pole p, state near, state far, clf_lanes near_sample,
                              clf_lanes far_sample, float value)
 {
@@ -57,7 +63,9 @@ CLF_INLINE state from_border(pole p, state near, state far, clf_lanes near_sampl
     return multiply_add(p.near_state, near, multiply_add(p.far_state, far, sum));
 }
 
-/* One work-item for each column and pole. */
+/* Writes the state that enters each block. There is a work-item for each column and pole. It goes
+ * along the line twice: once from 0, to find the states that enter from the borders, and once from
+ * those. */
 CLF_INLINE void recursive_carry_states(clf_image in, clf_image added, clf_image entering,
                                        CLF_READ_ONLY pole *poles, float border_value)
 {

@@ -1,4 +1,5 @@
-/* The descriptors of `separable`, `box` and `gaussian`, and the weights that each defines. */
+/* The descriptors of `separable`, `box` and `gaussian`, and the weights that each of them
+ * defines. */
 #include "separable.h"
 
 #include <float.h>
@@ -6,8 +7,11 @@
 
 enum { MAX_RADIUS = 1 << 20 };
 
-/* Below this the recursion is inaccurate, and the few direct taps are faster anyway. */
-#define LEAST_RECURSIVE_SIGMA 2.0
+/* These follow the order of the choices of `method`. */
+enum { DIRECT, RECURSIVE };
+
+/* Below this sigma the recursion is inaccurate, and the few direct taps are faster anyway. */
+#define MIN_RECURSIVE_SIGMA 2.0
 
 static const char *const axis_names[] = {"x", "y", "z"};
 
@@ -36,6 +40,7 @@ static void configure_separable(clf_stage *stage)
         if (!weights)
             continue;
         any_given = true;
+        /* The kernels correlate, so a convolution's weights are reversed. */
         for (int64_t i = 0; i < count; i++)
             weights[i] = given->list[count - 1 - i];
         if (clf_number(stage, "normalize") != 0)
@@ -47,7 +52,7 @@ static void configure_separable(clf_stage *stage)
     configure_lines(stage, lines);
 }
 
-/* A sampled Gaussian that sums to 1. An infinite sigma makes it a box. */
+/* Returns a sampled Gaussian that sums to 1. An infinite sigma makes it a box. */
 static line_filter bell(const clf_stage *stage, int axis, int64_t radius, double sigma)
 {
     const int64_t count = 2 * radius + 1;
@@ -87,8 +92,8 @@ static void configure_gaussian(clf_stage *stage)
     line_filter lines[CLF_AXES];
     for (int axis = 0; axis < CLF_AXES; axis++) {
         const double sigma = sigma_in_samples(stage, axis);
-        const bool recursive = clf_number(stage, "method") == 1 && sigma >= LEAST_RECURSIVE_SIGMA &&
-                               stage->in[0]->extent[axis] > 1;
+        const bool recursive = clf_number(stage, "method") == RECURSIVE &&
+                               sigma >= MIN_RECURSIVE_SIGMA && stage->in[0]->extent[axis] > 1;
         const double radius = floor(
             (recursive ? RECURSIVE_HALO_SIGMAS : clf_number(stage, "truncate")) * sigma + 0.5);
         if (radius > MAX_RADIUS) {

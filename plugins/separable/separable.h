@@ -1,82 +1,121 @@
-/* `separable`, `box` and `gaussian` all come down to one line filter for each axis. */
+/* What the files of this plugin share. `separable`, `box` and `gaussian` each come down to one line
+ * filter for each axis, and a stage's state is an array of those three. */
 #ifndef SEPARABLE_H
 #define SEPARABLE_H
 
-#include <clfilter/plugin.h>
+#include "common/axis_passes.h"
+#include "shared.h"
 
-enum {
-    /* Outputs of one work-item in a column pass; BLOCK in column_pass.cl. */
-    COLUMN_BLOCK = 32,
-};
-
-/* out[i] = sum of weights[t] * in[i + t - before] */
+/* Weights along a line: out[i] is the sum over t of weights[t] * in[i + t - before]. */
 typedef struct taps {
     const double *weights;
     int64_t count, before;
 } taps;
 
 typedef struct line_filter {
-    taps defined;           /* as the filter defines it, for the reference */
-    taps applied;           /* the same, folded to about the length of the image if it was longer */
-    bool is_box;            /* the applied weights are all alike */
-    double recursive_sigma; /* if not 0, a recursion stands in for the taps */
+    taps defined; /* The taps as the filter defines them. The C reference uses these. */
+    taps applied; /* The kernels use these, which are folded if they are far longer than the image.
+                   */
+    bool is_box;  /* All the applied weights are equal. */
+    double recursive_sigma; /* If this is not 0, a recursive Gaussian replaces the taps. */
 } line_filter;
 
-/* line.c */
-/* Sets up a stage from the taps of its axes. */
-void configure_lines(clf_stage *stage, const line_filter lines[CLF_AXES]);
-void reference_lines(const clf_stage *stage, const clf_array *in, const clf_array *out);
+/* ---- line.c ------------------------------------------------------------------------------- */
+
+/* The line filter that changes nothing. */
 extern const line_filter identity_line;
+
+/* Returns whether a line filter changes nothing, and so needs no pass. */
 bool is_identity(const line_filter *line);
+
+/* Returns the sum of the weights. */
 double sum_of(taps line);
 
-/* A stage's passes, while they are being recorded. */
+/* Configures a stage from a line filter for each axis. Their `applied` taps need not be set. */
+void configure_lines(clf_stage *stage, const line_filter lines[CLF_AXES]);
+
+/* Computes any of the three filters in plain C. */
+void reference_lines(const clf_stage *stage, const clf_array *in, const clf_array *out);
+
+/* ---- chain.c ------------------------------------------------------------------------------ */
+
+/* A stage's passes while they are being recorded. z is filtered first, and x last. */
 typedef struct chain {
     clf_builder *builder;
     const line_filter *lines;
-    clf_view source;   /* the result so far */
-    clf_border border; /* with the value that the passes so far would make of a constant one */
+    axis_passes passes;
+    /* The border for the next pass. Its value is what the earlier passes make of a constant. */
+    clf_border border;
 } chain;
 
-/* chain.c */
+/* Starts a chain at the stage's input. */
 chain chain_begin(clf_builder *builder);
-/* Where a pass that filters the axes from `first` to `last` writes; z comes first, x last. */
-clf_view chain_target(const chain *c, int first, int last);
-void chain_advance(chain *c, clf_view target, int first, int last);
-/* A line's applied weights, as floats. */
+
+/* Notes that a pass has filtered `axes` into `target`. */
+void chain_advance(chain *c, axis_set axes, clf_view target);
+
+/* Returns constants that hold a line's applied weights as floats. */
 clf_memory chain_weights(const chain *c, const line_filter *line);
 
-/* columns.c: passes that filter down the columns of `source` */
+/* ---- column_pass.c ------------------------------------------------------------------------ */
+
+/* A column pass always filters down what its kernel sees as columns. */
 typedef enum orientation {
     ALONG_Y,
     ALONG_Z,
-    ALONG_Y_TRANSPOSING, /* exchanges x and y in the result, so that two of these filter both */
+    /* This also exchanges x and y in the result, so two such passes filter both axes. */
+    ALONG_Y_TRANSPOSING,
 } orientation;
 
 typedef struct column_pass {
     const line_filter *line;
     orientation way;
     clf_view target;
-    bool vectorised; /* for a CPU; only the recursion has such a form */
+    bool vectorised; /* A CPU work-item takes a vector of columns. Only the recursion does this. */
 } column_pass;
 
-/* Filters z, or y alone, or y and then x. */
-void record_columns_z(chain *c, bool vectorised);
-void record_columns_xy(chain *c, bool vectorised);
-/* Launches a function of `source` that ends in column_pass.cl's store. Block 0 starts `phase` rows
- * before the target does. `operands` follow the common ones, and `defines` too. */
-void launch_column_pass(const chain *c, const column_pass *pass, int64_t phase, clf_kernel kernel);
-/* The source's extents with the filtered axis as y. */
+/* Returns a view's box with the axis that is filtered in the place of y. */
 clf_box oriented_box(const clf_view *view, orientation way);
 
-/* recursive.c */
+/* Returns a box with x and y exchanged. */
+clf_box transposed(clf_box box);
+
+/* Returns the box of a pass's target before any transposing, with the filtered axis as y. */
+clf_box result_box(const column_pass *pass);
+
+/* Launches a kernel that is built on column_pass.cl. The caller gives its source, its function, and
+ * any operands and defines of its own, which follow the common ones. Block 0 starts `lead` rows
+ * before the target does. */
+void launch_column_pass(const chain *c, const column_pass *pass, int64_t lead, clf_kernel kernel);
+
+/* ---- columns.c ---------------------------------------------------------------------------- */
+
+/* Filters z with a column pass. `vectorised` allows the form for a CPU where there is one. */
+void record_columns_z(chain *c, bool vectorised);
+
+/* Filters y, and then x if that axis has a filter, with column passes into the stage's output. */
+void record_columns_xy(chain *c, bool vectorised);
+
+/* ---- recursive.c -------------------------------------------------------------------------- */
+
+/* The recursion has no end, so its halo is cut off after this many sigmas. */
 enum { RECURSIVE_HALO_SIGMAS = 10 };
+
+/* Records the three launches of a recursive Gaussian along one axis. */
 void record_recursive(const chain *c, const column_pass *pass);
 
-/* record_gpu.c, record_cpu.c */
+/* ---- record_gpu.c and record_cpu.c: the two variants -------------------------------------- */
+
+/* Returns whether the device has the work-group size and local memory for the GPU kernels. */
 bool gpu_can_run(const clf_stage *stage, const clf_traits *traits);
-bool cpu_can_run(const clf_stage *stage, const clf_traits *traits);
+
+/* Records all the passes of the GPU variant. */
 void record_gpu(clf_builder *builder);
+
+/* Returns whether the device is a CPU whose local memory holds a strip for every axis. */
+bool cpu_can_run(const clf_stage *stage, const clf_traits *traits);
+
+/* Records all the passes of the CPU variant. */
 void record_cpu(clf_builder *builder);
 
 #endif

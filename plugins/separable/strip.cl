@@ -1,12 +1,14 @@
-/* The part of the image that a CPU work-item takes: a band of rows of a strip of samples. */
+/* The part of the image that a work-item of the CPU kernels takes: a band of rows in a strip of
+ * samples. The strip is narrow enough for the rows under the window to stay in the cache. With
+ * ALONG_Z, y and z are exchanged. */
 #include <rows.cl>
 
 typedef struct {
     clf_image in, out;
-    int3 first;  /* in the result */
-    int3 corner; /* of the first window, in the input */
+    int3 first;  /* The first output, as (sample of the row, y, z). */
+    int3 corner; /* The corner of its window in the input. */
     int width, height;
-    int pitch; /* of rows in scratch memory */
+    int pitch; /* The distance between rows in local memory. */
 } strip_work;
 
 CLF_INLINE strip_work find_strip(clf_image in, clf_image out, int left, int above, int strip,

@@ -12,8 +12,10 @@ import subprocess
 from collections import defaultdict
 from pathlib import Path
 
-# As in core/device/cache.c.
+# A cache file starts with this header: a magic string, and then three numbers of which the first is
+# the length of the key. core/device/cache.c writes it.
 HEADER = struct.Struct("8sQQQ")
+# These are the fields of the assembly's metadata that are printed, with their column headings.
 FIELDS = {
     "vgpr_count": "registers",
     "sgpr_count": "scalar",
@@ -21,17 +23,19 @@ FIELDS = {
     "group_segment_fixed_size": "local",
     "kernarg_segment_size": "arguments",
 }
-# With no optional extension, a kernel that uses double, half or images does not compile.
+# Optional extensions are off, so a kernel that uses double, half or images does not compile.
 OPTIONS = "-x cl -cl-std=CL1.2 -O3 -w -target amdgcn-amd-amdhsa -Xclang -cl-ext=-all -S -o - -"
 
 
 def source_in(entry: Path) -> str:
+    """Returns the OpenCL C of a cache file, which is the end of its key."""
     content = entry.read_bytes()
     key = content[HEADER.size :][: HEADER.unpack_from(content)[1]].decode()
     return key[key.index("#line 1") :]
 
 
 def needs_of(source: str, compiler: list[str]) -> list[int]:
+    """Compiles a kernel, and returns its value for each of FIELDS."""
     assembly = subprocess.run(
         compiler, input=source, stdout=subprocess.PIPE, text=True, check=True
     ).stdout

@@ -17,12 +17,13 @@ DOCS = Path(__file__).resolve().parents[2] / "docs"
 MARKED = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
 
 CLEAN, NOISY = "denoise ! tonemap", "tonemap"
-# Red, green and blue where an RGGB mosaic has them.
+# This pipeline makes an RGGB mosaic, by keeping one colour of each pixel.
 MOSAIC = (
     f"{CLEAN} ! @rgb ; @rgb ! channels pick=1 ! @g ; @rgb ! channels pick=2 ! @b ; "
     "@rgb ! channels pick=0 ! expr f=x%2 + y%2 == 0 ? a : x%2 + y%2 == 1 ? b : c b=@g c=@b"
 )
-# For each picture: what makes its left half from the render, and the stage that makes its right.
+# Each picture has a pipeline that makes its left half from the sample render, and a further stage
+# that makes its right half.
 PICTURES = {
     "bilateral": (NOISY, "bilateral sigma=3 range=60"),
     "box": (CLEAN, "box radius=8,0"),
@@ -41,6 +42,7 @@ def run(*words: str | Path) -> str:
 
 
 def cell(text: str) -> str:
+    """Escapes text for a cell of a Markdown table."""
     return text.replace("|", r"\|")
 
 
@@ -57,8 +59,9 @@ def port_row(port: dict[str, Any]) -> str:
 
 
 def section(about: dict[str, Any]) -> str:
+    """Returns a filter's entry, with its marks, from its description in JSON."""
     name, names = about["name"], [param["name"] for param in about["parameters"]]
-    # The page's first section explains these two.
+    # The page's first section explains the border parameters, so the tables leave them out.
     common = ["border", "value"] if "border" in names else []
     rows = [param_row(param) for param in about["parameters"] if param["name"] not in common]
     rows += [port_row(port) for port in about["inputs"][1:] if port["name"] not in names]
@@ -76,6 +79,7 @@ def section(about: dict[str, Any]) -> str:
 
 
 def rewritten(page: str, filters: list[dict[str, Any]]) -> str:
+    """Returns the page with every marked entry generated anew."""
     by_name = {about["name"]: about for about in filters}
     if missing := by_name.keys() - set(MARKED.findall(page)):
         raise SystemExit(f"docs/filters.md has no marks for {', '.join(sorted(missing))}")
@@ -83,6 +87,7 @@ def rewritten(page: str, filters: list[dict[str, Any]]) -> str:
 
 
 def as_shown(stages: list[str], scratch: Path) -> Any:
+    """Runs the stages on the sample render, and returns the result as 8-bit RGB."""
     pipeline = " ! ".join(filter(None, stages))
     is_linear = "tonemap" not in pipeline
     pipeline = " ! ".join(filter(None, [pipeline, "tonemap" * is_linear]))

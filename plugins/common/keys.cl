@@ -1,0 +1,66 @@
+/* Samples as keys, for filters that compare samples and compute nothing from them.
+ *
+ * A key is an unsigned integer of KEY_BITS, which the launch defines. Keys have the order of their
+ * samples, with every NaN above infinity. Each bit pattern has a key of its own, so a filter that
+ * selects a key returns one of its input's samples, bit for bit.
+ */
+
+#if KEY_BITS == 8
+typedef uchar key;
+#elif KEY_BITS == 16
+typedef ushort key;
+#else
+typedef uint key;
+#endif
+
+#define SIGN ((key)1 << (KEY_BITS - 1))
+/* The number of NaNs that have the sign bit set. Their keys would lie below that of minus infinity,
+ * so this number is subtracted from every key, which wraps them round to the top. */
+#define NEGATIVE_NANS (KEY_BITS == 16 ? 0x3ff : 0x7fffff)
+
+/* Defines to_T, which turns the bits of a sample of `type` into a key, and from_T, which turns a
+ * key back. T is `key` or a vector of keys. */
+#define KEY_CONVERSIONS(T)                                                                         \
+    CLF_INLINE T to_##T(int type, T bits)                                                          \
+    {                                                                                              \
+        if (type < CLF_F16)                                                                        \
+            return type == CLF_I16 ? bits ^ (T)SIGN : bits;                                        \
+        return (bits ^ (-(bits >> (T)(KEY_BITS - 1)) | (T)SIGN)) - (T)NEGATIVE_NANS;               \
+    }                                                                                              \
+    CLF_INLINE T from_##T(int type, T value)                                                       \
+    {                                                                                              \
+        if (type < CLF_F16)                                                                        \
+            return type == CLF_I16 ? value ^ (T)SIGN : value;                                      \
+        value += (T)NEGATIVE_NANS;                                                                 \
+        return value ^ (((value >> (T)(KEY_BITS - 1)) - (T)1) | (T)SIGN);                          \
+    }
+
+KEY_CONVERSIONS(key)
+
+/* Returns the address of a sample, as bits that have not been turned into a key. */
+CLF_INLINE global key *bits_at(clf_image image, int sample, int y, int z)
+{
+    return (global key *)image.data + clf_index(image, sample, y, z);
+}
+
+/* Returns the value of the sample that has these bits. */
+CLF_INLINE float value_of(int type, key bits)
+{
+    const ushort as_half = bits;
+    switch (type) {
+    case CLF_I16: return (short)bits;
+    case CLF_F16: return vload_half(0, (const half *)&as_half);
+    case CLF_F32: return as_float((uint)bits);
+    default: return bits;
+    }
+}
+
+/* Stores the sample of a key at (sample of the row, y, z). Without fused stages its bits are stored
+ * as they are. */
+CLF_INLINE void store_key(clf_image out, int3 at, key value)
+{
+    if (clf_is_fused(out))
+        clf_store_at(out, at, value_of(out.type, from_key(out.type, value)));
+    else
+        *bits_at(out, at.x, at.y, at.z) = from_key(out.type, value);
+}

@@ -1,0 +1,96 @@
+/* The CPU method for conv layers. It transforms the weights for Winograd's method, and launches
+ * conv_cpu.cl. */
+#include "variants.h"
+
+enum {
+    WORKERS_PER_CORE = 4,
+    /* This many of the machine's vectors hide the latency of its arithmetic. */
+    SUMS_IN_REGISTERS = 12,
+    DEFAULT_BATCH = 24,
+    /* The coarse input has weights only at the positions where its transform is not 0. */
+    COARSE_POSITIONS = (WINOGRAD_SIDE - 1) * (WINOGRAD_SIDE - 1),
+};
+
+/* Each row evaluates the polynomial of three taps at one point: 0, 1, -1, 2, -2 and infinity. The
+ * rows are scaled to suit the transforms of the inputs and outputs in conv_cpu.cl. */
+static const double transform[WINOGRAD_SIDE][3] = {
+    {1 / 4.0, 0, 0},
+    {-1 / 6.0, -1 / 6.0, -1 / 6.0},
+    {-1 / 6.0, 1 / 6.0, -1 / 6.0},
+    {1 / 24.0, 1 / 12.0, 1 / 6.0},
+    {1 / 24.0, -1 / 12.0, 1 / 6.0},
+    {0, 0, 1},
+};
+
+/* Returns the weight at one of the transformed positions. `input` counts the coarse channels,
+ * rounded up to whole planes, and then the direct ones. */
+static float transformed_weight(const conv_layer *layer, int64_t output, int64_t input,
+                                int position)
+{
+    const int64_t direct = input - clf_round_up(layer->coarse, PLANE);
+    double sum = 0;
+    for (int y = 0; y < 3; y++)
+        for (int x = 0; x < 3; x++)
+            sum += transform[position / WINOGRAD_SIDE][y] * transform[position % WINOGRAD_SIDE][x] *
+                   (direct < 0 ? coarse_weight(layer, output, input, x, y)
+                               : direct_weight(layer, output, direct, x, y));
+    return (float)sum;
+}
+
+/* Writes the table that layer_on_cpu in conv_cpu.cl describes. */
+static void fill_weights(const conv_layer *layer, float *to)
+{
+    const int64_t coarse = clf_round_up(layer->coarse, PLANE);
+    for (int64_t output = 0; output < clf_round_up(layer->outputs, PLANE); output++)
+        *to++ = conv_bias(layer, output);
+    for (int position = 0; position < WINOGRAD_POSITIONS; position++) {
+        const bool skips_coarse = position % WINOGRAD_SIDE == WINOGRAD_ZERO_LINE ||
+                                  position / WINOGRAD_SIDE == WINOGRAD_ZERO_LINE;
+        for (int64_t output = 0; output < layer->outputs; output += PLANE)
+            for (int64_t input = skips_coarse ? coarse : 0; input < coarse + layer->direct; input++)
+                for (int lane = 0; lane < PLANE; lane++)
+                    *to++ = transformed_weight(layer, output + lane, input, position);
+    }
+}
+
+static void record(clf_builder *builder, const conv_layer *layer, const conv_views *views)
+{
+    const size_t vector_bytes = PLANE * sizeof(float);
+    const int64_t coarse_planes = clf_div_up(layer->coarse, PLANE),
+                  planes = clf_div_up(layer->outputs, PLANE);
+    const int64_t vectors = planes * (1 + WINOGRAD_POSITIONS * layer->direct +
+                                      COARSE_POSITIONS * coarse_planes * PLANE);
+    clf_memory table;
+    float *weights = clf_table(builder, 0, (size_t)vectors * vector_bytes, &table);
+    if (weights)
+        fill_weights(layer, weights);
+
+    const int64_t held = SUMS_IN_REGISTERS * builder->traits->lanes / PLANE;
+    const int64_t batch = clf_tuned(builder, "batch", DEFAULT_BATCH);
+    const int64_t blocks = clf_div_up(computed_extent(layer, views, CLF_X), WINOGRAD_BLOCK) *
+                           clf_div_up(computed_extent(layer, views, CLF_Y), WINOGRAD_BLOCK);
+    const int64_t batches = clf_div_up(blocks, batch);
+    const int64_t workers =
+        clf_min(batches, WORKERS_PER_CORE * (int64_t)builder->traits->compute_units);
+    /* An odd size spreads the slots over the sets of the cache. */
+    const int64_t slot_size =
+        clf_max(coarse_planes + clf_div_up(layer->direct, PLANE), planes) * batch + 1;
+    const clf_memory scratch = clf_scratch(
+        builder, (size_t)(workers * (WINOGRAD_POSITIONS + 1) * slot_size) * vector_bytes);
+    clf_launch(builder, &(clf_kernel){
+                            .source = "conv_cpu.cl",
+                            .function = "layer_on_cpu",
+                            .label = layer->name,
+                            .operands = CLF_OPERANDS(
+                                CLF_VIEW(views->coarse), CLF_VIEW(views->direct),
+                                CLF_VIEW(views->out), CLF_MEMORY(table), CLF_INT(coarse_planes),
+                                CLF_INT(layer->direct), CLF_INT(layer->rectifies),
+                                CLF_INT(layer->pools), CLF_INT(clf_div_up(batches, workers)),
+                                CLF_INT(slot_size), CLF_MEMORY(scratch)),
+                            .defines = CLF_DEFINES({"HELD", held}, {"BATCH", batch}),
+                            .groups = {workers},
+                            .stores = CLF_STORES_BITS,
+                        });
+}
+
+const conv_method conv_on_cpu = {.tensor_type = CLF_F32, .record = record};

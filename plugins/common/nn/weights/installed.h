@@ -1,0 +1,14 @@
+/* The search for the weight files that clfilter-weights installs. */
+#ifndef WEIGHTS_INSTALLED_H
+#define WEIGHTS_INSTALLED_H
+
+#include "os/file.h"
+
+/* Finds the file of the installed weights `name`, which may leave out ".tza", and writes its path.
+ * Returns false if there is none.
+ *
+ * It searches $CLFILTER_WEIGHTS, and then clfilter/weights in the user's and the system's data
+ * folders, as the XDG Base Directory Specification defines them. */
+bool find_installed_weights(const char *name, char path[OS_PATH_BYTES]);
+
+#endif

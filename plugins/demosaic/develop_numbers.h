@@ -1,0 +1,12 @@
+/* The layout of the numbers that develop.c gives to develop.cl. This header is valid both as C and
+ * as OpenCL C. Its names have a prefix because `develop` may be fused into any plugin's kernel. */
+#ifndef DEVELOP_NUMBERS_H
+#define DEVELOP_NUMBERS_H
+
+/* Three black levels, three gains and a 3x3 matrix by rows start at these indices. */
+#define DEVELOP_BLACK   0
+#define DEVELOP_GAIN    (DEVELOP_BLACK + 3)
+#define DEVELOP_MATRIX  (DEVELOP_GAIN + 3)
+#define DEVELOP_NUMBERS (DEVELOP_MATRIX + 3 * 3)
+
+#endif

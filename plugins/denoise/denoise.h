@@ -1,0 +1,69 @@
+/* What the files of `denoise` share. The filter does what Intel Open Image Denoise does around its
+ * network: it exposes and encodes the inputs, runs the network, and decodes the result. */
+#ifndef DENOISE_H
+#define DENOISE_H
+
+#include "common/nn/network.h"
+#include "shared.h"
+
+/* The input ports. The first three are also the roles of the sources, in the order in which the
+ * network takes them. The albedo and the normal are called the guides. */
+enum { COLOR, ALBEDO, NORMAL, SOURCES, EXPOSURE_PORT = SOURCES };
+
+/* The network takes this many channels of each source, and gives this many. */
+enum { COMPONENTS = 3 };
+
+/* The channels of an input that play one role. A guide that is absent has a count of 0. */
+typedef struct source {
+    int port;
+    int64_t first, count;
+    bool is_signed; /* An integer type's range stands for -1 to 1, and not for 0 to 1. */
+} source;
+
+/* The state of a `denoise` stage. */
+typedef struct denoiser {
+    network net;
+    source sources[SOURCES];
+    transfer_function transfer;
+    bool is_hdr;
+    double scale; /* This is 0 if the scale comes from the exposure port. */
+} denoiser;
+
+/* ---- source.c ----------------------------------------------------------------------------- */
+
+/* The name of each role, which is also that of its parameter. */
+extern const char *const source_names[SOURCES];
+
+/* The operands through which source.cl gets a source. */
+#define SOURCE_OPERANDS(builder, s)                                                                \
+    CLF_VIEW(*(builder)->in[(s).port]), CLF_INT((s).first), CLF_INT((s).count)
+
+/* Finds the units of a sample type: a sample is `offset + gain * value`, where the value is what a
+ * float image would hold. */
+void find_units(clf_type type, bool is_signed, double *offset, double *gain);
+
+/* Returns one component of a source's pixel, in the units of a float image. NaN and infinity are
+ * repaired, which means that they are replaced by the mean of their finite neighbours. */
+double source_value(const clf_stage *stage, const clf_array *in, source s, int64_t x, int64_t y,
+                    int component);
+
+/* ---- exposure.c --------------------------------------------------------------------------- */
+
+/* The two internal filters of the automatic exposure. */
+extern const clf_filter bins_filter, exposure_filter;
+
+/* Adds the stages that find the exposure of the sources and count their repairs. Returns their
+ * result, which is one pixel whose first channel is the scale. */
+clf_node add_exposure(clf_stage *stage, const source *sources);
+
+/* ---- record.c ----------------------------------------------------------------------------- */
+
+/* Records the encoding, the network and the decoding. */
+void record_denoise(clf_builder *builder, const conv_method *method);
+
+/* ---- reference.c -------------------------------------------------------------------------- */
+
+/* Computes `denoise` in plain C. */
+void reference_denoise(const clf_stage *stage, const clf_array *in, const clf_array *out);
+
+#endif

@@ -1,0 +1,130 @@
+/* The kernels before and after the network of `denoise`. One exposes and encodes the colour and the
+ * guides into the network's first tensor, and the other decodes its last tensor. Each work-item
+ * takes one pixel, because a pixel's channels are needed together. */
+#include "source.cl"
+#include "srgb.h"
+
+/* Applies a transfer function to linear light. Powers are taken through exp and log, which is many
+ * times faster on a CPU than pow. */
+CLF_INLINE float3 encode(float3 y, int transfer)
+{
+    if (transfer == SRGB)
+        return y <= CLF_SRGB_LINEAR_LIMIT
+                   ? CLF_SRGB_SLOPE * y
+                   : CLF_SRGB_GAIN * exp(log(y) * (1 / CLF_SRGB_GAMMA)) - CLF_SRGB_OFFSET;
+    if (transfer == LOGARITHMIC)
+        return log(1 + y) * (1 / LOGARITHMIC_RANGE);
+    if (transfer == LINEAR)
+        return y;
+    const int3 is_bright = y > PU_MIDDLE_LIMIT;
+    const float3 logarithm = log(is_bright ? y + PU_LOG_SHIFT : y);
+    const float3 dim = y <= PU_DARK_LIMIT
+                           ? PU_SLOPE * y
+                           : PU_POWER_GAIN * exp(PU_EXPONENT * logarithm) - PU_POWER_OFFSET;
+    return (is_bright ? PU_LOG_GAIN * logarithm + PU_LOG_OFFSET : dim) * (1 / PERCEPTUAL_RANGE);
+}
+
+/* Applies the inverse of a transfer function. */
+CLF_INLINE float3 decode(float3 x, int transfer)
+{
+    if (transfer == SRGB)
+        return x <= CLF_SRGB_ENCODED_LIMIT
+                   ? x * (1 / CLF_SRGB_SLOPE)
+                   : exp(CLF_SRGB_GAMMA * log((x + CLF_SRGB_OFFSET) * (1 / CLF_SRGB_GAIN)));
+    if (transfer == LOGARITHMIC)
+        return exp(LOGARITHMIC_RANGE * x) - 1;
+    if (transfer == LINEAR)
+        return x;
+    x *= PERCEPTUAL_RANGE;
+    const int3 is_bright = x > PU_ENCODED_MIDDLE_LIMIT;
+    const float3 power =
+        exp(is_bright ? (x - PU_LOG_OFFSET) * (1 / PU_LOG_GAIN)
+                      : log((x + PU_POWER_OFFSET) * (1 / PU_POWER_GAIN)) * (1 / PU_EXPONENT));
+    return is_bright                    ? power - PU_LOG_SHIFT
+           : x <= PU_ENCODED_DARK_LIMIT ? x * (1 / PU_SLOPE)
+                                        : power;
+}
+
+/* Clamps the values, and turns NaN into `least`. */
+CLF_INLINE float3 within(float3 values, float least, float most)
+{
+    values = values > least ? values : least;
+    return values < most ? values : most;
+}
+
+/* Scales signed values, clamps them to -1 to 1, and maps that range onto 0 to 1. The values of an
+ * integer type arrive as 0 to 1, which stands for -1 to 1. */
+CLF_INLINE float3 from_signed(float3 values, int type, float scale)
+{
+    return within(scale * (type < CLF_F16 ? 2 * values - 1 : values), -1, 1) / 2 + 0.5f;
+}
+
+/* Fills the network's first tensor. A `scale` of 0 means that the scale is the first sample of
+ * `exposure`. Pixels outside the colour's box become 0: they are either padding, or of no effect on
+ * this tile's result. */
+CLF_INLINE void encode_inputs(SOURCE_PARAMETERS, clf_image exposure, float scale, int transfer,
+                              int is_hdr, int is_signed, clf_image tensor)
+{
+    const int2 at = own_pixel(tensor);
+    if (!holds(tensor, at))
+        return;
+    float3 c = 0, a = 0, n = 0;
+    if (holds(color, at)) {
+        const source sources[3] = SOURCES;
+        float3 read[3];
+        scale = scale != 0 ? scale : clf_load(exposure, 0);
+        read_sources(sources, at, read);
+        c = is_signed ? from_signed(read[0], color.type, scale)
+                      : encode(within(scale * read[0], 0, is_hdr ? FLT_MAX : 1), transfer);
+        a = within(read[1], 0, 1);
+        n = from_signed(read[2], normal.type, 1);
+    }
+    const float values[PLANE] = {c.x, c.y, c.z, a.x, a.y, a.z, n.x, n.y, n.z};
+    store_plane(tensor, at, 0, values);
+}
+
+/* Copies a sample without converting it, so that even a NaN keeps its bits. */
+CLF_INLINE void copy_bits(clf_image in, long from, clf_image out, long to)
+{
+    switch (clf_sample_bytes(in.type)) {
+    case 1: out.data[to] = in.data[from]; break;
+    case 2: ((global ushort *)out.data)[to] = ((global ushort *)in.data)[from]; break;
+    default: ((global uint *)out.data)[to] = ((global uint *)in.data)[from];
+    }
+}
+
+/* Writes the network's result to `count` channels of the output, from channel `first` on, and
+ * copies all other channels from the input. */
+CLF_INLINE void decode_output(clf_image in, int first, int count, clf_image exposure, float scale,
+                              int transfer, int is_hdr, int is_signed, clf_image tensor,
+                              clf_image out)
+{
+    const int2 at = own_pixel(out);
+    if (!holds(out, at))
+        return;
+    const long result = tensor_index(tensor, at, 0), to = pixel_index(out, at);
+    float3 c = (float3)(clf_load(tensor, result), clf_load(tensor, result + 1),
+                        clf_load(tensor, result + 2));
+    c = decode(within(c, 0, FLT_MAX), transfer);
+    if (count == 1)
+        c = (c.x + c.y + c.z) * (1 / 3.0f);
+    c = within(is_signed ? 2 * c - 1 : c, -1, is_hdr ? FLT_MAX : 1);
+    scale = scale != 0 ? scale : clf_load(exposure, 0);
+    c *= scale != 0 ? 1 / scale : 0;
+    if (out.type < CLF_F16)
+        c = (is_signed ? c / 2 + 0.5f : c) * type_span(out.type) + type_least(out.type);
+    else
+        c = within(c, -FLT_MAX, out.type == CLF_F16 ? LARGEST_HALF : FLT_MAX);
+
+    for (int channel = 0; channel < out.channels; channel++) {
+        const int i = channel - first;
+        const int3 sample =
+            (int3)((at - out.origin.xy) * (int2)(out.channels, 1) + (int2)(channel, 0), 0);
+        if (i >= 0 && i < count)
+            clf_store_at(out, sample, i == 0 ? c.x : i == 1 ? c.y : c.z);
+        else if (clf_is_fused(out))
+            clf_store_at(out, sample, clf_load(in, pixel_index(in, at) + channel));
+        else
+            copy_bits(in, pixel_index(in, at) + channel, out, to + channel);
+    }
+}

@@ -1,0 +1,102 @@
+/* Reads the sources of `denoise`, which are the colour, the albedo and the normal. Each is one to
+ * three channels of an image. */
+#include "shared.h"
+#include "tensor.cl"
+
+typedef struct {
+    clf_image image;
+    int first, count;
+} source;
+
+/* A kernel takes the three sources as these parameters, and SOURCES gathers them into an array. A
+ * source that is absent has a count of 0. */
+#define SOURCE_PARAMETERS                                                                          \
+    clf_image color, int color_first, int color_count, clf_image albedo, int albedo_first,         \
+        int albedo_count, clf_image normal, int normal_first, int normal_count
+#define SOURCES                                                                                    \
+    {                                                                                              \
+        {color, color_first, color_count}, {albedo, albedo_first, albedo_count},                   \
+        {                                                                                          \
+            normal, normal_first, normal_count                                                     \
+        }                                                                                          \
+    }
+
+/* An integer type's range stands for 0 to 1. This returns the width of that range, and type_least
+ * returns its start. */
+CLF_INLINE float type_span(int type)
+{
+    return type == CLF_U8 ? UCHAR_MAX : type >= CLF_F16 ? 1 : USHRT_MAX;
+}
+
+CLF_INLINE float type_least(int type)
+{
+    return type == CLF_I16 ? SHRT_MIN : 0;
+}
+
+/* Returns the index of the first channel of the pixel at a position in the whole image. */
+CLF_INLINE long pixel_index(clf_image image, int2 at)
+{
+    at -= image.origin.xy;
+    return clf_index(image, at.x * image.channels, at.y, 0);
+}
+
+CLF_INLINE bool is_finite(float value)
+{
+    return fabs(value) <= FLT_MAX;
+}
+
+/* Returns the mean of the finite samples among the 3x3 around `centre`, or 0 if there are none. The
+ * terms are divided by 8 before they are summed, so that the sum cannot overflow. */
+CLF_INLINE float mean_of_finite_neighbours(clf_image image, int2 centre, int channel)
+{
+    float sum = 0, count = 0;
+    CLF_NO_UNROLL
+    for (int i = 0; i < 9; i++) {
+        const int2 at = centre + (int2)(i % 3 - 1, i / 3 - 1);
+        const float value =
+            holds(image, at) ? clf_load(image, pixel_index(image, at) + channel) : NAN;
+        sum += is_finite(value) ? value / 8 : 0;
+        count += is_finite(value);
+    }
+    return count > 0 ? sum / count * 8 : 0;
+}
+
+/* Returns the channel that holds a component. A source's last channel stands in for any that it
+ * lacks. */
+CLF_INLINE int channel_of(source s, int component)
+{
+    return s.first + clamp(s.count - 1, 0, component);
+}
+
+/* Reads three components of each of the three sources, in the units of a float image. NaN and
+ * infinity are replaced by the mean of their finite neighbours. Returns how many samples were
+ * repaired in that way. */
+CLF_INLINE int read_sources(const source *sources, int2 at, float3 *read)
+{
+    /* All the loads are started before any value is tested, so that they overlap. */
+    float values[9];
+    bool are_finite = true;
+    CLF_UNROLL
+    for (int i = 0; i < 9; i++) {
+        const clf_image image = sources[i / 3].image;
+        values[i] = clf_load(image, pixel_index(image, at) + channel_of(sources[i / 3], i % 3));
+        if (image.type < CLF_F16)
+            values[i] = (values[i] - type_least(image.type)) / type_span(image.type);
+        are_finite &= is_finite(values[i]);
+    }
+    int repairs = 0;
+    if (!are_finite) {
+        CLF_UNROLL
+        for (int i = 0; i < 9; i++) {
+            const source s = sources[i / 3];
+            if (is_finite(values[i]))
+                continue;
+            values[i] = mean_of_finite_neighbours(s.image, at, channel_of(s, i % 3));
+            repairs += i % 3 < s.count;
+        }
+    }
+    CLF_UNROLL
+    for (int i = 0; i < 3; i++)
+        read[i] = (float3)(values[3 * i], values[3 * i + 1], values[3 * i + 2]);
+    return repairs;
+}
