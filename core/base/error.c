@@ -4,12 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_COMPARED_LENGTH = 64 };
+enum { MAX_COMPARED_LENGTH = 64, CASE_BIT = 'a' ^ 'A' };
 
 void error_set_v(clf_error *err, clf_status status, const char *format, va_list args)
 {
     if (!err)
         return;
+    /* The arguments may include the old message, so the new one is formatted elsewhere first. */
     char message[sizeof err->message];
     vsnprintf(message, sizeof message, format, args);
     memcpy(err->message, message, strlen(message) + 1);
@@ -44,7 +45,8 @@ void warn(const warnings *sink, const char *format, ...)
     sink->callback(sink->user, note.message);
 }
 
-/* Counts insertions, deletions, substitutions and swaps of neighbours. */
+/* Counts the insertions, deletions, substitutions and swaps of neighbours that turn one word into
+ * the other. Case does not count. */
 static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
 {
     uint8_t cost[MAX_COMPARED_LENGTH + 1][MAX_COMPARED_LENGTH + 1] = {{0}};
@@ -52,8 +54,9 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
         for (size_t j = 0; j <= b_length; j++) {
             int64_t best = (int64_t)(i + j);
             if (i && j) {
+                const bool differs = (a[i - 1] | CASE_BIT) != (b[j - 1] | CASE_BIT);
                 best = clf_min(cost[i - 1][j], cost[i][j - 1]) + 1;
-                best = clf_min(best, cost[i - 1][j - 1] + ((a[i - 1] | ' ') != (b[j - 1] | ' ')));
+                best = clf_min(best, cost[i - 1][j - 1] + differs);
             }
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
                 best = clf_min(best, cost[i - 2][j - 2] + 1);
@@ -67,13 +70,15 @@ const char *clf_closest_name(const char *word, const char *const *names, size_t 
 {
     const size_t length = strnlen(word, MAX_COMPARED_LENGTH);
     const char *closest = NULL;
+    /* A name counts as close if about two thirds of the word are right. */
     size_t least = (length + 1) / 3 + 1;
     for (size_t i = 0; i < count; i++) {
         const size_t name_length = strnlen(names[i], MAX_COMPARED_LENGTH);
         size_t distance = edit_distance(word, length, names[i], name_length);
         const size_t common = length < name_length ? length : name_length;
+        /* An abbreviation, or the name with a suffix, counts as a single mistake. */
         if (common >= 3 && distance > 1 && strncmp(word, names[i], common) == 0)
-            distance = 1; /* an abbreviation, or the name with a suffix */
+            distance = 1;
         if (distance < least) {
             least = distance;
             closest = names[i];

@@ -56,6 +56,11 @@ bool same_extents(const clf_shape *a, const clf_shape *b)
     return memcmp(a->extent, b->extent, sizeof a->extent) == 0;
 }
 
+size_t box_bytes(const int64_t extent[CLF_AXES], const clf_shape *shape)
+{
+    return (size_t)(clf_volume(extent) * shape->channels) * clf_type_size(shape->type);
+}
+
 shape_label describe_shape(const clf_shape *shape)
 {
     char depth[24] = "";
@@ -97,9 +102,9 @@ clf_status image_resolve(const clf_image *image, clf_image *resolved, clf_error 
         return CLF_FAIL(err, CLF_ERROR_USAGE, "the image is NULL");
     copy_versioned(resolved, sizeof *resolved, image, SIZE_THROUGH(clf_image, region_user));
     resolved->size = sizeof *resolved;
-    resolved->height += !resolved->height;
-    resolved->depth += !resolved->depth;
-    resolved->channels += !resolved->channels;
+    resolved->height = resolved->height ? resolved->height : 1;
+    resolved->depth = resolved->depth ? resolved->depth : 1;
+    resolved->channels = resolved->channels ? resolved->channels : 1;
     if (!resolved->rank)
         resolved->rank = resolved->depth > 1 ? 3 : 2;
     const clf_shape shape = image_shape(resolved);
@@ -119,11 +124,11 @@ size_t clf_image_bytes(const clf_image *image)
 
 clf_status clf_image_describe(const clf_image *like, clf_image *image, clf_error *err)
 {
-    clf_image model;
-    CLF_TRY(image_resolve(like, &model, err));
-    const clf_shape shape = image_shape(&model);
+    clf_image source;
+    CLF_TRY(image_resolve(like, &source, err));
+    const clf_shape shape = image_shape(&source);
     *image = shape_image(&shape);
-    const clf_status status = metadata_copy(model.metadata, &image->metadata, err);
+    const clf_status status = metadata_copy(source.metadata, &image->metadata, err);
     if (status)
         clf_image_free(image);
     return status;
@@ -159,21 +164,31 @@ bool image_is_interleaved(const clf_image *image)
 
 void image_span(const clf_image *image, int64_t *begin, int64_t *end)
 {
-    const int64_t reach[] = {
+    const int64_t last_offsets[] = {
         (image->channels - 1) * image->channel_stride, (image->width - 1) * image->x_stride,
         (image->height - 1) * image->y_stride, (image->depth - 1) * image->z_stride};
     *begin = 0;
     *end = (int64_t)clf_type_size(image->type);
-    for (size_t i = 0; i < CLF_COUNT(reach); i++)
-        *(reach[i] < 0 ? begin : end) += reach[i];
+    for (size_t i = 0; i < CLF_COUNT(last_offsets); i++) {
+        *begin += clf_min(last_offsets[i], 0);
+        *end += clf_max(last_offsets[i], 0);
+    }
 }
 
+size_t image_span_bytes(const clf_image *image)
+{
+    int64_t begin, end;
+    image_span(image, &begin, &end);
+    return (size_t)(end - begin);
+}
+
+/* Copies from the image to the packed memory if `gather` is set, and otherwise the other way. */
 static inline void exchange(char *strided, char *packed, size_t bytes, bool gather)
 {
     memcpy(gather ? packed : strided, gather ? strided : packed, bytes);
 }
 
-/* Copies the samples from `first` on of one row, which has any strides. */
+/* Copies `count` samples of one row, which may have any strides, from sample `first` on. */
 static void exchange_row(const clf_image *image, char *row, int64_t first, int64_t count,
                          char *packed, bool gather)
 {
@@ -185,7 +200,7 @@ static void exchange_row(const clf_image *image, char *row, int64_t first, int64
     int64_t x = first / image->channels, channel = first % image->channels;
     for (int64_t i = 0; i < count; i++, packed += sample) {
         char *strided = row + x * image->x_stride + channel * image->channel_stride;
-        /* Constant sizes, so that each copy compiles to one move. */
+        /* The sizes are constants here, so that each copy compiles to one move. */
         if (sample == 1)
             exchange(strided, packed, 1, gather);
         else if (sample == 2)
@@ -209,12 +224,12 @@ static void exchange_box(const clf_image *image, const clf_box *box, int64_t fir
         const int64_t y = clf_modulo(box->origin[CLF_Y] + row % box->extent[CLF_Y], image->height);
         const int64_t z = clf_modulo(box->origin[CLF_Z] + row / box->extent[CLF_Y], image->depth);
         const int64_t start = clf_modulo(box->origin[CLF_X] * image->channels + column, image_row);
-        const int64_t run = clf_min(count, clf_min(box_row - column, image_row - start));
+        const int64_t length = clf_min(count, clf_min(box_row - column, image_row - start));
         exchange_row(image, (char *)image->data + z * image->z_stride + y * image->y_stride, start,
-                     run, packed, gather);
-        packed += (size_t)run * clf_type_size(image->type);
-        first += run;
-        count -= run;
+                     length, packed, gather);
+        packed += (size_t)length * clf_type_size(image->type);
+        first += length;
+        count -= length;
     }
 }
 

@@ -1,45 +1,71 @@
-/* Host images inside the core. */
+/* Host images, their shapes and their metadata, as the core handles them. */
 #ifndef CLF_IMAGE_H
 #define CLF_IMAGE_H
 
 #include "base.h"
 
-/* Checks a caller's image and copies it with every default filled in. The functions below take
- * only such copies. */
-clf_status image_resolve(const clf_image *image, clf_image *resolved, clf_error *err);
+/* ---- Shapes (image.c) --------------------------------------------------------------------- */
 
-/* Checks a shape against the limits. */
+/* Fails if a shape has no samples, has an unknown type, or is past the limits in types.h. */
 clf_status shape_check(const clf_shape *shape, clf_error *err);
-clf_shape image_shape(const clf_image *image);
+
+/* Returns a packed image of this shape, which has no samples and no metadata yet. */
 clf_image shape_image(const clf_shape *shape);
+
+/* Returns the box that covers all of a shape. */
+clf_box whole_box(const clf_shape *shape);
+
+/* Returns whether two shapes have the same width, height and depth. */
 bool same_extents(const clf_shape *a, const clf_shape *b);
 
-/* Such as "768x512, 3 channels, u8". */
+/* Returns the packed size of a box with these extents, and with the shape's type and channels. */
+size_t box_bytes(const int64_t extent[CLF_AXES], const clf_shape *shape);
+
 typedef struct shape_label {
     char chars[128];
 } shape_label;
+
+/* Returns words for a message, such as "768x512, 3 channels, u8". */
 shape_label describe_shape(const clf_shape *shape);
 
-/* Whether each row is one run of samples, with the channels of a pixel together. */
+/* ---- Images (image.c) --------------------------------------------------------------------- */
+
+/* Checks a caller's image, and copies it with every default filled in. The other functions of this
+ * section take only images that were resolved in this way. */
+clf_status image_resolve(const clf_image *image, clf_image *resolved, clf_error *err);
+
+/* Returns the image's type, extents, channels and geometry. */
+clf_shape image_shape(const clf_image *image);
+
+/* Returns whether each row's samples follow each other with no gaps, channels fastest. */
 bool image_is_interleaved(const clf_image *image);
 
-/* The bytes that the samples are spread over, counted from the first pixel. */
+/* Gives the range of bytes that the samples are spread over, counted from `data`. `*begin` is
+ * negative if a stride is. */
 void image_span(const clf_image *image, int64_t *begin, int64_t *end);
 
-/* Copy `count` samples between an image and packed memory. They start at sample `first` of `box`,
- * which continues on the far side wherever it reaches past the image. */
+/* Returns the length of that range. */
+size_t image_span_bytes(const clf_image *image);
+
+/* Copies `count` samples from an image to packed memory, starting at sample number `first` of
+ * `box`. Where the box reaches past an edge of the image, it continues on the far side. */
 void image_gather(const clf_image *image, const clf_box *box, int64_t first, int64_t count,
                   void *packed);
+
+/* Copies samples from packed memory into an image, as the reverse of image_gather. */
 void image_scatter(const clf_image *image, const clf_box *box, int64_t first, int64_t count,
                    const void *packed);
 
-clf_box whole_box(const clf_shape *shape);
+/* ---- Channel names and metadata (layers.c, metadata.c) ------------------------------------ */
 
-/* The name of the first channel, with the others after it, or NULL if they have none. */
+/* Returns the channels' names, each followed by a zero byte. Returns NULL unless the metadata has
+ * exactly one name for each channel. */
 const char *channel_names(const clf_image *image);
-/* Says that no layer is called `name`, and lists those that there are. */
+
+/* Describes the error that no layer is called `name`, and lists the layers that there are. */
 void error_no_layer(const clf_image *image, const char *name, clf_error *err);
 
+/* Adds all entries of `from` to `*to`. */
 clf_status metadata_copy(const clf_metadata *from, clf_metadata **to, clf_error *err);
 
 #endif

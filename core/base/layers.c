@@ -1,10 +1,15 @@
-/* Finds layers by the names of an image's channels. A layer's channels are neighbours. */
+/* Finds the layers of an image, such as a renderer's passes, by the names of its channels.
+ *
+ * A name such as "View.Diffuse.R" is a path: its parent "View.Diffuse" is the channel's layer, and
+ * that layer's parent is "View". The channels of one layer always follow each other.
+ */
 #include "image.h"
 
 #include <stdio.h>
 #include <string.h>
 
-/* What renderers call the finished picture. The empty name is that of plain R, G and B. */
+/* Renderers give the finished picture one of these names. The empty name is that of plain R, G and
+ * B. */
 #define USUAL_PICTURES "|Combined|beauty|rgba|rgb|color|colour|Image|Noisy Image|Ci|C"
 
 const char *channel_names(const clf_image *image)
@@ -28,12 +33,14 @@ static bool are_siblings(const char *a, const char *b)
     return parent_length(a) == parent_length(b) && strncmp(a, b, parent_length(a)) == 0;
 }
 
+/* This is an iterator over an image's layers. */
 typedef struct layer_walk {
     const char *name; /* of the next channel */
     int64_t channel, channels;
-    bool is_rgb; /* of the last layer */
+    bool is_rgb; /* The layer that was returned last starts with R, G and B. */
 } layer_walk;
 
+/* Describes the next layer and moves past its channels. Returns false after the last layer. */
 static bool next_layer(layer_walk *walk, clf_layer *layer)
 {
     if (walk->channel == walk->channels)
@@ -55,7 +62,8 @@ static bool next_layer(layer_walk *walk, clf_layer *layer)
     return true;
 }
 
-/* Whether `wanted` is all of `name`, or with `may_end` its last dotted parts. */
+/* Returns whether the first `length` characters of `wanted` spell `name`. With `may_end` they may
+ * also spell just its last dotted parts. Case, blanks and underscores do not count. */
 static bool matches(const char *name, const char *wanted, size_t length, bool may_end)
 {
     for (size_t at = strlen(name);; at--, length--) {
@@ -70,6 +78,7 @@ static bool matches(const char *name, const char *wanted, size_t length, bool ma
     }
 }
 
+/* Tries each of the `names` in turn, first as a layer's whole name and then as its ending. */
 static bool find_named(layer_walk start, const char *names, const clf_layer *beside,
                        clf_layer *layer)
 {

@@ -1,4 +1,4 @@
-/* Arenas, growing lists and sample memory. */
+/* Arenas, growing lists, and copies of structs that grow from release to release. */
 #include "base.h"
 
 #include <stdlib.h>
@@ -18,6 +18,7 @@ void *arena_allocate(arena *pool, size_t count, size_t size)
         return NULL;
     block->next = pool->blocks;
     pool->blocks = block;
+    pool->bytes += count * size;
     return block->data;
 }
 
@@ -34,12 +35,16 @@ void arena_free(arena *pool)
         pool->blocks = block->next;
         free(block);
     }
+    pool->bytes = 0;
 }
 
 bool list_reserve(void *items_pointer, size_t *capacity, size_t wanted, size_t item_size)
 {
     if (wanted <= *capacity)
         return true;
+    if (wanted > SIZE_MAX / 2 / item_size)
+        return false;
+    /* The list's pointer may be of any type, so it is copied and not cast. */
     void *items;
     memcpy(&items, items_pointer, sizeof items);
     items = reallocarray(items, 2 * wanted, item_size);

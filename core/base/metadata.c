@@ -6,7 +6,7 @@
 
 struct clf_metadata {
     clf_metadata *next;
-    const char *name; /* stored after the value */
+    const char *name; /* This is stored in the same block, after the value and its zero byte. */
     size_t bytes;
     max_align_t value[];
 };

@@ -1,4 +1,4 @@
-/* Sample values on the host, to and from double. */
+/* Converts samples on the host to and from double, with the rounding that kernels use. */
 #include "base.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-/* Strings and numbers, the same in every locale. */
+/* Builds and compares strings. The C library's own functions would follow the host's locale. */
 #include "base.h"
 
 #include <stdio.h>
@@ -87,7 +87,6 @@ bool next_item(const char **rest, char separator, const char **item, size_t *len
     return true;
 }
 
-/* FNV-1a */
 uint64_t hash_bytes(const void *data, size_t bytes)
 {
     uint64_t hash = UINT64_C(0xcbf29ce484222325);

@@ -1,4 +1,5 @@
-/* Built programs on disk, one file each: a header, the whole key, then the driver's binary.
+/* The disk cache of built programs. Each file holds a header, the whole key, and the driver's
+ * binary.
  *
  * The key is compared in full and the binary is checksummed, since drivers may crash on a damaged
  * one. A file is renamed into place, so readers never see half of one.

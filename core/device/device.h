@@ -1,5 +1,8 @@
-/* Everything that calls OpenCL. A `device` is for the thread that holds its lock, apart from
- * what is said below. */
+/* Finds OpenCL devices and works on them. No other folder calls OpenCL.
+ *
+ * A function that takes a `device` needs the calling thread to hold that device's lock, unless its
+ * comment says otherwise.
+ */
 #ifndef CLF_DEVICE_H
 #define CLF_DEVICE_H
 
@@ -7,64 +10,91 @@
 
 #include <clfilter/opencl.h>
 
-#include <pthread.h>
 #include <stdatomic.h>
 
-/* ---- discover.c --------------------------------------------------------------------------- */
+/* A context works on at most this many devices. */
+enum { MAX_DEVICES = 16 };
 
+/* Turns an OpenCL error code into a status, with a message that starts with `action`. */
+clf_status opencl_check(cl_int code, const char *action, clf_error *err);
+
+/* ---- Finding devices (discover.c, pocl_folder.c) ------------------------------------------ */
+
+/* The facts are what can be known of a device without opening it. They never change. */
 typedef struct device_facts {
     cl_platform_id platform;
     cl_device_id id;
-    clf_device_info info;
-    clf_traits traits, portable_traits; /* the latter name no vendor */
-    const char *full_name;              /* with its platform's */
-    const char *identity;               /* changes whenever built kernels might */
+    clf_device_info info;       /* for hosts */
+    clf_traits traits;          /* for plugins */
+    clf_traits portable_traits; /* These hide the vendor, so that plugins choose plain OpenCL. */
+    const char *full_name;      /* The tuning file knows it by this, as "device (platform)". */
+    const char *identity;       /* This text changes whenever cached kernels may be unusable. */
 } device_facts;
 
 typedef struct device_list {
     arena memory;
     LIST(device_facts) found;
-    clf_error trouble; /* why something was left out */
+    clf_error last_trouble; /* This says why a device or a platform was left out. */
 } device_list;
 
-/* Looks at every platform, until some device is found. What fails is named and left out. */
+/* Lists the usable devices of all platforms, and warns of those that it leaves out. It does nothing
+ * if the list has a device already. */
 void devices_scan(device_list *list, const warnings *sink);
-/* In place of a scan: lists only the device of a host's queue. */
+
+/* Lists only the device that a host's queue belongs to. It takes the place of a scan. */
 clf_status devices_adopt(device_list *list, cl_command_queue queue, const warnings *sink,
                          clf_error *err);
+
 void devices_free(device_list *list);
 
-/* The best device that `selector` matches, after `previous` unless that is NULL. */
+/* Sets POCL_CACHE_DIR if PoCL could not write in its default folder. Call it before OpenCL. */
+void give_pocl_a_folder(void);
+
+/* ---- Choosing devices (select.c) ---------------------------------------------------------- */
+
+/* A selector is the text of the `device` option: "", "cpu", "gpu", "all", an index, a list of
+ * indices, or a part of a name. */
+
+/* Returns the best device that the selector matches, or NULL. If `previous` is not NULL, it returns
+ * the next best after that one. */
 const device_facts *devices_choose(const device_list *list, const char *selector,
                                    const device_facts *previous);
-/* Whether `selector` means every match, and not only the best. */
+
+/* Returns whether the selector asks for every device that it matches, and not only the best. */
 bool selects_several(const char *selector);
-/* The same for turn 0; later turns go round the listed devices, or those of the best kind. */
-const device_facts *devices_deal(const device_list *list, const char *selector, int turn);
+
+/* Returns the device for one of several processes, which are numbered from 0 here. The processes
+ * take in turn the devices that the selector lists, or else the matches of the best kind. */
+const device_facts *device_for_worker(const device_list *list, const char *selector, int worker);
+
+/* Fails with a message that says why the selector matches no device, and what to do about it. */
 clf_status devices_none_matches(const device_list *list, const char *selector, clf_error *err);
 
-/* ---- device.c ----------------------------------------------------------------------------- */
+/* ---- An open device (device.c) ------------------------------------------------------------ */
 
-enum { MAX_TRANSFER_THREADS = 8, MAX_LANES = 4 };
+enum { MAX_TRANSFER_WORKERS = 8 };
 
+/* Pinned memory is host memory that the device can reach without a copy inside its driver. */
 typedef struct pinned_block {
     cl_mem memory;
     char *host;
     size_t bytes;
 } pinned_block;
 
-typedef struct staging {
+/* A transfer goes through staging buffers, one chunk at a time. */
+typedef struct staging_buffer {
     pinned_block block;
-    cl_event busy;
-} staging;
+    cl_event pending; /* This is the command that still uses the buffer, or NULL. */
+} staging_buffer;
 
-/* A queue for transfers, with the pinned memory that they go through. For one thread at a time. */
-typedef struct conveyor {
+/* A transfer queue is an OpenCL queue with its staging buffers. One thread at a time may use it. */
+typedef struct transfer_queue {
     struct device *dev;
     cl_command_queue queue;
-    staging stagings[MAX_TRANSFER_THREADS][2];
-} conveyor;
+    staging_buffer staging[MAX_TRANSFER_WORKERS][2];
+} transfer_queue;
 
+/* A program that has been built. Its plugin's sources and its entry point identify it. */
 typedef struct program {
     const clf_source *sources;
     char *entry;
@@ -72,130 +102,191 @@ typedef struct program {
     cl_kernel kernel;
 } program;
 
+/* These count what a device has done since they were last zeroed, as clf_plan_stats reports it. */
+typedef struct device_counts {
+    uint64_t launches, uploads, downloads, allocations, builds;
+    double longest_launch;
+} device_counts;
+
 typedef struct device {
+    /* Any thread may read these. */
     const device_facts *facts;
     cl_context context;
     cl_command_queue queue;
-    bool has_timers;          /* a host's queue may not */
+    bool has_timers;          /* A host's own queue may have been made without profiling. */
     const char *cache_folder; /* NULL for none */
     _Atomic uint64_t tiles_done;
 
-    pthread_mutex_t lock;
+    /* A run holds this lock from start to end. It guards the three fields below. */
+    os_mutex lock;
     LIST(program) programs;
-    conveyor belt;         /* on `queue` */
-    clf_plan_stats counts; /* since the start of the current run */
+    transfer_queue transfers; /* This one uses `queue`, so it is in order with the kernels. */
+    device_counts counts;
 
-    pthread_mutex_t pinned_lock;
+    /* This lock guards the list of the pinned memory that the host has asked for. */
+    os_mutex pinned_lock;
     LIST(pinned_block) pinned;
-
-    /* A lane belongs to the thread that marked it busy, under the context's lock. */
-    struct {
-        conveyor belt;
-        bool is_busy;
-    } lanes[MAX_LANES];
 } device;
 
-clf_status opencl_check(cl_int code, const char *action, clf_error *err);
-
-/* `queue` is the host's, or NULL to make a context and a queue. */
+/* Opens a device on the host's `queue`, or with NULL on a new context and queue. After a failure
+ * there is nothing to close. `facts` and `cache_folder` must outlive the device. */
 clf_status device_open(device *dev, const device_facts *facts, cl_command_queue queue,
                        const char *cache_folder, clf_error *err);
+
+/* Releases all that the device holds. No other thread may still be using it. */
 void device_close(device *dev);
+
+/* Waits until the device has done all queued work, and fails if any of it failed. */
 clf_status device_finish(device *dev, clf_error *err);
-/* Later work waits for the events; `done`, unless NULL, follows earlier work. No lock is needed. */
+
+/* Makes all work that is queued later wait for the events. It needs no lock. */
 clf_status device_await(device *dev, cl_uint count, const cl_event *events, clf_error *err);
+
+/* Starts the queued work. Unless `done` is NULL it receives an event for the end of that work,
+ * which the caller must release. It needs no lock. */
 clf_status device_mark(device *dev, cl_event *done, clf_error *err);
-
-/* Device memory that is allocated on first use and grows when it must. */
-typedef struct allocation {
-    cl_mem memory;
-    size_t bytes;
-} allocation;
-
-clf_status device_reserve(device *dev, allocation *block, size_t bytes, clf_error *err);
-/* For an empty block. No lock is needed. */
-clf_status device_allocate(const device *dev, allocation *block, size_t bytes, clf_error *err);
-/* Swaps the block for a new one with these contents, so it need not wait for the queue. */
-clf_status device_replace(device *dev, allocation *block, const void *data, size_t bytes,
-                          clf_error *err);
-void device_release(allocation *block);
-clf_status device_poison(device *dev, const allocation *block, clf_error *err);
-
-/* Blocking copies of plain bytes. */
-clf_status device_write(device *dev, cl_mem memory, size_t offset, const void *data, size_t bytes,
-                        clf_error *err);
-clf_status device_read(device *dev, cl_mem memory, size_t offset, void *data, size_t bytes,
-                       clf_error *err);
 
 typedef struct kernel_argument {
     size_t size;
     const void *value;
 } kernel_argument;
 
+/* Sets all of a kernel's arguments. Plans share kernels, so hold the lock until the launch. */
 clf_status device_set_arguments(cl_kernel kernel, const kernel_argument *arguments, size_t count,
                                 clf_error *err);
 
-/* Queues a box of work-groups. With `seconds` it also waits, and gives the time on the device. */
+/* Queues a box of `groups` work-groups that starts at group `corner`, each of `group_size` items.
+ * If `seconds` is not NULL it also waits for them, and gives the time that they took. */
 clf_status device_launch(device *dev, cl_kernel kernel, const size_t corner[3],
-                         const size_t groups[3], const size_t local[3], double *seconds,
+                         const size_t groups[3], const size_t group_size[3], double *seconds,
                          clf_error *err);
 
-/* ---- program.c, cache.c, pocl_folder.c ---------------------------------------------------- */
+/* ---- Device memory (memory.c) ------------------------------------------------------------- */
 
-/* The kernel of a program, built on first use. `entry` is its text, in which `#include "name"`
- * means one of `sources[0]`, `#include "name" from N` one of `sources[N]`, and `#include <name>` a
- * header from cl/. The text and `sources[0]` must identify the program. */
-clf_status device_kernel(device *dev, const clf_source *const *sources, const char *entry,
-                         const char *function, cl_kernel *kernel, clf_error *err);
+/* An allocation is a block of device memory. A zeroed one is empty. */
+typedef struct allocation {
+    cl_mem memory;
+    size_t bytes;
+} allocation;
 
-/* The intact entry for `key`, for free(), or NULL. */
-void *cache_load(const char *folder, const text *key, size_t *bytes);
-/* Does nothing where the folder cannot be written. */
-void cache_store(const char *folder, const text *key, const void *binary, size_t bytes);
-/* Comes before the first OpenCL call. Sets POCL_CACHE_DIR if the default cannot be written. */
-void give_pocl_a_folder(void);
+/* This is the public handle of device memory that the host owns. */
+struct clf_buffer {
+    device *device;
+    allocation block;
+};
 
-/* ---- pinned.c: no lock is needed ---------------------------------------------------------- */
+/* Gives memory to an empty block. It needs no lock. */
+clf_status device_allocate(const device *dev, allocation *block, size_t bytes, clf_error *err);
 
-clf_status pinned_create(const device *dev, cl_command_queue queue, size_t bytes,
-                         pinned_block *block, clf_error *err);
-void pinned_release(cl_command_queue queue, pinned_block *block);
-/* Whether the host got this memory from clf_pinned_allocate. */
-bool is_pinned(device *dev, const void *data);
+/* Makes a block of the host's own cl_mem, which it checks and retains. It needs no lock. */
+clf_status device_adopt(const device *dev, allocation *block, cl_mem memory, clf_error *err);
 
-/* ---- transfer.c --------------------------------------------------------------------------- */
+/* Makes sure that a block has at least this size. Its contents are lost if it has to grow. */
+clf_status device_reserve(device *dev, allocation *block, size_t bytes, clf_error *err);
 
-/* Where the samples of a box lie on the device. Offsets and pitches count samples. */
+/* Swaps a block for a new one that holds `data`. Unlike a write, this need not wait for the queued
+ * kernels that read the old contents. */
+clf_status device_replace(device *dev, allocation *block, const void *data, size_t bytes,
+                          clf_error *err);
+
+/* Frees a block's memory as soon as queued work is done with it, and leaves the block empty. */
+void device_release(allocation *block);
+
+/* Fills a block with bytes that read as NaN, to expose samples that a kernel fails to write. */
+clf_status device_poison(device *dev, const allocation *block, clf_error *err);
+
+/* Copies plain bytes to the device, and waits until that is done. */
+clf_status device_write(device *dev, cl_mem memory, size_t offset, const void *data, size_t bytes,
+                        clf_error *err);
+
+/* Copies plain bytes from the device, and waits until that is done. */
+clf_status device_read(device *dev, cl_mem memory, size_t offset, void *data, size_t bytes,
+                       clf_error *err);
+
+/* Wraps host memory in a cl_mem, so that the device works on it in place. */
+clf_status device_share(device *dev, void *data, size_t bytes, bool writable, cl_mem *memory,
+                        clf_error *err);
+
+/* Ends such sharing. The host sees the first `written_bytes` after the next device_finish. */
+clf_status device_unshare(device *dev, cl_mem *memory, size_t written_bytes, clf_error *err);
+
+/* ---- Images in device memory (placement.c) ------------------------------------------------ */
+
+/* A placement says where the samples of a box lie on the device, with interleaved channels. The
+ * offset and the pitches count samples, not bytes. */
 typedef struct placement {
     cl_mem memory;
     clf_box box;
     int64_t offset, row_pitch, slice_pitch;
 } placement;
 
+/* Places a box at the start of `memory`, with no gaps between its rows. */
 placement packed_placement(cl_mem memory, const clf_box *box, int64_t channels);
-/* The part of `whole` that holds `box`. */
+
+/* Returns the part of `whole` that holds `box`. */
 placement placement_part(const placement *whole, const clf_box *box, int64_t channels);
 
-/* Move a packed placement's box between the device and a host image, through pinned memory. An
- * upload has read the image when it returns, and a download has written it. */
-clf_status conveyor_upload(conveyor *belt, const clf_image *image, const placement *to,
-                           clf_error *err);
-clf_status conveyor_download(conveyor *belt, const placement *from, const clf_image *image,
-                             clf_error *err);
-/* Gives it a queue of its own, unless it has one. */
-clf_status conveyor_open(device *dev, conveyor *belt, clf_error *err);
-/* Both wait for the queue, and learn how its transfers ended. */
-cl_int conveyor_drain(conveyor *belt);
-clf_status conveyor_finish(conveyor *belt, clf_error *err);
-void conveyor_close(conveyor *belt);
+/* Returns whether a placement can describe the image's strides, so that kernels can use it. */
+bool has_device_layout(const clf_image *image);
 
-/* Copies between placements of equal extents. */
+/* Queues a copy between two placements of equal extents. */
 clf_status device_copy(device *dev, const placement *from, const placement *to, clf_type type,
                        int64_t channels, clf_error *err);
 
-/* Lets the device work on host memory in place, until the matching unshare. */
-clf_status device_share(device *dev, void *data, size_t bytes, bool writable, cl_mem *memory,
-                        clf_error *err);
-clf_status device_unshare(device *dev, cl_mem *memory, size_t written_bytes, clf_error *err);
+/* ---- Pinned memory (pinned.c). None of these needs the device's lock. --------------------- */
+
+/* Allocates a block and maps it into the host's address space through `queue`. */
+clf_status pinned_create(const device *dev, cl_command_queue queue, size_t bytes,
+                         pinned_block *block, clf_error *err);
+
+/* Frees a block, which may be empty. */
+void pinned_release(cl_command_queue queue, pinned_block *block);
+
+/* Allocates pinned memory for the host's images, and remembers it for is_pinned. */
+clf_status device_allocate_pinned(device *dev, size_t bytes, void **data, clf_error *err);
+
+/* Frees memory from device_allocate_pinned. Returns false if `data` is other memory. */
+bool device_free_pinned(device *dev, const void *data);
+
+/* Returns whether `data` lies in memory from device_allocate_pinned. */
+bool is_pinned(device *dev, const void *data);
+
+/* ---- Transfers (transfer.c). Only `dev->transfers` needs the device's lock. --------------- */
+
+/* Gives a zeroed transfer queue an OpenCL queue of its own. It does nothing the second time. */
+clf_status transfer_queue_open(device *dev, transfer_queue *transfers, clf_error *err);
+
+/* Waits for the queue and releases it. It does nothing for one that was never opened. */
+void transfer_queue_close(transfer_queue *transfers);
+
+/* Copies the box of a packed placement from a host image, which may have any strides. The image
+ * has been read when the call returns, though the last chunks may still be on their way. */
+clf_status transfer_upload(transfer_queue *transfers, const clf_image *image, const placement *to,
+                           clf_error *err);
+
+/* Copies the box of a packed placement into a host image, and returns when it is all there. */
+clf_status transfer_download(transfer_queue *transfers, const placement *from,
+                             const clf_image *image, clf_error *err);
+
+/* Waits until the queue is idle, and fails if any transfer failed. `action` starts the message. */
+clf_status transfer_queue_finish(transfer_queue *transfers, const char *action, clf_error *err);
+
+/* ---- Programs (program.c, cache.c) -------------------------------------------------------- */
+
+/* Gives the kernel called `function` of the program whose text is `entry`, and builds that on first
+ * use. The device owns the kernel.
+ *
+ * In the text, `#include "name"` means a file of `sources[0]`, `#include "name" from N` means one
+ * of `sources[N]`, and `#include <name>` means a header of cl/. Two programs with the same text and
+ * the same `sources[0]` are taken to be the same. */
+clf_status device_kernel(device *dev, const clf_source *const *sources, const char *entry,
+                         const char *function, cl_kernel *kernel, clf_error *err);
+
+/* Returns the binary that the disk cache has for `key`, which the caller must free. Returns NULL
+ * if there is none, or if it is damaged. */
+void *cache_load(const char *folder, const text *key, size_t *bytes);
+
+/* Adds a binary to the disk cache. It does nothing if the folder cannot be written. */
+void cache_store(const char *folder, const text *key, const void *binary, size_t bytes);
 
 #endif

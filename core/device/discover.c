@@ -1,4 +1,4 @@
-/* Finds the OpenCL devices, learns their traits and ranks them. */
+/* Finds the OpenCL devices, and learns their traits. */
 #include "device.h"
 
 #include <CL/cl_ext.h>
@@ -7,15 +7,16 @@
 
 enum { MAX_PLATFORMS = 32, MAX_IDS = 128, MAX_DIMENSIONS = 16 };
 
-/* Queries of one device. After a failure they give zeros and empty strings. */
-typedef struct inquiry {
+/* A query asks a series of questions about one device. After the first failure the answers are
+ * zeros and empty strings, so the caller needs to check `failure` only at the end. */
+typedef struct query {
     cl_platform_id platform;
     cl_device_id id;
     arena *memory;
     cl_int failure;
-} inquiry;
+} query;
 
-static cl_int ask(const inquiry *q, bool of_platform, cl_uint name, size_t size, void *value,
+static cl_int ask(const query *q, bool of_platform, cl_uint name, size_t size, void *value,
                   size_t *needed)
 {
     if (q->failure)
@@ -24,7 +25,7 @@ static cl_int ask(const inquiry *q, bool of_platform, cl_uint name, size_t size,
                        : clGetDeviceInfo(q->id, name, size, value, needed);
 }
 
-static const char *ask_text(inquiry *q, bool of_platform, cl_uint name)
+static const char *ask_text(query *q, bool of_platform, cl_uint name)
 {
     size_t size = 0;
     q->failure = ask(q, of_platform, name, 0, NULL, &size);
@@ -34,7 +35,8 @@ static const char *ask_text(inquiry *q, bool of_platform, cl_uint name)
     return q->failure || !value ? "" : value;
 }
 
-static uint64_t ask_number(inquiry *q, cl_device_info name, size_t size)
+/* Asks for an integer of 4 or 8 bytes. */
+static uint64_t ask_number(query *q, cl_device_info name, size_t size)
 {
     cl_uint narrow = 0;
     cl_ulong wide = 0;
@@ -42,8 +44,8 @@ static uint64_t ask_number(inquiry *q, cl_device_info name, size_t size)
     return narrow + wide;
 }
 
-/* Groups lie along x, which may have a lower limit of its own. */
-static size_t ask_group_size(inquiry *q)
+/* Plugins lay work-groups out along x, and that dimension may have a lower limit than the whole. */
+static size_t ask_group_size(query *q)
 {
     size_t items[MAX_DIMENSIONS] = {0};
     q->failure = ask(q, false, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof items, items, NULL);
@@ -51,7 +53,7 @@ static size_t ask_group_size(inquiry *q)
     return items[0] < most ? items[0] : most;
 }
 
-static clf_traits ask_traits(inquiry *q, cl_device_type type)
+static clf_traits ask_traits(query *q, cl_device_type type)
 {
     clf_traits traits = {.size = sizeof traits, .lanes = 1};
     /* A simulator claims to be every kind of device, and is best treated as a GPU. */
@@ -73,7 +75,7 @@ static clf_traits ask_traits(inquiry *q, cl_device_type type)
     return traits;
 }
 
-static const char *keep(inquiry *q, text made)
+static const char *move_to_arena(query *q, text made)
 {
     const char *kept = made.failed ? NULL : arena_string(q->memory, made.chars, made.length);
     free(made.chars);
@@ -82,21 +84,21 @@ static const char *keep(inquiry *q, text made)
     return kept;
 }
 
-static void ask_identity(inquiry *q, device_facts *facts)
+static void ask_identity(query *q, device_facts *facts)
 {
     const clf_device_info *info = &facts->info;
     text identity = {0}, name = {0};
     text_format(&identity, "%s\n%s\n%s\n%s\n%s\n", info->platform,
                 ask_text(q, true, CL_PLATFORM_VERSION), info->name,
                 ask_text(q, false, CL_DEVICE_VERSION), info->driver);
-    facts->identity = keep(q, identity);
+    facts->identity = move_to_arena(q, identity);
     /* Some drivers pad their names with blanks. */
     text_format(&name, "%s (%s)", info->name + strspn(info->name, " "), info->platform);
-    facts->full_name = keep(q, name);
+    facts->full_name = move_to_arena(q, name);
 }
 
-/* Why the kernels cannot run on the device, or NULL. */
-static const char *ask_obstacle(inquiry *q, const clf_traits *traits)
+/* Returns the reason why our kernels cannot run on the device, or NULL if they can. */
+static const char *ask_obstacle(query *q, const clf_traits *traits)
 {
     const char *version = ask_text(q, false, CL_DEVICE_VERSION);
     if (!ask_number(q, CL_DEVICE_AVAILABLE, sizeof(cl_bool)))
@@ -116,12 +118,12 @@ static void note_trouble(device_list *list, const warnings *sink, const char *fo
 {
     va_list args;
     va_start(args, format);
-    error_set_v(&list->trouble, CLF_ERROR_DEVICE, format, args);
+    error_set_v(&list->last_trouble, CLF_ERROR_DEVICE, format, args);
     va_end(args);
-    warn(sink, "%s", list->trouble.message);
+    warn(sink, "%s", list->last_trouble.message);
 }
 
-static void add_device(device_list *list, inquiry q, const char *platform, const warnings *sink)
+static void add_device(device_list *list, query q, const char *platform, const warnings *sink)
 {
     const cl_device_type type = ask_number(&q, CL_DEVICE_TYPE, sizeof type);
     device_facts facts = {.platform = q.platform, .id = q.id, .traits = ask_traits(&q, type)};
@@ -152,7 +154,7 @@ static void add_device(device_list *list, inquiry q, const char *platform, const
 
 static void add_platform(device_list *list, cl_platform_id platform, const warnings *sink)
 {
-    inquiry q = {.platform = platform, .memory = &list->memory};
+    query q = {.platform = platform, .memory = &list->memory};
     const char *name = ask_text(&q, true, CL_PLATFORM_NAME);
     cl_device_id ids[MAX_IDS];
     cl_uint count = 0;
@@ -186,7 +188,7 @@ void devices_scan(device_list *list, const warnings *sink)
 clf_status devices_adopt(device_list *list, cl_command_queue queue, const warnings *sink,
                          clf_error *err)
 {
-    inquiry q = {.memory = &list->memory};
+    query q = {.memory = &list->memory};
     if (!queue ||
         clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &q.id, NULL) ||
         clGetDeviceInfo(q.id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &q.platform, NULL))
@@ -201,106 +203,4 @@ void devices_free(device_list *list)
 {
     free(list->found.at);
     arena_free(&list->memory);
-}
-
-static bool is_list(const char *selector)
-{
-    return strchr(selector, ',') && strspn(selector, "0123456789, ") == strlen(selector);
-}
-
-bool selects_several(const char *selector)
-{
-    return same_name(selector, "all") || is_list(selector);
-}
-
-static bool lists(const char *selector, long index)
-{
-    const char *item;
-    for (size_t length; next_item(&selector, ',', &item, &length);)
-        if (strspn(item, " ") < length && strtol(item, NULL, 10) == index)
-            return true;
-    return false;
-}
-
-static bool matches(const clf_device_info *info, const char *selector)
-{
-    if (!*selector || same_name(selector, "all"))
-        return true;
-    if (same_name(selector, "cpu") || same_name(selector, "gpu"))
-        return same_name(selector, info->kind);
-    if (is_list(selector))
-        return lists(selector, info->index);
-    /* Longer numbers are parts of names, such as 4090. */
-    if (strlen(selector) <= 2 && strspn(selector, "0123456789") == strlen(selector))
-        return strtol(selector, NULL, 10) == info->index;
-    return contains_name(info->name, selector) || contains_name(info->platform, selector);
-}
-
-/* A GPU with memory of its own, then any GPU, then a CPU. */
-static int64_t tier(const clf_device_info *info)
-{
-    return same_name(info->kind, "gpu") ? 3 - info->shares_host_memory
-                                        : same_name(info->kind, "cpu");
-}
-
-static int64_t rank(const clf_device_info *info)
-{
-    return (tier(info) << 48) + ((int64_t)info->compute_units << 16) - info->index;
-}
-
-/* A list that names a missing device is a mistake, and matches nothing. */
-static bool lists_too_many(const device_list *list, const char *selector)
-{
-    const char *item, *rest = is_list(selector) ? selector : NULL;
-    for (size_t length; rest && next_item(&rest, ',', &item, &length);)
-        if (strtoul(item, NULL, 10) >= list->found.count)
-            return true;
-    return false;
-}
-
-const device_facts *devices_choose(const device_list *list, const char *selector,
-                                   const device_facts *previous)
-{
-    const device_facts *best = NULL;
-    for (size_t i = 0; i < list->found.count && !lists_too_many(list, selector); i++) {
-        const clf_device_info *info = &list->found.at[i].info;
-        if (matches(info, selector) && (!previous || rank(info) < rank(&previous->info)) &&
-            (!best || rank(info) > rank(&best->info)))
-            best = &list->found.at[i];
-    }
-    return best;
-}
-
-const device_facts *devices_deal(const device_list *list, const char *selector, int turn)
-{
-    const device_facts *best = devices_choose(list, selector, NULL), *choice = best;
-    for (int count = 1; choice && turn > 0; count++) {
-        choice = devices_choose(list, selector, choice);
-        turn--;
-        if (!choice || (!selects_several(selector) && tier(&choice->info) < tier(&best->info))) {
-            choice = best;
-            turn %= count;
-        }
-    }
-    return choice;
-}
-
-clf_status devices_none_matches(const device_list *list, const char *selector, clf_error *err)
-{
-    if (list->found.count == 0 && list->trouble.status)
-        return CLF_FAIL(err, CLF_ERROR_DEVICE, "no OpenCL device can be used; %s",
-                        list->trouble.message);
-    if (list->found.count == 0)
-        return CLF_FAIL(err, CLF_ERROR_DEVICE,
-                        "no OpenCL device was found. Install your GPU's OpenCL driver (such as "
-                        "nvidia-opencl-icd, intel-opencl-icd or mesa-opencl-icd), or PoCL to run "
-                        "on the CPU: apt install pocl-opencl-icd");
-    clf_error_set(err, CLF_ERROR_DEVICE, "no OpenCL device matches '%s'; the devices are",
-                  selector);
-    for (size_t i = 0; err && i < list->found.count; i++) {
-        const clf_device_info *info = &list->found.at[i].info;
-        clf_error_set(err, CLF_ERROR_DEVICE, "%s%s %d: %s (%s)", err->message, i ? "," : "",
-                      info->index, info->name, info->kind);
-    }
-    return CLF_ERROR_DEVICE;
 }

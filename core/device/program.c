@@ -12,8 +12,9 @@
 
 enum { MAX_INCLUDES = 64 };
 
-extern const clf_source clf_sources[]; /* the headers in cl/ */
+extern const clf_source clf_sources[]; /* The build embeds the headers of cl/ under this name. */
 
+/* This is the state of pasting a program's included files into one text. */
 typedef struct expansion {
     const clf_source *const *sources;
     const char *included[MAX_INCLUDES];
@@ -21,8 +22,9 @@ typedef struct expansion {
     text *out;
 } expansion;
 
-/* The text that an #include line asks for, or NULL to leave the line to the compiler. `*plugin`
- * is the index of the sources that hold the line, and becomes that of the text. */
+/* Returns the text that an #include line asks for, or NULL to leave the line to the compiler.
+ * `*plugin` is the index in `sources` of the plugin that the line came from, and is changed to that
+ * of the plugin that the text comes from. */
 static const char *included_text(const expansion *e, const char *line, bool is_entry, long *plugin,
                                  char name[static 128])
 {
@@ -136,6 +138,7 @@ static clf_status compile(device *dev, const char *source, const char *function,
     return status;
 }
 
+/* The cache's key is the device's identity and the build options, followed by the whole source. */
 static clf_status make_program(device *dev, const clf_source *const *sources, const char *function,
                                program *built, clf_error *err)
 {

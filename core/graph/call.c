@@ -25,7 +25,8 @@ clf_status call_check_name(const filter *used, const char *name, clf_error *err)
 
 clf_status call_set(call *use, const clf_arg *arg, arena *memory, clf_error *err)
 {
-    if (!arg->name || !!arg->text + !!arg->numbers + !!arg->image != 1)
+    const int forms = (arg->text != NULL) + (arg->numbers != NULL) + (arg->image != 0);
+    if (!arg->name || forms != 1)
         return CLF_FAIL(err, CLF_ERROR_USAGE,
                         "an argument needs a name and one of text, numbers and image");
     CLF_TRY(call_check_name(use->filter, arg->name, err));

@@ -1,21 +1,17 @@
-/* Builds graphs from typed calls. */
+/* Builds graphs from the host's C calls. */
 #include "graph.h"
-
-#include "context.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-clf_status clf_graph_create(clf_context *ctx, clf_graph **graph, clf_error *err)
+clf_status graph_create(clf_context *ctx, const registry *filters, clf_graph **graph,
+                        clf_error *err)
 {
-    *graph = NULL;
-    if (!ctx)
-        return CLF_FAIL(err, CLF_ERROR_USAGE, "the context is NULL");
     *graph = calloc(1, sizeof **graph);
     if (!*graph)
         return OUT_OF_MEMORY(err);
     (*graph)->context = ctx;
-    (*graph)->filters = &ctx->filters;
+    (*graph)->filters = filters;
     return CLF_OK;
 }
 
@@ -32,6 +28,7 @@ void clf_graph_destroy(clf_graph **graph)
     *graph = NULL;
 }
 
+/* Returns the image that has this label, or 0. */
 static clf_node labelled(const clf_graph *graph, const char *name)
 {
     for (size_t i = 0; i < graph->labels.count; i++)

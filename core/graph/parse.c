@@ -11,10 +11,11 @@
 
 #include <string.h>
 
-/* Names are looked up one by one, so their length and the number of chains bound that time. */
+/* Names are found by linear search, so these limits keep the parsing of any text quick. */
 enum { MAX_NAME_BYTES = 63, MAX_CHAINS = MAX_STAGES };
 
-/* What word processors and web pages put in the place of plain characters. Quotes come first. */
+/* Word processors and web pages put these in the place of plain characters. The quotes must come
+ * first, because check_characters looks for them alone. */
 static const struct {
     const char *characters; /* in UTF-8 */
     const char *advice;
@@ -29,10 +30,11 @@ static const struct {
 typedef struct parser {
     clf_graph *graph;
     const char *start, *at;
-    const char *word, *word_end; /* what an error points at */
+    const char *word, *word_end; /* An error points at this part of the text. */
     clf_error *err;
 } parser;
 
+/* Skips blanks and comments, and returns the next character without taking it. */
 static char peek(parser *p)
 {
     for (;; p->at++) {
@@ -48,6 +50,7 @@ static bool ends_step(char c)
     return c == '\0' || c == '!' || c == ';';
 }
 
+/* Takes the next character if it is `mark`. */
 static bool accept(parser *p, char mark)
 {
     if (peek(p) != mark)
@@ -63,12 +66,16 @@ static clf_status keep_word(parser *p, const char *begin, const char *end, const
     return *copy ? CLF_OK : OUT_OF_MEMORY(p->err);
 }
 
-/* Looks at the first character of `copy`, which came from `begin`, for the first `kinds`. */
+/* Fails if the first character of `copy` is among the first `kinds` entries of `lookalikes`.
+ * `begin` is where that character stands in the pipeline text. */
 static clf_status refuse_lookalike(parser *p, const char *begin, const char *copy, size_t kinds)
 {
+    /* In UTF-8 the first byte tells a character's length, and all lookalikes take 2 or 3. */
     const size_t bytes = (*copy & 0xf0) == 0xe0 ? 3 : (*copy & 0xe0) == 0xc0 ? 2 : 0;
-    for (size_t i = 0; bytes && i < kinds && strnlen(copy, bytes) == bytes; i++) {
-        if (memmem(lookalikes[i].characters, strlen(lookalikes[i].characters), copy, bytes)) {
+    char character[4] = "";
+    strncat(character, copy, bytes);
+    for (size_t i = 0; bytes && i < kinds && strlen(character) == bytes; i++) {
+        if (strstr(lookalikes[i].characters, character)) {
             p->word = begin;
             p->word_end = begin + bytes;
             return CLF_FAIL(p->err, CLF_ERROR_USAGE, "this is %s", lookalikes[i].advice);
@@ -120,6 +127,7 @@ static clf_status read_quoted(parser *p, const char **value)
     return keep_word(p, p->word + 1, closing, value);
 }
 
+/* Copies a value. With `has_comments`, any comments inside it become blanks. */
 static clf_status keep_value(parser *p, const char *begin, const char *end, bool has_comments,
                              const char **value)
 {
@@ -133,7 +141,8 @@ static clf_status keep_value(parser *p, const char *begin, const char *end, bool
     return CLF_OK;
 }
 
-/* A list goes on past blanks and comments that stand beside a comma or a slash. */
+/* Reads a value without quotes, which ends at a blank. A list of numbers goes on past blanks and
+ * comments that stand beside a comma or a slash. */
 static clf_status read_bare(parser *p, bool is_list, const char **value)
 {
     const char *begin = p->at, *end;
@@ -145,7 +154,7 @@ static clf_status read_bare(parser *p, bool is_list, const char **value)
     return keep_value(p, begin, end, is_list, value);
 }
 
-/* Whether the next word is an argument's name with its '='. */
+/* Returns whether the next word names an argument of the filter, and is followed by '='. */
 static bool starts_argument(const parser *p, const filter *used)
 {
     char name[MAX_NAME_BYTES + 1] = "";
@@ -162,7 +171,8 @@ static bool ends_formula(const char *at)
     return ends_step(*at) && strncmp(at, "!=", 2) != 0;
 }
 
-/* A shell has often taken the quotes away, so a formula goes on past blanks and "!=". */
+/* A shell has often taken a formula's quotes away. So a formula goes on past blanks and "!=", up to
+ * the filter's next argument or the end of the step. */
 static clf_status read_formula(parser *p, const filter *used, const char **value)
 {
     const char *begin = p->at, *end;
@@ -175,7 +185,8 @@ static clf_status read_formula(parser *p, const filter *used, const char **value
     return keep_value(p, begin, end, true, value);
 }
 
-/* Free text, such as a path, may hold any character, but should not start like a quotation. */
+/* Refuses lookalikes in a value. Free text, such as a path, may hold any character, so there only
+ * a typographic quote at the start is refused. */
 static clf_status check_characters(parser *p, const clf_param *param, const char *value)
 {
     const bool is_quoted = *p->word == '"' || *p->word == '\'';
@@ -224,7 +235,8 @@ static clf_status parse_arguments(parser *p, call *use)
     return call_finish(use, &p->graph->memory, p->err);
 }
 
-/* `*node` is the source, or 0 for @in, and becomes the result. */
+/* Parses a filter with its arguments. `*node` is the source, or 0 for @in, and becomes the result.
+ */
 static clf_status parse_stage(parser *p, clf_node *node, int *output_count)
 {
     const char *name;

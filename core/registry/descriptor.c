@@ -36,7 +36,8 @@ bool uses_image_data(const char *source)
     return source && (strstr(source, ".data") || strstr(source, "->data"));
 }
 
-/* Every descriptor struct starts with a string, which is NULL in the entry that ends an array. */
+/* Copies an array whose entries have the plugin's `raw_size` into one of this release's `size`.
+ * Every descriptor struct starts with a string, which is NULL in the entry that ends an array. */
 static void *import_array(arena *memory, const void *raw, size_t raw_size, size_t size, int *count)
 {
     size_t length = 0;
@@ -52,6 +53,7 @@ static void *import_array(arena *memory, const void *raw, size_t raw_size, size_
     return copy;
 }
 
+/* No plugin may have smaller structs than those of release 1.0. */
 static clf_status check_sizes(const clf_plugin_info *plugin, clf_error *err)
 {
     if (plugin->filter_size < SIZE_THROUGH(clf_filter, mixes_channels) ||
@@ -102,7 +104,8 @@ static clf_status check_ports(const filter *owner, clf_error *err)
 static clf_status check_methods(const filter *owner, clf_error *err)
 {
     const clf_filter *about = &owner->about;
-    const int methods = !!about->record + !!about->variants->name + !!about->pointwise;
+    const int methods =
+        (about->record != NULL) + (about->variants->name != NULL) + (about->pointwise != NULL);
     if (methods > 1 || (methods == 0 && !about->configure))
         return INVALID(err, "give exactly one of record, variants and pointwise");
     if (about->pointwise && !find_source(owner->plugin->sources, about->pointwise))
@@ -141,6 +144,7 @@ static bool sources_use_data(const clf_source *source)
     return false;
 }
 
+/* With this, the rest of the core need not know that a filter may have no list of variants. */
 static clf_status make_record_a_variant(clf_filter *about, arena *memory, clf_error *err)
 {
     clf_variant *variants = arena_allocate(memory, 2, sizeof *variants);

@@ -1,11 +1,7 @@
 /* Finds plugins on the search path and loads them. */
 #include "registry.h"
 
-#include <dirent.h>
-#include <dlfcn.h>
 #include <errno.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,17 +28,21 @@ clf_status registry_find(const registry *reg, const char *name, const filter **f
     const char **names = calloc(reg->filters.count, sizeof *names);
     if (!names)
         return OUT_OF_MEMORY(err);
+    size_t count = 0;
     for (size_t i = 0; i < reg->filters.count; i++)
-        names[i] = reg->filters.at[i]->about.name;
-    error_unknown(err, "unknown filter", name, names, reg->filters.count);
+        if (!(reg->filters.at[i]->about.flags & CLF_FILTER_INTERNAL))
+            names[count++] = reg->filters.at[i]->about.name;
+    error_unknown(err, "unknown filter", name, names, count);
     free(names);
     return CLF_ERROR_USAGE;
 }
 
-/* Registers all of a module's filters or none. A name found earlier on the path keeps its place. */
-static clf_status register_module(registry *reg, void *module, const char *path, clf_error *err)
+/* Registers a module's filters, or none of them if any is faulty. A filter whose name was found
+ * earlier on the path is left out. */
+static clf_status register_module(registry *reg, os_module *module, const char *path,
+                                  clf_error *err)
 {
-    const clf_plugin_info *plugin = dlsym(module, "clf_plugin");
+    const clf_plugin_info *plugin = os_module_symbol(module, "clf_plugin");
     if (!plugin)
         return CLF_FAIL(err, CLF_ERROR_PLUGIN, "it does not export clf_plugin");
     if (plugin->abi != CLF_PLUGIN_ABI)
@@ -51,7 +51,7 @@ static clf_status register_module(registry *reg, void *module, const char *path,
     if (plugin->size < SIZE_THROUGH(clf_plugin_info, filters) || !plugin->filters ||
         !plugin->filters[0] || !plugin->sources)
         return CLF_FAIL(err, CLF_ERROR_PLUGIN, "its clf_plugin is incomplete");
-    CLF_TRY(take_edited_sources(path, &plugin, &reg->memory, err));
+    CLF_TRY(reload_edited_sources(path, &plugin, &reg->memory, err));
 
     size_t count = 0;
     while (count < MAX_FILTERS_IN_PLUGIN && plugin->filters[count])
@@ -72,15 +72,17 @@ static clf_status register_module(registry *reg, void *module, const char *path,
     return CLF_OK;
 }
 
+/* Fails only if out of memory. Any other fault is a warning, so that the other plugins work. */
 static clf_status load_module(registry *reg, const char *path, const warnings *sink, clf_error *err)
 {
-    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    const char *reason;
+    os_module *module = os_module_open(path, &reason);
     if (!module) {
-        warn(sink, "skipped the plugin %s: %s", path, dlerror());
+        warn(sink, "skipped the plugin %s: %s", path, reason);
         return CLF_OK;
     }
     if (!LIST_PUSH(reg->modules, module)) {
-        dlclose(module);
+        os_module_close(module);
         return OUT_OF_MEMORY(err);
     }
     clf_error fault;
@@ -92,41 +94,40 @@ static clf_status load_module(registry *reg, const char *path, const warnings *s
     return CLF_OK;
 }
 
-static int is_module(const struct dirent *entry)
-{
-    const char *extension = strrchr(entry->d_name, '.');
-    return entry->d_name[0] != '.' && extension && strcmp(extension, ".so") == 0;
-}
+typedef struct folder_scan {
+    registry *reg;
+    const char *folder;
+    const warnings *sink;
+    clf_status status;
+    clf_error *err;
+} folder_scan;
 
-static int by_bytes(const struct dirent **a, const struct dirent **b)
+static bool load_if_module(void *user, const char *name)
 {
-    return strcmp((*a)->d_name, (*b)->d_name);
+    folder_scan *scan = user;
+    const char *extension = strrchr(name, '.');
+    if (name[0] == '.' || !extension || strcmp(extension, OS_MODULE_EXTENSION) != 0)
+        return true;
+    char path[2 * OS_PATH_BYTES];
+    snprintf(path, sizeof path, "%s/%s", scan->folder, name);
+    scan->status = load_module(scan->reg, path, scan->sink, scan->err);
+    return scan->status == CLF_OK;
 }
 
 static clf_status load_folder(registry *reg, const char *folder, const warnings *sink,
                               clf_error *err)
 {
-    struct dirent **entries = NULL;
-    const int count = scandir(folder, &entries, is_module, by_bytes);
-    if (count < 0)
+    folder_scan scan = {.reg = reg, .folder = folder, .sink = sink, .err = err};
+    if (!os_list_folder(folder, load_if_module, &scan))
         warn(sink, "skipped the plugin folder %s: %s", folder, strerror(errno));
-    clf_status status = CLF_OK;
-    for (int i = 0; i < count; i++) {
-        char path[PATH_MAX + NAME_MAX + 2];
-        snprintf(path, sizeof path, "%s/%s", folder, entries[i]->d_name);
-        if (!status)
-            status = load_module(reg, path, sink, err);
-        free(entries[i]);
-    }
-    free(entries);
-    return status;
+    return scan.status;
 }
 
 static clf_status load_path(registry *reg, const char *path, const warnings *sink, clf_error *err)
 {
     const char *item;
     size_t length;
-    while (next_item(&path, ':', &item, &length)) {
+    while (next_item(&path, OS_PATH_LIST_SEPARATOR, &item, &length)) {
         /* An empty entry must not mean the working directory, as it would in $PATH. */
         if (length == 0)
             continue;
@@ -139,12 +140,10 @@ static clf_status load_path(registry *reg, const char *path, const warnings *sin
 /* The installed plugins lie beside this library, so that an installation can be moved. */
 static clf_status load_installed(registry *reg, const warnings *sink, clf_error *err)
 {
-    static const char anchor = 0;
-    Dl_info library;
-    char folder[PATH_MAX + sizeof CLF_PLUGIN_FOLDER];
-    if (!dladdr(&anchor, &library) || !realpath(library.dli_fname, folder))
+    char library_folder[OS_PATH_BYTES], folder[OS_PATH_BYTES + sizeof CLF_PLUGIN_FOLDER];
+    if (!os_own_folder(library_folder))
         return CLF_OK;
-    memcpy(strrchr(folder, '/') + 1, CLF_PLUGIN_FOLDER, sizeof CLF_PLUGIN_FOLDER);
+    snprintf(folder, sizeof folder, "%s/" CLF_PLUGIN_FOLDER, library_folder);
     return load_folder(reg, folder, sink, err);
 }
 
@@ -157,7 +156,7 @@ clf_status registry_load(registry *reg, const char *extra_path, const warnings *
                          clf_error *err)
 {
     CLF_TRY(load_path(reg, extra_path, sink, err));
-    CLF_TRY(load_path(reg, secure_getenv("CLFILTER_PLUGIN_PATH"), sink, err));
+    CLF_TRY(load_path(reg, os_variable("CLFILTER_PLUGIN_PATH"), sink, err));
     CLF_TRY(load_installed(reg, sink, err));
     if (reg->filters.count)
         qsort(reg->filters.at, reg->filters.count, sizeof(const filter *), by_name);
@@ -167,7 +166,7 @@ clf_status registry_load(registry *reg, const char *extra_path, const warnings *
 void registry_free(registry *reg)
 {
     for (size_t i = 0; i < reg->modules.count; i++)
-        dlclose(reg->modules.at[i]);
+        os_module_close(reg->modules.at[i]);
     free(reg->modules.at);
     free(reg->filters.at);
     arena_free(&reg->memory);

@@ -1,4 +1,7 @@
-/* The filters of the loaded plugins. */
+/* The registry holds the filters of the loaded plugins.
+ *
+ * A context loads it once, and it never changes afterwards, so any thread may read it.
+ */
 #ifndef CLF_REGISTRY_H
 #define CLF_REGISTRY_H
 
@@ -6,48 +9,78 @@
 
 enum { MAX_PORTS = 8, MAX_PARAMS = 48, MAX_CHOICES = 32 };
 
-/* A checked descriptor in this release's layout, in which no array is NULL. */
 typedef struct filter {
+    /* This is a checked copy of the plugin's descriptor, in this release's layout. None of its
+     * arrays is NULL, and a lone `record` function has become a variant. */
     clf_filter about;
     int param_count, input_count, output_count;
     const clf_plugin_info *plugin;
-    bool uses_image_data; /* in some source of its plugin */
+    bool uses_image_data; /* The function of this name is true of some source of the plugin. */
 } filter;
 
 typedef struct registry {
     arena memory;
-    LIST(void *) modules;
+    LIST(os_module *) modules;
     LIST(const filter *) filters; /* sorted by name */
 } registry;
 
-/* Loads the plugins in `extra_path`, then $CLFILTER_PLUGIN_PATH, then the installed folder. */
+/* ---- Loading and finding filters (registry.c) --------------------------------------------- */
+
+/* Loads the plugins in the folders of `extra_path`, which may be NULL, then those in
+ * $CLFILTER_PLUGIN_PATH, and then the installed ones. Of two filters with one name the first wins.
+ * A broken plugin is skipped with a warning. */
 clf_status registry_load(registry *reg, const char *extra_path, const warnings *sink,
                          clf_error *err);
+
+/* Unloads the plugins. It may also follow a failed registry_load. */
 void registry_free(registry *reg);
 
+/* Returns the filter of this name, or NULL. */
 const filter *registry_lookup(const registry *reg, const char *name);
+
+/* Finds the filter of this name, or fails with a message that suggests another. */
 clf_status registry_find(const registry *reg, const char *name, const filter **found,
                          clf_error *err);
 
-/* descriptor.c */
+/* ---- Descriptors (descriptor.c) ----------------------------------------------------------- */
+
+/* Copies a descriptor, which may come from another release, and checks it against the contract. */
 clf_status descriptor_import(const clf_plugin_info *plugin, const clf_filter *raw, arena *memory,
                              filter *imported, clf_error *err);
+
+/* Returns the index of the parameter of this name, or -1. */
 int find_param(const filter *owner, const char *name);
+
+/* Returns the index of the input port of this name, or -1. */
 int find_input(const filter *owner, const char *name);
+
+/* Returns the text of the OpenCL C file of this name, or NULL. */
 const char *find_source(const clf_source *sources, const char *name);
-/* Whether OpenCL C might go round an image's loads and stores. */
+
+/* Guesses whether OpenCL C, which may be NULL, reaches an image's memory directly. Such a kernel
+ * bypasses the store functions that apply fused stages. The guess serves only launches that leave
+ * `stores` unstated. */
 bool uses_image_data(const char *source);
 
-/* edited.c: replaces `*plugin` by a copy if any of its sources has changed since it was built. */
-clf_status take_edited_sources(const char *module_path, const clf_plugin_info **plugin,
-                               arena *memory, clf_error *err);
+/* ---- Kernels that were edited after the build (source_reload.c) --------------------------- */
 
-/* value.c: a parameter's value, checked against its type and range. Per-axis values stay in `list`
- * until the image's rank is known. */
+/* If any kernel file of a plugin in a build folder has changed since the plugin was built, points
+ * `*plugin` at a copy that has the new text. */
+clf_status reload_edited_sources(const char *module_path, const clf_plugin_info **plugin,
+                                 arena *memory, clf_error *err);
+
+/* ---- Parameter values (value.c) ----------------------------------------------------------- */
+
+/* Parses a parameter's value, and checks its type and range. Per-axis values stay in `list`,
+ * because `axes` cannot be filled in before the image's rank is known. */
 clf_status value_from_text(const clf_param *param, const char *string, arena *memory,
                            clf_value *value, clf_error *err);
+
+/* Makes and checks a value as value_from_text does, from the numbers of a C call. */
 clf_status value_from_numbers(const clf_param *param, const clf_arg *arg, arena *memory,
                               clf_value *value, clf_error *err);
+
+/* Returns whether a parameter takes several numbers: per-axis values, a list or a matrix. */
 bool param_takes_lists(const clf_param *param);
 
 #endif

@@ -73,7 +73,8 @@ static const char *skip_blanks(const char *at)
     return at;
 }
 
-/* Notes the length of a row or plane that has just ended; all must be alike. */
+/* Checks that the row or plane that has just ended is as long as the earlier ones, and resets
+ * `*length` for the next. */
 static clf_status end_group(const clf_param *param, const char *what, int64_t *expected,
                             int64_t *length, clf_error *err)
 {
@@ -85,7 +86,8 @@ static clf_status end_group(const clf_param *param, const char *what, int64_t *e
     return CLF_OK;
 }
 
-/* Exact for a list without mistakes, and else no less than will be read. */
+/* Counts a list's numbers by their separators. The count is exact for a correct list, and is never
+ * less than what parse_numbers reads from a faulty one. */
 static size_t count_numbers(const char *at)
 {
     size_t count = 1;
@@ -97,7 +99,8 @@ static size_t count_numbers(const char *at)
 static clf_status parse_numbers(const clf_param *param, const char *at, arena *memory,
                                 clf_value *value, clf_error *err)
 {
-    /* In a short list, a word that is no number is the likelier mistake. */
+    /* A long list is refused before it takes memory. A short one is parsed first, because a word
+     * that is no number is then the likelier mistake, and gives the better message. */
     const size_t most = count_numbers(at);
     if (most > SHORT_LIST)
         CLF_TRY(check_count(param, most, err));
@@ -163,7 +166,7 @@ clf_status value_from_text(const clf_param *param, const char *string, arena *me
     case CLF_PARAM_CHOICE: return parse_choice(param, param->choices, string, memory, value, err);
     case CLF_PARAM_BOOL:
         CLF_TRY(parse_choice(param, "false|true|no|yes|off|on|0|1", string, memory, value, err));
-        value->number = fmod(value->number, 2);
+        value->number = fmod(value->number, 2); /* The words alternate between false and true. */
         return CLF_OK;
     default: return parse_numbers(param, string, memory, value, err);
     }

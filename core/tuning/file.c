@@ -1,4 +1,5 @@
-#include "file.h"
+/* Reads and rewrites the tuning file. */
+#include "tuning.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -8,7 +9,7 @@
 #define HEADER "clfilter-tuning"
 #define DEVICE "device"
 
-enum { VERSION = 1, LINE_BYTES = 4096, MOST_CASES = 1 << 16, MOST_FILE_BYTES = 8 << 20 };
+enum { VERSION = 1, LINE_BYTES = 4096, MAX_CASES = 1 << 16, MAX_FILE_BYTES = 8 << 20 };
 
 static char *trimmed(char *line)
 {
@@ -29,49 +30,53 @@ static clf_status check_header(const char *line, clf_error *err)
     return CLF_OK;
 }
 
-static clf_status parse_line(tuning_file *file, const char *given, const char **device,
+/* Parses a line that names a device, which it puts in `*device_name`, or one with a case for it. */
+static clf_status parse_line(tuning_file *file, const char *given, const char **device_name,
                              clf_error *err)
 {
     char *line = arena_string(&file->memory, given, strlen(given));
     if (!line)
         return OUT_OF_MEMORY(err);
     if (strncmp(line, DEVICE, strlen(DEVICE)) == 0 && is_blank(line[strlen(DEVICE)])) {
-        *device = trimmed(line + strlen(DEVICE));
+        *device_name = trimmed(line + strlen(DEVICE));
         return CLF_OK;
     }
     char *work = strpbrk(line, " \t"), *choices = work ? strchr(work, ':') : NULL;
-    if (!*device || !choices)
+    if (!*device_name || !choices)
         return CLF_FAIL(err, CLF_ERROR_FILE,
                         "expected 'device NAME', and after it 'FILTER WORK: CHOICES'");
-    if (file->cases.count == MOST_CASES)
-        return CLF_FAIL(err, CLF_ERROR_FILE, "it is past the limit of %d cases", MOST_CASES);
+    if (file->cases.count == MAX_CASES)
+        return CLF_FAIL(err, CLF_ERROR_FILE, "it is past the limit of %d cases", MAX_CASES);
     *work++ = *choices++ = '\0';
+    /* Blanks among the choices mean nothing, so they are squeezed out. */
     char *kept = choices;
     for (const char *at = choices; *at; at++)
         if (!is_blank(*at))
             *kept++ = *at;
     *kept = '\0';
-    const tuned_case found = {*device, line, trimmed(work), choices};
+    const tuned_case found = {*device_name, line, trimmed(work), choices};
     return LIST_PUSH(file->cases, found) ? CLF_OK : OUT_OF_MEMORY(err);
 }
 
+/* `*number` counts the lines, so that after a failure it tells which one was at fault. */
 static clf_status parse_lines(FILE *in, tuning_file *file, int *number, clf_error *err)
 {
-    const char *device = NULL;
+    const char *device_name = NULL;
     bool has_header = false;
     size_t bytes = 0;
     for (char buffer[LINE_BYTES]; fgets(buffer, sizeof buffer, in); ++*number) {
         if (!strchr(buffer, '\n') && !feof(in))
             return CLF_FAIL(err, CLF_ERROR_FILE, "this is not a line of text of at most %d bytes",
                             LINE_BYTES - 2);
-        if ((bytes += strlen(buffer)) > MOST_FILE_BYTES)
+        if ((bytes += strlen(buffer)) > MAX_FILE_BYTES)
             return CLF_FAIL(err, CLF_ERROR_FILE, "it is past the limit of %d MiB",
-                            MOST_FILE_BYTES >> 20);
-        const size_t mark = *number == 1 ? strlen(BYTE_ORDER_MARK) : 0;
-        const char *line = trimmed(buffer + (strncmp(buffer, BYTE_ORDER_MARK, mark) ? 0 : mark));
+                            MAX_FILE_BYTES >> 20);
+        const size_t mark_bytes = strlen(BYTE_ORDER_MARK);
+        const bool has_mark = *number == 1 && strncmp(buffer, BYTE_ORDER_MARK, mark_bytes) == 0;
+        const char *line = trimmed(has_mark ? buffer + mark_bytes : buffer);
         if (!*line || *line == '#')
             continue;
-        CLF_TRY(has_header ? parse_line(file, line, &device, err) : check_header(line, err));
+        CLF_TRY(has_header ? parse_line(file, line, &device_name, err) : check_header(line, err));
         has_header = true;
     }
     return ferror(in) ? CLF_FAIL(err, CLF_ERROR_FILE, "%s", strerror(errno)) : CLF_OK;
@@ -79,6 +84,7 @@ static clf_status parse_lines(FILE *in, tuning_file *file, int *number, clf_erro
 
 clf_status tuning_load(const char *path, tuning_file *file, clf_error *err)
 {
+    file->path = path;
     FILE *in = os_open(path, "r");
     if (!in)
         return errno == ENOENT || errno == ENOTDIR
@@ -105,7 +111,7 @@ static int compare_cases(const tuned_case *x, const tuned_case *y)
     return by_device ? by_device : by_filter ? by_filter : strcmp(x->work, y->work);
 }
 
-/* Sorts pointers into one list. Cases for the same work keep their order. */
+/* Compares two pointers into one list, such that cases for the same work keep their order. */
 static int compare_stably(const void *a, const void *b)
 {
     const tuned_case *x = *(const tuned_case *const *)a, *y = *(const tuned_case *const *)b;
@@ -113,7 +119,8 @@ static int compare_stably(const void *a, const void *b)
     return order ? order : (x > y) - (x < y);
 }
 
-/* Of several cases for the same work it writes the last, which is the one that counts. */
+/* Writes a sorted file. Of several cases for the same work it writes only the last, which counts.
+ */
 static bool write_cases(const char *path, tuning_file *file)
 {
     const size_t count = file->cases.count;
@@ -136,31 +143,32 @@ static bool write_cases(const char *path, tuning_file *file)
     return fclose(out) == 0 && written;
 }
 
-/* A file that has outgrown a limit would be ignored, and all its cases with it. */
-static clf_status check_draft(const char *draft, clf_error *err)
+/* Reads the new file back, because one that has outgrown a limit would lose all its cases. */
+static clf_status check_new_file(const char *temporary, clf_error *err)
 {
     tuning_file file = {0};
-    const clf_status status = tuning_load(draft, &file, err);
+    const clf_status status = tuning_load(temporary, &file, err);
     tuning_free(&file);
     return error_within(err, status, "the new tuning was not saved");
 }
 
-/* The folder is locked, so the draft needs no name of its own. */
-static clf_status rewrite(const char *path, const char *draft, const tuned_case *cases,
+/* Writes the old and the new cases to a temporary file, and renames that into place. The caller
+ * has locked the folder, so all processes can use the same temporary name. */
+static clf_status rewrite(const char *path, const char *temporary, const tuned_case *cases,
                           size_t count, clf_error *err)
 {
     tuning_file file = {0};
     clf_status status = tuning_load(path, &file, err);
     for (size_t i = 0; !status && i < count; i++)
         status = LIST_PUSH(file.cases, cases[i]) ? CLF_OK : OUT_OF_MEMORY(err);
-    if (!status && !write_cases(draft, &file))
+    if (!status && !write_cases(temporary, &file))
         status = CLF_FAIL(err, CLF_ERROR_FILE, "%s: %s", path, strerror(errno));
     if (!status)
-        status = check_draft(draft, err);
-    if (!status && !os_rename(draft, path))
+        status = check_new_file(temporary, err);
+    if (!status && !os_rename(temporary, path))
         status = CLF_FAIL(err, CLF_ERROR_FILE, "%s: %s", path, strerror(errno));
     if (status)
-        os_remove(draft);
+        os_remove(temporary);
     tuning_free(&file);
     return status;
 }
@@ -168,15 +176,15 @@ static clf_status rewrite(const char *path, const char *draft, const tuned_case 
 clf_status tuning_save(const char *given, const tuned_case *cases, size_t count, clf_error *err)
 {
     /* Renaming onto a link would replace the link, not the file. */
-    char target[OS_PATH_BYTES], draft[OS_PATH_BYTES];
+    char target[OS_PATH_BYTES], temporary[OS_PATH_BYTES];
     const char *path = os_resolve_path(given, target) ? target : given;
-    if (snprintf(draft, sizeof draft, "%s.part", path) >= OS_PATH_BYTES)
+    if (snprintf(temporary, sizeof temporary, "%s.part", path) >= OS_PATH_BYTES)
         return CLF_FAIL(err, CLF_ERROR_FILE, "%s: %s", path, strerror(ENAMETOOLONG));
-    os_make_parent_folders(draft);
+    os_make_parent_folders(temporary);
     os_folder_lock lock;
-    if (!os_lock_parent_folder(draft, &lock))
+    if (!os_lock_parent_folder(temporary, &lock))
         return CLF_FAIL(err, CLF_ERROR_FILE, "%s: %s", path, strerror(errno));
-    const clf_status status = rewrite(path, draft, cases, count, err);
+    const clf_status status = rewrite(path, temporary, cases, count, err);
     os_unlock_folder(&lock);
     return status;
 }

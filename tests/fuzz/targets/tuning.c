@@ -1,7 +1,7 @@
 /* A tuning file. It keeps its cases when another is saved, or is left alone if it is broken. */
 #include "fuzz.h"
 
-#include "tuning/file.h"
+#include "tuning/tuning.h"
 
 static const tuned_case added = {"a device", "box", "u8x1 halo=1,1,0", "variant=cpu,rows=2"};
 

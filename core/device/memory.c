@@ -1,0 +1,133 @@
+/* Allocates, fills and reads device memory. */
+#include "device.h"
+
+static void CL_CALLBACK free_backing(cl_mem memory, void *backing)
+{
+    (void)memory;
+    os_free_pages(backing);
+}
+
+/* A CPU's driver would take the memory from malloc, in small pages, which slows the kernels. So the
+ * memory is allocated here, and the driver calls back when it can be freed. */
+static cl_mem create_on_cpu(const device *dev, size_t bytes, cl_int *code)
+{
+    void *backing = os_allocate_pages(bytes);
+    *code = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    cl_mem memory =
+        backing ? clCreateBuffer(dev->context, CL_MEM_USE_HOST_PTR, bytes, backing, code) : NULL;
+    if (memory)
+        *code = clSetMemObjectDestructorCallback(memory, free_backing, backing);
+    if (*code == CL_SUCCESS)
+        return memory;
+    if (memory)
+        clReleaseMemObject(memory);
+    os_free_pages(backing);
+    return NULL;
+}
+
+/* Drivers report a lack of room with three different codes, and all must give CLF_ERROR_MEMORY. */
+static clf_status check_allocation(cl_int code, clf_error *err)
+{
+    const bool is_full = code == CL_OUT_OF_RESOURCES || code == CL_INVALID_BUFFER_SIZE;
+    return opencl_check(is_full ? CL_MEM_OBJECT_ALLOCATION_FAILURE : code,
+                        "allocating device memory", err);
+}
+
+clf_status device_allocate(const device *dev, allocation *block, size_t bytes, clf_error *err)
+{
+    cl_int code;
+    block->memory = dev->facts->traits.is_cpu
+                        ? create_on_cpu(dev, bytes, &code)
+                        : clCreateBuffer(dev->context, CL_MEM_READ_WRITE, bytes, NULL, &code);
+    CLF_TRY(check_allocation(code, err));
+    block->bytes = bytes;
+    return CLF_OK;
+}
+
+clf_status device_adopt(const device *dev, allocation *block, cl_mem memory, clf_error *err)
+{
+    cl_context owner = NULL;
+    size_t bytes = 0;
+    if (clGetMemObjectInfo(memory, CL_MEM_CONTEXT, sizeof(cl_context), &owner, NULL) ||
+        clGetMemObjectInfo(memory, CL_MEM_SIZE, sizeof bytes, &bytes, NULL) ||
+        owner != dev->context)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "the cl_mem does not belong to this context");
+    CLF_TRY(opencl_check(clRetainMemObject(memory), "retaining a cl_mem", err));
+    *block = (allocation){memory, bytes};
+    return CLF_OK;
+}
+
+clf_status device_reserve(device *dev, allocation *block, size_t bytes, clf_error *err)
+{
+    if (block->bytes >= bytes)
+        return CLF_OK;
+    device_release(block);
+    dev->counts.allocations++;
+    return device_allocate(dev, block, bytes, err);
+}
+
+clf_status device_replace(device *dev, allocation *block, const void *data, size_t bytes,
+                          clf_error *err)
+{
+    device_release(block);
+    dev->counts.allocations++;
+    cl_int code;
+    block->memory = clCreateBuffer(dev->context, CL_MEM_COPY_HOST_PTR, bytes, (void *)data, &code);
+    block->bytes = block->memory ? bytes : 0;
+    return check_allocation(code, err);
+}
+
+void device_release(allocation *block)
+{
+    if (block->memory)
+        clReleaseMemObject(block->memory);
+    *block = (allocation){0};
+}
+
+clf_status device_poison(device *dev, const allocation *block, clf_error *err)
+{
+    static const cl_uchar nan_byte = 0xff;
+    return opencl_check(clEnqueueFillBuffer(dev->queue, block->memory, &nan_byte, 1, 0,
+                                            block->bytes, 0, NULL, NULL),
+                        "poisoning memory", err);
+}
+
+clf_status device_write(device *dev, cl_mem memory, size_t offset, const void *data, size_t bytes,
+                        clf_error *err)
+{
+    return opencl_check(
+        clEnqueueWriteBuffer(dev->queue, memory, CL_TRUE, offset, bytes, data, 0, NULL, NULL),
+        "writing device memory", err);
+}
+
+clf_status device_read(device *dev, cl_mem memory, size_t offset, void *data, size_t bytes,
+                       clf_error *err)
+{
+    return opencl_check(
+        clEnqueueReadBuffer(dev->queue, memory, CL_TRUE, offset, bytes, data, 0, NULL, NULL),
+        "reading device memory", err);
+}
+
+clf_status device_share(device *dev, void *data, size_t bytes, bool writable, cl_mem *memory,
+                        clf_error *err)
+{
+    cl_int code;
+    const cl_mem_flags access = writable ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY;
+    *memory = clCreateBuffer(dev->context, access | CL_MEM_USE_HOST_PTR, bytes, data, &code);
+    return opencl_check(code, "sharing host memory", err);
+}
+
+/* OpenCL guarantees that the host sees what the device wrote only after the memory is mapped. */
+clf_status device_unshare(device *dev, cl_mem *memory, size_t written_bytes, clf_error *err)
+{
+    cl_int code = CL_SUCCESS;
+    if (written_bytes) {
+        void *mapped = clEnqueueMapBuffer(dev->queue, *memory, CL_FALSE, CL_MAP_READ, 0,
+                                          written_bytes, 0, NULL, NULL, &code);
+        if (code == CL_SUCCESS)
+            code = clEnqueueUnmapMemObject(dev->queue, *memory, mapped, 0, NULL, NULL);
+    }
+    clReleaseMemObject(*memory);
+    *memory = NULL;
+    return opencl_check(code, "handing back host memory", err);
+}

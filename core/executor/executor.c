@@ -1,0 +1,199 @@
+/* Makes an executor's schedules, and runs them until a try works or nothing is left to give up. */
+#include "internal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* An output with fewer samples is done before a second device has started. */
+enum { LEAST_SHARED_SAMPLES = 1 << 20 };
+
+static clf_status replica_init(executor *e, replica *rep, clf_error *err)
+{
+    const model *m = e->settings->model;
+    rep->choices = arena_allocate(&e->memory, m->stages.count, sizeof *rep->choices);
+    rep->paces = arena_allocate(&e->memory, m->stages.count, sizeof *rep->paces);
+    rep->fallbacks = arena_allocate(&e->memory, m->stages.count, sizeof *rep->fallbacks);
+    if (!rep->choices || !rep->paces || !rep->fallbacks)
+        return OUT_OF_MEMORY(err);
+    for (size_t i = 0; i < m->stages.count; i++)
+        CLF_TRY(
+            choice_init(&rep->choices[i], m->stages.at[i], &e->settings->tuning, &e->memory, err));
+    return CLF_OK;
+}
+
+clf_status executor_init(executor *e, const plan_settings *settings, size_t replica_count,
+                         clf_error *err)
+{
+    e->settings = settings;
+    e->stats = (clf_plan_stats){.size = sizeof e->stats, .phases = settings->model->phase_count};
+    e->replicas = arena_allocate(&e->memory, replica_count, sizeof *e->replicas);
+    if (!e->replicas)
+        return OUT_OF_MEMORY(err);
+    e->replica_count = replica_count;
+    for (size_t i = 0; i < replica_count; i++)
+        CLF_TRY(replica_init(e, &e->replicas[i], err));
+    return CLF_OK;
+}
+
+void executor_free(executor *e)
+{
+    for (replica *rep = e->replicas; rep && rep < e->replicas + e->replica_count; rep++) {
+        schedule_destroy(&rep->schedule);
+        for (size_t i = 0; rep->paces && i < e->settings->model->stages.count; i++)
+            free(rep->paces[i].launches.at);
+    }
+    for (size_t i = 0; e->slot_buffers && i < e->slot_count * model_port_count(e->settings->model);
+         i++)
+        device_release(&e->slot_buffers[i].block);
+    arena_free(&e->memory);
+}
+
+void executor_attach(executor *e, device *first)
+{
+    for (size_t i = 0; i < e->replica_count; i++) {
+        e->replicas[i].dev = &first[i];
+        for (size_t k = 0; k < e->settings->model->stages.count; k++)
+            e->replicas[i].choices[k].facts = first[i].facts;
+    }
+}
+
+/* ---- Scheduling --------------------------------------------------------------------------- */
+
+static uint64_t memory_budget(const executor *e, const replica *rep)
+{
+    const uint64_t asked = e->settings->options.memory, all = rep->dev->facts->info.memory;
+    if (rep->reduced_budget)
+        return rep->reduced_budget;
+    return asked && asked < all ? asked : all / 4 * 3;
+}
+
+static clf_status schedule_replica(executor *e, replica *rep, bool must_be_tileable, clf_error *err)
+{
+    const schedule_inputs given = {.model = e->settings->model,
+                                   .facts = rep->dev->facts,
+                                   .options = &e->settings->options,
+                                   .choices = rep->choices,
+                                   .budget = memory_budget(e, rep),
+                                   .box = e->settings->options.phase ? &e->box : NULL};
+    schedule_destroy(&rep->schedule);
+    return schedule_create(&given, must_be_tileable, &rep->schedule, err);
+}
+
+static bool is_worth_sharing(const schedule *alone)
+{
+    const model *m = alone->given.model;
+    bool is_large = alone->tile_count > 1;
+    for (size_t i = 0; i < m->output_count; i++) {
+        const clf_shape *shape = &m->outputs[i]->shape;
+        is_large |= clf_volume(shape->extent) * shape->channels >= LEAST_SHARED_SAMPLES;
+    }
+    return is_large;
+}
+
+static clf_status schedule_for_sharing(executor *e, clf_error *err)
+{
+    schedule *schedules[MAX_DEVICES];
+    for (size_t i = 0; i < e->replica_count; i++) {
+        CLF_TRY(schedule_replica(e, &e->replicas[i], true, err));
+        schedules[i] = e->replicas[i].schedule;
+    }
+    return schedules_share_tiles(schedules, e->replica_count, err);
+}
+
+static void publish_schedule(executor *e)
+{
+    e->stats.memory = e->replicas[0].schedule->memory;
+    e->stats.tiles = e->replicas[0].schedule->tile_count;
+}
+
+clf_status executor_schedule(executor *e, clf_error *err)
+{
+    e->is_scheduled = false;
+    for (size_t i = 0; i < e->replica_count; i++)
+        schedule_destroy(&e->replicas[i].schedule);
+    CLF_TRY(schedule_replica(e, &e->replicas[0], false, err));
+    e->shares_tiles = e->replica_count > 1 && is_worth_sharing(e->replicas[0].schedule);
+    if (e->shares_tiles)
+        CLF_TRY(schedule_for_sharing(e, err));
+    publish_schedule(e);
+    e->is_scheduled = true;
+    return CLF_OK;
+}
+
+void executor_set_box(executor *e, const clf_box *box)
+{
+    if (memcmp(box, &e->box, sizeof *box) == 0)
+        return;
+    e->box = *box;
+    e->is_scheduled = e->is_scheduled && schedule_follow_box(e->replicas[0].schedule);
+    if (e->is_scheduled)
+        publish_schedule(e);
+}
+
+/* ---- Running ------------------------------------------------------------------------------ */
+
+bool uses_buffers(const model *m, const run_request *request)
+{
+    for (size_t i = 0; i < model_port_count(m); i++)
+        if (request->images[i].buffer)
+            return true;
+    return false;
+}
+
+/* `count` is how many of the replicas the request allows. */
+static clf_status try_run(executor *e, size_t count, const run_request *request,
+                          run_outcome *outcome, clf_error *err)
+{
+    if (!e->shares_tiles || e->stats.tiles == 1)
+        count = 1;
+    run_device devices[MAX_DEVICES];
+    for (size_t i = 0; i < count; i++)
+        devices[i] =
+            (run_device){e->replicas[i].dev, e->replicas[i].schedule, e->replicas[i].paces};
+    const clf_status status = run_on_devices(devices, count, request, outcome, err);
+    e->stats.launches = outcome->counts.launches;
+    e->stats.uploads = outcome->counts.uploads;
+    e->stats.downloads = outcome->counts.downloads;
+    e->stats.allocations = outcome->counts.allocations;
+    e->stats.builds = outcome->counts.builds;
+    e->stats.longest_launch = outcome->counts.longest_launch;
+    return status;
+}
+
+static clf_status run_with_fallbacks(executor *e, const run_request *request, clf_error *err)
+{
+    if (!e->is_scheduled)
+        CLF_TRY(executor_schedule(e, err));
+    /* A profile's times would be those of no one device if the work were shared. */
+    const bool must_run_alone =
+        request->options.profile || uses_buffers(e->settings->model, request);
+    const size_t count = must_run_alone ? 1 : e->replica_count;
+
+    run_outcome outcome;
+    clf_status status = try_run(e, count, request, &outcome, err);
+    bool has_fallen_back = false;
+    while (status && outcome.can_start_over && fall_back(e, count, status, &outcome, err)) {
+        has_fallen_back = true;
+        /* If no schedule is possible now, the run's own failure is the one to report. */
+        if (executor_schedule(e, NULL))
+            break;
+        status = try_run(e, count, request, &outcome, err);
+    }
+    if (has_fallen_back) {
+        end_fallback(e, count, status == CLF_OK);
+        e->is_scheduled = status == CLF_OK;
+    }
+    return status;
+}
+
+clf_status executor_run(executor *e, const run_request *request, clf_error *err)
+{
+    /* Even a run on one device takes all locks, because a fallback replaces every schedule. All
+     * executors lock in the order of the context's devices, so they cannot deadlock. */
+    for (size_t i = 0; i < e->replica_count; i++)
+        os_mutex_lock(&e->replicas[i].dev->lock);
+    const clf_status status = run_with_fallbacks(e, request, err);
+    for (size_t i = 0; i < e->replica_count; i++)
+        os_mutex_unlock(&e->replicas[i].dev->lock);
+    return status;
+}

@@ -1,0 +1,126 @@
+/* Decides what to give up so that a failed run may work the next time.
+ *
+ * If memory ran out, the budget shrinks, which makes the tiles smaller. If a task's kernel failed,
+ * its stage loses one thing for each try: first fusion, then its saved tuning, then the vendor's
+ * own instructions, and then one variant after another.
+ */
+#include "internal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Tiles that need less memory than this are so small that a run would take for ever. */
+enum { LEAST_BUDGET = 1 << 20 };
+
+/* If there is no memory for the copy, only the warning is lost. */
+static void keep_cause(char **kept, const clf_error *cause)
+{
+    free(*kept);
+    *kept = strdup(cause->message);
+}
+
+static bool reduce_budgets(executor *e, size_t count, const clf_error *cause)
+{
+    if (e->replicas[0].schedule->memory <= LEAST_BUDGET)
+        return false;
+    keep_cause(&e->replicas[0].budget_fallback.cause, cause);
+    for (replica *rep = e->replicas; rep < e->replicas + count; rep++)
+        if (rep->schedule)
+            rep->reduced_budget = rep->schedule->memory / 4 * 3;
+    return true;
+}
+
+/* Adds the next restriction to a task's stage. Returns false if there is none left. */
+static bool restrict_further(const task *t)
+{
+    kernel_choice *choice = t->choice;
+    restrictions *restricted = &choice->restricted;
+    /* A host that has chosen kernels by name wants to hear that they fail, and not to get others.
+     */
+    const bool may_replace_kernels = choice->tuning->settings.count == 0;
+    /* Other kernels get a fresh chance with fusion and tuning, so those restrictions are lifted. */
+    if (task_is_fused(t))
+        restricted->no_fusion = true;
+    else if (choice->uses_saved_tuning)
+        restricted->no_saved_tuning = true;
+    else if (may_replace_kernels && choice_traits(choice)->nvidia_capability)
+        *restricted = (restrictions){.no_vendor_code = true};
+    else if (may_replace_kernels && has_other_variant(choice))
+        *restricted = (restrictions){.no_vendor_code = restricted->no_vendor_code,
+                                     .failed_variants = restricted->failed_variants |
+                                                        variant_bit(choice, choice->variant)};
+    else
+        return false;
+    return true;
+}
+
+/* Devices that use the same kernels are restricted too. Their own failure might come only after a
+ * streamed output has been written to, when it is too late to start over. */
+static bool restrict_stage(executor *e, size_t count, const task *failed, const clf_error *cause)
+{
+    if (!restrict_further(failed))
+        return false;
+    const kernel_choice *origin = failed->choice;
+    const size_t index = failed->stage->index;
+    for (replica *rep = e->replicas; rep < e->replicas + count; rep++) {
+        kernel_choice *choice = &rep->choices[index];
+        if (choice == origin) {
+            keep_cause(&rep->fallbacks[index].cause, cause);
+            continue;
+        }
+        choice->restricted.no_fusion = origin->restricted.no_fusion;
+        if (choice->facts->traits.is_cpu == origin->facts->traits.is_cpu &&
+            choice->variant == origin->variant)
+            choice->restricted = origin->restricted;
+    }
+    return true;
+}
+
+bool fall_back(executor *e, size_t count, clf_status status, const run_outcome *outcome,
+               const clf_error *cause)
+{
+    if (status == CLF_ERROR_MEMORY)
+        return reduce_budgets(e, count, cause);
+    return outcome->failed_task && restrict_stage(e, count, outcome->failed_task, cause);
+}
+
+static const char *describe_loss(const restrictions *restricted)
+{
+    return restricted->no_fusion         ? "fusion"
+           : restricted->no_saved_tuning ? "its saved tuning"
+           : restricted->failed_variants ? "its fastest kernels"
+                                         : "its NVIDIA kernels";
+}
+
+static void end_budget_fallback(replica *rep, bool has_worked, const warnings *sink)
+{
+    budget_fallback *fallback = &rep->budget_fallback;
+    if (has_worked && fallback->cause)
+        warn(sink, "the tiles are made smaller, because of this: %s", fallback->cause);
+    if (!has_worked)
+        rep->reduced_budget = fallback->confirmed;
+    free(fallback->cause);
+    *fallback = (budget_fallback){.confirmed = rep->reduced_budget};
+}
+
+static void end_stage_fallback(kernel_choice *choice, stage_fallback *fallback, bool has_worked,
+                               const warnings *sink)
+{
+    if (has_worked && fallback->cause)
+        warn(sink, "%s runs without %s, because of this: %s", choice->stage->filter->about.name,
+             describe_loss(&choice->restricted), fallback->cause);
+    if (!has_worked)
+        choice->restricted = fallback->confirmed;
+    free(fallback->cause);
+    *fallback = (stage_fallback){.confirmed = choice->restricted};
+}
+
+void end_fallback(executor *e, size_t count, bool has_worked)
+{
+    const warnings *sink = &e->settings->sink;
+    for (replica *rep = e->replicas; rep < e->replicas + count; rep++) {
+        end_budget_fallback(rep, has_worked, sink);
+        for (size_t i = 0; i < e->settings->model->stages.count; i++)
+            end_stage_fallback(&rep->choices[i], &rep->fallbacks[i], has_worked, sink);
+    }
+}

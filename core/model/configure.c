@@ -1,0 +1,248 @@
+/* Turns a call into a stage, by running the filter's `configure`.
+ *
+ * A filter may add further stages from there, so configuring is recursive.
+ */
+#include "internal.h"
+
+#include <string.h>
+
+enum { MAX_NESTING = 16, MAX_STAGES_WITH_ADDED = 4 * MAX_STAGES };
+
+/* This is a plugin call to `configure`, with what the services below need. */
+typedef struct configure_call {
+    plugin_call base; /* This must stay the first field. */
+    model_builder *builder;
+    int nesting; /* 0 for a stage that the user asked for, 1 for one that this adds, and so on */
+    stage *stage;
+    node *outputs[MAX_PORTS];
+    const node *forwarded[MAX_PORTS]; /* These take the place of the stage's own outputs. */
+} configure_call;
+
+static clf_status create_stage(model_builder *b, const configure_call *parent, const call *use,
+                               const node **outputs, clf_error *err);
+
+clf_status add_node(model_builder *b, clf_shape shape, const clf_metadata *metadata, node **added,
+                    clf_error *err)
+{
+    model *m = b->model;
+    node *image = *added = arena_allocate(&m->memory, 1, sizeof *image);
+    if (!image || !LIST_PUSH(m->nodes, image))
+        return OUT_OF_MEMORY(err);
+    image->index = m->nodes.count - 1;
+    image->shape = shape;
+    image->shape.node = (clf_node)m->nodes.count; /* Plugins count nodes from 1. */
+    return metadata_copy(metadata, &image->metadata, err);
+}
+
+/* ---- The services that only `configure` has ----------------------------------------------- */
+
+static configure_call *call_of(clf_stage *api)
+{
+    return (configure_call *)api;
+}
+
+static const node *find_node(configure_call *cc, clf_node id)
+{
+    const model *m = cc->builder->model;
+    if (id >= 1 && (size_t)id <= m->nodes.count)
+        return m->nodes.at[id - 1];
+    plugin_call_fail(&cc->base, CLF_ERROR_PLUGIN,
+                     "it uses a filter that is not installed, or an unknown node");
+    return NULL;
+}
+
+static void set_metadata(clf_stage *api, int port, const char *name, const void *value,
+                         size_t bytes)
+{
+    configure_call *cc = call_of(api);
+    if (!note_metadata_use(cc->builder->model->plugins, name))
+        plugin_call_fail(&cc->base, CLF_ERROR_MEMORY, "out of host memory");
+    if (plugin_call_check_port(&cc->base, port, cc->stage->ports.output_count))
+        clf_metadata_set(&cc->outputs[port]->metadata, name, value, bytes, &cc->base.error);
+}
+
+static clf_node add_inner_stage(clf_stage *api, const char *name, clf_node source,
+                                const clf_arg *args, size_t arg_count)
+{
+    configure_call *cc = call_of(api);
+    model *m = cc->builder->model;
+    const filter *used = registry_lookup(cc->builder->filters, name);
+    if (!used || plugin_call_has_failed(&cc->base))
+        return 0;
+    call use;
+    const node *outputs[MAX_PORTS] = {0};
+    clf_error inner;
+    if (call_bind(&use, used, source, args, arg_count, (int)m->nodes.count, &m->memory, &inner) ||
+        create_stage(cc->builder, cc, &use, outputs, &inner)) {
+        plugin_call_fail(&cc->base, inner.status, "%s", inner.message);
+        return 0;
+    }
+    return outputs[0] ? outputs[0]->shape.node : 0;
+}
+
+static void connect_input(clf_stage *api, int port, clf_node id)
+{
+    configure_call *cc = call_of(api);
+    const node *image = find_node(cc, id);
+    if (image && image->producer == cc->stage)
+        plugin_call_fail(&cc->base, CLF_ERROR_PLUGIN, "it feeds its own output to itself");
+    if (image && plugin_call_check_port(&cc->base, port, cc->stage->ports.input_count)) {
+        cc->stage->ports.in[port] = image;
+        cc->base.in[port] = &image->shape;
+    }
+}
+
+static void forward_output(clf_stage *api, int port, clf_node id)
+{
+    configure_call *cc = call_of(api);
+    /* A reference run is there to check the filter's own definition, so it must not be replaced. */
+    if (cc->builder->options->is_reference && cc->stage->filter->about.reference)
+        return;
+    const node *image = find_node(cc, id);
+    if (plugin_call_check_port(&cc->base, port, cc->stage->ports.output_count))
+        cc->forwarded[port] = image;
+}
+
+static const void *load_file(clf_stage *api, const char *path, const char *format,
+                             clf_file_decoder *decode)
+{
+    configure_call *cc = call_of(api);
+    if (plugin_call_has_failed(&cc->base))
+        return NULL;
+    return file_cache_load(cc->builder, &cc->base, path, format, decode);
+}
+
+/* ---- The steps of making a stage ---------------------------------------------------------- */
+
+/* Connects the inputs, and makes each output a copy of the first input's shape and metadata. */
+static clf_status attach_ports(configure_call *cc, const call *use, clf_error *err)
+{
+    const model *m = cc->builder->model;
+    wiring *ports = &cc->stage->ports;
+    ports->input_count = use->filter->input_count;
+    ports->output_count = use->filter->output_count;
+    for (int port = 0; port < ports->input_count; port++) {
+        ports->in[port] = use->inputs[port] ? m->nodes.at[use->inputs[port] - 1] : NULL;
+        if (use->filter->about.pointwise)
+            ports->reach[port].access = CLF_ACCESS_WINDOW;
+    }
+    const node *source = m->nodes.at[use->inputs[0] - 1];
+    for (int port = 0; port < ports->output_count; port++) {
+        CLF_TRY(add_node(cc->builder, source->shape, source->metadata, &cc->outputs[port], err));
+        cc->outputs[port]->producer = cc->stage;
+        cc->outputs[port]->input = source->input;
+        ports->out[port] = cc->outputs[port];
+    }
+    return CLF_OK;
+}
+
+/* Copies the parameter values, because the model outlives the graph. Now that the image's rank is
+ * known, it also spreads per-axis values over the axes. */
+static void copy_values(configure_call *cc, const clf_value *given)
+{
+    const clf_stage *api = &cc->base.api;
+    const int count = cc->stage->filter->param_count;
+    clf_value *values = clf_allocate(api, (size_t)count, sizeof *values);
+    cc->stage->values = values;
+    for (int i = 0; values && i < count; i++) {
+        const char *string = given[i].text ? given[i].text : "";
+        double *list = clf_allocate(api, given[i].count, sizeof *list);
+        char *copy = clf_allocate(api, strlen(string) + 1, 1);
+        if (!list || !copy)
+            return;
+        if (given[i].count)
+            memcpy(list, given[i].list, given[i].count * sizeof *list);
+        values[i] = given[i];
+        values[i].list = list;
+        values[i].text = memcpy(copy, string, strlen(string) + 1);
+        const bool serves_all = given[i].count == 1;
+        const size_t axes = serves_all ? (size_t)api->in[0]->rank : given[i].count;
+        for (size_t axis = 0; axis < axes && axis < CLF_AXES; axis++)
+            values[i].axes[axis] = list[serves_all ? 0 : axis];
+    }
+}
+
+/* Moves what `configure` has set into the stage, with the defaults filled in. */
+static void adopt_declarations(configure_call *cc)
+{
+    const clf_stage *api = &cc->base.api;
+    stage *s = cc->stage;
+    s->state = api->state;
+    s->numbers = api->numbers;
+    s->number_count = api->number_count;
+    s->generated = api->generated;
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        s->ports.alignment[axis] = clf_min(clf_max(api->alignment[axis], 1), CLF_MAX_EXTENT);
+    for (int port = 0; port < s->ports.input_count; port++) {
+        if (!s->ports.in[port])
+            continue;
+        clf_reach *reach = &s->ports.reach[port];
+        s->ports.is_tileable |= reach->access == CLF_ACCESS_WINDOW;
+        for (int axis = 0; axis < CLF_AXES; axis++) {
+            reach->step[axis] = reach->step[axis] ? reach->step[axis] : 1;
+            reach->divisor[axis] = reach->divisor[axis] ? reach->divisor[axis] : 1;
+            /* A halo this large covers any image, and a larger one could overflow. */
+            reach->halo[axis] = clf_min(reach->halo[axis], 2 * CLF_MAX_EXTENT);
+        }
+    }
+    /* Inherited channel names are wrong if the filter has changed the number of channels. */
+    for (int port = 0; port < s->ports.output_count; port++) {
+        node *output = cc->outputs[port];
+        const clf_image named = {.channels = output->shape.channels, .metadata = output->metadata};
+        if (!channel_names(&named))
+            clf_metadata_set(&output->metadata, CLF_CHANNEL_NAMES, NULL, 0, NULL);
+    }
+}
+
+static clf_status run_configure(configure_call *cc, const call *use, clf_error *err)
+{
+    plugin_call *pc = &cc->base;
+    plugin_call_init(pc, cc->stage);
+    pc->notes = cc->builder->options->notes;
+    pc->services.set_metadata = set_metadata;
+    pc->services.add_stage = add_inner_stage;
+    pc->services.connect = connect_input;
+    pc->services.forward = forward_output;
+    pc->services.load_file = load_file;
+    check_inputs(pc);
+    copy_values(cc, use->values);
+    CLF_TRY(plugin_call_status(pc, err));
+
+    if (use->filter->about.configure)
+        use->filter->about.configure(&pc->api);
+    adopt_declarations(cc);
+    check_declarations(pc);
+    const bool forwards = cc->forwarded[0] != NULL;
+    for (int port = 1; port < use->filter->output_count; port++)
+        if ((cc->forwarded[port] != NULL) != forwards)
+            plugin_call_fail(pc, CLF_ERROR_PLUGIN, "it forwards some outputs but not all");
+    return plugin_call_status(pc, err);
+}
+
+/* `parent` is the `configure` that adds this stage, or NULL for a stage of the user's. */
+static clf_status create_stage(model_builder *b, const configure_call *parent, const call *use,
+                               const node **outputs, clf_error *err)
+{
+    configure_call cc = {.builder = b, .nesting = parent ? parent->nesting + 1 : 0};
+    if (cc.nesting == MAX_NESTING || b->stages.count >= MAX_STAGES_WITH_ADDED)
+        return CLF_FAIL(err, CLF_ERROR_PLUGIN, "filters add too many stages, or nest too deeply");
+    stage *s = cc.stage = arena_allocate(&b->model->memory, 1, sizeof *s);
+    if (!s)
+        return OUT_OF_MEMORY(err);
+    s->model = b->model;
+    s->filter = use->filter;
+    s->user_filter = parent ? parent->stage->user_filter : use->filter;
+    CLF_TRY(attach_ports(&cc, use, err));
+    CLF_TRY(run_configure(&cc, use, err));
+
+    /* A stage that forwards its outputs has no work of its own, so the model leaves it out. */
+    const bool forwards = cc.forwarded[0] != NULL;
+    for (int port = 0; port < use->filter->output_count; port++)
+        outputs[port] = forwards ? cc.forwarded[port] : cc.outputs[port];
+    return forwards || LIST_PUSH(b->stages, s) ? CLF_OK : OUT_OF_MEMORY(err);
+}
+
+clf_status add_stage(model_builder *b, const call *use, const node **outputs, clf_error *err)
+{
+    return create_stage(b, NULL, use, outputs, err);
+}

@@ -1,0 +1,102 @@
+/* Checks a stage against the plugin contract: its inputs before `configure` runs, and what
+ * `configure` has declared afterwards. The layers above rely on these checks. */
+#include "internal.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    /* An image that plugin code reads on the host has at most this many samples. */
+    MAX_VALUES = 1 << 24,
+    MAX_MIXED_CHANNELS = 16,
+    MAX_NUMBERS = 64,
+};
+
+static void check_input(plugin_call *pc, const clf_port *port, const clf_shape *shape)
+{
+    if (port->types && !(port->types & CLF_TYPE_BIT(shape->type))) {
+        clf_type usable = CLF_F32;
+        while (usable > CLF_U8 && !(port->types & CLF_TYPE_BIT(usable)))
+            usable--;
+        plugin_call_fail(pc, CLF_ERROR_IMAGE,
+                         "the input '%s' cannot be %s; put convert type=%s before it", port->name,
+                         clf_type_name(shape->type), clf_type_name(usable));
+    }
+    const bool has_too_few = shape->channels < port->min_channels;
+    if (has_too_few || (port->max_channels && shape->channels > port->max_channels))
+        plugin_call_fail(pc, CLF_ERROR_IMAGE,
+                         "the input '%s' has %" PRId64 " channels, but takes at %s %" PRId64,
+                         port->name, shape->channels, has_too_few ? "least" : "most",
+                         has_too_few ? port->min_channels : port->max_channels);
+}
+
+void check_inputs(plugin_call *pc)
+{
+    const stage *s = pc->stage;
+    for (int port = 0; port < s->ports.input_count; port++)
+        if (s->ports.in[port])
+            check_input(pc, &s->filter->about.inputs[port], &s->ports.in[port]->shape);
+}
+
+static bool is_too_large_for_host(const clf_shape *shape)
+{
+    return clf_volume(shape->extent) * shape->channels > MAX_VALUES;
+}
+
+static void check_reach(plugin_call *pc, int port)
+{
+    const stage *s = pc->stage;
+    const clf_reach *reach = &s->ports.reach[port];
+    const clf_shape *shape = &s->ports.in[port]->shape;
+    if (reach->access == CLF_ACCESS_VALUES && is_too_large_for_host(shape))
+        plugin_call_fail(pc, CLF_ERROR_IMAGE,
+                         "the input '%s' (%s) is past the limit of 2^24 samples",
+                         s->filter->about.inputs[port].name, describe_shape(shape).chars);
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        if (reach->halo[axis] < 0 || llabs(reach->offset[axis]) > CLF_MAX_EXTENT ||
+            clf_min(reach->step[axis], reach->divisor[axis]) < 1 ||
+            clf_max(reach->step[axis], reach->divisor[axis]) > CLF_MAX_EXTENT)
+            plugin_call_fail(pc, CLF_ERROR_PLUGIN,
+                             "it declares an impossible halo, offset or scale");
+}
+
+static void check_pointwise(plugin_call *pc)
+{
+    const stage *s = pc->stage;
+    const clf_shape *first = pc->in[0];
+    for (int port = 1; port < s->ports.input_count; port++) {
+        const clf_shape *side = s->ports.in[port] ? pc->in[port] : first;
+        if (!same_extents(side, first) || (side->channels != first->channels && side->channels > 1))
+            plugin_call_fail(pc, CLF_ERROR_IMAGE,
+                             "the input '%s' (%s) must have the size of the first (%s), and its "
+                             "channels or one",
+                             s->filter->about.inputs[port].name, describe_shape(side).chars,
+                             describe_shape(first).chars);
+    }
+    if (s->filter->about.mixes_channels && first->channels > MAX_MIXED_CHANNELS)
+        plugin_call_fail(pc, CLF_ERROR_IMAGE, "it takes at most %d channels", MAX_MIXED_CHANNELS);
+    if (pc->out[0]->channels != first->channels || s->number_count > MAX_NUMBERS)
+        plugin_call_fail(pc, CLF_ERROR_PLUGIN,
+                         "a pointwise filter keeps the channels, and has at most %d numbers",
+                         MAX_NUMBERS);
+}
+
+void check_declarations(plugin_call *pc)
+{
+    const stage *s = pc->stage;
+    if (s->filter->about.pointwise)
+        check_pointwise(pc);
+    for (int port = 0; port < s->ports.input_count; port++)
+        if (s->ports.in[port])
+            check_reach(pc, port);
+    for (int port = 0; port < s->ports.output_count; port++) {
+        clf_error fault;
+        if (shape_check(pc->out[port], &fault))
+            plugin_call_fail(pc, fault.status, "%s", fault.message);
+        if (!same_extents(pc->out[port], pc->out[0]))
+            plugin_call_fail(pc, CLF_ERROR_PLUGIN, "its outputs differ in their extents");
+    }
+    if (s->filter->about.report && (s->ports.is_tileable || is_too_large_for_host(pc->out[0])))
+        plugin_call_fail(pc, CLF_ERROR_PLUGIN,
+                         "to report, it must have no window and a small output");
+}

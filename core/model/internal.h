@@ -1,0 +1,62 @@
+/* What the files of this folder share in order to make a model. */
+#ifndef CLF_MODEL_INTERNAL_H
+#define CLF_MODEL_INTERNAL_H
+
+#include "model.h"
+
+/* A model builder holds a model while it is being made, and is the only way to change one. */
+typedef struct model_builder {
+    model *model;
+    const model_options *options;
+    const registry *filters;
+    LIST(stage *) stages; /* These move into the model when it is finished. */
+} model_builder;
+
+/* ---- configure.c -------------------------------------------------------------------------- */
+
+/* Adds a node with a copy of `metadata`. */
+clf_status add_node(model_builder *b, clf_shape shape, const clf_metadata *metadata, node **added,
+                    clf_error *err);
+
+/* Adds a stage for a call whose inputs are nodes of the model, and runs its `configure`. `outputs`
+ * receives the nodes that hold its results. */
+clf_status add_stage(model_builder *b, const call *use, const node **outputs, clf_error *err);
+
+/* ---- contract.c --------------------------------------------------------------------------- */
+
+/* Fails the callback if an input has a type or a channel count that its port does not take. */
+void check_inputs(plugin_call *pc);
+
+/* Fails the callback if what `configure` has declared breaks the plugin contract. */
+void check_declarations(plugin_call *pc);
+
+/* ---- phases.c ----------------------------------------------------------------------------- */
+
+/* Changes the model's inputs and output to those of the phase that its options name. */
+clf_status select_phase(model_builder *b, clf_error *err);
+
+/* ---- plugin_call.c ------------------------------------------------------------------------ */
+
+/* These work as plugin_call_begin and plugin_call_end do, but take no lock. They are for a model
+ * that is still being made, which no other thread knows of. */
+void plugin_call_init(plugin_call *pc, const stage *s);
+clf_status plugin_call_status(const plugin_call *pc, clf_error *err);
+
+/* Fails the callback unless `port` is below `count`. Returns whether the callback may go on. */
+bool plugin_call_check_port(plugin_call *pc, int port, int count);
+
+/* Records that a stage read or set the metadata entry `name`, so that the model is not reused for
+ * an input where that entry differs. Returns false if out of memory. */
+bool note_metadata_use(plugin_data *plugins, const char *name);
+
+/* ---- file_cache.c ------------------------------------------------------------------------- */
+
+/* Returns a file's decoded contents, and has `decode` make them unless the cache holds them. The
+ * model uses the file from then on. Returns NULL after failing `pc`. */
+const void *file_cache_load(model_builder *b, plugin_call *pc, const char *path, const char *format,
+                            clf_file_decoder *decode);
+
+/* Ends one model's use of a file, after which the cache may free it. */
+void file_cache_release(cached_file *file);
+
+#endif

@@ -1,0 +1,157 @@
+/* Sets up callbacks into plugins, and provides the services that every kind of callback has.
+ *
+ * configure.c and record/task.c add the services that only `configure` or `record` may use.
+ */
+#include "internal.h"
+
+#include <string.h>
+
+static plugin_call *call_of(const clf_stage *api)
+{
+    return (plugin_call *)api;
+}
+
+static void fail(const clf_stage *api, clf_status status, const char *format, va_list args)
+{
+    plugin_call *pc = call_of(api);
+    if (!plugin_call_has_failed(pc))
+        error_set_v(&pc->error, status ? status : CLF_ERROR_PLUGIN, format, args);
+}
+
+void plugin_call_fail(plugin_call *pc, clf_status status, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    fail(&pc->api, status, format, args);
+    va_end(args);
+}
+
+bool plugin_call_check_port(plugin_call *pc, int port, int count)
+{
+    if (port < 0 || port >= count)
+        plugin_call_fail(pc, CLF_ERROR_PLUGIN, "it has no port %d", port);
+    return !plugin_call_has_failed(pc);
+}
+
+bool note_metadata_use(plugin_data *plugins, const char *name)
+{
+    for (size_t i = 0; i < plugins->used_metadata.count; i++)
+        if (strcmp(plugins->used_metadata.at[i], name) == 0)
+            return true;
+    const char *copy = arena_string(&plugins->memory, name, strlen(name));
+    return copy && LIST_PUSH(plugins->used_metadata, copy);
+}
+
+static const clf_value *param_value(const clf_stage *api, const char *name)
+{
+    static const clf_value absent = {.text = ""};
+    plugin_call *pc = call_of(api);
+    const int index = find_param(pc->stage->filter, name);
+    if (index >= 0)
+        return &pc->stage->values[index];
+    plugin_call_fail(pc, CLF_ERROR_PLUGIN, "it reads the parameter %s, which it does not list",
+                     name);
+    return &absent;
+}
+
+static void *allocate(const clf_stage *api, size_t count, size_t size)
+{
+    void *memory = arena_allocate(call_of(api)->memory, count, size);
+    if (!memory)
+        plugin_call_fail(call_of(api), CLF_ERROR_MEMORY, "out of host memory");
+    return memory;
+}
+
+/* Returns the image at an input port, or NULL if there is none or the callback has failed. */
+static const node *input_at(plugin_call *pc, int port)
+{
+    const wiring *ports = &pc->stage->ports;
+    return plugin_call_check_port(pc, port, ports->input_count) ? ports->in[port] : NULL;
+}
+
+static const void *get_metadata(const clf_stage *api, int port, const char *name, size_t *bytes)
+{
+    plugin_call *pc = call_of(api);
+    if (!note_metadata_use(pc->stage->model->plugins, name))
+        plugin_call_fail(pc, CLF_ERROR_MEMORY, "out of host memory");
+    const node *input = input_at(pc, port);
+    return clf_metadata_get(input ? input->metadata : NULL, name, bytes);
+}
+
+static void note(const clf_stage *api, const char *format, va_list args)
+{
+    const plugin_call *pc = call_of(api);
+    clf_error formatted;
+    error_set_v(&formatted, CLF_OK, format, args);
+    if (!plugin_call_has_failed(pc))
+        warn(&pc->notes, "%s: %s", pc->stage->user_filter->about.name, formatted.message);
+}
+
+static bool find_layer(const clf_stage *api, int port, const char *names, const clf_layer *beside,
+                       clf_layer *layer)
+{
+    plugin_call *pc = call_of(api);
+    const node *input = input_at(pc, port);
+    const clf_image image = {.channels = input ? input->shape.channels : 1,
+                             .metadata = input ? input->metadata : NULL};
+    if (clf_image_layer(&image, names, beside, layer))
+        return true;
+    if (!beside && !plugin_call_has_failed(pc))
+        error_no_layer(&image, names, &pc->error);
+    return false;
+}
+
+void plugin_call_init(plugin_call *pc, const stage *s)
+{
+    static const clf_shape unconnected = {0};
+    pc->stage = s;
+    pc->memory = &s->model->plugins->memory;
+    pc->notes = (warnings){0};
+    pc->error.status = CLF_OK;
+    pc->services = (struct clf_core){.size = sizeof pc->services,
+                                     .param = param_value,
+                                     .fail = fail,
+                                     .allocate = allocate,
+                                     .get_metadata = get_metadata,
+                                     .note = note,
+                                     .layer = find_layer,
+                                     .to_double = clf_samples_to_double,
+                                     .from_double = clf_samples_from_double};
+    /* One struct serves all callbacks, so its pointers are not const. Only `configure` may write
+     * through them. */
+    for (int port = 0; port < MAX_PORTS; port++) {
+        pc->in[port] = s->ports.in[port] ? &s->ports.in[port]->shape : &unconnected;
+        pc->out[port] = s->ports.out[port] ? (clf_shape *)&s->ports.out[port]->shape : NULL;
+        pc->reach[port] = (clf_reach *)&s->ports.reach[port];
+    }
+    pc->api = (clf_stage){.size = sizeof pc->api,
+                          .core = &pc->services,
+                          .in = pc->in,
+                          .out = pc->out,
+                          .reach = pc->reach,
+                          .state = s->state,
+                          .numbers = s->numbers,
+                          .number_count = s->number_count,
+                          .generated = s->generated};
+    memcpy(pc->api.alignment, s->ports.alignment, sizeof pc->api.alignment);
+}
+
+clf_status plugin_call_status(const plugin_call *pc, clf_error *err)
+{
+    if (!plugin_call_has_failed(pc))
+        return CLF_OK;
+    return CLF_FAIL(err, pc->error.status, "%s: %s", pc->stage->filter->about.name,
+                    pc->error.message);
+}
+
+void plugin_call_begin(plugin_call *pc, const stage *s)
+{
+    os_mutex_lock(&s->model->plugins->lock);
+    plugin_call_init(pc, s);
+}
+
+clf_status plugin_call_end(plugin_call *pc, clf_error *err)
+{
+    os_mutex_unlock(&pc->stage->model->plugins->lock);
+    return plugin_call_status(pc, err);
+}

@@ -1,0 +1,211 @@
+/* Works out which part of each image is needed for a part of the outputs; model.h defines regions.
+ *
+ * A reach treats the axes independently, so most of the work is done on spans, one axis at a time.
+ */
+#include "model.h"
+
+#include <stdlib.h>
+
+static void set_span(clf_box *box, int axis, span along)
+{
+    box->origin[axis] = along.begin;
+    box->extent[axis] = along.end - along.begin;
+}
+
+static span shifted(span along, int64_t by)
+{
+    return (span){along.begin + by, along.end + by};
+}
+
+/* Returns the shortest span that holds both. */
+static span hull(span a, span b)
+{
+    return (span){clf_min(a.begin, b.begin), clf_max(a.end, b.end)};
+}
+
+static int64_t length_of(span along)
+{
+    return along.end - along.begin;
+}
+
+static bool is_empty(const clf_box *box)
+{
+    return clf_volume(box->extent) == 0;
+}
+
+/* A span that is cut where it crosses from one repetition of the image into the next. */
+typedef struct split_span {
+    int count;
+    span parts[2];      /* These have been moved inside the image. */
+    int64_t repetition; /* The first part came from this one, where 0 is the image itself. */
+} split_span;
+
+static split_span split(span along, int64_t length)
+{
+    const int64_t repetition = (along.begin - clf_modulo(along.begin, length)) / length;
+    along = shifted(along, -repetition * length);
+    return (split_span){
+        .count = along.end > length ? 2 : 1,
+        .parts = {{along.begin, clf_min(along.end, length)}, {0, along.end - length}},
+        .repetition = repetition};
+}
+
+/* Returns what the span `out`, which lies inside the output, needs of an input. The result sticks
+ * out of the input only if the border wraps. For other borders the kernel makes up the rest. */
+static span dependency(const wiring *ports, int port, int axis, span out)
+{
+    const clf_reach *reach = &ports->reach[port];
+    const int64_t length = ports->in[port]->shape.extent[axis];
+    if (reach->access != CLF_ACCESS_WINDOW)
+        return (span){0, length};
+    const int64_t step = reach->step[axis], divisor = reach->divisor[axis];
+    span in = {out.begin * step / divisor - reach->halo[axis],
+               clf_div_up(out.end * step, divisor) + reach->halo[axis]};
+    in = shifted(in, reach->offset[axis]);
+    if (reach->wraps)
+        return length_of(in) < length ? in : (span){0, length};
+    /* A window that lies wholly outside still gets the nearest sample, so no view is empty. */
+    in.begin = clf_min(clf_max(in.begin, 0), length - 1);
+    return (span){in.begin, clf_max(clf_min(in.end, length), in.begin + 1)};
+}
+
+/* Works as `dependency` does, for a span that may stick out of the output. */
+static span region_dependency(const wiring *ports, int port, int axis, span out)
+{
+    const int64_t out_length = ports->out[0]->shape.extent[axis];
+    const int64_t in_length = ports->in[port]->shape.extent[axis];
+    const split_span cut = split(out, out_length);
+    span in = shifted(dependency(ports, port, axis, cut.parts[0]), cut.repetition * in_length);
+    if (cut.count == 1)
+        return in;
+    const span second = dependency(ports, port, axis, cut.parts[1]);
+    in = hull(in, shifted(second, (cut.repetition + 1) * in_length));
+    /* If the stage is a small crop, the output's two ends lie close together in the input. Taking
+     * all that is between them then needs less than going round the input's edge. */
+    const span between = dependency(ports, port, axis, (span){0, out_length});
+    return length_of(between) < length_of(in) ? between : in;
+}
+
+/* Widens a span until each end lies on a multiple of `alignment`, or on the image's edge. */
+static span aligned(span along, int64_t length, int64_t alignment)
+{
+    const int64_t begin = clf_modulo(along.begin, length);
+    const int64_t end = clf_modulo(along.end - 1, length) + 1;
+    return (span){along.begin - begin % alignment,
+                  along.end + clf_min(clf_round_up(end, alignment), length) - end};
+}
+
+/* Widens a node's region to hold `box` too. */
+static void require(clf_box *regions, const node *image, const clf_box *box)
+{
+    if (is_empty(box))
+        return;
+    clf_box *region = &regions[image->index];
+    const clf_box before = is_empty(region) ? *box : *region;
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        const int64_t length = image->shape.extent[axis];
+        const span along = hull(span_of(&before, axis), span_of(box, axis));
+        set_span(region, axis, length_of(along) < length ? along : (span){0, length});
+    }
+}
+
+clf_box *regions_create(const model *m)
+{
+    return calloc(m->nodes.count, sizeof(clf_box));
+}
+
+void regions_propagate(const wiring *ports, clf_box *regions)
+{
+    /* A stage computes the same box of all its outputs, so gather their needs in the first. */
+    const node *first = ports->out[0];
+    const clf_box *computed = &regions[first->index];
+    for (int port = 1; port < ports->output_count; port++)
+        require(regions, first, &regions[ports->out[port]->index]);
+    if (is_empty(computed))
+        return;
+    clf_box box = whole_box(&first->shape);
+    for (int axis = 0; ports->is_tileable && axis < CLF_AXES; axis++)
+        set_span(
+            &box, axis,
+            aligned(span_of(computed, axis), first->shape.extent[axis], ports->alignment[axis]));
+    for (int port = 0; port < ports->output_count; port++)
+        require(regions, ports->out[port], &box);
+
+    for (int port = 0; port < ports->input_count; port++) {
+        if (!ports->in[port])
+            continue;
+        for (int axis = 0; axis < CLF_AXES; axis++)
+            set_span(&box, axis, region_dependency(ports, port, axis, span_of(computed, axis)));
+        require(regions, ports->in[port], &box);
+    }
+}
+
+void regions_for_output(const model *m, size_t output, const clf_box *box, clf_box *regions)
+{
+    require(regions, m->outputs[output], box);
+    for (size_t i = m->stages.count; i-- > 0;)
+        regions_propagate(&m->stages.at[i]->ports, regions);
+}
+
+int region_split(const node *image, const clf_box *region, clf_box parts[MAX_PARTS])
+{
+    int count = 1;
+    parts[0] = *region;
+    /* An axis that crosses an edge doubles the parts that the earlier axes have made. */
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        const split_span cut = split(span_of(region, axis), image->shape.extent[axis]);
+        for (int i = count * cut.count; i-- > 0;) {
+            parts[i] = parts[i % count];
+            set_span(&parts[i], axis, cut.parts[i / count]);
+        }
+        count *= cut.count;
+    }
+    return count;
+}
+
+clf_box region_locate(const node *image, const clf_box *region, const clf_box *box)
+{
+    clf_box located = *box;
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        const int64_t begin = region->origin[axis];
+        located.origin[axis] =
+            begin + clf_modulo(box->origin[axis] - begin, image->shape.extent[axis]);
+    }
+    return located;
+}
+
+piece piece_for(const wiring *ports, const clf_box *regions, const clf_box *out)
+{
+    piece boxes = {.out = *out};
+    for (int port = 0; port < ports->input_count; port++) {
+        const node *input = ports->in[port];
+        for (int axis = 0; input && axis < CLF_AXES; axis++) {
+            const int64_t length = input->shape.extent[axis];
+            span in = dependency(ports, port, axis, span_of(out, axis));
+            /* A region that is the whole axis holds no copy of the far side for a view to stick out
+             * into. The kernel then gets the whole axis, and wraps round it by itself. */
+            const bool has_whole_axis = !regions || regions[input->index].extent[axis] == length;
+            if (has_whole_axis && (in.begin < 0 || in.end > length))
+                in = (span){0, length};
+            set_span(&boxes.in[port], axis, in);
+        }
+    }
+    return boxes;
+}
+
+void model_alignment(const model *m, size_t output, int64_t alignment[CLF_AXES])
+{
+    const node *image = output < m->output_count ? m->outputs[output] : NULL;
+    const bool is_made_whole = image && image->producer && !image->producer->ports.is_tileable;
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        const int64_t extent = image ? image->shape.extent[axis] : 1;
+        /* Fusion may have any stage write the output, so find a multiple that suits them all. */
+        int64_t multiple = is_made_whole ? extent : 1;
+        for (size_t i = 0; i < m->stages.count; i++) {
+            const int64_t step = multiple;
+            while (multiple < extent && multiple % m->stages.at[i]->ports.alignment[axis])
+                multiple += step;
+        }
+        alignment[axis] = clf_min(multiple, extent);
+    }
+}

@@ -1,0 +1,74 @@
+/* What the files of this folder share. */
+#ifndef CLF_RECORD_INTERNAL_H
+#define CLF_RECORD_INTERNAL_H
+
+#include "record.h"
+
+/* This is a plugin call to `record`, with the task whose recording it fills in. */
+typedef struct record_call {
+    plugin_call base; /* This must stay the first field. */
+    task *task;
+    clf_view inputs[MAX_PORTS], outputs[MAX_PORTS]; /* by the task's ports */
+} record_call;
+
+/* Returns the call that a builder was made for. */
+static inline record_call *call_of(const clf_builder *builder)
+{
+    return (record_call *)builder->stage;
+}
+
+/* Returns the first of the task's ports that is a side input of a step. */
+static inline int first_side_port(const task *t)
+{
+    /* A pointwise stage is a step itself, so its own further inputs are side inputs too. */
+    return t->stage->filter->about.pointwise ? 1 : t->stage->ports.input_count;
+}
+
+/* ---- resources.c -------------------------------------------------------------------------- */
+
+/* Adds a resource to the recording. Returns its id, or 0 after a failure. */
+int add_resource(record_call *rc, resource added);
+
+/* These serve clf_scratch_view, clf_scratch, clf_constants and clf_table; see plugin.h. */
+clf_view builder_scratch_view(clf_builder *builder, clf_type type, int64_t channels,
+                              const clf_box *box);
+clf_memory builder_scratch(clf_builder *builder, size_t bytes);
+void *builder_constants(clf_builder *builder, size_t bytes, clf_memory *memory);
+void *builder_table(clf_builder *builder, int64_t key, size_t bytes, clf_memory *memory);
+
+/* Gives each scratch resource of a finished recording a buffer, and sets `scratch_bytes`. */
+void assign_scratch_buffers(record_call *rc);
+
+/* ---- launches.c --------------------------------------------------------------------------- */
+
+/* This serves clf_launch. */
+void builder_launch(clf_builder *builder, const clf_kernel *kernel);
+
+/* ---- kernel_entry.c ----------------------------------------------------------------------- */
+
+/* Appends the text of the program for a launch. */
+void write_entry(text *out, const task *t, const clf_kernel *kernel, const launch *l);
+
+/* ---- fused_code.c. A word is one 32-bit number that a step's function takes. -------------- */
+
+/* Returns the words that one pointwise stage needs. */
+int stage_word_count(const stage *s);
+
+/* Returns the words that all of a task's steps need. */
+int task_word_count(const task *t);
+
+/* Returns whether some step works on whole pixels, and not on single samples. */
+bool steps_mix_channels(const task *t);
+
+/* Records the steps' words as constants. */
+clf_memory pack_step_words(clf_builder *builder, const task *t);
+
+/* Appends the OpenCL C that applies the steps. */
+void write_steps(text *out, const task *t);
+
+/* ---- pointwise.c -------------------------------------------------------------------------- */
+
+/* This stands in for the `record` that a pointwise filter does not have. */
+void record_pointwise(clf_builder *builder);
+
+#endif

@@ -1,0 +1,116 @@
+/* Records the memory that a filter's `record` asks for: scratch, constants and tables. */
+#include "internal.h"
+
+#include <string.h>
+
+/* The size of constants can become part of a program's text. It is rounded up in these steps, so
+ * that similar stages share one program. */
+enum { CONSTANTS_STEP = 64 };
+
+int add_resource(record_call *rc, resource added)
+{
+    recording *recorded = &rc->task->recorded;
+    added.view.id = (int)recorded->resources.count + 1;
+    added.first_launch = added.last_launch = -1;
+    if (!plugin_call_has_failed(&rc->base) && !LIST_PUSH(recorded->resources, added))
+        plugin_call_fail(&rc->base, CLF_ERROR_MEMORY, "out of host memory");
+    return plugin_call_has_failed(&rc->base) ? 0 : added.view.id;
+}
+
+clf_view builder_scratch_view(clf_builder *builder, clf_type type, int64_t channels,
+                              const clf_box *box)
+{
+    record_call *rc = call_of(builder);
+    clf_shape shape = {.type = type, .channels = channels, .rank = CLF_AXES};
+    memcpy(shape.extent, box->extent, sizeof shape.extent);
+    clf_view view = {.type = type, .channels = channels, .box = *box};
+    clf_error fault;
+    if (shape_check(&shape, &fault))
+        plugin_call_fail(&rc->base, fault.status, "scratch memory: %s", fault.message);
+    else
+        view.id = add_resource(rc, (resource){.kind = RESOURCE_SCRATCH,
+                                              .view = view,
+                                              .bytes = box_bytes(box->extent, &shape)});
+    return view;
+}
+
+clf_memory builder_scratch(clf_builder *builder, size_t bytes)
+{
+    /* OpenCL has no empty buffers. */
+    const resource added = {.kind = RESOURCE_SCRATCH, .bytes = bytes ? bytes : 1};
+    return (clf_memory){add_resource(call_of(builder), added)};
+}
+
+/* Returns the recording's next `constants`, with room for `bytes`, or NULL after a failure. It
+ * still holds what the previous recording put in the same place. */
+static constants *next_constants(record_call *rc, resource_kind kind, size_t bytes,
+                                 clf_memory *memory)
+{
+    recording *recorded = &rc->task->recorded;
+    const size_t index = recorded->constants_used;
+    const bool exists =
+        index < recorded->constants.count || LIST_PUSH(recorded->constants, (constants){0});
+    constants *data = exists ? &recorded->constants.at[index] : NULL;
+    if (!data || !list_reserve(&data->wanted.at, &data->wanted.capacity, bytes, 1))
+        plugin_call_fail(&rc->base, CLF_ERROR_MEMORY, "out of host memory");
+    memory->id = add_resource(rc, (resource){.kind = kind, .index = (int)index, .bytes = bytes});
+    if (!memory->id)
+        return NULL;
+    recorded->constants_used++;
+    return data;
+}
+
+/* Returns zeroed memory for the plugin to fill in, and marks it for the next upload. */
+static void *clear_for_filling(constants *data, size_t bytes, bool is_table)
+{
+    data->wanted.count = bytes;
+    data->is_table = is_table;
+    data->is_stale = true;
+    return memset(data->wanted.at, 0, bytes);
+}
+
+void *builder_constants(clf_builder *builder, size_t bytes, clf_memory *memory)
+{
+    bytes = (bytes / CONSTANTS_STEP + 1) * CONSTANTS_STEP;
+    constants *data = next_constants(call_of(builder), RESOURCE_CONSTANTS, bytes, memory);
+    return data ? clear_for_filling(data, bytes, false) : NULL;
+}
+
+void *builder_table(clf_builder *builder, int64_t key, size_t bytes, clf_memory *memory)
+{
+    bytes = bytes ? bytes : 1;
+    constants *data = next_constants(call_of(builder), RESOURCE_TABLE, bytes, memory);
+    if (!data)
+        return NULL;
+    const bool is_unchanged = data->is_table && data->key == key && data->wanted.count == bytes;
+    data->key = key;
+    return is_unchanged ? NULL : clear_for_filling(data, bytes, true);
+}
+
+/* A scratch resource is alive from its first launch to its last, and takes the first buffer that is
+ * free by then. */
+void assign_scratch_buffers(record_call *rc)
+{
+    recording *recorded = &rc->task->recorded;
+    int free_from_launch[MAX_SCRATCH] = {0};
+    memset(recorded->scratch_bytes, 0, sizeof recorded->scratch_bytes);
+    for (int now = 0; now < (int)recorded->launches.count; now++) {
+        for (size_t i = 0; i < recorded->resources.count; i++) {
+            resource *scratch = &recorded->resources.at[i];
+            if (scratch->kind != RESOURCE_SCRATCH || scratch->first_launch != now)
+                continue;
+            int buffer = 0;
+            while (buffer < MAX_SCRATCH && free_from_launch[buffer] > now)
+                buffer++;
+            if (buffer == MAX_SCRATCH) {
+                plugin_call_fail(&rc->base, CLF_ERROR_PLUGIN, "it uses over %d scratch buffers",
+                                 MAX_SCRATCH);
+                return;
+            }
+            scratch->index = buffer;
+            free_from_launch[buffer] = scratch->last_launch + 1;
+            if (recorded->scratch_bytes[buffer] < scratch->bytes)
+                recorded->scratch_bytes[buffer] = scratch->bytes;
+        }
+    }
+}

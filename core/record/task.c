@@ -1,0 +1,165 @@
+/* Makes tasks, and calls their filters' `record`. */
+#include "internal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Every device takes 1024 bytes of kernel arguments, and the steps' words get half of that. */
+enum { MAX_STEP_WORDS = 128 };
+
+void task_init(task *t, kernel_choice *choice)
+{
+    const stage *s = choice->stage;
+    *t = (task){.stage = s, .choice = choice, .ports = s->ports};
+    if (!s->filter->about.pointwise)
+        return;
+    fused_step *own = &t->steps[t->step_count++];
+    own->stage = s;
+    own->task_ports[0] = RUNNING_VALUE;
+    for (int port = 1; port < s->ports.input_count; port++)
+        own->task_ports[port] = port;
+}
+
+void task_free(task *t)
+{
+    recording *recorded = &t->recorded;
+    for (size_t i = 0; i < recorded->constants.count; i++) {
+        free(recorded->constants.at[i].wanted.at);
+        free(recorded->constants.at[i].uploaded.at);
+        device_release(&recorded->constants.at[i].block);
+    }
+    free(recorded->constants.at);
+    free(recorded->resources.at);
+    free(recorded->launches.at);
+    free(recorded->strings.chars);
+}
+
+static bool is_side_input(const task *t, const stage *step, int port)
+{
+    return step->ports.in[port] && step->ports.in[port] != t->ports.out[0];
+}
+
+bool task_has_room_for(const task *t, const stage *step)
+{
+    int port_count = t->ports.input_count;
+    for (int port = 0; port < step->ports.input_count; port++)
+        port_count += is_side_input(t, step, port);
+    return t->step_count < MAX_STEPS && port_count <= MAX_PORTS &&
+           task_word_count(t) + stage_word_count(step) <= MAX_STEP_WORDS;
+}
+
+void task_add_step(task *t, const stage *step)
+{
+    fused_step *added = &t->steps[t->step_count++];
+    added->stage = step;
+    for (int port = 0; port < step->ports.input_count; port++) {
+        added->task_ports[port] = RUNNING_VALUE;
+        if (!is_side_input(t, step, port))
+            continue;
+        const int side = added->task_ports[port] = t->ports.input_count++;
+        t->ports.in[side] = step->ports.in[port];
+        t->ports.reach[side] = step->ports.reach[port];
+    }
+    t->ports.out[0] = step->ports.out[0];
+    t->recorded.is_valid = false;
+}
+
+/* Adds the view of one port to the recording, and returns it. Returns NULL if `image` is. */
+static const clf_view *add_view(record_call *rc, resource_kind kind, int port, const node *image,
+                                const clf_box *box)
+{
+    if (!image)
+        return NULL;
+    clf_view *view = kind == RESOURCE_INPUT ? &rc->inputs[port] : &rc->outputs[port];
+    *view = (clf_view){.type = image->shape.type, .channels = image->shape.channels, .box = *box};
+    view->id = add_resource(rc, (resource){.kind = kind, .index = port, .view = *view});
+    return view;
+}
+
+/* Returns a stand-in for the samples of an image that no run has computed yet. */
+static const double *make_ones(record_call *rc, arena *memory, const clf_shape *shape)
+{
+    const size_t count = (size_t)(clf_volume(shape->extent) * shape->channels);
+    double *ones = arena_allocate(memory, count, sizeof *ones);
+    if (!ones)
+        plugin_call_fail(&rc->base, CLF_ERROR_MEMORY, "out of host memory");
+    for (size_t i = 0; ones && i < count; i++)
+        ones[i] = 1;
+    return ones;
+}
+
+static int builder_tuned(clf_builder *builder, const char *name, int fallback)
+{
+    record_call *rc = call_of(builder);
+    return choose_tunable(rc->task->choice, &rc->base, name, fallback);
+}
+
+static void call_record(record_call *rc, const piece *boxes, const double *const given[MAX_PORTS])
+{
+    const task *t = rc->task;
+    arena stand_ins = {0};
+    const clf_view *in[MAX_PORTS], *out[MAX_PORTS];
+    const double *values[MAX_PORTS] = {NULL};
+    for (int port = 0; port < MAX_PORTS; port++) {
+        /* The plugin is not to notice fusion. It sees no side inputs, and its own output's type. */
+        const clf_view *input =
+            add_view(rc, RESOURCE_INPUT, port, t->ports.in[port], &boxes->in[port]);
+        in[port] = port < t->stage->ports.input_count ? input : NULL;
+        out[port] = add_view(rc, RESOURCE_OUTPUT, port, t->stage->ports.out[port], &boxes->out);
+        if (task_reads_values(t, port))
+            values[port] =
+                given ? given[port] : make_ones(rc, &stand_ins, &t->ports.in[port]->shape);
+    }
+    const clf_variant *variant = t->choice->variant;
+    clf_builder builder = {.size = sizeof builder,
+                           .stage = &rc->base.api,
+                           .traits = choice_traits(t->choice),
+                           .in = in,
+                           .out = out,
+                           .values = values,
+                           .variant =
+                               variant ? (int)(variant - t->stage->filter->about.variants) : 0,
+                           .stored_type = t->ports.out[0]->shape.type};
+    void (*record)(clf_builder *) = variant ? variant->record : record_pointwise;
+    if (!plugin_call_has_failed(&rc->base))
+        record(&builder);
+    arena_free(&stand_ins);
+}
+
+static bool is_up_to_date(const task *t, const piece *boxes, bool has_values)
+{
+    /* The samples that `record` reads may be different in each run. */
+    for (int port = 0; has_values && port < t->ports.input_count; port++)
+        if (task_reads_values(t, port))
+            return false;
+    return t->recorded.is_valid && memcmp(&t->recorded.boxes, boxes, sizeof *boxes) == 0;
+}
+
+clf_status task_record(task *t, const piece *boxes, const double *const values[MAX_PORTS],
+                       clf_error *err)
+{
+    if (is_up_to_date(t, boxes, values != NULL))
+        return CLF_OK;
+    recording *recorded = &t->recorded;
+    recorded->boxes = *boxes;
+    recorded->resources.count = recorded->launches.count = recorded->constants_used = 0;
+    recorded->strings.length = 0;
+    recorded->strings.failed = false;
+    recorded->stores = CLF_STORES_PIXELS;
+
+    record_call rc;
+    rc.task = t;
+    plugin_call_begin(&rc.base, t->stage);
+    rc.base.services.scratch_view = builder_scratch_view;
+    rc.base.services.scratch = builder_scratch;
+    rc.base.services.constants = builder_constants;
+    rc.base.services.table = builder_table;
+    rc.base.services.tuned = builder_tuned;
+    rc.base.services.launch = builder_launch;
+    call_record(&rc, boxes, values);
+    if (recorded->launches.count == 0)
+        plugin_call_fail(&rc.base, CLF_ERROR_PLUGIN, "it records no launch");
+    assign_scratch_buffers(&rc);
+    recorded->is_valid = !plugin_call_has_failed(&rc.base);
+    return plugin_call_end(&rc.base, err);
+}

@@ -1,0 +1,139 @@
+/* Binds the host's images to a run, and finds those that the device can use where they lie. */
+#include "internal.h"
+
+void bindings_init(const model *m, const run_request *request, binding *bindings)
+{
+    for (size_t i = 0; i < model_port_count(m); i++) {
+        binding *bound = &bindings[i];
+        *bound = (binding){.node = model_port(m, i),
+                           .is_output = i >= m->input_count,
+                           .image = request->images[i]};
+        for (int axis = 0; request->boxes && axis < CLF_AXES; axis++) {
+            const span held = span_of(&request->boxes[i], axis);
+            bound->corner[axis] = held.begin;
+            bound->sticks_out |= held.begin < 0 || held.end > bound->node->shape.extent[axis];
+        }
+    }
+}
+
+static bool overlap(const binding *first, const binding *second)
+{
+    if (first == second || first->stream || second->stream)
+        return false;
+    /* Kernels assume that their pointers do not alias, so any two images in one buffer count. */
+    const clf_image *a = &first->image, *b = &second->image;
+    if (a->buffer || b->buffer)
+        return a->buffer && b->buffer && a->buffer->block.memory == b->buffer->block.memory;
+    int64_t a_begin, a_end, b_begin, b_end;
+    image_span(a, &a_begin, &a_end);
+    image_span(b, &b_begin, &b_end);
+    const int64_t distance = (int64_t)((uintptr_t)b->data - (uintptr_t)a->data);
+    return a_begin < distance + b_end && distance + b_begin < a_end;
+}
+
+/* Returns whether an image overlaps another, where at least one of the two is an output. */
+static bool has_conflict(const run *r, const binding *bound)
+{
+    for (size_t i = 0; i < model_port_count(r->model); i++)
+        if ((bound->is_output || r->bindings[i].is_output) && overlap(bound, &r->bindings[i]))
+            return true;
+    return false;
+}
+
+static bool overlaps_earlier_image(const run *r, const binding *bound)
+{
+    for (const binding *earlier = r->bindings; earlier < bound; earlier++)
+        if (overlap(bound, earlier))
+            return true;
+    return false;
+}
+
+static bool can_use_in_place(const run *r, const binding *bound)
+{
+    const clf_device_info *info = &r->dev->facts->info;
+    /* OpenCL leaves it undefined to wrap the same host memory twice, even if only for reading. */
+    return info->shares_host_memory && !r->shares_tiles && !bound->sticks_out &&
+           has_device_layout(&bound->image) &&
+           image_span_bytes(&bound->image) <= info->largest_allocation && !has_conflict(r, bound) &&
+           !overlaps_earlier_image(r, bound);
+}
+
+clf_status binding_make_resident(run *r, binding *bound)
+{
+    const clf_image *image = &bound->image;
+    if (image->buffer && has_conflict(r, bound))
+        return CLF_FAIL(r->err, CLF_ERROR_USAGE, "an output cannot share its buffer");
+    cl_mem memory = image->buffer ? image->buffer->block.memory : NULL;
+    bound->is_used_in_place = !memory && can_use_in_place(r, bound);
+    if (bound->is_used_in_place)
+        CLF_TRY(device_share(r->dev, image->data, image_span_bytes(image), bound->is_output,
+                             &memory, r->err));
+    const int64_t sample = (int64_t)clf_type_size(image->type);
+    bound->resident = (placement){
+        .memory = memory,
+        .box = {{bound->corner[CLF_X], bound->corner[CLF_Y], bound->corner[CLF_Z]},
+                {image->width, image->height, image->depth}},
+        .offset = image->buffer ? (int64_t)image->buffer_offset / sample : 0,
+        .row_pitch = image->y_stride / sample,
+        .slice_pitch = image->z_stride / sample,
+    };
+    return CLF_OK;
+}
+
+/* Makes the run read an input from a private copy, so later tiles do not see what earlier wrote. */
+static clf_status take_snapshot(run *r, binding *input)
+{
+    const clf_shape shape = image_shape(&input->image);
+    clf_image copy = shape_image(&shape);
+    copy.data = input->snapshot = os_allocate_pages(clf_image_bytes(&copy));
+    if (!copy.data)
+        return OUT_OF_MEMORY(r->err);
+    CLF_TRY(clf_image_copy(&input->image, &copy, r->err));
+    input->image = copy;
+    return CLF_OK;
+}
+
+clf_status bindings_open(run *r)
+{
+    binding *end = r->bindings + model_port_count(r->model);
+    for (binding *bound = r->bindings; bound < end; bound++)
+        if (bound->image.region)
+            CLF_TRY(stream_create(&bound->image, &bound->stream, r->err));
+    for (binding *bound = r->bindings; bound < end; bound++) {
+        bound->is_overwritten = !bound->is_output && bound->image.data && has_conflict(r, bound);
+        if (bound->is_overwritten && r->schedule->tile_count > 1)
+            CLF_TRY(take_snapshot(r, bound));
+        if (!bound->stream)
+            CLF_TRY(binding_make_resident(r, bound));
+    }
+    return CLF_OK;
+}
+
+clf_status binding_unshare(run *r, binding *bound, clf_error *err)
+{
+    if (!bound->is_used_in_place || !bound->resident.memory)
+        return CLF_OK;
+    const size_t written_bytes = bound->is_output ? image_span_bytes(&bound->image) : 0;
+    return device_unshare(r->dev, &bound->resident.memory, written_bytes, err);
+}
+
+/* Cleaning up goes on after a failure, but only the first failure is described and returned. */
+clf_status bindings_close(run *r, clf_status status)
+{
+    binding *end = r->bindings + model_port_count(r->model);
+    for (binding *bound = r->bindings; bound < end; bound++) {
+        const clf_status unshared = binding_unshare(r, bound, status ? NULL : r->err);
+        status = status ? status : unshared;
+    }
+    if (!r->request->is_enqueued) {
+        const clf_status finished = device_finish(r->dev, status ? NULL : r->err);
+        status = status ? status : finished;
+    }
+    for (binding *bound = r->bindings; bound < end; bound++) {
+        if (bound->stream && !status)
+            status = stream_wait(bound->stream, r->err);
+        stream_destroy(bound->stream);
+        os_free_pages(bound->snapshot);
+    }
+    return status;
+}

@@ -1,0 +1,106 @@
+/* Computes a model with the filters' plain C references: on the host, whole, in double precision.
+ */
+#include "run.h"
+
+/* Samples are converted this many at a time. */
+enum { CHUNK = 1024 };
+
+typedef struct reference_run {
+    const model *model;
+    const clf_image *outputs;
+    arena memory;
+    clf_array *arrays; /* by node */
+    clf_error *err;
+} reference_run;
+
+static clf_status create_array(reference_run *r, const node *image)
+{
+    const int64_t *extent = image->shape.extent;
+    clf_array *array = &r->arrays[image->index];
+    *array = (clf_array){.extent = {extent[CLF_X], extent[CLF_Y], extent[CLF_Z]},
+                         .channels = image->shape.channels};
+    array->samples = arena_allocate(&r->memory, (size_t)clf_array_count(array), sizeof(double));
+    return array->samples ? CLF_OK : OUT_OF_MEMORY(r->err);
+}
+
+/* Moves samples of `type` from an image to the array, or from the array to an image. With neither
+ * image they go from the array back into it, which rounds them to that type. */
+static void convert(const clf_array *array, clf_type type, const clf_image *from,
+                    const clf_image *to)
+{
+    const clf_box box = {.extent = {array->extent[0], array->extent[1], array->extent[2]}};
+    float packed[CHUNK];
+    for (int64_t first = 0; first < clf_array_count(array); first += CHUNK) {
+        const int64_t count = clf_min(CHUNK, clf_array_count(array) - first);
+        if (from)
+            image_gather(from, &box, first, count, packed);
+        else
+            clf_samples_from_double(type, array->samples + first, packed, (size_t)count);
+        if (to)
+            image_scatter(to, &box, first, count, packed);
+        else
+            clf_samples_to_double(type, packed, array->samples + first, (size_t)count);
+    }
+}
+
+/* Copies a node to each of the host's outputs that it is. */
+static void deliver(const reference_run *r, const node *image)
+{
+    for (size_t i = 0; i < r->model->output_count; i++)
+        if (r->model->outputs[i] == image)
+            convert(&r->arrays[image->index], r->outputs[i].type, NULL, &r->outputs[i]);
+}
+
+static clf_status run_stage(reference_run *r, const stage *s)
+{
+    const wiring *ports = &s->ports;
+    if (!s->filter->about.reference)
+        return CLF_FAIL(r->err, CLF_ERROR_PLUGIN, "%s: it has no C reference",
+                        s->filter->about.name);
+    clf_array in[MAX_PORTS] = {0}, out[MAX_PORTS] = {0};
+    for (int port = 0; port < ports->input_count; port++)
+        if (ports->in[port])
+            in[port] = r->arrays[ports->in[port]->index];
+    for (int port = 0; port < ports->output_count; port++) {
+        CLF_TRY(create_array(r, ports->out[port]));
+        out[port] = r->arrays[ports->out[port]->index];
+    }
+    plugin_call pc;
+    plugin_call_begin(&pc, s);
+    s->filter->about.reference(&pc.api, in, out);
+    CLF_TRY(plugin_call_end(&pc, r->err));
+
+    /* The host may want the exact values, so they are delivered first. Later stages get them
+     * rounded, as they would on a device. */
+    for (int port = 0; port < ports->output_count; port++) {
+        deliver(r, ports->out[port]);
+        convert(&out[port], ports->out[port]->shape.type, NULL, NULL);
+    }
+    return CLF_OK;
+}
+
+static clf_status run_stages(reference_run *r, const clf_image *inputs)
+{
+    const model *m = r->model;
+    r->arrays = arena_allocate(&r->memory, m->nodes.count, sizeof *r->arrays);
+    if (!r->arrays)
+        return OUT_OF_MEMORY(r->err);
+    for (size_t i = 0; i < m->input_count; i++) {
+        CLF_TRY(create_array(r, m->inputs[i]));
+        convert(&r->arrays[m->inputs[i]->index], inputs[i].type, &inputs[i], NULL);
+    }
+    /* An output may overlap an input, so nothing is delivered before all inputs have been read. */
+    for (size_t i = 0; i < m->input_count; i++)
+        deliver(r, m->inputs[i]);
+    for (size_t i = 0; i < m->stages.count; i++)
+        CLF_TRY(run_stage(r, m->stages.at[i]));
+    return CLF_OK;
+}
+
+clf_status run_reference(const model *m, const clf_image *images, clf_error *err)
+{
+    reference_run r = {.model = m, .outputs = images + m->input_count, .err = err};
+    const clf_status status = run_stages(&r, images);
+    arena_free(&r.memory);
+    return status;
+}

@@ -1,0 +1,54 @@
+/* Carries out a schedule once, on the host's images.
+ *
+ * All that belongs to one run, such as where each image lies just now, is made when the run starts
+ * and is gone when it returns.
+ */
+#ifndef CLF_RUN_H
+#define CLF_RUN_H
+
+#include "schedule/schedule.h"
+
+/* A request is what the host asks of one run. */
+typedef struct run_request {
+    const clf_image *images; /* These are the inputs and then the outputs, checked and resolved. */
+    const clf_box *boxes;    /* Each image is this box of its node. NULL if they are all whole. */
+    clf_run_options options;
+    warnings notes;   /* This hears what filters report. */
+    bool is_enqueued; /* The run only queues its work, and must not wait for the device. */
+} run_request;
+
+/* A pace is how fast one of a stage's launches went when it was last timed; see pacing.c. */
+typedef struct pace {
+    cl_kernel kernel;
+    double seconds_per_group;
+} pace;
+
+typedef struct stage_paces {
+    LIST(pace) launches;
+} stage_paces;
+
+/* This is a device with what it needs for a run. The caller holds the device's lock. */
+typedef struct run_device {
+    device *dev;
+    schedule *schedule;
+    stage_paces *paces; /* by stage; they outlast the run, and even the schedule */
+} run_device;
+
+/* This is what a run tells its caller, whether it has worked or not. */
+typedef struct run_outcome {
+    device_counts counts; /* of all its devices together */
+    /* A kernel of this task could not be built or launched, or else this is NULL. */
+    const task *failed_task;
+    /* The host's images are still as they must be for another try. */
+    bool can_start_over;
+} run_outcome;
+
+/* Runs the schedule of the first device. With more devices, whose schedules must have been through
+ * schedules_share_tiles, all of them share the tiles. `err` must not be NULL. */
+clf_status run_on_devices(const run_device *devices, size_t count, const run_request *request,
+                          run_outcome *outcome, clf_error *err);
+
+/* Computes a model on the host instead, with the filters' C references. */
+clf_status run_reference(const model *m, const clf_image *images, clf_error *err);
+
+#endif

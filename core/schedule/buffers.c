@@ -1,0 +1,222 @@
+/* Plans the buffers of a pass for its present tiles, and adds up the memory that they take.
+ *
+ * It goes in three steps: find the largest region of each image and the largest piece of each task,
+ * give the images buffers, and record each task for that piece to learn its scratch and constants.
+ */
+#include "internal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Widens `largest`, a task's largest piece so far, along one axis to cover the current tile. */
+static void widen_piece(const task *t, const clf_box *regions, int axis, piece *largest)
+{
+    const node *output = t->ports.out[0];
+    clf_box parts[MAX_PARTS];
+    const int count = region_split(output, &regions[output->index], parts);
+    for (int i = 0; i < count; i++) {
+        const piece boxes = piece_for(&t->ports, regions, &parts[i]);
+        for (int port = 0; port < t->ports.input_count; port++) {
+            if (boxes.in[port].extent[axis] <= largest->in[port].extent[axis])
+                continue;
+            largest->in[port].extent[axis] = boxes.in[port].extent[axis];
+            largest->in[port].origin[axis] = boxes.in[port].origin[axis];
+            /* A plugin compares the origins to find its halo, so both must be from one tile. */
+            if (port == 0)
+                largest->out.origin[axis] = boxes.out.origin[axis];
+        }
+        largest->out.extent[axis] = clf_max(largest->out.extent[axis], boxes.out.extent[axis]);
+    }
+}
+
+/* The axes are independent, so it is enough to look at one line of tiles along each. */
+static void find_largest_boxes(pass *p, clf_box *regions, piece *largest_pieces)
+{
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        for (size_t i = 0; i < p->images.count; i++)
+            p->images.at[i].largest[axis] = 0;
+        for (tile_index tile = {0}; tile.along[axis] < tiles_along(&p->grid, axis);
+             tile.along[axis]++) {
+            regions_for_tile(p, &p->grid, tile, regions);
+            for (size_t i = 0; i < p->images.count; i++) {
+                pass_image *image = &p->images.at[i];
+                image->largest[axis] =
+                    clf_max(image->largest[axis], regions[image->node->index].extent[axis]);
+            }
+            for (size_t i = 0; i < p->tasks.count; i++)
+                widen_piece(p->tasks.at[i], regions, axis, &largest_pieces[i]);
+        }
+    }
+}
+
+bool pass_wraps(const pass *p)
+{
+    for (size_t i = 0; i < p->tasks.count; i++)
+        for (int port = 0; port < p->tasks.at[i]->ports.input_count; port++)
+            if (p->tasks.at[i]->ports.reach[port].wraps)
+                return true;
+    return false;
+}
+
+/* A materialised image is used in its own storage. But a wrapped border can make its region stick
+ * out past an edge, and that region must then be put together in a buffer. */
+static bool needs_buffer(const pass *p, const pass_image *image)
+{
+    return !image->is_materialised || (was_materialised_earlier(p, image) && pass_wraps(p));
+}
+
+/* Returns the smallest free buffer that is large enough, or else the largest free one, which will
+ * grow. If none is free it returns the number of buffers. */
+static size_t best_buffer(const pass *p, const bool *is_busy, size_t bytes)
+{
+    const size_t none = p->buffers.count;
+    size_t best = none, best_bytes = 0;
+    for (size_t i = 0; i < p->buffers.count; i++) {
+        const size_t own_bytes = p->buffers.at[i].planned_bytes;
+        const bool is_better = best_bytes < bytes ? own_bytes > best_bytes
+                                                  : own_bytes >= bytes && own_bytes < best_bytes;
+        if (!is_busy[i] && (best == none || is_better)) {
+            best = i;
+            best_bytes = own_bytes;
+        }
+    }
+    return best;
+}
+
+static clf_status take_buffer(pass *p, pass_image *image, bool *is_busy, clf_error *err)
+{
+    const int previous = image->buffer;
+    image->buffer = -1;
+    if (!needs_buffer(p, image))
+        return CLF_OK;
+    /* When a pass moves on to another box, its buffers are allocated already. An image then keeps
+     * the one that it had, which is most likely large enough. */
+    const size_t bytes = box_bytes(image->largest, &image->node->shape);
+    const size_t chosen =
+        previous >= 0 && !is_busy[previous] ? (size_t)previous : best_buffer(p, is_busy, bytes);
+    if (chosen == p->buffers.count && !LIST_PUSH(p->buffers, (pass_buffer){0}))
+        return OUT_OF_MEMORY(err);
+    if (p->buffers.at[chosen].planned_bytes < bytes)
+        p->buffers.at[chosen].planned_bytes = bytes;
+    is_busy[chosen] = true;
+    image->buffer = (int)chosen;
+    return CLF_OK;
+}
+
+/* Frees the buffer of a node, which may be NULL, unless it is needed after `tasks_done` tasks. */
+static void release_if_done(const pass *p, const node *used, size_t tasks_done, bool *is_busy)
+{
+    const pass_image *image = used ? pass_find(p, used) : NULL;
+    if (!image || image->is_target || image->buffer < 0)
+        return;
+    for (size_t i = tasks_done; i < p->tasks.count; i++)
+        for (int port = 0; port < p->tasks.at[i]->ports.input_count; port++)
+            if (p->tasks.at[i]->ports.in[port] == used)
+                return;
+    is_busy[image->buffer] = false;
+}
+
+/* Goes through the pass as a run will, and lets a new image take a buffer whose image is done. */
+static clf_status assign_buffers(pass *p, bool *is_busy, clf_error *err)
+{
+    for (size_t i = 0; i < p->images.count; i++)
+        if (p->images.at[i].is_source)
+            CLF_TRY(take_buffer(p, &p->images.at[i], is_busy, err));
+    for (size_t i = 0; i < p->tasks.count; i++) {
+        const wiring *ports = &p->tasks.at[i]->ports;
+        for (int port = 0; port < ports->output_count; port++)
+            CLF_TRY(take_buffer(p, pass_find(p, ports->out[port]), is_busy, err));
+        for (int port = 0; port < MAX_PORTS; port++) {
+            release_if_done(p, ports->in[port], i + 1, is_busy);
+            release_if_done(p, ports->out[port], i + 1, is_busy);
+        }
+    }
+    return CLF_OK;
+}
+
+static void count_memory(pass *p, size_t bytes)
+{
+    p->memory += bytes;
+    if (bytes > p->largest_buffer)
+        p->largest_buffer = bytes;
+}
+
+/* Adds a task's needs to the pass. Its constants are its own, but all tasks share the scratch. */
+static void count_recording(pass *p, const recording *recorded)
+{
+    for (size_t i = 0; i < MAX_SCRATCH; i++)
+        if (p->scratch[i].planned_bytes < recorded->scratch_bytes[i])
+            p->scratch[i].planned_bytes = recorded->scratch_bytes[i];
+    for (size_t i = 0; i < recorded->launches.count; i++)
+        p->tile_work += recorded->launches.at[i].work;
+    for (size_t i = 0; i < recorded->constants_used; i++)
+        count_memory(p, recorded->constants.at[i].wanted.count);
+}
+
+static clf_status add_up_memory(pass *p, const piece *largest_pieces, clf_error *err)
+{
+    p->memory = p->largest_buffer = 0;
+    p->tile_work = 0;
+    for (size_t i = 0; i < p->images.count; i++) {
+        const pass_image *image = &p->images.at[i];
+        const clf_shape *shape = &image->node->shape;
+        /* Moving a byte counts as one operation, so a pass with no tasks has some work too. */
+        p->tile_work += (double)box_bytes(image->largest, shape);
+        if (p->materialises && image->is_target)
+            count_memory(p, box_bytes(shape->extent, shape));
+    }
+    for (size_t i = 0; i < p->tasks.count; i++) {
+        CLF_TRY(task_record(p->tasks.at[i], &largest_pieces[i], NULL, err));
+        count_recording(p, &p->tasks.at[i]->recorded);
+    }
+    for (size_t i = 0; i < MAX_SCRATCH; i++)
+        count_memory(p, p->scratch[i].planned_bytes);
+    for (size_t i = 0; i < p->buffers.count; i++)
+        count_memory(p, p->buffers.at[i].planned_bytes);
+    return CLF_OK;
+}
+
+clf_status grow_buffers(const model *m, pass *p, clf_error *err)
+{
+    clf_box *regions = regions_create(m);
+    piece *largest_pieces = calloc(p->tasks.count + 1, sizeof *largest_pieces);
+    /* There are never more buffers than images. */
+    bool *is_busy = calloc(p->images.count + 1, sizeof *is_busy);
+    clf_status status = regions && largest_pieces && is_busy ? CLF_OK : OUT_OF_MEMORY(err);
+    if (!status) {
+        find_largest_boxes(p, regions, largest_pieces);
+        status = assign_buffers(p, is_busy, err);
+    }
+    if (!status)
+        status = add_up_memory(p, largest_pieces, err);
+    free(is_busy);
+    free(largest_pieces);
+    free(regions);
+    return status;
+}
+
+clf_status plan_buffers(const model *m, pass *p, clf_error *err)
+{
+    p->buffers.count = 0;
+    for (size_t i = 0; i < p->images.count; i++)
+        p->images.at[i].buffer = -1;
+    memset(p->scratch, 0, sizeof p->scratch);
+    return grow_buffers(m, p, err);
+}
+
+uint64_t slab_bytes(const model *m, const pass *p)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < model_port_count(m); i++) {
+        const node *image = model_port(m, i);
+        if (!(i < m->input_count ? pass_reads_input(p, image) : pass_writes_output(p, image)))
+            continue;
+        const int axis = stream_axis(image->shape.extent);
+        clf_box slab = whole_box(&image->shape);
+        slab.extent[axis] = pass_find(p, image)->largest[axis];
+        /* While the device works on one slab, a second is being read or written. */
+        const uint64_t slab_count = tiles_along(&p->grid, axis) > 1 ? 2 : 1;
+        bytes += slab_count * box_bytes(slab.extent, &image->shape);
+    }
+    return bytes;
+}

@@ -1,0 +1,156 @@
+/* A schedule is how one device computes a model: which stages are fused into tasks, in which passes
+ * and tiles the tasks run, and which buffers hold the images meanwhile.
+ *
+ * A schedule only reads its model. When a run fails and something must be given up, the schedule is
+ * thrown away and a new one is made.
+ *
+ * Making a schedule does not touch the device. Its buffers are only planned, and the first run that
+ * needs one allocates it. Runs hold the device's lock, which thus guards the schedule too.
+ */
+#ifndef CLF_SCHEDULE_H
+#define CLF_SCHEDULE_H
+
+#include "record/record.h"
+
+/* ---- Passes ------------------------------------------------------------------------------- */
+
+/* A grid cuts the box that a pass computes into tiles. Tiles at the far edges may be smaller. */
+typedef struct tile_grid {
+    clf_box box;
+    int64_t tile[CLF_AXES]; /* the extents of one tile */
+} tile_grid;
+
+/* This says which tile of a grid is meant, by its number along each axis. */
+typedef struct tile_index {
+    int64_t along[CLF_AXES];
+} tile_index;
+
+/* This is an image that a pass reads or writes. */
+typedef struct pass_image {
+    const node *node;
+    bool is_source;       /* The pass does not compute it, but gets it from outside. */
+    bool is_target;       /* The pass exists to make it. */
+    bool is_materialised; /* See `materialised_image`. */
+    int buffer;           /* This one of the pass's buffers holds its region; -1 if none need. */
+    int64_t largest[CLF_AXES]; /* Its region is no larger than this in any tile. */
+} pass_image;
+
+typedef struct pass_buffer {
+    size_t planned_bytes;
+    allocation block;
+} pass_buffer;
+
+/* A pass makes its targets tile by tile. For each tile it runs all of its tasks, so the images in
+ * between exist only a tile at a time, and never leave the device. */
+typedef struct pass {
+    LIST(task *) tasks; /* in the order in which they run */
+    LIST(pass_image) images;
+    bool materialises; /* Its targets are materialised images, and not the model's outputs. */
+    tile_grid grid;
+    LIST(pass_buffer) buffers; /* Images whose lifetimes do not overlap share one. */
+    pass_buffer scratch[MAX_SCRATCH];
+    uint64_t memory, largest_buffer; /* in bytes */
+    double tile_work;                /* This weighs a full-sized tile in the progress. */
+} pass;
+
+/* Returns whether an image of the pass is materialised, and by another pass than this one. */
+static inline bool was_materialised_earlier(const pass *p, const pass_image *image)
+{
+    return image->is_materialised && !(p->materialises && image->is_target);
+}
+
+/* ---- Schedules (schedule.c) --------------------------------------------------------------- */
+
+/* All of these must outlive the schedule. */
+typedef struct schedule_inputs {
+    const model *model;
+    const device_facts *facts;
+    const clf_plan_options *options;
+    kernel_choice *choices; /* by stage; scheduling chooses their variants and tunables */
+    uint64_t budget;        /* of device memory, in bytes */
+    const clf_box *box;     /* Only this box of the one output is wanted. NULL for all of them. */
+} schedule_inputs;
+
+/* When the work is tiled, an image that some stage needs whole, or can only make whole, is
+ * materialised. It gets a pass of its own, and then stays whole on the device for later passes. */
+typedef struct materialised_image {
+    bool is_materialised;
+    allocation storage;
+} materialised_image;
+
+typedef struct schedule {
+    schedule_inputs given;
+    task *task_by_stage; /* The entry of a stage that is fused into another is not used. */
+    LIST(task *) tasks;  /* Each comes after those that it reads from. */
+    materialised_image *materialised; /* by node */
+    LIST(pass) passes;                /* Those that make outputs come last. */
+    uint64_t memory, tile_count;      /* of all passes together */
+} schedule;
+
+/* Chooses kernels, fusion, passes and tiles. If all fits the budget there is one pass of one tile,
+ * unless `must_be_tileable` asks for passes whose tiles can be cut further. `*made` is NULL after a
+ * failure. */
+clf_status schedule_create(const schedule_inputs *given, bool must_be_tileable, schedule **made,
+                           clf_error *err);
+
+/* Frees a schedule with its device memory, and sets the pointer to NULL. It may be NULL already. */
+void schedule_destroy(schedule **handle);
+
+/* Adapts a schedule of one tile to a change of `given.box`, and keeps its buffers and constants.
+ * Returns false if it cannot, and the schedule is then fit only to be destroyed. */
+bool schedule_follow_box(schedule *sched);
+
+/* Gives the tileable schedules of several devices the same tiles in the passes that make outputs,
+ * and enough of them to keep all devices busy. */
+clf_status schedules_share_tiles(schedule *const *schedules, size_t count, clf_error *err);
+
+/* ---- Tiles and their regions (tiles.c) ---------------------------------------------------- */
+
+/* Returns the grid that covers a box with one tile. */
+tile_grid single_tile(const clf_box *box);
+
+/* Returns the number of tiles along one axis. */
+int64_t tiles_along(const tile_grid *grid, int axis);
+
+/* Returns the number of all tiles. */
+int64_t tile_total(const tile_grid *grid);
+
+/* Returns the tile with this number. Tiles are numbered from 0, with x fastest. */
+tile_index tile_at(const tile_grid *grid, int64_t number);
+
+/* Returns what the pass knows of a node, or NULL if the node has no part in it. */
+pass_image *pass_find(const pass *p, const node *image);
+
+/* Sets the entries of `regions` that belong to the pass's images to what one tile needs of them.
+ * `grid` is the pass's own, or another that is being tried. */
+void regions_for_tile(const pass *p, const tile_grid *grid, tile_index tile, clf_box *regions);
+
+/* Returns whether the pass takes an input of the model from the host. It does not if an earlier
+ * pass has materialised that input. */
+bool pass_reads_input(const pass *p, const node *input);
+
+/* Returns whether the pass delivers an output of the model to the host. */
+bool pass_writes_output(const pass *p, const node *output);
+
+/* Returns the axis along which an image streams: z for a volume, and y for a single slice. */
+static inline int stream_axis(const int64_t extent[CLF_AXES])
+{
+    return extent[CLF_Z] > 1 ? CLF_Z : CLF_Y;
+}
+
+/* ---- Descriptions (explain.c) ------------------------------------------------------------- */
+
+/* Appends a line on a stage that no device has been chosen for. */
+void explain_stage(text *out, const stage *s);
+
+/* Appends the passes, with their tiles, tasks and launches. */
+void explain_schedule(text *out, const schedule *sched);
+
+typedef struct task_label {
+    char chars[256];
+} task_label;
+
+/* Returns a task's name for a profile, such as "gaussian+relu". */
+task_label describe_task(const task *t);
+
+#endif

@@ -1,0 +1,124 @@
+/* Chooses one stage's variant and tunables for one device. */
+#include "internal.h"
+
+clf_status choice_init(kernel_choice *choice, const stage *s, const plan_tuning *tuning,
+                       arena *memory, clf_error *err)
+{
+    size_t count = 0;
+    while (s->filter->about.tunables[count].name)
+        count++;
+    int *values = arena_allocate(memory, 2 * count, sizeof *values);
+    if (!values)
+        return OUT_OF_MEMORY(err);
+    *choice = (kernel_choice){
+        .stage = s,
+        .tuning = tuning,
+        .tunables = values,
+        .default_tunables = values + count,
+        .info = {.size = sizeof choice->info, .filter = &s->filter->about, .tunables = values}};
+    return CLF_OK;
+}
+
+const clf_traits *choice_traits(const kernel_choice *choice)
+{
+    return choice->restricted.no_vendor_code ? &choice->facts->portable_traits
+                                             : &choice->facts->traits;
+}
+
+uint64_t variant_bit(const kernel_choice *choice, const clf_variant *variant)
+{
+    return UINT64_C(1) << (variant - choice->stage->filter->about.variants) % 64;
+}
+
+static bool can_run(const kernel_choice *choice, const plugin_call *pc, const clf_variant *variant)
+{
+    if (choice->restricted.failed_variants & variant_bit(choice, variant))
+        return false;
+    return !variant->can_run || variant->can_run(&pc->api, choice_traits(choice));
+}
+
+bool has_other_variant(const kernel_choice *choice)
+{
+    plugin_call pc;
+    plugin_call_begin(&pc, choice->stage);
+    bool found = false;
+    for (const clf_variant *other = choice->stage->filter->about.variants; other->name; other++)
+        found = found || (other != choice->variant && can_run(choice, &pc, other));
+    return plugin_call_end(&pc, NULL) == CLF_OK && found;
+}
+
+/* Returns the first variant that can run and is meant for this kind of device. If there is none,
+ * it returns the first that can run, or NULL. */
+static const clf_variant *default_variant(const kernel_choice *choice, const plugin_call *pc)
+{
+    const clf_variant *first = NULL;
+    for (const clf_variant *each = choice->stage->filter->about.variants; each->name; each++) {
+        const bool is_meant = choice->facts->traits.is_cpu ? each->for_cpu : each->for_gpu;
+        if (is_meant && can_run(choice, pc, each))
+            return each;
+        if (!is_meant && !first && can_run(choice, pc, each))
+            first = each;
+    }
+    return first;
+}
+
+/* Returns the variant from the tuning file if it should replace the `usual` one, or else NULL. */
+static const clf_variant *saved_variant(const kernel_choice *choice, const plugin_call *pc,
+                                        const clf_variant *usual)
+{
+    const clf_variant *saved =
+        find_variant(&choice->stage->filter->about, saved_value_for(choice, "variant").chars);
+    /* A saved case does not record every argument. Its variant may thus be less precise than the
+     * filter would choose for this stage, and tuning must not change results. */
+    const bool is_usable = saved && saved != usual && saved->tolerance <= usual->tolerance &&
+                           can_run(choice, pc, saved);
+    return is_usable ? saved : NULL;
+}
+
+clf_status choose_variant(kernel_choice *choice, clf_error *err)
+{
+    const clf_filter *about = &choice->stage->filter->about;
+    if (about->pointwise)
+        return CLF_OK;
+    const bool is_first_time = choice->variant == NULL;
+    if (is_first_time)
+        warn_of_unknown_saved_choices(choice);
+
+    plugin_call pc;
+    plugin_call_begin(&pc, choice->stage);
+    const char *device_name = choice->facts->traits.name;
+    const clf_variant *forced = find_variant(about, setting_for(choice->tuning, about, "variant"));
+    const clf_variant *usual = forced ? NULL : default_variant(choice, &pc);
+    const clf_variant *saved = usual ? saved_variant(choice, &pc, usual) : NULL;
+    if (forced && !can_run(choice, &pc, forced))
+        plugin_call_fail(&pc, CLF_ERROR_DEVICE, "its variant %s cannot do this on %s", forced->name,
+                         device_name);
+    if (!forced && !usual)
+        plugin_call_fail(&pc, CLF_ERROR_DEVICE, "none of its kernels can do this on %s",
+                         device_name);
+    choice->variant = forced ? forced : saved ? saved : usual;
+    choice->uses_saved_tuning = saved != NULL;
+    choice->info.variant = choice->variant ? choice->variant->name : NULL;
+    return plugin_call_end(&pc, err);
+}
+
+int choose_tunable(kernel_choice *choice, plugin_call *pc, const char *name, int fallback)
+{
+    const clf_filter *about = &choice->stage->filter->about;
+    const clf_tunable *tunable = find_tunable(about, name);
+    if (!tunable) {
+        plugin_call_fail(pc, CLF_ERROR_PLUGIN, "it reads the tunable %s, which it does not list",
+                         name);
+        return fallback;
+    }
+    const char *forced = setting_for(choice->tuning, about, name);
+    int candidate = forced ? find_candidate(tunable, forced) : 0;
+    if (!candidate) {
+        candidate = find_candidate(tunable, saved_value_for(choice, name).chars);
+        choice->uses_saved_tuning |= candidate != 0;
+    }
+    const ptrdiff_t index = tunable - about->tunables;
+    choice->default_tunables[index] = fallback;
+    choice->tunables[index] = candidate ? candidate : fallback;
+    return choice->tunables[index];
+}
