@@ -165,7 +165,7 @@ def test_coarse_anatomy_is_not_taken_for_noise(path):
     assert float(*estimates(scan)) == pytest.approx(from_the_air, 0.3)
 
 
-# The best PSNR of DIPY and scikit-image on this block, as the benchmark's nlm_quality.py prints it
+# The best PSNR of DIPY and scikit-image on this block, from tools/bench/studies/nlm_quality.py
 # with --block. The keys are the noise in percent, and whether it is Rician.
 PEERS_DB = {(3, False): 38.17, (3, True): 38.16, (9, False): 31.51, (9, True): 31.66}
 
