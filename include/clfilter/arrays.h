@@ -1,5 +1,5 @@
-/* Arithmetic, borders and arrays for plugins and their C references. plugin.h includes this.
- * The structs own nothing, and any thread may call the functions. */
+/* Arithmetic, borders and arrays for plugins and their C references. plugin.h includes this
+ * header. The structs own nothing, and the functions are thread-safe. */
 #ifndef CLFILTER_ARRAYS_H
 #define CLFILTER_ARRAYS_H
 
@@ -9,38 +9,43 @@
 extern "C" {
 #endif
 
+/* Returns the smaller of two integers. */
 static inline int64_t clf_min(int64_t a, int64_t b)
 {
     return a < b ? a : b;
 }
 
+/* Returns the larger of two integers. */
 static inline int64_t clf_max(int64_t a, int64_t b)
 {
     return a > b ? a : b;
 }
 
+/* Returns how many steps it takes to cover `count`, which must not be negative. */
 static inline int64_t clf_div_up(int64_t count, int64_t step)
 {
     return (count + step - 1) / step;
 }
 
+/* Returns the least multiple of `step` that is at least `count`, which must not be negative. */
 static inline int64_t clf_round_up(int64_t count, int64_t step)
 {
     return clf_div_up(count, step) * step;
 }
 
-/* Never negative. */
+/* Returns the remainder from 0 to `period` - 1, also for a negative value. */
 static inline int64_t clf_modulo(int64_t value, int64_t period)
 {
     return (value % period + period) % period;
 }
 
+/* Returns the number of pixels in a box with these extents. */
 static inline int64_t clf_volume(const int64_t extent[CLF_AXES])
 {
     return extent[CLF_X] * extent[CLF_Y] * extent[CLF_Z];
 }
 
-/* What lies beyond an image's edge, with SciPy's meanings. */
+/* A border mode says what lies beyond an image's edge. The names have SciPy's meanings. */
 typedef enum clf_border_mode {
     CLF_MIRROR,   /* c b | a b c d | c b */
     CLF_REFLECT,  /* b a | a b c d | d c */
@@ -54,7 +59,8 @@ typedef struct clf_border {
     float value;
 } clf_border;
 
-/* The distance at which a border mode repeats a line, or 0 if it does not. */
+/* Returns the distance at which a border mode repeats a line of `length` samples, or 0 if the
+ * mode does not repeat it. */
 static inline int64_t clf_border_period(int mode, int64_t length)
 {
     return mode == CLF_MIRROR    ? clf_max(2 * length - 2, 1)
@@ -63,7 +69,8 @@ static inline int64_t clf_border_period(int mode, int64_t length)
                                  : 0;
 }
 
-/* Where in a line the sample for `position` lies, or -1 for a constant border's value. */
+/* Returns the index within a line of the sample that stands for `position`, which may lie
+ * outside the line. It returns -1 where a constant border's value stands for it. */
 static inline int64_t clf_border_index(int mode, int64_t position, int64_t length)
 {
     if (position >= 0 && position < length)
@@ -75,22 +82,25 @@ static inline int64_t clf_border_index(int mode, int64_t position, int64_t lengt
     return phase < length ? phase : period - phase - (mode == CLF_REFLECT);
 }
 
-/* An image for the reference to read or write: packed doubles, channels fastest, then x. */
+/* An array is an image that a C reference reads or writes. Its samples are packed doubles, with
+ * the channels fastest, then x, then y. */
 typedef struct clf_array {
     double *samples;
     int64_t extent[CLF_AXES], channels;
 } clf_array;
 
-/* A position in an array. */
+/* A site is the position of one sample in an array, with its channel. */
 typedef struct clf_site {
     int64_t at[CLF_AXES], channel;
 } clf_site;
 
+/* Returns the number of samples in an array, with all its channels. */
 static inline int64_t clf_array_count(const clf_array *array)
 {
     return clf_volume(array->extent) * array->channels;
 }
 
+/* Returns the site of `array->samples[index]`. */
 static inline clf_site clf_array_site(const clf_array *array, int64_t index)
 {
     clf_site site;
@@ -103,6 +113,7 @@ static inline clf_site clf_array_site(const clf_array *array, int64_t index)
     return site;
 }
 
+/* Returns a site that is moved by an offset, in the same channel. It may lie outside the array. */
 static inline clf_site clf_site_plus(clf_site site, int64_t x, int64_t y, int64_t z)
 {
     site.at[CLF_X] += x;
@@ -111,6 +122,7 @@ static inline clf_site clf_site_plus(clf_site site, int64_t x, int64_t y, int64_
     return site;
 }
 
+/* Returns the sample at a site. Outside the array, the border decides what that is. */
 static inline double clf_array_read(const clf_array *array, clf_site site, clf_border border)
 {
     int64_t index = 0;

@@ -1,7 +1,8 @@
-/* For hosts that run OpenCL work of their own on the same device memory.
+/* This header is for hosts that run OpenCL work of their own on the same device memory.
  *
- * The handles returned here stay the library's: retain one to keep it past its owner. Work that
- * the host puts on the queue runs in order with the plans' work. Threads: as in clfilter.h.
+ * The handles that are returned here stay the library's, so retain one to keep it past its owner.
+ * Work that the host puts on the queue runs in order with the plans' work. clfilter.h explains the
+ * rules for threads.
  */
 #ifndef CLFILTER_OPENCL_H
 #define CLFILTER_OPENCL_H
@@ -17,26 +18,32 @@
 extern "C" {
 #endif
 
-/* As clf_context_create, but on the host's own in-order queue, with its cl_context and device. It
- * retains them, and ignores `options->device`. */
+/* Creates a context as clf_context_create does, but on the host's own in-order queue, with that
+ * queue's cl_context and device. It retains them until the context is destroyed, and ignores
+ * `options->device`. Thread-safe. */
 CLF_EXPORT clf_status clf_context_create_on(cl_command_queue queue,
                                             const clf_context_options *options, clf_context **ctx,
                                             clf_error *err);
 
-/* The context's in-order queue; clGetCommandQueueInfo gives its cl_context and cl_device_id. */
+/* Gives the context's in-order queue, which stays the library's. clGetCommandQueueInfo then
+ * gives its cl_context and cl_device_id. Thread-safe. */
 CLF_EXPORT clf_status clf_context_queue(clf_context *ctx, cl_command_queue *queue, clf_error *err);
 
-/* Makes a buffer of `memory`, which must belong to that cl_context, and retains it. */
+/* Makes a buffer of the host's own `memory`, which must belong to the context's cl_context. The
+ * buffer retains it until clf_buffer_destroy. Thread-safe. */
 CLF_EXPORT clf_status clf_buffer_wrap(clf_context *ctx, cl_mem memory, clf_buffer **buffer,
                                       clf_error *err);
 
+/* Returns a buffer's cl_mem, without retaining it. Thread-safe. */
 CLF_EXPORT cl_mem clf_buffer_memory(const clf_buffer *buffer);
 
-/* As clf_plan_run, for images that are all in buffers, but it only puts the work on the queue. The
- * work starts after the events, and `done`, which may be NULL, gets one for the host to release.
+/* Puts a run on the queue, and returns without waiting for it. All images must be in buffers.
+ * The work starts after the events in `wait_list`. Unless `done` is NULL it receives an event
+ * for the end, which the host must release. One thread, unless the plan has `frames_in_flight`
+ * above 1.
  *
- * It cuts no launch and gives no notes. It waits for the device only if a filter reads an image on
- * the host, as with `convolve kernel=@image`. */
+ * Unlike clf_plan_run, this never cuts a long launch into parts, and gives no notes. It does
+ * wait for the device if a filter reads an image on the host, as `convolve kernel=@image` does. */
 CLF_EXPORT clf_status clf_plan_enqueue(clf_plan *plan, const clf_image *const *inputs,
                                        size_t input_count, const clf_image *const *outputs,
                                        size_t output_count, cl_uint wait_count,

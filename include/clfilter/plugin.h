@@ -1,21 +1,31 @@
-/* The plugin ABI. A plugin describes work; only the core calls OpenCL.
+/* The plugin ABI. A plugin describes work, and only the core calls OpenCL.
  *
  * A plugin is a shared module that exports one constant, made by CLF_PLUGIN, and links neither
- * OpenCL nor the core. Each use of a filter is a stage, and goes through these steps:
+ * OpenCL nor the core. Each use of a filter is a stage, for which the core calls these callbacks:
  *
- *   configure   once a plan, with no device: checks the arguments against the input shapes, and
- *               gives the output shapes and how far the filter looks
- *   record      for each tile: asks a builder for scratch memory, constants and launches
- *   reference   in place of `record`, when results are checked: the same filter in plain C
+ *   configure   is called once, with no device. It checks the arguments against the input shapes,
+ *               and declares the output shapes and how far the filter looks.
+ *   record      is called for each tile on each device. It asks a builder for scratch memory,
+ *               constants and launches.
+ *   reference   is called in place of `record` when results are checked. It computes the same
+ *               filter in plain C.
  *
- * All three may run on several threads at once for different stages, so they keep no state
- * outside the stage. Errors are sticky: after a failed call later ones do nothing, and the core
- * reports the first. What the core hands in is valid for that step only, apart from parameter
- * values and memory from clf_allocate, which last as long as the stage.
+ * Threads. The callbacks of different stages may run at the same time, so they must keep no state
+ * outside the stage. Those of one stage never do, but all devices share that stage, so only
+ * `configure` should change its state. Call the functions of this header only during a callback, on
+ * its thread.
  *
- * Descriptor arrays end with a zeroed entry. The core learns the size of each struct from
- * CLF_PLUGIN, so a plugin keeps working when they grow. Descriptors must last as long as the
- * module. Hosts may include this header from C++, but its macros are for plugins in C.
+ * Ownership. What the core hands to a callback, including the pointer to the stage, is valid until
+ * the callback returns. Only parameter values, and memory from clf_allocate and clf_load_file, last
+ * as long as the stage. A plugin frees none of these. Its descriptors must last as long as the
+ * module.
+ *
+ * Errors. After one call has failed the later ones do nothing, and the core reports the first
+ * failure. So a callback needs to check only the pointers that it is about to use.
+ *
+ * Each array in a descriptor ends with a zeroed entry. The core learns the size of each struct from
+ * CLF_PLUGIN, so a plugin keeps working when the structs grow. Hosts may include this header from
+ * C++, but its macros are for plugins in C.
  */
 #ifndef CLFILTER_PLUGIN_H
 #define CLFILTER_PLUGIN_H
@@ -41,7 +51,7 @@ typedef enum clf_param_type {
     CLF_PARAM_BOOL,
     CLF_PARAM_CHOICE,
     CLF_PARAM_TEXT,
-    CLF_PARAM_FLOAT_AXES, /* x,y,z: one number serves each axis of the image, omitted ones get 0 */
+    CLF_PARAM_FLOAT_AXES, /* x,y,z; a single number serves all axes, and omitted ones are 0 */
     CLF_PARAM_INT_AXES,
     CLF_PARAM_FLOAT_LIST,
     CLF_PARAM_INT_LIST,
@@ -53,35 +63,38 @@ typedef struct clf_param {
     const char *name;
     clf_param_type type;
     const char *help;
-    const char *fallback; /* the default, as text. Without one the parameter is required... */
-    bool optional;        /* ...unless this is set */
-    double min, max;      /* of each number; both 0 for any finite float */
+    const char *fallback; /* This is the default value, as text, or NULL. */
+    bool optional;        /* A parameter with no default is required, unless this is set. */
+    double min, max;      /* These bound each number. If both are 0, any finite float will do. */
     const char *choices;  /* separated by `|` */
 } clf_param;
 
-/* A parameter's value in one stage. */
+/* This is a parameter's value in one stage. */
 typedef struct clf_value {
-    bool given;    /* by the user, or by a default */
-    double number; /* also a truth value, or the index of a choice */
+    bool given;    /* It has a value, from the user or from a default. */
+    double number; /* This also holds a truth value, or the index of a choice. */
     double axes[CLF_AXES];
-    const double *list; /* also a matrix, x fastest */
+    const double *list; /* This also holds a matrix, with x fastest. */
     size_t count;
     int64_t extent[CLF_AXES]; /* of a matrix */
     const char *text;
-    bool is_default; /* the user left it out */
+    bool is_default; /* The user left the parameter out. */
 } clf_value;
 
 #define CLF_TYPE_BIT(type) (1u << (type))
 
+/* A port is one of a filter's input or output images. */
 typedef struct clf_port {
-    const char *name; /* an input may share it with a parameter: `name=@image` then means this */
+    /* An input may have the name of a parameter. `name=@image` then sets the port, and any other
+     * value sets the parameter. */
+    const char *name;
     const char *help;
     bool optional;
     unsigned types;                     /* CLF_TYPE_BITs; 0 for all */
     int64_t min_channels, max_channels; /* 0 for no limit */
 } clf_port;
 
-/* The parameters that every windowed filter lists; clf_stage_border reads them. */
+/* Every filter with a window lists these two parameters, which clf_stage_border reads. */
 // clang-format off
 #define CLF_BORDER_PARAMS                                                                          \
     {.name = "border", .type = CLF_PARAM_CHOICE, .help = "what lies beyond the image's edge",      \
@@ -98,20 +111,24 @@ typedef enum clf_access {
     CLF_ACCESS_WHOLE,
     /* An output box depends on the input box that the other fields of clf_reach describe. */
     CLF_ACCESS_WINDOW,
-    /* As WHOLE, but for a small image that `record` reads itself, from the builder's `values`. */
+    /* The input is needed whole, and is a small image that `record` reads on the host, from the
+     * builder's `values`. */
     CLF_ACCESS_VALUES,
 } clf_access;
 
-/* Along each axis, output positions [a, b) depend on the input positions from
+/* A reach says which part of an input a part of the output depends on.
+ *
+ * Along each axis, output positions [a, b) depend on the input positions from
  * floor(a * step / divisor) + offset - halo up to ceil(b * step / divisor) + offset + halo. */
 typedef struct clf_reach {
     clf_access access;
     int64_t halo[CLF_AXES], offset[CLF_AXES];
     int64_t step[CLF_AXES], divisor[CLF_AXES]; /* 0 means 1 */
-    bool wraps;                                /* the halo continues on the image's far side */
+    bool wraps;                                /* The halo continues on the image's far side. */
 } clf_reach;
 
-/* The image at one port of a stage. Its type is 0 if an optional input is not connected. */
+/* This describes the image at one port of a stage. Its type is 0 if an optional input is not
+ * connected. */
 typedef struct clf_shape {
     clf_type type;
     int64_t extent[CLF_AXES], channels;
@@ -123,34 +140,37 @@ typedef struct clf_shape {
 struct clf_stage {
     size_t size;
     const struct clf_core *core;
-    /* By port. Each output starts as a copy of the first input, with its metadata. */
+    /* These are indexed by port. Each output starts as a copy of the first input, with its
+     * metadata. */
     const clf_shape *const *in;
     clf_shape *const *out;
-    /* For `configure` to set: */
+    /* `configure` sets the remaining fields. */
     clf_reach *const *reach;     /* by input port */
-    int64_t alignment[CLF_AXES]; /* output tiles start on multiples of this; 0 means 1 */
-    void *state;                 /* for the later steps to read */
-    /* For a pointwise filter's function, in memory that lasts as long as the stage: */
-    const float *numbers; /* its `clf_numbers`; as many for each stage, and at most 64 */
+    int64_t alignment[CLF_AXES]; /* Output tiles start on multiples of this; 0 means 1. */
+    void *state;                 /* The other callbacks can read the plugin's data here. */
+    /* These are for a pointwise filter, and must last as long as the stage. Its function gets the
+     * numbers as `clf_numbers`. There are at most 64, and all stages of the filter have as many. */
+    const float *numbers;
     size_t number_count;
-    const char *generated; /* OpenCL C that follows the source, and defines the function */
+    const char *generated; /* This OpenCL C follows the source, and may define the function. */
 };
 
 /* ---- Recording ---------------------------------------------------------------------------- */
 
+/* The traits are what a plugin may know of the device. */
 typedef struct clf_traits {
     size_t size;
     bool is_cpu;
     int compute_units;
-    int lanes; /* floats in a vector of a CPU: 4, 8 or 16. 1 on other devices */
+    int lanes; /* A CPU's vector holds so many floats: 4, 8 or 16. It is 1 on other devices. */
     size_t max_group_size, local_bytes, constant_bytes;
     int nvidia_capability; /* such as 90 for compute capability 9.0; 0 for other vendors */
     const char *name, *extensions;
 } clf_traits;
 
-/* A box of an image in device memory, with interleaved channels. An input view holds the output
- * view's dependencies, so a kernel applies the border rule at the view's own edges and need not
- * know about tiles. */
+/* A view is a box of an image in device memory, with interleaved channels. An input's view holds
+ * all that the output's view depends on, so a kernel applies the border rule at the view's own
+ * edges and need not know about tiles. */
 typedef struct clf_view {
     int id;
     clf_type type;
@@ -158,18 +178,20 @@ typedef struct clf_view {
     clf_box box;
 } clf_view;
 
-/* Constants or scratch memory. */
+/* This is a handle of constants or scratch memory, to pass to a kernel with CLF_MEMORY. */
 typedef struct clf_memory {
     int id;
 } clf_memory;
 
+/* A builder takes down what `record` asks for, to compute the views in `out`. */
 struct clf_builder {
     size_t size;
     const clf_stage *stage;
     const clf_traits *traits;
     const clf_view *const *in, *const *out; /* by port; NULL if not connected */
-    /* By input port, for CLF_ACCESS_VALUES: the samples, channels fastest, then x. While the
-     * plan is only being sized they are all 1. */
+    /* For each input port with CLF_ACCESS_VALUES, these are the samples, with the channels fastest
+     * and then x. The core also records before any run, to size its buffers, and they are then 1.
+     */
     const double *const *values;
     int variant;          /* which of the filter's variants this is */
     clf_type stored_type; /* of the first output, after any stages that are fused into this one */
@@ -184,7 +206,7 @@ typedef enum clf_operand_kind {
     CLF_OPERAND_BORDER, /* clf_border, with `id` as its mode */
 } clf_operand_kind;
 
-/* An argument of a kernel. Make one with the macros below. */
+/* An operand is an argument of a kernel's function. Make one with the macros below. */
 typedef struct clf_operand {
     clf_operand_kind kind;
     int id;
@@ -198,77 +220,88 @@ typedef struct clf_operand {
 #define CLF_FLOAT(number)  ((clf_operand){CLF_OPERAND_FLOAT, 0, (double)(number)})
 #define CLF_BORDER(border) ((clf_operand){CLF_OPERAND_BORDER, (border).mode, (border).value})
 
-/* A macro that the kernel's source sees. */
+/* This is a macro that the kernel's source sees. */
 typedef struct clf_define {
     const char *name;
     int64_t value;
 } clf_define;
 
+/* These make the arrays of a clf_kernel, with the zeroed entry at the end. */
 #define CLF_OPERANDS(...) ((const clf_operand[]){__VA_ARGS__, {0}})
 #define CLF_DEFINES(...)  ((const clf_define[]){__VA_ARGS__, {0}})
 
-/* How a kernel writes the stage's output, which decides what the core can fuse into it. */
+/* This says how a kernel writes the stage's output, which decides what the core can fuse into it.
+ */
 typedef enum clf_stores {
-    /* SAMPLES if one launch takes the output and the plugin's sources never use an image's
-     * `data`, and otherwise BITS. */
+    /* The core guesses. It assumes CLF_STORES_SAMPLES if only one launch takes the output and none
+     * of the plugin's sources uses an image's `data` field. Otherwise it assumes CLF_STORES_BITS.
+     */
     CLF_STORES_UNSTATED,
-    CLF_STORES_BITS,    /* in any way, and it may read the output too. Nothing is fused */
-    CLF_STORES_SAMPLES, /* only with clf_write, clf_store and their kin, and never reads it */
-    CLF_STORES_PIXELS,  /* through clf_finish_pixel, so that stages which mix channels fuse too */
+    /* The kernel writes in any way, and may read the output too. Nothing is fused into it. */
+    CLF_STORES_BITS,
+    /* The kernel writes only with clf_write, clf_store and their kin, and never reads the output.
+     */
+    CLF_STORES_SAMPLES,
+    /* The kernel writes whole pixels through clf_finish_pixel, so stages that mix channels fuse
+       too. */
+    CLF_STORES_PIXELS,
 } clf_stores;
 
-/* A launch of an OpenCL C function, for which the core writes the `kernel` entry point. Each
- * combination of defines, group size, sample types and channel counts is compiled once. The core
- * may cut a launch between any two work-groups, so keep each of them short. */
+/* This describes a launch of an OpenCL C function, for which the core writes the `kernel` entry
+ * point. Each combination of defines, group size, sample types and channel counts is compiled once.
+ * The core may cut a launch between any two work-groups, so keep each of them short. */
 typedef struct clf_kernel {
     const char *source, *function;
     const clf_operand *operands;
     const clf_define *defines;
-    /* Work-groups per dimension, and work-items per group; 0 means 1. With no groups at all, one
-     * work-item runs for each sample of the stage's first output: see clf_work_site. The first
-     * group size is then a wish, which the core fits to the device. */
+    /* These are the work-groups in each dimension, and the work-items in a group; 0 means 1. With
+     * no groups at all, one work-item runs for each sample of the stage's first output, and finds
+     * it with clf_work_site. The core then lowers the first group size if the device needs that. */
     int64_t groups[3];
     int group_size[3];
-    const char *label; /* tells launches of one function apart in a profile; may be NULL */
-    /* Roughly the arithmetic operations of the whole launch, or 0. They weigh it in the progress,
-     * and bound its parts where its groups differ in cost. */
+    const char *label; /* This tells launches of one function apart in a profile, or is NULL. */
+    /* This is a rough count of the whole launch's arithmetic operations, or 0. The core uses it to
+     * estimate the progress, and to keep parts of the launch short where groups differ in cost. */
     double operations;
-    /* OpenCL C that the plugin wrote for this stage, or NULL. It follows the source. */
+    /* This is OpenCL C that the plugin wrote for this stage, or NULL. It follows the source. */
     const char *generated;
     clf_stores stores;
 } clf_kernel;
 
 /* ---- Descriptors -------------------------------------------------------------------------- */
 
-/* One way to compute a filter. The core takes the first that can run and is meant for the device,
- * or else the first that can run. */
+/* A variant is one way to compute a filter. The core takes the first that can run and is meant for
+ * the device, or else the first that can run. */
 typedef struct clf_variant {
     const char *name;
     void (*record)(clf_builder *builder);
     bool for_cpu, for_gpu;
     bool (*can_run)(const clf_stage *stage, const clf_traits *traits); /* NULL for always */
-    double tolerance; /* what its arithmetic adds to the examples' tolerance */
+    double tolerance; /* Its arithmetic adds this to the examples' tolerance. */
 } clf_variant;
 
-/* A choice that changes the speed but not the result. */
+/* A tunable is a choice that changes the speed but not the result. */
 typedef struct clf_tunable {
     const char *name, *help;
     int candidates[8]; /* positive; unused ones are 0 */
 } clf_tunable;
 
-/* A case for clfilter-check and the help text. */
+/* An example gives arguments that clfilter-check tests, and that the help text shows. */
 typedef struct clf_example {
     const char *args;
     int rank;     /* 3 to run it on volumes; 0 means 2 */
     int channels; /* 0 for any */
-    /* The error allowed, as a share of the largest result; 0 for float rounding alone. */
+    /* This much error is allowed, as a share of the largest result. 0 allows only float rounding.
+     */
     double tolerance;
     /* The filter looks past its halo, at samples that weigh less than the tolerance. */
     bool long_tail;
-    /* An input port that `args` connects to @side, an image of these extents (0: the main one's) */
+    /* If `args` connects an input to @side, that image has these extents. 0 means the main image's.
+     */
     int64_t side_extent[CLF_AXES];
 } clf_example;
 
+/* This is one OpenCL C file that is embedded in the plugin. */
 typedef struct clf_source {
     const char *name, *text;
 } clf_source;
@@ -279,6 +312,7 @@ typedef enum clf_filter_flag {
     CLF_FILTER_INTERNAL = 1,
 } clf_filter_flag;
 
+/* A descriptor is all that the core knows of a filter. */
 typedef struct clf_filter {
     const char *name, *summary;
     const char *notes; /* longer help, such as what NaN and infinity do */
@@ -287,8 +321,8 @@ typedef struct clf_filter {
 
     void (*configure)(clf_stage *stage);
 
-    /* How to compute it; give one of these three. A filter that forwards its outputs to other
-     * filters needs none. */
+    /* Give one of the next three fields to say how the filter is computed. A filter that forwards
+     * its outputs to other filters needs none. */
     void (*record)(clf_builder *builder);
     const clf_variant *variants;
     /* A pointwise filter names the source that defines `float NAME(float value, NAME_params p)`.
@@ -301,13 +335,13 @@ typedef struct clf_filter {
     const clf_tunable *tunables;
     void (*reference)(const clf_stage *stage, const clf_array *in, const clf_array *out);
     const clf_example *examples;
-    /* Sees the first output in each run, to tell the user of it with clf_note. It is for a
-     * statistic: the stage must declare no window, and the output must be small. */
+    /* This sees the first output in each run, to tell the user of it with clf_note. It is meant for
+     * a statistic: the stage must declare no window, and the output must be small. */
     void (*report)(const clf_stage *stage, const double *samples);
-    /* The pointwise function is `void NAME(float *pixel, NAME_params p)`, and changes all of a
-     * pixel's channels, at most 16, in place. The filter has one input. */
+    /* If this is set, the pointwise function is `void NAME(float *pixel, NAME_params p)`, and
+     * changes all of a pixel's channels, at most 16, in place. The filter has one input. */
     bool mixes_channels;
-    /* Flags from clf_filter_flag. A plugin of release 1.0 has none. */
+    /* These are bits from clf_filter_flag. A plugin of release 1.0 has none. */
     uint64_t flags;
 } clf_filter;
 
@@ -342,7 +376,7 @@ typedef struct clf_plugin_info {
  * clf_allocate. On failure it calls clf_fail and returns NULL. */
 typedef const void *clf_file_decoder(const clf_stage *stage, const char *path);
 
-/* Call these through the functions below. */
+/* A plugin reaches the core through this table. Call it through the functions below. */
 struct clf_core {
     size_t size;
     const clf_value *(*param)(const clf_stage *, const char *);
@@ -361,23 +395,27 @@ struct clf_core {
     void *(*table)(clf_builder *, int64_t, size_t, clf_memory *);
     void (*note)(const clf_stage *, const char *, va_list);
     bool (*layer)(const clf_stage *, int, const char *, const clf_layer *, clf_layer *);
-    /* As clf_samples_to_double and clf_samples_from_double in clfilter.h. */
+    /* These are clf_samples_to_double and clf_samples_from_double of clfilter.h. */
     void (*to_double)(clf_type, const void *, double *, size_t);
     void (*from_double)(clf_type, const double *, void *, size_t);
     const void *(*load_file)(clf_stage *, const char *, const char *, clf_file_decoder *);
 };
 
+/* Returns the value of one of the filter's parameters, which lasts as long as the stage. A name
+ * that the descriptor does not list fails the stage, and gives an empty value. */
 static inline const clf_value *clf_param_value(const clf_stage *stage, const char *name)
 {
     return stage->core->param(stage, name);
 }
 
+/* Returns a parameter's number, its truth value as 0 or 1, or the index of its choice. */
 static inline double clf_number(const clf_stage *stage, const char *name)
 {
     return clf_param_value(stage, name)->number;
 }
 
-/* Fails the stage, in any step. The core puts the filter's name before the message. */
+/* Fails the stage, from any callback. The callback should then return. The core puts the
+ * filter's name before the message. */
 CLF_PRINTF(3, 4)
 static inline void clf_fail(const clf_stage *stage, clf_status status, const char *format, ...)
 {
@@ -387,7 +425,8 @@ static inline void clf_fail(const clf_stage *stage, clf_status status, const cha
     va_end(args);
 }
 
-/* Tells the user of a choice or a finding, in `configure` or `report`. */
+/* Tells the user of something that the filter chose or found. Call it in `configure` or
+ * `report`. */
 CLF_PRINTF(2, 3) static inline void clf_note(const clf_stage *stage, const char *format, ...)
 {
     va_list args;
@@ -396,14 +435,16 @@ CLF_PRINTF(2, 3) static inline void clf_note(const clf_stage *stage, const char 
     va_end(args);
 }
 
-/* As clf_image_layer in clfilter.h. With no `beside`, a name that is not found fails the stage. */
+/* Finds a layer of an input, as clf_image_layer in clfilter.h does, and returns whether there is
+ * one. If `beside` is NULL, a layer that is not found also fails the stage. */
 static inline bool clf_input_layer(const clf_stage *stage, int port, const char *names,
                                    const clf_layer *beside, clf_layer *layer)
 {
     return stage->core->layer(stage, port, names, beside, layer);
 }
 
-/* Zeroed memory that the core frees with the stage, or NULL after failing the stage. */
+/* Returns zeroed memory for `count` items, which the core frees with the stage. If out of
+ * memory, it fails the stage and returns NULL. */
 static inline void *clf_allocate(const clf_stage *stage, size_t count, size_t size)
 {
     return stage->core->allocate(stage, count, size);
@@ -424,39 +465,47 @@ static inline const void *clf_load_file(clf_stage *stage, const char *path, cons
     return decode(stage, path); /* The library of release 1.0 keeps nothing. */
 }
 
+/* Returns an entry of an input's metadata, or NULL, and gives its size unless `bytes` is NULL.
+ * The value belongs to the core. The plan is then not reused for inputs in which this entry
+ * differs. */
 static inline const void *clf_input_metadata(const clf_stage *stage, int port, const char *name,
                                              size_t *bytes)
 {
     return stage->core->get_metadata(stage, port, name, bytes);
 }
 
-/* In `configure`. A NULL value removes the entry. */
+/* Sets an entry of an output's metadata to a copy of `value`, or removes it if `value` is NULL.
+ * Call it in `configure`. */
 static inline void clf_output_metadata(clf_stage *stage, int port, const char *name,
                                        const void *value, size_t bytes)
 {
     stage->core->set_metadata(stage, port, name, value, bytes);
 }
 
-/* In `configure`: puts another filter to work on `source`, which is an input's node or an earlier
- * result of this call. Returns its result, or 0 if no such filter is installed. */
+/* Adds a stage of another filter, and returns the node of its result, or 0 if no such filter is
+ * installed. `source` is an input's node or an earlier result of this function. The arguments
+ * are copied. Call it in `configure`, and pass the result to clf_connect or clf_forward. */
 static inline clf_node clf_add_stage(clf_stage *stage, const char *filter, clf_node source,
                                      const clf_arg *args, size_t arg_count)
 {
     return stage->core->add_stage(stage, filter, source, args, arg_count);
 }
 
-/* In `configure`: feeds such a result, a whole-image statistic for instance, to an input port. */
+/* Feeds the result of an added stage, such as a statistic of the whole image, to one of this
+ * stage's input ports. Call it in `configure`. */
 static inline void clf_connect(clf_stage *stage, int input_port, clf_node node)
 {
     stage->core->connect(stage, input_port, node);
 }
 
-/* In `configure`: makes such a result an output. The stage itself then records nothing. */
+/* Makes the result of an added stage one of this stage's outputs. A stage forwards all of its
+ * outputs or none, and if it does, its `record` is never called. Call it in `configure`. */
 static inline void clf_forward(clf_stage *stage, int output_port, clf_node node)
 {
     stage->core->forward(stage, output_port, node);
 }
 
+/* Returns the border that the user chose. The filter must list CLF_BORDER_PARAMS. */
 static inline clf_border clf_stage_border(const clf_stage *stage)
 {
     const clf_border border = {(int32_t)clf_number(stage, "border"),
@@ -464,7 +513,8 @@ static inline clf_border clf_stage_border(const clf_stage *stage)
     return border;
 }
 
-/* Declares that an output sample depends on the input within `halo` of the same position. */
+/* Declares that each output sample depends only on the input within `halo` of the same position,
+ * which lets the core cut the stage into tiles. Call it in `configure`. */
 static inline void clf_set_window(clf_stage *stage, int port, const int64_t halo[CLF_AXES],
                                   clf_border border)
 {
@@ -475,58 +525,76 @@ static inline void clf_set_window(clf_stage *stage, int port, const int64_t halo
         reach->halo[axis] = halo[axis];
 }
 
-/* Scratch memory lives from the first launch that takes it to the last. It starts undefined. Ask
- * for no more of it for a smaller tile: the plan is sized on the largest. */
+/* Asks for a temporary image on the device, for one launch to write and a later one to read.
+ * Call it in `record`.
+ *
+ * Scratch memory belongs to the core. It starts undefined, and lives from the first launch that
+ * takes it to the last. The core sizes it for the largest tile, so a smaller tile must not ask
+ * for more. */
 static inline clf_view clf_scratch_view(clf_builder *builder, clf_type type, int64_t channels,
                                         clf_box box)
 {
     return builder->stage->core->scratch_view(builder, type, channels, &box);
 }
 
+/* Asks for scratch memory as clf_scratch_view does, as plain bytes. A kernel takes it as a
+ * `global` pointer. Call it in `record`. */
 static inline clf_memory clf_scratch(clf_builder *builder, size_t bytes)
 {
     return builder->stage->core->scratch(builder, bytes);
 }
 
-/* Read-only data for kernels, of any size. Returns zeroed memory to fill before the next call on
- * the builder, or NULL after a failure. The core uploads it only when it changes, to the fastest
- * address space that holds it, which a kernel calls CLF_READ_ONLY. */
+/* Asks for read-only data of any size for kernels, and gives its handle in `memory`. Call it in
+ * `record`. It returns zeroed memory of the core's, which must be filled before the next call on
+ * the builder, or NULL after a failure.
+ *
+ * The core uploads the data only when it changes, to the fastest address space that has room. A
+ * kernel declares its pointer with CLF_READ_ONLY. */
 static inline void *clf_constants(clf_builder *builder, size_t bytes, clf_memory *memory)
 {
     return builder->stage->core->constants(builder, bytes, memory);
 }
 
-/* As clf_constants, for large data that stays the same from tile to tile, such as weights. It
- * returns NULL if the stage's last recording made the same call, with the same `key`, in this
- * place; the data is then still there. A kernel takes it as a `global const` pointer. */
+/* Asks for read-only data as clf_constants does, but for large data that stays the same from
+ * tile to tile, such as weights. A kernel takes it as a `global const` pointer. Call it in
+ * `record`.
+ *
+ * It returns NULL, with a valid handle, if there is nothing to fill in. That is so when the
+ * stage's previous recording on this device asked at the same point for the same `key` and size,
+ * because the data is then still there. */
 static inline void *clf_table(clf_builder *builder, int64_t key, size_t bytes, clf_memory *memory)
 {
     return builder->stage->core->table(builder, key, bytes, memory);
 }
 
-/* The candidate chosen for one of the filter's tunables, or `fallback`. */
+/* Returns the candidate that the user or the tuning file chose for one of the filter's tunables,
+ * or else `fallback`. Call it in `record`. */
 static inline int clf_tuned(clf_builder *builder, const char *name, int fallback)
 {
     return builder->stage->core->tuned(builder, name, fallback);
 }
 
+/* Adds a launch, which runs after those that were added before it. The core copies all that
+ * `kernel` points to. Call it in `record`. */
 static inline void clf_launch(clf_builder *builder, const clf_kernel *kernel)
 {
     builder->stage->core->launch(builder, kernel);
 }
 
-/* The samples in one row of a view. */
+/* Returns the number of samples in one row of a view, with all its channels. */
 static inline int64_t clf_row_samples(const clf_view *view)
 {
     return view->box.extent[CLF_X] * view->channels;
 }
 
-/* The local memory to plan on. A CPU keeps some for itself, and GPU-style tiles stop at 48 KiB. */
+/* Returns the local memory that a kernel for CPUs may plan on. The driver keeps some for itself. */
 static inline int64_t clf_cpu_local_bytes(const clf_traits *traits)
 {
     return (int64_t)traits->local_bytes / 8 * 7;
 }
 
+/* Returns the local memory that a kernel for GPUs may plan on. It is at most 48 KiB, so that
+ * such a kernel has a GPU's tile sizes even when it is checked on a CPU. */
 static inline int64_t clf_gpu_local_bytes(const clf_traits *traits)
 {
     return clf_min((int64_t)traits->local_bytes, 48 << 10);

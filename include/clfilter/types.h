@@ -1,11 +1,13 @@
-/* What hosts, plugins and the file library have in common. Include one of their headers instead.
+/* The types that hosts, plugins and the file library have in common. Include clfilter.h, plugin.h
+ * or io.h, and not this header.
  *
- * Public structs only ever grow at the end, and zero always means "the default". Those that may
- * grow start with `size`: set it to the struct's sizeof, or leave it 0 for the fields of release
- * 1.0. So may a plugin's descriptors, clf_kernel, and what the core lends a plugin by pointer:
- * clf_value, clf_reach and clf_shape. All others keep their layout for good.
+ * Public structs only ever grow at the end, and zero always means "the default". A struct that may
+ * grow starts with `size`: set that to the struct's sizeof, or leave it 0 for the fields of release
+ * 1.0. Some structs of plugin.h may grow although they have no `size`. Those are the descriptors
+ * and clf_kernel, whose sizes CLF_PLUGIN records, and clf_value, clf_reach and clf_shape, which a
+ * plugin sees only through pointers. All other structs keep their layout for good.
  *
- * The structs here own nothing, and any thread may call the functions.
+ * The structs here own nothing, and the functions are thread-safe.
  */
 #ifndef CLFILTER_TYPES_H
 #define CLFILTER_TYPES_H
@@ -22,9 +24,9 @@ extern "C" {
 #define CLF_PRINTF(f, a) __attribute__((format(printf, f, a)))
 #define CLF_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
-/* The most samples along one axis, and in one row of interleaved channels. */
+/* An image has at most this many samples along one axis, and in one row of all its channels. */
 #define CLF_MAX_EXTENT (INT64_C(1) << 29)
-/* The most samples in one image. */
+/* An image has at most this many samples in all. */
 #define CLF_MAX_SAMPLES (INT64_C(1) << 48)
 
 typedef enum clf_status {
@@ -46,16 +48,16 @@ typedef enum clf_type {
     CLF_F32,
 } clf_type;
 
-/* Indices into per-axis arrays. */
+/* These are the indices into per-axis arrays, and the length of such an array. */
 enum { CLF_X, CLF_Y, CLF_Z, CLF_AXES };
 
-/* Samples from `origin` up to, but not including, `origin + extent`. */
+/* A box holds the positions from `origin` up to, but not including, `origin + extent`. */
 typedef struct clf_box {
     int64_t origin[CLF_AXES];
     int64_t extent[CLF_AXES];
 } clf_box;
 
-/* One argument of a filter. Set `name` and exactly one of `text`, `numbers` and `image`. */
+/* This is one argument of a filter. Set `name` and exactly one of `text`, `numbers` and `image`. */
 typedef struct clf_arg {
     const char *name;
     const char *text;      /* any parameter's value, as in pipeline text but never quoted */
@@ -65,15 +67,15 @@ typedef struct clf_arg {
     int image;             /* a clf_node, for an input port */
 } clf_arg;
 
-/* The metadata entry that names the channels: each name is followed by a zero byte. What comes
- * before a name's last dot is its layer, as in "Diffuse.R". */
+/* This metadata entry names the channels, with a zero byte after each name. What comes before a
+ * name's last dot is the channel's layer, as in "Diffuse.R". */
 #define CLF_CHANNEL_NAMES "channel_names"
-/* The metadata entry that names the layer with the picture, where that is not plain to see. */
+/* This entry names the layer that holds the main picture, if it has none of the usual names. */
 #define CLF_MAIN_LAYER "main_layer"
-/* The metadata entry that holds an ICC profile, which PNG, JPEG and TIFF keep but never apply. */
+/* This entry holds an ICC profile, which PNG, JPEG and TIFF keep but never apply. */
 #define CLF_ICC_PROFILE "icc"
 
-/* The metadata entries of a camera's frame. The pattern is "rggb", "bggr", "grbg" or "gbrg" and a
+/* These entries describe a camera's frame. The pattern is "rggb", "bggr", "grbg" or "gbrg" and a
  * zero byte: the top-left 2x2 of the mosaic in row order. The others are arrays of double. */
 #define CLF_BAYER_PATTERN "bayer_pattern"
 #define CLF_BLACK_LEVEL   "black_level"   /* of red, green and blue, in the samples' units */
@@ -81,17 +83,19 @@ typedef struct clf_arg {
 #define CLF_WHITE_BALANCE "white_balance" /* the gains of red, green and blue; green's is 1 */
 #define CLF_CAMERA_MATRIX "camera_matrix" /* 3x3 by rows: from balanced colour to linear sRGB */
 
-/* The colour, vector or single value that a layer starts with. */
+/* A layer is a group of channels whose names have the same start. This struct describes the colour,
+ * vector or single value in its first channels. */
 typedef struct clf_layer {
-    int64_t first, count; /* 1 to 3 channels */
-    bool has_alpha;       /* in the channel after them */
+    int64_t first, count; /* These are the first channel, and the number of them: 1 to 3. */
+    bool has_alpha;       /* The next channel after those is an alpha channel. */
     char name[512];
 } clf_layer;
 
-/* An image inside a graph. Never 0. */
+/* A node is the number of an image inside a graph. It is never 0. */
 typedef int clf_node;
 
-/* The one of R, G, B, A, X, Y and Z that the last part of a channel's name means, or '?'. */
+/* Returns what the last part of a channel's name stands for: 'R', 'G', 'B', 'A', 'X', 'Y' or
+ * 'Z', or else '?'. The part may be that letter or a word such as "red", in any case. */
 static inline char clf_channel_letter(const char *part)
 {
     static const char *const words[] = {"RED", "GREEN", "BLUE", "ALPHA", "X", "Y", "Z"};
@@ -105,16 +109,19 @@ static inline char clf_channel_letter(const char *part)
     return '?';
 }
 
+/* Returns the size of one sample in bytes. */
 static inline size_t clf_type_size(clf_type type)
 {
     return type == CLF_U8 ? 1 : type == CLF_F32 ? 4 : 2;
 }
 
+/* Returns whether samples of this type are floating-point numbers. */
 static inline bool clf_type_is_float(clf_type type)
 {
     return type == CLF_F16 || type == CLF_F32;
 }
 
+/* Returns the type's name in pipeline text, such as "u8", as a static string. */
 static inline const char *clf_type_name(clf_type type)
 {
     static const char *const names[] = {"none", "u8", "u16", "i16", "f16", "f32"};
