@@ -14,6 +14,9 @@
  *   CLF_GROUP_SIZE(d)  get_local_size(d) as a compile-time constant
  */
 
+#include <layout.h>
+#include <samples.h>
+
 /* Declare every function with this, so that an image's type and channel count reach it as
  * constants. */
 #define CLF_INLINE static inline __attribute__((always_inline))
@@ -39,16 +42,6 @@
 #define CLF_VECTORISE(lanes)
 #endif
 
-/* As in types.h and plugin.h. */
-enum { CLF_U8 = 1, CLF_U16, CLF_I16, CLF_F16, CLF_F32 };
-enum { CLF_MIRROR, CLF_REFLECT, CLF_NEAREST, CLF_WRAP, CLF_CONSTANT };
-
-/* The rule for samples beyond an image's edge. `value` is used only by CLF_CONSTANT. */
-typedef struct {
-    int mode;
-    float value;
-} clf_border;
-
 /* The parameters and further inputs of the fused stages. The core generates the definition. */
 struct clf_steps;
 
@@ -66,12 +59,6 @@ typedef struct {
     bool is_fused, is_swapped;
     const struct clf_steps *steps;
 } clf_image;
-
-/* How the core passes an image to the entry point that it writes. */
-typedef struct {
-    long offset, slice_pitch;
-    int row_pitch, origin[3], extent[3], padding;
-} clf_layout;
 
 /* Returns the size in bytes of one sample of `type`. */
 CLF_INLINE int clf_sample_bytes(int type)

@@ -6,9 +6,11 @@ cl_headers = files(
   'fusion.cl',
   'image.cl',
   'lanes.cl',
+  'layout.h',
   'pointwise.cl',
   'row_sums.h',
   'rows.cl',
+  '../include/clfilter/samples.h',
 )
 cl_headers_embedded = custom_target(input: cl_headers, output: 'cl_headers.c', command: embed)
 install_data(cl_headers, install_dir: plugin_install_dir / 'cl')

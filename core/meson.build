@@ -80,7 +80,7 @@ libclfilter = shared_library(
     '-DCLF_VERSION="@0@"'.format(meson.project_version()),
     '-DCLF_PLUGIN_FOLDER="@0@"'.format(plugin_folder),
   ],
-  include_directories: [public_headers, '..'],
+  include_directories: [public_headers, cl_include],
   link_whole: libbase,
   dependencies: core_libraries,
   gnu_symbol_visibility: 'hidden',

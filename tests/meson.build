@@ -14,7 +14,9 @@ executable(
   'core/api/long_work.c',
   'core/api/main.c',
   'core/api/plans.c',
+  'core/api/shared_model.c',
   'core/api/threads.c',
+  c_args: '-DTEST_PLUGINS="@0@"'.format(meson.current_build_dir() / 'support/plugins'),
   dependencies: [clfilter_io, cmocka, math, opencl, dependency('threads')],
 )
 executable('test-random-pipelines', 'core/random_pipelines.c', dependencies: tool_parts)

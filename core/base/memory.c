@@ -47,7 +47,7 @@ bool list_reserve(void *items_pointer, size_t *capacity, size_t wanted, size_t i
     /* The list's pointer may be of any type, so it is copied and not cast. */
     void *items;
     memcpy(&items, items_pointer, sizeof items);
-    items = reallocarray(items, 2 * wanted, item_size);
+    items = realloc(items, 2 * wanted * item_size);
     if (!items)
         return false;
     memcpy(items_pointer, &items, sizeof items);

@@ -10,7 +10,7 @@
 /* Without -w, some drivers print their warnings on the host's standard error. */
 #define BUILD_OPTIONS "-cl-std=CL1.2 -w"
 
-enum { MAX_INCLUDES = 64 };
+enum { MAX_INCLUDES = 80 };
 
 extern const clf_source clf_sources[]; /* The build embeds the headers of cl/ under this name. */
 

@@ -24,3 +24,14 @@ double os_parse_double(const char *string, const char **end)
     freelocale(plain);
     return value;
 }
+
+float os_parse_float(const char *string, const char **end)
+{
+    *end = string;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
+        return 0;
+    const float value = strtof_l(string, (char **)end, plain);
+    freelocale(plain);
+    return value;
+}

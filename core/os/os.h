@@ -36,6 +36,9 @@ void os_default_variable(const char *name, const char *value);
 /* Works as strtod does in the C locale, whatever locale the host program has chosen. */
 double os_parse_double(const char *string, const char **end);
 
+/* Works as strtof does in the C locale. Parsing a double and converting it would round twice. */
+float os_parse_float(const char *string, const char **end);
+
 /* ---- Modules, which are libraries loaded at run time (module.c) --------------------------- */
 
 #define OS_MODULE_EXTENSION ".so"

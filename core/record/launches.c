@@ -1,7 +1,7 @@
 /* Checks and records the launches that a filter's `record` asks for. */
 #include "internal.h"
 
-#include "cl/layout.h"
+#include <layout.h> /* from cl/ */
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * kernels' arguments, and launches them. */
 #include "internal.h"
 
-#include "cl/layout.h"
+#include <layout.h> /* from cl/ */
 
 #include <stdlib.h>
 #include <string.h>

@@ -45,20 +45,6 @@ static inline int64_t clf_volume(const int64_t extent[CLF_AXES])
     return extent[CLF_X] * extent[CLF_Y] * extent[CLF_Z];
 }
 
-/* A border mode says what lies beyond an image's edge. The names have SciPy's meanings. */
-typedef enum clf_border_mode {
-    CLF_MIRROR,   /* c b | a b c d | c b */
-    CLF_REFLECT,  /* b a | a b c d | d c */
-    CLF_NEAREST,  /* a a | a b c d | d d */
-    CLF_WRAP,     /* c d | a b c d | a b */
-    CLF_CONSTANT, /* v v | a b c d | v v */
-} clf_border_mode;
-
-typedef struct clf_border {
-    int32_t mode;
-    float value;
-} clf_border;
-
 /* Returns the distance at which a border mode repeats a line of `length` samples, or 0 if the
  * mode does not repeat it. */
 static inline int64_t clf_border_period(int mode, int64_t length)

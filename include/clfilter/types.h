@@ -12,6 +12,8 @@
 #ifndef CLFILTER_TYPES_H
 #define CLFILTER_TYPES_H
 
+#include "samples.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -39,14 +41,6 @@ typedef enum clf_status {
     CLF_ERROR_FILE,
     CLF_ERROR_CANCELLED,
 } clf_status;
-
-typedef enum clf_type {
-    CLF_U8 = 1,
-    CLF_U16,
-    CLF_I16,
-    CLF_F16,
-    CLF_F32,
-} clf_type;
 
 /* These are the indices into per-axis arrays, and the length of such an array. */
 enum { CLF_X, CLF_Y, CLF_Z, CLF_AXES };

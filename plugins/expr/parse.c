@@ -261,7 +261,7 @@ static int parse_value(parser *p)
     if (is_name(word))
         return accept(p, "(") ? parse_call(p, word) : parse_name(p, word);
     const char *end;
-    const float number = (float)os_parse_double(word.start, &end);
+    const float number = os_parse_float(word.start, &end);
     return isinf(number) ? fail_at(p, word, "this number is too large for a float")
                          : add_term(p, (term){NUMBER, number});
 }

@@ -74,3 +74,13 @@ def test_a_list_with_a_missing_device():
     np.save("in.npy", noise((6, 6)))
     done = run("-i", "in.npy", "-o", "out.npy", "--device", "0,9", env=TWO, status=1)
     assert "no OpenCL device matches '0,9'" in done.stderr
+
+
+def test_the_devices_share_one_configured_stage():
+    image, words = noise((30, 40)), ("--plugin-path", SUPPORT / "plugins", "--tile", 8)
+    np.save("in.npy", image)
+    Path("number.txt").write_text("3\n")
+    words += ("-i", "in.npy", "-o", "out.npy", "--device", "all", "add_from_file file=number.txt")
+    notes = run(*words, env=TWO).stderr
+    assert notes.count("configuring") == notes.count("reading") == 1 and notes.count("took") == 2
+    assert_array_equal(np.load("out.npy"), image + 3)

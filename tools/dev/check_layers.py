@@ -14,6 +14,7 @@ import subprocess
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -108,7 +109,8 @@ def dependencies(files: list[CompiledFile]) -> Graph:
     """Maps each source file to those whose symbols it uses."""
     definers = defaultdict(list)
     for file in files:
-        for name in file.defines:
+        # The benchmark has a library that counts OpenCL calls by standing in for the functions.
+        for name in filterfalse(OPENCL_FUNCTION.fullmatch, file.defines):
             definers[name].append(file)
     graph: Graph = defaultdict(set)
     for file in files:

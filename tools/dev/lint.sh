@@ -1,5 +1,5 @@
 #!/bin/sh
-# Checks the format and style of all code. It needs a finished build in build/.
+# Checks the format, style and layers of all code. It needs a finished build in build/.
 #
 #     tools/dev/lint.sh         gives clang-tidy's static analyser a small budget for each function
 #     tools/dev/lint.sh --full  gives the analyser its usual budget, which takes much longer
@@ -14,6 +14,7 @@ case $* in
 esac
 
 git ls-files -z '*.c' '*.cpp' '*.h' '*.cl' | xargs -0 clang-format --dry-run --Werror
+python3 tools/dev/check_layers.py build
 ruff check .
 ruff format --check .
 mypy --strict --ignore-missing-imports --untyped-calls-exclude dask \

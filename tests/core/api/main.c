@@ -51,5 +51,6 @@ int main(void)
 {
     return run_image_tests(setup, teardown) + run_plan_tests(setup, teardown) +
            run_long_work_tests(setup, teardown) + run_camera_tests(setup, teardown) +
-           run_frame_tests(setup, teardown) + run_thread_tests(setup, teardown);
+           run_frame_tests(setup, teardown) + run_thread_tests(setup, teardown) +
+           run_shared_model_tests();
 }

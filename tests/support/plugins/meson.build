@@ -1,5 +1,6 @@
 kernels_of = {
   'faulty': ['faulty.cl'],
+  'loader': ['loader.cl'],
   'showcase': ['showcase.cl'],
   'stranger': ['stranger.cl', 'stranger_clash.cl', 'stranger_scale.cl'],
 }

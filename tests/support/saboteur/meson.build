@@ -1,5 +1,5 @@
 wrapped = '''
-  asprintf calloc malloc open_memstream posix_memalign pthread_create reallocarray strdup strndup
+  asprintf calloc malloc open_memstream posix_memalign pthread_create realloc reallocarray strdup strndup
   clBuildProgram clCreateBuffer clCreateCommandQueue clCreateContext clCreateKernel
   clCreateProgramWithBinary clCreateProgramWithSource clEnqueueBarrierWithWaitList
   clEnqueueCopyBufferRect clEnqueueFillBuffer clEnqueueMapBuffer clEnqueueMarkerWithWaitList

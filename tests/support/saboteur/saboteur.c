@@ -74,6 +74,7 @@ __attribute__((destructor)) static void write_tally(void)
 
 WRAP(void *, malloc, NULL, (size_t size), (size))
 WRAP(void *, calloc, NULL, (size_t count, size_t size), (count, size))
+WRAP(void *, realloc, NULL, (void *old, size_t size), (old, size))
 WRAP(void *, reallocarray, NULL, (void *old, size_t count, size_t size), (old, count, size))
 WRAP(char *, strdup, NULL, (const char *string), (string))
 WRAP(char *, strndup, NULL, (const char *string, size_t length), (string, length))

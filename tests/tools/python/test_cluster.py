@@ -24,6 +24,7 @@ def devices_of(client):
     return sorted(index for index, _ in client.gather(asked))
 
 
+@pytest.mark.long
 def test_a_worker_is_killed_on_the_way(tmp_path, monkeypatch):
     monkeypatch.setattr(graph, "MOST_HELD_BYTES", 0)
     zarr.create_array("in.zarr", data=SCAN, chunks=(12, 32, 32))
@@ -66,6 +67,7 @@ for worker in range(1, 5):
     assert call(sys.executable, "-c", script, env=env).stdout.split() == list(map(str, expected))
 
 
+@pytest.mark.long
 def test_the_manuals_script():
     zarr.create_array("scan.zarr", data=SCAN, chunks=(24, 32, 64))
     call(sys.executable, ROOT / "docs/examples/clean_zarr.py", "scan.zarr", "clean.zarr")

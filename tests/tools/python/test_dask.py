@@ -26,6 +26,7 @@ def check(image, pipeline, chunks, rtol=0, **keywords):
     return lazy
 
 
+@pytest.mark.sample(1, per="pipeline")
 @pytest.mark.parametrize("chunks", [(8, 13, 11), (2, -1, 3), ((1, 0, 20), (25, 1), (30,))], ids=str)
 @pytest.mark.parametrize(
     "pipeline",

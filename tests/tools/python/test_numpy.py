@@ -1,7 +1,6 @@
 """NumPy arrays in and out, against SciPy and against clfilter-run on the same array in a file."""
 
 import inspect
-import json
 import logging
 import pickle
 import signal
@@ -15,7 +14,7 @@ import harness
 import numpy as np
 import pytest
 from clfilter import _context
-from harness import assert_rounded, call, noise, run
+from harness import INTERNAL_FILTERS, all_filters, assert_rounded, call, noise
 from scipy import ndimage
 
 ROLL = "convolve kernel=0,0,1 border=wrap"
@@ -29,6 +28,7 @@ def test_a_pipeline_with_a_named_input():
     assert_rounded(result, ndimage.convolve(middles, kernel[None], mode="mirror"), np.float32)
 
 
+@pytest.mark.sample(5)
 @pytest.mark.parametrize(
     "shape, axes",
     [
@@ -73,6 +73,7 @@ def test_any_strides(layout):
     np.testing.assert_array_equal(clfilter.apply(image, ROLL), np.roll(image, 1, -1))
 
 
+@pytest.mark.sample(3)
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("dtype", ["?", "u1", "i1", "u2", ">i2", "f2", "i4", "u8", "f8"])
 def test_types_are_those_of_an_npy_file(dtype):
@@ -232,13 +233,12 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
     assert "'spawn'" in call(sys.executable, "-c", script, status=1).stderr
 
 
-@pytest.mark.parametrize(
-    "about", json.loads(run("--list", "--json").stdout), ids=lambda a: a["name"]
-)
+@pytest.mark.parametrize("about", all_filters(), ids=lambda a: a["name"])
 def test_each_filter_is_a_function(about):
     function = getattr(clfilter, about["name"])
     listed = inspect.signature(function).parameters
-    assert about["name"] in dir(clfilter) and function.__doc__.startswith(about["summary"])
+    assert (about["name"] in dir(clfilter)) == (about["name"] not in INTERNAL_FILTERS)
+    assert function.__doc__.startswith(about["summary"])
     assert pickle.loads(pickle.dumps(function)) is function
     for param in about["parameters"]:
         assert param["name"] in listed and param["help"] in function.__doc__

@@ -1,0 +1,49 @@
+/* A filter that adds the number in a text file to an image. It gives a note each time that it is
+ * configured and each time that it reads the file, so that tests can count both. */
+#include <clfilter/plugin.h>
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const void *decode(const clf_stage *stage, const char *path)
+{
+    clf_note(stage, "reading");
+    char line[32] = "";
+    FILE *file = fopen(path, "r");
+    const bool has_line = file && fgets(line, sizeof line, file);
+    if (file)
+        fclose(file);
+    if (!has_line) {
+        clf_fail(stage, CLF_ERROR_FILE, "cannot read %s", path);
+        return NULL;
+    }
+    float *number = clf_allocate(stage, 1, sizeof *number);
+    if (number)
+        *number = (float)strtol(line, NULL, 10);
+    return number;
+}
+
+static void configure(clf_stage *stage)
+{
+    clf_note(stage, "configuring");
+    stage->numbers = clf_load_file(stage, clf_param_value(stage, "file")->text, "loader.1", decode);
+    stage->number_count = 1;
+}
+
+/* The reference reads the decoded number in each run, which shows that it is still there. */
+static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)
+{
+    for (int64_t i = 0; i < clf_array_count(out); i++)
+        out->samples[i] = in->samples[i] + stage->numbers[0];
+}
+
+static const clf_filter add_from_file = {
+    .name = "add_from_file",
+    .summary = "Adds the number that a file holds",
+    .params = (const clf_param[]){{"file", CLF_PARAM_TEXT, "the file"}, {0}},
+    .configure = configure,
+    .pointwise = "loader.cl",
+    .reference = reference,
+};
+
+CLF_PLUGIN(&add_from_file);
