@@ -1,11 +1,12 @@
-/* A camera's loop: while one frame is developed, the next goes up and the last comes down. */
+/* A camera's loop. While the device filters one frame, the next is uploaded and the previous one is
+ * downloaded. */
 #include <clfilter/clfilter.h>
 
 #include <stdio.h>
 
 enum { WIDTH = 1920, HEIGHT = 1080, FRAMES = 8, IN_FLIGHT = 4 };
 
-/* Stands for the camera's driver: a grey 12-bit frame that gets brighter. */
+/* This stands in for a camera's driver, and makes grey 12-bit frames that get brighter. */
 static void capture(int frame, const clf_image *raw)
 {
     uint16_t *samples = raw->data;
@@ -23,7 +24,7 @@ static clf_status film(clf_plan *plan, const clf_image *raws, const clf_image *p
 {
     for (int frame = 0; frame < FRAMES + IN_FLIGHT; frame++) {
         const clf_image *raw = &raws[frame % IN_FLIGHT], *picture = &pictures[frame % IN_FLIGHT];
-        if (frame >= IN_FLIGHT) { /* these two images are still the plan's */
+        if (frame >= IN_FLIGHT) { /* An earlier frame is still using these two images. */
             CLF_TRY(clf_plan_wait(plan, err));
             show(frame - IN_FLIGHT, picture);
         }
@@ -53,7 +54,7 @@ int main(void)
     if (failed)
         fprintf(stderr, "%s\n", err.message);
 
-    clf_plan_destroy(&plan); /* first: it waits for frames that are under way */
+    clf_plan_destroy(&plan); /* This waits for running frames, so it must come first. */
     for (int i = 0; i < IN_FLIGHT; i++) {
         clf_pinned_free(ctx, &raws[i]);
         clf_pinned_free(ctx, &pictures[i]);

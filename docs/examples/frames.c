@@ -1,4 +1,4 @@
-/* The long way: plan once, then filter frame after frame in the host's own memory. */
+/* This host plans once, and then filters frame after frame in its own memory. */
 #include <clfilter/clfilter.h>
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-/* A renderer's loop: its own cl_mem is filtered where it lies, on its queue and with events. */
+/* A renderer's loop. Its own cl_mem is filtered in place on the device, ordered by events. */
 #include <clfilter/opencl.h>
 
 #include <stdio.h>
@@ -43,7 +43,7 @@ static renderer start_renderer(void)
 static clf_status draw_frame(const renderer *r, int frame, clf_plan *plan, const clf_image *in,
                              const clf_image *out, clf_error *err)
 {
-    const float light = 0.1f * (float)frame; /* a fill stands for the renderer's kernels */
+    const float light = 0.1f * (float)frame; /* A fill stands in for the renderer's kernels. */
     cl_event drawn, filtered;
     check(clEnqueueFillBuffer(r->drawing, r->light, &light, sizeof light, 0, SAMPLES * sizeof light,
                               0, NULL, &drawn));

@@ -1,4 +1,4 @@
-/* The short way: soften IN.png OUT.png */
+/* This host blurs a picture with a single call. Usage: soften IN.png OUT.png */
 #include <clfilter/io.h>
 
 #include <stdio.h>
