@@ -74,7 +74,7 @@ static clf_status start_thread(clf_plan *plan, frame *f, clf_error *err)
 {
     f->plan = plan;
     if (!f->images)
-        f->images = calloc(model_port_count(plan->model), sizeof *f->images);
+        f->images = calloc(host_image_count(plan->model), sizeof *f->images);
     if (!f->images || !os_thread_start(&f->thread, serve_frame, f))
         return CLF_FAIL(err, CLF_ERROR_MEMORY, "a thread cannot be started");
     return CLF_OK;

@@ -42,7 +42,7 @@ void executor_free(executor *e)
         for (size_t i = 0; rep->paces && i < e->settings->model->stages.count; i++)
             free(rep->paces[i].launches.at);
     }
-    for (size_t i = 0; e->slot_buffers && i < e->slot_count * model_port_count(e->settings->model);
+    for (size_t i = 0; e->slot_buffers && i < e->slot_count * host_image_count(e->settings->model);
          i++)
         device_release(&e->slot_buffers[i].block);
     arena_free(&e->memory);
@@ -134,7 +134,7 @@ void executor_set_box(executor *e, const clf_box *box)
 
 bool uses_buffers(const model *m, const run_request *request)
 {
-    for (size_t i = 0; i < model_port_count(m); i++)
+    for (size_t i = 0; i < host_image_count(m); i++)
         if (request->images[i].buffer)
             return true;
     return false;

@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* Tiles that need less memory than this are so small that a run would take for ever. */
-enum { LEAST_BUDGET = 1 << 20 };
+enum { LEAST_MEMORY = 1 << 20 };
 
 /* If there is no memory for the copy, only the warning is lost. */
 static void keep_cause(char **kept, const clf_error *cause)
@@ -21,7 +21,8 @@ static void keep_cause(char **kept, const clf_error *cause)
 
 static bool reduce_budgets(executor *e, size_t count, const clf_error *cause)
 {
-    if (e->replicas[0].schedule->memory <= LEAST_BUDGET)
+    /* The first device stands for all, because devices that share a run have the same tiles. */
+    if (e->replicas[0].schedule->memory <= LEAST_MEMORY)
         return false;
     keep_cause(&e->replicas[0].budget_fallback.cause, cause);
     for (replica *rep = e->replicas; rep < e->replicas + count; rep++)
@@ -35,26 +36,34 @@ static bool restrict_further(const task *t)
 {
     kernel_choice *choice = t->choice;
     restrictions *restricted = &choice->restricted;
-    /* A host that has chosen kernels by name wants to hear that they fail, and not to get others.
-     */
-    const bool may_replace_kernels = choice->tuning->settings.count == 0;
-    /* Other kernels get a fresh chance with fusion and tuning, so those restrictions are lifted. */
-    if (task_is_fused(t))
+    if (task_is_fused(t)) {
         restricted->no_fusion = true;
-    else if (choice->uses_saved_tuning)
+        return true;
+    }
+    if (choice->uses_saved_tuning) {
         restricted->no_saved_tuning = true;
-    else if (may_replace_kernels && choice_traits(choice)->nvidia_capability)
-        *restricted = (restrictions){.no_vendor_code = true};
-    else if (may_replace_kernels && has_other_variant(choice))
-        *restricted = (restrictions){.no_vendor_code = restricted->no_vendor_code,
-                                     .failed_variants = restricted->failed_variants |
-                                                        variant_bit(choice, choice->variant)};
-    else
+        return true;
+    }
+    /* What is left is to take other kernels. A plan with any `tuning` setting does not, for any of
+     * its stages: its host is trying kernels out, and must hear which of them fail. */
+    if (choice->tuning->settings.count > 0)
         return false;
+    const bool is_nvidia = choice->facts->traits.nvidia_capability != 0;
+    if (is_nvidia && !restricted->no_vendor_code) {
+        /* Every variant is different code now, so each gets another chance. */
+        restricted->no_vendor_code = true;
+        restricted->failed_variants = 0;
+    } else if (has_other_variant(choice)) {
+        restricted->failed_variants |= variant_bit(choice, choice->variant);
+    } else {
+        return false;
+    }
+    /* The other kernels may well work with fusion and tuning. */
+    restricted->no_fusion = restricted->no_saved_tuning = false;
     return true;
 }
 
-/* Devices that use the same kernels are restricted too. Their own failure might come only after a
+/* Restricts the failed stage on the other devices too. Their own failure might come only after a
  * streamed output has been written to, when it is too late to start over. */
 static bool restrict_stage(executor *e, size_t count, const task *failed, const clf_error *cause)
 {
@@ -68,6 +77,8 @@ static bool restrict_stage(executor *e, size_t count, const task *failed, const 
             keep_cause(&rep->fallbacks[index].cause, cause);
             continue;
         }
+        /* Fusion fails when two plugins' sources clash, which they do on any device. The other
+         * restrictions apply only to a device that runs the same kernels. */
         choice->restricted.no_fusion = origin->restricted.no_fusion;
         if (choice->facts->traits.is_cpu == origin->facts->traits.is_cpu &&
             choice->variant == origin->variant)
@@ -84,6 +95,8 @@ bool fall_back(executor *e, size_t count, clf_status status, const run_outcome *
     return outcome->failed_task && restrict_stage(e, count, outcome->failed_task, cause);
 }
 
+/* Names the restriction that was added last. Taking other kernels lifts the first two, so if
+ * either of those holds, it is the newest. */
 static const char *describe_loss(const restrictions *restricted)
 {
     return restricted->no_fusion         ? "fusion"

@@ -31,8 +31,8 @@ clf_status executor_plan_slots(executor *e, clf_error *err)
     const clf_device_info *info = &sched->given.facts->info;
     uint64_t frame_bytes = 0;
     bool fits_buffers = true;
-    for (size_t i = 0; i < model_port_count(m); i++) {
-        const clf_shape *shape = &model_port(m, i)->shape;
+    for (size_t i = 0; i < host_image_count(m); i++) {
+        const clf_shape *shape = &host_image_node(m, i)->shape;
         frame_bytes += box_bytes(shape->extent, shape);
         fits_buffers &= box_bytes(shape->extent, shape) <= info->largest_allocation;
     }
@@ -44,7 +44,7 @@ clf_status executor_plan_slots(executor *e, clf_error *err)
     e->slot_count =
         (size_t)clf_min(frames_that_fit, clf_min(e->settings->options.frames_in_flight, MAX_SLOTS));
     e->slot_buffers =
-        arena_allocate(&e->memory, e->slot_count * model_port_count(m), sizeof(clf_buffer));
+        arena_allocate(&e->memory, e->slot_count * host_image_count(m), sizeof(clf_buffer));
     return e->slot_buffers ? CLF_OK : OUT_OF_MEMORY(err);
 }
 
@@ -64,7 +64,7 @@ static taken_slot find_free_slot(slot_pool *pool, executor *executors, size_t co
             executor *e = &executors[i];
             if (k >= e->slot_count || pool->slots[i][k].is_busy)
                 continue;
-            const size_t first = k * model_port_count(e->settings->model);
+            const size_t first = k * host_image_count(e->settings->model);
             return (taken_slot){&pool->slots[i][k], e,
                                 e->slot_buffers ? e->slot_buffers + first : NULL};
         }
@@ -107,7 +107,7 @@ static clf_status upload_frame(taken_slot taken, const clf_image *given, clf_ima
     device *dev = taken.executor->replicas[0].dev;
     transfer_queue *transfers = &taken.slot->transfers;
     CLF_TRY(transfer_queue_open(dev, transfers, err));
-    for (size_t i = 0; i < model_port_count(m); i++) {
+    for (size_t i = 0; i < host_image_count(m); i++) {
         on_device[i] = given[i];
         if (!given[i].data)
             continue;
@@ -136,11 +136,11 @@ static clf_status run_through_buffers(taken_slot taken, const run_request *reque
         status = executor_run(taken.executor, &resident, err);
     /* A device that has no room for whole frames may still have it for tiles. */
     if (status == CLF_ERROR_MEMORY) {
-        for (size_t i = 0; i < model_port_count(m); i++)
+        for (size_t i = 0; i < host_image_count(m); i++)
             device_release(&taken.buffers[i].block);
         return executor_run(taken.executor, request, err);
     }
-    for (size_t i = m->input_count; !status && i < model_port_count(m); i++) {
+    for (size_t i = m->input_count; !status && i < host_image_count(m); i++) {
         if (!request->images[i].data)
             continue;
         const placement place = placement_of(&on_device[i]);
@@ -151,7 +151,7 @@ static clf_status run_through_buffers(taken_slot taken, const run_request *reque
 
 static bool has_streams(const model *m, const run_request *request)
 {
-    for (size_t i = 0; i < model_port_count(m); i++)
+    for (size_t i = 0; i < host_image_count(m); i++)
         if (request->images[i].region)
             return true;
     return false;

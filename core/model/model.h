@@ -108,13 +108,13 @@ clf_status model_create(const clf_graph *graph, const clf_image *const *inputs,
 void model_destroy(model *m);
 
 /* Returns the number of inputs and outputs together, which is how many images a run takes. */
-static inline size_t model_port_count(const model *m)
+static inline size_t host_image_count(const model *m)
 {
     return m->input_count + m->output_count;
 }
 
 /* Returns the node of one such image. The inputs come first. */
-static inline const node *model_port(const model *m, size_t index)
+static inline const node *host_image_node(const model *m, size_t index)
 {
     return index < m->input_count ? m->inputs[index] : m->outputs[index - m->input_count];
 }

@@ -3,9 +3,9 @@
 
 void bindings_init(const model *m, const run_request *request, binding *bindings)
 {
-    for (size_t i = 0; i < model_port_count(m); i++) {
+    for (size_t i = 0; i < host_image_count(m); i++) {
         binding *bound = &bindings[i];
-        *bound = (binding){.node = model_port(m, i),
+        *bound = (binding){.node = host_image_node(m, i),
                            .is_output = i >= m->input_count,
                            .image = request->images[i]};
         for (int axis = 0; request->boxes && axis < CLF_AXES; axis++) {
@@ -34,7 +34,7 @@ static bool overlap(const binding *first, const binding *second)
 /* Returns whether an image overlaps another, where at least one of the two is an output. */
 static bool has_conflict(const run *r, const binding *bound)
 {
-    for (size_t i = 0; i < model_port_count(r->model); i++)
+    for (size_t i = 0; i < host_image_count(r->model); i++)
         if ((bound->is_output || r->bindings[i].is_output) && overlap(bound, &r->bindings[i]))
             return true;
     return false;
@@ -95,7 +95,7 @@ static clf_status take_snapshot(run *r, binding *input)
 
 clf_status bindings_open(run *r)
 {
-    binding *end = r->bindings + model_port_count(r->model);
+    binding *end = r->bindings + host_image_count(r->model);
     for (binding *bound = r->bindings; bound < end; bound++)
         if (bound->image.region)
             CLF_TRY(stream_create(&bound->image, &bound->stream, r->err));
@@ -109,7 +109,7 @@ clf_status bindings_open(run *r)
     return CLF_OK;
 }
 
-clf_status binding_unshare(run *r, binding *bound, clf_error *err)
+clf_status binding_end_use_in_place(run *r, binding *bound, clf_error *err)
 {
     if (!bound->is_used_in_place || !bound->resident.memory)
         return CLF_OK;
@@ -120,10 +120,10 @@ clf_status binding_unshare(run *r, binding *bound, clf_error *err)
 /* Cleaning up goes on after a failure, but only the first failure is described and returned. */
 clf_status bindings_close(run *r, clf_status status)
 {
-    binding *end = r->bindings + model_port_count(r->model);
+    binding *end = r->bindings + host_image_count(r->model);
     for (binding *bound = r->bindings; bound < end; bound++) {
-        const clf_status unshared = binding_unshare(r, bound, status ? NULL : r->err);
-        status = status ? status : unshared;
+        const clf_status ended = binding_end_use_in_place(r, bound, status ? NULL : r->err);
+        status = status ? status : ended;
     }
     if (!r->request->is_enqueued) {
         const clf_status finished = device_finish(r->dev, status ? NULL : r->err);

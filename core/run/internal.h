@@ -25,12 +25,11 @@ typedef struct binding {
     void *snapshot;        /* Such an input is copied here if there are several tiles. */
 } binding;
 
-/* Returns whether kernels may use a binding's memory as the node itself. They may not if an output
- * is simply one of the inputs, because the samples must still be copied there. */
-static inline bool binding_is_own_place(const binding *bound)
+/* Returns whether a binding is an output that is simply one of the inputs. No kernel computes such
+ * an output, so its memory cannot stand in for the node, and the samples must be copied there. */
+static inline bool is_copy_of_input(const binding *bound)
 {
-    const bool is_computed = bound->node->producer != NULL;
-    return !bound->is_output || is_computed;
+    return bound->is_output && !bound->node->producer;
 }
 
 /* This is what one device knows of one node during a run. */
@@ -87,7 +86,8 @@ clf_status find_resident_images(run *r);
 clf_status stream_create(const clf_image *image, stream **made, clf_error *err);
 
 /* Points an input's binding at the slab `now`, and waits if that is still being read. It also
- * starts to read the slab `next`, unless that is empty. */
+ * starts to read the slab `next`, unless that is empty. Asking for the same slab again reads
+ * nothing. */
 clf_status stream_read(binding *bound, span now, span next, clf_error *err);
 
 /* Points an output's binding at room for the slab `now`. */
@@ -114,7 +114,7 @@ clf_status bindings_open(run *r);
 clf_status binding_make_resident(run *r, binding *bound);
 
 /* Gives the host its memory back, if the device was using it in place. */
-clf_status binding_unshare(run *r, binding *bound, clf_error *err);
+clf_status binding_end_use_in_place(run *r, binding *bound, clf_error *err);
 
 /* Waits for the device and for the streams, and releases all bindings. Returns `status`, which is
  * that of the run so far, or else a new failure. */

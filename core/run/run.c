@@ -45,7 +45,7 @@ static clf_status run_passes(run *r, const run_device *devices, size_t count)
  * for an output that overwrites an input. */
 static bool can_start_over(const run *r)
 {
-    for (size_t i = 0; r->has_delivered && i < model_port_count(r->model); i++) {
+    for (size_t i = 0; r->has_delivered && i < host_image_count(r->model); i++) {
         const binding *bound = &r->bindings[i];
         if (bound->is_output ? r->request->images[i].region != NULL : bound->is_overwritten)
             return false;

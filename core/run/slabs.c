@@ -39,8 +39,10 @@ static bool is_last_of_slab(const pass *p, tile_index tile, int axis)
 
 int64_t tiles_per_slab(const run *r, const pass *p)
 {
+    /* This also counts streams that the pass does not use, which at worst makes the count smaller.
+     */
     int first_streaming_axis = CLF_AXES;
-    for (size_t i = 0; i < model_port_count(r->model); i++)
+    for (size_t i = 0; i < host_image_count(r->model); i++)
         if (r->bindings[i].stream)
             first_streaming_axis = (int)clf_min(first_streaming_axis, axis_of(&r->bindings[i]));
     int64_t count = 1;
@@ -49,51 +51,57 @@ int64_t tiles_per_slab(const run *r, const pass *p)
     return count;
 }
 
-/* Lets kernels work on a slab in place, where the device can. An image that is resident already
- * stays where it is, as a materialised one must to outlast the slab. */
-static clf_status lend_slab(run *r, binding *bound)
+/* A device that shares the host's memory can work on a slab where it lies. This makes the slab
+ * resident on such a device, and tells run_tile so by noting it in the node's state. */
+static clf_status use_slab_in_place(run *r, binding *bound)
 {
     CLF_TRY(binding_make_resident(r, bound));
-    placement *resident = &r->images[bound->node->index].resident;
-    if (binding_is_own_place(bound) && !resident->memory)
-        *resident = bound->resident;
+    image_state *state = &r->images[bound->node->index];
+    /* The node may have a place already, such as the storage of a materialised image, which must
+     * outlast this slab. run_tile then copies between the two places. */
+    const bool has_other_place = state->resident.memory != NULL;
+    if (!has_other_place && !is_copy_of_input(bound))
+        state->resident = bound->resident;
     return CLF_OK;
 }
 
-static clf_status take_slab_back(run *r, binding *bound)
+/* Undoes use_slab_in_place. It waits for the device, because the stream may now reuse the memory.
+ */
+static clf_status release_slab(run *r, binding *bound)
 {
-    placement *resident = &r->images[bound->node->index].resident;
-    if (resident->memory == bound->resident.memory)
-        *resident = (placement){0};
-    CLF_TRY(binding_unshare(r, bound, r->err));
+    image_state *state = &r->images[bound->node->index];
+    if (state->resident.memory == bound->resident.memory)
+        state->resident = (placement){0};
+    CLF_TRY(binding_end_use_in_place(r, bound, r->err));
     return device_finish(r->dev, r->err);
 }
 
 clf_status slabs_open(run *r, const pass *p, tile_index tile)
 {
-    for (size_t i = 0; i < model_port_count(r->model); i++) {
+    for (size_t i = 0; i < host_image_count(r->model); i++) {
         binding *bound = &r->bindings[i];
         if (!streams_in_pass(bound, p))
             continue;
         const span now = slab_for(r, p, bound, tile, 0);
         CLF_TRY(bound->is_output ? stream_prepare(bound, now, r->err)
                                  : stream_read(bound, now, slab_for(r, p, bound, tile, 1), r->err));
-        CLF_TRY(lend_slab(r, bound));
+        CLF_TRY(use_slab_in_place(r, bound));
     }
     return CLF_OK;
 }
 
 clf_status slabs_close(run *r, const pass *p, tile_index tile)
 {
-    for (size_t i = 0; i < model_port_count(r->model); i++) {
+    for (size_t i = 0; i < host_image_count(r->model); i++) {
         binding *bound = &r->bindings[i];
         if (!streams_in_pass(bound, p))
             continue;
-        CLF_TRY(take_slab_back(r, bound));
+        CLF_TRY(release_slab(r, bound));
         const int axis = axis_of(bound);
         if (!bound->is_output || !is_last_of_slab(p, tile, axis))
             continue;
-        /* The slab may be thicker than the tile, if another stage of the pass needs its halo. */
+        /* If a later stage of the pass reads this output through a window, the slab also holds that
+         * stage's halo. Only the tile's own slices are written. */
         const int64_t begin = tile.along[axis] * p->grid.tile[axis];
         const int64_t end = clf_min(begin + p->grid.tile[axis], bound->node->shape.extent[axis]);
         CLF_TRY(stream_write(bound->stream, (span){begin, end}, r->err));

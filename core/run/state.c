@@ -28,10 +28,10 @@ void run_free(run *r)
 clf_status find_resident_images(run *r)
 {
     const model *m = r->model;
-    for (size_t i = 0; i < model_port_count(m); i++) {
+    for (size_t i = 0; i < host_image_count(m); i++) {
         const binding *bound = &r->bindings[i];
         placement *resident = &r->images[bound->node->index].resident;
-        if (binding_is_own_place(bound) && !resident->memory)
+        if (!is_copy_of_input(bound) && !resident->memory)
             *resident = bound->resident;
     }
     for (size_t i = 0; i < m->nodes.count; i++) {

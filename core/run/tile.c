@@ -121,7 +121,7 @@ static clf_status bring_in(const run *r, pass *p, const pass_image *source)
 static clf_status deliver_outputs(run *r, const pass *p)
 {
     r->has_delivered = true;
-    for (size_t i = r->model->input_count; i < model_port_count(r->model); i++)
+    for (size_t i = r->model->input_count; i < host_image_count(r->model); i++)
         if (pass_writes_output(p, r->bindings[i].node))
             CLF_TRY(move_region(r, r->bindings[i].node, &r->bindings[i], OUT_OF_TILE));
     return CLF_OK;

@@ -1,14 +1,23 @@
-/* Plans the buffers of a pass for its present tiles, and adds up the memory that they take.
+/* Plans the device buffers of a pass for its present tiles, and adds up the memory that they take.
+ * Nothing is allocated here, so tile_size.c can try one tile size after another.
  *
- * It goes in three steps: find the largest region of each image and the largest piece of each task,
- * give the images buffers, and record each task for that piece to learn its scratch and constants.
+ * It goes in three steps:
+ *
+ *   1. Find each image's largest region, and each task's largest piece. A piece is the output box
+ *      and the input boxes that a task works on at one time.
+ *   2. Give each image a buffer, which it hands on once its last reader has run.
+ *   3. Call each task's `record` for its largest piece, to learn what scratch memory and constants
+ *      it will ask for. That also tells how much work a tile is, for the progress.
+ *
+ * The last function estimates the host's memory in the same way, for images that stream.
  */
 #include "internal.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Widens `largest`, a task's largest piece so far, along one axis to cover the current tile. */
+/* Widens `largest`, a task's largest piece so far, along one axis to cover the current tile. The
+ * result is put together from several tiles, so it bounds all real pieces without being one. */
 static void widen_piece(const task *t, const clf_box *regions, int axis, piece *largest)
 {
     const node *output = t->ports.out[0];
@@ -21,7 +30,8 @@ static void widen_piece(const task *t, const clf_box *regions, int axis, piece *
                 continue;
             largest->in[port].extent[axis] = boxes.in[port].extent[axis];
             largest->in[port].origin[axis] = boxes.in[port].origin[axis];
-            /* A plugin compares the origins to find its halo, so both must be from one tile. */
+            /* A plugin may work out its halo from where the output lies within the first input. So
+             * the output's origin is taken from the same tile as that input's. */
             if (port == 0)
                 largest->out.origin[axis] = boxes.out.origin[axis];
         }
@@ -73,8 +83,9 @@ static size_t best_buffer(const pass *p, const bool *is_busy, size_t bytes)
     size_t best = none, best_bytes = 0;
     for (size_t i = 0; i < p->buffers.count; i++) {
         const size_t own_bytes = p->buffers.at[i].planned_bytes;
-        const bool is_better = best_bytes < bytes ? own_bytes > best_bytes
-                                                  : own_bytes >= bytes && own_bytes < best_bytes;
+        const bool best_is_too_small = best_bytes < bytes;
+        const bool is_tighter_fit = own_bytes >= bytes && own_bytes < best_bytes;
+        const bool is_better = best_is_too_small ? own_bytes > best_bytes : is_tighter_fit;
         if (!is_busy[i] && (best == none || is_better)) {
             best = i;
             best_bytes = own_bytes;
@@ -89,8 +100,8 @@ static clf_status take_buffer(pass *p, pass_image *image, bool *is_busy, clf_err
     image->buffer = -1;
     if (!needs_buffer(p, image))
         return CLF_OK;
-    /* When a pass moves on to another box, its buffers are allocated already. An image then keeps
-     * the one that it had, which is most likely large enough. */
+    /* A pass is planned again when the host asks for another box of the output; see
+     * schedule_follow_box. Its buffers are then allocated already, so an image keeps its own. */
     const size_t bytes = box_bytes(image->largest, &image->node->shape);
     const size_t chosen =
         previous >= 0 && !is_busy[previous] ? (size_t)previous : best_buffer(p, is_busy, bytes);
@@ -149,11 +160,13 @@ static void count_recording(pass *p, const recording *recorded)
             p->scratch[i].planned_bytes = recorded->scratch_bytes[i];
     for (size_t i = 0; i < recorded->launches.count; i++)
         p->tile_work += recorded->launches.at[i].work;
-    for (size_t i = 0; i < recorded->constants_used; i++)
-        count_memory(p, recorded->constants.at[i].wanted.count);
+    for (size_t i = 0; i < recorded->constants_used; i++) {
+        const size_t bytes = recorded->constants.at[i].wanted.count;
+        count_memory(p, bytes);
+    }
 }
 
-static clf_status add_up_memory(pass *p, const piece *largest_pieces, clf_error *err)
+static clf_status record_and_add_up(pass *p, const piece *largest_pieces, clf_error *err)
 {
     p->memory = p->largest_buffer = 0;
     p->tile_work = 0;
@@ -166,6 +179,7 @@ static clf_status add_up_memory(pass *p, const piece *largest_pieces, clf_error 
             count_memory(p, box_bytes(shape->extent, shape));
     }
     for (size_t i = 0; i < p->tasks.count; i++) {
+        /* No run has computed any samples yet, so the plugin gets no real values. */
         CLF_TRY(task_record(p->tasks.at[i], &largest_pieces[i], NULL, err));
         count_recording(p, &p->tasks.at[i]->recorded);
     }
@@ -176,7 +190,7 @@ static clf_status add_up_memory(pass *p, const piece *largest_pieces, clf_error 
     return CLF_OK;
 }
 
-clf_status grow_buffers(const model *m, pass *p, clf_error *err)
+clf_status update_buffer_plan(const model *m, pass *p, clf_error *err)
 {
     clf_box *regions = regions_create(m);
     piece *largest_pieces = calloc(p->tasks.count + 1, sizeof *largest_pieces);
@@ -188,27 +202,28 @@ clf_status grow_buffers(const model *m, pass *p, clf_error *err)
         status = assign_buffers(p, is_busy, err);
     }
     if (!status)
-        status = add_up_memory(p, largest_pieces, err);
+        status = record_and_add_up(p, largest_pieces, err);
     free(is_busy);
     free(largest_pieces);
     free(regions);
     return status;
 }
 
+/* This forgets the earlier plan first, so that buffers can also shrink. */
 clf_status plan_buffers(const model *m, pass *p, clf_error *err)
 {
     p->buffers.count = 0;
     for (size_t i = 0; i < p->images.count; i++)
         p->images.at[i].buffer = -1;
     memset(p->scratch, 0, sizeof p->scratch);
-    return grow_buffers(m, p, err);
+    return update_buffer_plan(m, p, err);
 }
 
 uint64_t slab_bytes(const model *m, const pass *p)
 {
     uint64_t bytes = 0;
-    for (size_t i = 0; i < model_port_count(m); i++) {
-        const node *image = model_port(m, i);
+    for (size_t i = 0; i < host_image_count(m); i++) {
+        const node *image = host_image_node(m, i);
         if (!(i < m->input_count ? pass_reads_input(p, image) : pass_writes_output(p, image)))
             continue;
         const int axis = stream_axis(image->shape.extent);

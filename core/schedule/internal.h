@@ -36,7 +36,7 @@ clf_status cut_tiles(const schedule *sched, pass *p, int64_t count, clf_error *e
 clf_status plan_buffers(const model *m, pass *p, clf_error *err);
 
 /* Works as plan_buffers does, for a pass whose buffers may be allocated. They only ever grow. */
-clf_status grow_buffers(const model *m, pass *p, clf_error *err);
+clf_status update_buffer_plan(const model *m, pass *p, clf_error *err);
 
 /* Returns the host memory that the pass would need if all its inputs and outputs were streamed. */
 uint64_t slab_bytes(const model *m, const pass *p);

@@ -134,7 +134,7 @@ bool schedule_follow_box(schedule *sched)
     pass *p = &sched->passes.at[0];
     p->grid = single_tile(given->box);
     /* A failure needs no message here, because making a new schedule will meet it again. */
-    if (grow_buffers(given->model, p, NULL))
+    if (update_buffer_plan(given->model, p, NULL))
         return false;
     add_up_passes(sched);
     return p->memory <= given->budget && p->largest_buffer <= given->facts->info.largest_allocation;

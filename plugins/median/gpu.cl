@@ -4,7 +4,7 @@
  * registers, down one or two columns of 32-bit words. Where the device has packed minima, LANES is
  * 2, and a word holds the keys of two neighbouring 8- or 16-bit samples in its halves.
  *
- * A line is one staged row of one slice, and a piece is PIECE_WORDS words of it, which one load
+ * A line is one staged row of one slice, and a chunk is CHUNK_WORDS words of it, which one load
  * brings.
  */
 #include "network.cl"
@@ -14,7 +14,7 @@ typedef uint keys, staged;
 #define STAGED_ROWS  (ROWS + 2 * RADIUS_Y)
 #define STAGED_LINES (STAGED_ROWS * STAGED_SLICES)
 #define BLOCK_WORDS  (BLOCK_X * BLOCK_Y * BLOCK_Z)
-/* A line has a body, which covers the columns of the results, and a margin of whole pieces on each
+/* A line has a body, which covers the columns of the results, and a margin of whole chunks on each
  * side. HALO words of each margin are read, and the first window starts LEAD samples into the
  * line. */
 #define BODY   (GROUP * BLOCK_X)
@@ -71,20 +71,20 @@ typedef uint keys, staged;
 #endif
 #define NETWORK_PARAMETERS local const staged *corner, keys *medians, uint minus_one
 
-/* These types hold the samples of one word, of two words and of a piece, as they lie in the image.
+/* These types hold the samples of one word, of two words and of a chunk, as they lie in the image.
  * They are not vectors of samples, because compilers would split such a load. */
 #if KEY_BITS * LANES == 8
 typedef uchar packed;
 typedef uchar2 packed2;
-typedef uint piece;
+typedef uint chunk;
 #elif KEY_BITS * LANES == 16
 typedef ushort packed;
 typedef ushort2 packed2;
-typedef uint2 piece;
+typedef uint2 chunk;
 #else
 typedef uint packed;
 typedef uint2 packed2;
-typedef uint4 piece;
+typedef uint4 chunk;
 #endif
 
 /* Picks four of the eight bytes of two words. Each hexadecimal digit of `picks` is the number of
@@ -112,8 +112,8 @@ CLF_INLINE keys to_word(int type, packed bits)
     return pick_bytes(to_key(type, bits), to_key(type, (uint)bits >> 16), 0x5410);
 }
 
-/* Turns the samples of a piece into keys. */
-CLF_INLINE uint4 to_words(int type, piece bits)
+/* Turns the samples of a chunk into keys. */
+CLF_INLINE uint4 to_words(int type, chunk bits)
 {
 #if KEY_BITS * LANES == 8
     const uint4 parts = bits >> (uint4)(0, 8, 16, 24);
@@ -200,29 +200,29 @@ CLF_INLINE void stage_halo(source from, int3 first, bool is_inside, local staged
 }
 
 /* Stages a tile whose body is aligned and lies inside the image, which is the fast case. In each
- * turn the work-group loads a few whole lines, a piece for each work-item. */
-CLF_INLINE void stage_pieces(source from, int3 first, global const key *body, local staged *tile)
+ * turn the work-group loads a few whole lines, a chunk for each work-item. */
+CLF_INLINE void stage_chunks(source from, int3 first, global const key *body, local staged *tile)
 {
     enum {
-        PIECES = BODY / PIECE_WORDS,
-        LINES = GROUP / PIECES,
+        CHUNKS = BODY / CHUNK_WORDS,
+        LINES = GROUP / CHUNKS,
         SLICE_TURNS = (STAGED_ROWS + LINES - 1) / LINES,
         TURNS = SLICE_TURNS * STAGED_SLICES,
         BATCH = TURNS < 12 ? TURNS : 12
     };
-    const uint line = get_local_id(0) / PIECES, column = get_local_id(0) % PIECES * PIECE_WORDS;
+    const uint line = get_local_id(0) / CHUNKS, column = get_local_id(0) % CHUNKS * CHUNK_WORDS;
     body += clf_index(from.image, column * LANES, line < STAGED_ROWS ? line : 0, 0);
     local staged *own = tile + line * PITCH + MARGIN + column;
     CLF_UNROLL
     for (int start = 0; start < TURNS; start += BATCH) {
-        piece bits[BATCH];
+        chunk bits[BATCH];
         int targets[BATCH];
         CLF_UNROLL
         for (int i = 0; i < BATCH; i++) {
             const int y = (start + i) % SLICE_TURNS * LINES, z = (start + i) / SLICE_TURNS;
             const bool exists =
                 z < STAGED_SLICES && (y + LINES <= STAGED_ROWS || y + line < STAGED_ROWS);
-            bits[i] = *(global const piece *)(body + (exists ? clf_index(from.image, 0, y, z) : 0));
+            bits[i] = *(global const chunk *)(body + (exists ? clf_index(from.image, 0, y, z) : 0));
             targets[i] = exists ? (z * STAGED_ROWS + y) * PITCH : -1;
         }
         if (start == 0) /* The halo is staged while the first loads are under way. */
@@ -296,10 +296,10 @@ CLF_INLINE void median_tiles(clf_image in, clf_image out, int mode, int outside,
     global const key *body = bits_at(in, begin.x, begin.y, begin.z);
     const bool is_plain = all(begin >= 0) &&
                           all(end <= (int3)(clf_row_samples(in), in.extent.yz)) &&
-                          is_aligned(in, body, PIECE_WORDS * LANES);
+                          is_aligned(in, body, CHUNK_WORDS * LANES);
     const uint own = get_local_id(0);
     if (is_plain)
-        stage_pieces(from, first, body, tile);
+        stage_chunks(from, first, body, tile);
     else
         for (int line = own; line < STAGED_LINES; line += GROUP)
             rows[line] = row_of(from, first, line, false);

@@ -3,8 +3,8 @@
 #ifndef MEDIAN_SHARED_H
 #define MEDIAN_SHARED_H
 
-/* gpu.cl stages its tile in pieces of this many 32-bit words. */
-#define PIECE_WORDS 4
+/* gpu.cl stages its tile in chunks of this many 32-bit words. */
+#define CHUNK_WORDS 4
 
 /* A histogram of histogram.cl has one bin for each 8-bit value. */
 #define BINS 256

@@ -131,7 +131,8 @@ def works_of(gpu: Device, cpu: Device) -> list[str]:
 
 def table(gpu: Device, cpu: Device) -> str:
     others = "Peers and *baselines*"
-    lines = [["Work", "GPU", "With transfers", others, "Target", "CPU", others, "Target"]]
+    lines = [["Work", "clfilter, GPU", "With transfers", f"{others}, GPU", "Target, GPU"]]
+    lines[0] += ["clfilter, CPU", f"{others}, CPU", "Target, CPU"]
     for work in works_of(gpu, cpu):
         on_gpu, on_cpu = [""] * 4, [""] * 3
         if row := gpu.rows.get(work):

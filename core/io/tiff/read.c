@@ -1,11 +1,12 @@
-/* Reads the pages of a TIFF as the frames, slices and channels of an image. */
+/* Reads the pages of a TIFF as the frames, slices and channels of an image. The top of internal.h
+ * explains directories, pages, planes and stacks. */
 #include "io/tiff/internal.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* A single picture does not stream if its bands are larger than this, because each slab would
- * decode a whole band again. */
+/* A band is a strip, or a row of tiles. A single picture does not stream if its bands are larger
+ * than this, because each slab would decode a whole band again. */
 enum { MAX_BAND_BYTES = 32 << 20 };
 
 typedef struct tiff_reader {
@@ -34,6 +35,7 @@ static clf_status add_page(tiff_file *file, page_format *first, clf_error *err)
     if (!is_same_format(&page, first))
         return BAD_FILE(err, "page %" PRId64 " differs from page 1 in its channels or type",
                         file->page_count + 1);
+    /* A file with too many pages was refused on opening, so this one has grown since. */
     if (file->page_count == MAX_PAGES)
         return BAD_FILE(err, "the file changed while it was being read");
     file->pages[file->page_count++] = TIFFCurrentDirOffset(file->handle);
@@ -53,6 +55,7 @@ static clf_status list_pages(const clf_reader *reader, tiff_file *file, clf_erro
             CLF_TRY(add_page(file, &first, err));
             CLF_TRY(page_check_blocks(reader, file, err));
         }
+        /* No samples were read yet, so libtiff can only have complained of a faulty tag. */
         file->has_lost_data = false;
         if (TIFFLastDirectory(file->handle))
             break;
@@ -65,7 +68,8 @@ static clf_status list_pages(const clf_reader *reader, tiff_file *file, clf_erro
     return tiff_select_page(file, 0, err);
 }
 
-/* Stores the style, the ICC profile, the CMYK mark and the unit in the image's metadata. */
+/* Stores the style, the ICC profile, the CMYK mark and the unit in the image's metadata. The style
+ * tells a writer how this file arranged its channels; its `samples` is TIFF's samples per pixel. */
 static clf_status store_metadata(clf_reader *reader, tiff_reader *tiff, clf_error *err)
 {
     const page_decoder *decoder = &tiff->decoder;
@@ -73,15 +77,18 @@ static clf_status store_metadata(clf_reader *reader, tiff_reader *tiff, clf_erro
     style->channels = reader->shape.channels;
     /* The style describes the samples as they are once a palette or an inversion is applied. */
     style->samples = decoder->has_palette ? 3 : decoder->page.samples;
-    style->photometric = decoder->has_palette ? PHOTOMETRIC_RGB
-                         : decoder->inverts || decoder->page.photometric == PHOTOMETRIC_PALETTE
-                             ? PHOTOMETRIC_MINISBLACK
-                             : decoder->page.photometric;
-    /* Channels that come from several pages are written with a grey page for each. */
-    if (style->samples != style->channels && style->photometric != PHOTOMETRIC_MINISWHITE)
+    style->photometric = decoder->page.photometric;
+    if (decoder->has_palette)
+        style->photometric = PHOTOMETRIC_RGB;
+    else if (decoder->inverts || style->photometric == PHOTOMETRIC_PALETTE)
         style->photometric = PHOTOMETRIC_MINISBLACK;
-    if (style->samples != style->channels)
+    /* Channels that come from several pages are written with a grey page for each. A page that is
+     * still min-is-white here was not inverted, and must stay so to keep its appearance. */
+    if (style->samples != style->channels) {
         style->samples = 1;
+        if (style->photometric != PHOTOMETRIC_MINISWHITE)
+            style->photometric = PHOTOMETRIC_MINISBLACK;
+    }
     uint16_t extra_count = 0, *extras;
     if (TIFFGetField(tiff->file.handle, TIFFTAG_EXTRASAMPLES, &extra_count, &extras) && extra_count)
         style->extra = extras[0];
@@ -105,7 +112,7 @@ clf_status tiff_open_reader(clf_reader *reader, clf_error *err)
     if (!tiff)
         return OUT_OF_MEMORY(err);
     CLF_TRY(tiff_check_directory_count(reader, err));
-    errno = 0;
+    errno = 0; /* tiff_failure takes any errno to be the cause. */
     /* The "m" stops libtiff from mapping the file, which would count as the process's memory. */
     CLF_TRY(tiff_open(&tiff->file, reader->input.file, "rm", err));
     CLF_TRY(list_pages(reader, &tiff->file, err));
@@ -129,7 +136,8 @@ clf_status tiff_open_reader(clf_reader *reader, clf_error *err)
     return store_metadata(reader, tiff, err);
 }
 
-/* Reads rows of a page that has no directory, straight from the file. */
+/* Reads rows of a page straight from the file. This serves files such as ImageJ's large stacks, in
+ * which only the first page has a directory, and the samples of all others follow its own. */
 static clf_status read_contiguous(clf_reader *reader, const tiff_reader *tiff, int64_t page,
                                   int64_t first_row, const clf_image *to, clf_error *err)
 {
@@ -188,12 +196,16 @@ clf_status tiff_read(clf_reader *reader, slab part, void *samples, clf_error *er
                     .channels = tiff->decoder.channels,
                     .x_stride = shape->channels * size,
                     .y_stride = shape->width * shape->channels * size};
-    errno = 0;
+    errno = 0; /* tiff_failure takes any errno to be the cause. */
+    /* Each plane fills `to.channels` neighbouring channels of the image. */
+    const int64_t planes_per_slice = shape->channels / to.channels;
     for (int64_t z = 0; z < (is_volume ? part.count : 1); z++) {
-        for (int64_t c = 0; c * to.channels < shape->channels; c++) {
-            const int64_t at[AXIS_COUNT] = {part.frame, is_volume ? part.first + z : 0,
-                                            is_volume ? 0 : part.first, 0, c};
-            to.data = (char *)samples + z * to.height * to.y_stride + c * to.channels * size;
+        for (int64_t plane = 0; plane < planes_per_slice; plane++) {
+            const int64_t at[AXIS_COUNT] = {[AXIS_T] = part.frame,
+                                            [AXIS_Z] = is_volume ? part.first + z : 0,
+                                            [AXIS_Y] = is_volume ? 0 : part.first,
+                                            [AXIS_C] = plane};
+            to.data = (char *)samples + z * to.height * to.y_stride + plane * to.channels * size;
             CLF_TRY(read_plane(reader, at, &to, err));
         }
     }
