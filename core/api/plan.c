@@ -51,14 +51,17 @@ static clf_status make_executors(clf_plan *plan, clf_error *err)
     const clf_plan_options *options = &plan->settings.options;
     /* A reference plan needs no device, and a phase gets one when it first runs. */
     if (options->reference || options->phase)
-        return executor_init(&plan->executors[plan->executor_count++], &plan->settings, 1, err);
+        return executor_init(&plan->executors[plan->executor_count++], &plan->settings, 1,
+                             ctx->notes, err);
 
     CLF_TRY(context_open(ctx, err));
     const bool shares_frames = options->frames_in_flight > 1;
     const size_t devices_each = shares_frames ? 1 : ctx->device_count;
     for (size_t first = 0; first < ctx->device_count; first += devices_each) {
         executor *e = &plan->executors[plan->executor_count++];
-        CLF_TRY(executor_init(e, &plan->settings, devices_each, err));
+        /* The other executors would only repeat what the filters say to the first. */
+        const warnings notes = first == 0 ? ctx->notes : (warnings){0};
+        CLF_TRY(executor_init(e, &plan->settings, devices_each, notes, err));
         executor_attach(e, &ctx->devices[first]);
         CLF_TRY(executor_schedule(e, err));
         if (shares_frames)

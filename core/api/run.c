@@ -5,7 +5,7 @@ clf_status plan_run_request(clf_plan *plan, const run_request *request, clf_erro
 {
     const clf_plan_options *options = &plan->settings.options;
     if (options->reference)
-        return run_reference(plan->model, request->images, err);
+        return run_reference(plan->model, request, err);
 
     /* The layers below read their own messages, to explain a fallback, so they need an `err`. */
     clf_error unheard;

@@ -16,13 +16,13 @@ static clf_status replica_init(executor *e, replica *rep, clf_error *err)
     if (!rep->choices || !rep->paces || !rep->fallbacks)
         return OUT_OF_MEMORY(err);
     for (size_t i = 0; i < m->stages.count; i++)
-        CLF_TRY(
-            choice_init(&rep->choices[i], m->stages.at[i], &e->settings->tuning, &e->memory, err));
+        CLF_TRY(choice_init(&rep->choices[i], m->stages.at[i], &e->settings->tuning, &rep->notes,
+                            &e->memory, err));
     return CLF_OK;
 }
 
 clf_status executor_init(executor *e, const plan_settings *settings, size_t replica_count,
-                         clf_error *err)
+                         warnings notes, clf_error *err)
 {
     e->settings = settings;
     e->stats = (clf_plan_stats){.size = sizeof e->stats, .phases = settings->model->phase_count};
@@ -30,6 +30,7 @@ clf_status executor_init(executor *e, const plan_settings *settings, size_t repl
     if (!e->replicas)
         return OUT_OF_MEMORY(err);
     e->replica_count = replica_count;
+    e->replicas[0].notes = notes;
     for (size_t i = 0; i < replica_count; i++)
         CLF_TRY(replica_init(e, &e->replicas[i], err));
     return CLF_OK;
@@ -192,6 +193,7 @@ clf_status executor_run(executor *e, const run_request *request, clf_error *err)
      * executors lock in the order of the context's devices, so they cannot deadlock. */
     for (size_t i = 0; i < e->replica_count; i++)
         os_mutex_lock(&e->replicas[i].dev->lock);
+    e->replicas[0].notes = request->notes;
     const clf_status status = run_with_fallbacks(e, request, err);
     for (size_t i = 0; i < e->replica_count; i++)
         os_mutex_unlock(&e->replicas[i].dev->lock);

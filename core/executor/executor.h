@@ -37,6 +37,7 @@ typedef struct replica {
     schedule *schedule;      /* NULL if there is none yet, or if the device takes no part */
     uint64_t reduced_budget; /* This replaces the plan's memory budget, unless it is 0. */
     budget_fallback budget_fallback;
+    warnings notes; /* These are the current run's. Only the first replica's go anywhere. */
 
     /* These have an entry for each stage, and outlast the schedules. */
     kernel_choice *choices;
@@ -62,9 +63,10 @@ typedef struct executor {
 
 /* ---- Executors (executor.c) --------------------------------------------------------------- */
 
-/* Prepares a zeroed executor, which has no devices yet. Call executor_free whatever the result. */
+/* Prepares a zeroed executor, which has no devices yet. `notes` hears the filters until the first
+ * run. Call executor_free whatever the result. */
 clf_status executor_init(executor *e, const plan_settings *settings, size_t replica_count,
-                         clf_error *err);
+                         warnings notes, clf_error *err);
 
 /* Frees all that the executor holds. No run may be under way. */
 void executor_free(executor *e);

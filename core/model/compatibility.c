@@ -37,10 +37,10 @@ static bool input_suits(const model *m, const node *planned, const clf_image *gi
 bool model_suits(const model *m, const clf_image *const *inputs, size_t input_count)
 {
     bool suits = input_count == m->input_count;
-    os_mutex_lock(&m->plugins->lock);
+    os_mutex_lock(&m->plugins->metadata_lock);
     for (size_t i = 0; suits && i < input_count; i++)
         suits = input_suits(m, m->inputs[i], inputs[i]);
-    os_mutex_unlock(&m->plugins->lock);
+    os_mutex_unlock(&m->plugins->metadata_lock);
     return suits;
 }
 
@@ -55,14 +55,14 @@ clf_status model_describe_output(const model *m, const clf_image *const *inputs,
     /* The entries that stages have used may have been changed by them, so they come from the model.
      */
     clf_status status = CLF_OK;
-    os_mutex_lock(&m->plugins->lock);
+    os_mutex_lock(&m->plugins->metadata_lock);
     for (size_t i = 0; !status && i < m->plugins->used_metadata.count; i++) {
         const char *name = m->plugins->used_metadata.at[i];
         size_t bytes;
         const void *value = clf_metadata_get(planned->metadata, name, &bytes);
         status = clf_metadata_set(&output->metadata, name, value, bytes, err);
     }
-    os_mutex_unlock(&m->plugins->lock);
+    os_mutex_unlock(&m->plugins->metadata_lock);
     if (status)
         clf_image_free(output);
     return status;

@@ -197,8 +197,7 @@ static void adopt_declarations(configure_call *cc)
 static clf_status run_configure(configure_call *cc, const call *use, clf_error *err)
 {
     plugin_call *pc = &cc->base;
-    plugin_call_init(pc, cc->stage);
-    pc->notes = cc->builder->options->notes;
+    plugin_call_init(pc, cc->stage, cc->builder->options->notes);
     pc->services.set_metadata = set_metadata;
     pc->services.add_stage = add_inner_stage;
     pc->services.connect = connect_input;

@@ -113,9 +113,8 @@ static cached_file *decode_file(plugin_call *pc, const char *path, const char *f
     file->format = arena_string(&file->memory, format, strlen(format));
 
     plugin_call decoding;
-    plugin_call_init(&decoding, pc->stage);
+    plugin_call_init(&decoding, pc->stage, pc->notes);
     decoding.memory = &file->memory;
-    decoding.notes = pc->notes;
     if (file->path && file->format)
         file->contents = decode(&decoding.api, file->path);
     else

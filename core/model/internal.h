@@ -39,7 +39,7 @@ clf_status select_phase(model_builder *b, clf_error *err);
 
 /* These work as plugin_call_begin and plugin_call_end do, but take no lock. They are for a model
  * that is still being made, which no other thread knows of. */
-void plugin_call_init(plugin_call *pc, const stage *s);
+void plugin_call_init(plugin_call *pc, const stage *s, warnings notes);
 clf_status plugin_call_status(const plugin_call *pc, clf_error *err);
 
 /* Fails the callback unless `port` is below `count`. Returns whether the callback may go on. */

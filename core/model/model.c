@@ -86,6 +86,7 @@ static clf_status build(model_builder *b, const clf_graph *graph, const clf_imag
     if (!m->plugins)
         return OUT_OF_MEMORY(err);
     os_mutex_init(&m->plugins->lock);
+    os_mutex_init(&m->plugins->metadata_lock);
     const node **node_of =
         arena_allocate(&m->memory, (size_t)graph->node_count + 1, sizeof *node_of);
     /* The core itself reads these two entries, to find layers for the plugins. */
@@ -133,7 +134,9 @@ void model_destroy(model *m)
     }
     if (m->plugins) {
         os_mutex_destroy(&m->plugins->lock);
+        os_mutex_destroy(&m->plugins->metadata_lock);
         free(m->plugins->used_metadata.at);
+        arena_free(&m->plugins->metadata_names);
         arena_free(&m->plugins->memory);
     }
     free(m->files.at);

@@ -54,9 +54,14 @@ struct stage {
 /* Plugin code may allocate memory and look at metadata in any of its callbacks, and so also after
  * the model is made. What it leaves behind is kept here, apart from the model proper. */
 typedef struct plugin_data {
-    os_mutex lock; /* It is held during each callback after `configure`, and guards the rest. */
+    os_mutex lock; /* It is held during each callback after `configure`, and guards `memory`. */
     arena memory;
-    LIST(const char *) used_metadata; /* These entries were read or set by some stage. */
+
+    /* Some stage has read or set these metadata entries. They have a lock of their own, so that
+     * model_suits need not wait for a callback, which may take minutes. */
+    os_mutex metadata_lock;
+    LIST(const char *) used_metadata;
+    arena metadata_names;
 } plugin_data;
 
 typedef struct cached_file cached_file;
@@ -138,7 +143,7 @@ typedef struct plugin_call {
     const stage *stage;
     struct clf_core services; /* A caller adds the services that are special to its callback. */
     arena *memory;            /* clf_allocate takes from this. */
-    warnings notes;           /* clf_note goes here. It is nowhere unless the caller sets it. */
+    warnings notes;           /* clf_note goes here. */
     clf_error error;          /* This is the first failure, after which services do nothing. */
 
     /* `api` points to these arrays. */
@@ -149,7 +154,7 @@ typedef struct plugin_call {
 
 /* Prepares a callback for a stage of a finished model. It takes the model's plugin lock, so two
  * devices never run a stage's code at once, which a plugin does not expect. */
-void plugin_call_begin(plugin_call *pc, const stage *s);
+void plugin_call_begin(plugin_call *pc, const stage *s, warnings notes);
 
 /* Releases the lock, and returns the callback's failure with the filter's name before it. */
 clf_status plugin_call_end(plugin_call *pc, clf_error *err);

@@ -35,11 +35,16 @@ bool plugin_call_check_port(plugin_call *pc, int port, int count)
 
 bool note_metadata_use(plugin_data *plugins, const char *name)
 {
+    os_mutex_lock(&plugins->metadata_lock);
+    bool is_listed = false;
     for (size_t i = 0; i < plugins->used_metadata.count; i++)
-        if (strcmp(plugins->used_metadata.at[i], name) == 0)
-            return true;
-    const char *copy = arena_string(&plugins->memory, name, strlen(name));
-    return copy && LIST_PUSH(plugins->used_metadata, copy);
+        is_listed |= strcmp(plugins->used_metadata.at[i], name) == 0;
+    if (!is_listed) {
+        const char *copy = arena_string(&plugins->metadata_names, name, strlen(name));
+        is_listed = copy && LIST_PUSH(plugins->used_metadata, copy);
+    }
+    os_mutex_unlock(&plugins->metadata_lock);
+    return is_listed;
 }
 
 static const clf_value *param_value(const clf_stage *api, const char *name)
@@ -101,12 +106,49 @@ static bool find_layer(const clf_stage *api, int port, const char *names, const 
     return false;
 }
 
-void plugin_call_init(plugin_call *pc, const stage *s)
+/* These functions stand in for the services that change the model. A plugin can reach them
+ * from another callback than `configure` only by casting away a const. */
+
+static void refuse_change(clf_stage *api)
+{
+    plugin_call_fail(call_of(api), CLF_ERROR_PLUGIN, "it changes its stage outside configure");
+}
+
+static void refuse_metadata(clf_stage *api, int port, const char *name, const void *value,
+                            size_t bytes)
+{
+    (void)port, (void)name, (void)value, (void)bytes;
+    refuse_change(api);
+}
+
+static clf_node refuse_stage(clf_stage *api, const char *name, clf_node source, const clf_arg *args,
+                             size_t arg_count)
+{
+    (void)name, (void)source, (void)args, (void)arg_count;
+    refuse_change(api);
+    return 0;
+}
+
+static void refuse_port(clf_stage *api, int port, clf_node id)
+{
+    (void)port, (void)id;
+    refuse_change(api);
+}
+
+static const void *refuse_file(clf_stage *api, const char *path, const char *format,
+                               clf_file_decoder *decode)
+{
+    (void)path, (void)format, (void)decode;
+    refuse_change(api);
+    return NULL;
+}
+
+void plugin_call_init(plugin_call *pc, const stage *s, warnings notes)
 {
     static const clf_shape unconnected = {0};
     pc->stage = s;
     pc->memory = &s->model->plugins->memory;
-    pc->notes = (warnings){0};
+    pc->notes = notes;
     pc->error.status = CLF_OK;
     pc->services = (struct clf_core){.size = sizeof pc->services,
                                      .param = param_value,
@@ -116,7 +158,12 @@ void plugin_call_init(plugin_call *pc, const stage *s)
                                      .note = note,
                                      .layer = find_layer,
                                      .to_double = clf_samples_to_double,
-                                     .from_double = clf_samples_from_double};
+                                     .from_double = clf_samples_from_double,
+                                     .set_metadata = refuse_metadata,
+                                     .add_stage = refuse_stage,
+                                     .connect = refuse_port,
+                                     .forward = refuse_port,
+                                     .load_file = refuse_file};
     /* One struct serves all callbacks, so its pointers are not const. Only `configure` may write
      * through them. */
     for (int port = 0; port < MAX_PORTS; port++) {
@@ -144,10 +191,10 @@ clf_status plugin_call_status(const plugin_call *pc, clf_error *err)
                     pc->error.message);
 }
 
-void plugin_call_begin(plugin_call *pc, const stage *s)
+void plugin_call_begin(plugin_call *pc, const stage *s, warnings notes)
 {
     os_mutex_lock(&s->model->plugins->lock);
-    plugin_call_init(pc, s);
+    plugin_call_init(pc, s, notes);
 }
 
 clf_status plugin_call_end(plugin_call *pc, clf_error *err)

@@ -123,7 +123,8 @@ typedef struct task {
     wiring ports;
     fused_step steps[MAX_STEPS];
     int step_count;
-    recording recorded; /* of the latest piece */
+    recording recorded;        /* of the latest piece */
+    double *values[MAX_PORTS]; /* These are the input samples that `record` last saw, by port. */
 } task;
 
 /* Makes a task of one stage, whose variant has been chosen. */
@@ -153,8 +154,8 @@ static inline bool task_reads_values(const task *t, int port)
 
 /* Brings `t->recorded` up to date for a piece, which costs nothing if it is the latest piece again.
  *
- * `values` holds the samples of each input for which task_reads_values is true. Before a run they
- * do not exist yet; pass NULL then, and the plugin sees ones. */
+ * `values` holds the samples of each input for which task_reads_values is true. Outside a run they
+ * do not exist, so pass NULL. The plugin then sees those of the task's last run, or else ones. */
 clf_status task_record(task *t, const piece *boxes, const double *const values[MAX_PORTS],
                        clf_error *err);
 

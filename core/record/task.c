@@ -32,6 +32,8 @@ void task_free(task *t)
     free(recorded->resources.at);
     free(recorded->launches.at);
     free(recorded->strings.chars);
+    for (int port = 0; port < MAX_PORTS; port++)
+        free(t->values[port]);
 }
 
 static bool is_side_input(const task *t, const stage *step, int port)
@@ -76,16 +78,24 @@ static const clf_view *add_view(record_call *rc, resource_kind kind, int port, c
     return view;
 }
 
-/* Returns a stand-in for the samples of an image that no run has computed yet. */
-static const double *make_ones(record_call *rc, arena *memory, const clf_shape *shape)
+/* Returns the task's copy of the samples at an input port, after updating it from `given`. With
+ * NULL it stays as the last run left it, so that the tables made from it stay valid, or else holds
+ * ones. */
+static const double *update_values(record_call *rc, int port, const double *given)
 {
+    const clf_shape *shape = &rc->task->ports.in[port]->shape;
     const size_t count = (size_t)(clf_volume(shape->extent) * shape->channels);
-    double *ones = arena_allocate(memory, count, sizeof *ones);
-    if (!ones)
+    double **values = &rc->task->values[port];
+    if (!*values) {
+        *values = malloc(count * sizeof **values);
+        for (size_t i = 0; *values && i < count; i++)
+            (*values)[i] = 1;
+    }
+    if (!*values)
         plugin_call_fail(&rc->base, CLF_ERROR_MEMORY, "out of host memory");
-    for (size_t i = 0; ones && i < count; i++)
-        ones[i] = 1;
-    return ones;
+    else if (given)
+        memcpy(*values, given, count * sizeof *given);
+    return *values;
 }
 
 static int builder_tuned(clf_builder *builder, const char *name, int fallback)
@@ -97,7 +107,6 @@ static int builder_tuned(clf_builder *builder, const char *name, int fallback)
 static void call_record(record_call *rc, const piece *boxes, const double *const given[MAX_PORTS])
 {
     const task *t = rc->task;
-    arena stand_ins = {0};
     const clf_view *in[MAX_PORTS], *out[MAX_PORTS];
     const double *values[MAX_PORTS] = {NULL};
     for (int port = 0; port < MAX_PORTS; port++) {
@@ -107,8 +116,7 @@ static void call_record(record_call *rc, const piece *boxes, const double *const
         in[port] = port < t->stage->ports.input_count ? input : NULL;
         out[port] = add_view(rc, RESOURCE_OUTPUT, port, t->stage->ports.out[port], &boxes->out);
         if (task_reads_values(t, port))
-            values[port] =
-                given ? given[port] : make_ones(rc, &stand_ins, &t->ports.in[port]->shape);
+            values[port] = update_values(rc, port, given ? given[port] : NULL);
     }
     const clf_variant *variant = t->choice->variant;
     clf_builder builder = {.size = sizeof builder,
@@ -123,7 +131,6 @@ static void call_record(record_call *rc, const piece *boxes, const double *const
     void (*record)(clf_builder *) = variant ? variant->record : record_pointwise;
     if (!plugin_call_has_failed(&rc->base))
         record(&builder);
-    arena_free(&stand_ins);
 }
 
 static bool is_up_to_date(const task *t, const piece *boxes, bool has_values)
@@ -149,7 +156,7 @@ clf_status task_record(task *t, const piece *boxes, const double *const values[M
 
     record_call rc;
     rc.task = t;
-    plugin_call_begin(&rc.base, t->stage);
+    plugin_call_begin(&rc.base, t->stage, *t->choice->notes);
     rc.base.services.scratch_view = builder_scratch_view;
     rc.base.services.scratch = builder_scratch;
     rc.base.services.constants = builder_constants;

@@ -204,8 +204,7 @@ static clf_status report(run *r, const stage *s)
     const double *samples;
     CLF_TRY(fetch_values(r, s->ports.out[0], &samples));
     plugin_call pc;
-    plugin_call_begin(&pc, s);
-    pc.notes = r->request->notes;
+    plugin_call_begin(&pc, s, r->request->notes);
     s->filter->about.report(&pc.api, samples);
     return plugin_call_end(&pc, r->err);
 }

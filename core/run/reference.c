@@ -8,6 +8,7 @@ enum { CHUNK = 1024 };
 typedef struct reference_run {
     const model *model;
     const clf_image *outputs;
+    warnings notes;
     arena memory;
     clf_array *arrays; /* by node */
     clf_error *err;
@@ -66,7 +67,7 @@ static clf_status run_stage(reference_run *r, const stage *s)
         out[port] = r->arrays[ports->out[port]->index];
     }
     plugin_call pc;
-    plugin_call_begin(&pc, s);
+    plugin_call_begin(&pc, s, r->notes);
     s->filter->about.reference(&pc.api, in, out);
     CLF_TRY(plugin_call_end(&pc, r->err));
 
@@ -97,10 +98,13 @@ static clf_status run_stages(reference_run *r, const clf_image *inputs)
     return CLF_OK;
 }
 
-clf_status run_reference(const model *m, const clf_image *images, clf_error *err)
+clf_status run_reference(const model *m, const run_request *request, clf_error *err)
 {
-    reference_run r = {.model = m, .outputs = images + m->input_count, .err = err};
-    const clf_status status = run_stages(&r, images);
+    reference_run r = {.model = m,
+                       .outputs = request->images + m->input_count,
+                       .notes = request->notes,
+                       .err = err};
+    const clf_status status = run_stages(&r, request->images);
     arena_free(&r.memory);
     return status;
 }

@@ -49,6 +49,6 @@ clf_status run_on_devices(const run_device *devices, size_t count, const run_req
                           run_outcome *outcome, clf_error *err);
 
 /* Computes a model on the host instead, with the filters' C references. */
-clf_status run_reference(const model *m, const clf_image *images, clf_error *err);
+clf_status run_reference(const model *m, const run_request *request, clf_error *err);
 
 #endif

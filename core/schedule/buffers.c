@@ -179,7 +179,7 @@ static clf_status record_and_add_up(pass *p, const piece *largest_pieces, clf_er
             count_memory(p, box_bytes(shape->extent, shape));
     }
     for (size_t i = 0; i < p->tasks.count; i++) {
-        /* No run has computed any samples yet, so the plugin gets no real values. */
+        /* This is no run, so there are no samples for a plugin that reads some on the host. */
         CLF_TRY(task_record(p->tasks.at[i], &largest_pieces[i], NULL, err));
         count_recording(p, &p->tasks.at[i]->recorded);
     }

@@ -2,7 +2,7 @@
 #include "internal.h"
 
 clf_status choice_init(kernel_choice *choice, const stage *s, const plan_tuning *tuning,
-                       arena *memory, clf_error *err)
+                       const warnings *notes, arena *memory, clf_error *err)
 {
     size_t count = 0;
     while (s->filter->about.tunables[count].name)
@@ -13,6 +13,7 @@ clf_status choice_init(kernel_choice *choice, const stage *s, const plan_tuning 
     *choice = (kernel_choice){
         .stage = s,
         .tuning = tuning,
+        .notes = notes,
         .tunables = values,
         .default_tunables = values + count,
         .info = {.size = sizeof choice->info, .filter = &s->filter->about, .tunables = values}};
@@ -40,7 +41,7 @@ static bool can_run(const kernel_choice *choice, const plugin_call *pc, const cl
 bool has_other_variant(const kernel_choice *choice)
 {
     plugin_call pc;
-    plugin_call_begin(&pc, choice->stage);
+    plugin_call_begin(&pc, choice->stage, *choice->notes);
     bool found = false;
     for (const clf_variant *other = choice->stage->filter->about.variants; other->name; other++)
         found = found || (other != choice->variant && can_run(choice, &pc, other));
@@ -85,7 +86,7 @@ clf_status choose_variant(kernel_choice *choice, clf_error *err)
         warn_of_unknown_saved_choices(choice);
 
     plugin_call pc;
-    plugin_call_begin(&pc, choice->stage);
+    plugin_call_begin(&pc, choice->stage, *choice->notes);
     const char *device_name = choice->facts->traits.name;
     const clf_variant *forced = find_variant(about, setting_for(choice->tuning, about, "variant"));
     const clf_variant *usual = forced ? NULL : default_variant(choice, &pc);

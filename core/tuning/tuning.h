@@ -66,6 +66,7 @@ typedef struct restrictions {
 typedef struct kernel_choice {
     const stage *stage;
     const plan_tuning *tuning;
+    const warnings *notes;     /* This hears what the plugin says in `can_run` and `record`. */
     const device_facts *facts; /* NULL while the plan has no device */
     restrictions restricted;
 
@@ -78,7 +79,7 @@ typedef struct kernel_choice {
 
 /* Starts a choice with nothing chosen. Its arrays come from `memory`. */
 clf_status choice_init(kernel_choice *choice, const stage *s, const plan_tuning *tuning,
-                       arena *memory, clf_error *err);
+                       const warnings *notes, arena *memory, clf_error *err);
 
 /* Sets `variant`, within the restrictions. It fails if no variant can run on the device. */
 clf_status choose_variant(kernel_choice *choice, clf_error *err);

@@ -190,8 +190,8 @@ struct clf_builder {
     const clf_traits *traits;
     const clf_view *const *in, *const *out; /* by port; NULL if not connected */
     /* For each input port with CLF_ACCESS_VALUES, these are the samples, with the channels fastest
-     * and then x. The core also records before any run, to size its buffers, and they are then 1.
-     */
+     * and then x. The core also records outside runs, to size its buffers. The samples
+     * are then all 1, or those of an earlier run. */
     const double *const *values;
     int variant;          /* which of the filter's variants this is */
     clf_type stored_type; /* of the first output, after any stages that are fused into this one */
@@ -453,7 +453,8 @@ static inline void *clf_allocate(const clf_stage *stage, size_t count, size_t si
 /* Returns the decoded contents of a file, such as a network's weights, or NULL after failing the
  * stage. Call it in `configure`.
  *
- * The context keeps the result, and calls `decode` again only if the file has changed. All stages
+ * The context keeps the result. It calls `decode` again if the file has changed, or may have
+ * because it is only moments old, or if an unused result was dropped to save memory. All stages
  * that give the same `path` and `format` share the result, so it must not be written to, and
  * `format` must name its layout in memory, as "myplugin.table.1" would. The result stays valid as
  * long as the stage. `decode` must therefore not depend on the stage's parameters or images. */

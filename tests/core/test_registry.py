@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import SUPPORT, apply, noise, run
+from harness import SUPPORT, apply, noise, refusal, run
 
 
 def install(plugin, folder="plugins"):
@@ -45,3 +45,8 @@ def test_the_working_directory_is_not_searched_unasked():
     install("none_but_newer", ".")
     assert "Adds a and b" not in run("--list", env={"CLFILTER_PLUGIN_PATH": "::"}).stdout
     assert "Adds a and b" in run("--list", "--plugin-path", ".").stdout
+
+
+def test_only_configure_can_change_a_stage():
+    message = refusal(noise((4, 5)), "meddler", "--plugin-path", SUPPORT / "plugins")
+    assert "meddler: recording" in message and "outside configure" in message

@@ -1,4 +1,4 @@
-/* A filter that adds the number in a text file to an image. It gives a note each time that it is
+/* `add_from_file` adds the number in a text file to an image. It gives a note each time that it is
  * configured and each time that it reads the file, so that tests can count both. */
 #include <clfilter/plugin.h>
 
@@ -46,4 +46,16 @@ static const clf_filter add_from_file = {
     .reference = reference,
 };
 
-CLF_PLUGIN(&add_from_file);
+static void record_meddler(clf_builder *builder)
+{
+    clf_note(builder->stage, "recording");
+    clf_load_file((clf_stage *)builder->stage, "number.txt", "loader.1", decode);
+}
+
+static const clf_filter meddler = {
+    .name = "meddler",
+    .summary = "Loads a file when it is too late, since all devices share the stage by then",
+    .record = record_meddler,
+};
+
+CLF_PLUGIN(&add_from_file, &meddler);
