@@ -4,11 +4,11 @@ import pytest
 from harness import BUILD, call, disguise
 
 # Each case compiles dozens of programs, so all but the first two run only with --full.
-SLOW = [pytest.mark.long, pytest.mark.unsanitized, pytest.mark.sample(0)]
-SEEDS = [0, pytest.param(4, marks=pytest.mark.long)]
-SEEDS += [pytest.param(seed, marks=SLOW) for seed in range(8, 64, 4)]
+SLOW = [pytest.mark.unsanitized, pytest.mark.sample(0)]
+SEEDS = [0, 4, *(pytest.param(seed, marks=SLOW) for seed in range(8, 64, 4))]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", SEEDS)
 def test_whole_tiled_fused_and_reference_agree(seed):
     env = disguise(small_gpu=256) | {"CLFILTER_DEVICE": "0"} if seed % 8 else {}

@@ -28,7 +28,8 @@ ARRAYS = {
     "photo.png in.png photo.jpg": noise((24, 32, 3), np.uint8),
     "frame.pgm": noise((24, 32), np.uint16) >> 4,
     "slices/1.tif slices/2.tif in/1.tif in/2.tif in/3.tif in/4.tif": noise((24, 32), np.uint16),
-    "scan.nii.gz mri.nii.gz brain.nii.gz scan.tif mask.tif": noise((12, 16, 20), np.uint16),
+    "scan.nii.gz mri.nii.gz brain.nii.gz": noise((12, 16, 20), np.uint16),
+    "scan.tif mask.tif scan.npy": noise((12, 16, 20), np.uint16),
     "color.pfm albedo.pfm normal.pfm color/1.pfm albedo/1.pfm": noise((24, 32, 3)),
     "1.color.pfm 1.albedo.pfm x.npy": noise((32, 32, 3)),
     "psf.npy": noise((3, 3)),
@@ -62,7 +63,7 @@ def files(tmp_path_factory):
     return folder
 
 
-@pytest.mark.sample(5)
+@pytest.mark.sample(3)
 @pytest.mark.parametrize("command", commands())
 def test_a_command_runs(files, command):
     if "denoise" in command or "unet" in command:

@@ -27,6 +27,7 @@ def formula(image, sigmas, spread, radii, border="mirror"):
     return (total / weights).reshape(image.shape)
 
 
+@pytest.mark.sample(2, per="tuning")
 @pytest.mark.parametrize("border", BORDERS)
 def test_it_follows_the_formula(border, tuning):
     image = noise((75, 290))

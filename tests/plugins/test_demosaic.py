@@ -68,6 +68,7 @@ def test_other_types(dtype, variant):
         assert_matches(apply(mosaic, "demosaic", *variant), mosaic)
 
 
+@pytest.mark.sample(1, per="method")
 @pytest.mark.parametrize("method", ["mhc", "menon"])
 def test_tiles_change_no_bit(method, variant):
     mosaic, pipeline = noise((75, 301)), f"demosaic pattern=gbrg method={method}"

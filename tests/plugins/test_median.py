@@ -52,7 +52,7 @@ def test_small_windows_equal_scipy(dtype, shape, variant):
         assert_array_equal(result, scipy_median(image, [radius] * 2, mode=border, cval=9))
 
 
-@pytest.mark.sample(2)
+@pytest.mark.sample(1)
 @pytest.mark.parametrize(
     "dtype, shape, radii",
     [

@@ -55,16 +55,17 @@ def all_filters():
     return json.loads(run("--list", "--json").stdout) + hidden
 
 
-def examples(long=(), only_in_full=()):
+def examples(quick=(), only_in_full=()):
     """Returns a pytest parameter set for each example of each filter: its name and number.
 
-    The filters in `long` get that marker, and those in `only_in_full` are left out of samples.
+    All filters but those in `quick` are marked long, and those in `only_in_full` are left out of
+    samples.
     """
     cases = []
     for about in all_filters():
         name = about["name"]
         for number, args in enumerate(about["examples"], 1):
-            marks = [pytest.mark.long] if name in long else []
+            marks = [] if name in quick else [pytest.mark.long]
             if name in only_in_full or (name, number) in SLOWEST_EXAMPLES:
                 marks.append(pytest.mark.sample(0))
             cases.append(pytest.param(name, number, id=f"{name} {args}", marks=marks))

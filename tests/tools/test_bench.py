@@ -13,6 +13,7 @@ from harness import BUILD, ROOT, call
 BENCH = BUILD / "tools/clfilter-bench"
 
 
+@pytest.mark.long
 @pytest.mark.unsanitized
 def test_the_benchmark_runs_and_checks_its_answers():
     words = ["--shrink", "16", "--python", sys.executable, "convolve-3", "gaussian-2"]

@@ -4,13 +4,12 @@ import pytest
 from harness import CHECK, SUPPORT, call, examples
 
 FAULTY = ["--plugin-path", SUPPORT / "plugins", "faulty"]
-# Checking one example of these filters compiles many programs, or large ones.
-SLOW_FILTERS = {"bilateral", "box", "conv2d", "convolve", "correlate", "demosaic", "denoise"}
-SLOW_FILTERS |= {"gaussian", "median", "nlm3d", "separable", "unet"}
+# Checking an example compiles many programs, so the quick tests check only these small filters.
+QUICK_FILTERS = {"convert", "crop", "maxpool"}
 
 
 @pytest.mark.sample(1, per="name")
-@pytest.mark.parametrize("name, number", examples(long=SLOW_FILTERS))
+@pytest.mark.parametrize("name, number", examples(quick=QUICK_FILTERS))
 def test_every_filter_passes(name, number):
     assert "1 passed, 0 failed" in call(CHECK, name, "--example", number).stdout
 

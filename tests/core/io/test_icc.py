@@ -27,6 +27,7 @@ def profile_in(name):
         return picture.info.get("icc_profile")
 
 
+@pytest.mark.sample(1, per="source")
 @pytest.mark.parametrize("source", FORMATS)
 @pytest.mark.parametrize(
     ("mode", "profile"),

@@ -44,6 +44,7 @@ def test_real_files_read_as_nibabel_reads_them_and_a_copy_keeps_the_header(path)
     assert_same_header(ours, theirs)
 
 
+@pytest.mark.sample(2, per="kind")
 @pytest.mark.parametrize("kind", [nibabel.Nifti1Image, nibabel.Nifti2Image])
 @pytest.mark.parametrize("name, order", [("a.nii", ">"), ("a.nii.gz", "<")])
 @pytest.mark.parametrize("shape", [(9, 8, 7), (9, 8, 7, 3), (9, 8, 7, 2, 3)])
