@@ -15,7 +15,7 @@
 #define SECOND      (1000 * MILLISECOND)
 
 struct cached_file {
-    file_cache *cache;
+    file_cache *cache; /* This never changes, so it may be read without the cache's lock. */
     cached_file *older;
     const char *path, *format;
     os_file_info version; /* This is what the system said of the file just before it was read. */
@@ -99,14 +99,16 @@ static cached_file *take_current(file_cache *cache, const char *path, const char
 
 /* Runs the decoder as a callback of its own, whose memory belongs to the file and not to the model.
  * Returns NULL after failing `pc`. */
-static cached_file *decode_file(plugin_call *pc, const char *path, const char *format,
-                                const os_file_info *version, clf_file_decoder *decode)
+static cached_file *decode_file(file_cache *cache, plugin_call *pc, const char *path,
+                                const char *format, const os_file_info *version,
+                                clf_file_decoder *decode)
 {
     cached_file *file = calloc(1, sizeof *file);
     if (!file) {
         plugin_call_fail(pc, CLF_ERROR_MEMORY, "out of host memory");
         return NULL;
     }
+    file->cache = cache;
     file->version = *version;
     file->is_reusable = version->is_regular && !has_just_changed(version);
     file->path = arena_string(&file->memory, path, strlen(path));
@@ -144,9 +146,8 @@ const void *file_cache_load(model_builder *b, plugin_call *pc, const char *path,
     os_describe_path(path, &version);
     cached_file *file = take_current(cache, path, format, &version);
     if (!file)
-        file = decode_file(pc, path, format, &version, decode);
+        file = decode_file(cache, pc, path, format, &version, decode);
     if (file) {
-        file->cache = cache;
         file->older = cache->newest;
         cache->newest = file;
         file->users++;
