@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum { MAX_PLATFORMS = 32, MAX_IDS = 128, MAX_DIMENSIONS = 16 };
+enum { VENDOR_AMD = 0x1002 };
 
 /* A query asks a series of questions about one device. After the first failure the answers are
  * zeros and empty strings, so the caller needs to check `failure` only at the end. */
@@ -53,25 +54,35 @@ static size_t ask_group_size(query *q)
     return items[0] < most ? items[0] : most;
 }
 
+/* A simulator claims to be every kind of device, and is best treated as a GPU. */
+static bool is_cpu_type(cl_device_type type)
+{
+    return (type & CL_DEVICE_TYPE_CPU) && !(type & CL_DEVICE_TYPE_GPU);
+}
+
 static clf_traits ask_traits(query *q, cl_device_type type)
 {
     clf_traits traits = {.size = sizeof traits, .lanes = 1};
-    /* A simulator claims to be every kind of device, and is best treated as a GPU. */
-    traits.is_cpu = (type & CL_DEVICE_TYPE_CPU) && !(type & CL_DEVICE_TYPE_GPU);
+    /* A CPU device without vectors, such as Mesa's llvmpipe, puts work-items in the SIMD lanes as a
+     * GPU does. The kernels for CPUs, with one work-item in a group, would use only one lane. */
+    const uint64_t width = ask_number(q, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, sizeof(cl_uint));
+    traits.is_cpu = is_cpu_type(type) && width > 1;
     traits.name = ask_text(q, false, CL_DEVICE_NAME);
     traits.extensions = ask_text(q, false, CL_DEVICE_EXTENSIONS);
     traits.compute_units = (int)ask_number(q, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof(cl_uint));
     traits.max_group_size = ask_group_size(q);
     traits.local_bytes = ask_number(q, CL_DEVICE_LOCAL_MEM_SIZE, sizeof(cl_ulong));
     traits.constant_bytes = ask_number(q, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, sizeof(cl_ulong));
-    if (traits.is_cpu) {
-        const uint64_t width = ask_number(q, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, sizeof(cl_uint));
+    if (traits.is_cpu)
         traits.lanes = width >= 16 ? 16 : width >= 8 ? 8 : 4;
-    }
     if (strstr(traits.extensions, "cl_nv_device_attribute_query"))
         traits.nvidia_capability =
             (int)(10 * ask_number(q, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, sizeof(cl_uint)) +
                   ask_number(q, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, sizeof(cl_uint)));
+    /* OpenCL does not report registers. NVIDIA and AMD give a work-item up to about 256, while
+     * Intel, Apple, Arm and Qualcomm give it at most about 128. */
+    const bool is_amd = ask_number(q, CL_DEVICE_VENDOR_ID, sizeof(cl_uint)) == VENDOR_AMD;
+    traits.has_few_registers = !traits.is_cpu && !traits.nvidia_capability && !is_amd;
     return traits;
 }
 
@@ -133,7 +144,7 @@ static void add_device(device_list *list, query q, const char *platform, const w
     info->name = facts.traits.name;
     info->platform = platform;
     info->driver = ask_text(&q, false, CL_DRIVER_VERSION);
-    info->kind = type & CL_DEVICE_TYPE_GPU ? "gpu" : facts.traits.is_cpu ? "cpu" : "other";
+    info->kind = type & CL_DEVICE_TYPE_GPU ? "gpu" : is_cpu_type(type) ? "cpu" : "other";
     info->compute_units = facts.traits.compute_units;
     info->memory = ask_number(&q, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof(cl_ulong));
     info->largest_allocation = ask_number(&q, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof(cl_ulong));

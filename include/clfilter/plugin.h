@@ -166,6 +166,9 @@ typedef struct clf_traits {
     size_t max_group_size, local_bytes, constant_bytes;
     int nvidia_capability; /* such as 90 for compute capability 9.0; 0 for other vendors */
     const char *name, *extensions;
+    /* A work-item should keep fewer than about 100 values at a time, or they spill to memory. The
+     * library of release 1.0 lacks this field, which `size` shows. */
+    bool has_few_registers;
 } clf_traits;
 
 /* A view is a box of an image in device memory, with interleaved channels. An input's view holds
