@@ -21,11 +21,17 @@ bool os_resolve_path(const char *path, char resolved[OS_PATH_BYTES]);
 /* Gives the folder that `path` lies in, which is "." for a bare name. It only looks at the text. */
 void os_parent_folder(const char *path, char folder[OS_PATH_BYTES]);
 
-typedef enum os_user_folder { OS_CACHE_FOLDER, OS_CONFIG_FOLDER } os_user_folder;
+/* Returns the part of `path` after its last separator, which is all of a bare name. */
+const char *os_base_name(const char *path);
+
+typedef enum os_user_folder { OS_CACHE_FOLDER, OS_CONFIG_FOLDER, OS_DATA_FOLDER } os_user_folder;
 
 /* Gives the path of `name` in one of the user's own folders, which need not exist yet. Returns
  * false if the user has no home. */
 bool os_user_path(os_user_folder folder, const char *name, char path[OS_PATH_BYTES]);
+
+/* Returns the folders that hold data for all users, with OS_PATH_LIST_SEPARATOR between them. */
+const char *os_shared_data_folders(void);
 
 /* Returns the folder for temporary files. */
 const char *os_temporary_folder(void);

@@ -5,6 +5,10 @@
 
 #include "file.h"
 
+/* Prepares the process, and must be the first call of `main`. Afterwards the arguments are UTF-8
+ * on Windows too, and its console shows UTF-8. Elsewhere the arguments stay as they are. */
+void os_start_program(int *argc, char ***argv);
+
 /* Returns the name that the program was started by, without its folder, for use in messages. */
 const char *os_program_name(void);
 

@@ -300,6 +300,7 @@ static void record_warning(void *user, const char *message)
 
 int main(int argc, char **argv)
 {
+    os_start_program(&argc, &argv);
     settings s = {0};
     clf_context *ctx = NULL;
     clf_error err;

@@ -1,7 +1,6 @@
 /* Reads options, prints warnings and chooses the exit status, in the same way for every tool. */
 #include "cli.h"
 
-#include "os/process.h"
 #include "text.h"
 
 #include <ctype.h>

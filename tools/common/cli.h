@@ -3,6 +3,8 @@
 #ifndef CLF_CLI_H
 #define CLF_CLI_H
 
+#include "os/process.h"
+
 #include <clfilter/clfilter.h>
 
 #include <getopt.h>

@@ -30,7 +30,9 @@ FILE_LIBRARY += ["io/exr", "io/camera", "io/tiff", "io/slices", "io"]
 STACKS = [SHARED + LIBRARY, SHARED + FILE_LIBRARY]
 
 MAX_FILES_IN_CYCLE = 3
-SYSTEM_HEADER = re.compile(r"(sys/.*|dirent|dlfcn|endian|fcntl|glob|libgen|pthread|unistd)\.h")
+SYSTEM_HEADER = re.compile(
+    r"(sys/.*|dirent|dlfcn|endian|fcntl|glob|io|libgen|pthread|unistd|windows)\.h"
+)
 OPENCL_FUNCTION = re.compile(r"cl[A-Z]\w+")
 # The benchmark and the tests run only on Linux, and go round the core on purpose.
 PORTABLE_FOLDERS = ["core", "plugins", "tools/check", "tools/common", "tools/run", "tools/tune"]
@@ -50,7 +52,8 @@ def shown(path: Path) -> str:
 
 
 def layer_of(path: Path) -> str:
-    return path.parent.relative_to(CORE).as_posix()
+    """Returns a file's layer. The folders for each system belong to the layer `os`."""
+    return "os" if path.is_relative_to(CORE / "os") else path.parent.relative_to(CORE).as_posix()
 
 
 def may_use(user: Path, used: Path) -> bool:
@@ -68,7 +71,7 @@ def includes_of(path: Path) -> list[str]:
 
 
 def folder_faults() -> Iterator[str]:
-    for folder in sorted({path.parent for path in sources_in(CORE)}):
+    for folder in sorted({CORE / layer_of(path) for path in sources_in(CORE)}):
         if not any(folder.relative_to(CORE).as_posix() in stack for stack in STACKS):
             yield f"{shown(folder)} is not among the layers in {shown(Path(__file__).resolve())}"
         if not (folder / f"{folder.name}.h").exists():

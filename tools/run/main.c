@@ -82,6 +82,7 @@ static clf_status run_command(clf_context *ctx, const command *cmd, clf_error *e
 
 int main(int argc, char **argv)
 {
+    os_start_program(&argc, &argv);
     static command cmd;
     clf_context *ctx = NULL;
     clf_error err;

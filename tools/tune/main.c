@@ -252,6 +252,7 @@ static clf_status read_settings(int argc, char **argv, settings *s, clf_error *e
 
 int main(int argc, char **argv)
 {
+    os_start_program(&argc, &argv);
     settings s = {.context = {.warn = print_warning}, .shrink = 1};
     clf_context *ctx = NULL;
     clf_error err;

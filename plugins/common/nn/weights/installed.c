@@ -5,9 +5,7 @@
 
 #include <string.h>
 
-#define WEIGHTS_SUBFOLDER      "/clfilter/weights"
-#define DATA_FOLDER_IN_HOME    "/.local/share"
-#define DEFAULT_SYSTEM_FOLDERS "/usr/local/share:/usr/share"
+#define WEIGHTS_SUBFOLDER "clfilter/weights"
 
 /* Returns a variable's value, which is empty if the variable is not set. */
 static const char *variable(const char *name)
@@ -30,21 +28,18 @@ static bool find_in(const char *folder, size_t length, const char *subfolder, co
 
 static bool find_in_user_folder(const char *name, char path[OS_PATH_BYTES])
 {
-    const char *data = variable("XDG_DATA_HOME"), *home = variable("HOME");
-    if (*data)
-        return find_in(data, strlen(data), WEIGHTS_SUBFOLDER, name, path);
-    return find_in(home, strlen(home), DATA_FOLDER_IN_HOME WEIGHTS_SUBFOLDER, name, path);
+    char folder[OS_PATH_BYTES];
+    return os_user_path(OS_DATA_FOLDER, WEIGHTS_SUBFOLDER, folder) &&
+           find_in(folder, strlen(folder), "", name, path);
 }
 
 static bool find_in_system_folders(const char *name, char path[OS_PATH_BYTES])
 {
     static const char separator[] = {OS_PATH_LIST_SEPARATOR, '\0'};
-    const char *folder = variable("XDG_DATA_DIRS");
-    if (!*folder)
-        folder = DEFAULT_SYSTEM_FOLDERS;
+    const char *folder = os_shared_data_folders();
     while (*folder) {
         const size_t length = strcspn(folder, separator);
-        if (find_in(folder, length, WEIGHTS_SUBFOLDER, name, path))
+        if (find_in(folder, length, "/" WEIGHTS_SUBFOLDER, name, path))
             return true;
         folder += length;
         folder += strspn(folder, separator);
@@ -52,9 +47,16 @@ static bool find_in_system_folders(const char *name, char path[OS_PATH_BYTES])
     return false;
 }
 
+/* A package that runs wherever it is unpacked brings its weights in the plugins' folder. */
+static bool find_beside_plugin(const char *name, char path[OS_PATH_BYTES])
+{
+    char folder[OS_PATH_BYTES];
+    return os_own_folder(folder) && find_in(folder, strlen(folder), "/weights", name, path);
+}
+
 bool find_installed_weights(const char *name, char path[OS_PATH_BYTES])
 {
     const char *chosen = variable("CLFILTER_WEIGHTS");
     return find_in(chosen, strlen(chosen), "", name, path) || find_in_user_folder(name, path) ||
-           find_in_system_folders(name, path);
+           find_in_system_folders(name, path) || find_beside_plugin(name, path);
 }

@@ -7,8 +7,8 @@
 /* Finds the file of the installed weights `name`, which may leave out ".tza", and writes its path.
  * Returns false if there is none.
  *
- * It searches $CLFILTER_WEIGHTS, and then clfilter/weights in the user's and the system's data
- * folders, as the XDG Base Directory Specification defines them. */
+ * It searches $CLFILTER_WEIGHTS, then clfilter/weights in the user's and the system's data folders,
+ * and last the folder "weights" beside the plugin. */
 bool find_installed_weights(const char *name, char path[OS_PATH_BYTES]);
 
 #endif

@@ -31,7 +31,7 @@ bool weights_open(clf_stage *stage, const char *name, weight_file *file)
     file->archive = NULL;
     if (strcmp(name, "random") == 0)
         return true;
-    const bool is_path = strchr(name, '/') || os_exists(name);
+    const bool is_path = os_base_name(name) != name || os_exists(name);
     if (is_path || find_installed_weights(name, file->path))
         return load_archive(stage, file);
     clf_fail(stage, CLF_ERROR_FILE,

@@ -3,7 +3,7 @@
  * Where the system allows it, the file has no name until it is committed, so that not even SIGKILL
  * leaves it behind. Elsewhere it has a hidden name in the target's folder.
  */
-#include "file.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

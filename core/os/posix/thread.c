@@ -1,5 +1,5 @@
 /* Threads, mutexes and conditions, on POSIX threads. */
-#include "thread.h"
+#include "os/thread.h"
 
 #include <unistd.h>
 

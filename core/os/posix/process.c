@@ -1,11 +1,17 @@
 /* The process's name, terminal, resources and signals, on POSIX. */
-#include "process.h"
+#include "os/process.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <unistd.h>
+
+void os_start_program(int *argc, char ***argv)
+{
+    (void)argc;
+    (void)argv;
+}
 
 const char *os_program_name(void)
 {

@@ -1,5 +1,5 @@
 /* Listing, creating and locking folders. */
-#include "file.h"
+#include "os/file.h"
 
 #include <dirent.h>
 #include <fcntl.h>

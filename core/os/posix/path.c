@@ -1,9 +1,10 @@
 /* Paths, and the places where a user's files belong. */
-#include "os.h"
+#include "os/os.h"
 
 #include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 _Static_assert(OS_PATH_BYTES >= PATH_MAX, "realpath may write PATH_MAX bytes");
 
@@ -17,6 +18,12 @@ void os_parent_folder(const char *path, char folder[OS_PATH_BYTES])
     char copy[OS_PATH_BYTES];
     snprintf(copy, sizeof copy, "%s", path);
     snprintf(folder, OS_PATH_BYTES, "%s", dirname(copy));
+}
+
+const char *os_base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
 }
 
 /* Returns a variable's value if that is an absolute path, and otherwise NULL. */
@@ -34,13 +41,23 @@ bool os_user_path(os_user_folder folder, const char *name, char path[OS_PATH_BYT
     } places[] = {
         [OS_CACHE_FOLDER] = {"XDG_CACHE_HOME", ".cache"},
         [OS_CONFIG_FOLDER] = {"XDG_CONFIG_HOME", ".config"},
+        [OS_DATA_FOLDER] = {"XDG_DATA_HOME", ".local/share"},
     };
-    const char *chosen = folder_in_variable(places[folder].variable);
-    if (chosen)
+    /* The folder for data may be relative, because clfilter-weights installs into such a one. */
+    const char *variable = places[folder].variable;
+    const char *chosen =
+        folder == OS_DATA_FOLDER ? os_variable(variable) : folder_in_variable(variable);
+    if (chosen && *chosen)
         return snprintf(path, OS_PATH_BYTES, "%s/%s", chosen, name) < OS_PATH_BYTES;
     const char *home = folder_in_variable("HOME");
     return home && snprintf(path, OS_PATH_BYTES, "%s/%s/%s", home, places[folder].in_home, name) <
                        OS_PATH_BYTES;
+}
+
+const char *os_shared_data_folders(void)
+{
+    const char *chosen = os_variable("XDG_DATA_DIRS");
+    return chosen && *chosen ? chosen : "/usr/local/share:/usr/share";
 }
 
 const char *os_temporary_folder(void)

@@ -1,5 +1,5 @@
 /* Libraries that are loaded at run time. */
-#include "os.h"
+#include "os/os.h"
 
 #include <dlfcn.h>
 #include <string.h>

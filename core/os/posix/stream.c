@@ -1,5 +1,5 @@
 /* What ISO C cannot do with an open file: 64-bit positions, mappings and descriptors. */
-#include "file.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* Opening, describing, moving and removing files. */
-#include "file.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* Memory that starts on a page boundary. */
-#include "os.h"
+#include "os/os.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 /* Wildcards and the folders of outputs, on POSIX. */
-#include "shell.h"
+#include "os/shell.h"
 
-#include "file.h"
+#include "os/file.h"
 
 #include <glob.h>
 #include <stdlib.h>

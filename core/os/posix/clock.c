@@ -1,5 +1,5 @@
 /* The system's clocks. */
-#include "os.h"
+#include "os/os.h"
 
 #include <time.h>
 

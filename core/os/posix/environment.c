@@ -1,5 +1,5 @@
 /* What the process inherits from its user: variables and the locale. */
-#include "os.h"
+#include "os/os.h"
 
 #include <locale.h>
 #include <stdlib.h>
