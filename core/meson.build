@@ -28,6 +28,7 @@ libclfilter = shared_library(
   'device/pocl_folder.c',
   'device/program.c',
   'device/select.c',
+  'device/sharing.c',
   'device/transfer.c',
   'model/compatibility.c',
   'model/configure.c',

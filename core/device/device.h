@@ -76,7 +76,7 @@ enum { MAX_TRANSFER_WORKERS = 8 };
 
 /* Pinned memory is host memory that the device can reach without a copy inside its driver. */
 typedef struct pinned_block {
-    cl_mem memory;
+    cl_mem memory; /* NULL if the block is ordinary memory */
     char *host;
     size_t bytes;
 } pinned_block;
@@ -92,6 +92,7 @@ typedef struct transfer_queue {
     struct device *dev;
     cl_command_queue queue;
     staging_buffer staging[MAX_TRANSFER_WORKERS][2];
+    bool avoids_pinned_memory; /* The driver has refused to download into such memory. */
 } transfer_queue;
 
 /* A program that has been built. Its plugin's sources and its entry point identify it. */
@@ -117,11 +118,13 @@ typedef struct device {
     const char *cache_folder; /* NULL for none */
     _Atomic uint64_t tiles_done;
 
-    /* A run holds this lock from start to end. It guards the three fields below. */
+    /* A run holds this lock from start to end. It guards the fields below. */
     os_mutex lock;
     LIST(program) programs;
     transfer_queue transfers; /* This one uses `queue`, so it is in order with the kernels. */
     device_counts counts;
+    enum { SHARING_UNKNOWN, SHARES_IN_PLACE, MAY_SHARE_A_COPY } sharing; /* See sharing.c. */
+    cl_uchar probe[2]; /* sharing.c lends this to the driver to find that out. */
 
     /* This lock guards the list of the pinned memory that the host has asked for. */
     os_mutex pinned_lock;
@@ -203,9 +206,11 @@ clf_status device_write(device *dev, cl_mem memory, size_t offset, const void *d
 clf_status device_read(device *dev, cl_mem memory, size_t offset, void *data, size_t bytes,
                        clf_error *err);
 
-/* Wraps host memory in a cl_mem, so that the device works on it in place. */
-clf_status device_share(device *dev, void *data, size_t bytes, bool writable, cl_mem *memory,
-                        clf_error *err);
+/* ---- Host memory that the device shares (sharing.c) --------------------------------------- */
+
+/* Wraps a host image that has_device_layout, so that kernels can use it with no transfer. Returns
+ * NULL if the driver refuses or if that is not safe, and the image must then be transferred. */
+cl_mem device_share(device *dev, const clf_image *image, bool is_output);
 
 /* Ends such sharing. The host sees the first `written_bytes` after the next device_finish. */
 clf_status device_unshare(device *dev, cl_mem *memory, size_t written_bytes, clf_error *err);
@@ -235,11 +240,12 @@ clf_status device_copy(device *dev, const placement *from, const placement *to, 
 
 /* ---- Pinned memory (pinned.c). None of these needs the device's lock. --------------------- */
 
-/* Allocates a block and maps it into the host's address space through `queue`. */
+/* Allocates a block and maps it into the host's address space through `queue`. If `queue` is NULL,
+ * or if the device shares the host's memory, the block is ordinary memory. */
 clf_status pinned_create(const device *dev, cl_command_queue queue, size_t bytes,
                          pinned_block *block, clf_error *err);
 
-/* Frees a block, which may be empty. */
+/* Frees a block, which may be empty. No queued command may still use it. */
 void pinned_release(cl_command_queue queue, pinned_block *block);
 
 /* Allocates pinned memory for the host's images, and remembers it for is_pinned. */

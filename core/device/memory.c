@@ -8,16 +8,15 @@ static void CL_CALLBACK free_backing(cl_mem memory, void *backing)
 }
 
 /* A CPU's driver would take the memory from malloc, in small pages, which slows the kernels. So the
- * memory is allocated here, and the driver calls back when it can be freed. */
-static cl_mem create_on_cpu(const device *dev, size_t bytes, cl_int *code)
+ * memory is allocated here, and the driver calls back when it can be freed. Returns NULL if there
+ * is no memory, or if the driver does not take it. */
+static cl_mem create_on_cpu(const device *dev, size_t bytes)
 {
     void *backing = os_allocate_pages(bytes);
-    *code = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    cl_int code;
     cl_mem memory =
-        backing ? clCreateBuffer(dev->context, CL_MEM_USE_HOST_PTR, bytes, backing, code) : NULL;
-    if (memory)
-        *code = clSetMemObjectDestructorCallback(memory, free_backing, backing);
-    if (*code == CL_SUCCESS)
+        backing ? clCreateBuffer(dev->context, CL_MEM_USE_HOST_PTR, bytes, backing, &code) : NULL;
+    if (memory && clSetMemObjectDestructorCallback(memory, free_backing, backing) == CL_SUCCESS)
         return memory;
     if (memory)
         clReleaseMemObject(memory);
@@ -35,10 +34,10 @@ static clf_status check_allocation(cl_int code, clf_error *err)
 
 clf_status device_allocate(const device *dev, allocation *block, size_t bytes, clf_error *err)
 {
-    cl_int code;
-    block->memory = dev->facts->traits.is_cpu
-                        ? create_on_cpu(dev, bytes, &code)
-                        : clCreateBuffer(dev->context, CL_MEM_READ_WRITE, bytes, NULL, &code);
+    cl_int code = CL_SUCCESS;
+    block->memory = dev->facts->traits.is_cpu ? create_on_cpu(dev, bytes) : NULL;
+    if (!block->memory)
+        block->memory = clCreateBuffer(dev->context, CL_MEM_READ_WRITE, bytes, NULL, &code);
     CLF_TRY(check_allocation(code, err));
     block->bytes = bytes;
     return CLF_OK;
@@ -106,28 +105,4 @@ clf_status device_read(device *dev, cl_mem memory, size_t offset, void *data, si
     return opencl_check(
         clEnqueueReadBuffer(dev->queue, memory, CL_TRUE, offset, bytes, data, 0, NULL, NULL),
         "reading device memory", err);
-}
-
-clf_status device_share(device *dev, void *data, size_t bytes, bool writable, cl_mem *memory,
-                        clf_error *err)
-{
-    cl_int code;
-    const cl_mem_flags access = writable ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY;
-    *memory = clCreateBuffer(dev->context, access | CL_MEM_USE_HOST_PTR, bytes, data, &code);
-    return opencl_check(code, "sharing host memory", err);
-}
-
-/* OpenCL guarantees that the host sees what the device wrote only after the memory is mapped. */
-clf_status device_unshare(device *dev, cl_mem *memory, size_t written_bytes, clf_error *err)
-{
-    cl_int code = CL_SUCCESS;
-    if (written_bytes) {
-        void *mapped = clEnqueueMapBuffer(dev->queue, *memory, CL_FALSE, CL_MAP_READ, 0,
-                                          written_bytes, 0, NULL, NULL, &code);
-        if (code == CL_SUCCESS)
-            code = clEnqueueUnmapMemObject(dev->queue, *memory, mapped, 0, NULL, NULL);
-    }
-    clReleaseMemObject(*memory);
-    *memory = NULL;
-    return opencl_check(code, "handing back host memory", err);
 }

@@ -4,8 +4,14 @@
 clf_status pinned_create(const device *dev, cl_command_queue queue, size_t bytes,
                          pinned_block *block, clf_error *err)
 {
-    cl_int code;
     *block = (pinned_block){.bytes = bytes};
+    /* A device that shares the host's memory reaches ordinary pages just as well. Intel's driver
+     * for such GPUs is also reported to refuse downloads into a mapped buffer. */
+    if (!queue || dev->facts->info.shares_host_memory) {
+        block->host = os_allocate_pages(bytes);
+        return block->host ? CLF_OK : OUT_OF_MEMORY(err);
+    }
+    cl_int code;
     block->memory = clCreateBuffer(dev->context, CL_MEM_ALLOC_HOST_PTR, bytes, NULL, &code);
     if (code == CL_SUCCESS)
         block->host = clEnqueueMapBuffer(queue, block->memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
@@ -17,7 +23,9 @@ clf_status pinned_create(const device *dev, cl_command_queue queue, size_t bytes
 
 void pinned_release(cl_command_queue queue, pinned_block *block)
 {
-    if (block->host)
+    if (!block->memory)
+        os_free_pages(block->host);
+    else if (block->host)
         clEnqueueUnmapMemObject(queue, block->memory, block->host, 0, NULL, NULL);
     if (block->memory)
         clReleaseMemObject(block->memory);

@@ -20,7 +20,15 @@ typedef struct transfer_worker {
     bool to_device;
     os_thread thread;
     cl_int code;
+    bool was_refused; /* `code` is the driver's refusal to queue a command. */
 } transfer_worker;
+
+/* A transfer's result is its first failure. A refusal differs from a command that was queued and
+ * then failed, because it leaves the device's memory as it was. */
+typedef struct transfer_result {
+    clf_status status;
+    bool was_only_refused;
+} transfer_result;
 
 typedef struct chunk {
     staging_buffer *buffer;
@@ -57,7 +65,9 @@ static void keep_first_error(cl_int *code, cl_int later)
 /* Waits until a staging buffer is free. Returns false once any of the worker's commands failed. */
 static bool wait_for_buffer(transfer_worker *worker, staging_buffer *buffer)
 {
-    keep_first_error(&worker->code, outcome_of(&buffer->pending));
+    const cl_int outcome = outcome_of(&buffer->pending);
+    worker->was_refused &= outcome == CL_SUCCESS;
+    keep_first_error(&worker->code, outcome);
     return worker->code == CL_SUCCESS;
 }
 
@@ -84,6 +94,7 @@ static void enqueue_chunk(transfer_worker *worker, chunk part)
                                               buffer->block.host, 0, NULL, &buffer->pending)
                        : clEnqueueReadBuffer(queue, worker->place->memory, CL_FALSE, offset, bytes,
                                              buffer->block.host, 0, NULL, &buffer->pending);
+    worker->was_refused = worker->code != CL_SUCCESS;
     if (worker->code == CL_SUCCESS)
         worker->code = clFlush(queue);
 }
@@ -119,11 +130,11 @@ static bool can_go_directly(const transfer_queue *transfers, const clf_image *im
     for (int axis = 0; axis < CLF_AXES; axis++)
         is_plain &=
             box->origin[axis] >= 0 && box->origin[axis] + box->extent[axis] <= lengths[axis];
-    return is_plain && is_pinned(transfers->dev, image->data);
+    return is_plain && !transfers->avoids_pinned_memory && is_pinned(transfers->dev, image->data);
 }
 
-static clf_status transfer_directly(transfer_queue *transfers, const clf_image *image,
-                                    const placement *place, bool to_device, clf_error *err)
+static transfer_result transfer_directly(transfer_queue *transfers, const clf_image *image,
+                                         const placement *place, bool to_device, clf_error *err)
 {
     const clf_box *box = &place->box;
     const size_t sample = clf_type_size(image->type), row = (size_t)place->row_pitch * sample;
@@ -143,13 +154,33 @@ static clf_status transfer_directly(transfer_queue *transfers, const clf_image *
                                                    origin, none, region, row, 0, pitch, 0, host, 0,
                                                    NULL, z ? NULL : &first);
     }
-    keep_first_error(&code, drain(transfers));
-    keep_first_error(&code, outcome_of(&first));
-    return opencl_check(code, "transferring an image", err);
+    cl_int queued = drain(transfers);
+    keep_first_error(&queued, outcome_of(&first));
+    return (transfer_result){opencl_check(code ? code : queued, "transferring an image", err),
+                             code && !queued};
 }
 
-static clf_status transfer(transfer_queue *transfers, const clf_image *image,
-                           const placement *place, bool to_device, clf_error *err)
+/* Gives memory to the first `count` staging buffers, unless they have it. */
+static clf_status allocate_staging(transfer_queue *transfers, int64_t count, clf_error *err)
+{
+    cl_command_queue mapper = transfers->avoids_pinned_memory ? NULL : transfers->queue;
+    for (int64_t i = 0; i < count; i++) {
+        pinned_block *block = &transfers->staging[i / 2][i % 2].block;
+        if (!block->host)
+            CLF_TRY(pinned_create(transfers->dev, mapper, CHUNK_BYTES, block, err));
+    }
+    return CLF_OK;
+}
+
+/* The queue must be idle. */
+static void release_staging(transfer_queue *transfers)
+{
+    for (int i = 0; i < 2 * MAX_TRANSFER_WORKERS; i++)
+        pinned_release(transfers->queue, &transfers->staging[i / 2][i % 2].block);
+}
+
+static transfer_result transfer(transfer_queue *transfers, const clf_image *image,
+                                const placement *place, bool to_device, clf_error *err)
 {
     if (can_go_directly(transfers, image, &place->box))
         return transfer_directly(transfers, image, place, to_device, err);
@@ -157,12 +188,10 @@ static clf_status transfer(transfer_queue *transfers, const clf_image *image,
     const int64_t bytes = samples * (int64_t)clf_type_size(image->type);
     int64_t count = clf_min(bytes / LEAST_BYTES_PER_WORKER, MAX_TRANSFER_WORKERS);
     count = count > 1 ? clf_min(count, os_processor_count()) : 1;
-    const int64_t buffer_count = bytes > CHUNK_BYTES ? 2 * count : 1;
-    for (int64_t i = 0; i < buffer_count; i++) {
-        pinned_block *block = &transfers->staging[i / 2][i % 2].block;
-        if (!block->host)
-            CLF_TRY(pinned_create(transfers->dev, transfers->queue, CHUNK_BYTES, block, err));
-    }
+    const clf_status allocated =
+        allocate_staging(transfers, bytes > CHUNK_BYTES ? 2 * count : 1, err);
+    if (allocated)
+        return (transfer_result){allocated};
 
     /* The calling thread does the first part, and any part that gets no thread of its own. */
     transfer_worker workers[MAX_TRANSFER_WORKERS];
@@ -178,26 +207,41 @@ static clf_status transfer(transfer_queue *transfers, const clf_image *image,
             move_chunks(&workers[i]);
     }
     cl_int code = CL_SUCCESS;
+    bool has_failed_command = false;
     for (int64_t i = 0; i < count; i++) {
         os_thread_join(&workers[i].thread);
         keep_first_error(&code, workers[i].code);
+        has_failed_command |= workers[i].code != CL_SUCCESS && !workers[i].was_refused;
     }
     /* The next transfer must not inherit the failure. */
     if (code != CL_SUCCESS)
-        drain(transfers);
-    return opencl_check(code, "transferring an image", err);
+        has_failed_command |= drain(transfers) != CL_SUCCESS;
+    return (transfer_result){opencl_check(code, "transferring an image", err),
+                             code && !has_failed_command};
 }
 
 clf_status transfer_upload(transfer_queue *transfers, const clf_image *image, const placement *to,
                            clf_error *err)
 {
-    return transfer(transfers, image, to, true, err);
+    return transfer(transfers, image, to, true, err).status;
 }
 
 clf_status transfer_download(transfer_queue *transfers, const placement *from,
                              const clf_image *image, clf_error *err)
 {
-    return transfer(transfers, image, from, false, err);
+    const transfer_result first = transfer(transfers, image, from, false, err);
+    if (!first.was_only_refused || transfers->avoids_pinned_memory)
+        return first.status;
+    /* Some drivers refuse to download into memory that is mapped from one of their own buffers. If
+     * ordinary memory works, the queue keeps to that. */
+    release_staging(transfers);
+    transfers->avoids_pinned_memory = true;
+    const clf_status status = transfer(transfers, image, from, false, err).status;
+    if (status) {
+        release_staging(transfers);
+        transfers->avoids_pinned_memory = false;
+    }
+    return status;
 }
 
 clf_status transfer_queue_open(device *dev, transfer_queue *transfers, clf_error *err)
@@ -218,8 +262,8 @@ void transfer_queue_close(transfer_queue *transfers)
 {
     if (!transfers->queue)
         return;
-    for (int i = 0; i < 2 * MAX_TRANSFER_WORKERS; i++)
-        pinned_release(transfers->queue, &transfers->staging[i / 2][i % 2].block);
     drain(transfers);
+    release_staging(transfers);
+    drain(transfers); /* This waits until the staging buffers are unmapped. */
     clReleaseCommandQueue(transfers->queue);
 }

@@ -64,10 +64,9 @@ clf_status binding_make_resident(run *r, binding *bound)
     if (image->buffer && has_conflict(r, bound))
         return CLF_FAIL(r->err, CLF_ERROR_USAGE, "an output cannot share its buffer");
     cl_mem memory = image->buffer ? image->buffer->block.memory : NULL;
-    bound->is_used_in_place = !memory && can_use_in_place(r, bound);
-    if (bound->is_used_in_place)
-        CLF_TRY(device_share(r->dev, image->data, image_span_bytes(image), bound->is_output,
-                             &memory, r->err));
+    if (!memory && can_use_in_place(r, bound))
+        memory = device_share(r->dev, image, bound->is_output);
+    bound->is_used_in_place = memory && !image->buffer;
     const int64_t sample = (int64_t)clf_type_size(image->type);
     bound->resident = (placement){
         .memory = memory,

@@ -13,6 +13,22 @@ def test_the_c_api(env, tmp_path):
     call(BUILD / "tests/test-api", env=env | {"LOCPATH": tmp_path})
 
 
+@pytest.mark.parametrize(
+    "driver",
+    [
+        {"copies_host_memory": 1},
+        {"refuses_host_memory": 1},
+        {"refuses_host_memory": 2},
+        {"strict_unmap": 1},
+        {"refuses_pinned_reads": 1},
+        {"refuses_pinned_reads": 1, "own_memory": 1},
+    ],
+    ids=str,
+)
+def test_host_memory_on_other_drivers(driver):
+    call(BUILD / "tests/test-api", "host-memory", env=disguise(**driver))
+
+
 def test_the_short_example():
     call(EXAMPLES / "soften", SAMPLE, "soft.png")
     assert_softened("soft.png")

@@ -95,7 +95,7 @@ def refusal(image, pipeline, *words, status=1, output="refused.npy", env=None):
 
 
 def disguise(**traits):
-    """Returns the environment in which the device has the given traits; see disguise.c."""
+    """Returns the environment in which the device has the given traits; see disguise/."""
     return {"LD_PRELOAD": SUPPORT / "disguise.so"} | {
         f"DISGUISE_{name.upper()}": value for name, value in traits.items()
     }

@@ -3,4 +3,13 @@ subdir('broken')
 subdir('saboteur')
 driver_settings = {'name_prefix': '', 'dependencies': opencl.partial_dependency(compile_args: true)}
 shared_module('broken-driver', 'broken_driver.c', kwargs: driver_settings)
-shared_module('disguise', 'disguise.c', name_prefix: '', dependencies: [opencl, core_os])
+shared_module(
+  'disguise',
+  'disguise/compiler.c',
+  'disguise/host_memory.c',
+  'disguise/launches.c',
+  'disguise/memory.c',
+  'disguise/traits.c',
+  name_prefix: '',
+  dependencies: [opencl, core_os],
+)

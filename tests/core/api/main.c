@@ -1,5 +1,8 @@
-/* The entry point of the C API's tests, and the helpers that api.h declares. */
+/* The entry point of the C API's tests, and the helpers that api.h declares. With the argument
+ * host-memory, it runs only the tests of host_memory.c. */
 #include "api.h"
+
+#include <string.h>
 
 clf_image ramp(float samples[PIXELS])
 {
@@ -47,10 +50,12 @@ static int teardown(void **state)
     return 0;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-    return run_image_tests(setup, teardown) + run_plan_tests(setup, teardown) +
-           run_long_work_tests(setup, teardown) + run_camera_tests(setup, teardown) +
-           run_frame_tests(setup, teardown) + run_thread_tests(setup, teardown) +
-           run_shared_model_tests();
+    if (argc > 1 && strcmp(argv[1], "host-memory") == 0)
+        return run_host_memory_tests(setup, teardown);
+    return run_image_tests(setup, teardown) + run_host_memory_tests(setup, teardown) +
+           run_plan_tests(setup, teardown) + run_long_work_tests(setup, teardown) +
+           run_camera_tests(setup, teardown) + run_frame_tests(setup, teardown) +
+           run_thread_tests(setup, teardown) + run_shared_model_tests();
 }
