@@ -44,6 +44,7 @@ libclfilter = shared_library(
   'tuning/settings.c',
   'record/fused_code.c',
   'record/kernel_entry.c',
+  'record/kernels.c',
   'record/launches.c',
   'record/pointwise.c',
   'record/resources.c',

@@ -58,7 +58,7 @@ void device_close(device *dev)
     dev->transfers.queue = dev->queue;
     transfer_queue_close(&dev->transfers);
     for (size_t i = 0; i < dev->programs.count; i++) {
-        clReleaseKernel(dev->programs.at[i].kernel);
+        clReleaseKernel(dev->programs.at[i].kernel.handle);
         clReleaseProgram(dev->programs.at[i].program);
         free(dev->programs.at[i].entry);
     }

@@ -28,6 +28,7 @@ typedef struct device_facts {
     clf_traits traits;          /* for plugins */
     clf_traits portable_traits; /* These hide the vendor, so that plugins choose plain OpenCL. */
     const char *full_name;      /* The tuning file knows it by this, as "device (platform)". */
+    bool can_round_division;    /* Its compiler has an option for correctly rounded division. */
     const char *identity;       /* This text changes whenever cached kernels may be unusable. */
 } device_facts;
 
@@ -95,12 +96,19 @@ typedef struct transfer_queue {
     bool avoids_pinned_memory; /* The driver has refused to download into such memory. */
 } transfer_queue;
 
+/* This is a kernel that has been built, with what the driver says that it can do and needs. */
+typedef struct built_kernel {
+    cl_kernel handle;
+    size_t max_group_size, local_bytes;
+    uint64_t hash; /* of its whole source, its build options, the device and the driver */
+} built_kernel;
+
 /* A program that has been built. Its plugin's sources and its entry point identify it. */
 typedef struct program {
     const clf_source *sources;
     char *entry;
     cl_program program;
-    cl_kernel kernel;
+    built_kernel kernel;
 } program;
 
 /* These count what a device has done since they were last zeroed, as clf_plan_stats reports it. */
@@ -286,7 +294,7 @@ clf_status transfer_queue_finish(transfer_queue *transfers, const char *action, 
  * of `sources[N]`, and `#include <name>` means a header of cl/. Two programs with the same text and
  * the same `sources[0]` are taken to be the same. */
 clf_status device_kernel(device *dev, const clf_source *const *sources, const char *entry,
-                         const char *function, cl_kernel *kernel, clf_error *err);
+                         const char *function, built_kernel *kernel, clf_error *err);
 
 /* Returns the binary that the disk cache has for `key`, which the caller must free. Returns NULL
  * if there is none, or if it is damaged. */

@@ -149,6 +149,8 @@ static void add_device(device_list *list, query q, const char *platform, const w
     info->memory = ask_number(&q, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof(cl_ulong));
     info->largest_allocation = ask_number(&q, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof(cl_ulong));
     info->shares_host_memory = ask_number(&q, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof(cl_bool));
+    facts.can_round_division = ask_number(&q, CL_DEVICE_SINGLE_FP_CONFIG, sizeof(cl_bitfield)) &
+                               CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     ask_identity(&q, &facts);
     facts.portable_traits = facts.traits;
     facts.portable_traits.nvidia_capability = 0;

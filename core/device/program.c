@@ -8,7 +8,8 @@
 #include <string.h>
 
 /* Without -w, some drivers print their warnings on the host's standard error. */
-#define BUILD_OPTIONS "-cl-std=CL1.2 -w"
+#define BUILD_OPTIONS          "-cl-std=CL1.2 -w"
+#define EXACT_DIVISION_OPTIONS "-cl-fp32-correctly-rounded-divide-sqrt -DCLF_ROUNDS_DIVISION"
 
 enum { MAX_INCLUDES = 80 };
 
@@ -72,11 +73,36 @@ static void expand(expansion *e, long plugin, const char *name, const char *sour
     }
 }
 
+/* On NVIDIA the option would slow down every division. There cl/divide.cl picks the exact
+ * instruction for only those divisions that need it. */
+static const char *build_options(const device_facts *facts)
+{
+    return facts->can_round_division && !facts->traits.nvidia_capability ? BUILD_OPTIONS
+               " " EXACT_DIVISION_OPTIONS
+                                                                         : BUILD_OPTIONS;
+}
+
+static cl_int ask_limits(const device *dev, built_kernel *kernel)
+{
+    cl_ulong local_bytes = 0;
+    cl_int code =
+        clGetKernelWorkGroupInfo(kernel->handle, dev->facts->id, CL_KERNEL_WORK_GROUP_SIZE,
+                                 sizeof(size_t), &kernel->max_group_size, NULL);
+    if (code == CL_SUCCESS)
+        code = clGetKernelWorkGroupInfo(kernel->handle, dev->facts->id, CL_KERNEL_LOCAL_MEM_SIZE,
+                                        sizeof local_bytes, &local_bytes, NULL);
+    kernel->local_bytes = (size_t)local_bytes;
+    return code;
+}
+
 static cl_int build(const device *dev, program *built, const char *function)
 {
-    cl_int code = clBuildProgram(built->program, 1, &dev->facts->id, BUILD_OPTIONS, NULL, NULL);
+    cl_int code =
+        clBuildProgram(built->program, 1, &dev->facts->id, build_options(dev->facts), NULL, NULL);
     if (code == CL_SUCCESS)
-        built->kernel = clCreateKernel(built->program, function, &code);
+        built->kernel.handle = clCreateKernel(built->program, function, &code);
+    if (code == CL_SUCCESS && (code = ask_limits(dev, &built->kernel)) != CL_SUCCESS)
+        clReleaseKernel(built->kernel.handle);
     return code;
 }
 
@@ -143,7 +169,7 @@ static clf_status make_program(device *dev, const clf_source *const *sources, co
                                program *built, clf_error *err)
 {
     text key = {0};
-    text_format(&key, "%s%s\n", dev->facts->identity, BUILD_OPTIONS);
+    text_format(&key, "%s%s\n", dev->facts->identity, build_options(dev->facts));
     const size_t source_start = key.length;
     expand(&(expansion){.sources = sources, .out = &key}, 0, "entry point", built->entry);
 
@@ -153,12 +179,13 @@ static clf_status make_program(device *dev, const clf_source *const *sources, co
         if (!status && dev->cache_folder)
             store_cached(dev, &key, built->program);
     }
+    built->kernel.hash = status ? 0 : hash_bytes(key.chars, key.length);
     free(key.chars);
     return status;
 }
 
 clf_status device_kernel(device *dev, const clf_source *const *sources, const char *entry,
-                         const char *function, cl_kernel *kernel, clf_error *err)
+                         const char *function, built_kernel *kernel, clf_error *err)
 {
     for (size_t i = 0; i < dev->programs.count; i++) {
         const program *known = &dev->programs.at[i];

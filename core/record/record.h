@@ -2,7 +2,7 @@
  *
  * The core calls the filter's `record`, which asks for scratch memory, constants and launches. This
  * folder only takes notes, and writes the OpenCL C around each kernel. The schedule reads the notes
- * to size its buffers, and a run carries them out.
+ * to size its buffers, and a run has their kernels built and carries them out.
  */
 #ifndef CLF_RECORD_H
 #define CLF_RECORD_H
@@ -54,7 +54,7 @@ typedef struct launch {
     size_t groups[3], group_size[3];
     double operations; /* as the plugin stated them, or 0 */
     double work;       /* This weighs the launch in the progress: `operations`, or else a guess. */
-    cl_kernel kernel;  /* The first run that needs the kernel fills this in. */
+    built_kernel kernel; /* This is zeroed until task_prepare has found it. */
 } launch;
 
 /* This is read-only data that a plugin has filled in, with its copy on the device. */
@@ -158,5 +158,15 @@ static inline bool task_reads_values(const task *t, int port)
  * do not exist, so pass NULL. The plugin then sees those of the task's last run, or else ones. */
 clf_status task_record(task *t, const piece *boxes, const double *const values[MAX_PORTS],
                        clf_error *err);
+
+/* Makes the next task_record start from nothing, because the kernel choice has changed. */
+void task_forget_recording(task *t);
+
+/* ---- Kernels (kernels.c) ------------------------------------------------------------------ */
+
+/* Works as task_record does, and also builds the kernel of each launch. If a kernel has lower
+ * limits than the device, the stage's choice is held to those, and the piece is recorded again. */
+clf_status task_prepare(task *t, device *dev, const piece *boxes,
+                        const double *const values[MAX_PORTS], clf_error *err);
 
 #endif

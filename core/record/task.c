@@ -170,3 +170,12 @@ clf_status task_record(task *t, const piece *boxes, const double *const values[M
     recorded->is_valid = !plugin_call_has_failed(&rc.base);
     return plugin_call_end(&rc.base, err);
 }
+
+void task_forget_recording(task *t)
+{
+    recording *recorded = &t->recorded;
+    recorded->is_valid = false;
+    /* Other kernels may lay a table out in another way, and yet give it the same key. */
+    for (size_t i = 0; i < recorded->constants.count; i++)
+        recorded->constants.at[i].is_table = false;
+}

@@ -133,28 +133,14 @@ static clf_status set_arguments(const run *r, pass *p, task *t, int now)
                 add_layout(&list, &place, &used->view.box);
         }
     }
-    return device_set_arguments(l->kernel, list.arguments, list.count, r->err);
+    return device_set_arguments(l->kernel.handle, list.arguments, list.count, r->err);
 }
 
 /* ---- Launches ----------------------------------------------------------------------------- */
 
-static clf_status find_kernel(const run *r, const task *t, launch *l)
-{
-    const char *strings = t->recorded.strings.chars;
-    char function[256];
-    snprintf(function, sizeof function, "run_%s", strings + l->function);
-    /* The program includes the source of step k "from k + 1". */
-    const clf_source *sources[1 + MAX_STEPS] = {t->stage->filter->plugin->sources};
-    for (int k = 0; k < t->step_count; k++)
-        sources[1 + k] = t->steps[k].stage->filter->plugin->sources;
-    return device_kernel(r->dev, sources, strings + l->entry, function, &l->kernel, r->err);
-}
-
 static clf_status run_launch(run *r, pass *p, task *t, int now)
 {
-    launch *l = &t->recorded.launches.at[now];
-    if (!l->kernel)
-        CLF_TRY(find_kernel(r, t, l));
+    const launch *l = &t->recorded.launches.at[now];
     CLF_TRY(set_arguments(r, p, t, now));
     stage_paces *paces = &r->paces[t->stage->index];
     if (paces->launches.count == (size_t)now && !LIST_PUSH(paces->launches, (pace){0}))
@@ -222,7 +208,7 @@ clf_status run_task(run *r, pass *p, task *t)
     const int count = region_split(output, &r->regions[output->index], parts);
     for (int i = 0; i < count; i++) {
         const piece boxes = piece_for(&t->ports, r->regions, &parts[i]);
-        clf_status status = task_record(t, &boxes, values, r->err);
+        clf_status status = task_prepare(t, r->dev, &boxes, values, r->err);
         for (int now = 0; !status && now < (int)t->recorded.launches.count; now++)
             status = error_within(r->err, run_launch(r, p, t, now), t->stage->filter->about.name);
         if (status == CLF_ERROR_PLUGIN || status == CLF_ERROR_DEVICE)

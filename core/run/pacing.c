@@ -94,7 +94,7 @@ static clf_status launch_box(const run *r, const launch *l, size_t first, size_t
         spans_earlier_axes &= groups[i] == l->groups[i];
     }
     *count = groups[0] * groups[1] * groups[2];
-    return device_launch(r->dev, l->kernel, corner, groups, l->group_size, seconds, r->err);
+    return device_launch(r->dev, l->kernel.handle, corner, groups, l->group_size, seconds, r->err);
 }
 
 static clf_status launch_in_parts(run *r, const launch *l, pace *known, double *seconds)
@@ -135,8 +135,8 @@ static double expected_seconds(const run *r, const launch *l, const pace *known)
 clf_status launch_paced(run *r, const launch *l, pace *known, double *seconds)
 {
     const clf_traits *traits = &r->dev->facts->traits;
-    if (known->kernel != l->kernel)
-        *known = (pace){l->kernel};
+    if (known->kernel != l->kernel.handle)
+        *known = (pace){l->kernel.handle};
     const double expected = expected_seconds(r, l, known);
     /* No driver kills a long kernel on a CPU, so there the limit holds only if the host set it. */
     const bool gains_from_parts = (!traits->is_cpu || r->plan_options->launch_seconds > 0) &&
@@ -145,7 +145,7 @@ clf_status launch_paced(run *r, const launch *l, pace *known, double *seconds)
     if (!r->request->is_enqueued && expected > aimed_seconds(r) &&
         (gains_from_parts || is_watched(r)))
         return launch_in_parts(r, l, known, seconds);
-    CLF_TRY(device_launch(r->dev, l->kernel, (size_t[3]){0}, l->groups, l->group_size,
+    CLF_TRY(device_launch(r->dev, l->kernel.handle, (size_t[3]){0}, l->groups, l->group_size,
                           r->request->options.profile ? seconds : NULL, r->err));
     r->progress.seconds_queued += expected;
     return progress_advance(r, l->work);

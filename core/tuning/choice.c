@@ -22,6 +22,8 @@ clf_status choice_init(kernel_choice *choice, const stage *s, const plan_tuning 
 
 const clf_traits *choice_traits(const kernel_choice *choice)
 {
+    if (choice->lowered.size)
+        return &choice->lowered;
     return choice->restricted.no_vendor_code ? &choice->facts->portable_traits
                                              : &choice->facts->traits;
 }
@@ -101,6 +103,22 @@ clf_status choose_variant(kernel_choice *choice, clf_error *err)
     choice->uses_saved_tuning = saved != NULL;
     choice->info.variant = choice->variant ? choice->variant->name : NULL;
     return plugin_call_end(&pc, err);
+}
+
+bool choice_lower_limits(kernel_choice *choice, size_t max_group_size, size_t local_bytes)
+{
+    clf_traits traits = *choice_traits(choice);
+    if (max_group_size >= traits.max_group_size && local_bytes >= traits.local_bytes)
+        return false;
+    traits.max_group_size =
+        (size_t)clf_min((int64_t)traits.max_group_size, (int64_t)max_group_size);
+    traits.local_bytes = (size_t)clf_min((int64_t)traits.local_bytes, (int64_t)local_bytes);
+    const kernel_choice before = *choice;
+    choice->lowered = traits;
+    if (choose_variant(choice, NULL) == CLF_OK)
+        return true;
+    *choice = before;
+    return false;
 }
 
 int choose_tunable(kernel_choice *choice, plugin_call *pc, const char *name, int fallback)

@@ -69,6 +69,9 @@ typedef struct kernel_choice {
     const warnings *notes;     /* This hears what the plugin says in `can_run` and `record`. */
     const device_facts *facts; /* NULL while the plan has no device */
     restrictions restricted;
+    /* Once a kernel has proved to have lower limits than the device, the plugin sees these in place
+     * of the traits in `facts`. They are zeroed until then. */
+    clf_traits lowered;
 
     const clf_variant *variant; /* NULL for a pointwise filter, and before choose_variant */
     /* These are the values that `record` last got for its tunables, and its own defaults. */
@@ -89,6 +92,10 @@ int choose_tunable(kernel_choice *choice, plugin_call *pc, const char *name, int
 
 /* Returns the device's traits as the stage's plugin is to see them. */
 const clf_traits *choice_traits(const kernel_choice *choice);
+
+/* Shows the plugin a device with no higher limits than these from now on, and chooses its variant
+ * anew. Returns false and changes nothing if neither limit is new, or if no variant is left. */
+bool choice_lower_limits(kernel_choice *choice, size_t max_group_size, size_t local_bytes);
 
 /* Returns whether a variant other than the chosen one can run, and has not failed. */
 bool has_other_variant(const kernel_choice *choice);

@@ -5,7 +5,8 @@ wrapped = '''
   clEnqueueCopyBufferRect clEnqueueFillBuffer clEnqueueMapBuffer clEnqueueMarkerWithWaitList
   clEnqueueNDRangeKernel clEnqueueReadBuffer clEnqueueReadBufferRect clEnqueueUnmapMemObject
   clEnqueueWriteBuffer clEnqueueWriteBufferRect clFinish clFlush clGetCommandQueueInfo
-  clGetDeviceIDs clGetDeviceInfo clGetEventProfilingInfo clGetMemObjectInfo clGetPlatformIDs
+  clGetDeviceIDs clGetDeviceInfo clGetEventProfilingInfo clGetKernelWorkGroupInfo
+  clGetMemObjectInfo clGetPlatformIDs
   clGetPlatformInfo clGetProgramInfo clReleaseCommandQueue clReleaseContext clReleaseEvent
   clReleaseKernel clReleaseMemObject clReleaseProgram clRetainCommandQueue clRetainContext
   clRetainMemObject clSetKernelArg clSetMemObjectDestructorCallback clWaitForEvents

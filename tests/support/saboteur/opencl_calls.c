@@ -66,6 +66,8 @@ WRAP(clGetCommandQueueInfo, 0, (cl_command_queue id, cl_uint name, ANSWER),
      (id, name, size, value, needed))
 WRAP(clGetEventProfilingInfo, 0, (cl_event id, cl_uint name, ANSWER),
      (id, name, size, value, needed))
+WRAP(clGetKernelWorkGroupInfo, 0, (cl_kernel id, cl_device_id device, cl_uint name, ANSWER),
+     (id, device, name, size, value, needed))
 WRAP(clBuildProgram, 0,
      (cl_program program, cl_uint count, const cl_device_id *ids, const char *options,
       void(CL_CALLBACK *notify)(cl_program, void *), void *user),
