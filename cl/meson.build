@@ -2,6 +2,7 @@
 # installed for people to read.
 cl_headers = files(
   'columns.cl',
+  'divide.cl',
   'exp2.cl',
   'fusion.cl',
   'image.cl',

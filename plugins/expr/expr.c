@@ -62,7 +62,8 @@ static void configure(clf_stage *stage)
         stage->generated = write_function(stage, f);
 }
 
-/* Computes a formula in plain C. `values` is scratch memory for its terms. */
+/* Computes a formula in plain C. Each term is rounded to float as on a device, because a function
+ * such as floor can turn the least difference into a large one. `values` is scratch memory. */
 static double evaluate(const formula *f, const double variables[VARIABLES], double *values)
 {
     for (int i = 0; i < f->count; i++) {
@@ -72,7 +73,7 @@ static double evaluate(const formula *f, const double variables[VARIABLES], doub
             operands[k] = values[t->operands[k]];
         values[i] = t->kind == NUMBER     ? t->number
                     : t->kind == VARIABLE ? variables[t->variable]
-                                          : t->operation->reference(operands);
+                                          : (float)t->operation->reference(operands);
     }
     return values[f->result];
 }

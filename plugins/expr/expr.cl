@@ -1,5 +1,6 @@
 /* Helpers for the pointwise function that expr.c writes from a parsed formula. They propagate NaN
  * as NumPy does, which OpenCL's fmin and fmax would not. */
+#include <divide.cl>
 
 CLF_INLINE float expr_least(float a, float b)
 {

@@ -29,7 +29,7 @@ static double modulo(double value, double period)
     ONE(subtract,  "-",     2, "$1 - $2",                  v[0] - v[1])                            \
     ONE(negate,    "-",     1, "-$1",                      -v[0])                                  \
     ONE(multiply,  "*",     2, "$1 * $2",                  v[0] * v[1])                            \
-    ONE(divide,    "/",     2, "$1 / $2",                  v[0] / v[1])                            \
+    ONE(divide,    "/",     2, "clf_divide($1, $2)",       v[0] / v[1])                            \
     ONE(modulo,    "%",     2, "expr_modulo($1, $2)",      modulo(v[0], v[1]))                     \
     ONE(less,      "<",     2, "$1 < $2",                  v[0] < v[1])                            \
     ONE(at_most,   "<=",    2, "$1 <= $2",                 v[0] <= v[1])                           \
@@ -52,7 +52,7 @@ static double modulo(double value, double period)
     ONE(ceil,      "ceil",  1, "ceil($1)",                 ceil(v[0]))                             \
     ONE(trunc,     "trunc", 1, "trunc($1)",                trunc(v[0]))                            \
     ONE(round,     "round", 1, "rint($1)",                 rint(v[0]))                             \
-    ONE(sqrt,      "sqrt",  1, "sqrt($1)",                 sqrt(v[0]))                             \
+    ONE(sqrt,      "sqrt",  1, "clf_square_root($1)",      sqrt(v[0]))                             \
     ONE(cbrt,      "cbrt",  1, "cbrt($1)",                 cbrt(v[0]))                             \
     ONE(pow,       "pow",   2, "pow($1, $2)",              pow(v[0], v[1]))                        \
     ONE(hypot,     "hypot", 2, "hypot($1, $2)",            hypot(v[0], v[1]))                      \

@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from harness import apply, noise, refusal, run
+from harness import VARIANTS, apply, disguise, noise, refusal, run
 from numpy.testing import assert_allclose, assert_array_equal
 
 ONE_VALUE = (
@@ -140,3 +140,36 @@ def test_a_formula_past_the_limits(formula):
 def test_images_of_other_sizes():
     np.save("b.npy", noise((3, 2)))
     assert "must have the size" in refusal(noise((2, 2)), "expr f=a+b b=@b", "-i", "b=b.npy")
+
+
+# OpenCL allows sloppy division, and only some compilers have an option against it.
+DIVIDERS = {"own": {}}
+if "cpu" in VARIANTS:
+    DIVIDERS["with the option"] = disguise(sloppy_division=1)
+    DIVIDERS["without the option"] = disguise(sloppy_division=1, no_exact_division=1)
+
+
+@pytest.mark.parametrize("divider", DIVIDERS)
+def test_division_and_square_roots_round_correctly(divider):
+    whole = np.mgrid[0:256, 1:257].astype("f4")
+    spread = [np.exp2(60 * noise((256, 256), seed=seed) - 30) for seed in range(2)]
+    a, b = np.concatenate([whole, spread], axis=1)
+    a[300:400], b[350:450] = -a[300:400], -b[350:450]
+    special = np.array([0, -0.0, 1, -3, np.inf, -np.inf, np.nan], "f4")
+    a[-1, :49], b[-1, :49] = np.repeat(special, 7), np.tile(special, 7)
+    formula = "channel == 0 ? a / b : channel == 1 ? sqrt(a) : channel == 2 ? floor(a / 41) : a % b"
+    # The mock rewrites a program's source, so the program must not come from the cache.
+    env = DIVIDERS[divider] | {"CLFILTER_CACHE": ""}
+    result = apply(np.dstack([a] * 4), f"expr f='{formula}' b=@b", b=b, env=env)
+    with np.errstate(all="ignore"):
+        expected = np.dstack([a / b, np.sqrt(a), np.floor(a / np.float32(41)), a % b])
+    np.testing.assert_array_equal(result, expected)
+    zeros = expected[..., :2] == 0
+    assert (np.signbit(result[..., :2]) == np.signbit(expected[..., :2]))[zeros].all()
+
+
+@pytest.mark.skipif("cpu" not in VARIANTS, reason="for PoCL")
+def test_the_mocks_plain_division_is_sloppy():
+    env = DIVIDERS["without the option"] | {"CLFILTER_CACHE": ""}
+    env |= disguise(miscompiles="rough_rest != 0 &&|false &&")
+    assert apply(np.full((2, 2), 41, "f4"), "expr f=floor(a/41)", env=env).max() == 0
