@@ -6,7 +6,8 @@
  *
  * Errors. A call that can fail returns a status, and describes a failure in `err` unless that is
  * NULL. The library never prints, never exits and has no global state. It changes the environment
- * only if PoCL could not write its cache, by setting POCL_CACHE_DIR before OpenCL starts.
+ * only if PoCL could not write its cache, by setting POCL_CACHE_DIR when it is loaded or when
+ * OpenCL starts, and only if the process has a single thread at that moment.
  *
  * Ownership. The caller owns what a `create` function gives, and frees it with the matching
  * `destroy` function. That sets the pointer to NULL, and does nothing if it is NULL already.

@@ -1,11 +1,12 @@
 """The kernel cache on disk: results are right even if it is damaged, shared or read-only."""
 
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import AS_A_USER, RUN, apply, call, disguise, noise, run
+from harness import AS_A_USER, BUILD, ROOT, RUN, apply, call, disguise, noise, run
 
 IMAGE = noise((4, 5))
 CACHE = {"CLFILTER_CACHE": "deep/cache"}
@@ -91,3 +92,31 @@ def test_a_read_only_home_folder(folder):
     double_as_a_user(f"HOME={Path('home').resolve()}")
     call("chmod", "-R", "u+w", "home")
     assert not any(Path(folder).iterdir())
+
+
+def python_without_a_home(code):
+    """Runs Python code with a second thread and no home, and returns its output."""
+    unset = ["-uHOME", "-uXDG_CACHE_HOME", "-uPOCL_CACHE_DIR"]
+    library = BUILD / "core/libclfilter.so.1"
+    env = {"TMPDIR": Path.cwd(), "PYTHONPATH": ROOT / "tools/python", "CLFILTER_LIBRARY": library}
+    start = "import threading; threading.Thread(target=threading.Event().wait, daemon=True).start()"
+    return call("env", *unset, sys.executable, "-c", f"{start}\n{code}", env=env).stdout
+
+
+@pytest.mark.unsanitized
+def test_the_library_leaves_the_environment_alone_while_other_threads_run():
+    code = """if True:
+        import ctypes as c, os
+        library, ctx = c.CDLL(os.environ["CLFILTER_LIBRARY"]), c.c_void_p()
+        assert library.clf_context_create(None, c.byref(ctx), None) == 0
+        library.clf_device_at(ctx, c.c_size_t(0))
+        print(c.CDLL(None).getenv(b"POCL_CACHE_DIR"))"""
+    assert python_without_a_home(code) == "0\n"
+
+
+@pytest.mark.unsanitized
+def test_python_works_without_a_home_folder():
+    code = (
+        "import clfilter, numpy; print(clfilter.convert(numpy.ones((2, 2), 'f4'), scale=2).sum())"
+    )
+    assert python_without_a_home(code) == "8.0\n"

@@ -16,6 +16,7 @@ from ._ffi import ContextOptions, DeviceInfo, MessageCallback, c
 from ._handle import Handle, decoded, encoded, pending_warnings
 from ._job import Job, Settings
 from ._plan import Plan
+from ._pocl import give_pocl_a_folder
 
 MOST_PLANS = 32
 # Before a new plan is made, the cached ones are cut down to this much device memory.
@@ -58,6 +59,7 @@ def configure(
 
 def open_context(chosen: Settings, worker: int = 0) -> Handle:
     """Creates a context, which loads the plugins but does not start OpenCL yet."""
+    give_pocl_a_folder()
     options = ContextOptions(
         device=None if chosen.device is None else encoded(chosen.device),
         plugin_path=encoded(chosen.plugin_path or ""),
