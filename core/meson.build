@@ -18,6 +18,7 @@ libclfilter = shared_library(
   'graph/call.c',
   'graph/graph.c',
   'graph/parse.c',
+  'device/advice.c',
   'device/cache.c',
   'device/device.c',
   'device/discover.c',

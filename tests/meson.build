@@ -20,5 +20,12 @@ executable(
   c_args: '-DTEST_PLUGINS="@0@"'.format(meson.current_build_dir() / 'support/plugins'),
   dependencies: [clfilter_io, cmocka, math, opencl, dependency('threads')],
 )
+executable(
+  'test-advice',
+  'core/advice.c',
+  objects: libclfilter.extract_objects('device/advice.c'),
+  include_directories: public_headers,
+  dependencies: core_libraries,
+)
 executable('test-random-pipelines', 'core/random_pipelines.c', dependencies: tool_parts)
 test('all', find_program('../tools/test.sh'), env: {'CLFILTER_BUILD': meson.project_build_root()}, timeout: 0)

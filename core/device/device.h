@@ -20,6 +20,9 @@ clf_status opencl_check(cl_int code, const char *action, clf_error *err);
 
 /* ---- Finding devices (discover.c, pocl_folder.c) ------------------------------------------ */
 
+/* These are the makers' numbers on the PCI bus, which OpenCL also reports. */
+enum { VENDOR_AMD = 0x1002, VENDOR_NVIDIA = 0x10de, VENDOR_INTEL = 0x8086 };
+
 /* The facts are what can be known of a device without opening it. They never change. */
 typedef struct device_facts {
     cl_platform_id platform;
@@ -28,6 +31,8 @@ typedef struct device_facts {
     clf_traits traits;          /* for plugins */
     clf_traits portable_traits; /* These hide the vendor, so that plugins choose plain OpenCL. */
     const char *full_name;      /* The tuning file knows it by this, as "device (platform)". */
+    uint32_t vendor;            /* such as VENDOR_AMD */
+    uint64_t bus_address;       /* This tells one card from another, and is 0 if unknown. */
     bool can_round_division;    /* Its compiler has an option for correctly rounded division. */
     const char *identity;       /* This text changes whenever cached kernels may be unusable. */
 } device_facts;
@@ -48,7 +53,8 @@ clf_status devices_adopt(device_list *list, cl_command_queue queue, const warnin
 
 void devices_free(device_list *list);
 
-/* Sets POCL_CACHE_DIR if PoCL could not write in its default folder. Call it before OpenCL. */
+/* Sets POCL_CACHE_DIR if PoCL could not write in its default folder, and if the process has no
+ * other thread that might be reading the environment. Call it before OpenCL. */
 void give_pocl_a_folder(void);
 
 /* ---- Choosing devices (select.c) ---------------------------------------------------------- */
@@ -57,7 +63,8 @@ void give_pocl_a_folder(void);
  * indices, or a part of a name. */
 
 /* Returns the best device that the selector matches, or NULL. If `previous` is not NULL, it returns
- * the next best after that one. */
+ * the next best after that one. "all" matches each piece of hardware only through its best driver.
+ */
 const device_facts *devices_choose(const device_list *list, const char *selector,
                                    const device_facts *previous);
 
@@ -70,6 +77,23 @@ const device_facts *device_for_worker(const device_list *list, const char *selec
 
 /* Fails with a message that says why the selector matches no device, and what to do about it. */
 clf_status devices_none_matches(const device_list *list, const char *selector, clf_error *err);
+
+/* ---- Advice on drivers (advice.c) --------------------------------------------------------- */
+
+typedef enum system_kind { ON_LINUX, ON_WINDOWS, ON_MACOS } system_kind;
+
+/* This says where to look for a machine's hardware and drivers. Only Linux has the folders. */
+typedef struct machine {
+    system_kind system;
+    const char *sys_folder, *dev_folder; /* /sys and /dev */
+    const char *driver_folder;           /* This has a file for each installed OpenCL driver. */
+} machine;
+
+machine this_machine(void);
+
+/* Appends lines on what to install or set so that the machine's GPUs appear in OpenCL, and then
+ * also on its CPU if `includes_cpu` is set. Each line starts with a line break. */
+void advise_on_drivers(const machine *on, bool includes_cpu, text *advice);
 
 /* ---- An open device (device.c) ------------------------------------------------------------ */
 

@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum { MAX_PLATFORMS = 32, MAX_IDS = 128, MAX_DIMENSIONS = 16 };
-enum { VENDOR_AMD = 0x1002 };
+/* Older OpenCL headers lack these questions, which belong to extensions. */
+enum { PCI_BUS_INFO_KHR = 0x410f, PCI_BUS_ID_NV = 0x4008, TOPOLOGY_AMD = 0x4037 };
 
 /* A query asks a series of questions about one device. After the first failure the answers are
  * zeros and empty strings, so the caller needs to check `failure` only at the end. */
@@ -86,6 +87,30 @@ static clf_traits ask_traits(query *q, cl_device_type type)
     return traits;
 }
 
+/* Returns 1 plus the number of the device's PCI bus, or 0. Not every driver tells the bus's domain,
+ * so that is left out. A driver that does not answer is no reason to skip its device. */
+static uint64_t ask_bus_address(const query *q, const char *extensions)
+{
+    struct {
+        cl_uint domain, bus, device, function;
+    } standard;
+    struct {
+        cl_uint type;
+        cl_uchar unused[17], bus, device, function;
+    } amd;
+    cl_uint bus;
+    if (strstr(extensions, "cl_khr_pci_bus_info") &&
+        !ask(q, false, PCI_BUS_INFO_KHR, sizeof standard, &standard, NULL))
+        return 1 + (uint64_t)standard.bus;
+    if (strstr(extensions, "cl_amd_device_attribute_query") &&
+        !ask(q, false, TOPOLOGY_AMD, sizeof amd, &amd, NULL))
+        return 1 + (uint64_t)amd.bus;
+    if (strstr(extensions, "cl_nv_device_attribute_query") &&
+        !ask(q, false, PCI_BUS_ID_NV, sizeof bus, &bus, NULL))
+        return 1 + (uint64_t)bus;
+    return 0;
+}
+
 static const char *move_to_arena(query *q, text made)
 {
     const char *kept = made.failed ? NULL : arena_string(q->memory, made.chars, made.length);
@@ -149,6 +174,8 @@ static void add_device(device_list *list, query q, const char *platform, const w
     info->memory = ask_number(&q, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof(cl_ulong));
     info->largest_allocation = ask_number(&q, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof(cl_ulong));
     info->shares_host_memory = ask_number(&q, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof(cl_bool));
+    facts.vendor = (uint32_t)ask_number(&q, CL_DEVICE_VENDOR_ID, sizeof(cl_uint));
+    facts.bus_address = ask_bus_address(&q, facts.traits.extensions);
     facts.can_round_division = ask_number(&q, CL_DEVICE_SINGLE_FP_CONFIG, sizeof(cl_bitfield)) &
                                CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     ask_identity(&q, &facts);

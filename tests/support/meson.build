@@ -3,6 +3,7 @@ subdir('broken')
 subdir('saboteur')
 driver_settings = {'name_prefix': '', 'dependencies': opencl.partial_dependency(compile_args: true)}
 shared_module('broken-driver', 'broken_driver.c', kwargs: driver_settings)
+shared_module('listed-driver', 'listed_driver.c', kwargs: driver_settings)
 shared_module(
   'disguise',
   'disguise/compiler.c',
