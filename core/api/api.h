@@ -13,6 +13,7 @@ struct clf_context {
     registry filters;
     char *selector, *cache_folder, *tuning_path;
     int worker;
+    check_mode self_check;
 
     /* These have locks of their own. */
     file_cache files;

@@ -36,6 +36,10 @@ clf_status clf_context_create(const clf_context_options *given, clf_context **ct
     const char *selector = options.device ? options.device : os_variable("CLFILTER_DEVICE");
     made->selector = strdup(selector ? selector : "");
     made->worker = options.worker;
+    const char *check =
+        options.self_check ? options.self_check : os_variable("CLFILTER_SELF_CHECK");
+    if (!check_mode_parse(check ? check : "", &made->self_check))
+        warn(&made->sink, "the self-check is on, off or auto, so '%s' is ignored", check);
     made->cache_folder =
         choose_path(options.cache_folder, "CLFILTER_CACHE", OS_CACHE_FOLDER, "clfilter");
     made->tuning_path = choose_path(options.tuning_file, "CLFILTER_TUNING", OS_CONFIG_FOLDER,

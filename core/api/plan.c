@@ -106,6 +106,7 @@ static clf_status build(clf_plan *plan, const clf_graph *graph, const clf_image 
                                      .tuning = {.filters = &ctx->filters,
                                                 .saved = options->untuned ? NULL : &ctx->tuning,
                                                 .sink = ctx->sink},
+                                     .check = {ctx->self_check, &ctx->filters, &ctx->files},
                                      .sink = ctx->sink};
     /* The host's string need not outlive this call, so only its parsed form is kept. */
     plan->settings.options.tuning = NULL;

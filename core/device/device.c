@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static cl_int create_queue(device *dev)
 {
@@ -63,10 +64,31 @@ void device_close(device *dev)
         free(dev->programs.at[i].entry);
     }
     free(dev->programs.at);
+    free(dev->passed_checks.at);
     if (dev->context)
         clReleaseContext(dev->context);
     os_mutex_destroy(&dev->pinned_lock);
     os_mutex_destroy(&dev->lock);
+}
+
+clf_status device_open_twin(device *dev, device *twin, clf_error *err)
+{
+    cl_int code;
+    cl_command_queue queue = clCreateCommandQueue(dev->context, dev->facts->id, 0, &code);
+    CLF_TRY(opencl_check(code, "making a second queue", err));
+    const clf_status status = device_open(twin, dev->facts, queue, dev->cache_folder, err);
+    clReleaseCommandQueue(queue);
+    if (!status)
+        twin->programs = dev->programs;
+    return status;
+}
+
+void device_close_twin(device *dev, device *twin)
+{
+    dev->programs = twin->programs;
+    dev->counts.builds += twin->counts.builds;
+    memset(&twin->programs, 0, sizeof twin->programs);
+    device_close(twin);
 }
 
 clf_status device_finish(device *dev, clf_error *err)

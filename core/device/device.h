@@ -155,6 +155,8 @@ typedef struct device {
     LIST(program) programs;
     transfer_queue transfers; /* This one uses `queue`, so it is in order with the kernels. */
     device_counts counts;
+    LIST(uint64_t)
+    passed_checks; /* These hashes stand for tasks that have passed the self-check. */
     enum { SHARING_UNKNOWN, SHARES_IN_PLACE, MAY_SHARE_A_COPY } sharing; /* See sharing.c. */
     cl_uchar probe[2]; /* sharing.c lends this to the driver to find that out. */
 
@@ -170,6 +172,12 @@ clf_status device_open(device *dev, const device_facts *facts, cl_command_queue 
 
 /* Releases all that the device holds. No other thread may still be using it. */
 void device_close(device *dev);
+
+/* Opens a twin of a device, which has the same context and programs but a queue of its own. Only
+ * the twin may be used until device_close_twin, which hands back the programs, with any new ones.
+ */
+clf_status device_open_twin(device *dev, device *twin, clf_error *err);
+void device_close_twin(device *dev, device *twin);
 
 /* Waits until the device has done all queued work, and fails if any of it failed. */
 clf_status device_finish(device *dev, clf_error *err);

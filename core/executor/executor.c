@@ -77,6 +77,7 @@ static clf_status schedule_replica(executor *e, replica *rep, bool must_be_tilea
                                    .budget = memory_budget(e, rep),
                                    .box = e->settings->options.phase ? &e->box : NULL};
     schedule_destroy(&rep->schedule);
+    rep->is_checked = false;
     return schedule_create(&given, must_be_tileable, &rep->schedule, err);
 }
 
@@ -126,6 +127,7 @@ void executor_set_box(executor *e, const clf_box *box)
     if (memcmp(box, &e->box, sizeof *box) == 0)
         return;
     e->box = *box;
+    e->replicas[0].is_checked = false; /* A box of another size may need other programs. */
     e->is_scheduled = e->is_scheduled && schedule_follow_box(e->replicas[0].schedule);
     if (e->is_scheduled)
         publish_schedule(e);
@@ -141,12 +143,39 @@ bool uses_buffers(const model *m, const run_request *request)
     return false;
 }
 
+/* Does the self-check of a replica's tasks. It comes before the run, so that a fallback is possible
+ * even if the outputs stream. A failure is described in `outcome` as a run's would be. */
+static clf_status check_replica(const executor *e, replica *rep, run_outcome *outcome,
+                                clf_error *err)
+{
+    if (rep->is_checked || !needs_check(e->settings->check.mode, rep->dev->facts))
+        return CLF_OK;
+    const schedule *sched = rep->schedule;
+    for (const pass *p = sched->passes.at; p < sched->passes.at + sched->passes.count; p++) {
+        for (size_t i = 0; i < p->tasks.count; i++) {
+            rep->dev->counts.builds = 0;
+            const clf_status status =
+                verify_task(p->tasks.at[i], rep->dev, &e->settings->check, err);
+            outcome->counts.builds += rep->dev->counts.builds;
+            if (status == CLF_ERROR_PLUGIN || status == CLF_ERROR_DEVICE)
+                outcome->failed_task = p->tasks.at[i];
+            CLF_TRY(status);
+        }
+    }
+    rep->is_checked = true;
+    return CLF_OK;
+}
+
 /* `count` is how many of the replicas the request allows. */
 static clf_status try_run(executor *e, size_t count, const run_request *request,
                           run_outcome *outcome, clf_error *err)
 {
     if (!e->shares_tiles || e->stats.tiles == 1)
         count = 1;
+    *outcome = (run_outcome){.can_start_over = true};
+    for (size_t i = 0; i < count; i++)
+        CLF_TRY(check_replica(e, &e->replicas[i], outcome, err));
+    const uint64_t early_builds = outcome->counts.builds;
     run_device devices[MAX_DEVICES];
     for (size_t i = 0; i < count; i++)
         devices[i] =
@@ -156,7 +185,7 @@ static clf_status try_run(executor *e, size_t count, const run_request *request,
     e->stats.uploads = outcome->counts.uploads;
     e->stats.downloads = outcome->counts.downloads;
     e->stats.allocations = outcome->counts.allocations;
-    e->stats.builds = outcome->counts.builds;
+    e->stats.builds = early_builds + outcome->counts.builds;
     e->stats.longest_launch = outcome->counts.longest_launch;
     return status;
 }

@@ -9,13 +9,14 @@
 #ifndef CLF_EXECUTOR_H
 #define CLF_EXECUTOR_H
 
-#include "run/run.h"
+#include "verify/verify.h"
 
 /* This is what all executors of a plan have in common. None of it changes. */
 typedef struct plan_settings {
     const model *model;
     clf_plan_options options;
     plan_tuning tuning;
+    check_settings check;
     warnings sink;
 } plan_settings;
 
@@ -36,6 +37,7 @@ typedef struct replica {
     device *dev;             /* NULL until executor_attach */
     schedule *schedule;      /* NULL if there is none yet, or if the device takes no part */
     uint64_t reduced_budget; /* This replaces the plan's memory budget, unless it is 0. */
+    bool is_checked;         /* The schedule's tasks have passed the self-check, or need none. */
     budget_fallback budget_fallback;
     warnings notes; /* These are the current run's. Only the first replica's go anywhere. */
 

@@ -1,8 +1,8 @@
 /* Decides what to give up so that a failed run may work the next time.
  *
  * If memory ran out, the budget shrinks, which makes the tiles smaller. If a task's kernel failed,
- * its stage loses one thing for each try: first fusion, then its saved tuning, then the vendor's
- * own instructions, and then one variant after another.
+ * or gave wrong results in the self-check, its stage loses one thing for each try: first fusion,
+ * then its saved tuning, then the vendor's own instructions, and then one variant after another.
  */
 #include "internal.h"
 

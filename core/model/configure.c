@@ -123,6 +123,7 @@ static clf_status attach_ports(configure_call *cc, const call *use, clf_error *e
     ports->output_count = use->filter->output_count;
     for (int port = 0; port < ports->input_count; port++) {
         ports->in[port] = use->inputs[port] ? m->nodes.at[use->inputs[port] - 1] : NULL;
+        cc->stage->given[port] = ports->in[port];
         if (use->filter->about.pointwise)
             ports->reach[port].access = CLF_ACCESS_WINDOW;
     }

@@ -43,6 +43,7 @@ struct stage {
     const filter *user_filter;
     const clf_value *values; /* by parameter */
     wiring ports;
+    const node *given[MAX_PORTS]; /* These were its inputs before `configure` connected any. */
 
     /* These are the fields of the same names in clf_stage. */
     void *state;

@@ -14,14 +14,13 @@ typedef struct reference_run {
     clf_error *err;
 } reference_run;
 
-static clf_status create_array(reference_run *r, const node *image)
+clf_status array_create(const clf_shape *shape, arena *memory, clf_array *array, clf_error *err)
 {
-    const int64_t *extent = image->shape.extent;
-    clf_array *array = &r->arrays[image->index];
+    const int64_t *extent = shape->extent;
     *array = (clf_array){.extent = {extent[CLF_X], extent[CLF_Y], extent[CLF_Z]},
-                         .channels = image->shape.channels};
-    array->samples = arena_allocate(&r->memory, (size_t)clf_array_count(array), sizeof(double));
-    return array->samples ? CLF_OK : OUT_OF_MEMORY(r->err);
+                         .channels = shape->channels};
+    array->samples = arena_allocate(memory, (size_t)clf_array_count(array), sizeof(double));
+    return array->samples ? CLF_OK : OUT_OF_MEMORY(err);
 }
 
 /* Moves samples of `type` from an image to the array, or from the array to an image. With neither
@@ -52,30 +51,41 @@ static void deliver(const reference_run *r, const node *image)
             convert(&r->arrays[image->index], r->outputs[i].type, NULL, &r->outputs[i]);
 }
 
-static clf_status run_stage(reference_run *r, const stage *s)
+void array_round(const clf_array *array, clf_type type)
+{
+    convert(array, type, NULL, NULL);
+}
+
+clf_status reference_stage(const stage *s, clf_array *arrays, arena *memory, warnings notes,
+                           clf_error *err)
 {
     const wiring *ports = &s->ports;
     if (!s->filter->about.reference)
-        return CLF_FAIL(r->err, CLF_ERROR_PLUGIN, "%s: it has no C reference",
-                        s->filter->about.name);
+        return CLF_FAIL(err, CLF_ERROR_PLUGIN, "%s: it has no C reference", s->filter->about.name);
     clf_array in[MAX_PORTS] = {0}, out[MAX_PORTS] = {0};
     for (int port = 0; port < ports->input_count; port++)
         if (ports->in[port])
-            in[port] = r->arrays[ports->in[port]->index];
+            in[port] = arrays[ports->in[port]->index];
     for (int port = 0; port < ports->output_count; port++) {
-        CLF_TRY(create_array(r, ports->out[port]));
-        out[port] = r->arrays[ports->out[port]->index];
+        CLF_TRY(array_create(&ports->out[port]->shape, memory, &out[port], err));
+        arrays[ports->out[port]->index] = out[port];
     }
     plugin_call pc;
-    plugin_call_begin(&pc, s, r->notes);
+    plugin_call_begin(&pc, s, notes);
     s->filter->about.reference(&pc.api, in, out);
-    CLF_TRY(plugin_call_end(&pc, r->err));
+    return plugin_call_end(&pc, err);
+}
+
+static clf_status run_stage(reference_run *r, const stage *s)
+{
+    const wiring *ports = &s->ports;
+    CLF_TRY(reference_stage(s, r->arrays, &r->memory, r->notes, r->err));
 
     /* The host may want the exact values, so they are delivered first. Later stages get them
      * rounded, as they would on a device. */
     for (int port = 0; port < ports->output_count; port++) {
         deliver(r, ports->out[port]);
-        convert(&out[port], ports->out[port]->shape.type, NULL, NULL);
+        array_round(&r->arrays[ports->out[port]->index], ports->out[port]->shape.type);
     }
     return CLF_OK;
 }
@@ -87,8 +97,9 @@ static clf_status run_stages(reference_run *r, const clf_image *inputs)
     if (!r->arrays)
         return OUT_OF_MEMORY(r->err);
     for (size_t i = 0; i < m->input_count; i++) {
-        CLF_TRY(create_array(r, m->inputs[i]));
-        convert(&r->arrays[m->inputs[i]->index], inputs[i].type, &inputs[i], NULL);
+        clf_array *array = &r->arrays[m->inputs[i]->index];
+        CLF_TRY(array_create(&m->inputs[i]->shape, &r->memory, array, r->err));
+        convert(array, inputs[i].type, &inputs[i], NULL);
     }
     /* An output may overlap an input, so nothing is delivered before all inputs have been read. */
     for (size_t i = 0; i < m->input_count; i++)

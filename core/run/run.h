@@ -48,7 +48,25 @@ typedef struct run_outcome {
 clf_status run_on_devices(const run_device *devices, size_t count, const run_request *request,
                           run_outcome *outcome, clf_error *err);
 
-/* Computes a model on the host instead, with the filters' C references. */
+/* Runs one task on whole images, outside any schedule (alone.c). `arrays` has the samples of its
+ * inputs, by node. `results` gets those of its outputs, by port, in memory from `memory`. */
+clf_status run_task_alone(device *dev, task *t, const clf_array *arrays, arena *memory,
+                          clf_array results[MAX_PORTS], clf_error *err);
+
+/* ---- The filters' C references (reference.c) ---------------------------------------------- */
+
+/* Computes a model on the host, and not on a device. */
 clf_status run_reference(const model *m, const run_request *request, clf_error *err);
+
+/* Computes one stage. `arrays` has an entry for each node, and those of the stage's outputs get new
+ * samples from `memory`, which are not yet rounded to their type. */
+clf_status reference_stage(const stage *s, clf_array *arrays, arena *memory, warnings notes,
+                           clf_error *err);
+
+/* Makes an array of zeros with the extents and channels of a shape. */
+clf_status array_create(const clf_shape *shape, arena *memory, clf_array *array, clf_error *err);
+
+/* Rounds each sample as storing it in this type would. */
+void array_round(const clf_array *array, clf_type type);
 
 #endif

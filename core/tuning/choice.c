@@ -40,6 +40,22 @@ static bool can_run(const kernel_choice *choice, const plugin_call *pc, const cl
     return !variant->can_run || variant->can_run(&pc->api, choice_traits(choice));
 }
 
+clf_status choice_copy(kernel_choice *choice, const kernel_choice *original, const stage *s,
+                       const warnings *notes, arena *memory, clf_error *err)
+{
+    CLF_TRY(choice_init(choice, s, original->tuning, notes, memory, err));
+    choice->facts = original->facts;
+    choice->restricted = original->restricted;
+    choice->lowered = original->lowered;
+    choice->variant = original->variant;
+    plugin_call pc;
+    plugin_call_begin(&pc, s, *notes);
+    if (choice->variant && !can_run(choice, &pc, choice->variant))
+        plugin_call_fail(&pc, CLF_ERROR_DEVICE, "its variant %s cannot do this",
+                         choice->variant->name);
+    return plugin_call_end(&pc, err);
+}
+
 bool has_other_variant(const kernel_choice *choice)
 {
     plugin_call pc;

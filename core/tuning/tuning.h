@@ -84,6 +84,11 @@ typedef struct kernel_choice {
 clf_status choice_init(kernel_choice *choice, const stage *s, const plan_tuning *tuning,
                        const warnings *notes, arena *memory, clf_error *err);
 
+/* Starts a choice of the same kernels as `original`, for another stage of the same filter. It fails
+ * if the variant cannot run that stage. */
+clf_status choice_copy(kernel_choice *choice, const kernel_choice *original, const stage *s,
+                       const warnings *notes, arena *memory, clf_error *err);
+
 /* Sets `variant`, within the restrictions. It fails if no variant can run on the device. */
 clf_status choose_variant(kernel_choice *choice, clf_error *err);
 

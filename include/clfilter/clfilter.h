@@ -197,6 +197,11 @@ typedef struct clf_context_options {
     /* Number the processes on one machine from 1 to give them different devices. They take in turn
      * the devices that `device` lists, or else its matches of the best kind. */
     int worker;
+    /* Before kernels first run on a device and driver that clfilter was not tested on, they are
+     * compared with their filters' C references on a tiny image. "on" does that on every device,
+     * and "off" on none. Default: $CLFILTER_SELF_CHECK, else "auto". Set `size` to use this field.
+     */
+    const char *self_check;
 } clf_context_options;
 
 typedef struct clf_device_info {

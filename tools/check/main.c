@@ -305,8 +305,14 @@ int main(int argc, char **argv)
     clf_context *ctx = NULL;
     clf_error err;
     clf_status status = read_settings(argc, argv, &s, &err);
-    const clf_context_options options = {
-        .device = s.device, .plugin_path = s.plugin_path, .warn = record_warning, .user = &s};
+    /* The library's self-check would hide a wrong kernel behind another, or refuse it with fewer
+     * details than the checks here give. */
+    const clf_context_options options = {.size = sizeof options,
+                                         .self_check = "off",
+                                         .device = s.device,
+                                         .plugin_path = s.plugin_path,
+                                         .warn = record_warning,
+                                         .user = &s};
     if (!status)
         status = clf_context_create(&options, &ctx, &err);
     if (!status && s.help)

@@ -24,7 +24,7 @@ CORE = ROOT / "core"
 # Each library's folders are listed from the lowest to the highest.
 SHARED = ["os", "base"]
 LIBRARY = ["registry", "graph", "device", "model", "tuning", "record", "schedule", "run"]
-LIBRARY += ["executor", "api"]
+LIBRARY += ["verify", "executor", "api"]
 FILE_LIBRARY = ["io/store", "io/metadata", "io/format", "io/array", "io/simple", "io/jpeg"]
 FILE_LIBRARY += ["io/exr", "io/camera", "io/tiff", "io/slices", "io"]
 STACKS = [SHARED + LIBRARY, SHARED + FILE_LIBRARY]

@@ -92,6 +92,7 @@ class ContextOptions(Sized):
         ("user", c_void_p),
         ("tuning_file", c_char_p),
         ("worker", c_int),
+        ("self_check", c_char_p),
     )
 
 
