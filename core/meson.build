@@ -20,6 +20,7 @@ libclfilter = shared_library(
   'graph/parse.c',
   'device/advice.c',
   'device/cache.c',
+  'device/describe.c',
   'device/device.c',
   'device/discover.c',
   'device/error.c',

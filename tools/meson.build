@@ -42,6 +42,7 @@ clfilter_check = executable(
   'check/guarded.c',
   'check/huge.c',
   'check/main.c',
+  'check/report.c',
   dependencies: tool_parts,
   kwargs: installed_tool,
 )

@@ -23,6 +23,7 @@ struct clf_context {
      * below stay as they are. */
     os_mutex lock;
     device_list known;
+    text description;            /* of all devices; empty until the host asks for it */
     device devices[MAX_DEVICES]; /* The best comes first, and holds the host's buffers. */
     size_t device_count;
     tuning_file tuning;

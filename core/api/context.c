@@ -62,6 +62,7 @@ void clf_context_destroy(clf_context **handle)
     for (size_t i = 0; i < ctx->device_count; i++)
         device_close(&ctx->devices[i]);
     devices_free(&ctx->known);
+    free(ctx->description.chars);
     tuning_free(&ctx->tuning);
     file_cache_free(&ctx->files);
     registry_free(&ctx->filters);
@@ -170,4 +171,15 @@ const clf_device_info *clf_device_at(clf_context *ctx, size_t index)
     const bool exists = index < ctx->known.found.count;
     os_mutex_unlock(&ctx->lock);
     return exists ? &ctx->known.found.at[index].info : NULL;
+}
+
+const char *clf_describe_devices(clf_context *ctx)
+{
+    os_mutex_lock(&ctx->lock);
+    devices_scan(&ctx->known, &ctx->sink);
+    if (ctx->description.length == 0)
+        devices_describe(&ctx->known, &ctx->description);
+    const char *description = ctx->description.failed ? NULL : ctx->description.chars;
+    os_mutex_unlock(&ctx->lock);
+    return description;
 }

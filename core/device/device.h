@@ -18,7 +18,10 @@ enum { MAX_DEVICES = 16 };
 /* Turns an OpenCL error code into a status, with a message that starts with `action`. */
 clf_status opencl_check(cl_int code, const char *action, clf_error *err);
 
-/* ---- Finding devices (discover.c, pocl_folder.c) ------------------------------------------ */
+/* ---- Finding devices (discover.c, describe.c, pocl_folder.c) ------------------------------ */
+
+/* Any further platforms, and further devices of one platform, are not looked at. */
+enum { MAX_PLATFORMS = 32, MAX_PLATFORM_DEVICES = 128 };
 
 /* These are the makers' numbers on the PCI bus, which OpenCL also reports. */
 enum { VENDOR_AMD = 0x1002, VENDOR_NVIDIA = 0x10de, VENDOR_INTEL = 0x8086 };
@@ -50,6 +53,10 @@ void devices_scan(device_list *list, const warnings *sink);
 /* Lists only the device that a host's queue belongs to. It takes the place of a scan. */
 clf_status devices_adopt(device_list *list, cl_command_queue queue, const warnings *sink,
                          clf_error *err);
+
+/* Appends all that the drivers say of their platforms and devices, also of those not in the list.
+ */
+void devices_describe(const device_list *list, text *out);
 
 void devices_free(device_list *list);
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PLATFORMS = 32, MAX_IDS = 128, MAX_DIMENSIONS = 16 };
+enum { MAX_DIMENSIONS = 16 };
 /* Older OpenCL headers lack these questions, which belong to extensions. */
 enum { PCI_BUS_INFO_KHR = 0x410f, PCI_BUS_ID_NV = 0x4008, TOPOLOGY_AMD = 0x4037 };
 
@@ -196,14 +196,14 @@ static void add_platform(device_list *list, cl_platform_id platform, const warni
 {
     query q = {.platform = platform, .memory = &list->memory};
     const char *name = ask_text(&q, true, CL_PLATFORM_NAME);
-    cl_device_id ids[MAX_IDS];
+    cl_device_id ids[MAX_PLATFORM_DEVICES];
     cl_uint count = 0;
     if (!q.failure)
-        q.failure = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_IDS, ids, &count);
+        q.failure = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_PLATFORM_DEVICES, ids, &count);
     clf_error fault;
     if (q.failure != CL_DEVICE_NOT_FOUND && opencl_check(q.failure, "listing its devices", &fault))
         note_trouble(list, sink, "skipped the OpenCL platform '%s': %s", name, fault.message);
-    for (cl_uint i = 0; !q.failure && i < count && i < MAX_IDS; i++) {
+    for (cl_uint i = 0; !q.failure && i < count && i < MAX_PLATFORM_DEVICES; i++) {
         q.id = ids[i];
         add_device(list, q, name, sink);
     }

@@ -244,6 +244,11 @@ CLF_EXPORT const char *clf_context_tuning_file(const clf_context *ctx);
  * returns NULL past the last. The description belongs to the context. Thread-safe. */
 CLF_EXPORT const clf_device_info *clf_device_at(clf_context *ctx, size_t index);
 
+/* Returns a description, for people and for bug reports, of every OpenCL platform and device with
+ * its limits and extensions. It includes the devices that cannot be used. The text belongs to the
+ * context, and is NULL if out of memory. Thread-safe. */
+CLF_EXPORT const char *clf_describe_devices(clf_context *ctx);
+
 /* Returns the descriptor of a loaded filter, in the order of their names, or NULL past the last.
  * It belongs to the context. A list for users should leave out those with CLF_FILTER_INTERNAL.
  * Thread-safe. */

@@ -1,7 +1,10 @@
 """clfilter-check passes the built-in filters, and catches each mistake of a faulty plugin."""
 
+import json
+from pathlib import Path
+
 import pytest
-from harness import CHECK, SUPPORT, call, examples
+from harness import CHECK, SUPPORT, call, disguise, examples, run
 
 FAULTY = ["--plugin-path", SUPPORT / "plugins", "faulty"]
 # Checking an example compiles many programs, so the quick tests check only these small filters.
@@ -29,6 +32,7 @@ def test_the_faulty_filter_passes_without_a_fault():
         (7, "overrun", "writes outside"),
         (8, "variant", "variant=other"),
         (9, "syntax", "faulty.cl:"),
+        (11, "origin", "is the halo too small?"),
     ],
 )
 def test_a_fault_is_caught(number, fault, finding):
@@ -39,3 +43,57 @@ def test_a_fault_is_caught(number, fault, finding):
 
 def test_a_filter_without_examples_does_not_pass():
     assert "no examples" in call(CHECK, *FAULTY[:2], "halve", status=1).stdout
+
+
+def test_rounding_that_differs_between_tiles_is_not_blamed_on_the_halo():
+    shown = call(CHECK, *FAULTY, "--example", 10, "--thorough", status=1).stdout
+    assert "only by rounding" in shown and "halo" not in shown
+
+
+@pytest.mark.parametrize(
+    "words, name",
+    [
+        (["--report", "crop"], "clfilter-report.txt"),
+        (["--report", "mine", "crop"], "mine"),
+        (["crop", "--report=crop"], "crop"),
+    ],
+)
+def test_the_report_describes_the_devices_and_the_checks(words, name):
+    assert name in call(CHECK, "--tiny", "--example", 1, *words).stdout
+    assert [path.name for path in Path().iterdir()] == [name]
+    report = Path(name).read_text()
+    for device in json.loads(run("--devices", "--json").stdout):
+        assert f"CL_DEVICE_NAME: {device['name']}\n" in report
+        assert f"CL_DEVICE_MAX_COMPUTE_UNITS: {device['compute_units']}\n" in report
+    assert run("--version").stdout.split()[1] in report and "CL_DEVICE_EXTENSIONS: cl_" in report
+    assert "\nok     crop x=3" in report
+    assert report.endswith("1 passed, 0 failed\nThe report is complete.\n")
+
+
+def test_the_report_has_build_logs_but_not_the_home_folder():
+    home = Path("home-of-alice").resolve()
+    home.mkdir()
+    env = {"HOME": home, "POCL_DEVICES": "pthread", "OCL_ICD_VENDORS": home / "vendors"}
+    (home / "vendors").symlink_to("/etc/OpenCL/vendors")
+    call(CHECK, *FAULTY, "--example", 9, "--report", env=env, status=1)
+    report = Path("clfilter-report.txt").read_text()
+    assert "faulty.cl:" in report and "OCL_ICD_VENDORS=~/vendors" in report
+    assert "alice" not in report
+
+
+def test_the_report_names_the_check_in_which_the_driver_ended_the_process():
+    env = disguise(exits_in_kernel="run_")
+    assert "clfilter-report.txt" in call(CHECK, "crop", "--report", env=env, status=8).stdout
+    report = Path("clfilter-report.txt").read_text()
+    assert "CL_DRIVER_VERSION" in report and report.splitlines()[-1].startswith("trying crop x=3")
+
+
+def test_the_report_is_written_when_no_device_can_be_used():
+    call(CHECK, "--report", env=disguise(version="OpenCL 1.1 Mesa"), status=1)
+    report = Path("clfilter-report.txt").read_text()
+    assert "CL_DEVICE_VERSION: OpenCL 1.1 Mesa" in report and "older than OpenCL 1.2" in report
+    assert "RUSTICL_ENABLE" in report and report.endswith("The report is complete.\n")
+
+
+def test_a_report_that_cannot_be_written_is_an_error():
+    assert "missing/r.txt" in call(CHECK, "--report", "missing/r.txt", status=1).stderr

@@ -79,13 +79,17 @@ static clf_status compute_reference(case_state *state)
     return CLF_OK;
 }
 
+/* Returns how far two right results of the current tuning may lie apart. */
+static allowance rounding_of_two_results(const case_state *state)
+{
+    return (allowance){(FLOAT_TOLERANCE + state->choice->tolerance) * state->scale, 2};
+}
+
 /* Returns how much tiles or poison may change the result. That is nothing at all, unless the
  * filter says that it looks past its halo. */
 static allowance allowed_by_tiling(const case_state *state)
 {
-    return state->test->example->long_tail
-               ? (allowance){(FLOAT_TOLERANCE + state->choice->tolerance) * state->scale, 2}
-               : (allowance){0};
+    return state->test->example->long_tail ? rounding_of_two_results(state) : (allowance){0};
 }
 
 /* Changes a sample of the main input so much that a filter which reads it gives another result. */
@@ -169,6 +173,20 @@ static int64_t uneven_tile(const clf_image *image)
     return clf_min(tile, clf_max(image->height * 2 / 3, tile / 3 + 1));
 }
 
+/* Compares the tiled result with the whole one. The size of a difference tells its likely cause. */
+static clf_status compare_tiled(const case_state *state)
+{
+    const clf_image *tiled = &state->images[OTHER], *whole = &state->images[WHOLE];
+    CLF_TRY(compare(tiled, whole, NULL, rounding_of_two_results(state),
+                    "the tiled result differs from the whole one; is the halo too small?",
+                    state->err));
+    return compare(tiled, whole, NULL, allowed_by_tiling(state),
+                   "the tiled result differs from the whole one, but only by rounding; the kernel "
+                   "must do the same arithmetic for a sample wherever it lies in a tile, and a "
+                   "compiler may fuse a multiplication with an addition in one place only",
+                   state->err);
+}
+
 /* Runs all checks with the tuning `state->choice`. */
 static clf_status check_tuning(case_state *state)
 {
@@ -200,9 +218,7 @@ static clf_status check_tuning(case_state *state)
     options.launch_seconds = SHORT_LAUNCH_SECONDS;
     CLF_TRY(replan(state, options));
     CLF_TRY(run_into(state, &state->images[MAIN], OTHER));
-    CLF_TRY(compare(&state->images[OTHER], whole, NULL, allowed_by_tiling(state),
-                    "the tiled result differs from the whole one; is the halo too small?",
-                    state->err));
+    CLF_TRY(compare_tiled(state));
     const bool sets_tunable = strchr(state->choice->text, ',') != NULL;
     return state->test->with_fusion && !sets_tunable ? check_fusion(state, options) : CLF_OK;
 }

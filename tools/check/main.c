@@ -1,6 +1,7 @@
 /* clfilter-check tests filters with nothing but their descriptors to go by. This file chooses
  * the cases: for each example, the sample types, sizes, borders and tunings. */
 #include "check.h"
+#include "report.h"
 
 #include "common/text.h"
 
@@ -27,7 +28,8 @@ static const char usage[] =
     "  --tiny             only one tiny size and one type, for a network on a simulator\n"
     "  --huge             instead, each variant once on over 2^31 samples, in about 20 GB\n"
     "  --example N        only each filter's Nth example\n"
-    "  --variant NAME     only this variant, of the filters that have it\n";
+    "  --variant NAME     only this variant, of the filters that have it\n"
+    "  --report [FILE]    also write a file for a bug report; by default " DEFAULT_REPORT "\n";
 
 typedef struct settings {
     const char *device, *variant, *names[MAX_FILTERS];
@@ -37,6 +39,10 @@ typedef struct settings {
     bool thorough, fused, small, tiny, huge, help;
     clf_image noise;   /* the samples of the inputs for --huge */
     clf_error warning; /* the library's latest warning */
+    const char *report_path;
+    /* This entry of `names` came straight after --report, and may be its file; or else NULL. */
+    const char **after_report;
+    report report;
 } settings;
 
 typedef struct tunings {
@@ -182,10 +188,12 @@ static void check_variants_on_huge_images(clf_context *ctx, const settings *s,
     for (size_t i = 0; i < list.count; i++) {
         bool ran;
         clf_error err;
+        report_add(&s->report, "trying %s %s\n", filter->name, list.at[i].text);
         if (check_huge(ctx, filter, &list.at[i], &s->noise, &ran, &err)) {
-            printf("FAILED %s\n", err.message);
+            report_and_print(&s->report, "FAILED %s\n", err.message);
             ++*failed;
         } else {
+            report_add(&s->report, ran ? "ok\n" : "it cannot run\n");
             *passed += ran;
         }
         fflush(stdout);
@@ -200,7 +208,8 @@ static void check_filter(clf_context *ctx, settings *s, const clf_filter *filter
     while (clf_filter_example(filter, example_count))
         example_count++;
     if (example_count == 0) {
-        printf("FAILED %s\n       its descriptor has no examples\n", filter->name);
+        report_and_print(&s->report, "FAILED %s\n       its descriptor has no examples\n",
+                         filter->name);
         ++*failed;
     }
     if (s->huge)
@@ -211,20 +220,20 @@ static void check_filter(clf_context *ctx, settings *s, const clf_filter *filter
         int count = 0;
         clf_error err;
         s->warning.status = CLF_OK;
+        report_add(&s->report, "trying %s %s\n", filter->name, clf_filter_example(filter, i)->args);
         clf_status status = check_example(ctx, s, filter, i, example_count, &count, &err);
         /* A warning means that the library fell back from a kernel that failed. */
         if (!status && s->warning.status)
             status = MISMATCH(&err, "%s %s\n       %s", filter->name,
                               clf_filter_example(filter, i)->args, s->warning.message);
         if (status) {
-            printf("FAILED %s\n", err.message);
+            report_and_print(&s->report, "FAILED %s\n", err.message);
             ++*failed;
         } else {
-            printf("ok     %s %s (%d cases)\n", filter->name, clf_filter_example(filter, i)->args,
-                   count);
+            report_and_print(&s->report, "ok     %s %s (%d cases)\n", filter->name,
+                             clf_filter_example(filter, i)->args, count);
             ++*passed;
         }
-        fflush(stdout);
     }
 }
 
@@ -235,9 +244,19 @@ static clf_status check_filters(clf_context *ctx, settings *s, clf_error *err)
     const clf_filter *filter;
     for (size_t i = 0; i < s->name_count; i++)
         CLF_TRY(clf_filter_find(ctx, s->names[i], &filter, err));
+    if (s->report.file) {
+        report_add(&s->report, "\nlisting the devices\n");
+        const char *devices = clf_describe_devices(ctx);
+        report_add(&s->report, "%s\nopening the device\n", devices ? devices : "(out of memory)\n");
+    }
     const clf_device_info *device;
     CLF_TRY(clf_context_device(ctx, &device, err));
-    printf("device: %s\n", device->name);
+    report_and_print(&s->report, "device: %s\n", device->name);
+    report_add(&s->report, "It is device %d. The sizes are %s.\n", device->index,
+               s->huge    ? "huge"
+               : s->tiny  ? "tiny"
+               : s->small ? "small"
+                          : "the usual ones");
 
     if (s->huge)
         CLF_TRY(huge_noise(&s->noise, err));
@@ -248,7 +267,7 @@ static clf_status check_filters(clf_context *ctx, settings *s, clf_error *err)
     }
     for (size_t i = 0; s->name_count == 0 && (filter = clf_filter_at(ctx, i)); i++)
         check_filter(ctx, s, filter, &passed, &failed);
-    printf("%d passed, %d failed\n", passed, failed);
+    report_and_print(&s->report, "%d passed, %d failed\n", passed, failed);
     return failed || !passed ? MISMATCH(err, failed ? "some checks failed" : "nothing was checked")
                              : CLF_OK;
 }
@@ -256,21 +275,16 @@ static clf_status check_filters(clf_context *ctx, settings *s, clf_error *err)
 static clf_status read_settings(int argc, char **argv, settings *s, clf_error *err)
 {
     static const struct option options[] = {
-        {"device", required_argument, NULL, 'd'},
-        {"plugin-path", required_argument, NULL, 'P'},
-        {"example", required_argument, NULL, 'e'},
-        {"thorough", no_argument, NULL, 't'},
-        {"fused", no_argument, NULL, 'f'},
-        {"small", no_argument, NULL, 's'},
-        {"variant", required_argument, NULL, 'v'},
-        {"huge", no_argument, NULL, 'H'},
-        {"tiny", no_argument, NULL, 'T'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"device", required_argument, NULL, 'd'},  {"plugin-path", required_argument, NULL, 'P'},
+        {"example", required_argument, NULL, 'e'}, {"thorough", no_argument, NULL, 't'},
+        {"fused", no_argument, NULL, 'f'},         {"small", no_argument, NULL, 's'},
+        {"variant", required_argument, NULL, 'v'}, {"huge", no_argument, NULL, 'H'},
+        {"tiny", no_argument, NULL, 'T'},          {"report", optional_argument, NULL, 'r'},
+        {"help", no_argument, NULL, 'h'},          {0},
     };
-    for (;;) {
+    for (bool follows_report = false;;) {
         int option;
-        const char *value;
+        const char *value = NULL;
         CLF_TRY(next_option(argc, argv, "h", options, &option, &value, err));
         switch (option) {
         case NO_MORE_WORDS: return CLF_OK;
@@ -283,19 +297,40 @@ static clf_status read_settings(int argc, char **argv, settings *s, clf_error *e
         case 's': s->small = true; break;
         case 'T': s->tiny = s->small = true; break;
         case 'H': s->huge = true; break;
+        case 'r': s->report_path = value ? value : DEFAULT_REPORT; break;
         case 'h': s->help = true; break;
         default:
             if (s->name_count == MAX_FILTERS)
                 return WRONG_COMMAND(err, "name at most %d filters", MAX_FILTERS);
+            s->after_report = follows_report ? &s->names[s->name_count] : s->after_report;
             s->names[s->name_count++] = value;
         }
+        follows_report = option == 'r' && !value;
     }
+}
+
+/* Takes the word after --report as the report's file, unless it is the name of a filter. */
+static clf_status settle_report_path(settings *s, clf_error *err)
+{
+    clf_context *ctx;
+    const clf_filter *filter;
+    CLF_TRY(clf_context_create(&(clf_context_options){.plugin_path = s->plugin_path}, &ctx, err));
+    if (clf_filter_find(ctx, *s->after_report, &filter, NULL) != CLF_OK) {
+        s->report_path = *s->after_report;
+        s->name_count--;
+        for (const char **name = s->after_report; name < s->names + s->name_count; name++)
+            name[0] = name[1];
+    }
+    clf_context_destroy(&ctx);
+    return CLF_OK;
 }
 
 static void record_warning(void *user, const char *message)
 {
+    settings *s = user;
     print_warning(NULL, message);
-    clf_error_set(&((settings *)user)->warning, CLF_ERROR_PLUGIN, "%s", message);
+    report_add(&s->report, "warning: %s\n", message);
+    clf_error_set(&s->warning, CLF_ERROR_PLUGIN, "%s", message);
 }
 
 int main(int argc, char **argv)
@@ -305,6 +340,10 @@ int main(int argc, char **argv)
     clf_context *ctx = NULL;
     clf_error err;
     clf_status status = read_settings(argc, argv, &s, &err);
+    if (!status && s.after_report)
+        status = settle_report_path(&s, &err);
+    if (!status && s.report_path && !s.help)
+        status = report_open(&s.report, s.report_path, &err);
     /* The library's self-check would hide a wrong kernel behind another, or refuse it with fewer
      * details than the checks here give. */
     const clf_context_options options = {.size = sizeof options,
@@ -320,6 +359,7 @@ int main(int argc, char **argv)
     else if (!status)
         status = check_filters(ctx, &s, &err);
     clf_context_destroy(&ctx);
+    status = report_close(&s.report, status, &err);
     clf_image_free(&s.noise);
     free(s.plugin_path);
     return finish(status, &err);

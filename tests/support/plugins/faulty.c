@@ -1,7 +1,7 @@
 /* A filter with the mistakes that clfilter-check must catch. Each example makes one of them. */
 #include <clfilter/plugin.h>
 
-enum { NONE, HALO, WRAP, RESULT, UNWRITTEN, OVERREAD, OVERRUN, VARIANT, SYNTAX };
+enum { NONE, HALO, WRAP, RESULT, UNWRITTEN, OVERREAD, OVERRUN, VARIANT, SYNTAX, ROUNDING, ORIGIN };
 
 static int fault_of(const clf_stage *stage)
 {
@@ -58,7 +58,8 @@ static const clf_filter faulty = {
             {.name = "fault",
              .type = CLF_PARAM_CHOICE,
              .help = "the mistake to make",
-             .choices = "none|halo|wrap|result|unwritten|overread|overrun|variant|syntax"},
+             .choices =
+                 "none|halo|wrap|result|unwritten|overread|overrun|variant|syntax|rounding|origin"},
             CLF_BORDER_PARAMS,
             {0},
         },
@@ -74,6 +75,8 @@ static const clf_filter faulty = {
                                       {"fault=overrun"},
                                       {"fault=variant"},
                                       {"fault=syntax"},
+                                      {"fault=rounding"},
+                                      {"fault=origin"},
                                       {0}},
 };
 

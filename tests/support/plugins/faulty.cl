@@ -1,7 +1,7 @@
 /* The mean of a sample and its neighbours two columns away, with a choice of mistakes. */
 
 /* These values follow the order of the choices of the parameter `fault` in faulty.c. */
-enum { NONE, HALO, WRAP, RESULT, UNWRITTEN, OVERREAD, OVERRUN, VARIANT };
+enum { NONE, HALO, WRAP, RESULT, UNWRITTEN, OVERREAD, OVERRUN, VARIANT, SYNTAX, ROUNDING, ORIGIN };
 
 CLF_INLINE void faulty(clf_image in, clf_image out, clf_border border, int fault)
 {
@@ -12,6 +12,11 @@ CLF_INLINE void faulty(clf_image in, clf_image out, clf_border border, int fault
     const bool is_last = site.x == out.origin.x + out.extent.x - 1;
     float sum = clf_read(in, site - step, border) + clf_read(in, site, border) +
                 clf_read(in, site + step, border);
+    /* These two leave the whole image's result right, and change that of most tiles. */
+    if (fault == ROUNDING && out.origin.x > 0)
+        sum *= 1 + FLT_EPSILON;
+    if (fault == ORIGIN && out.origin.x > 0)
+        sum /= 2;
     if (fault == OVERREAD)
         sum += 0 * clf_load(in, clf_row_samples(in));
     if (fault == OVERRUN && is_last)
