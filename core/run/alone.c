@@ -26,7 +26,7 @@ static clf_status carry_out(lone_run *lone, task *t, const clf_array *arrays, ar
                             clf_array *results)
 {
     run *r = &lone->run;
-    void *packed[MAX_PORTS];
+    void *packed[MAX_PORTS] = {NULL};
     for (int port = 0; port < t->ports.input_count; port++) {
         const node *input = t->ports.in[port];
         if (!input)

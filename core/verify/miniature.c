@@ -53,6 +53,7 @@ static clf_status begin_call(draft *d, const stage *s, bool drops_arguments, cal
 static clf_status add_first_stage(draft *d, const stage *s, const miniature_recipe *recipe,
                                   clf_node *result)
 {
+    const int64_t *first = s->given[0]->shape.extent;
     call use;
     CLF_TRY(begin_call(d, s, recipe->drops_arguments, &use));
     for (int port = 0; port < s->ports.input_count; port++) {
@@ -61,8 +62,8 @@ static clf_status add_first_stage(draft *d, const stage *s, const miniature_reci
         int64_t extent[CLF_AXES];
         for (int axis = 0; axis < CLF_AXES; axis++) {
             const int64_t own = s->given[port]->shape.extent[axis];
-            const bool shrinks = own == s->given[0]->shape.extent[axis] &&
-                                 s->ports.reach[port].access != CLF_ACCESS_VALUES;
+            const bool shrinks =
+                own == first[axis] && s->ports.reach[port].access != CLF_ACCESS_VALUES;
             extent[axis] = shrinks ? recipe->extent[axis] : own;
         }
         CLF_TRY(add_input(d, s->given[port], extent, &use.inputs[port]));

@@ -1,9 +1,10 @@
 /* Remembers the self-check's verdicts, in the device and in a folder of the disk cache.
  *
  * A key holds the hash of each program, which covers the device, the driver, the source, the types
- * and the group sizes. It also holds the arguments, because they can select paths inside a program.
- * A pass holds for any values of the arguments that are real numbers, so that a host with a slider
- * does not check every frame. A failure holds only for the very same values.
+ * and the group sizes. It also holds the variant, its tunables and the arguments, because they can
+ * select paths inside a program. A pass holds for any values of the arguments that are real
+ * numbers, so that a host with a slider does not check every frame. A failure holds only for the
+ * very same values.
  */
 #include "internal.h"
 
@@ -36,11 +37,24 @@ static void describe_stage(text *key, const stage *s, bool with_reals)
     }
 }
 
+/* A miniature is never larger than the real image, so a small image's verdict says little of a
+ * large one. Extents of one class differ by less than a factor of 4, or are all large. */
+static int size_class(int64_t extent)
+{
+    return (extent > 1) + (extent > 4) + (extent > 16) + (extent > 64);
+}
+
 static void describe(text *key, const task *t, bool is_failure)
 {
     text_format(key, "%s by clfilter %s:", is_failure ? "failed" : PASSED, CLF_VERSION);
     for (size_t i = 0; i < t->recorded.launches.count; i++)
         text_format(key, " %" PRIx64, t->recorded.launches.at[i].kernel.hash);
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        text_format(key, ", %d", size_class(t->stage->given[0]->shape.extent[axis]));
+    const kernel_choice *choice = t->choice;
+    text_format(key, "\n%s", choice->variant ? choice->variant->name : "");
+    for (size_t i = 0; t->stage->filter->about.tunables[i].name; i++)
+        text_format(key, " %d", choice->tunables[i]);
     for (int i = 0; i < stage_count(t); i++)
         describe_stage(key, stage_at(t, i), is_failure);
 }

@@ -8,14 +8,14 @@
 #include <string.h>
 
 /* The search for a miniature is to take no longer than this. */
-#define SEARCH_SECONDS 0.015
+#define SEARCH_SECONDS 0.025
 
 enum { SIZE_COUNT = 6, FIRST_SEED = 1, SECOND_SEED = 2 };
 
 /* Most extents are odd, so that work-groups and vectors stick out past the edges. */
 static const int64_t picture_sizes[SIZE_COUNT][CLF_AXES] = {{4, 3, 1},   {7, 5, 1},   {17, 9, 1},
                                                             {35, 19, 1}, {71, 37, 1}, {141, 67, 1}};
-static const int64_t volume_sizes[SIZE_COUNT][CLF_AXES] = {{3, 2, 2},  {5, 3, 3},   {7, 5, 4},
+static const int64_t volume_sizes[SIZE_COUNT][CLF_AXES] = {{2, 2, 2},  {5, 3, 3},   {7, 5, 4},
                                                            {11, 7, 7}, {19, 11, 9}, {35, 19, 18}};
 
 /* This says how many of the real task's programs a miniature runs. */
@@ -41,35 +41,47 @@ static likeness likeness_of(const miniature *mini, const task *real)
     return shared == wanted->launches.count ? SAME_PROGRAMS : shared ? SOME_PROGRAMS : NO_PROGRAM;
 }
 
-/* Tries ever larger miniatures. The largest of those that are most like the real task replaces
- * `*best`, with its results expected, unless that one is closer. */
+static miniature_recipe recipe_for(const task *real, int size, bool drops_arguments)
+{
+    const int64_t *whole = real->stage->given[0]->shape.extent;
+    const int64_t *most = whole[CLF_Z] > 1 ? volume_sizes[size] : picture_sizes[size];
+    miniature_recipe recipe = {.drops_arguments = drops_arguments};
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        recipe.extent[axis] = clf_min(most[axis], whole[axis]);
+    return recipe;
+}
+
+static double pixel_count(const task *real, int size)
+{
+    const miniature_recipe recipe = recipe_for(real, size, false);
+    return (double)clf_volume(recipe.extent);
+}
+
+/* Returns the largest size that has at most `pixels` and is larger than `size`, or SIZE_COUNT. */
+static int next_size(const task *real, int size, double pixels)
+{
+    for (int next = SIZE_COUNT - 1; next > size; next--)
+        if (pixel_count(real, next) <= pixels && pixel_count(real, next) > pixel_count(real, size))
+            return next;
+    return SIZE_COUNT;
+}
+
+/* Tries ever larger miniatures, and judges from each one's time how large the next may be. `*best`
+ * gets the largest of those that are most like the real task, with its results expected. */
 static clf_status search(const task *real, bool drops_arguments, const check_settings *settings,
                          miniature **best, clf_error *err)
 {
-    const int64_t *whole = real->stage->given[0]->shape.extent;
-    const likeness to_beat = likeness_of(*best, real);
-    const double start = os_seconds();
-    double setting_up = 0, seconds_per_pixel = 0;
-    int64_t pixels = 0;
-    for (int i = 0; i < SIZE_COUNT; i++) {
-        miniature_recipe recipe = {.drops_arguments = drops_arguments};
-        const int64_t *size = whole[CLF_Z] > 1 ? volume_sizes[i] : picture_sizes[i];
-        for (int axis = 0; axis < CLF_AXES; axis++)
-            recipe.extent[axis] = clf_min(size[axis], whole[axis]);
-        const double now = os_seconds();
-        const double expected = setting_up + seconds_per_pixel * (double)clf_volume(recipe.extent);
-        const bool is_too_slow = seconds_per_pixel > 0 && now - start + expected > SEARCH_SECONDS;
-        if (clf_volume(recipe.extent) == pixels || is_too_slow)
-            break;
-        pixels = clf_volume(recipe.extent);
-
+    const double deadline = os_seconds() + SEARCH_SECONDS;
+    for (int size = 0; size < SIZE_COUNT;) {
+        const miniature_recipe recipe = recipe_for(real, size, drops_arguments);
+        const double start = os_seconds();
         miniature *mini;
         clf_status status = miniature_create(real, &recipe, settings, &mini, err);
-        setting_up = os_seconds() - now;
-        if (!status && !(status = expect_results(mini, FIRST_SEED, err)))
-            seconds_per_pixel = (os_seconds() - now - setting_up) / (double)pixels;
-        const likeness found = status ? NO_MINIATURE : likeness_of(mini, real);
-        if (found > to_beat && found >= likeness_of(*best, real)) {
+        const double created = os_seconds();
+        if (!status)
+            status = expect_results(mini, FIRST_SEED, err);
+        const double end = os_seconds();
+        if (!status && likeness_of(mini, real) >= likeness_of(*best, real)) {
             miniature_destroy(best);
             *best = mini;
         } else {
@@ -78,6 +90,9 @@ static clf_status search(const task *real, bool drops_arguments, const check_set
         /* Any other failure only means that the filters refuse this size. */
         if (status == CLF_ERROR_MEMORY)
             return status;
+        /* Making a miniature takes the same time at any size, while its reference's time grows. */
+        const double growth = (deadline - end - (created - start)) / (end - created);
+        size = status ? size + 1 : next_size(real, size, growth * pixel_count(real, size));
     }
     return CLF_OK;
 }

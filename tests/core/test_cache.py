@@ -19,7 +19,7 @@ def double(env):
 
 def entries():
     """Returns the cache's files with their inodes, which change when a file is written again."""
-    return {path: path.stat().st_ino for path in Path("deep/cache").iterdir()}
+    return {path: path.stat().st_ino for path in Path("deep/cache").glob("*.bin*")}
 
 
 @pytest.mark.long

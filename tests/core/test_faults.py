@@ -26,6 +26,16 @@ def test_a_host_gets_its_result_or_a_message_and_can_go_on(scenario, own_memory)
 
 
 @pytest.mark.long
+@pytest.mark.sample(0)
+def test_a_call_fails_during_the_self_check():
+    # A file blocks the folder of verdicts, so that every try checks again.
+    Path("cache").mkdir()
+    Path("cache/verdicts").touch()
+    env = {"CLFILTER_CACHE": "cache", "CLFILTER_SELF_CHECK": "on"}
+    assert int(call(SABOTEUR / "test-faults", "first", env=env).stdout.split()[0]) > 400
+
+
+@pytest.mark.long
 def test_every_filter_is_planned_or_refused():
     assert int(call(SABOTEUR / "test-plan-faults").stdout.split()[0]) > 2000
 
