@@ -25,13 +25,27 @@ add_project_arguments(
   language: 'c',
 )
 
+is_windows = host_machine.system() == 'windows'
+is_macos = host_machine.system() == 'darwin'
+is_linux = host_machine.system() == 'linux'
+uses_extensions = get_option('system_extensions')
+# In a search path for libraries, this stands for the folder of the file that has the path.
+own_folder = is_macos ? '@loader_path' : '$ORIGIN'
+if is_windows
+  # MinGW's isnan and isfinite convert a double to float, in a branch that is never taken.
+  add_project_arguments('-Wno-float-conversion', language: 'c')
+elif is_macos
+  add_project_arguments('-DCL_SILENCE_DEPRECATION', language: 'c')
+endif
+
 math = cc.find_library('m')
 public_headers = include_directories('include')
 install_subdir('include/clfilter', install_dir: get_option('includedir'))
 
-# Plugins lie in this folder beside the library. The number is CLF_PLUGIN_ABI.
+# Plugins lie in this folder beside the library. The number is CLF_PLUGIN_ABI. On Windows, the
+# library lies among the programs.
 plugin_folder = 'clfilter-1'
-plugin_install_dir = get_option('libdir') / plugin_folder
+plugin_install_dir = get_option(is_windows ? 'bindir' : 'libdir') / plugin_folder
 
 embed_script = meson.current_source_dir() / 'tools/sdk/clfilter_embed.py'
 embed = [find_program(embed_script), '@OUTPUT@', '@INPUT@']
@@ -50,5 +64,8 @@ subdir('tools')
 subdir('tools/package')
 if not meson.is_subproject()
   subdir('docs/examples')
-  subdir('tests')
+  # The tests' mocks need Linux. tests/ports runs the builds for other systems from there.
+  if is_linux
+    subdir('tests')
+  endif
 endif

@@ -99,11 +99,15 @@ libclfilter = shared_library(
 )
 clfilter = declare_dependency(link_with: libclfilter, include_directories: public_headers)
 
-# Lets the library find its plugins in the build tree just as it does when installed.
-custom_target(
-  output: plugin_folder,
-  command: ['ln', '-sfn', '../plugins', '@OUTPUT@'],
-  build_by_default: true,
-)
+# Lets the library find its plugins in the build tree just as it does when installed. Windows
+# has no such links for ordinary users, and finds no DLLs in a build tree, so a build for it runs
+# only once it is installed.
+if not is_windows
+  custom_target(
+    output: plugin_folder,
+    command: ['ln', '-sfn', '../plugins', '@OUTPUT@'],
+    build_by_default: true,
+  )
+endif
 
 subdir('io')

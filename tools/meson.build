@@ -12,7 +12,12 @@ tool_parts = declare_dependency(
   include_directories: '.',
   dependencies: [clfilter_io, core_os, math],
 )
-installed_tool = {'install': true, 'install_rpath': '$ORIGIN/..' / get_option('libdir')}
+installed_tool = {
+  'install': true,
+  'install_rpath': own_folder / '..' / get_option('libdir'),
+  # The main thread gets as much stack on Windows as it has on Linux.
+  'link_args': is_windows ? ['-Wl,--stack,8388608'] : [],
+}
 
 jansson = dependency('jansson', version: '>=2.11', required: get_option('json'))
 clfilter_run = executable(
@@ -55,14 +60,17 @@ clfilter_tune = executable(
   kwargs: installed_tool,
 )
 
-subdir('bench')
-clfilter_bench = executable(
-  'clfilter-bench',
-  bench_sources,
-  c_args: bench_paths,
-  dependencies: [tool_parts, opencl],
-)
-executable('bare-start', bare_start_sources, dependencies: [clfilter_io, opencl])
+# The benchmark starts its peers, and counts their OpenCL calls, in ways that only Linux has.
+if is_linux
+  subdir('bench')
+  clfilter_bench = executable(
+    'clfilter-bench',
+    bench_sources,
+    c_args: bench_paths,
+    dependencies: [tool_parts, opencl],
+  )
+  executable('bare-start', bare_start_sources, dependencies: [clfilter_io, opencl])
+endif
 
 # The build copies each script's data into it, so that the script works wherever it is installed.
 fs = import('fs')

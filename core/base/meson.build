@@ -1,5 +1,4 @@
-libbase = static_library(
-  'base',
+base_sources = files(
   'error.c',
   'image.c',
   'layers.c',
@@ -7,9 +6,12 @@ libbase = static_library(
   'metadata.c',
   'samples.c',
   'text.c',
-  include_directories: [public_headers, core_headers],
-  gnu_symbol_visibility: 'hidden',
 )
+base_settings = {
+  'include_directories': [public_headers, core_headers],
+  'gnu_symbol_visibility': 'hidden',
+}
+libbase = static_library('base', base_sources, kwargs: base_settings)
 
 # Whatever depends on this includes "base/base.h", and links only the functions that it calls.
 core_base = declare_dependency(

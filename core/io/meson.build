@@ -68,10 +68,23 @@ if has_tiff
   )
 endif
 
+# The library has a private copy of core/base, whose public functions it must not export again.
+io_base = core_base
+io_link_args = []
+if is_windows
+  # No list can hide what a DLL's objects mark for export, so this copy is built without the marks.
+  io_base = declare_dependency(
+    link_whole: static_library('io_base', base_sources, c_args: '-DCLF_EXPORT=', kwargs: base_settings),
+    dependencies: [core_os, math],
+  )
+elif uses_extensions and not is_macos
+  io_link_args += '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'
+endif
+
 libclfilter_io = shared_library(
   'clfilter-io',
   io_sources,
-  dependencies: [clfilter, core_base, codecs],
+  dependencies: [clfilter, io_base, codecs],
   # With this folder on the search path, io.h would hide a system header of that name.
   implicit_include_directories: false,
   link_depends: 'exports.map',
@@ -82,10 +95,10 @@ libclfilter_io = shared_library(
     '-DHAVE_OPENEXR=@0@'.format(has_exr.to_int()),
     '-DHAVE_TIFF=@0@'.format(has_tiff.to_int()),
   ],
-  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  link_args: io_link_args,
   gnu_symbol_visibility: 'hidden',
   version: meson.project_version(),
   install: true,
-  install_rpath: '$ORIGIN',
+  install_rpath: own_folder,
 )
 clfilter_io = declare_dependency(link_with: libclfilter_io, dependencies: clfilter)

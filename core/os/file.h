@@ -2,6 +2,8 @@
 #ifndef CLF_OS_FILE_H
 #define CLF_OS_FILE_H
 
+#include "system.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -12,8 +14,15 @@
 /* The longest path that the system takes, with its zero byte. */
 enum { OS_PATH_BYTES = 4096 };
 
-/* This character separates the folders in a variable such as PATH. */
-#define OS_PATH_LIST_SEPARATOR ':'
+/* Returns whether a character separates the names in a path. "/" does so on every system. */
+bool os_is_separator(char c);
+
+/* Returns the length of the root that a path starts with, such as "/" or "C:\", or else 0. */
+size_t os_root_length(const char *path);
+
+/* Compares two paths as strcmp does, but ignores what the system ignores in their spelling. On
+ * Windows, that is their case and the kind of their slashes. It only looks at the text. */
+int os_compare_paths(const char *a, const char *b);
 
 /* Makes the path of an existing file absolute, and resolves all links in it. */
 bool os_resolve_path(const char *path, char resolved[OS_PATH_BYTES]);
@@ -53,7 +62,8 @@ FILE *os_create_scratch(const char *prefix, char path[OS_PATH_BYTES]);
 /* Writes out what is buffered, and waits until the disk has it. */
 bool os_sync(FILE *file);
 
-/* Moves a file in one step, and replaces any file that is at `to`. */
+/* Moves a file in one step, and replaces any file that is at `to`. On Windows, neither file
+ * may be open. */
 bool os_rename(const char *from, const char *to);
 
 /* Removes a file, but never a folder. */
@@ -92,6 +102,9 @@ int64_t os_tell(FILE *file);
 /* Works as getc does, but faster, because it takes no lock. No other thread may use the file. */
 int os_read_byte(FILE *file);
 
+/* Makes a standard stream pass all bytes as they are. On Windows it would change line ends. */
+void os_make_binary(FILE *standard_stream);
+
 /* Maps the first `bytes` of a file into memory for reading. Returns NULL on failure. */
 const void *os_map_file(FILE *file, size_t bytes);
 
@@ -105,17 +118,12 @@ int os_copy_descriptor(FILE *file);
 /* Closes a descriptor, and leaves errno as it was. */
 void os_close_descriptor(int descriptor);
 
-/* A path at which this process can open a file a second time, even if the file has no name. It is
- * valid for as long as the file stays open. */
-typedef struct os_open_path {
-    char chars[32];
-} os_open_path;
+/* Works as os_copy_descriptor does, for a library that bypasses the C library. The result is a
+ * descriptor on POSIX, and a HANDLE on Windows. */
+int os_copy_handle(FILE *file);
 
-/* Returns a path to the file that a descriptor is open on. */
-os_open_path os_path_of_descriptor(int descriptor);
-
-/* Returns a path to the file that a stream is open on. */
-os_open_path os_path_of_stream(FILE *file);
+/* Closes what os_copy_handle returned, and leaves errno as it was. */
+void os_close_handle(int handle);
 
 /* ---- Atomic files (atomic_file.c) --------------------------------------------------------- */
 
@@ -130,8 +138,8 @@ typedef struct os_atomic_file {
 } os_atomic_file;
 
 /* Creates the file, and returns a stream for writing and reading it, or NULL. If the target exists,
- * the file gets its mode, owner and group as far as that is allowed. `target` must outlive the
- * file, and should have its links resolved, because a commit would replace the link itself. */
+ * the file gets its POSIX mode, owner and group as far as that is allowed. `target` must outlive
+ * the file, and should have its links resolved, because a commit would replace the link itself. */
 FILE *os_atomic_open(os_atomic_file *file, const char *target);
 
 /* Closes the stream, even on failure. If the target exists, this also waits until the disk has the
@@ -168,7 +176,7 @@ bool os_can_write_in(const char *folder);
 bool os_private_temporary_folder(const char *prefix, char folder[OS_PATH_BYTES]);
 
 typedef struct os_folder_lock {
-    int descriptor;
+    os_native_file handle;
 } os_folder_lock;
 
 /* Waits until no other process holds the lock of the folder that `path` lies in, and takes it. The

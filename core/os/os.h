@@ -1,7 +1,8 @@
 /* The operating system, as the rest of the project sees it.
  *
- * Every system call is made in this folder, so a port to another system changes only these files.
- * The folder uses nothing else of the project. A function that fails sets errno.
+ * Every system call is made in this folder, whose headers are implemented twice: in posix/ and in
+ * windows/. The folder uses nothing else of the project. A function that fails sets errno. Paths
+ * and variables are UTF-8 on Windows.
  */
 #ifndef CLF_OS_H
 #define CLF_OS_H
@@ -40,8 +41,6 @@ double os_parse_double(const char *string, const char **end);
 float os_parse_float(const char *string, const char **end);
 
 /* ---- Modules, which are libraries loaded at run time (module.c) --------------------------- */
-
-#define OS_MODULE_EXTENSION ".so"
 
 typedef struct os_module os_module;
 

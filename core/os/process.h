@@ -6,7 +6,8 @@
 #include "file.h"
 
 /* Prepares the process, and must be the first call of `main`. Afterwards the arguments are UTF-8
- * on Windows too, and its console shows UTF-8. Elsewhere the arguments stay as they are. */
+ * on Windows too, and its console understands terminal codes. Elsewhere the arguments stay as they
+ * are. */
 void os_start_program(int *argc, char ***argv);
 
 /* Returns the name that the program was started by, without its folder, for use in messages. */
@@ -14,6 +15,15 @@ const char *os_program_name(void);
 
 /* Returns whether a stream is connected to a terminal, and not to a file or a pipe. */
 bool os_is_terminal(FILE *stream);
+
+/* Works as fprintf does, for text that may hold any letters, as paths do. A console of Windows
+ * shows those reliably only if it is given UTF-16. */
+#if defined(__MINGW32__) && !defined(__clang__)
+__attribute__((format(gnu_printf, 2, 3)))
+#else
+__attribute__((format(printf, 2, 3)))
+#endif
+void os_print(FILE *stream, const char *format, ...);
 
 /* Keeps other threads from using a stream until os_unlock_stream, so that several writes stay
  * together. A thread may lock a stream that it has locked already. */

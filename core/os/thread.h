@@ -2,12 +2,13 @@
 #ifndef CLF_OS_THREAD_H
 #define CLF_OS_THREAD_H
 
-#include <pthread.h>
+#include "system.h"
+
 #include <stdbool.h>
 
 /* A zeroed os_thread has not been started. It must stay at one address while it runs. */
 typedef struct os_thread {
-    pthread_t handle;
+    os_native_thread handle;
     bool is_started;
     void (*work)(void *argument);
     void *argument;
@@ -24,12 +25,12 @@ int os_processor_count(void);
 
 /* A thread must not lock a mutex that it holds already. */
 typedef struct os_mutex {
-    pthread_mutex_t handle;
+    os_native_mutex handle;
 } os_mutex;
 
 /* This initialises a static mutex, which then needs neither os_mutex_init nor os_mutex_destroy. */
 // clang-format off
-#define OS_MUTEX_INITIALIZER {PTHREAD_MUTEX_INITIALIZER}
+#define OS_MUTEX_INITIALIZER {OS_NATIVE_MUTEX_INITIALIZER}
 // clang-format on
 
 void os_mutex_init(os_mutex *mutex);
@@ -38,7 +39,7 @@ void os_mutex_lock(os_mutex *mutex);
 void os_mutex_unlock(os_mutex *mutex);
 
 typedef struct os_condition {
-    pthread_cond_t handle;
+    os_native_condition handle;
 } os_condition;
 
 void os_condition_init(os_condition *condition);

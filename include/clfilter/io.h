@@ -5,6 +5,7 @@
  * time. An input's format is recognised by its content, and an output's by the extension of its
  * path. A folder of numbered slices is read as one volume. The path "-" reads standard input,
  * and a path such as "-.png" writes that format to standard output when the writer is committed.
+ * On Windows, paths are UTF-8 whatever the code page is.
  *
  * Use clf_image_read and clf_image_write for a single image that fits in memory. Use a reader or
  * a writer for a file of several frames, or to stream an image in parts. */
@@ -131,7 +132,8 @@ CLF_EXPORT clf_status clf_writer_write_box(clf_writer *writer, const clf_box *bo
 /* Puts the file in its place, once every frame has been written. The write of the last frame has
  * already completed the file, so a full disk shows there. To replace several files together,
  * write all of them before you commit the first. The writer must still be destroyed afterwards.
- * No other thread may be writing to it. */
+ * Windows cannot replace an open file, so destroy any reader of the same path first. No other
+ * thread may be writing to the writer. */
 CLF_EXPORT clf_status clf_writer_commit(clf_writer *writer, clf_error *err);
 
 /* Removes the unfinished file at once, for a process that is about to end. A later commit to the

@@ -22,8 +22,23 @@
 extern "C" {
 #endif
 
-#define CLF_EXPORT       __attribute__((visibility("default")))
+/* CLF_EXPORT marks what a library or a plugin exports. */
+#if !defined(_WIN32)
+#define CLF_EXPORT __attribute__((visibility("default")))
+#elif !defined(CLF_EXPORT)
+#define CLF_EXPORT __declspec(dllexport)
+#endif
+
+/* CLF_PRINTF lets the compiler check a format. The libraries take ISO C's formats everywhere, but
+ * MinGW's GCC would check against Microsoft's. */
+#if defined(__MINGW32__) && !defined(__clang__)
+#define CLF_PRINTF(f, a) __attribute__((format(gnu_printf, f, a)))
+#elif defined(__GNUC__) || defined(__clang__)
 #define CLF_PRINTF(f, a) __attribute__((format(printf, f, a)))
+#else
+#define CLF_PRINTF(f, a)
+#endif
+
 #define CLF_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /* An image has at most this many samples along one axis, and in one row of all its channels. */

@@ -101,15 +101,15 @@ size_t device_count(clf_context *ctx)
 void print_warning(void *user, const char *message)
 {
     (void)user;
-    fprintf(stderr, "%s: warning: %s\n", os_program_name(), message);
+    os_print(stderr, "%s: warning: %s\n", os_program_name(), message);
 }
 
 int finish(clf_status status, const clf_error *err)
 {
     const bool lost_output = fflush(stdout) || ferror(stdout);
     if (status || lost_output)
-        fprintf(stderr, "%s: %s\n", os_program_name(),
-                status ? err->message : "could not write to standard output");
+        os_print(stderr, "%s: %s\n", os_program_name(),
+                 status ? err->message : "could not write to standard output");
     if (status == CLF_ERROR_USAGE)
         return EXIT_WRONG_COMMAND;
     return status || lost_output ? EXIT_FAILURE : EXIT_SUCCESS;

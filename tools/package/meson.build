@@ -64,7 +64,7 @@ foreach name, about : programs
     rename: 'clfilter-' + name,
     install_dir: get_option('datadir') / 'bash-completion/completions',
   )
-  if meson.can_run_host_binaries()
+  if meson.can_run_host_binaries() and not is_windows
     custom_target(
       output: 'clfilter-@0@.1'.format(name),
       command: [find_program('man_page.py'), about, meson.project_version()],

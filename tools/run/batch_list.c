@@ -60,12 +60,13 @@ static size_t count_fields(const char *pattern)
     return count;
 }
 
-/* Returns the pattern with `name` in place of each {name}. In the rest of the pattern, the
- * characters that are listed in `escaped` get a backslash before them. */
-static char *fill_in_name(const char *pattern, const char *name, const char *escaped)
+/* Returns the pattern with `name` in place of each {name}. If `quotes_rest` is set, the
+ * wildcards in the rest of the pattern are made ordinary characters. */
+static char *fill_in_name(const char *pattern, const char *name, bool quotes_rest)
 {
     const size_t name_length = strlen(name);
-    char *path = malloc(2 * strlen(pattern) + count_fields(pattern) * name_length + 1);
+    char *path =
+        malloc(OS_QUOTED_BYTES * strlen(pattern) + count_fields(pattern) * name_length + 1);
     if (!path)
         return NULL;
     char *end = path;
@@ -76,9 +77,10 @@ static char *fill_in_name(const char *pattern, const char *name, const char *esc
             at += strlen(FIELD);
             continue;
         }
-        if (strchr(escaped, *at))
-            *end++ = '\\';
-        *end++ = *at++;
+        if (quotes_rest)
+            end += os_quote_in_pattern(*at++, end);
+        else
+            *end++ = *at++;
     }
     *end = '\0';
     return path;
@@ -101,11 +103,12 @@ static char *extension_of(char *name)
 /* Returns the name of a file or folder, without its parent folder and its extension. */
 static char *stem_of(const char *path)
 {
+    const size_t root = os_root_length(path);
     size_t end = strlen(path);
-    while (end > 1 && path[end - 1] == '/')
+    while (end > root && os_is_separator(path[end - 1]))
         end--;
     size_t start = end;
-    while (start > 0 && path[start - 1] != '/')
+    while (start > root && !os_is_separator(path[start - 1]))
         start--;
     char *name = text_copy(path + start, end - start);
     if (name)
@@ -140,7 +143,7 @@ static void batch_job_free(const batch_list *list, batch_job *listed)
 /* In a pattern with {name}, that field is the only wildcard. */
 static clf_status find_matches(const char *pattern, os_matches *found, clf_error *err)
 {
-    char *wild = fill_in_name(pattern, "*", strstr(pattern, FIELD) ? WILDCARDS "\\" : "");
+    char *wild = fill_in_name(pattern, "*", strstr(pattern, FIELD) != NULL);
     const bool has_memory = wild && os_match_paths(wild, found);
     free(wild);
     if (!has_memory)
@@ -181,12 +184,12 @@ static clf_status add_job(batch_list *list, const char *pattern, const char *pat
             list->primary = i;
         listed->paths[i] = is_primary && !strstr(pattern, FIELD)
                                ? text_printf("%s", path)
-                               : fill_in_name(given, listed->name, "");
+                               : fill_in_name(given, listed->name, false);
         if (!listed->paths[i])
             return OUT_OF_MEMORY(err);
     }
     /* If the pattern has {name} twice, the two parts of a match may differ. That is no job. */
-    if (strcmp(listed->paths[list->primary], path) == 0)
+    if (os_compare_paths(listed->paths[list->primary], path) == 0)
         return mark_as_files(listed->paths, list->path_count, err);
     batch_job_free(list, &list->jobs[--list->count]);
     return CLF_OK;
@@ -223,12 +226,14 @@ static char *resolved(const char *path)
     char existing[OS_PATH_BYTES];
     if (os_resolve_path(path, existing))
         return text_printf("%s", existing);
-    if (errno == ENOMEM || strcmp(path, ".") == 0 || strcmp(path, "/") == 0)
+    const int64_t root = (int64_t)os_root_length(path);
+    if (errno == ENOMEM || strcmp(path, ".") == 0 || !path[root])
         return text_printf("%s", path);
-    const char *slash = strrchr(path, '/');
-    char *folder = slash ? text_copy(path, (size_t)clf_max(slash - path, 1)) : text_printf(".");
+    const char *name = os_base_name(path);
+    char *folder =
+        name > path ? text_copy(path, (size_t)clf_max(name - path - 1, root)) : text_printf(".");
     char *above = folder ? resolved(folder) : NULL;
-    char *whole = above ? text_printf("%s/%s", above, slash ? slash + 1 : path) : NULL;
+    char *whole = above ? text_printf("%s/%s", above, name) : NULL;
     free(above);
     free(folder);
     return whole;
@@ -278,7 +283,7 @@ static void drop_earlier_outputs(batch_list *list)
 static int compare_uses(const void *first, const void *second)
 {
     const file_use *a = first, *b = second;
-    const int order = strcmp(a->path, b->path);
+    const int order = os_compare_paths(a->path, b->path);
     if (order != 0)
         return order;
     if (a->index != b->index)
@@ -303,7 +308,7 @@ static clf_status check_collisions(const batch_list *list, bool resumes, clf_err
     /* If a file is written at all, its first use is an output, so that is the one to check against.
      */
     for (size_t i = 1, first = 0; !status && i < count; i++) {
-        if (strcmp(uses[first].path, uses[i].path) != 0)
+        if (os_compare_paths(uses[first].path, uses[i].path) != 0)
             first = i;
         else
             status = check_pair(list, &uses[first], &uses[i], resumes, err);

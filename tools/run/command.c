@@ -209,7 +209,7 @@ static clf_status check_names(const command *cmd, const named_list *list, const 
 
 bool is_pipe(const char *path)
 {
-    return strcmp(path, "-") == 0 || (strncmp(path, "-.", 2) == 0 && !strchr(path, '/'));
+    return strcmp(path, "-") == 0 || (strncmp(path, "-.", 2) == 0 && os_base_name(path) == path);
 }
 
 static size_t count_pipes(const named_list *list)
@@ -282,7 +282,8 @@ static clf_status check_complete(command *cmd, const char *first_word, clf_error
     CLF_TRY(check_names(cmd, &cmd->raw, "--raw", err));
     for (size_t i = 0; i < cmd->files.outputs.count; i++)
         for (size_t earlier = 0; earlier < i; earlier++)
-            if (strcmp(cmd->files.outputs.at[i].value, cmd->files.outputs.at[earlier].value) == 0)
+            if (os_compare_paths(cmd->files.outputs.at[i].value,
+                                 cmd->files.outputs.at[earlier].value) == 0)
                 return WRONG_COMMAND(err, "two outputs go to %s", cmd->files.outputs.at[i].value);
     return check_pipeline(cmd, first_word, err);
 }
@@ -291,9 +292,9 @@ static clf_status check_complete(command *cmd, const char *first_word, clf_error
  * The new paths go into `expanded`, which owns them. */
 static clf_status expand_home(named_list *list, char **expanded, clf_error *err)
 {
-    const char *home = os_variable("HOME");
+    const char *home = os_variable(OS_HOME_VARIABLE);
     for (size_t i = 0; home && i < list->count; i++) {
-        if (strncmp(list->at[i].value, "~/", 2) != 0)
+        if (list->at[i].value[0] != '~' || !os_is_separator(list->at[i].value[1]))
             continue;
         expanded[i] = text_printf("%s%s", home, list->at[i].value + 1);
         if (!expanded[i])

@@ -1,6 +1,8 @@
 /* Prints --list, --describe, --devices and --info as text, for people to read. */
 #include "describe.h"
 
+#include "os/process.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,7 +15,7 @@ static clf_status print_filters(const clf_context *ctx, clf_error *err)
     const clf_filter *filter;
     for (size_t i = 0; (filter = clf_filter_at(ctx, i)); i++)
         if (!(filter->flags & CLF_FILTER_INTERNAL))
-            printf("%-12s %s\n", filter->name, filter->summary);
+            os_print(stdout, "%-12s %s\n", filter->name, filter->summary);
     return CLF_OK;
 }
 
@@ -26,7 +28,7 @@ static void print_paragraph(const char *text)
             length--;
         if (length == 0)
             break;
-        printf("%.*s\n", (int)length, text);
+        os_print(stdout, "%.*s\n", (int)length, text);
         text += length + 1;
         left -= length + 1;
     }
@@ -99,9 +101,9 @@ static clf_status print_devices(clf_context *ctx, const clf_device_info *chosen,
     (void)err;
     const clf_device_info *info;
     for (size_t i = 0; (info = clf_device_at(ctx, i)); i++)
-        printf("%d%s %s (%s; %s, driver %s; %d compute units, %.1f GiB)\n", info->index,
-               info == chosen ? "*" : " ", info->name, info->kind, info->platform, info->driver,
-               info->compute_units, (double)info->memory / 0x1p30);
+        os_print(stdout, "%d%s %s (%s; %s, driver %s; %d compute units, %.1f GiB)\n", info->index,
+                 info == chosen ? "*" : " ", info->name, info->kind, info->platform, info->driver,
+                 info->compute_units, (double)info->memory / 0x1p30);
     return CLF_OK;
 }
 
@@ -127,7 +129,8 @@ static clf_status print_file(const char *path, const clf_file_info *info, clf_er
 {
     (void)err;
     const clf_image *shape = info->shape;
-    printf("%s: %s, %" PRId64 "x%" PRId64, path, info->format, shape->width, shape->height);
+    os_print(stdout, "%s: %s, %" PRId64 "x%" PRId64, path, info->format, shape->width,
+             shape->height);
     if (shape->rank == 3)
         printf("x%" PRId64, shape->depth);
     printf(", %" PRId64 " channel%s, %s", shape->channels, shape->channels == 1 ? "" : "s",
@@ -138,13 +141,13 @@ static clf_status print_file(const char *path, const clf_file_info *info, clf_er
         const char *unit = clf_metadata_get(shape->metadata, CLF_SPACING_UNIT, NULL);
         for (int axis = 0; axis < shape->rank; axis++)
             printf("%s%g", axis ? "x" : ", spacing ", shape->spacing[axis]);
-        printf("%s%s", unit ? " " : "", unit ? unit : "");
+        os_print(stdout, "%s%s", unit ? " " : "", unit ? unit : "");
     }
     const char *axes = clf_metadata_get(shape->metadata, "axes", NULL);
     printf("%s%s\n", axes ? ", axes " : "", axes ? axes : "");
     const char *name = clf_metadata_get(shape->metadata, CLF_CHANNEL_NAMES, NULL);
     for (int64_t i = 0; name && i < shape->channels; i++, name += strlen(name) + 1)
-        printf("  %" PRId64 ": %s\n", i, name);
+        os_print(stdout, "  %" PRId64 ": %s\n", i, name);
     print_camera(shape->metadata);
     return CLF_OK;
 }

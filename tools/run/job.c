@@ -338,6 +338,9 @@ clf_status job_run(job *j, clf_error *err)
             status = clf_writer_commit(j->pipes[i], err);
         clf_writer_destroy(&j->pipes[i]);
     }
+    /* An output may replace an input, and Windows cannot replace a file that is open. */
+    for (size_t i = 0; i < j->input_count; i++)
+        clf_reader_destroy(&j->sources[i].reader);
     const clf_status closed = close_writers(&j->writers, !status && !cmd->explain, err);
     CLF_TRY(status ? status : closed);
     topic.frame = 0;

@@ -30,10 +30,10 @@ void print_note(void *user, const char *message)
     progress_clear();
     fprintf(stderr, "%s: ", os_program_name());
     if (topic.file && strncmp(message, topic.file, strlen(topic.file)) != 0)
-        fprintf(stderr, "%s: ", topic.file);
+        os_print(stderr, "%s: ", topic.file);
     if (topic.frame)
         fprintf(stderr, "frame %" PRId64 ": ", topic.frame);
-    fprintf(stderr, "%s\n", message);
+    os_print(stderr, "%s\n", message);
     os_unlock_stream(stderr);
 }
 

@@ -38,7 +38,7 @@ def embed(output: Path, inputs: list[Path]) -> None:
     if output.stem.endswith(".kernels"):
         folder = output.parent.resolve()
         paths = [os.path.relpath(path.parent.resolve() / path.name, folder) for path in inputs]
-        output.with_suffix("").write_bytes(os.fsencode("\n".join(paths)))
+        output.with_suffix("").write_bytes(os.fsencode("\n".join(paths).replace(os.sep, "/")))
 
 
 def main() -> None:

@@ -28,7 +28,7 @@ static const char usage[] =
     "  --device D         an index, part of a name, cpu, gpu or all; also CLFILTER_DEVICE\n"
     "  --plugin-path DIR  search DIR first; also CLFILTER_PLUGIN_PATH\n"
     "  -o, --output FILE  the tuning file; also CLFILTER_TUNING. Default:\n"
-    "                     ~/.config/clfilter/tuning.txt\n"
+    "                     ~/.config/clfilter/tuning.txt, or under %APPDATA% on Windows\n"
     "  --dry-run          save nothing\n"
     "  --shrink N         divide the sides of the noise by N\n";
 
@@ -190,10 +190,10 @@ static clf_status tune_device(session *s, clf_error *err)
     if (s->cases == 0)
         printf("nothing here has a choice of kernels on this device\n");
     else
-        printf("%d of %d cases improved; the mean gain is %.2fx; %s%s\n", s->improved, s->cases,
-               exp(s->log_gains / s->cases),
-               s->settings->is_dry_run ? "nothing saved" : "saved in ",
-               s->settings->is_dry_run ? "" : path);
+        os_print(stdout, "%d of %d cases improved; the mean gain is %.2fx; %s%s\n", s->improved,
+                 s->cases, exp(s->log_gains / s->cases),
+                 s->settings->is_dry_run ? "nothing saved" : "saved in ",
+                 s->settings->is_dry_run ? "" : path);
     return s->failed ? CLF_FAIL(err, CLF_ERROR_PLUGIN, "%d examples could not be tuned", s->failed)
                      : CLF_OK;
 }

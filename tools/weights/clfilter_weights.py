@@ -27,7 +27,9 @@ APACHE_LICENCE = """@LICENCE@"""
 COPYRIGHT = "The weights of Intel Open Image Denoise. Copyright Intel Corporation.\n"
 UPSTREAM_COMMIT = "28883d1769d5930e13cf7f1676dd852bd81ed9e7"
 UPSTREAM = f"https://media.githubusercontent.com/media/RenderKit/oidn-weights/{UPSTREAM_COMMIT}"
-LIBRARY = "libOpenImageDenoise*.so*"
+LIBRARIES = ["libOpenImageDenoise*.so*", "libOpenImageDenoise*.dylib", "OpenImageDenoise*.dll"]
+# Below a prefix, libraries lie in one of these folders. The last two are those of Windows.
+LIBRARY_FOLDERS = ["", "lib*/", "lib/*/", "bin/", "Library/bin/"]
 # A TZA archive starts with this magic number and version, and then the offset of its table of
 # tensors, in 8 bytes. The table ends the archive, and is shorter than MOST_TABLE_BYTES.
 TZA_START = b"\xd7\x41\x02\x00"
@@ -61,11 +63,20 @@ def all_models() -> list[Model]:
     return [Model(name, int(size), sha256) for sha256, size, name in rows]
 
 
+def data_folders() -> list[str]:
+    """Returns the user's folder for data, and then those that all users share."""
+    if os.name == "nt":
+        user = os.environ.get("LOCALAPPDATA") or os.path.expanduser("~/AppData/Local")
+        return [user, os.environ.get("PROGRAMDATA", "")]
+    user = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
+    return [user, *(os.environ.get("XDG_DATA_DIRS") or "/usr/local/share:/usr/share").split(":")]
+
+
 def search_path() -> tuple[Path, list[Path]]:
     """Returns the user's folder for weights, and all folders in which `denoise` looks, in order."""
-    user = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
-    system = (os.environ.get("XDG_DATA_DIRS") or "/usr/local/share:/usr/share").split(":")
-    folders = [Path(folder, "clfilter/weights") for folder in [user, *system] if folder]
+    folders = [Path(folder, "clfilter/weights") for folder in data_folders() if folder]
+    # The zip for Windows brings weights in the plugins' folder, which lies beside this script.
+    folders += Path(__file__).resolve().parent.glob("clfilter-*/weights")
     own = os.environ.get("CLFILTER_WEIGHTS")
     return folders[0], [Path(own), *folders] if own else folders
 
@@ -97,7 +108,7 @@ def from_path(path: Path) -> Source:
     def source(wanted: list[Model]) -> Iterator[bytes]:
         if not path.exists():
             raise FileNotFoundError(f"{path} does not exist")
-        patterns = ["*.tza", LIBRARY, f"lib*/{LIBRARY}", f"lib/*/{LIBRARY}"]
+        patterns = ["*.tza", *(folder + name for folder in LIBRARY_FOLDERS for name in LIBRARIES)]
         found = {file.resolve() for pattern in patterns for file in path.glob(pattern)}
         for file in sorted(found) if path.is_dir() else [path]:
             yield from embedded_archives(file, wanted)

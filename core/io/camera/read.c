@@ -12,6 +12,8 @@ enum { MAX_SAMPLES_PER_BYTE = 16 };
 
 typedef struct camera_reader {
     libraw_data_t *raw;
+    /* LibRaw reads this mapping of the file, because a copy of standard input has no path. */
+    const void *mapped;
     bool is_damaged;
 } camera_reader;
 
@@ -96,7 +98,11 @@ clf_status camera_open(clf_reader *reader, clf_error *err)
 #if !LIBRAW_COMPILE_CHECK_VERSION_NOTLESS(0, 21)
     libraw_set_memerror_handler(camera->raw, NULL, NULL);
 #endif
-    CLF_TRY(status_from_libraw(libraw_open_file(camera->raw, reader->input.location), err));
+    const size_t bytes = (size_t)reader->input.bytes;
+    if (!(camera->mapped = os_map_file(reader->input.file, bytes)))
+        return SYSTEM_ERROR(err);
+    const int opened = libraw_open_buffer(camera->raw, (void *)camera->mapped, bytes);
+    CLF_TRY(status_from_libraw(opened, err));
     CLF_TRY(check_sensor(camera->raw, err));
     const libraw_image_sizes_t *sizes = &camera->raw->sizes;
     CLF_TRY(reader_expect_bytes(
@@ -132,5 +138,8 @@ clf_status camera_read(clf_reader *reader, int64_t frame, void *samples, clf_err
 
 void camera_close(clf_reader *reader)
 {
-    libraw_close(((camera_reader *)reader->state)->raw);
+    const camera_reader *camera = reader->state;
+    libraw_close(camera->raw);
+    if (camera->mapped)
+        os_unmap_file(camera->mapped, (size_t)reader->input.bytes);
 }

@@ -2,6 +2,8 @@
  * that a damaged file can neither claim huge amounts of memory nor yield uninitialised samples. */
 #include "io/exr/channels.h"
 
+#include <Iex.h>
+#include <ImfIO.h>
 #include <ImfInputPart.h>
 #include <ImfMultiPartInputFile.h>
 #include <ImfPartType.h>
@@ -25,6 +27,41 @@ constexpr double max_gap_pixels = 1 << 28;
 
 /* ZIP compresses this many lines as one chunk, while RLE and ZIPS take one line each. */
 constexpr int zip_chunk_lines = 16;
+
+/* This stream lets OpenEXR read the reader's file from its start. OpenEXR could not open that file
+ * again by its path, because a copy of standard input has none. */
+class file_stream : public Imf::IStream
+{
+  public:
+    explicit file_stream(const clf_reader *reader) : IStream(reader->path), file(reader->input.file)
+    {
+        rewind(file);
+    }
+    bool read(char bytes[], int count) override
+    {
+        if (fread(bytes, 1, static_cast<size_t>(count), file) == static_cast<size_t>(count))
+            return true;
+        if (ferror(file))
+            Iex::throwErrnoExc();
+        throw Iex::InputExc("Early end of file.");
+    }
+    uint64_t tellg() override
+    {
+        return static_cast<uint64_t>(os_tell(file));
+    }
+    void seekg(uint64_t position) override
+    {
+        if (!os_seek(file, static_cast<int64_t>(position), SEEK_SET))
+            throw Iex::InputExc("An offset lies outside the file.");
+    }
+    void clear() override
+    {
+        clearerr(file);
+    }
+
+  private:
+    FILE *file;
+};
 
 /* Skips a zero-terminated string, and returns whether it had any characters. */
 bool skip_string(FILE *file)
@@ -218,7 +255,8 @@ clf_status preserve_integers(clf_reader *reader, Imf::MultiPartInputFile &file, 
 clf_status describe(clf_reader *reader, clf_error *err)
 {
     CLF_TRY(check_attribute_sizes(reader, err));
-    Imf::MultiPartInputFile file(reader->input.location);
+    file_stream stream(reader);
+    Imf::MultiPartInputFile file(stream);
     const exr::headers parts = headers_of(file);
     Imath::Box2i window;
     double needed = 0, covered = 0;
@@ -261,7 +299,8 @@ void read_chroma(const clf_reader *reader, void *samples)
     const auto width = static_cast<size_t>(reader->shape.width);
     const size_t pixel_bytes = static_cast<size_t>(reader->shape.channels) * sizeof(half);
     std::vector<Imf::Rgba> pixels(width * static_cast<size_t>(reader->shape.height));
-    Imf::RgbaInputFile file(reader->input.location);
+    file_stream stream(reader);
+    Imf::RgbaInputFile file(stream);
     file.setFrameBuffer(Imf::ComputeBasePointer(pixels.data(), window), 1, width);
     file.readPixels(window.min.y, window.max.y);
     for (size_t i = 0; i < pixels.size(); i++)
@@ -270,7 +309,8 @@ void read_chroma(const clf_reader *reader, void *samples)
 
 clf_status read_samples(const clf_reader *reader, void *samples, clf_error *err)
 {
-    Imf::MultiPartInputFile file(reader->input.location);
+    file_stream stream(reader);
+    Imf::MultiPartInputFile file(stream);
     const exr::headers parts = headers_of(file);
     if (exr::pack_headers(parts) != exr::pack_headers(exr::unpack_headers(reader->shape.metadata)))
         return BAD_FILE(err, "the file changed while it was being read");

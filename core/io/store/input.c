@@ -4,21 +4,19 @@
 static clf_status spool_standard_input(input_store *input, clf_error *err)
 {
     CLF_TRY(spool_create(&input->file, err));
+    os_make_binary(stdin);
     CLF_TRY(spool_copy(stdin, input->file, err));
     rewind(input->file);
-    input->spool_path = os_path_of_stream(input->file);
-    input->location = input->spool_path.chars;
     return CLF_OK;
 }
 
 clf_status input_store_open(input_store *input, const char *path, clf_error *err)
 {
-    input->location = path;
     if (is_pipe_path(path))
         CLF_TRY(spool_standard_input(input, err));
     /* The kind of file is checked first, because opening a named pipe could block for ever. */
     os_file_info info;
-    if (!os_describe_path(input->location, &info))
+    if (input->file ? !os_describe_file(input->file, &info) : !os_describe_path(path, &info))
         return SYSTEM_ERROR(err);
     if (info.is_folder)
         return CLF_OK;

@@ -69,9 +69,11 @@ clf_status output_store_close(output_store *output, clf_error *err)
 clf_status output_store_commit(output_store *output, clf_error *err)
 {
     /* A pipe may block for ever and leaves no file to remove, so it is written without the lock. */
-    if (output->is_pipe)
+    if (output->is_pipe) {
+        os_make_binary(stdout);
         return os_seek(output->file, 0, SEEK_SET) ? spool_copy(output->file, stdout, err)
                                                   : SYSTEM_ERROR(err);
+    }
     clf_status status = CLF_OK;
     os_mutex_lock(&output->lock);
     if (output->is_abandoned)

@@ -5,7 +5,7 @@ enum { CHUNK_BYTES = 1 << 16 };
 
 bool is_pipe_path(const char *path)
 {
-    return strcmp(path, "-") == 0 || (strncmp(path, "-.", 2) == 0 && !strchr(path, '/'));
+    return strcmp(path, "-") == 0 || (strncmp(path, "-.", 2) == 0 && os_base_name(path) == path);
 }
 
 clf_status spool_create(FILE **spool, clf_error *err)

@@ -32,14 +32,12 @@ clf_status spool_copy(FILE *from, FILE *to, clf_error *err);
 /* ---- Inputs (input.c) --------------------------------------------------------------------- */
 
 typedef struct input_store {
-    FILE *file;           /* This is NULL if the input is a folder. */
-    int64_t bytes;        /* This is the length of the file. */
-    const char *location; /* A library that takes no FILE can open the input at this path. */
-    os_open_path spool_path;
+    FILE *file;    /* This is NULL if the input is a folder. */
+    int64_t bytes; /* This is the length of the file. */
 } input_store;
 
 /* Opens a regular file, a folder or standard input, which it reads to its end. `input` must be
- * zeroed and stay at one address, and `path` must outlive it. */
+ * zeroed. */
 clf_status input_store_open(input_store *input, const char *path, clf_error *err);
 
 /* Closes an input, whether or not it was opened successfully. */

@@ -60,21 +60,21 @@ clf_status tiff_failure(const tiff_file *file, clf_error *err)
 
 clf_status tiff_open(tiff_file *file, FILE *stream, const char *mode, clf_error *err)
 {
-    const int descriptor = os_copy_descriptor(stream);
-    if (descriptor < 0)
+    const int copy = os_copy_handle(stream);
+    if (copy < 0)
         return SYSTEM_ERROR(err);
     TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
     clf_status status = options ? CLF_OK : OUT_OF_MEMORY(err);
     if (options) {
         TIFFOpenOptionsSetErrorHandlerExtR(options, note_error, file);
         TIFFOpenOptionsSetWarningHandlerExtR(options, note_warning, file);
-        file->handle = TIFFFdOpenExt(descriptor, "TIFF", mode, options);
+        file->handle = TIFFFdOpenExt(copy, "TIFF", mode, options);
         status = file->handle ? CLF_OK : tiff_failure(file, err);
         TIFFOpenOptionsFree(options);
     }
-    /* Once there is a handle, closing it closes the descriptor too. */
+    /* Once libtiff has opened the file, closing it closes the copy too. */
     if (status)
-        os_close_descriptor(descriptor);
+        os_close_handle(copy);
     return status;
 }
 

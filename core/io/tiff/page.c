@@ -61,7 +61,14 @@ clf_status page_prepare(const tiff_file *file, bool ignores_palette, page_decode
     const page_format page = decoder->page = page_format_of(file);
     const uint16_t compression = short_tag(file, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
     uint32_t depth = 1;
-    if (!TIFFIsCODECConfigured(compression))
+    /* libtiff has a name even for a compression that it was built without. */
+    const TIFFCodec *codec = TIFFFindCODEC(compression);
+    if (codec && !TIFFIsCODECConfigured(compression))
+        return BAD_FILE(err,
+                        "this build of libtiff cannot decode its compression, %s; save it with "
+                        "Deflate or LZW",
+                        codec->name);
+    if (!codec)
         return BAD_FILE(err, "libtiff cannot decode its compression, number %d", compression);
     if (TIFFGetField(file->handle, TIFFTAG_IMAGEDEPTH, &depth) && depth > 1)
         return BAD_FILE(err, "its pages are volumes (ImageDepth); save it with a page a slice");

@@ -12,15 +12,27 @@
 
 enum { MAX_NAME_ATTEMPTS = 1 << 20, MODE_BEFORE_UMASK = 0666, GROUP_MODE_SHIFT = 3 };
 
+typedef struct short_path {
+    char chars[32];
+} short_path;
+
+/* Returns the path at which Linux shows an open file, even one that has no name. */
+static short_path path_in_proc(int descriptor)
+{
+    short_path path;
+    snprintf(path.chars, sizeof path.chars, "/proc/self/fd/%d", descriptor);
+    return path;
+}
+
 /* Creates the file without a name, if the file system and /proc allow that. */
 static bool open_nameless(os_atomic_file *file)
 {
-#ifdef O_TMPFILE
+#if HAVE_O_TMPFILE
     file->descriptor = open(file->folder, O_TMPFILE | O_RDWR | O_CLOEXEC, MODE_BEFORE_UMASK);
     if (file->descriptor < 0)
         return false;
     /* The file can be given a name later only through its path in /proc. */
-    file->is_open = os_exists(os_path_of_descriptor(file->descriptor).chars);
+    file->is_open = os_exists(path_in_proc(file->descriptor).chars);
     if (!file->is_open)
         close(file->descriptor);
 #endif
@@ -32,7 +44,7 @@ static bool open_nameless(os_atomic_file *file)
 static bool take_name(os_atomic_file *file, const char *name)
 {
     if (file->is_open)
-        return linkat(AT_FDCWD, os_path_of_descriptor(file->descriptor).chars, AT_FDCWD, name,
+        return linkat(AT_FDCWD, path_in_proc(file->descriptor).chars, AT_FDCWD, name,
                       AT_SYMLINK_FOLLOW) == 0;
     /* mkstemp would ignore the umask, and leave an output that only its owner can read. */
     file->descriptor = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, MODE_BEFORE_UMASK);

@@ -3,10 +3,18 @@
 
 #include <locale.h>
 #include <stdlib.h>
+#include <unistd.h>
+#if HAVE_XLOCALE_H
+#include <xlocale.h>
+#endif
 
 const char *os_variable(const char *name)
 {
+#if HAVE_SECURE_GETENV
     return secure_getenv(name);
+#else
+    return getuid() == geteuid() && getgid() == getegid() ? getenv(name) : NULL;
+#endif
 }
 
 void os_default_variable(const char *name, const char *value)

@@ -65,15 +65,15 @@ bool os_lock_parent_folder(const char *path, os_folder_lock *lock)
 {
     char folder[OS_PATH_BYTES];
     os_parent_folder(path, folder);
-    lock->descriptor = open(folder, O_DIRECTORY | O_CLOEXEC);
-    if (lock->descriptor < 0)
+    lock->handle = open(folder, O_DIRECTORY | O_CLOEXEC);
+    if (lock->handle < 0)
         return false;
     /* Some network file systems have no locks, and the work is then done without one. */
-    flock(lock->descriptor, LOCK_EX);
+    flock(lock->handle, LOCK_EX);
     return true;
 }
 
 void os_unlock_folder(os_folder_lock *lock)
 {
-    close(lock->descriptor);
+    close(lock->handle);
 }

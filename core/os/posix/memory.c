@@ -12,9 +12,11 @@ void *os_allocate_pages(size_t bytes)
     void *memory = NULL;
     if (posix_memalign(&memory, is_large ? HUGE_PAGE_BYTES : PAGE_BYTES, bytes))
         return NULL;
+#if HAVE_MADV_HUGEPAGE
     /* A filter walks many rows at once, which exhausts the TLB with small pages. */
     if (is_large)
         madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
     return memory;
 }
 

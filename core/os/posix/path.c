@@ -8,6 +8,21 @@
 
 _Static_assert(OS_PATH_BYTES >= PATH_MAX, "realpath may write PATH_MAX bytes");
 
+bool os_is_separator(char c)
+{
+    return c == '/';
+}
+
+size_t os_root_length(const char *path)
+{
+    return path[0] == '/';
+}
+
+int os_compare_paths(const char *a, const char *b)
+{
+    return strcmp(a, b);
+}
+
 bool os_resolve_path(const char *path, char resolved[OS_PATH_BYTES])
 {
     return realpath(path, resolved) != NULL;

@@ -1,26 +1,43 @@
 /* The process's name, terminal, resources and signals, on POSIX. */
 #include "os/process.h"
 
+#include "os/thread.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <unistd.h>
+
+static const char *started_as = "clfilter";
 
 void os_start_program(int *argc, char ***argv)
 {
-    (void)argc;
-    (void)argv;
+    if (*argc > 0)
+        started_as = (*argv)[0];
 }
 
 const char *os_program_name(void)
 {
+#if HAVE_PROGRAM_INVOCATION_SHORT_NAME
     return program_invocation_short_name;
+#else
+    return os_base_name(started_as);
+#endif
 }
 
 bool os_is_terminal(FILE *stream)
 {
     return isatty(fileno(stream));
+}
+
+void os_print(FILE *stream, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    vfprintf(stream, format, args);
+    va_end(args);
 }
 
 void os_lock_stream(FILE *stream)
@@ -35,8 +52,12 @@ void os_unlock_stream(FILE *stream)
 
 int os_usable_processor_count(void)
 {
+#if HAVE_SCHED_GETAFFINITY
     cpu_set_t allowed;
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+#else
+    return os_processor_count();
+#endif
 }
 
 uint64_t os_physical_memory(void)

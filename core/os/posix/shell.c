@@ -37,6 +37,11 @@ void os_free_matches(os_matches *matches)
     *matches = (os_matches){0};
 }
 
+size_t os_quote_in_pattern(char c, char quoted[OS_QUOTED_BYTES])
+{
+    return (size_t)snprintf(quoted, OS_QUOTED_BYTES, "%s%c", strchr("*?[\\", c) ? "\\" : "", c);
+}
+
 void os_make_output_folders(const char *path)
 {
     char folder[OS_PATH_BYTES];

@@ -21,6 +21,12 @@ int os_read_byte(FILE *file)
     return getc_unlocked(file);
 }
 
+/* All streams are binary here. */
+void os_make_binary(FILE *standard_stream)
+{
+    (void)standard_stream;
+}
+
 const void *os_map_file(FILE *file, size_t bytes)
 {
     const void *mapped = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE, fileno(file), 0);
@@ -49,14 +55,12 @@ void os_close_descriptor(int descriptor)
     errno = cause;
 }
 
-os_open_path os_path_of_descriptor(int descriptor)
+int os_copy_handle(FILE *file)
 {
-    os_open_path path;
-    snprintf(path.chars, sizeof path.chars, "/proc/self/fd/%d", descriptor);
-    return path;
+    return os_copy_descriptor(file);
 }
 
-os_open_path os_path_of_stream(FILE *file)
+void os_close_handle(int handle)
 {
-    return os_path_of_descriptor(fileno(file));
+    os_close_descriptor(handle);
 }
