@@ -1,13 +1,13 @@
 /* Finds the OpenCL devices, and learns their traits. */
 #include "device.h"
 
-#include <CL/cl_ext.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MAX_DIMENSIONS = 16 };
 /* Older OpenCL headers lack these questions, which belong to extensions. */
 enum { PCI_BUS_INFO_KHR = 0x410f, PCI_BUS_ID_NV = 0x4008, TOPOLOGY_AMD = 0x4037 };
+enum { CAPABILITY_MAJOR_NV = 0x4000, CAPABILITY_MINOR_NV = 0x4001, PLATFORM_NOT_FOUND_KHR = -1001 };
 
 /* A query asks a series of questions about one device. After the first failure the answers are
  * zeros and empty strings, so the caller needs to check `failure` only at the end. */
@@ -77,9 +77,8 @@ static clf_traits ask_traits(query *q, cl_device_type type)
     if (traits.is_cpu)
         traits.lanes = width >= 16 ? 16 : width >= 8 ? 8 : 4;
     if (strstr(traits.extensions, "cl_nv_device_attribute_query"))
-        traits.nvidia_capability =
-            (int)(10 * ask_number(q, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, sizeof(cl_uint)) +
-                  ask_number(q, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, sizeof(cl_uint)));
+        traits.nvidia_capability = (int)(10 * ask_number(q, CAPABILITY_MAJOR_NV, sizeof(cl_uint)) +
+                                         ask_number(q, CAPABILITY_MINOR_NV, sizeof(cl_uint)));
     /* OpenCL does not report registers. NVIDIA and AMD give a work-item up to about 256, while
      * Intel, Apple, Arm and Qualcomm give it at most about 128. */
     const bool is_amd = ask_number(q, CL_DEVICE_VENDOR_ID, sizeof(cl_uint)) == VENDOR_AMD;
@@ -219,7 +218,7 @@ void devices_scan(device_list *list, const warnings *sink)
     cl_uint count = 0;
     const cl_int code = clGetPlatformIDs(MAX_PLATFORMS, platforms, &count);
     clf_error fault;
-    if (code != CL_PLATFORM_NOT_FOUND_KHR && opencl_check(code, "listing the platforms", &fault))
+    if (code != PLATFORM_NOT_FOUND_KHR && opencl_check(code, "listing the platforms", &fault))
         note_trouble(list, sink, "%s", fault.message);
     for (cl_uint i = 0; code == CL_SUCCESS && i < count && i < MAX_PLATFORMS; i++)
         add_platform(list, platforms[i], sink);

@@ -12,9 +12,13 @@
 #ifndef CL_TARGET_OPENCL_VERSION
 #define CL_TARGET_OPENCL_VERSION 120
 #endif
-#ifdef __APPLE__
+/* macOS has the header in a framework, unless a loader for other drivers is installed. */
+#if defined(__APPLE__) && defined(__has_include)
+#if !__has_include(<CL/cl.h>)
 #include <OpenCL/cl.h>
-#else
+#endif
+#endif
+#ifndef CL_VERSION_1_0
 #include <CL/cl.h>
 #endif
 
