@@ -65,9 +65,11 @@ static clf_traits ask_traits(query *q, cl_device_type type)
 {
     clf_traits traits = {.size = sizeof traits, .lanes = 1};
     /* A CPU device without vectors, such as Mesa's llvmpipe, puts work-items in the SIMD lanes as a
-     * GPU does. The kernels for CPUs, with one work-item in a group, would use only one lane. */
+     * GPU does. The kernels for CPUs, with one work-item in a group, would use only one lane.
+     * PoCL always has vectors, although on Arm it reports a width of 1. */
     const uint64_t width = ask_number(q, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, sizeof(cl_uint));
-    traits.is_cpu = is_cpu_type(type) && width > 1;
+    const bool is_pocl = strstr(ask_text(q, true, CL_PLATFORM_NAME), "Portable Computing Language");
+    traits.is_cpu = is_cpu_type(type) && (width > 1 || is_pocl);
     traits.name = ask_text(q, false, CL_DEVICE_NAME);
     traits.extensions = ask_text(q, false, CL_DEVICE_EXTENSIONS);
     traits.compute_units = (int)ask_number(q, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof(cl_uint));
