@@ -21,6 +21,8 @@ add_project_arguments(
     # Zero is the default of every field, and an embedded kernel is one long string.
     '-Wno-missing-field-initializers',
     '-Wno-overlength-strings',
+    # Whole constants are enumerators here, and Clang would object to their use with floats.
+    '-Wno-enum-float-conversion',
   ),
   language: 'c',
 )

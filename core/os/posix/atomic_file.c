@@ -75,9 +75,10 @@ static void inherit_access(int descriptor, const struct stat *replaced)
     const bool has_same_group = fchown(descriptor, replaced->st_uid, replaced->st_gid) == 0 ||
                                 fchown(descriptor, (uid_t)-1, replaced->st_gid) == 0;
     /* A different group must not gain rights, so it gets those that all other users have. */
-    const mode_t group = has_same_group ? replaced->st_mode & S_IRWXG
-                                        : (replaced->st_mode & S_IRWXO) << GROUP_MODE_SHIFT;
-    fchmod(descriptor, group | (replaced->st_mode & (S_IRWXU | S_IRWXO)));
+    const mode_t group =
+        (mode_t)(has_same_group ? replaced->st_mode & S_IRWXG
+                                : (replaced->st_mode & S_IRWXO) << GROUP_MODE_SHIFT);
+    fchmod(descriptor, (mode_t)(group | (replaced->st_mode & (S_IRWXU | S_IRWXO))));
 }
 
 FILE *os_atomic_open(os_atomic_file *file, const char *target)

@@ -63,7 +63,7 @@ static os_file_info info_from(const struct stat *status)
     return (os_file_info){.is_regular = S_ISREG(status->st_mode),
                           .is_folder = S_ISDIR(status->st_mode),
                           .bytes = (uint64_t)status->st_size,
-                          .volume = status->st_dev,
+                          .volume = (uint64_t)status->st_dev,
                           .number = status->st_ino,
                           .changed = (int64_t)changed};
 }
