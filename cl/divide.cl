@@ -2,16 +2,34 @@
  *
  * OpenCL lets `/` be 2.5 ulp off and sqrt 3 ulp, so that 41.0f / 41 may be just below 1. Use these
  * functions where such an error would show, as before floor or a comparison. They give what IEEE
- * arithmetic gives, unless an operand or the result is within a factor of 2^24 of the denormals.
+ * arithmetic gives, unless an operand or the result is a denormal.
  *
  * The core defines CLF_ROUNDS_DIVISION if it has asked the compiler for correct rounding. Otherwise
- * the device's own result is corrected by its remainder, which fma gives exactly.
+ * the device's own result is corrected by its remainder. That is small, so 32-bit integers give it
+ * exactly even though their products wrap round. fma would too, but some GPUs only emulate it.
  */
 
-/* Returns the next float after `value` that is larger in magnitude, or else smaller. */
-CLF_INLINE float clf_neighbour(float value, bool is_larger)
+/* Returns a float's exponent field, which is from 1 to 254 for a normal number. */
+CLF_INLINE int clf_exponent_field(float value)
 {
-    return as_float(as_int(value) + (is_larger ? 1 : -1));
+    return as_int(value) >> 23 & 0xff;
+}
+
+/* Returns a normal number's 24 significant bits. */
+CLF_INLINE uint clf_significand(float value)
+{
+    return (as_uint(value) & 0x7fffff) | 0x800000;
+}
+
+CLF_INLINE bool clf_is_normal_field(int exponent)
+{
+    return exponent >= 1 && exponent <= 254;
+}
+
+/* Makes a positive float. The significand's leading bit carries into the exponent field. */
+CLF_INLINE float clf_compose(int exponent, uint significand)
+{
+    return as_float(((uint)(exponent - 1) << 23) + significand);
 }
 
 CLF_INLINE float clf_divide(float dividend, float divisor)
@@ -23,15 +41,20 @@ CLF_INLINE float clf_divide(float dividend, float divisor)
     __asm__("div.rn.f32 %0, %1, %2;" : "=f"(quotient) : "f"(dividend), "f"(divisor));
     return quotient;
 #else
-    const float rough = dividend / divisor;
-    const float rough_rest = fma(-rough, divisor, dividend);
-    /* This is one of the two floats on either side of the true quotient. */
-    const float close = rough + rough_rest / divisor;
-    const float rest = fma(-close, divisor, dividend);
-    const float other = clf_neighbour(close, (rest < 0) == (dividend < 0));
-    const float best = fabs(fma(-other, divisor, dividend)) < fabs(rest) ? other : close;
-    /* Zeros, infinities and NaN need no correction, and would not survive one. */
-    return rough_rest != 0 && fabs(rough_rest) < INFINITY ? best : rough;
+    const uint bottom = clf_significand(divisor);
+    const int is_less = clf_significand(dividend) < bottom;
+    const uint top = clf_significand(dividend) << is_less;
+    uint quotient = (float)top / bottom * 0x1p23f;
+    quotient += (int)rint((float)as_int((top << 23) - quotient * bottom) / bottom);
+    const int twice_rest = 2 * as_int((top << 23) - quotient * bottom);
+    quotient += (twice_rest > (int)bottom) - (twice_rest < -(int)bottom);
+
+    const int above = clf_exponent_field(dividend), below = clf_exponent_field(divisor);
+    const int exponent = above - below - is_less + 127;
+    return clf_is_normal_field(above) && clf_is_normal_field(below) && clf_is_normal_field(exponent)
+               ? as_float(as_int(clf_compose(exponent, quotient)) |
+                          ((as_int(dividend) ^ as_int(divisor)) & INT_MIN))
+               : dividend / divisor;
 #endif
 }
 
@@ -44,12 +67,14 @@ CLF_INLINE float clf_square_root(float value)
     __asm__("sqrt.rn.f32 %0, %1;" : "=f"(root) : "f"(value));
     return root;
 #else
-    const float rough = sqrt(value);
-    const float rough_rest = fma(-rough, rough, value);
-    const float close = rough + 0.5f * rough_rest / rough;
-    const float rest = fma(-close, close, value);
-    const float other = clf_neighbour(close, rest > 0);
-    const float best = fabs(fma(-other, other, value)) < fabs(rest) ? other : close;
-    return rough != 0 && fabs(rough_rest) < INFINITY ? best : rough;
+    /* The exponent must be even to be halved, so an odd one gives a bit to the significand. */
+    const int field = clf_exponent_field(value);
+    const uint widened = clf_significand(value) << (field % 2 == 0);
+    uint root = sqrt(widened * 0x1p23f);
+    root += (int)rint(0.5f * as_int((widened << 23) - root * root) / root);
+    const int rest = as_int((widened << 23) - root * root);
+    root += (rest > (int)root) - (rest <= -(int)root);
+    return value > 0 && clf_is_normal_field(field) ? clf_compose((field + 127) / 2, root)
+                                                   : sqrt(value);
 #endif
 }

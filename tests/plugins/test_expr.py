@@ -171,5 +171,5 @@ def test_division_and_square_roots_round_correctly(divider):
 @pytest.mark.skipif("cpu" not in VARIANTS, reason="for PoCL")
 def test_the_mocks_plain_division_is_sloppy():
     env = DIVIDERS["without the option"] | {"CLFILTER_CACHE": ""}
-    env |= disguise(miscompiles="rough_rest != 0 &&|false &&")
+    env |= disguise(miscompiles="clf_is_normal_field(above) &&|false &&")
     assert apply(np.full((2, 2), 41, "f4"), "expr f=floor(a/41)", env=env).max() == 0
