@@ -2,17 +2,20 @@
  *
  * Neighbouring work-items take neighbouring samples of a row, whatever their channel, so their
  * memory accesses are coalesced for any channel count and any alignment. Every `count` and `taps`
- * must be a compile-time constant, so that the loops unroll and the arrays stay in registers.
+ * must be a compile-time constant, so that the loops unroll and the arrays stay in registers. Mesa
+ * unrolls them only up to 32.
  */
 #include <lanes.cl>
 
-/* One column of samples in one slice of an image. Make it with clf_column_at. */
+/* One column of samples in one slice of an image. Make it with clf_column_at. As in clf_image, the
+ * fields leave no padding. */
 typedef struct {
     clf_image image;
     clf_border border;
-    long top;        /* The index of the column's sample in row 0. */
-    int lanes;       /* The number of samples from this column to the row's end. */
-    bool is_outside; /* The whole column lies in a constant border. */
+    long top;       /* The index of the column's sample in row 0. */
+    int lanes;      /* The number of samples from this column to the row's end. */
+    int is_outside; /* The whole column lies in a constant border. */
+    long padding;
 } clf_column;
 
 /* Returns the column at a sample of the row, in slice z. Both count from the corner of the image's
@@ -66,6 +69,18 @@ CLF_INLINE void clf_read_column(clf_column column, int first, int count, float *
         values[i] = clf_load(image, start + i * image.row_pitch);
 }
 
+/* Returns values[index]. Mesa does not unroll a loop with long stores, and an index that varies
+ * would move the array to memory, so there the element is picked by comparisons. */
+CLF_INLINE clf_lanes clf_element(const clf_lanes *values, int count, int index)
+{
+    if (!CLF_MESA)
+        return values[index];
+    clf_lanes picked = values[0];
+    for (int i = 1; i < count; i++)
+        picked = i == index ? values[i] : picked;
+    return picked;
+}
+
 /* Stores `count` values down a column, starting at row `first`, and applies any fused stages. Each
  * value holds CLF_LANES neighbouring samples. Samples above, below or to the right of the box are
  * skipped. */
@@ -79,13 +94,15 @@ CLF_INLINE void clf_write_column(clf_image image, int sample, int first, int z, 
         CLF_UNROLL
         for (int i = 0; i < count; i++)
             clf_store_vector(clf_finished(image), start + i * image.row_pitch,
-                             clf_finish_lanes(image, at + (int3)(0, i, 0), CLF_LANES, values[i]));
+                             clf_finish_lanes(image, at + (int3)(0, i, 0), CLF_LANES,
+                                              clf_element(values, count, i)));
     } else if (lanes > 0) {
         CLF_UNROLL
         for (int i = 0; i < count; i++)
             if ((uint)(first + i) < (uint)image.extent.y)
                 clf_store_lanes(clf_finished(image), start + i * image.row_pitch, lanes,
-                                clf_finish_lanes(image, at + (int3)(0, i, 0), lanes, values[i]));
+                                clf_finish_lanes(image, at + (int3)(0, i, 0), lanes,
+                                                 clf_element(values, count, i)));
     }
 }
 

@@ -4,13 +4,15 @@
 
 #if CLF_LANES == 1
 
-/* Returns about 2^exponent. On NVIDIA GPUs this is a single instruction. */
+/* Returns about 2^exponent. On most GPUs this is a single instruction. */
 CLF_INLINE float clf_exp2(float exponent)
 {
 #if CLF_NVIDIA
     float power;
     __asm__("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(exponent));
     return power;
+#elif CLF_MESA /* Mesa's exp2 is a long library function, and its GPUs' own is close enough. */
+    return native_exp2(exponent);
 #else
     return exp2(exponent);
 #endif

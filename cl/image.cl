@@ -9,6 +9,7 @@
  *
  *   CLF_CPU            1 if the device is a CPU, and otherwise 0
  *   CLF_NVIDIA         an NVIDIA GPU's compute capability, such as 90, and otherwise 0
+ *   CLF_MESA           1 if the compiler is that of Mesa's Rusticl, and otherwise 0
  *   CLF_FUSED          1 if pointwise stages are fused into this kernel's stores
  *   CLF_READ_ONLY      the qualifier for data from clf_constants: `CLF_READ_ONLY float *weights`
  *   CLF_GROUP_SIZE(d)  get_local_size(d) as a compile-time constant
@@ -16,6 +17,21 @@
 
 #include <layout.h>
 #include <samples.h>
+
+#ifndef CLF_MESA
+#define CLF_MESA 0
+#endif
+
+/* This is 1 if Clang's builtins and vector extensions may be used. Clang is also the front end of
+ * most drivers for GPUs, whose back ends may end the process on meeting one. So it must be known to
+ * compile for a CPU. Intel's CPU runtime hides its target, and is known by its extension. */
+#if CLF_CPU && defined(__clang__) &&                                                               \
+    (defined(__x86_64__) || defined(__i386__) || defined(__aarch64__) || defined(__arm__) ||       \
+     defined(__powerpc64__) || defined(__riscv) || defined(cl_intel_vec_len_hint))
+#define CLF_CLANG_BUILTINS 1
+#else
+#define CLF_CLANG_BUILTINS 0
+#endif
 
 /* Declare every function with this, so that an image's type and channel count reach it as
  * constants. */
@@ -42,11 +58,28 @@
 #define CLF_VECTORISE(lanes)
 #endif
 
+/* Starts a fully unrolled loop of `i` from 0 up to `count`, which must be a constant expression.
+ * Use it for a loop that indexes an array and has a long body.
+ *
+ * Mesa ignores the pragmas. It unrolls a loop of at most 32 turns, if the whole has no more than
+ * about 800 instructions, or if a 64-bit counter indexes an array with one element for each turn.
+ * This macro gives it such an array, which disappears afterwards. `i` is thus a long on Mesa. */
+#if CLF_MESA
+#define CLF_UNROLLED_FOR(i, count)                                                                 \
+    for (long i = 0, i##_turns[count] = {0}; i < (count); i##_turns[i]++, i++)
+#else
+#define CLF_UNROLLED_FOR(i, count)                                                                 \
+    CLF_UNROLL                                                                                     \
+    for (int i = 0; i < (count); i++)
+#endif
+
 /* The parameters and further inputs of the fused stages. The core generates the definition. */
 struct clf_steps;
 
 /* A box of an image, with interleaved channels. Pitches count samples. Under tiling the box is only
- * a part of the whole image. */
+ * a part of the whole image.
+ *
+ * The fields leave no padding, because Mesa keeps a struct in memory if it has to copy padding. */
 typedef struct {
     global uchar *data;
     int type, channels;
@@ -56,7 +89,7 @@ typedef struct {
     /* The remaining fields serve fusion.cl. `stored_type` is the type of the samples in memory,
      * which differs from `type` if a fused stage changes it. */
     int stored_type;
-    bool is_fused, is_swapped;
+    short is_fused, is_swapped;
     const struct clf_steps *steps;
 } clf_image;
 
@@ -141,7 +174,7 @@ CLF_INLINE float clf_load(clf_image image, long index)
  * outside the box. OpenCL's own prefetch has no effect on PoCL. */
 CLF_INLINE void clf_prefetch(clf_image image, long index)
 {
-#if defined(__clang__) && CLF_CPU
+#if CLF_CLANG_BUILTINS
     __builtin_prefetch(
         (const void *)(size_t)(image.data + index * clf_sample_bytes(image.stored_type)), 0, 2);
 #endif

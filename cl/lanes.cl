@@ -22,7 +22,8 @@
 /* A vector of CLF_LANES floats. */
 typedef CLF_WIDE(float) clf_lanes;
 
-/* A vector whose lanes can also be reached by an index. */
+/* A vector whose lanes can also be reached by an index. Mesa keeps a union in memory, so code for
+ * one lane should do without it. */
 typedef union {
     clf_lanes all;
     float lane[CLF_LANES];
@@ -32,13 +33,17 @@ typedef union {
  * is the sample at `at`. See fusion.cl. */
 CLF_INLINE clf_lanes clf_finish_lanes(clf_image image, int3 at, int count, clf_lanes value)
 {
+#if CLF_LANES == 1
+    return clf_finish(image, at, value);
+#else
     if (!clf_is_fused(image))
         return value;
     clf_lane_array part = {value};
     CLF_VECTORISE(CLF_LANES)
-    for (int i = 0; i < (CLF_LANES > 1 && count < CLF_LANES ? count : CLF_LANES); i++)
+    for (int i = 0; i < (count < CLF_LANES ? count : CLF_LANES); i++)
         part.lane[i] = clf_finish(image, (int3)(at.x + i, at.y, at.z), part.lane[i]);
     return part.all;
+#endif
 }
 
 #if CLF_LANES == 1
@@ -54,7 +59,7 @@ typedef CLF_WIDE(int) clf_int_lanes;
 /* CLF_VLOAD and CLF_VSTORE move a vector at any alignment in the address space `space`, and
  * CLF_CONVERT converts each lane to `type`. Clang gets its own versions, because PoCL builds vloadn
  * and convert_typen from pieces that its optimiser does not always join again. */
-#ifdef __clang__
+#if CLF_CLANG_BUILTINS
 #define CLF_UNALIGNED(type, space, pointer)                                                        \
     (((space struct __attribute__((packed, may_alias)) { CLF_WIDE(type) v; } *)(pointer))->v)
 #define CLF_VLOAD(type, space, pointer)         CLF_UNALIGNED(type, space, pointer)

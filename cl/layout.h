@@ -3,7 +3,7 @@
 #ifndef CLF_LAYOUT_H
 #define CLF_LAYOUT_H
 
-#ifdef __OPENCL_VERSION__
+#if defined(__OPENCL_VERSION__) || defined(__OPENCL_C_VERSION__)
 typedef long clf_int64;
 #else
 #include <stdint.h>

@@ -36,6 +36,7 @@ typedef struct device_facts {
     const char *full_name;      /* The tuning file knows it by this, as "device (platform)". */
     uint32_t vendor;            /* such as VENDOR_AMD */
     uint64_t bus_address;       /* This tells one card from another, and is 0 if unknown. */
+    bool is_mesa;               /* Its driver is Mesa's Rusticl. */
     bool can_round_division;    /* Its compiler has an option for correctly rounded division. */
     const char *identity;       /* This text changes whenever cached kernels may be unusable. */
 } device_facts;

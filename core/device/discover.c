@@ -81,10 +81,6 @@ static clf_traits ask_traits(query *q, cl_device_type type)
     if (strstr(traits.extensions, "cl_nv_device_attribute_query"))
         traits.nvidia_capability = (int)(10 * ask_number(q, CAPABILITY_MAJOR_NV, sizeof(cl_uint)) +
                                          ask_number(q, CAPABILITY_MINOR_NV, sizeof(cl_uint)));
-    /* OpenCL does not report registers. NVIDIA and AMD give a work-item up to about 256, while
-     * Intel, Apple, Arm and Qualcomm give it at most about 128. */
-    const bool is_amd = ask_number(q, CL_DEVICE_VENDOR_ID, sizeof(cl_uint)) == VENDOR_AMD;
-    traits.has_few_registers = !traits.is_cpu && !traits.nvidia_capability && !is_amd;
     return traits;
 }
 
@@ -160,6 +156,15 @@ static void note_trouble(device_list *list, const warnings *sink, const char *fo
     warn(sink, "%s", list->last_trouble.message);
 }
 
+/* OpenCL does not report registers. NVIDIA and AMD give a work-item up to about 256, while Intel,
+ * Apple, Arm and Qualcomm give it at most about 128. Mesa keeps only short arrays in registers, on
+ * any GPU. */
+static bool has_few_registers(const device_facts *facts)
+{
+    const bool has_many = facts->traits.nvidia_capability || facts->vendor == VENDOR_AMD;
+    return !facts->traits.is_cpu && (!has_many || facts->is_mesa);
+}
+
 static void add_device(device_list *list, query q, const char *platform, const warnings *sink)
 {
     const cl_device_type type = ask_number(&q, CL_DEVICE_TYPE, sizeof type);
@@ -179,6 +184,8 @@ static void add_device(device_list *list, query q, const char *platform, const w
     facts.bus_address = ask_bus_address(&q, facts.traits.extensions);
     facts.can_round_division = ask_number(&q, CL_DEVICE_SINGLE_FP_CONFIG, sizeof(cl_bitfield)) &
                                CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    facts.is_mesa = same_name(platform, "rusticl");
+    facts.traits.has_few_registers = has_few_registers(&facts);
     ask_identity(&q, &facts);
     facts.portable_traits = facts.traits;
     facts.portable_traits.nvidia_capability = 0;

@@ -9,8 +9,13 @@
 
 /* Without -w, some drivers print their warnings on the host's standard error. */
 #define BUILD_OPTIONS          "-cl-std=CL1.2 -w"
-#define EXACT_DIVISION_OPTIONS "-cl-fp32-correctly-rounded-divide-sqrt -DCLF_ROUNDS_DIVISION"
+#define EXACT_DIVISION_OPTIONS " -cl-fp32-correctly-rounded-divide-sqrt -DCLF_ROUNDS_DIVISION"
+/* Mesa hands the first option to Clang, which then leaves inlining to Mesa's own compiler. Clang's
+ * inliner turns arrays and struct copies into casts of raw memory, which Mesa cannot move back to
+ * registers. Every kernel would then need scratch memory, and build several times more slowly. */
+#define MESA_OPTIONS " -disable-llvm-passes -DCLF_MESA=1"
 
+enum { MAX_OPTIONS_BYTES = 256 };
 enum { MAX_INCLUDES = 80 };
 
 extern const clf_source clf_sources[]; /* The build embeds the headers of cl/ under this name. */
@@ -73,13 +78,15 @@ static void expand(expansion *e, long plugin, const char *name, const char *sour
     }
 }
 
-/* On NVIDIA the option would slow down every division. There cl/divide.cl picks the exact
- * instruction for only those divisions that need it. */
-static const char *build_options(const device_facts *facts)
+/* Writes the options of the device's compiler to `options`, and returns that. */
+static const char *build_options(const device_facts *facts, char options[static MAX_OPTIONS_BYTES])
 {
-    return facts->can_round_division && !facts->traits.nvidia_capability ? BUILD_OPTIONS
-               " " EXACT_DIVISION_OPTIONS
-                                                                         : BUILD_OPTIONS;
+    /* On NVIDIA the option would slow down every division. There cl/divide.cl picks the exact
+     * instruction for only those divisions that need it. */
+    const bool rounds_division = facts->can_round_division && !facts->traits.nvidia_capability;
+    snprintf(options, MAX_OPTIONS_BYTES, "%s%s%s", BUILD_OPTIONS,
+             rounds_division ? EXACT_DIVISION_OPTIONS : "", facts->is_mesa ? MESA_OPTIONS : "");
+    return options;
 }
 
 static cl_int ask_limits(const device *dev, built_kernel *kernel)
@@ -97,8 +104,13 @@ static cl_int ask_limits(const device *dev, built_kernel *kernel)
 
 static cl_int build(const device *dev, program *built, const char *function)
 {
-    cl_int code =
-        clBuildProgram(built->program, 1, &dev->facts->id, build_options(dev->facts), NULL, NULL);
+    char options[MAX_OPTIONS_BYTES];
+    cl_int code = clBuildProgram(built->program, 1, &dev->facts->id,
+                                 build_options(dev->facts, options), NULL, NULL);
+    /* Mesa does not promise to take its option, and kernels are only slower without it. */
+    if (dev->facts->is_mesa &&
+        (code == CL_INVALID_BUILD_OPTIONS || code == CL_BUILD_PROGRAM_FAILURE))
+        code = clBuildProgram(built->program, 1, &dev->facts->id, BUILD_OPTIONS, NULL, NULL);
     if (code == CL_SUCCESS)
         built->kernel.handle = clCreateKernel(built->program, function, &code);
     if (code == CL_SUCCESS && (code = ask_limits(dev, &built->kernel)) != CL_SUCCESS)
@@ -169,7 +181,8 @@ static clf_status make_program(device *dev, const clf_source *const *sources, co
                                program *built, clf_error *err)
 {
     text key = {0};
-    text_format(&key, "%s%s\n", dev->facts->identity, build_options(dev->facts));
+    char options[MAX_OPTIONS_BYTES];
+    text_format(&key, "%s%s\n", dev->facts->identity, build_options(dev->facts, options));
     const size_t source_start = key.length;
     expand(&(expansion){.sources = sources, .out = &key}, 0, "entry point", built->entry);
 

@@ -95,14 +95,13 @@ static void write_definition(text *out, const stage *s, int k)
     for (const clf_param *param = about->params; param->name; param++)
         if (field_type(param))
             text_format(out, "    %s %s;\n", field_type(param), param->name);
-    if (s->number_count)
-        text_format(out, "    float clf_numbers[%zu];\n", s->number_count);
     for (const clf_port *port = about->inputs + 1; port->name; port++)
         text_format(out, "    float %s;\n", port->name);
-    text_format(out,
-                "    int clf_channel, clf_channels;\n    int3 clf_position, clf_extent;\n"
-                "} %s_params;\n#include \"%s\" from %d\n",
-                about->name, about->pointwise, k + 1);
+    text_format(out, "    int clf_channel, clf_channels;\n    int3 clf_position, clf_extent;\n");
+    if (s->number_count)
+        text_format(out, "    float clf_numbers[%zu];\n", s->number_count);
+    text_format(out, "} %s_params;\n#include \"%s\" from %d\n", about->name, about->pointwise,
+                k + 1);
     if (s->generated)
         text_format(out, "#line 1 \"generated\"\n%s\n", s->generated);
     text_format(out, "#undef %s\n#undef %s_params\n", about->name, about->name);
@@ -122,8 +121,9 @@ static void write_input(text *out, const task *t, const fused_step *step, int po
                     image->shape.channels == t->ports.out[0]->shape.channels ? "at.x + i" : "x");
 }
 
-/* Writes the initialiser of the struct that write_definition declares. `*word` is the step's first
- * word, and moves on to that of the next step. */
+/* Writes the code that fills the struct that write_definition declares. `*word` is the step's first
+ * word, and moves on to that of the next step. The numbers are assigned one by one, because Mesa
+ * would keep the struct in memory if its array had an initialiser. */
 static void write_params(text *out, const task *t, const fused_step *step, int *word)
 {
     const stage *s = step->stage;
@@ -131,14 +131,13 @@ static void write_params(text *out, const task *t, const fused_step *step, int *
     for (const clf_param *param = s->filter->about.params; param->name; param++)
         if (field_type(param))
             text_format(out, "as_%s(s->words[%d]), ", field_type(param), (*word)++);
-    for (size_t i = 0; i < s->number_count; i++)
-        text_format(out, "%ss->words[%d]%s, ", i ? "" : "{", (*word)++,
-                    i + 1 == s->number_count ? "}" : "");
     for (int port = 1; port < s->filter->input_count; port++) {
         write_input(out, t, step, port);
         text_format(out, ", ");
     }
-    text_format(out, "channel + i, channels, position, extent}");
+    text_format(out, "channel + i, channels, position, extent};\n");
+    for (size_t i = 0; i < s->number_count; i++)
+        text_format(out, "        params.clf_numbers[%zu] = s->words[%d];\n", i, (*word)++);
 }
 
 /* Rounds the values as storing them in the previous stage's type would, so that fusion changes no
@@ -162,9 +161,9 @@ static void write_call(text *out, const task *t, int k, int *word)
     if (previous != step->stage)
         write_rounding(out, previous->ports.out[0]->shape.type);
     text_format(out, "    CLF_UNROLL\n    for (int i = 0; i < %s; i++) {\n", mixes ? "1" : "count");
-    text_format(out, "        const clf_params%d params = ", defining_step(t, k));
+    text_format(out, "        clf_params%d params = ", defining_step(t, k));
     write_params(out, t, step, word);
-    text_format(out, ";\n        %sclf_step%d(", mixes ? "" : "values[i] = ", defining_step(t, k));
+    text_format(out, "        %sclf_step%d(", mixes ? "" : "values[i] = ", defining_step(t, k));
     if (mixes)
         text_format(out, "values");
     else

@@ -11,8 +11,7 @@ CLF_INLINE void add_kernel_column(float *sums, local const float *column, int pi
     for (int y = 0; y < ROWS + TAPS_Y - 1; y++)
         values[y] = column[y * pitch];
     /* As in SciPy, a weight of 0 ignores even a NaN. */
-    CLF_UNROLL
-    for (int tap = 0; tap < TAPS_Y; tap++)
+    CLF_UNROLLED_FOR (tap, TAPS_Y)
         if (!HAS_ZEROS || weights[tap] != 0)
             clf_add_taps(sums, ROWS, values + tap, weights + tap, 1);
 }

@@ -28,7 +28,8 @@ bool fft_can_run(const clf_stage *stage, const clf_traits *traits)
 {
     int64_t block[2];
     fft_block(stage->state, block);
-    return block[CLF_X] && traits->max_group_size >= FFT_SIDE &&
+    /* A work-item keeps a whole line of complex values in registers. */
+    return block[CLF_X] && !traits->has_few_registers && traits->max_group_size >= FFT_SIDE &&
            traits->local_bytes >= (size_t)2 * TILE_BYTES;
 }
 

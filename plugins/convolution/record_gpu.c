@@ -3,6 +3,9 @@
 
 enum { MAX_BLOCK_ROWS = 32, MIN_GROUP = 64, MIN_LOCAL_BYTES = 16 << 10 };
 
+/* With few registers, a work-item takes fewer rows, and a block has fewer too. */
+enum { LEAN_ROWS = 16, LEAN_BLOCK_ROWS = 11 };
+
 /* Up to this many weights in a plane, a work-item takes fewer rows by default. */
 enum { SMALL_KERNEL_WEIGHTS = 25 };
 
@@ -30,8 +33,12 @@ static blocking choose_blocking(clf_builder *builder, const stencil *kernel)
     const int64_t channels = builder->in[0]->channels;
     const int64_t local_bytes = clf_gpu_local_bytes(builder->traits);
     const bool is_small = kernel->extent[CLF_X] * kernel->extent[CLF_Y] <= SMALL_KERNEL_WEIGHTS;
+    const bool is_lean = builder->traits->has_few_registers;
     blocking b = {.group = clf_tuned(builder, "group", 128),
-                  .rows = clf_tuned(builder, "rows", is_small ? 16 : 32)};
+                  .rows = clf_tuned(builder, "rows",
+                                    is_lean    ? LEAN_ROWS
+                                    : is_small ? 16
+                                               : 32)};
     /* Without its halo, a tile may take three quarters of local memory. */
     while (b.group > (int64_t)builder->traits->max_group_size ||
            2 * b.group * b.rows * (int64_t)sizeof(float) > local_bytes + local_bytes / 2)
@@ -39,7 +46,7 @@ static blocking choose_blocking(clf_builder *builder, const stencil *kernel)
 
     /* The halo must be no wider than the work-group, whose work-items load it. */
     b.blocks[CLF_X] = clf_div_up(kernel->extent[CLF_X], b.group / channels + 1);
-    b.blocks[CLF_Y] = clf_div_up(kernel->extent[CLF_Y], MAX_BLOCK_ROWS);
+    b.blocks[CLF_Y] = clf_div_up(kernel->extent[CLF_Y], is_lean ? LEAN_BLOCK_ROWS : MAX_BLOCK_ROWS);
     for (;;) {
         for (int axis = CLF_X; axis <= CLF_Y; axis++)
             b.taps[axis] = clf_div_up(kernel->extent[axis], b.blocks[axis]);

@@ -30,6 +30,55 @@ CLF_INLINE clf_lanes at_most(clf_lanes value, float white)
     return value > white ? white : value;
 }
 
+typedef struct {
+    clf_lanes red, green, blue;
+} rgb;
+
+CLF_INLINE rgb to_rgb(colours pixels, bool is_red)
+{
+    const rgb named = {is_red ? pixels.chroma : pixels.other, pixels.green,
+                       is_red ? pixels.other : pixels.chroma};
+    return named;
+}
+
+/* Applies any fused stages to the pixel at `at`, where `at.x` counts pixels. */
+CLF_INLINE void finish_pixel(clf_image out, int3 at, float *red, float *green, float *blue)
+{
+    float pixel[3];
+    pixel[0] = *red;
+    pixel[1] = *green;
+    pixel[2] = *blue;
+    clf_finish_pixel(out, (int3)(3 * at.x, at.y, at.z), pixel);
+    *red = pixel[0];
+    *green = pixel[1];
+    *blue = pixel[2];
+}
+
+#if CLF_LANES == 1
+
+/* Saturates a pixel, and applies any fused stages to it. */
+CLF_INLINE rgb finished_pixel(clf_image out, int3 at, rgb pixel, float white)
+{
+    rgb finished = {at_most(pixel.red, white), at_most(pixel.green, white),
+                    at_most(pixel.blue, white)};
+    finish_pixel(out, at, &finished.red, &finished.green, &finished.blue);
+    return finished;
+}
+
+/* Finishes and stores a pixel, if it lies inside the row. Here `at.x` counts pixels. */
+CLF_INLINE void store_pixels(clf_image out, int3 at, rgb pixel, float white)
+{
+    if (at.x >= out.extent.x)
+        return;
+    const long index = clf_index(out, 3 * at.x, at.y, at.z);
+    const rgb finished = finished_pixel(out, at, pixel, white);
+    clf_store(clf_finished(out), index, finished.red);
+    clf_store(clf_finished(out), index + 1, finished.green);
+    clf_store(clf_finished(out), index + 2, finished.blue);
+}
+
+#else
+
 /* Moves each pixel of one colour to the lane in which it will be stored. Three vectors of
  * interleaved RGB hold a colour exactly once in each lane, because CLF_LANES is not a multiple of
  * 3. So one permutation for each colour is enough, and blends do the rest. */
@@ -43,30 +92,14 @@ CLF_INLINE clf_lanes to_own_lanes(clf_lanes plane, int colour)
     return moved.all;
 }
 
-typedef struct {
-    clf_lanes red, green, blue;
-} rgb;
-
-CLF_INLINE rgb to_rgb(colours pixels, bool is_red)
-{
-    const rgb named = {is_red ? pixels.chroma : pixels.other, pixels.green,
-                       is_red ? pixels.other : pixels.chroma};
-    return named;
-}
-
 /* Saturates CLF_LANES pixels, and applies any fused stages to the first `count` of them. */
 CLF_INLINE rgb finish_pixels(clf_image out, int3 at, int count, rgb pixels, float white)
 {
     clf_lane_array red = {at_most(pixels.red, white)}, green = {at_most(pixels.green, white)};
     clf_lane_array blue = {at_most(pixels.blue, white)};
     CLF_VECTORISE(CLF_LANES)
-    for (int i = 0; i < (!clf_is_fused(out) ? 0 : min(count, CLF_LANES)); i++) {
-        float pixel[] = {red.lane[i], green.lane[i], blue.lane[i]};
-        clf_finish_pixel(out, (int3)(3 * (at.x + i), at.y, at.z), pixel);
-        red.lane[i] = pixel[0];
-        green.lane[i] = pixel[1];
-        blue.lane[i] = pixel[2];
-    }
+    for (int i = 0; i < (!clf_is_fused(out) ? 0 : min(count, CLF_LANES)); i++)
+        finish_pixel(out, (int3)(at.x + i, at.yz), &red.lane[i], &green.lane[i], &blue.lane[i]);
     const rgb finished = {red.all, green.all, blue.all};
     return finished;
 }
@@ -77,8 +110,8 @@ CLF_INLINE void store_pixels(clf_image out, int3 at, rgb pixels, float white)
 {
     const int count = out.extent.x - at.x;
     const long index = clf_index(out, 3 * at.x, at.y, at.z);
-    pixels = CLF_LANES > 1 && count >= CLF_LANES ? finish_pixels(out, at, CLF_LANES, pixels, white)
-                                                 : finish_pixels(out, at, count, pixels, white);
+    pixels = count >= CLF_LANES ? finish_pixels(out, at, CLF_LANES, pixels, white)
+                                : finish_pixels(out, at, count, pixels, white);
     out = clf_finished(out);
     const clf_lanes red = to_own_lanes(pixels.red, 0), green = to_own_lanes(pixels.green, 1);
     const clf_lanes blue = to_own_lanes(pixels.blue, 2);
@@ -95,10 +128,12 @@ CLF_INLINE void store_pixels(clf_image out, int3 at, rgb pixels, float white)
         CLF_UNROLL
         for (int part = 0; part < 3; part++)
             clf_store_vector(out, index + part * CLF_LANES, parts[part].all);
-    } else if (CLF_LANES > 1) {
+    } else {
         const clf_lane_array spilled[3] = {parts[0], parts[1], parts[2]};
         CLF_NO_UNROLL
         for (int i = 0; i < 3 * count; i++)
             clf_store(out, index + i, spilled[i / CLF_LANES].lane[i % CLF_LANES]);
     }
 }
+
+#endif

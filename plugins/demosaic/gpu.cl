@@ -40,8 +40,7 @@ CLF_INLINE void load_pairs(clf_image in, int3 corner, pair pairs[WINDOW_ROWS][WI
         }
         return;
     }
-    CLF_UNROLL
-    for (int y = 0; y < WINDOW_ROWS; y++) {
+    CLF_UNROLLED_FOR (y, WINDOW_ROWS) {
         global const uchar *row =
             address_of(in, clf_index(in, 0, mirrored(corner.y + y, in.extent.y), corner.z));
         CLF_UNROLL
@@ -88,7 +87,7 @@ CLF_INLINE rgb finish(clf_image out, int3 at, rgb pixel, float white)
 {
     if (!clf_is_fused(out))
         return pixel;
-    pixel = finish_pixels(out, clamp(at, (int3)0, out.extent - 1), 1, pixel, white);
+    pixel = finished_pixel(out, clamp(at, (int3)0, out.extent - 1), pixel, white);
     if (out.stored_type == CLF_I16) { /* put_pair would turn NaN into -32768, not 0. */
         pixel.red = clf_rounded(CLF_I16, pixel.red);
         pixel.green = clf_rounded(CLF_I16, pixel.green);
@@ -146,8 +145,7 @@ CLF_INLINE void demosaic_tiles(clf_image in, clf_image out, int red_x, int red_y
                 window);
 
     const clf_image stored = clf_finished(out);
-    CLF_UNROLL
-    for (int y = 0; y < ROWS; y++) {
+    CLF_UNROLLED_FOR (y, ROWS) {
         const int3 at = first + (int3)(2 * item, y, 0);
         const bool is_red = is_red_row(red_y, at.y);
         const rgb a =

@@ -90,6 +90,9 @@ CLF_INLINE clf_lanes beside(local const float *at, int distance)
 
 CLF_INLINE clf_lanes read_mirrored(clf_image in, long row, int x)
 {
+#if CLF_LANES == 1
+    return clf_load(in, row + clf_border_index(CLF_MIRROR, x, in.extent.x));
+#else
     if (x >= 0 && x + CLF_LANES <= in.extent.x)
         return clf_load_vector(in, row + x);
     clf_lane_array values;
@@ -97,6 +100,7 @@ CLF_INLINE clf_lanes read_mirrored(clf_image in, long row, int x)
     for (int i = 0; i < CLF_LANES; i++)
         values.lane[i] = clf_load(in, row + clf_border_index(CLF_MIRROR, x + i, in.extent.x));
     return values.all;
+#endif
 }
 
 CLF_INLINE void load_pairs(tile t, int i, clf_image in, int3 corner)

@@ -46,12 +46,13 @@ CLF_INLINE pair load_any_pair(int type, global const uchar *row, uint first, uin
 CLF_INLINE float2 unpack(int type, pair samples)
 {
     const uint bits = samples.x;
-    const ushort halves[2] = {bits, bits >> 16};
+    const ushort low = bits, high = bits >> 16;
     switch (type) {
     case CLF_U8: return (float2)(bits & 0xff, bits >> 8);
     case CLF_U16: return (float2)(bits & 0xffff, bits >> 16);
     case CLF_I16: return (float2)((short)bits, (int)bits >> 16);
-    case CLF_F16: return vload_half2(0, (const half *)halves);
+    case CLF_F16:
+        return (float2)(vload_half(0, (const half *)&low), vload_half(0, (const half *)&high));
     default: return as_float2(samples);
     }
 }

@@ -80,7 +80,7 @@ void record_gpu(clf_builder *builder)
         return;
     }
     const clf_view *out = builder->out[0];
-    const int64_t rows = clf_tuned(builder, "rows", 8);
+    const int64_t rows = clf_tuned(builder, "rows", builder->traits->has_few_registers ? 2 : 8);
     const int64_t item_bytes = rows * 2 * COLOURS * (int64_t)clf_type_size(builder->stored_type);
     int64_t group = tuned_group(builder, 128);
     while (group * item_bytes > usable_local_bytes(builder->traits))

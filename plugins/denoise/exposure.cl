@@ -42,7 +42,8 @@ CLF_INLINE void survey_bins(SOURCE_PARAMETERS, int width, int height, clf_image 
     const int2 corner = bin_corner(bin, (int2)(width, height));
     const int2 size = bin_corner(bin + 1, (int2)(width, height)) - corner;
     const float3 weights = (float3)(LUMINANCE_WEIGHTS) / (size.x * size.y);
-    const source sources[3] = SOURCES;
+    source sources[3];
+    GATHER_SOURCES(sources);
     float luminance = 0;
     int repairs = 0;
     for (int i = get_local_id(0); i < BIN_SIDE * size.y; i += GROUP) {

@@ -59,6 +59,13 @@ CLF_INLINE float3 from_signed(float3 values, int type, float scale)
     return within(scale * (type < CLF_F16 ? 2 * values - 1 : values), -1, 1) / 2 + 0.5f;
 }
 
+CLF_INLINE void put_three(float *to, float3 values)
+{
+    to[0] = values.x;
+    to[1] = values.y;
+    to[2] = values.z;
+}
+
 /* Fills the network's first tensor. A `scale` of 0 means that the scale is the first sample of
  * `exposure`. Pixels outside the colour's box become 0: they are either padding, or of no effect on
  * this tile's result. */
@@ -70,7 +77,8 @@ CLF_INLINE void encode_inputs(SOURCE_PARAMETERS, clf_image exposure, float scale
         return;
     float3 c = 0, a = 0, n = 0;
     if (holds(color, at)) {
-        const source sources[3] = SOURCES;
+        source sources[3];
+        GATHER_SOURCES(sources);
         float3 read[3];
         scale = scale != 0 ? scale : clf_load(exposure, 0);
         read_sources(sources, at, read);
@@ -79,7 +87,10 @@ CLF_INLINE void encode_inputs(SOURCE_PARAMETERS, clf_image exposure, float scale
         a = within(read[1], 0, 1);
         n = from_signed(read[2], normal.type, 1);
     }
-    const float values[PLANE] = {c.x, c.y, c.z, a.x, a.y, a.z, n.x, n.y, n.z};
+    float values[PLANE] = {0};
+    put_three(values, c);
+    put_three(values + 3, a);
+    put_three(values + 6, n);
     store_plane(tensor, at, 0, values);
 }
 

@@ -3,22 +3,31 @@
 #include "shared.h"
 #include "tensor.cl"
 
+/* Mesa's own versions are long library functions, and those of its GPUs are close enough. */
+#if CLF_MESA
+#define exp  native_exp
+#define exp2 native_exp2
+#define log  native_log
+#define log2 native_log2
+#endif
+
 typedef struct {
     clf_image image;
     int first, count;
+    long padding; /* As in clf_image, the fields leave no padding of the compiler's. */
 } source;
 
-/* A kernel takes the three sources as these parameters, and SOURCES gathers them into an array. A
+/* A kernel takes the three sources as these parameters, and GATHER_SOURCES puts them in an array. A
  * source that is absent has a count of 0. */
 #define SOURCE_PARAMETERS                                                                          \
     clf_image color, int color_first, int color_count, clf_image albedo, int albedo_first,         \
         int albedo_count, clf_image normal, int normal_first, int normal_count
-#define SOURCES                                                                                    \
+#define GATHER_SOURCES(array)                                                                      \
+    array[0] = (source){color, color_first, color_count};                                          \
+    array[1] = (source){albedo, albedo_first, albedo_count};                                       \
+    array[2] = (source)                                                                            \
     {                                                                                              \
-        {color, color_first, color_count}, {albedo, albedo_first, albedo_count},                   \
-        {                                                                                          \
-            normal, normal_first, normal_count                                                     \
-        }                                                                                          \
+        normal, normal_first, normal_count                                                         \
     }
 
 /* An integer type's range stands for 0 to 1. This returns the width of that range, and type_least
@@ -68,6 +77,22 @@ CLF_INLINE int channel_of(source s, int component)
     return s.first + clamp(s.count - 1, 0, component);
 }
 
+/* Replaces the components of a pixel that are not finite, and returns how many of the source's own
+ * samples those were. This is rare, so the loop stays a loop, which saves registers. */
+CLF_INLINE int repair(source s, int2 at, float3 *pixel)
+{
+    int repairs = 0;
+    CLF_NO_UNROLL
+    for (int i = 0; i < 3; i++) {
+        if (is_finite(i == 0 ? (*pixel).x : i == 1 ? (*pixel).y : (*pixel).z))
+            continue;
+        const float mean = mean_of_finite_neighbours(s.image, at, channel_of(s, i));
+        *pixel = (int3)(0, 1, 2) == (int3)i ? (float3)mean : *pixel;
+        repairs += i < s.count;
+    }
+    return repairs;
+}
+
 /* Reads three components of each of the three sources, in the units of a float image. NaN and
  * infinity are replaced by the mean of their finite neighbours. Returns how many samples were
  * repaired in that way. */
@@ -76,27 +101,18 @@ CLF_INLINE int read_sources(const source *sources, int2 at, float3 *read)
     /* All the loads are started before any value is tested, so that they overlap. */
     float values[9];
     bool are_finite = true;
-    CLF_UNROLL
-    for (int i = 0; i < 9; i++) {
+    CLF_UNROLLED_FOR (i, 9) {
         const clf_image image = sources[i / 3].image;
         values[i] = clf_load(image, pixel_index(image, at) + channel_of(sources[i / 3], i % 3));
         if (image.type < CLF_F16)
             values[i] = (values[i] - type_least(image.type)) / type_span(image.type);
         are_finite &= is_finite(values[i]);
     }
-    int repairs = 0;
-    if (!are_finite) {
-        CLF_UNROLL
-        for (int i = 0; i < 9; i++) {
-            const source s = sources[i / 3];
-            if (is_finite(values[i]))
-                continue;
-            values[i] = mean_of_finite_neighbours(s.image, at, channel_of(s, i % 3));
-            repairs += i % 3 < s.count;
-        }
-    }
     CLF_UNROLL
     for (int i = 0; i < 3; i++)
         read[i] = (float3)(values[3 * i], values[3 * i + 1], values[3 * i + 2]);
-    return repairs;
+    if (are_finite)
+        return 0;
+    return repair(sources[0], at, &read[0]) + repair(sources[1], at, &read[1]) +
+           repair(sources[2], at, &read[2]);
 }

@@ -9,7 +9,7 @@
 
 /* OpenCL's standard vectors end at 16 lanes, and 16 bytes fill only a quarter of an AVX-512
  * register, so Clang's wider vectors are used where they exist. */
-#ifdef __clang__
+#if CLF_CLANG_BUILTINS
 #define LANES (VECTOR_BYTES * 8 / KEY_BITS)
 typedef key keys __attribute__((ext_vector_type(LANES), may_alias));
 #else
@@ -49,7 +49,7 @@ CLF_INLINE keys keys_at(place corner, int x, int y, int z)
 }
 
 #define SAMPLE keys_at
-#if __clang_major__ >= 14
+#if CLF_CLANG_BUILTINS && __clang_major__ >= 14
 #define LOWER  __builtin_elementwise_min
 #define HIGHER __builtin_elementwise_max
 #else

@@ -43,14 +43,19 @@ typedef uint keys, staged;
 #define HIGHER(a, b) INSTRUCTION("max.u16x2", a, b)
 #endif
 #else
-/* These are written as selections, because long chains of min and max crash Intel's compiler. */
 #if LANES == 1
 #define AS_LANES as_uint
 #else
 #define AS_LANES as_ushort2
 #endif
+#if CLF_MESA /* Mesa builds a long network several times sooner from these than from selections.   \
+              */
+#define LOWER(a, b)  as_uint(min(AS_LANES(a), AS_LANES(b)))
+#define HIGHER(a, b) as_uint(max(AS_LANES(a), AS_LANES(b)))
+#else /* Long chains of min and max crash Intel's compiler. */
 #define LOWER(a, b)  as_uint(AS_LANES(a) < AS_LANES(b) ? AS_LANES(a) : AS_LANES(b))
 #define HIGHER(a, b) as_uint(AS_LANES(a) < AS_LANES(b) ? AS_LANES(b) : AS_LANES(a))
+#endif
 #endif
 
 /* Minima and maxima can use only half of NVIDIA's integer units. So all but one maximum in each
@@ -208,7 +213,7 @@ CLF_INLINE void stage_chunks(source from, int3 first, global const key *body, lo
         LINES = GROUP / CHUNKS,
         SLICE_TURNS = (STAGED_ROWS + LINES - 1) / LINES,
         TURNS = SLICE_TURNS * STAGED_SLICES,
-        BATCH = TURNS < 12 ? TURNS : 12
+        BATCH = TURNS < MOST_LOADS ? TURNS : MOST_LOADS
     };
     const uint line = get_local_id(0) / CHUNKS, column = get_local_id(0) % CHUNKS * CHUNK_WORDS;
     body += clf_index(from.image, column * LANES, line < STAGED_ROWS ? line : 0, 0);
@@ -217,8 +222,7 @@ CLF_INLINE void stage_chunks(source from, int3 first, global const key *body, lo
     for (int start = 0; start < TURNS; start += BATCH) {
         chunk bits[BATCH];
         int targets[BATCH];
-        CLF_UNROLL
-        for (int i = 0; i < BATCH; i++) {
+        CLF_UNROLLED_FOR (i, BATCH) {
             const int y = (start + i) % SLICE_TURNS * LINES, z = (start + i) / SLICE_TURNS;
             const bool exists =
                 z < STAGED_SLICES && (y + LINES <= STAGED_ROWS || y + line < STAGED_ROWS);
@@ -227,8 +231,7 @@ CLF_INLINE void stage_chunks(source from, int3 first, global const key *body, lo
         }
         if (start == 0) /* The halo is staged while the first loads are under way. */
             stage_halo(from, first, true, tile);
-        CLF_UNROLL
-        for (int i = 0; i < BATCH; i++)
+        CLF_UNROLLED_FOR (i, BATCH)
             if (targets[i] >= 0)
                 *(local uint4 *)(own + targets[i]) = to_words(from.image.type, bits[i]);
     }
@@ -274,10 +277,8 @@ CLF_INLINE void store_block(clf_image out, int3 at, const keys *medians)
         }
         return;
     }
-    CLF_UNROLL
-    for (int i = 0; i < BLOCK_WORDS; i++) {
-        CLF_UNROLL
-        for (int lane = 0; lane < LANES; lane++) {
+    CLF_UNROLLED_FOR (i, BLOCK_WORDS) {
+        CLF_UNROLLED_FOR (lane, LANES) {
             const int3 place = place_in_block(i) + (int3)(lane, 0, 0);
             if (place.x < left.x && place.y < left.y && place.z < left.z)
                 store_key(out, at + place, medians[i] >> 16 * lane);

@@ -9,6 +9,10 @@
 #include "key_source.cl"
 #include "shared.h"
 
+#if !CLF_CLANG_BUILTINS
+#error "this variant needs Clang's long vectors"
+#endif
+
 #define SIDE_Z (2 * RADIUS_Z + 1)
 #define MIDDLE ((2 * RADIUS_X + 1) * (2 * RADIUS_Y + 1) * SIDE_Z / 2)
 

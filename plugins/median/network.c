@@ -18,6 +18,9 @@
 enum {
     MAX_WINDOW_SAMPLES = 512,
     MAX_OPERATIONS = 9000, /* A longer network takes too long to compile. */
+    /* Within these limits, a network's values fit in about 100 registers. */
+    LEAN_OPERATIONS = 900,
+    LEAN_OUTPUTS = 4,
     MAX_BLOCK_SLICES = 16,
     MAX_OUTPUTS = 32,
     MAX_STEPS = 1 << 16, /* This counts the steps that no median needs, too. */
@@ -342,18 +345,32 @@ static const char *write_code(const clf_stage *stage, const circuit *c, int64_t 
     return code;
 }
 
+/* Returns the limits that belong to a place in a set. The outputs rise with the place. */
+static block_limits limits_at(size_t place)
+{
+    return (block_limits){.is_lean = place % 2,
+                          .columns = (int64_t)(place / 2 % MAX_BLOCK_COLUMNS + 1),
+                          .outputs = output_limits[place / 2 / MAX_BLOCK_COLUMNS]};
+}
+
+static bool is_within(const network *net, block_limits limits)
+{
+    const bool is_lean =
+        net->operations <= LEAN_OPERATIONS && clf_volume(net->block) <= LEAN_OUTPUTS;
+    return net->block[CLF_X] <= limits.columns &&
+           net->block[CLF_X] * net->block[CLF_Y] <= limits.outputs && (is_lean || !limits.is_lean);
+}
+
 /* Puts a network in each place of the set whose limits allow it, and where it is clearly cheaper
  * for each output than the one that is there. */
 static void offer(network_set *set, const network *tried)
 {
-    const int64_t columns = tried->block[CLF_X], outputs = columns * tried->block[CLF_Y];
-    for (int i = 0; i < OUTPUT_LIMIT_COUNT; i++) {
-        for (int64_t k = columns - 1; outputs <= output_limits[i] && k < MAX_BLOCK_COLUMNS; k++) {
-            network *best = &set->cheapest[i][k];
-            if (!best->operations ||
-                network_cost(tried) < network_cost(best) * (1 - WORTHWHILE_SAVING))
-                *best = *tried;
-        }
+    for (size_t i = 0; i < CLF_COUNT(set->cheapest); i++) {
+        network *best = &set->cheapest[i];
+        if (is_within(tried, limits_at(i)) &&
+            (!best->operations ||
+             network_cost(tried) < network_cost(best) * (1 - WORTHWHILE_SAVING)))
+            *best = *tried;
     }
 }
 
@@ -375,13 +392,11 @@ static void try_rows(circuit *c, int64_t columns, int64_t slices, network_set *s
  * that one has its code already. */
 static void add_code(const clf_stage *stage, circuit *c, const network_set *set, network *net)
 {
-    for (int i = 0; i < OUTPUT_LIMIT_COUNT; i++) {
-        for (int k = 0; k < MAX_BLOCK_COLUMNS; k++) {
-            const network *other = &set->cheapest[i][k];
-            if (other->code && memcmp(other->block, net->block, sizeof net->block) == 0) {
-                net->code = other->code;
-                return;
-            }
+    for (size_t i = 0; i < CLF_COUNT(set->cheapest); i++) {
+        const network *other = &set->cheapest[i];
+        if (other->code && memcmp(other->block, net->block, sizeof net->block) == 0) {
+            net->code = other->code;
+            return;
         }
     }
     net->code = write_code(stage, c, build(c, net->block));
@@ -401,17 +416,20 @@ void generate_networks(const clf_stage *stage, const int64_t side[CLF_AXES], net
         try_rows(c, 1, slices, set);
     if (side[CLF_X] > 1 && side[CLF_Z] == 1)
         try_rows(c, MAX_BLOCK_COLUMNS, 1, set);
-    for (int i = 0; i < OUTPUT_LIMIT_COUNT; i++)
-        for (int k = 0; k < MAX_BLOCK_COLUMNS; k++)
-            if (set->cheapest[i][k].operations)
-                add_code(stage, c, set, &set->cheapest[i][k]);
+    for (size_t i = 0; i < CLF_COUNT(set->cheapest); i++)
+        if (set->cheapest[i].operations)
+            add_code(stage, c, set, &set->cheapest[i]);
     free(c);
 }
 
 const network *find_network(const network_set *set, block_limits limits)
 {
-    int i = OUTPUT_LIMIT_COUNT - 1;
-    while (i > 0 && output_limits[i] > limits.outputs)
-        i--;
-    return &set->cheapest[i][limits.columns - 1];
+    const network *found = NULL;
+    for (size_t i = 0; i < CLF_COUNT(set->cheapest); i++) {
+        const block_limits own = limits_at(i);
+        if (own.is_lean == limits.is_lean && own.columns == limits.columns &&
+            (!found || own.outputs <= limits.outputs))
+            found = &set->cheapest[i];
+    }
+    return found;
 }

@@ -13,7 +13,7 @@
 #define STAGED_SLICES (BLOCK_Z + 2 * RADIUS_Z)
 
 /* PoCL compiles a long network twice as fast if it is not inlined into the loops around it. */
-#if CLF_CPU && OPERATIONS > 1500
+#if CLF_CLANG_BUILTINS && OPERATIONS > 1500
 #define NETWORK_FUNCTION static __attribute__((noinline, min_vector_width(512)))
 #else
 #define NETWORK_FUNCTION CLF_INLINE

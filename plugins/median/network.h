@@ -23,6 +23,7 @@ static inline double network_cost(const network *net)
 typedef struct block_limits {
     int64_t outputs; /* The most outputs in one slice, which is one of OUTPUT_LIMITS. */
     int64_t columns; /* The most columns, which is 1 or MAX_BLOCK_COLUMNS. */
+    bool is_lean;    /* The network must suit a GPU with few registers. */
 } block_limits;
 
 #define OUTPUT_LIMITS 2, 4, 8, 16
@@ -30,7 +31,7 @@ enum { OUTPUT_LIMIT_COUNT = 4, MAX_BLOCK_COLUMNS = 2 };
 
 /* The cheapest network under each of the possible limits. */
 typedef struct network_set {
-    network cheapest[OUTPUT_LIMIT_COUNT][MAX_BLOCK_COLUMNS];
+    network cheapest[2 * OUTPUT_LIMIT_COUNT * MAX_BLOCK_COLUMNS];
 } network_set;
 
 /* Fills a zeroed set for a window with these sides. The limits depend on the device and its tuning,

@@ -45,14 +45,12 @@ CLF_INLINE void stage_brick(source from, int3 corner, int channel, local uint *f
 {
     uint planes[KEY_BITS] = {0};
     int columns[BRICK_X];
-    CLF_UNROLL
-    for (int x = 0; x < BRICK_X; x++)
+    CLF_UNROLLED_FOR (x, BRICK_X)
         columns[x] = source_column(from, (corner.x + x) * from.image.channels + channel);
     CLF_NO_UNROLL
     for (int line = 0; line < BRICK_Y * BRICK_Z; line++) {
         const long row = source_index(from, corner.y + line % BRICK_Y, corner.z + line / BRICK_Y);
-        CLF_UNROLL
-        for (int x = 0; x < BRICK_X; x++) {
+        CLF_UNROLLED_FOR (x, BRICK_X) {
             const uint value = load_key(from, row, columns[x]), place = 1u << (line * BRICK_X + x);
             CLF_UNROLL
             for (int bit = 0; bit < KEY_BITS; bit++)
@@ -78,8 +76,9 @@ CLF_INLINE uint axis_mask(int begin, int radius, int length, int stride)
 CLF_INLINE int count_bits(const uint *words)
 {
     int ones = 0, twos = 0;
-    CLF_UNROLL
-    for (int i = 0; i + 2 < WORDS; i += 3) {
+    CLF_UNROLLED_FOR (i, WORDS) {
+        if (i % 3 || i + 2 >= WORDS)
+            continue;
         const uint odd = words[i] ^ words[i + 1];
         ones += popcount(odd ^ words[i + 2]);
         twos += popcount((words[i] & words[i + 1]) | (odd & words[i + 2]));
@@ -95,8 +94,7 @@ CLF_INLINE int count_bits(const uint *words)
 CLF_INLINE key select_median(local const plane_word *corner, int3 offset)
 {
     uint candidates[WORDS], zeros[WORDS], median = 0;
-    CLF_UNROLL
-    for (int i = 0; i < WORDS; i++) {
+    CLF_UNROLLED_FOR (i, WORDS) {
         const int3 begin = offset - position_in(i, COVER_X, COVER_Y) * BRICK;
         candidates[i] = axis_mask(begin.x, RADIUS_X, BRICK_X, 1) &
                         axis_mask(begin.y, RADIUS_Y, BRICK_Y, BRICK_X) &
@@ -106,15 +104,13 @@ CLF_INLINE key select_median(local const plane_word *corner, int3 offset)
     CLF_NO_UNROLL
     for (int bit = KEY_BITS - 1; bit >= 0; bit--) {
         local const plane_word *plane = corner + bit * PLANE;
-        CLF_UNROLL
-        for (int i = 0; i < WORDS; i++)
+        CLF_UNROLLED_FOR (i, WORDS)
             zeros[i] = candidates[i] & ~plane[index_in_plane(position_in(i, COVER_X, COVER_Y))];
         const int lower = count_bits(zeros);
         const uint flip = rank < lower ? UINT_MAX : 0;
         rank -= lower & ~flip;
         median = 2 * median + 1 + flip;
-        CLF_UNROLL
-        for (int i = 0; i < WORDS; i++)
+        CLF_UNROLLED_FOR (i, WORDS)
             candidates[i] &= flip ^ plane[index_in_plane(position_in(i, COVER_X, COVER_Y))];
     }
     return median;

@@ -24,6 +24,12 @@
 #define MASKS_Z (MASKS_Y + TILE_Y + 1)
 #define MASKS   (MASKS_Z + TILE_Z + 1)
 
+/* Standard vectors are too short for LANES columns, so without Clang's a walk takes only one. */
+#if !CLF_CLANG_BUILTINS
+#undef LANES
+#define LANES 1
+#endif
+
 #if WORD_BITS == 64
 typedef ulong word;
 #else
@@ -87,7 +93,7 @@ CLF_INLINE void gather_items(source from, int3 first, int channel, global item *
         items[place] = make_item(0, place);
 }
 
-#if defined(__AVX2__) && LANES > 1
+#if CLF_CLANG_BUILTINS && defined(__AVX2__) && LANES > 1
 
 typedef ushort coordinates __attribute__((ext_vector_type(32)));
 typedef char truths __attribute__((ext_vector_type(32)));
@@ -166,7 +172,7 @@ CLF_INLINE word window_bits(global workspace *space, int index, int3 at)
 /* Returns the position of the set bit that has `before` other set bits below it. */
 CLF_INLINE int find_set_bit(word bits, int before)
 {
-#if defined(__BMI2__) && WORD_BITS == 64
+#if CLF_CLANG_BUILTINS && defined(__BMI2__) && WORD_BITS == 64
     return __builtin_ctzl(__builtin_ia32_pdep_di(1ul << before, bits));
 #else
     int position = 0;

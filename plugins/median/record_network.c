@@ -24,6 +24,10 @@ enum {
     STRIP_BYTES = 2048,
     CPU_GROUP_OPERATIONS = 1 << 17, /* A CPU work-group gets about this much work. */
     MIN_GROUP = 32,
+    /* A GPU work-item has up to this many loads of chunks in flight, each in registers of its own.
+     */
+    LOADS = 12,
+    LEAN_LOADS = 4,
     LOCAL_PADDING = 256, /* This many bytes are left for aligning the two local arrays. */
     /* A block of two columns needs a group's width to be a multiple of a chunk for each channel.
      * With more channels than this, too many of its work-items would be left over. */
@@ -153,8 +157,9 @@ static const network *gpu_network(const clf_stage *stage, const clf_traits *trai
     const int64_t channels = stage->in[0]->channels;
     const bool may_be_wide =
         channels % keys_per_word(stage, traits) == 0 && channels <= MAX_WIDE_CHANNELS;
-    return network_for(
-        stage, (block_limits){.outputs = outputs, .columns = may_be_wide ? MAX_BLOCK_COLUMNS : 1});
+    return network_for(stage, (block_limits){.outputs = outputs,
+                                             .columns = may_be_wide ? MAX_BLOCK_COLUMNS : 1,
+                                             .is_lean = traits->has_few_registers});
 }
 
 /* Returns the width in words of a work-group's results. It is rounded down to whole chunks, so that
@@ -235,6 +240,7 @@ void record_gpu(clf_builder *builder)
             .defines =
                 CLF_DEFINES(KEY_DEFINES(stage, m->radius), {"CHANNELS", out->channels},
                             AXIS_DEFINES("BLOCK", net->block), {"OPERATIONS", net->operations},
+                            {"MOST_LOADS", traits->has_few_registers ? LEAN_LOADS : LOADS},
                             {"LANES", lanes}, {"WIDTH", width}, {"GROUP", group}, {"ROWS", rows},
                             {"PITCH", gpu_pitch(stage, traits, net, group)}),
             .groups = {clf_div_up(clf_row_samples(out), width * lanes),

@@ -5,6 +5,7 @@
 
 enum {
     MAX_WORDS = 210, /* Each word of a window takes a register. */
+    LEAN_MAX_WORDS = 32,
     MAX_TILE_BRICKS = 128,
     /* These costs are in GPU instructions: for each word of a window in each plane, for each plane,
      * and for each bit that is staged. */
@@ -62,6 +63,7 @@ static void grow_tile(const clf_stage *stage, const clf_traits *traits, layout *
 static double choose_layout(const clf_stage *stage, const clf_traits *traits, layout *best)
 {
     const int64_t *radius = ((const median *)stage->state)->radius;
+    const int64_t most_words = traits->has_few_registers ? LEAN_MAX_WORDS : MAX_WORDS;
     double least = INFINITY;
     for (int64_t z = 1; z <= (radius[CLF_Z] ? BRICK_SAMPLES : 1); z *= 2) {
         for (int64_t y = 1; y * z <= BRICK_SAMPLES; y *= 2) {
@@ -69,7 +71,7 @@ static double choose_layout(const clf_stage *stage, const clf_traits *traits, la
             for (int axis = 0; axis < CLF_AXES; axis++)
                 l.cover[axis] = 1 + clf_div_up(2 * radius[axis], l.brick[axis]);
             grow_tile(stage, traits, &l);
-            if (clf_volume(l.cover) <= MAX_WORDS && clf_volume(l.tile) > 1 &&
+            if (clf_volume(l.cover) <= most_words && clf_volume(l.tile) > 1 &&
                 output_cost(stage, &l) < least) {
                 least = output_cost(stage, &l);
                 *best = l;

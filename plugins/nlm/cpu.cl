@@ -87,7 +87,7 @@ CLF_INLINE float16 blur_across_lanes(float16 value, const float *taps)
     line[PATCH_X] = value;
     CLF_UNROLL
     for (int x = 1; x <= PATCH_X; x++) {
-#ifdef __clang__
+#if CLF_CLANG_BUILTINS
         const float16 fill = INFINITY;
         left = __builtin_shufflevector(fill, left, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26,
                                        27, 28, 29, 30);

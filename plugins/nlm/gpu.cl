@@ -27,13 +27,11 @@ CLF_INLINE void blur_across_items(float *values, const float *taps, local float 
 #if !CLF_NVIDIA
     shared += get_local_id(0) + PATCH_X;
     barrier(CLK_LOCAL_MEM_FENCE);
-    CLF_UNROLL
-    for (int i = 0; i < BLOCK; i++)
+    CLF_UNROLLED_FOR (i, BLOCK)
         shared[i * WIDTH] = values[i];
     barrier(CLK_LOCAL_MEM_FENCE);
 #endif
-    CLF_UNROLL
-    for (int i = 0; i < BLOCK; i++) {
+    CLF_UNROLLED_FOR (i, BLOCK) {
         float line[2 * PATCH_X + 1];
         line[PATCH_X] = values[i];
         CLF_UNROLL
@@ -52,14 +50,21 @@ CLF_INLINE void blur_across_items(float *values, const float *taps, local float 
     }
 }
 
+/* Works as an assignment does. Mesa miscompiles the assignment of a struct in an unrolled loop. */
+CLF_INLINE void set_tally(tally *to, tally from)
+{
+    to->sum = from.sum;
+    to->weight = from.weight;
+    to->nearest = from.nearest;
+}
+
 /* Adds the neighbours at one offset to the block's tallies. `own` and `other` are indexed by row,
  * and then by slice. `is_self` says that the offset is 0. */
 CLF_INLINE void compare(const float *own, const float *other, const float *taps, float rate,
                         bool is_self, tally *tallies, local float *shared)
 {
     float columns[RIM_ROWS * SLICES], distances[BLOCK];
-    CLF_UNROLL
-    for (int y = 0; y < RIM_ROWS; y++) {
+    CLF_UNROLLED_FOR (y, RIM_ROWS) {
         float squares[RIM_SLICES];
         CLF_UNROLL
         for (int z = 0; z < RIM_SLICES; z++) {
@@ -70,16 +75,15 @@ CLF_INLINE void compare(const float *own, const float *other, const float *taps,
         for (int z = 0; z < SLICES; z++)
             columns[y * SLICES + z] = blur(squares + z, 1, PATCH_Z, taps);
     }
-    CLF_UNROLL
-    for (int i = 0; i < BLOCK; i++)
+    CLF_UNROLLED_FOR (i, BLOCK)
         distances[i] = blur(columns + i, SLICES, PATCH_Y, taps);
     if (PATCH_X)
         blur_across_items(distances, taps, shared);
-    CLF_UNROLL
-    for (int i = 0; i < BLOCK; i++) {
+    CLF_UNROLLED_FOR (i, BLOCK) {
         const int middle = (i / SLICES + PATCH_Y) * RIM_SLICES + i % SLICES + PATCH_Z;
-        tallies[i] = with_neighbour(tallies[i], CENTER_MAX && is_self ? INFINITY : distances[i],
-                                    excess(own[middle], other[middle]), rate);
+        set_tally(&tallies[i],
+                  with_neighbour(tallies[i], CENTER_MAX && is_self ? INFINITY : distances[i],
+                                 excess(own[middle], other[middle]), rate));
     }
 }
 
@@ -117,17 +121,18 @@ CLF_INLINE void search_gpu(clf_image padded, clf_image totals, clf_image out, in
         return;
 
     const float rate = scale_for(s, sigma_of(noise, sigmas, channel)).rate;
-    const float taps[] = {1, s->taps[1], s->taps[2], s->taps[3]};
+    float taps[MAX_PATCH + 1];
+    CLF_UNROLL
+    for (int i = 0; i <= MAX_PATCH; i++)
+        taps[i] = s->taps[i];
     global const float *corner =
         plane_at(padded, channel, CHANNELS, first - padded.origin - (int3)(0, PATCH_Y, PATCH_Z));
     float own[RIM_ROWS * RIM_SLICES];
-    CLF_UNROLL
-    for (int y = 0; y < RIM_ROWS; y++)
+    CLF_UNROLLED_FOR (y, RIM_ROWS)
         load_row(corner + y * padded.row_pitch, padded.slice_pitch, own + y * RIM_SLICES);
     tally tallies[BLOCK];
-    CLF_UNROLL
-    for (int i = 0; i < BLOCK; i++) {
-        tallies[i] = empty_tally();
+    CLF_UNROLLED_FOR (i, BLOCK) {
+        set_tally(&tallies[i], empty_tally());
         /* `finish` adds the sample's own weight. The loop below counts it too, and subtracting it
          * here is cheaper than skipping it there. */
         tallies[i].weight -= !CENTER_MAX && first_dz <= 0 && end_dz > 0;
@@ -141,12 +146,10 @@ CLF_INLINE void search_gpu(clf_image padded, clf_image totals, clf_image out, in
             for (int dy = -SEARCH_Y; dy <= SEARCH_Y; dy += BATCH) {
                 global const float *top = corner + clf_index(padded, dx, dy, dz);
                 float other[(RIM_ROWS + BATCH - 1) * RIM_SLICES];
-                CLF_UNROLL
-                for (int y = 0; y < RIM_ROWS + BATCH - 1; y++)
+                CLF_UNROLLED_FOR (y, RIM_ROWS + BATCH - 1)
                     load_row(top + y * padded.row_pitch, padded.slice_pitch,
                              other + y * RIM_SLICES);
-                CLF_UNROLL
-                for (int i = 0; i < BATCH; i++)
+                CLF_UNROLLED_FOR (i, BATCH)
                     if (i <= 2 * SEARCH_Y % BATCH || dy + i <= SEARCH_Y)
                         compare(own, other + i * RIM_SLICES, taps, rate, (dx | (dy + i) | dz) == 0,
                                 tallies, shared);
@@ -154,8 +157,7 @@ CLF_INLINE void search_gpu(clf_image padded, clf_image totals, clf_image out, in
         }
     }
 
-    CLF_UNROLL
-    for (int i = 0; i < BLOCK; i++)
+    CLF_UNROLLED_FOR (i, BLOCK)
         if (has_results)
             add_to_total(totals,
                          total_at(totals, channel, 0, first + (int3)(0, i / SLICES, i % SLICES)),

@@ -186,19 +186,30 @@ bool gpu_can_run(const clf_stage *stage, const clf_traits *traits)
     return traits->max_group_size >= GPU_GROUP;
 }
 
-/* On NVIDIA the defaults are the largest blocks that fit the registers. Other GPUs have fewer
- * registers, or an unknown number, so they get smaller blocks. */
+/* A work-item's rows, slices and batch of offsets. */
+typedef struct gpu_block {
+    int rows, slices, batch;
+} gpu_block;
+
+/* Returns the largest block that fits the registers. A larger patch takes more of them. */
+static gpu_block default_block(const nlm *n, const clf_traits *traits)
+{
+    const bool is_flat = n->patch[CLF_Z] == 0;
+    const int radius = is_flat ? 1 : (int)clf_max(n->patch[CLF_Y], n->patch[CLF_Z]);
+    if (traits->has_few_registers && radius > 1)
+        return radius == 2 ? (gpu_block){2, 2, 2} : (gpu_block){2, 1, 1};
+    const int rows = traits->is_cpu ? 2 : is_flat ? 8 : 4;
+    if (traits->nvidia_capability)
+        return (gpu_block){rows, is_flat ? 1 : radius == 1 ? 3 : 2, 8 - 2 * radius};
+    return (gpu_block){rows, is_flat ? 1 : 2, 2};
+}
+
 static search gpu_search(clf_builder *builder)
 {
     const nlm *n = builder->stage->state;
-    const bool is_flat = n->patch[CLF_Z] == 0;
-    const bool is_nvidia = builder->traits->nvidia_capability;
-    const int64_t patch_radius = is_flat ? 1 : clf_max(n->patch[CLF_Y], n->patch[CLF_Z]);
-    const int rows = builder->traits->is_cpu ? 2 : is_flat ? 8 : 4;
-    search s = search_for(builder, 1, rows, is_flat ? 1 : is_nvidia && patch_radius == 1 ? 3 : 2);
-    /* A larger patch takes more registers, which leaves fewer for the batch. */
-    const int batch = clf_tuned(builder, "run", is_nvidia ? 8 - 2 * (int)patch_radius : 2);
-    s.batch = even_share(2 * n->search[CLF_Y] + 1, batch);
+    const gpu_block block = default_block(n, builder->traits);
+    search s = search_for(builder, 1, block.rows, block.slices);
+    s.batch = even_share(2 * n->search[CLF_Y] + 1, clf_tuned(builder, "run", block.batch));
     return s;
 }
 
@@ -273,7 +284,9 @@ static int64_t cpu_tile_height(const nlm *n, int64_t slices, const clf_traits *t
 
 bool cpu_can_run(const clf_stage *stage, const clf_traits *traits)
 {
-    return cpu_tile_height(stage->state, 1, traits) > 0;
+    /* The long vectors would spill on a GPU with few registers, and take very long to build. */
+    const bool is_too_heavy = traits->has_few_registers && gpu_can_run(stage, traits);
+    return !is_too_heavy && cpu_tile_height(stage->state, 1, traits) > 0;
 }
 
 void record_cpu(clf_builder *builder)

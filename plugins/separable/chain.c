@@ -10,7 +10,8 @@ chain chain_begin(clf_builder *builder)
         if (!is_identity(&lines[axis]))
             axes |= AXIS_BIT(axis);
     return (chain){builder, lines, axis_passes_begin(builder, axes, CLF_F32),
-                   clf_stage_border(builder->stage)};
+                   clf_stage_border(builder->stage),
+                   builder->traits->has_few_registers ? FULL_BLOCK / 2 : FULL_BLOCK};
 }
 
 void chain_advance(chain *c, axis_set axes, clf_view target)

@@ -29,12 +29,12 @@ clf_box result_box(const column_pass *pass)
 
 /* Returns the most work-items that a work-group may have, if it is to transpose its results in
  * local memory. */
-static int64_t group_limit(clf_builder *builder)
+static int64_t group_limit(const chain *c)
 {
-    const clf_traits *traits = builder->traits;
+    const clf_traits *traits = c->builder->traits;
     const int64_t by_memory =
-        clf_gpu_local_bytes(traits) / (BLOCK * (int64_t)sizeof(float)) - MAX_GROUP_CHANNELS;
-    return clf_min(clf_tuned(builder, "group", 128),
+        clf_gpu_local_bytes(traits) / (c->block * (int64_t)sizeof(float)) - MAX_GROUP_CHANNELS;
+    return clf_min(clf_tuned(c->builder, "group", 128),
                    clf_min(by_memory, (int64_t)traits->max_group_size));
 }
 
@@ -61,27 +61,28 @@ void launch_column_pass(const chain *c, const column_pass *pass, int64_t lead, c
     const int64_t channels = c->passes.source.channels, row = result.extent[CLF_X] * channels;
     const bool exchanges = pass->way == ALONG_Y_TRANSPOSING && !pass->vectorised;
     const int64_t lanes = pass->vectorised ? c->builder->traits->lanes : 1;
-    const int64_t most_blocks = pass->vectorised ? 1 : group_limit(c->builder) / BLOCK;
+    const int64_t most_blocks = pass->vectorised ? 1 : group_limit(c) / c->block;
 
-    /* A work-group that transposes takes BLOCK pixels, in as many channels as it can. */
+    /* A work-group that transposes takes a block of pixels, in as many channels as it can. */
     const int64_t group_channels =
         exchanges ? clf_min(channels, clf_min(MAX_GROUP_CHANNELS, most_blocks)) : 1;
-    const int64_t columns = pass->vectorised ? 1 : BLOCK * group_channels;
+    const int64_t columns = pass->vectorised ? 1 : c->block * group_channels;
     const int64_t blocks = most_blocks / group_channels;
     kernel.group_size[0] = (int)(columns * blocks);
-    kernel.groups[0] =
-        exchanges ? clf_div_up(result.extent[CLF_X], BLOCK) * clf_div_up(channels, group_channels)
-                  : clf_div_up(row, columns * lanes);
-    kernel.groups[1] = clf_div_up(lead + result.extent[CLF_Y], blocks * BLOCK);
+    kernel.groups[0] = exchanges ? clf_div_up(result.extent[CLF_X], c->block) *
+                                       clf_div_up(channels, group_channels)
+                                 : clf_div_up(row, columns * lanes);
+    kernel.groups[1] = clf_div_up(lead + result.extent[CLF_Y], blocks * c->block);
     kernel.groups[2] = result.extent[CLF_Z];
 
-    const int64_t tile_floats = exchanges ? (columns * blocks + group_channels) * BLOCK : 1;
+    const int64_t tile_floats = exchanges ? (columns * blocks + group_channels) * c->block : 1;
     clf_operand operands[MAX_LIST_ITEMS] = {CLF_VIEW(c->passes.source), CLF_VIEW(pass->target),
                                             CLF_BORDER(c->border), CLF_INT(lead),
                                             CLF_LOCAL(tile_floats * (int64_t)sizeof(float))};
     append_operands(operands, kernel.operands);
     clf_define defines[MAX_LIST_ITEMS] = {
         {"CLF_LANES", lanes},
+        {"BLOCK", c->block},
         {"COLUMNS", columns},
         {"BLOCKS", blocks},
         {"GROUP_CHANNELS", group_channels},

@@ -16,7 +16,8 @@
 /* Whether work-items exchange their results through local memory. */
 #define EXCHANGES (TRANSPOSING && CLF_LANES == 1)
 
-/* One work-item's block, in an image whose filtered axis is y. */
+/* One work-item's block, in an image whose filtered axis is y. As in clf_image, the fields leave no
+ * padding. */
 typedef struct {
     clf_image out;
     clf_column column;
@@ -24,7 +25,7 @@ typedef struct {
     int sample_in, z_in; /* The column's place in the input. */
     int block;
     int first_out, first_in; /* The block's first row in the result and in the input. */
-    bool has_work;
+    int has_work;
 } column_work;
 
 CLF_INLINE int channel_groups(clf_image image)

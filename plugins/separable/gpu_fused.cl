@@ -19,7 +19,8 @@ CLF_INLINE void filter_column(clf_column column, int top, CLF_READ_ONLY float *w
 {
     float values[ROWS + TAPS_Y - 1], sums[ROWS] = {0};
     clf_read_column(column, top, ROWS + TAPS_Y - 1, values);
-    clf_add_taps(sums, ROWS, values, weights, TAPS_Y);
+    CLF_UNROLLED_FOR (tap, TAPS_Y)
+        clf_add_taps(sums, ROWS, values + tap, weights + tap, 1);
     CLF_UNROLL
     for (int y = 0; y < ROWS; y++)
         to[y * PITCH] = sums[y];
@@ -31,7 +32,8 @@ CLF_INLINE void filter_span_in_place(local float *span, CLF_READ_ONLY float *wei
     CLF_UNROLL
     for (int x = 0; x < SPAN + TAPS_X - 1; x++)
         values[x] = span[x * CHANNELS];
-    clf_add_taps(sums, SPAN, values, weights, TAPS_X);
+    CLF_UNROLLED_FOR (tap, TAPS_X)
+        clf_add_taps(sums, SPAN, values + tap, weights + tap, 1);
     barrier(CLK_LOCAL_MEM_FENCE);
     CLF_UNROLL
     for (int x = 0; x < SPAN; x++)

@@ -4,6 +4,9 @@
 
 enum { MAX_XY_TAPS = 41, MIN_LOCAL_BYTES = 16 << 10 };
 
+/* With few registers, these limits keep a work-item's samples, sums and weights within them. */
+enum { LEAN_XY_TAPS = 17, LEAN_ROWS = 12 };
+
 /* The tile of a launch that filters both x and y. gpu_fused.cl explains `group`, `rows` and
  * `span`. */
 typedef struct xy_tile {
@@ -15,7 +18,8 @@ typedef struct xy_tile {
 bool gpu_can_run(const clf_stage *stage, const clf_traits *traits)
 {
     (void)stage;
-    return traits->max_group_size >= (size_t)2 * BLOCK && traits->local_bytes >= MIN_LOCAL_BYTES;
+    return traits->max_group_size >= (size_t)2 * FULL_BLOCK &&
+           traits->local_bytes >= MIN_LOCAL_BYTES;
 }
 
 /* Chooses the tile for filtering x and y in one launch. Returns false if the halo would take up so
@@ -23,12 +27,13 @@ bool gpu_can_run(const clf_stage *stage, const clf_traits *traits)
 static bool plan_xy_tile(const chain *c, xy_tile *tile)
 {
     const line_filter *x = &c->lines[CLF_X], *y = &c->lines[CLF_Y];
-    if (x->recursive_sigma != 0 || y->recursive_sigma != 0 ||
-        clf_max(x->applied.count, y->applied.count) > MAX_XY_TAPS)
-        return false;
     const clf_traits *traits = c->builder->traits;
+    const int64_t most_taps = traits->has_few_registers ? LEAN_XY_TAPS : MAX_XY_TAPS;
+    if (x->recursive_sigma != 0 || y->recursive_sigma != 0 ||
+        clf_max(x->applied.count, y->applied.count) > most_taps)
+        return false;
     const int64_t channels = c->passes.source.channels;
-    tile->rows = clf_tuned(c->builder, "rows", 32);
+    tile->rows = clf_tuned(c->builder, "rows", traits->has_few_registers ? LEAN_ROWS : 32);
     const int64_t row_bytes = tile->rows * (int64_t)sizeof(float);
     const int64_t most =
         clf_min((int64_t)traits->max_group_size, clf_gpu_local_bytes(traits) / row_bytes - 2);

@@ -36,7 +36,7 @@ static void solve_border(pole *section, int mode, int64_t length)
 
 /* Fills in the poles for a sigma, from Deriche's coefficients. The impulse response at the distance
  * d is the real part of the sum over the poles of gain * step^d. */
-static void design(pole *poles, double sigma, int mode, int64_t length)
+static void design(pole *poles, double sigma, int mode, int64_t length, int64_t block)
 {
     const double complex decays[POLES] = {1.783 + 0.6318 * I, 1.723 + 1.997 * I};
     const double complex gains[POLES] = {1.68 + 3.735 * I, -0.6803 - 0.2598 * I};
@@ -47,8 +47,8 @@ static void design(pole *poles, double sigma, int mode, int64_t length)
          * stays flat. */
         const double complex step = poles[k].step;
         total += creal(gains[k] * (1 + step) / (1 - step));
-        poles[k].block_step = (float complex)cpow(step, BLOCK);
-        poles[k].last_block_step = (float complex)cpow(step, (double)((length - 1) % BLOCK + 1));
+        poles[k].block_step = (float complex)cpow(step, (double)block);
+        poles[k].last_block_step = (float complex)cpow(step, (double)((length - 1) % block + 1));
         solve_border(&poles[k], mode, length);
     }
     for (int k = 0; k < POLES; k++)
@@ -63,11 +63,11 @@ void record_recursive(const chain *c, const column_pass *pass)
     pole *poles = clf_constants(builder, POLES * sizeof *poles, &constants);
     if (!poles)
         return;
-    design(poles, pass->line->recursive_sigma, c->border.mode, line.extent[CLF_Y]);
+    design(poles, pass->line->recursive_sigma, c->border.mode, line.extent[CLF_Y], c->block);
 
     const int64_t lanes = pass->vectorised ? builder->traits->lanes : 1;
     const int64_t group = pass->vectorised ? 1 : GPU_GROUP;
-    const int64_t blocks = clf_div_up(line.extent[CLF_Y], BLOCK);
+    const int64_t blocks = clf_div_up(line.extent[CLF_Y], c->block);
     const int64_t row = clf_row_samples(&c->passes.source);
     const clf_box states = {.extent = {row + lanes - 1, blocks * STATE_ROWS, line.extent[CLF_Z]}};
     const clf_view added = clf_scratch_view(builder, CLF_F32, 1, states);
@@ -78,7 +78,8 @@ void record_recursive(const chain *c, const column_pass *pass)
         .function = "recursive_block_states",
         .operands =
             CLF_OPERANDS(CLF_VIEW(c->passes.source), CLF_VIEW(added), CLF_MEMORY(constants)),
-        .defines = CLF_DEFINES({"CLF_LANES", lanes}, {"ALONG_Z", pass->way == ALONG_Z}),
+        .defines = CLF_DEFINES({"CLF_LANES", lanes}, {"BLOCK", c->block},
+                               {"ALONG_Z", pass->way == ALONG_Z}),
         .groups = {clf_div_up(row, group * lanes), blocks, line.extent[CLF_Z]},
         .group_size = {(int)group},
         .stores = CLF_STORES_SAMPLES,
@@ -92,7 +93,7 @@ void record_recursive(const chain *c, const column_pass *pass)
 
     const int filtered_axis = pass->way == ALONG_Z ? CLF_Z : pass->way == ALONG_Y ? CLF_Y : CLF_X;
     const int64_t skipped = pass->target.box.origin[filtered_axis] - line.origin[CLF_Y];
-    launch_column_pass(c, pass, skipped % BLOCK,
+    launch_column_pass(c, pass, skipped % c->block,
                        (clf_kernel){
                            .source = "recursive_filter.cl",
                            .function = "recursive_down_columns",

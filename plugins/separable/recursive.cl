@@ -26,12 +26,18 @@ CLF_INLINE state multiply_add(float2 factor, state s, state sum)
     return result;
 }
 
-/* Returns the state after one more sample. */
-CLF_INLINE state advance(state s, float2 step, clf_lanes sample)
+/* Works as an assignment does. Mesa miscompiles the assignment of a struct in an unrolled loop. */
+CLF_INLINE void set_state(state *to, state from)
 {
-    const state result = {step.x * s.real + (sample - step.y * s.imaginary),
-                          step.x * s.imaginary + step.y * s.real};
-    return result;
+    to->real = from.real;
+    to->imaginary = from.imaginary;
+}
+
+/* Takes one more sample into a state. */
+CLF_INLINE void advance(state *s, float2 step, clf_lanes sample)
+{
+    set_state(s, (state){step.x * s->real + (sample - step.y * s->imaginary),
+                         step.x * s->imaginary + step.y * s->real});
 }
 
 /* Returns the index of the real part of pole k's state in an image of states. The imaginary part is
@@ -58,9 +64,11 @@ CLF_INLINE void store_state(clf_image states, long index, state s)
 /* A GPU must unroll the loops over a block to keep it in registers. A CPU has the block in its
  * cache, and compiles sooner without unrolling. */
 #if CLF_LANES == 1
-#define ALONG_BLOCK CLF_UNROLL
+#define ALONG_BLOCK(i) CLF_UNROLLED_FOR (i, BLOCK)
 #else
-#define ALONG_BLOCK CLF_NO_UNROLL
+#define ALONG_BLOCK(i)                                                                             \
+    CLF_NO_UNROLL                                                                                  \
+    for (int i = 0; i < BLOCK; i++)
 #endif
 
 /* Reads a block, and returns the number of rows from its start to the end of the line. Values past
@@ -68,9 +76,9 @@ CLF_INLINE void store_state(clf_image states, long index, state s)
 CLF_INLINE int read_block(clf_column column, int first, clf_lanes *values)
 {
     const clf_image image = column.image;
-    ALONG_BLOCK
-    for (int i = 0; i < BLOCK; i++)
+    ALONG_BLOCK (i)
         values[i] = clf_load_lanes(
-            image, column.top + min(first + i, image.extent.y - 1) * image.row_pitch, column.lanes);
+            image, column.top + min(first + (int)i, image.extent.y - 1) * image.row_pitch,
+            column.lanes);
     return image.extent.y - first;
 }

@@ -8,8 +8,7 @@
 CLF_INLINE void add_direction(clf_lanes *sums, const clf_lanes *values, int rows, int direction,
                               state *states, CLF_READ_ONLY pole *poles)
 {
-    ALONG_BLOCK
-    for (int step = 0; step < BLOCK; step++) {
+    ALONG_BLOCK (step) {
         const int i = direction == DOWNWARD ? step : BLOCK - 1 - step;
         if (i >= rows)
             continue;
@@ -18,7 +17,7 @@ CLF_INLINE void add_direction(clf_lanes *sums, const clf_lanes *values, int rows
             sums[i] = -(poles[0].gain.x + poles[1].gain.x) * values[i];
         CLF_UNROLL
         for (int k = 0; k < POLES; k++) {
-            states[k] = advance(states[k], poles[k].step, values[i]);
+            advance(&states[k], poles[k].step, values[i]);
             sums[i] += poles[k].gain.x * states[k].real - poles[k].gain.y * states[k].imaginary;
         }
     }
@@ -33,14 +32,13 @@ CLF_INLINE void recursive_down_columns(clf_image in, clf_image out, clf_border b
     if (work.has_work) {
         clf_lanes values[BLOCK];
         const int rows = read_block(work.column, work.first_in, values);
-        CLF_UNROLL
-        for (int direction = DOWNWARD; direction <= UPWARD; direction++) {
+        CLF_UNROLLED_FOR (direction, STATE_DIRECTIONS) {
             state states[POLES];
             CLF_UNROLL
             for (int k = 0; k < POLES; k++)
-                states[k] = load_state(entering,
-                                       state_index(entering, work.sample_in, work.first_in / BLOCK,
-                                                   work.z_in, k, direction));
+                set_state(&states[k], load_state(entering, state_index(entering, work.sample_in,
+                                                                       work.first_in / BLOCK,
+                                                                       work.z_in, k, direction)));
             add_direction(sums, values, rows, direction, states, poles);
         }
     }

@@ -16,14 +16,13 @@ CLF_INLINE void recursive_block_states(clf_image in, clf_image added, CLF_READ_O
     const int rows =
         read_block(clf_column_at(in, (clf_border){0}, sample, z), block * BLOCK, values);
     state down[POLES] = {{0.0f}}, up[POLES] = {{0.0f}};
-    ALONG_BLOCK
-    for (int i = 0; i < BLOCK; i++) {
+    ALONG_BLOCK (i) {
         CLF_UNROLL
         for (int k = 0; k < POLES; k++) {
             if (i < rows)
-                down[k] = advance(down[k], poles[k].step, values[i]);
+                advance(&down[k], poles[k].step, values[i]);
             if (BLOCK - 1 - i < rows)
-                up[k] = advance(up[k], poles[k].step, values[BLOCK - 1 - i]);
+                advance(&up[k], poles[k].step, values[BLOCK - 1 - i]);
         }
     }
     CLF_UNROLL
@@ -46,8 +45,9 @@ CLF_INLINE void carry(state *both, clf_image added, clf_image entering, bool not
             const long index = state_index(added, line.x, block, line.z, line.y, direction);
             if (notes)
                 store_state(entering, index, both[direction]);
-            both[direction] = multiply_add(block == blocks - 1 ? p.last_block_step : p.block_step,
-                                           both[direction], load_state(added, index));
+            set_state(&both[direction],
+                      multiply_add(block == blocks - 1 ? p.last_block_step : p.block_step,
+                                   both[direction], load_state(added, index)));
         }
     }
 }
@@ -82,7 +82,8 @@ CLF_INLINE void recursive_carry_states(clf_image in, clf_image added, clf_image 
     const clf_lanes top = clf_load_lanes(in, clf_index(in, line.x, 0, line.z), lanes);
     const clf_lanes bottom =
         clf_load_lanes(in, clf_index(in, line.x, in.extent.y - 1, line.z), lanes);
-    state both[2] = {from_border(p, left[UPWARD], left[DOWNWARD], top, bottom, border_value),
-                     from_border(p, left[DOWNWARD], left[UPWARD], bottom, top, border_value)};
+    state both[2];
+    both[DOWNWARD] = from_border(p, left[UPWARD], left[DOWNWARD], top, bottom, border_value);
+    both[UPWARD] = from_border(p, left[DOWNWARD], left[UPWARD], bottom, top, border_value);
     carry(both, added, entering, true, p, line, blocks);
 }

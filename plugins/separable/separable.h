@@ -46,7 +46,13 @@ typedef struct chain {
     axis_passes passes;
     /* The border for the next pass. Its value is what the earlier passes make of a constant. */
     clf_border border;
+    /* In a column pass, a work-item computes a block of this many outputs. Kernels call it BLOCK.
+     */
+    int64_t block;
 } chain;
+
+/* This is the length of a block. A device with few registers gets half of it. */
+enum { FULL_BLOCK = 32 };
 
 /* Starts a chain at the stage's input. */
 chain chain_begin(clf_builder *builder);

@@ -3,9 +3,6 @@
 #ifndef SEPARABLE_SHARED_H
 #define SEPARABLE_SHARED_H
 
-/* In a column pass, a work-item computes a block of this many outputs. */
-#define BLOCK 32
-
 /* gpu_fused.cl pads its rows to suit local memory that has this many banks. */
 #define BANKS 32
 

@@ -3,6 +3,7 @@
 
 enum {
     SET_OUTPUTS = 8, /* A set of work-items computes one float8 of output channels. */
+    ITEM_PIXELS = 8, /* A work-item takes this many pixels, or half of that with few registers. */
     /* The kernel stages this many input channels at a time, or half of that if memory is short. */
     CHUNK_CHANNELS = 8,
     AMPLE_LOCAL_BYTES = 32 << 10,
@@ -40,8 +41,10 @@ static void record(clf_builder *builder, const conv_layer *layer, const conv_vie
         sharing /= 2;
     const int64_t chunk =
         traits->local_bytes >= AMPLE_LOCAL_BYTES ? CHUNK_CHANNELS : CHUNK_CHANNELS / 2;
+    const int64_t pixels = traits->has_few_registers ? ITEM_PIXELS / 2 : ITEM_PIXELS;
+    const int64_t tile_height = GPU_SET_ITEMS * pixels / TILE_WIDTH;
     const int64_t tile_bytes =
-        chunk * (TILE_WIDTH + 2) * (GPU_TILE_HEIGHT + 2) * (int64_t)sizeof(float);
+        chunk * (TILE_WIDTH + 2) * (tile_height + 2) * (int64_t)sizeof(float);
     clf_launch(
         builder,
         &(clf_kernel){
@@ -53,10 +56,10 @@ static void record(clf_builder *builder, const conv_layer *layer, const conv_vie
                              CLF_MEMORY(table), CLF_INT(set_size), CLF_INT(layer->coarse),
                              CLF_INT(layer->direct), CLF_INT(layer->rectifies),
                              CLF_INT(layer->pools), CLF_LOCAL(tile_bytes)),
-            .defines = CLF_DEFINES({"SHARING", sharing}, {"CHUNK", chunk},
+            .defines = CLF_DEFINES({"SHARING", sharing}, {"CHUNK", chunk}, {"PIXELS", pixels},
                                    {"HAS_COARSE", layer->coarse > 0}),
             .groups = {sets / sharing, clf_div_up(computed_extent(layer, views, CLF_X), TILE_WIDTH),
-                       clf_div_up(computed_extent(layer, views, CLF_Y), GPU_TILE_HEIGHT)},
+                       clf_div_up(computed_extent(layer, views, CLF_Y), tile_height)},
             .group_size = {(int)(GPU_SET_ITEMS * sharing)},
             .stores = CLF_STORES_BITS,
         });

@@ -1,21 +1,22 @@
 /* A conv layer on any GPU, in float.
  *
- * A work-item keeps 8 pixels of 8 output channels in registers. The pixels are a block 2 wide and 4
- * high. With a coarse input they are every other pixel of a column instead, because those have the
- * same parity and so the same weights. A set of 64 work-items covers a tile of 32 by 16 pixels. A
- * work-group has SHARING such sets for different output channels, which share one copy of the
- * tile's inputs in local memory.
+ * A work-item keeps PIXELS pixels, 8 or 4, of 8 output channels in registers. The pixels are a
+ * block 2 wide. With a coarse input they are every other pixel of a column instead, because those
+ * have the same parity and so the same weights. A set of 64 work-items covers a tile of 32 by 2 *
+ * PIXELS pixels. A work-group has SHARING such sets for different output channels, which share one
+ * copy of the tile's inputs in local memory.
  */
 #include "tensor.cl"
 
 /* A work-item's pixels lie in COLUMNS columns, and in rows that are STRIDE apart. */
-#define PIXELS  8
 #define COLUMNS (HAS_COARSE ? 1 : 2)
 #define STRIDE  (HAS_COARSE ? 2 : 1)
 
+#define TILE_HEIGHT (GPU_SET_ITEMS * PIXELS / TILE_WIDTH)
+
 /* Local memory holds CHUNK channels of the tile with its halo, each of TILE_SIZE floats. */
 #define PITCH     (TILE_WIDTH + 2)
-#define TILE_SIZE (PITCH * (GPU_TILE_HEIGHT + 2))
+#define TILE_SIZE (PITCH * (TILE_HEIGHT + 2))
 
 /* Copies CHUNK channels of `size` pixels from `corner` on to local memory, with a halo of one
  * pixel. The whole work-group must call it. */
@@ -81,10 +82,10 @@ CLF_INLINE void layer_on_gpu(clf_image coarse, clf_image direct, clf_image out,
 {
     const int item = get_local_id(0) % GPU_SET_ITEMS,
               set = clf_group_id(0) * SHARING + get_local_id(0) / GPU_SET_ITEMS;
-    const int2 size = (int2)(TILE_WIDTH, GPU_TILE_HEIGHT);
+    const int2 size = (int2)(TILE_WIDTH, TILE_HEIGHT);
     const int2 corner = (out.origin.xy << pools) + (int2)(clf_group_id(1), clf_group_id(2)) * size;
     const int2 first =
-        HAS_COARSE ? (int2)(item % 32, item / 32) : (int2)(item % 16 * 2, item / 16 * 4);
+        HAS_COARSE ? (int2)(item % 32, item / 32) : (int2)(item % 16 * 2, item / 16 * (PIXELS / 2));
 
     weights += set * set_size;
     float8 sums[PIXELS];

@@ -26,8 +26,7 @@
 /* ---- conv_gpu.cl -------------------------------------------------------------------------- */
 
 /* A set of this many work-items computes one float8 of output channels for a whole tile. */
-#define GPU_SET_ITEMS   64
-#define GPU_TILE_HEIGHT 16
+#define GPU_SET_ITEMS 64
 
 /* ---- conv_matrix.cl ----------------------------------------------------------------------- */
 

@@ -31,7 +31,8 @@ CLF_INLINE void store_plane(clf_image tensor, int2 at, int plane, const float *v
     if (tensor.type == CLF_F32) {
         CLF_UNROLL
         for (int i = 0; i < PLANE / 4; i++)
-            ((global float4 *)tensor.data)[index / 4 + i] = vload4(i, values);
+            ((global float4 *)tensor.data)[index / 4 + i] =
+                (float4)(values[4 * i], values[4 * i + 1], values[4 * i + 2], values[4 * i + 3]);
         return;
     }
     /* The halves are packed first, so that they go out in two wide stores. */

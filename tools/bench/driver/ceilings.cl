@@ -10,7 +10,7 @@ CLF_INLINE void copy_vectors(clf_image in, clf_image out, int vectors)
     const int first = get_global_id(0) * VECTORS_PER_ITEM;
     for (int i = first; i < min(first + VECTORS_PER_ITEM, vectors); i++) {
         const clf_lanes value = ((global clf_lanes *)in.data)[i];
-#if CLF_CPU && defined(__clang__)
+#if CLF_CLANG_BUILTINS
         __builtin_nontemporal_store(value, (global clf_lanes *)out.data + i);
 #else
         ((global clf_lanes *)out.data)[i] = value;
