@@ -2,6 +2,7 @@
  *
  *   DISGUISE_SMALL_GPU=N           a GPU with work-groups of up to N, and a phone's other limits
  *   DISGUISE_NVIDIA=1 or 0         a device with or without NVIDIA's extension
+ *   DISGUISE_VENDOR=N              the device has this vendor ID, such as AMD's 4098
  *   DISGUISE_OWN_MEMORY=1          the device does not share the host's memory
  *   DISGUISE_LANES=N               a native vector holds N floats
  *   DISGUISE_VERSION=TEXT          the device reports this OpenCL version
@@ -46,6 +47,8 @@ static void change_answer(cl_device_info name, size_t size, void *value)
         *(cl_bool *)value = CL_FALSE;
     if (name == CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT && number("DISGUISE_LANES"))
         *(cl_uint *)value = (cl_uint)number("DISGUISE_LANES");
+    if (name == CL_DEVICE_VENDOR_ID && number("DISGUISE_VENDOR"))
+        *(cl_uint *)value = (cl_uint)number("DISGUISE_VENDOR");
     if (name == CL_DEVICE_SINGLE_FP_CONFIG && number("DISGUISE_NO_EXACT_DIVISION"))
         *(cl_device_fp_config *)value &= ~(cl_device_fp_config)CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
 }
