@@ -57,7 +57,7 @@ static clf_status add_first_stage(draft *d, const stage *s, const miniature_reci
     call use;
     CLF_TRY(begin_call(d, s, recipe->drops_arguments, &use));
     for (int port = 0; port < s->ports.input_count; port++) {
-        if (!s->given[port])
+        if (port > 0 && !s->given[port])
             continue;
         int64_t extent[CLF_AXES];
         for (int axis = 0; axis < CLF_AXES; axis++) {
