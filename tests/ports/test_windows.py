@@ -35,7 +35,6 @@ from harness import (
     need_weights,
     noise,
     read_exr,
-    read_png,
     run,
 )
 from PIL import Image
@@ -96,10 +95,8 @@ class Windows:
         return subprocess.Popen(self.words(*words), env=os.environ | self.env, **options)
 
     def pipe(self, content, *words):
-        with self.start(*words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-            output = process.communicate(content)[0]
-        assert process.returncode == 0
-        return output
+        options = {"input": content, "env": os.environ | self.env, "timeout": 600}
+        return subprocess.check_output(self.words(*words), **options)
 
     def batch_file(self, *lines, **options):
         """Runs lines with cmd.exe, with the programs on its PATH.
@@ -213,7 +210,9 @@ def test_the_kernels_match_the_reference(windows, name):
 # ---- Formats and pipes ----
 
 
-@pytest.mark.parametrize("extension", "png jpg ppm pfm exr tif ome.tif npy nii nii.gz".split())
+@pytest.mark.parametrize(
+    "extension", ["png", "jpg", "ppm", "pfm", "exr", "tif", "ome.tif", "npy", "nii", "nii.gz"]
+)
 def test_a_format_in_files_and_pipes(windows, extension):
     # Text mode would change the first two of these bytes, and take the third for the file's end.
     np.save("in.npy", np.array([10, 13, 26, 200], np.uint8)[PICTURE % 4])
@@ -257,6 +256,14 @@ def test_a_library_survives_a_file_that_is_cut_short(windows, extension):
     os.truncate(name, os.path.getsize(name) // 2)
     words = ["-i", name, "-o", "out.npy"]
     assert windows.run(*words, status=1).stderr == run(*words, status=1).stderr
+
+
+def test_a_short_run_ends_although_openexr_has_started_threads(windows):
+    # Windows kills all other threads at the exit, even those that have not begun to run.
+    np.save("in.npy", PICTURE[:1, :1])
+    line = "for /l %%i in (1,1,20) do clfilter-run -i in.npy -o %%i.exr"
+    windows.batch_file(line)
+    assert len(list(Path().glob("*.exr"))) == 20
 
 
 def test_a_compression_that_is_left_out_is_named(windows):
@@ -325,20 +332,23 @@ def test_paths_in_every_spelling(windows):
         (r"in\{name}1.tif", "a b"),
         (r"in\[{name}].tif", "x"),
         (r"HERE\in\b*", "b1"),
-        ("*\\", "in"),
     ],
 )
 def test_wildcards(windows, pattern, expected):
     Path("in").mkdir()
-    for name in "a1.tif A2.TIF b1.tif Ж.tif 😀.tif [x].tif longer.tiff .hidden.tif".split():
+    tiffs = [f"{stem}.tif" for stem in ["a1", "b1", "Ж", "😀", "[x]", ".hidden"]]
+    for name in [*tiffs, "A2.TIF", "longer.tiff"]:
         tifffile.imwrite(f"in/{name}", PICTURE[..., 0])
-    if expected == "in":
-        shutil.rmtree("in")
-        for name in ["in/1.png", "in/2.png", "no folder"]:
-            save(name)
     output = f"{on_drive(ODD)}\\new\\{{name}}.npy"
     windows.run("-i", pattern.replace("HERE", on_drive(".")), "-o", output)
     assert names_in(f"{ODD}/new") == sorted(f"{name}.npy" for name in expected.split())
+
+
+def test_a_wildcard_before_a_last_backslash_matches_only_folders(windows):
+    for name in ["in/1.png", "in/2.png", "no folder"]:
+        save(name)
+    windows.run("-i", "*\\", "-o", r"out\{name}.npy")
+    assert names_in("out") == ["in.npy"]
 
 
 def test_outputs_that_differ_only_in_case_collide(windows):

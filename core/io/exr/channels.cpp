@@ -132,14 +132,37 @@ Imf::Slice slice_of(const clf_image &shape, const void *samples, size_t index)
                             pixel, pixel * static_cast<size_t>(shape.width));
 }
 
-void start_threads()
+static os_mutex pool_lock = OS_MUTEX_INITIALIZER; /* It guards the two variables below. */
+static int pool_users;
+static bool has_started_pool;
+
+thread_pool_use::thread_pool_use()
 {
-    static os_mutex mutex = OS_MUTEX_INITIALIZER;
-    os_mutex_lock(&mutex);
+    os_mutex_lock(&pool_lock);
     /* OpenEXR throws if it cannot start a thread, and the mutex must then be unlocked too. */
-    const std::unique_ptr<os_mutex, decltype(&os_mutex_unlock)> unlocker(&mutex, os_mutex_unlock);
-    if (Imf::globalThreadCount() == 0)
+    const std::unique_ptr<os_mutex, decltype(&os_mutex_unlock)> unlocker(&pool_lock,
+                                                                         os_mutex_unlock);
+    if (Imf::globalThreadCount() == 0) {
+        has_started_pool = true;
         Imf::setGlobalThreadCount(os_processor_count());
+    }
+    pool_users++;
+}
+
+/* The pool's static destructor waits for its threads. Where that could wait for ever, the last user
+ * stops them. */
+thread_pool_use::~thread_pool_use()
+{
+    os_mutex_lock(&pool_lock);
+    if (--pool_users == 0 && has_started_pool && !OS_DESTRUCTORS_CAN_JOIN_THREADS) {
+        try {
+            Imf::setGlobalThreadCount(0);
+            has_started_pool = false;
+        } catch (const std::exception &) {
+            /* The next user tries again. */
+        }
+    }
+    os_mutex_unlock(&pool_lock);
 }
 
 } // namespace exr

@@ -54,15 +54,23 @@ Imath::Box2i window_of(const clf_image &shape);
 /* Describes one channel of a packed f16 or f32 image to OpenEXR, which calls that a slice. */
 Imf::Slice slice_of(const clf_image &shape, const void *samples, size_t index);
 
-/* Gives OpenEXR's global thread pool a thread for each processor, unless the host has sized it. */
-void start_threads();
+/* While an object of this class lives, OpenEXR's global pool has a thread for each processor,
+ * unless the host has sized it. */
+class thread_pool_use
+{
+  public:
+    thread_pool_use();
+    ~thread_pool_use();
+    thread_pool_use(const thread_pool_use &) = delete;
+    thread_pool_use &operator=(const thread_pool_use &) = delete;
+};
 
 /* Calls `work`, and turns any exception that it throws into an error. This is a template because
  * std::function could itself throw while it allocates. */
 template <typename Work> clf_status guarded(clf_error *err, const Work &work)
 {
     try {
-        start_threads();
+        const thread_pool_use threads;
         return work();
     } catch (const std::bad_alloc &) {
         return OUT_OF_MEMORY(err);

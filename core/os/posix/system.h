@@ -14,6 +14,8 @@
 #define OS_MODULE_EXTENSION ".so"
 #endif
 
+#define OS_DESTRUCTORS_CAN_JOIN_THREADS 1
+
 typedef int os_native_file;
 typedef pthread_t os_native_thread;
 typedef pthread_mutex_t os_native_mutex;

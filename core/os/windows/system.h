@@ -7,6 +7,9 @@
 #define OS_MODULE_EXTENSION    ".dll"
 #define OS_HOME_VARIABLE       "USERPROFILE"
 
+/* A library's destructors run after its threads were killed, or under a lock that they need. */
+#define OS_DESTRUCTORS_CAN_JOIN_THREADS 0
+
 typedef void *os_native_file;
 typedef void *os_native_thread;
 typedef void *os_native_mutex;
