@@ -22,7 +22,11 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        step: [lint, tests, portability, long, asan, tsan, fuzz]
+        step: [lint, tests, portability, rusticl, long, asan, tsan, fuzz, windows, arm, fallbacks]
+        # These two steps belong only to the full run.
+        exclude:
+          - step: ${{ (github.event_name == 'push' || github.event_name == 'pull_request') && 'arm' || '' }}
+          - step: ${{ (github.event_name == 'push' || github.event_name == 'pull_request') && 'fallbacks' || '' }}
     env:
       FULL: ${{ (github.event_name == 'schedule' || github.event_name == 'workflow_dispatch') && 'full' || '' }}
       # The container's home folder belongs to another user, and pip refuses to cache there.
@@ -50,6 +54,13 @@ jobs:
           path: /cache/ccache
           key: ccache-${{ matrix.step }}-${{ github.sha }}
           restore-keys: ccache-${{ matrix.step }}-
+      # The full run builds these anew, and so takes in Debian's latest fixes.
+      - name: Cache the libraries for Windows
+        if: matrix.step == 'windows' && env.FULL == ''
+        uses: actions/cache@v4
+        with:
+          path: build-windows/libraries
+          key: windows-${{ hashFiles('tools/package/windows/libraries.sh') }}
       # Nothing prunes the kernel cache, so it starts empty whenever a kernel's source changes.
       - name: Cache compiled kernels
         if: matrix.step != 'lint' && matrix.step != 'fuzz'

@@ -19,7 +19,7 @@ ruff check .
 ruff format --check .
 mypy --strict --ignore-missing-imports --untyped-calls-exclude dask \
     --untyped-calls-exclude distributed --cache-dir build/mypy tools
-# The sources for Windows need MinGW's headers, so the step "windows" of .ci/run checks those.
+# The sources for Windows need MinGW's headers, so ".ci/run full windows" checks those.
 git ls-files -z '*.c' '*.cpp' ':!*/windows/*' |
     xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet \
         --extra-arg=-Xclang --extra-arg=-analyzer-config \
