@@ -37,7 +37,8 @@ else
     has_it = uses_extensions and cc.has_header_symbol(header, name, args: gnu)
     os_args += '-DHAVE_@0@=@1@'.format(name.to_upper(), has_it.to_int())
   endforeach
-  has_it = uses_extensions and cc.has_member('struct stat', 'st_ctim', prefix: '#include <sys/stat.h>', args: gnu)
+  # macOS has its own name for this field, and its own header for strtod_l.
+  has_it = cc.has_member('struct stat', 'st_ctim', prefix: '#include <sys/stat.h>', args: gnu)
   os_args += '-DHAVE_ST_CTIM=@0@'.format(has_it.to_int())
   os_args += '-DHAVE_XLOCALE_H=@0@'.format(cc.has_header('xlocale.h').to_int())
 endif

@@ -54,12 +54,12 @@ bool os_remove(const char *path)
 static os_file_info info_from(const struct stat *status)
 {
 #if HAVE_ST_CTIM
-    const uint64_t nanoseconds = (uint64_t)status->st_ctim.tv_nsec;
+    const struct timespec date = status->st_ctim;
 #else
-    const uint64_t nanoseconds = 0;
+    const struct timespec date = status->st_ctimespec;
 #endif
     /* The sum is unsigned, because a file system may report any date at all. */
-    const uint64_t changed = (uint64_t)status->st_ctime * 1000000000 + nanoseconds;
+    const uint64_t changed = (uint64_t)date.tv_sec * 1000000000 + (uint64_t)date.tv_nsec;
     return (os_file_info){.is_regular = S_ISREG(status->st_mode),
                           .is_folder = S_ISDIR(status->st_mode),
                           .bytes = (uint64_t)status->st_size,
