@@ -46,7 +46,7 @@ static void record(clf_builder *builder, const conv_method *method)
 
 static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)
 {
-    conv_reference(stage->state, NULL, in, out);
+    conv_reference(stage, stage->state, NULL, in, out);
 }
 
 CONV_VARIANTS(variants, record, is_all_half);

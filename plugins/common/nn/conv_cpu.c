@@ -2,6 +2,8 @@
  * conv_cpu.cl. */
 #include "variants.h"
 
+#include <string.h>
+
 enum {
     WORKERS_PER_CORE = 4,
     /* This many of the machine's vectors hide the latency of its arithmetic. */
@@ -22,34 +24,65 @@ static const double transform[WINOGRAD_SIDE][3] = {
     {0, 0, 1},
 };
 
-/* Returns the weight at one of the transformed positions. `input` counts the coarse channels,
- * rounded up to whole planes, and then the direct ones. */
-static float transformed_weight(const conv_layer *layer, int64_t output, int64_t input,
-                                int position)
+/* Transforms the taps that join an input to one plane of outputs, first along x and then along y.
+ * `input` counts the coarse channels, rounded up to whole planes, and then the direct ones. */
+static void transform_taps(const conv_layer *layer, int64_t first_output, int64_t input,
+                           float transformed[WINOGRAD_POSITIONS][PLANE])
 {
     const int64_t direct = input - clf_round_up(layer->coarse, PLANE);
-    double sum = 0;
-    for (int y = 0; y < 3; y++)
-        for (int x = 0; x < 3; x++)
-            sum += transform[position / WINOGRAD_SIDE][y] * transform[position % WINOGRAD_SIDE][x] *
-                   (direct < 0 ? coarse_weight(layer, output, input, x, y)
-                               : direct_weight(layer, output, direct, x, y));
-    return (float)sum;
+    double taps[3][3][PLANE], rows[3][WINOGRAD_SIDE][PLANE];
+    for (int lane = 0; lane < PLANE; lane++)
+        for (int y = 0; y < 3; y++)
+            for (int x = 0; x < 3; x++)
+                taps[y][x][lane] = direct < 0
+                                       ? coarse_weight(layer, first_output + lane, input, x, y)
+                                       : direct_weight(layer, first_output + lane, direct, x, y);
+    for (int u = 0; u < WINOGRAD_SIDE; u++)
+        for (int y = 0; y < 3; y++)
+            for (int lane = 0; lane < PLANE; lane++)
+                rows[y][u][lane] = transform[u][0] * taps[y][0][lane] +
+                                   transform[u][1] * taps[y][1][lane] +
+                                   transform[u][2] * taps[y][2][lane];
+    for (int position = 0; position < WINOGRAD_POSITIONS; position++) {
+        const double *along_y = transform[position / WINOGRAD_SIDE];
+        const int u = position % WINOGRAD_SIDE;
+        for (int lane = 0; lane < PLANE; lane++)
+            transformed[position][lane] =
+                (float)(along_y[0] * rows[0][u][lane] + along_y[1] * rows[1][u][lane] +
+                        along_y[2] * rows[2][u][lane]);
+    }
+}
+
+static bool skips_coarse(int position)
+{
+    return position % WINOGRAD_SIDE == WINOGRAD_ZERO_LINE ||
+           position / WINOGRAD_SIDE == WINOGRAD_ZERO_LINE;
 }
 
 /* Writes the table that layer_on_cpu in conv_cpu.cl describes. */
 static void fill_weights(const conv_layer *layer, float *to)
 {
     const int64_t coarse = clf_round_up(layer->coarse, PLANE);
-    for (int64_t output = 0; output < clf_round_up(layer->outputs, PLANE); output++)
+    const int64_t outputs = clf_round_up(layer->outputs, PLANE);
+    for (int64_t output = 0; output < outputs; output++)
         *to++ = conv_bias(layer, output);
+    /* Each position has a part of the table, and all the parts are filled side by side. */
+    float *next[WINOGRAD_POSITIONS];
     for (int position = 0; position < WINOGRAD_POSITIONS; position++) {
-        const bool skips_coarse = position % WINOGRAD_SIDE == WINOGRAD_ZERO_LINE ||
-                                  position / WINOGRAD_SIDE == WINOGRAD_ZERO_LINE;
-        for (int64_t output = 0; output < layer->outputs; output += PLANE)
-            for (int64_t input = skips_coarse ? coarse : 0; input < coarse + layer->direct; input++)
-                for (int lane = 0; lane < PLANE; lane++)
-                    *to++ = transformed_weight(layer, output + lane, input, position);
+        next[position] = to;
+        to += outputs * (layer->direct + (skips_coarse(position) ? 0 : coarse));
+    }
+    for (int64_t output = 0; output < outputs; output += PLANE) {
+        for (int64_t input = 0; input < coarse + layer->direct; input++) {
+            float transformed[WINOGRAD_POSITIONS][PLANE];
+            transform_taps(layer, output, input, transformed);
+            for (int position = 0; position < WINOGRAD_POSITIONS; position++) {
+                if (input < coarse && skips_coarse(position))
+                    continue;
+                memcpy(next[position], transformed[position], sizeof transformed[position]);
+                next[position] += PLANE;
+            }
+        }
     }
 }
 

@@ -37,44 +37,56 @@ float folded_weight(const conv_layer *layer, int64_t output, int64_t channel, in
     return sum;
 }
 
-/* Sums one tap over all the channels of the pixel at (x, y). */
-static double dot(const float *weights, const clf_array *in, int64_t x, int64_t y)
+/* Copies the samples under the taps around a pixel, in the order of one output's weights. */
+static void gather_patch(const conv_layer *layer, const clf_array *coarse, const clf_array *direct,
+                         int64_t centre_x, int64_t centre_y, double *patch)
 {
-    const double *pixel = in->samples + (y * in->extent[CLF_X] + x) * in->channels;
-    double sum = 0;
-    for (int64_t channel = 0; channel < in->channels; channel++)
-        sum += weights[channel * TAPS] * pixel[channel];
-    return sum;
-}
-
-/* Returns one output channel of one pixel, before any pooling. */
-static double convolve_at(const conv_layer *layer, const clf_array *coarse, const clf_array *direct,
-                          int64_t output, int64_t centre_x, int64_t centre_y)
-{
-    const float *weights = layer->weights + output * (layer->coarse + layer->direct) * TAPS;
-    double sum = layer->bias[output];
     for (int tap = 0; tap < TAPS; tap++) {
         const int64_t x = centre_x + tap % 3 - 1, y = centre_y + tap / 3 - 1;
-        if (x < 0 || y < 0 || x >= direct->extent[CLF_X] || y >= direct->extent[CLF_Y])
-            continue;
-        if (coarse)
-            sum += dot(weights + tap, coarse, x / 2, y / 2);
-        sum += dot(weights + layer->coarse * TAPS + tap, direct, x, y);
+        const bool is_inside =
+            x >= 0 && y >= 0 && x < direct->extent[CLF_X] && y < direct->extent[CLF_Y];
+        for (int64_t input = 0; input < layer->coarse + layer->direct; input++) {
+            const bool is_coarse = input < layer->coarse;
+            const clf_array *from = is_coarse ? coarse : direct;
+            const int64_t pixel = (y >> is_coarse) * from->extent[CLF_X] + (x >> is_coarse);
+            const int64_t channel = is_coarse ? input : input - layer->coarse;
+            patch[input * TAPS + tap] =
+                is_inside ? from->samples[pixel * from->channels + channel] : 0;
+        }
     }
-    return layer->rectifies ? fmax(sum, 0) : sum;
 }
 
-void conv_reference(const conv_layer *layer, const clf_array *coarse, const clf_array *direct,
-                    const clf_array *out)
+/* Each tap has a sum of its own, so that the additions need not wait for each other. The self-check
+ * runs a whole network this way, and its user waits for it. */
+static double dot(const float *weights, const double *patch, int64_t inputs)
+{
+    double sums[TAPS] = {0}, total = 0;
+    for (int64_t i = 0; i < inputs * TAPS; i += TAPS)
+#pragma GCC unroll 9
+        for (int tap = 0; tap < TAPS; tap++)
+            sums[tap] += weights[i + tap] * patch[i + tap];
+    for (int tap = 0; tap < TAPS; tap++)
+        total += sums[tap];
+    return total;
+}
+
+void conv_reference(const clf_stage *stage, const conv_layer *layer, const clf_array *coarse,
+                    const clf_array *direct, const clf_array *out)
 {
     const int side = layer->pools ? 2 : 1;
-    for (int64_t i = 0; i < clf_array_count(out); i++) {
-        const clf_site site = clf_array_site(out, i);
+    const int64_t inputs = layer->coarse + layer->direct, width = out->extent[CLF_X];
+    double *patch = clf_allocate(stage, (size_t)inputs * TAPS, sizeof *patch);
+    for (int64_t pixel = 0; patch && pixel < clf_volume(out->extent); pixel++) {
+        double *results = out->samples + pixel * out->channels;
         for (int k = 0; k < side * side; k++) {
-            const double value =
-                convolve_at(layer, coarse, direct, site.channel, site.at[CLF_X] * side + k % 2,
-                            site.at[CLF_Y] * side + k / 2);
-            out->samples[i] = k ? fmax(out->samples[i], value) : value;
+            gather_patch(layer, coarse, direct, pixel % width * side + k % 2,
+                         pixel / width * side + k / 2, patch);
+            for (int64_t output = 0; output < out->channels; output++) {
+                const double sum = layer->bias[output] +
+                                   dot(layer->weights + output * inputs * TAPS, patch, inputs);
+                const double value = layer->rectifies ? fmax(sum, 0) : sum;
+                results[output] = k ? fmax(results[output], value) : value;
+            }
         }
     }
 }

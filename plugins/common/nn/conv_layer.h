@@ -46,7 +46,7 @@ float folded_weight(const conv_layer *layer, int64_t output, int64_t channel, in
                     int y);
 
 /* Computes the conv layer in plain C. `coarse` is NULL if there is no coarse input. */
-void conv_reference(const conv_layer *layer, const clf_array *coarse, const clf_array *direct,
-                    const clf_array *out);
+void conv_reference(const clf_stage *stage, const conv_layer *layer, const clf_array *coarse,
+                    const clf_array *direct, const clf_array *out);
 
 #endif

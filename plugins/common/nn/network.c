@@ -165,8 +165,8 @@ void network_reference(const clf_stage *stage, const network *net, const clf_arr
         }
         const conv_layer *layer = i ? &net->layers[i - 1] : NULL;
         if (layer)
-            conv_reference(layer, layer->coarse ? tensor - 1 : NULL, &tensors[net->direct[i - 1]],
-                           tensor);
+            conv_reference(stage, layer, layer->coarse ? tensor - 1 : NULL,
+                           &tensors[net->direct[i - 1]], tensor);
         else
             copy_corner(in, tensor);
         if (i == net->count)
