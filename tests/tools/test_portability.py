@@ -4,7 +4,9 @@ import pytest
 from harness import CHECK, call, disguise, examples
 
 pytestmark = [pytest.mark.long, pytest.mark.unsanitized]
-# Oclgrind gets the limits of AMD's GPUs, which let every GPU variant run.
+# Oclgrind gets the limits of AMD's GPUs. With AMD's vendor ID too, every GPU variant runs in its
+# full size, and with Intel's, in the lean form for GPUs with few registers.
+VENDORS = {"amd": 0x1002, "intel": 0x8086}
 LIMITS = ["--local-mem-size", "65536", "--max-wgsize", "256"]
 OCLGRIND = ["oclgrind", "--data-races", "--check-api", *LIMITS]
 # The simulator is slow, so it checks one tiny image, or several small ones with --full. These
@@ -15,8 +17,9 @@ NETWORKS = {"denoise", "unet"}
 
 
 @pytest.mark.sample(1, per="name")
+@pytest.mark.parametrize("vendor", VENDORS)
 @pytest.mark.parametrize("name, number", examples(only_in_full=NETWORKS))
-def test_on_oclgrind(name, number, pytestconfig):
+def test_on_oclgrind(name, number, vendor, pytestconfig):
     is_heavy = name in HEAVY or f"{name} {number}" in HEAVY
     size = "--small" if pytestconfig.getoption("full") and not is_heavy else "--tiny"
     done = call(*OCLGRIND, CHECK, "--device", "oclgrind", size, name, "--example", number)
