@@ -126,8 +126,9 @@ CLF_INLINE void slide(const tile *t, local const strip_row *near, local const st
 CLF_INLINE void count_in(local float16 *fields, float16 distance, float16 more, float rate)
 {
     local float *at = (local float *)fields;
-    store_local_tally(at, CLF_LANES,
-                      with_neighbour(load_local_tally(at, CLF_LANES), distance, more, rate));
+    tally t = load_local_tally(at, CLF_LANES);
+    add_neighbour(&t, distance, more, rate);
+    store_local_tally(at, CLF_LANES, t);
 }
 
 /* Pairs the near strip's rows from `top` up to `bottom` with the far strip's rows that are `dy`

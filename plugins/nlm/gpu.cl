@@ -50,14 +50,6 @@ CLF_INLINE void blur_across_items(float *values, const float *taps, local float 
     }
 }
 
-/* Works as an assignment does. Mesa miscompiles the assignment of a struct in an unrolled loop. */
-CLF_INLINE void set_tally(tally *to, tally from)
-{
-    to->sum = from.sum;
-    to->weight = from.weight;
-    to->nearest = from.nearest;
-}
-
 /* Adds the neighbours at one offset to the block's tallies. `own` and `other` are indexed by row,
  * and then by slice. `is_self` says that the offset is 0. */
 CLF_INLINE void compare(const float *own, const float *other, const float *taps, float rate,
@@ -81,9 +73,8 @@ CLF_INLINE void compare(const float *own, const float *other, const float *taps,
         blur_across_items(distances, taps, shared);
     CLF_UNROLLED_FOR (i, BLOCK) {
         const int middle = (i / SLICES + PATCH_Y) * RIM_SLICES + i % SLICES + PATCH_Z;
-        set_tally(&tallies[i],
-                  with_neighbour(tallies[i], CENTER_MAX && is_self ? INFINITY : distances[i],
-                                 excess(own[middle], other[middle]), rate));
+        add_neighbour(&tallies[i], CENTER_MAX && is_self ? INFINITY : distances[i],
+                      excess(own[middle], other[middle]), rate);
     }
 }
 
@@ -132,10 +123,11 @@ CLF_INLINE void search_gpu(clf_image padded, clf_image totals, clf_image out, in
         load_row(corner + y * padded.row_pitch, padded.slice_pitch, own + y * RIM_SLICES);
     tally tallies[BLOCK];
     CLF_UNROLLED_FOR (i, BLOCK) {
-        set_tally(&tallies[i], empty_tally());
+        tallies[i].sum = 0;
+        tallies[i].nearest = TOO_FAR;
         /* `finish` adds the sample's own weight. The loop below counts it too, and subtracting it
          * here is cheaper than skipping it there. */
-        tallies[i].weight -= !CENTER_MAX && first_dz <= 0 && end_dz > 0;
+        tallies[i].weight = !CENTER_MAX && first_dz <= 0 && end_dz > 0 ? -1 : 0;
     }
 
     CLF_NO_UNROLL

@@ -116,31 +116,39 @@ CLF_INLINE tally empty_tally(void)
     return empty;
 }
 
+/* Adds the fields of another tally to a tally. It works in place, because Mesa miscompiles the
+ * copies of a struct in an unrolled loop. */
+CLF_INLINE void merge(tally *t, clf_lanes sum, clf_lanes weight, clf_lanes nearest, float rate)
+{
+    if (!CENTER_MAX) {
+        t->sum += sum;
+        t->weight += weight;
+        return;
+    }
+    const clf_lanes share = weight_of(fabs(t->nearest - nearest), rate);
+    const clf_lanes of_own = nearest < t->nearest ? share : 1.0f;
+    const clf_lanes of_other = nearest < t->nearest ? 1.0f : share;
+    t->sum = fma(t->sum, of_own, sum * of_other);
+    t->weight = fma(t->weight, of_own, weight * of_other);
+    t->nearest = nearest < t->nearest ? nearest : t->nearest;
+}
+
 /* Returns the tally of the neighbours of two tallies together. */
 CLF_INLINE tally merged(tally a, tally b, float rate)
 {
-    if (!CENTER_MAX) {
-        const tally both = {a.sum + b.sum, a.weight + b.weight};
-        return both;
-    }
-    const clf_lanes share = weight_of(fabs(a.nearest - b.nearest), rate);
-    const clf_lanes of_a = b.nearest < a.nearest ? share : 1.0f;
-    const clf_lanes of_b = b.nearest < a.nearest ? 1.0f : share;
-    const tally both = {fma(a.sum, of_a, b.sum * of_b), fma(a.weight, of_a, b.weight * of_b),
-                        b.nearest < a.nearest ? b.nearest : a.nearest};
-    return both;
+    merge(&a, b.sum, b.weight, b.nearest, rate);
+    return a;
 }
 
-/* Returns a tally with one more neighbour added. */
-CLF_INLINE tally with_neighbour(tally t, clf_lanes distance, clf_lanes excess, float rate)
+CLF_INLINE void add_neighbour(tally *t, clf_lanes distance, clf_lanes excess, float rate)
 {
     if (CENTER_MAX) {
-        const tally alone = {excess, 1.0f, distance};
-        return merged(t, alone, rate);
+        merge(t, excess, 1.0f, distance, rate);
+        return;
     }
     const clf_lanes weight = weight_of(distance, rate);
-    const tally both = {fma(weight, excess, t.sum), t.weight + weight};
-    return both;
+    t->sum = fma(weight, excess, t->sum);
+    t->weight += weight;
 }
 
 #if CLF_LANES == 1

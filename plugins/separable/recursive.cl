@@ -7,37 +7,18 @@
 
 enum { DOWNWARD, UPWARD };
 
-/* The complex state of one pole. */
+/* The complex state of one pole. The loops change states through pointers, because Mesa miscompiles
+ * the copy of a struct in an unrolled loop. */
 typedef struct {
     clf_lanes real, imaginary;
 } state;
 
-CLF_INLINE state real_state(clf_lanes value)
-{
-    const state made = {value, 0.0f};
-    return made;
-}
-
-/* Returns the complex value factor * s + sum. */
-CLF_INLINE state multiply_add(float2 factor, state s, state sum)
-{
-    const state result = {factor.x * s.real + (sum.real - factor.y * s.imaginary),
-                          factor.x * s.imaginary + (sum.imaginary + factor.y * s.real)};
-    return result;
-}
-
-/* Works as an assignment does. Mesa miscompiles the assignment of a struct in an unrolled loop. */
-CLF_INLINE void set_state(state *to, state from)
-{
-    to->real = from.real;
-    to->imaginary = from.imaginary;
-}
-
 /* Takes one more sample into a state. */
 CLF_INLINE void advance(state *s, float2 step, clf_lanes sample)
 {
-    set_state(s, (state){step.x * s->real + (sample - step.y * s->imaginary),
-                         step.x * s->imaginary + step.y * s->real});
+    const clf_lanes real = s->real, imaginary = s->imaginary;
+    s->real = step.x * real + (sample - step.y * imaginary);
+    s->imaginary = step.x * imaginary + step.y * real;
 }
 
 /* Returns the index of the real part of pole k's state in an image of states. The imaginary part is
@@ -48,17 +29,16 @@ CLF_INLINE long state_index(clf_image states, int sample, int block, int z, int 
                      ((block * POLES + k) * STATE_DIRECTIONS + direction) * STATE_PARTS, z);
 }
 
-CLF_INLINE state load_state(clf_image states, long index)
+CLF_INLINE void load_state(clf_image states, long index, state *s)
 {
-    const state loaded = {clf_load_vector(states, index),
-                          clf_load_vector(states, index + states.row_pitch)};
-    return loaded;
+    s->real = clf_load_vector(states, index);
+    s->imaginary = clf_load_vector(states, index + states.row_pitch);
 }
 
-CLF_INLINE void store_state(clf_image states, long index, state s)
+CLF_INLINE void store_state(clf_image states, long index, const state *s)
 {
-    clf_store_vector(states, index, s.real);
-    clf_store_vector(states, index + states.row_pitch, s.imaginary);
+    clf_store_vector(states, index, s->real);
+    clf_store_vector(states, index + states.row_pitch, s->imaginary);
 }
 
 /* A GPU must unroll the loops over a block to keep it in registers. A CPU has the block in its

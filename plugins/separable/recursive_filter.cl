@@ -36,9 +36,10 @@ CLF_INLINE void recursive_down_columns(clf_image in, clf_image out, clf_border b
             state states[POLES];
             CLF_UNROLL
             for (int k = 0; k < POLES; k++)
-                set_state(&states[k], load_state(entering, state_index(entering, work.sample_in,
-                                                                       work.first_in / BLOCK,
-                                                                       work.z_in, k, direction)));
+                load_state(entering,
+                           state_index(entering, work.sample_in, work.first_in / BLOCK, work.z_in,
+                                       k, direction),
+                           &states[k]);
             add_direction(sums, values, rows, direction, states, poles);
         }
     }

@@ -27,9 +27,16 @@ CLF_INLINE void recursive_block_states(clf_image in, clf_image added, CLF_READ_O
     }
     CLF_UNROLL
     for (int k = 0; k < POLES; k++) {
-        store_state(added, state_index(added, sample, block, z, k, DOWNWARD), down[k]);
-        store_state(added, state_index(added, sample, block, z, k, UPWARD), up[k]);
+        store_state(added, state_index(added, sample, block, z, k, DOWNWARD), &down[k]);
+        store_state(added, state_index(added, sample, block, z, k, UPWARD), &up[k]);
     }
+}
+
+/* Adds the product of two complex numbers to a state. */
+CLF_INLINE void add_product(state *sum, float2 factor, clf_lanes real, clf_lanes imaginary)
+{
+    sum->real = factor.x * real + (sum->real - factor.y * imaginary);
+    sum->imaginary = factor.x * imaginary + (sum->imaginary + factor.y * real);
 }
 
 /* Carries a state in each direction through all the blocks of a line. If `notes` is true, it stores
@@ -44,10 +51,13 @@ CLF_INLINE void carry(state *both, clf_image added, clf_image entering, bool not
             const int block = direction == DOWNWARD ? i : blocks - 1 - i;
             const long index = state_index(added, line.x, block, line.z, line.y, direction);
             if (notes)
-                store_state(entering, index, both[direction]);
-            set_state(&both[direction],
-                      multiply_add(block == blocks - 1 ? p.last_block_step : p.block_step,
-                                   both[direction], load_state(added, index)));
+                store_state(entering, index, &both[direction]);
+            state own;
+            load_state(added, index, &own);
+            add_product(&own, block == blocks - 1 ? p.last_block_step : p.block_step,
+                        both[direction].real, both[direction].imaginary);
+            both[direction].real = own.real;
+            both[direction].imaginary = own.imaginary;
         }
     }
 }
@@ -57,10 +67,13 @@ CLF_INLINE void carry(state *both, clf_image added, clf_image entering, bool not
 CLF_INLINE state from_border(pole p, state near, state far, clf_lanes near_sample,
                              clf_lanes far_sample, float value)
 {
-    state sum = multiply_add(p.border_value, real_state(value), real_state(0.0f));
-    sum = multiply_add(p.near_sample, real_state(near_sample), sum);
-    sum = multiply_add(p.far_sample, real_state(far_sample), sum);
-    return multiply_add(p.near_state, near, multiply_add(p.far_state, far, sum));
+    state sum = {0.0f, 0.0f};
+    add_product(&sum, p.border_value, value, 0.0f);
+    add_product(&sum, p.near_sample, near_sample, 0.0f);
+    add_product(&sum, p.far_sample, far_sample, 0.0f);
+    add_product(&sum, p.far_state, far.real, far.imaginary);
+    add_product(&sum, p.near_state, near.real, near.imaginary);
+    return sum;
 }
 
 /* Writes the state that enters each block. There is a work-item for each column and pole. It goes

@@ -18,7 +18,9 @@ VERSIONS = [25, pytest.param(22, marks=pytest.mark.sample(0))]
 
 def on_mesa(*words, version=25, kind="gpu", env=None):
     settings = {"RUSTICL_DEVICE_TYPE": kind, "CLFILTER_DEVICE": "llvmpipe"}
-    return call(ROOT / "tools/dev/mesa.sh", version, *words, env=settings | (env or {}))
+    done = call(ROOT / "tools/dev/mesa.sh", version, *words, env=settings | (env or {}))
+    assert "clfilter-run: warning" not in done.stderr  # It would mean a fallback.
+    return done
 
 
 @pytest.mark.sample(4, per="kind")
@@ -38,7 +40,7 @@ def test_the_recursive_gaussian(version, kind):
     image = 100 + noise((70, 50))
     np.save("in.npy", image)
     words = [RUN, "-i", "in.npy", "-o", "out.npy", "gaussian sigma=3 method=recursive"]
-    assert on_mesa(*words, version=version, kind=kind).stderr == ""
+    on_mesa(*words, version=version, kind=kind)
     exact = ndimage.gaussian_filter(image.astype(float), 3, mode="mirror")
     np.testing.assert_allclose(np.load("out.npy"), exact, atol=0.01)
 
@@ -77,8 +79,7 @@ def test_a_command_of_the_readme(name, version):
         need_weights("rt_hdr_calb_cnrm rt_hdr_alb_nrm")
     write_volume()
     write_dng()
-    done = on_mesa(RUN, "-i", source, "-o", "mesa.npy", pipeline, version=version, kind="cpu")
-    assert "warning" not in done.stderr
+    on_mesa(RUN, "-i", source, "-o", "mesa.npy", pipeline, version=version, kind="cpu")
     run("-i", source, "-o", "own.npy", pipeline)
     mesa, own = np.load("mesa.npy"), np.load("own.npy")
     # The two devices may round a few samples differently, and sharpening multiplies that by 5.

@@ -22,7 +22,11 @@ NETWORKS = {"denoise", "unet"}
 def test_on_oclgrind(name, number, vendor, pytestconfig):
     is_heavy = name in HEAVY or f"{name} {number}" in HEAVY
     size = "--small" if pytestconfig.getoption("full") and not is_heavy else "--tiny"
-    done = call(*OCLGRIND, CHECK, "--device", "oclgrind", size, name, "--example", number)
+    env = disguise(vendor=VENDORS[vendor])
+    # The mock must be loaded before Oclgrind, which puts itself first.
+    mock_first = ["sh", "-c", 'LD_PRELOAD="$0:$LD_PRELOAD" exec "$@"', env.pop("LD_PRELOAD")]
+    words = ["--device", "oclgrind", size, name, "--example", number]
+    done = call(*OCLGRIND, *mock_first, CHECK, *words, env=env)
     assert "1 passed, 0 failed" in done.stdout
     assert done.stderr == ""
 
