@@ -9,7 +9,7 @@
  *
  *   CLF_CPU            1 if the device is a CPU, and otherwise 0
  *   CLF_NVIDIA         an NVIDIA GPU's compute capability, such as 90, and otherwise 0
- *   CLF_MESA           1 if the compiler is that of Mesa's Rusticl, and otherwise 0
+ *   CLF_MESA           1 on Mesa's Rusticl from version 25 on, and otherwise 0
  *   CLF_FUSED          1 if pointwise stages are fused into this kernel's stores
  *   CLF_READ_ONLY      the qualifier for data from clf_constants: `CLF_READ_ONLY float *weights`
  *   CLF_GROUP_SIZE(d)  get_local_size(d) as a compile-time constant

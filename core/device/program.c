@@ -10,15 +10,15 @@
 /* Without -w, some drivers print their warnings on the host's standard error. */
 #define BUILD_OPTIONS          "-cl-std=CL1.2 -w"
 #define EXACT_DIVISION_OPTIONS " -cl-fp32-correctly-rounded-divide-sqrt -DCLF_ROUNDS_DIVISION"
-#define MESA_OPTIONS           " -DCLF_MESA=1"
 
-/* Mesa hands this option to Clang, which then leaves inlining to Mesa's own compiler. Clang's
+/* Mesa hands the first option to Clang, which then leaves inlining to Mesa's own compiler. Clang's
  * inliner turns arrays and struct copies into casts of raw memory, which Mesa cannot move back to
  * registers. Every kernel would then need scratch memory, and build several times more slowly.
  *
- * Older versions must do without. Mesa 22 lets a function change its caller's struct argument. */
-#define MESA_INLINES " -disable-llvm-passes"
-enum { FIRST_MESA_THAT_INLINES = 25 };
+ * Older versions get neither. Mesa 22 then lets a function change its caller's struct argument, and
+ * miscompiles CLF_UNROLLED_FOR. */
+#define MESA_OPTIONS " -disable-llvm-passes -DCLF_MESA=1"
+enum { FIRST_MESA_WITH_OPTIONS = 25 };
 
 enum { MAX_OPTIONS_BYTES = 256 };
 enum { MAX_INCLUDES = 80 };
@@ -89,11 +89,10 @@ static const char *build_options(const device_facts *facts, char options[static 
     /* On NVIDIA the option would slow down every division. There cl/divide.cl picks the exact
      * instruction for only those divisions that need it. */
     const bool rounds_division = facts->can_round_division && !facts->traits.nvidia_capability;
-    const bool mesa_inlines =
-        facts->is_mesa && strtol(facts->info.driver, NULL, 10) >= FIRST_MESA_THAT_INLINES;
-    snprintf(options, MAX_OPTIONS_BYTES, "%s%s%s%s", BUILD_OPTIONS,
-             rounds_division ? EXACT_DIVISION_OPTIONS : "", facts->is_mesa ? MESA_OPTIONS : "",
-             mesa_inlines ? MESA_INLINES : "");
+    const bool is_new_mesa =
+        facts->is_mesa && strtol(facts->info.driver, NULL, 10) >= FIRST_MESA_WITH_OPTIONS;
+    snprintf(options, MAX_OPTIONS_BYTES, "%s%s%s", BUILD_OPTIONS,
+             rounds_division ? EXACT_DIVISION_OPTIONS : "", is_new_mesa ? MESA_OPTIONS : "");
     return options;
 }
 
