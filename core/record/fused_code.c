@@ -14,6 +14,8 @@
 /* These words come before those of the first step: the number 1, and the output's extents. */
 enum { WORD_ONE, WORD_EXTENT, SHARED_WORDS = WORD_EXTENT + CLF_AXES };
 
+enum { MAX_UNROLLED_CHANNELS = 4 };
+
 /* Returns the C type in which a pointwise function gets a parameter. Returns NULL for text and for
  * lists, which the function does not get. */
 static const char *field_type(const clf_param *param)
@@ -152,6 +154,17 @@ static void write_rounding(text *out, clf_type type)
         text_format(out, "        values[i] = clf_rounded(%d, values[i]);\n", type);
 }
 
+/* Opens a loop of `i` up to `count`, which is 1 or the number of channels. Mesa unrolls a long step
+ * only if the loop has a bound that is a constant expression, and a pixel must stay in registers.
+ */
+static void write_loop(text *out, const char *count, int64_t channels)
+{
+    text_format(out,
+                "#if CLF_MESA && %d\n    CLF_UNROLLED_FOR (i, %" PRId64 ") if (i < %s)\n#else\n"
+                "    CLF_UNROLL for (int i = 0; i < %s; i++)\n#endif\n    {\n",
+                channels <= MAX_UNROLLED_CHANNELS, channels, count, count);
+}
+
 /* Writes the loop that applies step `k` to the `count` values that are being stored. */
 static void write_call(text *out, const task *t, int k, int *word)
 {
@@ -160,7 +173,7 @@ static void write_call(text *out, const task *t, int k, int *word)
     const stage *previous = k ? t->steps[k - 1].stage : t->stage;
     if (previous != step->stage)
         write_rounding(out, previous->ports.out[0]->shape.type);
-    text_format(out, "    CLF_UNROLL\n    for (int i = 0; i < %s; i++) {\n", mixes ? "1" : "count");
+    write_loop(out, mixes ? "1" : "count", t->ports.out[0]->shape.channels);
     text_format(out, "        clf_params%d params = ", defining_step(t, k));
     write_params(out, t, step, word);
     text_format(out, "        %sclf_step%d(", mixes ? "" : "values[i] = ", defining_step(t, k));

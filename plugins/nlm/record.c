@@ -196,8 +196,14 @@ static gpu_block default_block(const nlm *n, const clf_traits *traits)
 {
     const bool is_flat = n->patch[CLF_Z] == 0;
     const int radius = is_flat ? 1 : (int)clf_max(n->patch[CLF_Y], n->patch[CLF_Z]);
-    if (traits->has_few_registers && radius > 1)
-        return radius == 2 ? (gpu_block){2, 2, 2} : (gpu_block){2, 1, 1};
+    if (traits->has_few_registers) {
+        const bool is_light = n->patch[CLF_Y] <= 1 && radius == 1 && !n->center_max;
+        if (is_flat)
+            return (gpu_block){is_light ? 8 : 4, 1, 2};
+        return is_light      ? (gpu_block){4, 2, 2}
+               : radius <= 2 ? (gpu_block){2, 2, 2}
+                             : (gpu_block){2, 1, 1};
+    }
     const int rows = traits->is_cpu ? 2 : is_flat ? 8 : 4;
     if (traits->nvidia_capability)
         return (gpu_block){rows, is_flat ? 1 : radius == 1 ? 3 : 2, 8 - 2 * radius};

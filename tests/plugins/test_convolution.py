@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import BORDERS, VARIANTS, apply, assert_rounded, noise, refusal, run
+from harness import BORDERS, VARIANTS, apply, assert_rounded, disguise, noise, refusal, run
 from scipy import ndimage
 
 
@@ -68,3 +68,14 @@ def test_the_fft_leaves_to_direct_sums_what_it_would_spoil():
         exact = ndimage.convolve(image.astype(float), kernel, mode=border)
         np.testing.assert_allclose(whole, exact, rtol=1e-5, atol=0)
         np.testing.assert_array_equal(apply(image, pipeline, *fft, "--tile", 50, k=kernel), whole)
+
+
+@pytest.mark.skipif("cpu" not in VARIANTS, reason="for PoCL")
+@pytest.mark.parametrize("vendor, variant", [(0x1002, "fft"), (0x8086, "gpu")])
+def test_only_gpus_with_many_registers_take_the_fft(vendor, variant):
+    np.save("in.npy", noise((70, 70)))
+    np.save("k.npy", noise((21, 21)))
+    words = ["-i", "in.npy", "-i", "k=k.npy", "-o", "out.npy", "--explain", "convolve kernel=@k"]
+    # A device without vectors gets the kernels for GPUs.
+    env = disguise(lanes=1, vendor=vendor)
+    assert f"variant {variant}" in run("--device", "0", *words, env=env).stdout
