@@ -14,6 +14,8 @@ os.environ.pop("CLFILTER_PLUGIN_PATH", None)
 # All build folders share one kernel cache, because compiling under a sanitizer is very slow.
 os.environ["CLFILTER_CACHE"] = str(ROOT / "build/tests/kernels")
 os.environ["CLFILTER_TUNING"] = ""
+# The self-check would otherwise run on some machines and not on others, and add to counted calls.
+os.environ.setdefault("CLFILTER_SELF_CHECK", "off")
 # PoCL would otherwise compile each kernel again for the work-group size of its launch.
 os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 # With intercept_tls_get_addr, the leak check crashes on the thread-local memory of OpenCL drivers.

@@ -17,7 +17,11 @@ VERSIONS = [25, pytest.param(22, marks=pytest.mark.sample(0))]
 
 
 def on_mesa(*words, version=25, kind="gpu", env=None):
-    settings = {"RUSTICL_DEVICE_TYPE": kind, "CLFILTER_DEVICE": "llvmpipe"}
+    settings = {
+        "RUSTICL_DEVICE_TYPE": kind,
+        "CLFILTER_DEVICE": "llvmpipe",
+        "CLFILTER_SELF_CHECK": "",
+    }
     done = call(ROOT / "tools/dev/mesa.sh", version, *words, env=settings | (env or {}))
     assert "clfilter-run: warning" not in done.stderr  # It would mean a fallback.
     return done
