@@ -2,11 +2,13 @@
  *
  * OpenCL lets `/` be 2.5 ulp off and sqrt 3 ulp, so that 41.0f / 41 may be just below 1. Use these
  * functions where such an error would show, as before floor or a comparison. They give what IEEE
- * arithmetic gives, unless an operand or the result is a denormal.
+ * arithmetic gives, if the operands and the result have magnitudes from 2^-100 to 2^125.
  *
  * The core defines CLF_ROUNDS_DIVISION if it has asked the compiler for correct rounding. Otherwise
- * the device's own result is corrected by its remainder. That is small, so 32-bit integers give it
- * exactly even though their products wrap round. fma would too, but some GPUs only emulate it.
+ * the device's own result is corrected by its remainder. On NVIDIA, fma gives that remainder; the
+ * card's exact instructions have a branch, which keeps loads from overlapping. Other GPUs may only
+ * emulate fma. The remainder is small, so there 32-bit integers give it exactly, even though their
+ * products wrap round.
  */
 
 /* Returns a float's exponent field, which is from 1 to 254 for a normal number. */
@@ -37,9 +39,13 @@ CLF_INLINE float clf_divide(float dividend, float divisor)
 #if defined(CLF_ROUNDS_DIVISION)
     return dividend / divisor;
 #elif CLF_NVIDIA
-    float quotient;
-    __asm__("div.rn.f32 %0, %1, %2;" : "=f"(quotient) : "f"(dividend), "f"(divisor));
-    return quotient;
+    float inverse;
+    __asm__("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(divisor));
+    inverse = fma(inverse, fma(-divisor, inverse, 1.0f), inverse);
+    const float rough = dividend * inverse;
+    const float quotient = fma(fma(-divisor, rough, dividend), inverse, rough);
+    /* Zeros, infinities and divisors near the ends of the range all give 0 or NaN here. */
+    return fabs(quotient) > 0 ? quotient : dividend / divisor;
 #else
     const uint bottom = clf_significand(divisor);
     const int is_less = clf_significand(dividend) < bottom;
@@ -63,9 +69,11 @@ CLF_INLINE float clf_square_root(float value)
 #if defined(CLF_ROUNDS_DIVISION)
     return sqrt(value);
 #elif CLF_NVIDIA
-    float root;
-    __asm__("sqrt.rn.f32 %0, %1;" : "=f"(root) : "f"(value));
-    return root;
+    float inverse;
+    __asm__("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(value));
+    const float rough = value * inverse;
+    const float root = fma(fma(-rough, rough, value), 0.5f * inverse, rough);
+    return root > 0 ? root : sqrt(value);
 #else
     /* The exponent must be even to be halved, so an odd one gives a bit to the significand. */
     const int field = clf_exponent_field(value);

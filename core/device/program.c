@@ -86,8 +86,8 @@ static void expand(expansion *e, long plugin, const char *name, const char *sour
 /* Writes the options of the device's compiler to `options`, and returns that. */
 static const char *build_options(const device_facts *facts, char options[static MAX_OPTIONS_BYTES])
 {
-    /* On NVIDIA the option would slow down every division. There cl/divide.cl picks the exact
-     * instruction for only those divisions that need it. */
+    /* On NVIDIA the option would slow down every division. There cl/divide.cl corrects only those
+     * divisions that need it. */
     const bool rounds_division = facts->can_round_division && !facts->traits.nvidia_capability;
     const bool is_new_mesa =
         facts->is_mesa && strtol(facts->info.driver, NULL, 10) >= FIRST_MESA_WITH_OPTIONS;
