@@ -19,7 +19,7 @@ static void configure(clf_stage *stage)
 {
     const clf_value *type = clf_param_value(stage, "type");
     if (type->given)
-        stage->out[0]->type = CLF_U8 + (int)type->number;
+        stage->out[0]->type = (clf_type)(CLF_U8 + (int)type->number);
     convert_levels(stage, CLF_BLACK_LEVEL);
     convert_levels(stage, CLF_WHITE_LEVEL);
 }

@@ -1,6 +1,5 @@
 /* The kernel of `normalize`. Each work-item takes one pixel, because it needs the sum of all the
  * channels. */
-#include <divide.cl>
 
 CLF_INLINE void normalize_channels(clf_image in, clf_image out)
 {
@@ -13,5 +12,5 @@ CLF_INLINE void normalize_channels(clf_image in, clf_image out)
     for (int channel = 0; channel < in.channels; channel++)
         sum += clf_load(in, from + channel);
     for (int channel = 0; channel < in.channels; channel++)
-        clf_store(out, to + channel, sum == 0 ? 0 : clf_divide(clf_load(in, from + channel), sum));
+        clf_store(out, to + channel, sum == 0 ? 0 : clf_load(in, from + channel) / sum);
 }

@@ -68,7 +68,7 @@ def write_volume():
 
 
 README_COMMANDS = {
-    "denoise": (ROOT / "docs/samples/room.exr", "crop size=96,64 ! denoise ! tonemap"),
+    "denoise": (ROOT / "docs/samples/room.exr", "crop width=96 height=64 ! denoise ! tonemap"),
     "nlm3d": ("scan.nii.gz", "nlm3d"),
     "camera": ("in.dng", "demosaic ! develop ! tonemap"),
     "photo": (SAMPLE, "gaussian sigma=2 ! convolve kernel=0,-1,0/-1,5,-1/0,-1,0"),
