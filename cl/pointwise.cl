@@ -24,10 +24,14 @@ CLF_INLINE void clf_map_batch(clf_image in, clf_image out, int3 at, int count)
         return;
     }
     clf_lanes values[CLF_BATCH];
+    /* All the loads come first, so that they overlap even if a stage has branches. */
     CLF_UNROLLED_FOR (i, CLF_BATCH) {
         const int skip = min((int)i * CLF_STEP, count - 1);
-        values[i] = clf_finish_lanes(out, at + (int3)(skip, 0, 0), count - skip,
-                                     clf_load_lanes(in, from + skip, count - skip));
+        values[i] = clf_load_lanes(in, from + skip, count - skip);
+    }
+    CLF_UNROLLED_FOR (i, CLF_BATCH) {
+        const int skip = min((int)i * CLF_STEP, count - 1);
+        values[i] = clf_finish_lanes(out, at + (int3)(skip, 0, 0), count - skip, values[i]);
     }
     CLF_UNROLL
     for (int i = 0; i < CLF_BATCH; i++)
