@@ -39,15 +39,15 @@ CLF_INLINE float clf_divide(float dividend, float divisor)
 #if defined(CLF_ROUNDS_DIVISION)
     return dividend / divisor;
 #elif CLF_NVIDIA
-    if (!(fabs(divisor) >= FLT_MIN && fabs(divisor) <= 1 / FLT_MIN))
-        return dividend / divisor;
     float inverse;
     __asm__("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(divisor));
     inverse = fma(inverse, fma(-divisor, inverse, 1.0f), inverse);
     const float rough = dividend * inverse;
     const float quotient = fma(fma(-divisor, rough, dividend), inverse, rough);
-    /* The correction would turn infinity into NaN, and lose the sign of a zero. */
-    return fabs(quotient) > 0 ? quotient : rough;
+    /* Zeros, infinities and extreme divisors give 0 or NaN here. A constant divisor needs no second
+     * division, because the compiler sees that it is ordinary. */
+    const bool is_ordinary = fabs(divisor) >= FLT_MIN && fabs(divisor) <= 1 / FLT_MIN;
+    return fabs(quotient) > 0 ? quotient : is_ordinary ? rough : dividend / divisor;
 #else
     const uint bottom = clf_significand(divisor);
     const int is_less = clf_significand(dividend) < bottom;
