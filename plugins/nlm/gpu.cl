@@ -127,7 +127,7 @@ CLF_INLINE void search_gpu(clf_image padded, clf_image totals, clf_image out, in
         tallies[i].nearest = TOO_FAR;
         /* `finish` adds the sample's own weight. The loop below counts it too, and subtracting it
          * here is cheaper than skipping it there. */
-        tallies[i].weight = !CENTER_MAX && first_dz <= 0 && end_dz > 0 ? -1 : 0;
+        tallies[i].weight = !CENTER_MAX && first_dz <= 0 && end_dz > 0 ? -1.0f : 0.0f;
     }
 
     CLF_NO_UNROLL

@@ -76,6 +76,5 @@ def test_only_gpus_with_many_registers_take_the_fft(vendor, variant):
     np.save("in.npy", noise((70, 70)))
     np.save("k.npy", noise((21, 21)))
     words = ["-i", "in.npy", "-i", "k=k.npy", "-o", "out.npy", "--explain", "convolve kernel=@k"]
-    # A device without vectors gets the kernels for GPUs.
-    env = disguise(lanes=1, vendor=vendor)
+    env = disguise(gpu=1, vendor=vendor)
     assert f"variant {variant}" in run("--device", "0", *words, env=env).stdout

@@ -1,5 +1,6 @@
 /* Changes what the device says of itself.
  *
+ *   DISGUISE_GPU=1                 a GPU, with the real limits
  *   DISGUISE_SMALL_GPU=N           a GPU with work-groups of up to N, and a phone's other limits
  *   DISGUISE_NVIDIA=1 or 0         a device with or without NVIDIA's extension
  *   DISGUISE_VENDOR=N              the device has this vendor ID, such as AMD's 4098
@@ -35,6 +36,8 @@ static void change_answer(cl_device_info name, size_t size, void *value)
     const char *version = getenv("DISGUISE_VERSION");
     if (number("DISGUISE_SMALL_GPU"))
         answer_as_small_gpu(name, number("DISGUISE_SMALL_GPU"), value);
+    if (name == CL_DEVICE_TYPE && number("DISGUISE_GPU"))
+        *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
     if (name == CL_DEVICE_EXTENSIONS && getenv("DISGUISE_NVIDIA"))
         snprintf(value, size, "%s", number("DISGUISE_NVIDIA") ? NVIDIA_EXTENSION : "");
     if (name == CL_DEVICE_MAX_MEM_ALLOC_SIZE && number("DISGUISE_LARGEST_ALLOCATION"))
