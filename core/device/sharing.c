@@ -35,7 +35,7 @@ static bool never_copies(device *dev)
 cl_mem device_share(device *dev, const clf_image *image, bool is_output)
 {
     const size_t bytes = image_span_bytes(image);
-    if (is_output && bytes != clf_image_bytes(image) && !never_copies(dev))
+    if (is_output && !never_copies(dev) && bytes != clf_image_bytes(image))
         return NULL;
     /* Intel's driver takes read-only pages only if the host promises not to write to the buffer. */
     const cl_mem_flags access =
@@ -44,17 +44,29 @@ cl_mem device_share(device *dev, const clf_image *image, bool is_output)
     return clCreateBuffer(dev->context, access | CL_MEM_USE_HOST_PTR, bytes, image->data, &code);
 }
 
-/* OpenCL guarantees that the host sees what the device wrote only after the memory is mapped. The
- * map blocks, because Mesa 22 refuses to undo one that has not happened yet. */
+/* OpenCL guarantees that the host sees what the device wrote only after the memory is mapped.
+ *
+ * Mesa 22 refuses to undo a map that has not happened yet, so the map blocks. On a CPU's runtime
+ * that extra wait would double the time of a small run, so there it comes only after such a
+ * refusal. */
+static cl_int show_to_host(device *dev, cl_mem memory, size_t bytes)
+{
+    const bool blocks = dev->sharing != SHARES_IN_PLACE;
+    cl_int code;
+    void *mapped =
+        clEnqueueMapBuffer(dev->queue, memory, blocks, CL_MAP_READ, 0, bytes, 0, NULL, NULL, &code);
+    if (code != CL_SUCCESS)
+        return code;
+    code = clEnqueueUnmapMemObject(dev->queue, memory, mapped, 0, NULL, NULL);
+    if (code == CL_SUCCESS || blocks)
+        return code;
+    code = clFinish(dev->queue);
+    return code ? code : clEnqueueUnmapMemObject(dev->queue, memory, mapped, 0, NULL, NULL);
+}
+
 clf_status device_unshare(device *dev, cl_mem *memory, size_t written_bytes, clf_error *err)
 {
-    cl_int code = CL_SUCCESS;
-    if (written_bytes) {
-        void *mapped = clEnqueueMapBuffer(dev->queue, *memory, CL_TRUE, CL_MAP_READ, 0,
-                                          written_bytes, 0, NULL, NULL, &code);
-        if (code == CL_SUCCESS)
-            code = clEnqueueUnmapMemObject(dev->queue, *memory, mapped, 0, NULL, NULL);
-    }
+    const cl_int code = written_bytes ? show_to_host(dev, *memory, written_bytes) : CL_SUCCESS;
     clReleaseMemObject(*memory);
     *memory = NULL;
     return opencl_check(code, "handing back host memory", err);
