@@ -1,7 +1,8 @@
 """The filters on Mesa's Rusticl, and what their kernels need with Mesa's and Intel's compilers.
 
 Rusticl is the OpenCL driver of AMD, Intel and Arm GPUs on Linux. Here it runs on llvmpipe, a
-software device. `tools/dev/mesa.sh 25` must have run once, and with --full also `mesa.sh 22`.
+software device. In tools/dev, `ocloc.sh` and `mesa.sh 25` must have run once, and for --full also
+`mesa.sh 22`.
 """
 
 import kernel_resources

@@ -2,8 +2,8 @@
 """Prints the scratch memory and registers that kernels need with the compilers of other vendors.
 
 Each pipeline runs on Mesa 25 as a GPU, with empty caches. The kernels that it built are then
-compiled for an Intel and an AMD GPU too. That needs Debian's intel-opencl-icd, clang-15 and
-rocm-device-libs. docs/devices.md explains the columns.
+compiled for an Intel and an AMD GPU too. The latter needs Debian's clang-15 and rocm-device-libs.
+docs/devices.md explains the columns.
 """
 
 import argparse
@@ -147,7 +147,7 @@ def intel_needs(kernel: Kernel, gpu: str = "tgllp") -> tuple[int, int]:
         source.write_text(kernel.source)
         options = ["-device", gpu, "--format", "zebin", "-options", "-cl-std=CL1.2 -w"]
         output = ["-out_dir", name, "-output", "kernel", "-output_no_suffix"]
-        output_of("ocloc", "compile", "-file", source, *options, *output)
+        output_of(ROOT / "tools/dev/ocloc.sh", "compile", "-file", source, *options, *output)
         binary = next(path for path in Path(name).iterdir() if path.suffix in ("", ".bin"))
         content = binary.read_bytes().decode("latin-1")
     # The binary has notes in YAML, with an item for each kernel. The compiler may add one kernel.
