@@ -49,12 +49,12 @@ static bool lower_limits_for(const task *t, const launch *l)
      */
     if (real->nvidia_capability)
         return false;
-    size_t group = real->max_group_size, local = real->local_bytes;
+    size_t group = real->max_group_size, local_bytes = real->local_bytes;
     if (l->group_size[0] * l->group_size[1] * l->group_size[2] > l->kernel.max_group_size)
         group = power_of_two_within(l->kernel.max_group_size);
-    if (l->kernel.local_bytes > local && local_overhead(l) < local) local
-        -= local_overhead(l);
-    return choice_lower_limits(t->choice, group, local);
+    if (l->kernel.local_bytes > local_bytes && local_overhead(l) < local_bytes)
+        local_bytes -= local_overhead(l);
+    return choice_lower_limits(t->choice, group, local_bytes);
 }
 
 clf_status task_prepare(task *t, device *dev, const piece *boxes,

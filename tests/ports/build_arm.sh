@@ -14,11 +14,7 @@ if [ "$(cat "$build/unpacked" 2>/dev/null)" != "$packages" ]; then
     . tools/package/private_apt.sh
     private_apt_start "$build/apt" deb arm64
     # shellcheck disable=SC2086
-    private_apt install --download-only --no-install-recommends $packages
-    for package in "$build"/apt/cache/archives/*.deb; do
-        dpkg -x "$package" "$root"
-    done
-    rm -rf "$build/apt"
+    private_apt_unpack "$root" $packages
     # An absolute link would lead out of the folder, to this machine's own files.
     find "$root" -lname '/*' | while read -r link; do
         ln -sfn "$root$(readlink "$link")" "$link"

@@ -25,11 +25,7 @@ unpack() {
         sort -u >"$root/apt/one.list"
     mv "$root/apt/one.list" "$root/apt/sources.list"
     private_apt update
-    private_apt install --download-only --no-install-recommends mesa-opencl-icd
-    for package in "$root"/apt/cache/archives/*.deb; do
-        dpkg -x "$package" "$root"
-    done
-    rm -rf "$root/apt"
+    private_apt_unpack "$root" mesa-opencl-icd
 
     # The driver has the absolute path of OpenCL's built-in functions compiled in. It is patched to
     # a path of the same length that leads through a file descriptor, which is opened below.

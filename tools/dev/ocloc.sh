@@ -11,11 +11,7 @@ unpack() {
     rm -rf "$root"
     . "$project/tools/package/private_apt.sh"
     private_apt_start "$root/apt" deb amd64
-    private_apt install --download-only --no-install-recommends intel-opencl-icd
-    for package in "$root"/apt/cache/archives/*.deb; do
-        dpkg -x "$package" "$root"
-    done
-    rm -rf "$root/apt"
+    private_apt_unpack "$root" intel-opencl-icd
     : >"$root/unpacked"
 }
 

@@ -25,3 +25,15 @@ private_apt() {
         -o Dir::Etc::SourceParts="$apt_folder/parts" -o APT::Sandbox::User="$(id -un)" \
         -o APT::Architecture="$apt_architecture" -o APT::Architectures="$apt_architecture" "$@"
 }
+
+# Usage: private_apt_unpack FOLDER PACKAGE...
+# Unpacks built packages and all that they depend on in FOLDER, and then deletes apt's own folder.
+private_apt_unpack() {
+    unpack_folder=$1
+    shift
+    private_apt install --download-only --no-install-recommends "$@"
+    for package in "$apt_folder"/cache/archives/*.deb; do
+        dpkg -x "$package" "$unpack_folder"
+    done
+    rm -rf "$apt_folder"
+}
