@@ -124,6 +124,11 @@ clf_status choose_reader_format(clf_reader *reader, clf_error *err)
     return reader->format ? check_is_built(reader->format, err) : refuse_unknown_content(err);
 }
 
+clf_status list_losses(clf_writer *writer, clf_error *err)
+{
+    return writer_list_losses(writer, formats, CLF_COUNT(formats), err);
+}
+
 clf_status choose_writer_format(clf_writer *writer, clf_error *err)
 {
     writer->format = format_by_extension(writer->path, &writer->extension);

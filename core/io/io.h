@@ -28,6 +28,9 @@ clf_status choose_reader_format(clf_reader *reader, clf_error *err);
  * unknown, read-only or missing from this build. */
 clf_status choose_writer_format(clf_writer *writer, clf_error *err);
 
+/* Lists the metadata, from a reader of any format, that the writer's file will not carry. */
+clf_status list_losses(clf_writer *writer, clf_error *err);
+
 /* Copies a caller's options, which may be NULL or come from another release's header. */
 static inline clf_file_options resolve_file_options(const clf_file_options *given)
 {

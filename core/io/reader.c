@@ -13,6 +13,10 @@ static clf_status open_input(clf_reader *reader, clf_error *err)
     CLF_TRY(input_store_open(&reader->input, reader->path, err));
     CLF_TRY(choose_reader_format(reader, err));
     reader->info.format = reader->format->name;
+    const char *select = reader->options.select;
+    if (select && !reader->format->has_images && strcmp(select, "0") != 0)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "it has only one image, so '%s' selects nothing",
+                        select);
     CLF_TRY(reader->format->open(reader, err));
     return reader_check_limits(reader, err);
 }
@@ -31,7 +35,7 @@ clf_status clf_reader_create(const char *path, const clf_file_options *options, 
     made->info = (clf_file_info){.size = sizeof made->info, .frames = 1, .shape = &made->shape};
     const clf_status status = made->path ? open_input(made, err) : OUT_OF_MEMORY(err);
     /* The caller may free these strings once this call returns. */
-    made->options.axes = made->options.raw = NULL;
+    made->options.axes = made->options.raw = made->options.select = made->options.compress = NULL;
     if (status) {
         clf_reader_destroy(reader);
         error_within(err, status, path);
@@ -42,6 +46,11 @@ clf_status clf_reader_create(const char *path, const clf_file_options *options, 
 const clf_file_info *clf_reader_info(const clf_reader *reader)
 {
     return &reader->info;
+}
+
+const clf_file_image *clf_reader_image(const clf_reader *reader, size_t index)
+{
+    return index < reader->images.count ? &reader->images.at[index] : NULL;
 }
 
 static clf_status read_slab(clf_reader *reader, slab part, void *samples, clf_error *err)
@@ -113,6 +122,7 @@ void clf_reader_destroy(clf_reader **handle)
     clf_metadata_destroy(&reader->shape.metadata);
     clf_image_free(&reader->cached_image);
     free(reader->state);
+    free(reader->images.at);
     arena_free(&reader->memory);
     free(reader);
     *handle = NULL;

@@ -16,6 +16,7 @@ static clf_status check_request(clf_writer *writer, const clf_image *shape, clf_
         return CLF_FAIL(err, CLF_ERROR_USAGE, "the quality is from 1 to %d, not %d",
                         CLF_BEST_QUALITY, writer->quality);
     CLF_TRY(writer->format->check(writer, err));
+    CLF_TRY(list_losses(writer, err));
     return output_store_set_target(&writer->output, writer->path, err);
 }
 
@@ -28,14 +29,23 @@ clf_status clf_writer_create(const char *path, const clf_file_options *options,
         return OUT_OF_MEMORY(err);
     made->path = arena_string(&made->memory, path, strlen(path));
     made->frames = frames;
-    made->quality = resolve_file_options(options).quality;
+    const clf_file_options given = resolve_file_options(options);
+    made->quality = given.quality;
+    if (given.compress)
+        made->compress = arena_string(&made->memory, given.compress, strlen(given.compress));
     output_store_init(&made->output);
-    const clf_status status = made->path ? check_request(made, shape, err) : OUT_OF_MEMORY(err);
+    const bool has_copies = made->path && (made->compress || !given.compress);
+    const clf_status status = has_copies ? check_request(made, shape, err) : OUT_OF_MEMORY(err);
     if (status) {
         clf_writer_destroy(writer);
         error_within(err, status, path);
     }
     return status;
+}
+
+const char *clf_writer_dropped(const clf_writer *writer, size_t index)
+{
+    return index < writer->dropped.count ? writer->dropped.at[index] : NULL;
 }
 
 static clf_status begin(clf_writer *writer, clf_error *err)
@@ -181,10 +191,22 @@ void clf_writer_destroy(clf_writer **handle)
     close_format(writer);
     output_store_destroy(&writer->output);
     free(writer->frame_buffer);
+    free((void *)writer->dropped.at);
     clf_image_free(&writer->shape);
     arena_free(&writer->memory);
     free(writer);
     *handle = NULL;
+}
+
+static void warn_of_losses(const clf_writer *writer, const clf_file_options *options)
+{
+    clf_error list;
+    for (size_t i = 0; i < writer->dropped.count; i++)
+        clf_error_set(&list, CLF_OK, "%s%s%s", i ? list.message : "", i ? ", " : "",
+                      writer->dropped.at[i]);
+    const clf_file_options given = resolve_file_options(options);
+    if (writer->dropped.count > 0)
+        warn(&(warnings){given.warn, given.user}, "%s leaves out %s", writer->path, list.message);
 }
 
 clf_status clf_image_write(const char *path, const clf_file_options *options,
@@ -195,6 +217,8 @@ clf_status clf_image_write(const char *path, const clf_file_options *options,
     clf_status status = clf_writer_write(writer, image, err);
     if (!status)
         status = clf_writer_commit(writer, err);
+    if (!status)
+        warn_of_losses(writer, options);
     clf_writer_destroy(&writer);
     return status;
 }

@@ -21,6 +21,9 @@ extern "C" {
 /* This metadata entry names the unit of an image's spacing, such as "mm" or "um". */
 #define CLF_SPACING_UNIT "spacing_unit"
 
+/* This metadata entry holds the seconds from one frame to the next, as a double. */
+#define CLF_FRAME_INTERVAL "frame_interval"
+
 /* This is the highest `quality` in clf_file_options. */
 #define CLF_BEST_QUALITY 100
 
@@ -34,12 +37,14 @@ typedef struct clf_writer clf_writer;
  * strings are needed only during that call. */
 typedef struct clf_file_options {
     size_t size;
-    /* This names the axes of an NPY array or a TIFF stack that is read, slowest first, with the
-     * letters t, z, y, x and c. */
+    /* This names the axes of an NPY array, a TIFF stack or a folder that is read, slowest first,
+     * with the letters t, z, y, x and c. Extents after them, as in "tcyx,c=2", split a run of pages
+     * into several axes. */
     const char *axes;
     /* A reader calls this with each warning, for example when it rounds doubles to floats. The call
      * comes on the thread that is using the reader, and the message is valid only during it. `user`
-     * is passed along, and must stay valid for as long as the reader exists. */
+     * is passed along, and must stay valid for as long as the reader exists. clf_image_write calls
+     * it once if the file cannot carry all of the image's metadata. */
     void (*warn)(void *user, const char *message);
     void *user;
     /* If this is set, the file is read as bare samples, with x as the fastest axis. The layout is
@@ -48,6 +53,14 @@ typedef struct clf_file_options {
     const char *raw;
     /* A JPEG is written at this quality, from 1 to CLF_BEST_QUALITY. 0 means 90. */
     int quality;
+    /* Set `size` to use the fields from here on. */
+    /* This chooses the image to read from a file that has several. It is the `select` of one of the
+     * images that clf_reader_image lists. For a TIFF it may also be an image's name, or "page:N"
+     * for a single page, counted from 0. */
+    const char *select;
+    /* A TIFF or EXR is written with this method of compression, such as "deflate". Other formats
+     * ignore it. */
+    const char *compress;
 } clf_file_options;
 
 /* This describes what a reader's file holds. */
@@ -58,6 +71,17 @@ typedef struct clf_file_info {
     const clf_image *shape; /* It has each frame's type, extents and metadata, but no samples. */
     bool streams; /* A part of a frame can be read without holding the whole frame in memory. */
 } clf_file_info;
+
+/* This describes one image of a file that has several, such as a position on a microscope's stage.
+ */
+typedef struct clf_file_image {
+    size_t size;
+    const char *select; /* This is the value in clf_file_options that reads the image. */
+    const char *name;   /* This is the image's name in the file, or "" if it has none. */
+    int64_t width, height, depth, channels, frames;
+    clf_type type;    /* This is 0 if the image's samples cannot be read. */
+    bool is_selected; /* The reader that lists the image is reading it. */
+} clf_file_image;
 
 /* ---- Whole images ---------------------------------------------------------------------------- */
 
@@ -88,6 +112,12 @@ CLF_EXPORT clf_status clf_reader_create(const char *path, const clf_file_options
  * unchanged until the reader is destroyed, so any thread may call this and read it. */
 CLF_EXPORT const clf_file_info *clf_reader_info(const clf_reader *reader);
 
+/* Returns one of the images among which `select` chooses, counted from 0, or NULL past the last.
+ * A file of a single image lists none. A file of several may refuse to open unless one is selected,
+ * so select "0" to list them. The result belongs to the reader and never changes, so any thread may
+ * call this. */
+CLF_EXPORT const clf_file_image *clf_reader_image(const clf_reader *reader, size_t index);
+
 /* Reads one frame, counted from 0, into the caller's image. The image must be packed host memory
  * with the file's shape and type, as clf_image_allocate makes it. Only its samples are changed.
  * No other thread may be reading from this reader. */
@@ -116,6 +146,12 @@ CLF_EXPORT void clf_reader_destroy(clf_reader **reader);
 CLF_EXPORT clf_status clf_writer_create(const char *path, const clf_file_options *options,
                                         const clf_image *shape, int64_t frames, clf_writer **writer,
                                         clf_error *err);
+
+/* Names one thing that the writer's file leaves out, counted from 0, or returns NULL past the last.
+ * It is a phrase for a warning, such as "the ICC profile". The list covers what the format cannot
+ * carry, and what the image's own reader had to leave behind. The phrase belongs to the writer and
+ * never changes, so any thread may call this. */
+CLF_EXPORT const char *clf_writer_dropped(const clf_writer *writer, size_t index);
 
 /* Writes the next frame from an image in host memory, which has the writer's shape and type and
  * any strides. The caller may reuse the image as soon as this returns. No other thread may be

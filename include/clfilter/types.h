@@ -83,6 +83,9 @@ typedef struct clf_arg {
 #define CLF_MAIN_LAYER "main_layer"
 /* This entry holds an ICC profile, which PNG, JPEG and TIFF keep but never apply. */
 #define CLF_ICC_PROFILE "icc"
+/* This entry says whether the colours are multiplied by their alpha channel. It holds the text
+ * "premultiplied" or "straight". Without it, nothing is known and nothing is converted. */
+#define CLF_ALPHA "alpha"
 
 /* These entries describe a camera's frame. The pattern is "rggb", "bggr", "grbg" or "gbrg" and a
  * zero byte: the top-left 2x2 of the mosaic in row order. The others are arrays of double. */

@@ -15,7 +15,8 @@ fuzz_support = static_library(
   kwargs: fuzz_settings,
 )
 
-names = ['cache', 'expr', 'imagej', 'nifti', 'npy', 'ome', 'pfm', 'pipeline', 'pnm', 'tuning', 'tza']
+# Each file in targets/ is a target. After adding one, run "meson setup --reconfigure".
+names = run_command('sh', '-c', 'basename -s .c targets/*.c', check: true).stdout().split()
 fuzzers = []
 foreach name : names
   fuzzers += build_target(

@@ -3,6 +3,7 @@
 Usage: seeds.py FOLDER
 """
 
+import runpy
 import struct
 import sys
 from pathlib import Path
@@ -149,6 +150,10 @@ SEEDS = {
 
 
 def main(folder):
+    # A target may bring its own seeds and words, in a Python file beside it.
+    for script in Path(__file__).parent.glob("targets/*.py"):
+        own = runpy.run_path(str(script))
+        SEEDS[script.stem], WORDS[script.stem] = own["SEEDS"], own.get("WORDS", "0")
     for target, seeds in SEEDS.items():
         (folder / target).mkdir(parents=True)
         for number, seed in enumerate(seeds):

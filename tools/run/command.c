@@ -31,6 +31,8 @@ const char usage[] =
     "  -f, --pipeline FILE       read the pipeline from a file\n"
     "  --axes [NAME=]AXES        the axes of an array file, such as zyx or yxc\n"
     "  --raw [NAME=]LAYOUT       read bare samples, such as 512x512x300,u16,le\n"
+    "  --select [NAME=]WHAT      one image of a file that has several; --info lists them\n"
+    "  --compress METHOD         compress TIFF and EXR outputs, such as with deflate\n"
     "  --quality N               the quality of JPEG outputs, from 1 to 100; default 90\n"
     "  --device D                an index, part of a name, cpu or gpu; or all, or indices such\n"
     "                            as 0,2, to share the work. Also CLFILTER_DEVICE\n"
@@ -69,6 +71,8 @@ static const struct option options[] = {
     {"untuned", no_argument, NULL, 'U'},
     {"axes", required_argument, NULL, 'a'},
     {"raw", required_argument, NULL, 'R'},
+    {"select", required_argument, NULL, 'E'},
+    {"compress", required_argument, NULL, 'C'},
     {"quality", required_argument, NULL, 'q'},
     {"host-memory", required_argument, NULL, 'H'},
     {"device", required_argument, NULL, 'd'},
@@ -153,6 +157,8 @@ static clf_status take_option(command *cmd, int option, const char *value, clf_e
     case 'o': return add_named(&cmd->files.outputs, "-o", value, false, err);
     case 'a': return add_named(&cmd->axes, "--axes", value, false, err);
     case 'R': return add_named(&cmd->raw, "--raw", value, false, err);
+    case 'E': return add_named(&cmd->select, "--select", value, false, err);
+    case 'C': cmd->compress = value; break;
     case 'q': return parse_count("--quality", value, CLF_BEST_QUALITY, &cmd->quality, err);
     case 'H': return parse_size("--host-memory", value, &cmd->plan.host_memory, err);
     case 'd': cmd->device = value; break;
@@ -279,6 +285,7 @@ static clf_status check_complete(command *cmd, const char *first_word, clf_error
     if (cmd->files.outputs.count == 0 && !cmd->explain && !cmd->profile && !cmd->repeats)
         return WRONG_COMMAND(err, "name an output with -o FILE; see --help");
     CLF_TRY(check_names(cmd, &cmd->axes, "--axes", err));
+    CLF_TRY(check_names(cmd, &cmd->select, "--select", err));
     CLF_TRY(check_names(cmd, &cmd->raw, "--raw", err));
     for (size_t i = 0; i < cmd->files.outputs.count; i++)
         for (size_t earlier = 0; earlier < i; earlier++)
@@ -341,8 +348,14 @@ clf_status command_open(const command *cmd, const named *input, clf_reader **rea
     const named *raw = find_named(&cmd->raw, input->name);
     if (!raw && cmd->files.inputs.count == 1)
         raw = find_named(&cmd->raw, "");
-    clf_file_options file = {
-        .axes = axes ? axes->value : NULL, .raw = raw ? raw->value : NULL, .warn = print_warning};
+    const named *select = find_named(&cmd->select, input->name);
+    if (!select && cmd->files.inputs.count == 1)
+        select = find_named(&cmd->select, "");
+    clf_file_options file = {.size = sizeof file,
+                             .axes = axes ? axes->value : NULL,
+                             .raw = raw ? raw->value : NULL,
+                             .select = select ? select->value : NULL,
+                             .warn = print_warning};
     const clf_status status = clf_reader_create(input->value, &file, reader, err);
     if (status != CLF_ERROR_USAGE || own || cmd->files.inputs.count <= 1)
         return status;

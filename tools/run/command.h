@@ -40,10 +40,10 @@ typedef struct command {
     action action;
     const char *subject; /* the filter or file to describe */
     job_files files;     /* in a batch, these are patterns */
-    named_list axes, raw;
+    named_list axes, raw, select;
     char *pipeline, *plugin_path;
     char *expanded[2 * MAX_FILES]; /* the paths that began with ~, with the home folder put in */
-    const char *pipeline_file, *device;
+    const char *pipeline_file, *device, *compress;
     clf_plan_options plan;
     int64_t repeats, quality, jobs, shard, shards; /* 0 if the option is not given */
     bool json, explain, profile, skips_existing;

@@ -189,7 +189,9 @@ static clf_status open_output(job *j, size_t index, clf_error *err)
     clf_writer **writer = writer_of(j, index);
     clf_layer *part = &j->written[index];
     part->count = shape->channels;
-    const clf_file_options options = {.quality = (int)j->shared->cmd->quality};
+    const clf_file_options options = {.size = sizeof options,
+                                      .quality = (int)j->shared->cmd->quality,
+                                      .compress = j->shared->cmd->compress};
     clf_status status = clf_writer_create(path, &options, shape, j->frames, writer, err);
     if (status != CLF_ERROR_IMAGE || !clf_metadata_get(shape->metadata, CLF_CHANNEL_NAMES, NULL))
         return status;

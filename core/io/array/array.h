@@ -39,6 +39,25 @@ clf_status layout_from_dimensions(const int64_t *dimensions, size_t count, const
  * and any further ones along which the image extends. */
 array_layout layout_from_image(const clf_image *shape, int64_t frames);
 
+/* ---- Splitting a run of pages (split.c) --------------------------------------------------- */
+
+/* A dimension orders the pages of a TIFF, or the files of a folder. */
+typedef struct dimension {
+    int axis; /* It is AXIS_T, AXIS_Z or AXIS_C, or NO_AXIS if the file does not say. */
+    int64_t extent;
+} dimension;
+
+/* This says which frame, slice and channel each page of a run is. */
+typedef struct page_split {
+    dimension dimensions[3]; /* The slowest comes first. */
+    int count;
+    bool has_channels_in_pages; /* The axes end in "yxc", and not in "yx". */
+} page_split;
+
+/* Splits `pages` by axes such as "tcyx,c=2". One of the axes before the y may go without an extent,
+ * and takes what the others leave. A failure is a usage error that shows what to write instead. */
+clf_status split_pages(const char *axes, int64_t pages, page_split *split, clf_error *err);
+
 /* ---- Elements (element.c) ----------------------------------------------------------------- */
 
 typedef struct element_type {

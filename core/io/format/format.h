@@ -37,6 +37,11 @@ typedef struct slab {
 
 /* ---- What a format provides --------------------------------------------------------------- */
 
+/* This is a metadata entry, with the phrase that names it when an output drops it. */
+typedef struct metadata_entry {
+    const char *key, *phrase;
+} metadata_entry;
+
 /* A format has either `read` or `read_slab`, and either `write` or `write_slab`. All samples are
  * packed, with the channels of a pixel together. */
 typedef struct file_format {
@@ -47,6 +52,11 @@ typedef struct file_format {
     const char *extensions[MAX_EXTENSIONS + 1], *other_extensions[MAX_EXTENSIONS + 1];
 
     bool is_read_only;
+    bool has_images; /* A file may hold several images, so `open` heeds the `select` option. */
+
+    /* These are the entries that only this format's reader sets, and whose loss matters to a user.
+     * The list is optional, and ends with a zeroed item. */
+    const metadata_entry *own_entries;
 
     /* If this build lacks the format, this names the library to install, and `recognises` is the
      * only function that is set. */
@@ -70,6 +80,10 @@ typedef struct file_format {
 
     /* Checks that the format can store the writer's shape and frames. No file exists yet. */
     clf_status (*check)(const clf_writer *writer, clf_error *err);
+
+    /* Returns whether the file will carry the metadata entry `key`, which the writer's image has.
+     * It is called after `check`. If it is NULL, the format carries no metadata. */
+    bool (*carries)(const clf_writer *writer, const char *key);
 
     /* Starts the file before the first samples, and may set `streams`. It is optional. */
     clf_status (*begin)(clf_writer *writer, clf_error *err);
@@ -118,6 +132,7 @@ struct clf_reader {
     int64_t data_offset; /* The samples start at this byte of the file. */
     void *state;         /* The reader passes this to free() after `close_reader`. */
     bool has_warned_of_rounding;
+    LIST(clf_file_image) images; /* This stays empty if the file has just one image. */
 
     /* If the format does not stream, reader.c cuts slabs from this copy of a whole frame. */
     clf_image cached_image;
@@ -130,7 +145,8 @@ struct clf_writer {
     const char *path;      /* This is the path as the caller gave it. */
     const char *extension; /* This is the one of the format's extensions that the path ends in. */
     int quality;
-    clf_image shape; /* It describes a packed frame, with all its extents and strides set. */
+    const char *compress; /* This is the caller's method of compression, or NULL. */
+    clf_image shape;      /* It describes a packed frame, with all its extents and strides set. */
     int64_t frames;
     output_store output;
 
@@ -140,6 +156,7 @@ struct clf_writer {
 
     /* Only writer.c uses these. */
     arena memory;
+    LIST(const char *) dropped; /* These phrases name what the file leaves out. */
     int64_t frames_written;
     int64_t next_first; /* The next slab must start at this slice or row. */
     char *frame_buffer; /* Slabs are collected here if the format does not stream. */
@@ -178,6 +195,23 @@ clf_status writer_check_unsigned_2d(const clf_writer *writer, clf_error *err);
 
 /* Refuses CMYK, for a format that would take the fourth ink for alpha. */
 clf_status writer_check_not_cmyk(const clf_writer *writer, clf_error *err);
+
+/* ---- Metadata that is left behind (losses.c) ---------------------------------------------- */
+
+/* An image's spacing is no metadata entry, but `carries` is asked about it by this name. */
+#define SPACING_KEY "spacing"
+
+/* Records that the file has something that no output will get, such as "the Zeiss scan settings".
+ * The phrase travels with the image, and each writer lists it among what it drops. */
+clf_status reader_leaves_behind(clf_reader *reader, const char *phrase, clf_error *err);
+
+/* Adds a phrase to what the writer's file leaves out, unless it is listed already. */
+clf_status writer_drops(clf_writer *writer, const char *phrase, clf_error *err);
+
+/* Lists all the metadata of the writer's image that its file will not carry. The image may have
+ * come from any of the `count` formats. */
+clf_status writer_list_losses(clf_writer *writer, const file_format *const *formats, size_t count,
+                              clf_error *err);
 
 /* ---- Frames and slabs (slab.c) ------------------------------------------------------------ */
 

@@ -4,6 +4,13 @@
 
 #include "base/base.h"
 
+/* These entries hold blocks as a JPEG has them, but without the marker's identifying prefix. EXIF
+ * data starts with a TIFF header, and its orientation describes the samples as the image has them.
+ * XMP is an XML packet, and IPTC is a run of IIM records. */
+#define EXIF_KEY "exif"
+#define XMP_KEY  "xmp"
+#define IPTC_KEY "iptc"
+
 /* ---- Colour (colour.c) -------------------------------------------------------------------- */
 
 /* Records in the image's metadata that its four channels are inks, where 0 means no ink. */

@@ -108,11 +108,6 @@ typedef struct tiff_style {
     double frame_seconds;
 } tiff_style;
 
-typedef struct dimension {
-    int axis; /* It is AXIS_T, AXIS_Z or AXIS_C, or NO_AXIS if the file does not say. */
-    int64_t extent;
-} dimension;
-
 typedef struct tiff_stack {
     dimension dimensions[MAX_DIMENSIONS]; /* The planes are ordered by these, slowest first. */
     int count;

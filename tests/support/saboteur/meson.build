@@ -52,5 +52,5 @@ executable(
     libtool_parts.extract_all_objects(recursive: false),
   ],
   link_language: has_exr ? 'cpp' : 'c',
-  dependencies: [saboteur, codecs, jansson],
+  dependencies: [saboteur, io_libraries, jansson],
 )

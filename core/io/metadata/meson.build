@@ -1,0 +1,1 @@
+io_sources += files('colour.c', 'orientation.c', 'tags.c')
