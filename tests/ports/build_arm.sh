@@ -7,7 +7,7 @@ build=$PWD/build-arm
 root=$build/root
 target=aarch64-linux-gnu
 packages="libstdc++-12-dev ocl-icd-opencl-dev pocl-opencl-icd libpng-dev zlib1g-dev libjansson-dev
-    libopenexr-dev libtiff-dev libexpat1-dev libjpeg-dev libraw-dev"
+    libopenexr-dev libtiff-dev libexpat1-dev libjpeg-dev libraw-dev libexif-dev"
 
 if [ "$(cat "$build/unpacked" 2>/dev/null)" != "$packages" ]; then
     rm -rf "$root" "$build/apt"

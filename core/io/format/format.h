@@ -13,6 +13,7 @@
 extern "C" {
 #endif
 
+#include "io/metadata/exif.h"
 #include "io/metadata/metadata.h"
 #include "io/store/store.h"
 
@@ -42,6 +43,10 @@ typedef struct metadata_entry {
     const char *key, *phrase;
 } metadata_entry;
 
+/* A format with ALPHA_AS_GIVEN stores the samples as they are, whichever kind of alpha they have.
+ */
+typedef enum alpha_kind { ALPHA_AS_GIVEN, ALPHA_STRAIGHT, ALPHA_PREMULTIPLIED } alpha_kind;
+
 /* A format has either `read` or `read_slab`, and either `write` or `write_slab`. All samples are
  * packed, with the channels of a pixel together. */
 typedef struct file_format {
@@ -53,6 +58,10 @@ typedef struct file_format {
 
     bool is_read_only;
     bool has_images; /* A file may hold several images, so `open` heeds the `select` option. */
+
+    /* This is the kind of alpha that the format's specification demands. The writer converts an
+     * image of the other kind, and updates CLF_ALPHA in its shape, before it calls the format. */
+    alpha_kind alpha;
 
     /* These are the entries that only this format's reader sets, and whose loss matters to a user.
      * The list is optional, and ends with a zeroed item. */
@@ -84,6 +93,10 @@ typedef struct file_format {
     /* Returns whether the file will carry the metadata entry `key`, which the writer's image has.
      * It is called after `check`. If it is NULL, the format carries no metadata. */
     bool (*carries)(const clf_writer *writer, const char *key);
+
+    /* Calls writer_drops for the losses that `carries` cannot express, such as a part of an entry.
+     * It is called after `check`, and is optional. */
+    clf_status (*name_losses)(clf_writer *writer, clf_error *err);
 
     /* Starts the file before the first samples, and may set `streams`. It is optional. */
     clf_status (*begin)(clf_writer *writer, clf_error *err);
@@ -212,6 +225,20 @@ clf_status writer_drops(clf_writer *writer, const char *phrase, clf_error *err);
  * come from any of the `count` formats. */
 clf_status writer_list_losses(clf_writer *writer, const file_format *const *formats, size_t count,
                               clf_error *err);
+
+/* ---- A photograph's EXIF data (photo.c) --------------------------------------------------- */
+
+/* Sets EXIF_KEY from the directory of a picture in a TIFF-structured file, and notes what is left
+ * behind. `orientation` says how the samples lie as the reader delivers them, so it is UPRIGHT if
+ * the reader turns them. Without `takes_description`, TAG_DESCRIPTION is passed over. */
+clf_status reader_take_exif_tags(clf_reader *reader, tag_directory first, int orientation,
+                                 bool takes_description, clf_error *err);
+
+/* Adds to EXIF_KEY the values that it lacks. This may follow reader_take_exif_tags. */
+clf_status reader_add_exif_values(clf_reader *reader, const exif_values *values, clf_error *err);
+
+/* Names the parts of the EXIF data that exif_lay_out and exif_text do not pass on to a TIFF. */
+clf_status writer_drops_from_exif_in_tiff(clf_writer *writer, clf_error *err);
 
 /* ---- Frames and slabs (slab.c) ------------------------------------------------------------ */
 

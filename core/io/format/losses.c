@@ -90,6 +90,8 @@ clf_status writer_list_losses(clf_writer *writer, const file_format *const *form
     CLF_TRY(list_lost(writer, shared_entries, err));
     for (size_t i = 0; i < count; i++)
         CLF_TRY(list_lost(writer, formats[i]->own_entries, err));
+    if (writer->format->name_losses)
+        CLF_TRY(writer->format->name_losses(writer, err));
     size_t bytes;
     const char *phrases = clf_metadata_get(shape->metadata, LEFT_BEHIND_KEY, &bytes);
     for (size_t at = 0; at < bytes; at += strlen(phrases + at) + 1)

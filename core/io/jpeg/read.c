@@ -4,8 +4,6 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#define EXIF_PREFIX "Exif\0"
-
 enum { EXIF_MARKER = JPEG_APP0 + 1, ICC_MARKER = JPEG_APP0 + 2, WHOLE_MARKER = 0xffff };
 /* An 8x8 block takes at least one bit in Huffman coding, so a small file cannot claim a huge
  * picture. Arithmetic coding has no such minimum, so we demand a bit for each block beyond this

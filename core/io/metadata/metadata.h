@@ -53,7 +53,7 @@ clf_image stored_view(clf_image upright, int orientation);
 /* ---- Tags (tags.c) ------------------------------------------------------------------------ */
 
 /* TIFF, EXIF and most camera raw files are made of directories of numbered tags. These functions
- * look up integer tags without libtiff. Whatever is missing or damaged reads as zero. */
+ * look up tags without libtiff. Whatever is missing or damaged reads as zero. */
 
 enum {
     TAG_WIDTH = 256,
@@ -61,18 +61,46 @@ enum {
     TAG_BITS = 258,
     TAG_COMPRESSION = 259,
     TAG_PHOTOMETRIC = 262,
+    TAG_DOCUMENT_NAME = 269,
+    TAG_DESCRIPTION = 270,
     TAG_MAKE = 271,
+    TAG_MODEL = 272,
     TAG_STRIP_OFFSETS = 273,
     TAG_ORIENTATION = 274,
     TAG_STRIP_BYTES = 279,
+    TAG_SOFTWARE = 305,
+    TAG_DATE = 306,
+    TAG_ARTIST = 315,
+    TAG_HOST_COMPUTER = 316,
     TAG_TILE_WIDTH = 322,
     TAG_TILE_HEIGHT = 323,
     TAG_TILE_OFFSETS = 324,
     TAG_TILE_BYTES = 325,
     TAG_SUBDIRECTORIES = 330,
     TAG_SAMPLE_FORMAT = 339,
+    TAG_COPYRIGHT = 33432,
+    TAG_EXIF_DIRECTORY = 34665,
+    TAG_GPS_DIRECTORY = 34853,
+    TAG_MAKER_NOTE = 37500,
+    TAG_INTEROPERABILITY_DIRECTORY = 40965,
     TAG_DNG_VERSION = 50706,
     TAG_ACTIVE_AREA = 50829,
+};
+
+/* The values of any other type are single bytes. */
+enum {
+    TAG_TYPE_SHORT = 3,
+    TAG_TYPE_LONG = 4,
+    TAG_TYPE_RATIONAL = 5,
+    TAG_TYPE_SIGNED_SHORT = 8,
+    TAG_TYPE_SIGNED_LONG = 9,
+    TAG_TYPE_SIGNED_RATIONAL = 10,
+    TAG_TYPE_FLOAT = 11,
+    TAG_TYPE_DOUBLE = 12,
+    TAG_TYPE_DIRECTORY = 13,
+    TAG_TYPE_LONG8 = 16,
+    TAG_TYPE_DIRECTORY8 = 18,
+    TAG_TYPE_UTF8 = 129,
 };
 
 /* A directory lies either in a file, whose position each look-up moves, or in memory. */
@@ -80,33 +108,58 @@ typedef struct tag_directory {
     FILE *file;
     const uint8_t *memory;
     int64_t memory_bytes;
-    bool is_big_endian;
+    bool is_big_endian, is_bigtiff;
     int64_t offset; /* This is 0 if there is no such directory. */
 } tag_directory;
 
-/* A tag is an array of `count` unsigned integers, which starts at `offset`. */
+/* A tag is an array of `count` values, which starts at `offset`. */
 typedef struct tag {
     tag_directory directory;
     int64_t offset, count;
     int value_bytes;
+    uint16_t id, type;
 } tag;
 
 /* Returns the first directory of a file that starts with the header of a classic TIFF. */
 tag_directory first_tag_directory(FILE *file);
 
+/* Returns the directory at an offset in a classic TIFF or a BigTIFF. */
+tag_directory tag_directory_at(FILE *file, int64_t offset);
+
 /* Returns the first directory of a block of EXIF data, which must outlive the directory. */
 tag_directory first_exif_directory(const void *exif, size_t bytes);
+
+/* Returns the directory whose offset a tag holds, such as TAG_EXIF_DIRECTORY. */
+tag_directory linked_directory(tag_directory directory, uint16_t id);
+
+/* Returns the number of tags that a directory claims to have. */
+int64_t count_tags(tag_directory directory);
+
+/* Returns one of a directory's tags, counted from 0. */
+tag tag_at(tag_directory directory, int64_t index);
+
+/* Returns where the entry of that tag lies. The link to the next directory follows the last. */
+int64_t tag_entry_offset(tag_directory directory, int64_t index);
 
 /* Returns the tag with the number `id`. Its count is 0 if the directory has no such tag. */
 tag find_tag(tag_directory directory, uint16_t id);
 
-/* Returns one value of a tag, or 0 if `index` is out of range. */
+/* Returns one value of a tag of unsigned integers, or 0 if `index` is out of range. */
 uint32_t tag_value(tag found, int64_t index);
 
 /* Returns the first value of the tag with the number `id`. */
 uint32_t first_tag_value(tag_directory directory, uint16_t id);
 
+/* Returns the first value of the tag with the number `id`, if it holds unsigned fractions. */
+double first_tag_ratio(tag_directory directory, uint16_t id);
+
+/* Copies the first `bytes` of a tag's values as they are stored. Returns false if it has fewer. */
+bool read_tag_bytes(tag found, void *to, size_t bytes);
+
 /* Returns the unsigned integer that `count` bytes hold, in the given byte order. */
 uint64_t unsigned_from_bytes(const uint8_t *bytes, size_t count, bool is_big_endian);
+
+/* Stores an unsigned integer in `count` bytes, in the given byte order. */
+void unsigned_to_bytes(uint64_t number, uint8_t *bytes, size_t count, bool is_big_endian);
 
 #endif
