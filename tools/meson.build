@@ -29,6 +29,7 @@ clfilter_run = executable(
   'run/describe_text.c',
   'run/image_pool.c',
   'run/job.c',
+  'run/losses.c',
   'run/main.c',
   'run/measure.c',
   'run/pipeline.c',

@@ -13,6 +13,9 @@
 
 enum { MAX_REPEATS = 10000000, MOST_FILE_BYTES = 16 << 20 };
 
+/* This is the name that pipeline text has for the input without a name. */
+#define MAIN_INPUT "in"
+
 const char usage[] =
     "Usage: clfilter-run -i [NAME=]FILE... -o [NAME=]FILE... [OPTION]... [PIPELINE]\n"
     "\n"
@@ -203,13 +206,42 @@ static clf_status read_words(int argc, char **argv, command *cmd, const char **w
     }
 }
 
+/* Returns whether the input of this name is the main one: @in, or else the first. */
+static bool is_main_input(const command *cmd, const char *name)
+{
+    const named_list *inputs = &cmd->files.inputs;
+    if (!*name || text_equal_ignoring_case(name, MAIN_INPUT))
+        return true;
+    return !find_named(inputs, "") && !find_named(inputs, MAIN_INPUT) &&
+           find_named(inputs, name) == inputs->at;
+}
+
 /* Checks that each name given to an option such as --axes is the name of an input. */
 static clf_status check_names(const command *cmd, const named_list *list, const char *option,
                               clf_error *err)
 {
-    for (size_t i = 0; i < list->count; i++)
-        if (*list->at[i].name && !find_named(&cmd->files.inputs, list->at[i].name))
-            return WRONG_COMMAND(err, "%s: there is no input called %s", option, list->at[i].name);
+    for (size_t i = 0; i < list->count; i++) {
+        const char *name = list->at[i].name;
+        const bool is_unnamed_input =
+            text_equal_ignoring_case(name, MAIN_INPUT) && find_named(&cmd->files.inputs, "");
+        if (*name && !is_unnamed_input && !find_named(&cmd->files.inputs, name))
+            return WRONG_COMMAND(err, "%s: there is no input called %s", option, name);
+    }
+    return CLF_OK;
+}
+
+/* Checks the names as check_names does, and that no input gets two values. */
+static clf_status check_one_each(const command *cmd, const named_list *list, const char *option,
+                                 clf_error *err)
+{
+    CLF_TRY(check_names(cmd, list, option, err));
+    size_t for_main = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        const char *name = list->at[i].name;
+        for_main += is_main_input(cmd, name);
+        if (for_main > 1 || find_named(list, name) != &list->at[i])
+            return WRONG_COMMAND(err, "%s is given twice for one input", option);
+    }
     return CLF_OK;
 }
 
@@ -274,6 +306,8 @@ static clf_status check_pipeline(command *cmd, const char *first_word, clf_error
 /* Checks that the options fit together, and that none is missing. */
 static clf_status check_complete(command *cmd, const char *first_word, clf_error *err)
 {
+    if (cmd->action == FILTER || cmd->action == DESCRIBE_FILE)
+        CLF_TRY(check_one_each(cmd, &cmd->select, "--select", err));
     if (cmd->action != FILTER)
         return *cmd->pipeline && cmd->action != SHOW_HELP
                    ? WRONG_COMMAND(err, "unexpected '%.60s'", cmd->pipeline)
@@ -285,7 +319,6 @@ static clf_status check_complete(command *cmd, const char *first_word, clf_error
     if (cmd->files.outputs.count == 0 && !cmd->explain && !cmd->profile && !cmd->repeats)
         return WRONG_COMMAND(err, "name an output with -o FILE; see --help");
     CLF_TRY(check_names(cmd, &cmd->axes, "--axes", err));
-    CLF_TRY(check_names(cmd, &cmd->select, "--select", err));
     CLF_TRY(check_names(cmd, &cmd->raw, "--raw", err));
     for (size_t i = 0; i < cmd->files.outputs.count; i++)
         for (size_t earlier = 0; earlier < i; earlier++)
@@ -341,26 +374,63 @@ size_t command_output_count(const command *cmd)
     return cmd->files.outputs.count ? cmd->files.outputs.count : 1;
 }
 
+/* Returns the value that an option such as --select has for an input, or NULL. A value without a
+ * name is for the main input. */
+static const char *value_for(const command *cmd, const named_list *list, const named *input)
+{
+    const named *found = find_named(list, input->name);
+    if (!found && is_main_input(cmd, input->name))
+        found = find_named(list, "");
+    if (!found && !*input->name)
+        found = find_named(list, MAIN_INPUT);
+    return found ? found->value : NULL;
+}
+
+static clf_file_options file_options_for(const command *cmd, const named *input)
+{
+    return (clf_file_options){.size = sizeof(clf_file_options),
+                              .axes = value_for(cmd, &cmd->axes, input),
+                              .raw = value_for(cmd, &cmd->raw, input),
+                              .select = value_for(cmd, &cmd->select, input),
+                              .warn = print_warning};
+}
+
 clf_status command_open(const command *cmd, const named *input, clf_reader **reader, clf_error *err)
 {
-    const named *own = find_named(&cmd->axes, input->name);
-    const named *axes = own ? own : find_named(&cmd->axes, "");
-    const named *raw = find_named(&cmd->raw, input->name);
-    if (!raw && cmd->files.inputs.count == 1)
-        raw = find_named(&cmd->raw, "");
-    const named *select = find_named(&cmd->select, input->name);
-    if (!select && cmd->files.inputs.count == 1)
-        select = find_named(&cmd->select, "");
-    clf_file_options file = {.size = sizeof file,
-                             .axes = axes ? axes->value : NULL,
-                             .raw = raw ? raw->value : NULL,
-                             .select = select ? select->value : NULL,
-                             .warn = print_warning};
+    clf_file_options file = file_options_for(cmd, input);
+    const named *common = find_named(&cmd->axes, "");
+    if (!file.axes && common)
+        file.axes = common->value;
     const clf_status status = clf_reader_create(input->value, &file, reader, err);
-    if (status != CLF_ERROR_USAGE || own || cmd->files.inputs.count <= 1)
+    const bool has_common_axes = common && file.axes == common->value;
+    if (status != CLF_ERROR_USAGE || !has_common_axes || cmd->files.inputs.count <= 1)
         return status;
-    /* An --axes without a name is for the main image, and need not suit an input such as a
-     * kernel. That input is then read with its default axes. */
+    /* An --axes without a name need not suit every input, for example a kernel. That input is then
+     * read with its default axes. Extents, though, are surely meant for the main input. */
+    const bool is_main = is_main_input(cmd, input->name);
     file.axes = NULL;
-    return clf_reader_create(input->value, &file, reader, err);
+    if ((is_main && strchr(common->value, '=')) ||
+        clf_reader_create(input->value, &file, reader, NULL))
+        return status;
+    if (is_main) {
+        clf_error_set(err, CLF_OK, "%s, so it is read without --axes", err->message);
+        print_warning(NULL, err->message);
+    }
+    return CLF_OK;
+}
+
+clf_status command_open_subject(const command *cmd, clf_reader **reader, clf_error *err)
+{
+    clf_file_options file = file_options_for(cmd, &(named){.value = cmd->subject});
+    /* A pipe can be read only once, so it gets no second try. */
+    if (!file.select && is_pipe(cmd->subject))
+        file.select = "0";
+    const clf_status status = clf_reader_create(cmd->subject, &file, reader, err);
+    if (!status || file.select)
+        return status;
+    file.select = "0";
+    if (!clf_reader_create(cmd->subject, &file, reader, NULL) && clf_reader_image(*reader, 1))
+        return CLF_OK;
+    clf_reader_destroy(reader);
+    return status;
 }

@@ -59,9 +59,13 @@ clf_status command_parse(int argc, char **argv, command *cmd, clf_error *err);
 /* Frees the strings that the command owns. */
 void command_free(command *cmd);
 
-/* Opens an input with the axes or raw layout that the command gives for it. */
+/* Opens one of a job's inputs, with the options such as --axes that the command gives for it. */
 clf_status command_open(const command *cmd, const named *input, clf_reader **reader,
                         clf_error *err);
+
+/* Opens the file of --info. If the file refuses to open until one of its images is selected, and
+ * the command selects none, this opens the first so that they can be listed. */
+clf_status command_open_subject(const command *cmd, clf_reader **reader, clf_error *err);
 
 /* Returns the number of images that the pipeline gives. There is one even if no file is written,
  * as with --explain. */

@@ -1,6 +1,8 @@
 /* The names that the text and JSON descriptions have in common. */
 #include "describe.h"
 
+#include <math.h>
+
 const char *const camera_entries[] = {CLF_BLACK_LEVEL, CLF_WHITE_LEVEL, CLF_WHITE_BALANCE,
                                       CLF_CAMERA_MATRIX, NULL};
 
@@ -20,4 +22,11 @@ const char *param_type_name(clf_param_type type)
         [CLF_PARAM_FORMULA] = "formula",
     };
     return names[type];
+}
+
+double frame_interval_of(const clf_file_info *info)
+{
+    size_t bytes;
+    const double *seconds = clf_metadata_get(info->shape->metadata, CLF_FRAME_INTERVAL, &bytes);
+    return bytes == sizeof *seconds && isfinite(*seconds) ? *seconds : 0;
 }

@@ -10,7 +10,7 @@ typedef struct printer {
     clf_status (*filters)(const clf_context *ctx, clf_error *err);
     clf_status (*filter)(const clf_filter *filter, clf_error *err);
     clf_status (*devices)(clf_context *ctx, const clf_device_info *chosen, clf_error *err);
-    clf_status (*file)(const char *path, const clf_file_info *info, clf_error *err);
+    clf_status (*file)(const char *path, const clf_reader *reader, clf_error *err);
 } printer;
 
 /* These are in describe_text.c and describe_json.c. A build without Jansson lacks the second. */
@@ -23,6 +23,9 @@ typedef const clf_port *port_finder(const clf_filter *filter, size_t index);
 
 /* Returns the words that a user sees for the type of a parameter. */
 const char *param_type_name(clf_param_type type);
+
+/* Returns the seconds from one frame of a file to the next, or 0 if that is unknown. */
+double frame_interval_of(const clf_file_info *info);
 
 /* These metadata entries of a camera's frame are arrays of double. The list ends with NULL. */
 extern const char *const camera_entries[];

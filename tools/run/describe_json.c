@@ -117,8 +117,26 @@ static json_t *camera_json(const clf_metadata *metadata)
     return camera;
 }
 
-static clf_status print_file(const char *path, const clf_file_info *info, clf_error *err)
+/* Returns the images of a file that has several, or else NULL. */
+static json_t *images_json(const clf_reader *reader)
 {
+    json_t *list = clf_reader_image(reader, 0) ? json_array() : NULL;
+    const clf_file_image *image;
+    for (size_t i = 0; (image = clf_reader_image(reader, i)); i++)
+        json_array_append_new(
+            list, json_pack("{so? so? sI sI sI sI ss? sI sb}", "select", json_string(image->select),
+                            "name", json_string(image->name), "width", (json_int_t)image->width,
+                            "height", (json_int_t)image->height, "depth", (json_int_t)image->depth,
+                            "channels", (json_int_t)image->channels, "type",
+                            image->type ? clf_type_name(image->type) : NULL, "frames",
+                            (json_int_t)image->frames, "selected", image->is_selected));
+    return list;
+}
+
+static clf_status print_file(const char *path, const clf_reader *reader, clf_error *err)
+{
+    const clf_file_info *info = clf_reader_info(reader);
+    const double interval = frame_interval_of(info);
     const clf_image *shape = info->shape;
     const char *name = clf_metadata_get(shape->metadata, CLF_CHANNEL_NAMES, NULL);
     json_t *names = name ? json_array() : NULL;
@@ -126,7 +144,7 @@ static clf_status print_file(const char *path, const clf_file_info *info, clf_er
         if (json_array_append_new(names, json_string(name)))
             json_array_append_new(names, json_null());
     /* A path or name that is not UTF-8 has no JSON form, and becomes null. */
-    return print(json_pack("{so? ss sI sI sI sI ss sI ss* so* s[fff] so* so*}", "path",
+    return print(json_pack("{so? ss sI sI sI sI ss sI ss* so* s[fff] so* so* so* so* so*}", "path",
                            json_string(path), "format", info->format, "width",
                            (json_int_t)shape->width, "height", (json_int_t)shape->height, "depth",
                            (json_int_t)shape->depth, "channels", (json_int_t)shape->channels,
@@ -135,7 +153,9 @@ static clf_status print_file(const char *path, const clf_file_info *info, clf_er
                            names, "spacing", shape->spacing[CLF_X], shape->spacing[CLF_Y],
                            shape->spacing[CLF_Z], "spacing_unit",
                            json_string(clf_metadata_get(shape->metadata, CLF_SPACING_UNIT, NULL)),
-                           "camera", camera_json(shape->metadata)),
+                           "frame_interval", interval > 0 ? json_real(interval) : NULL, "alpha",
+                           json_string(clf_metadata_get(shape->metadata, CLF_ALPHA, NULL)),
+                           "camera", camera_json(shape->metadata), "images", images_json(reader)),
                  err);
 }
 

@@ -125,9 +125,45 @@ static void print_camera(const clf_metadata *metadata)
     }
 }
 
-static clf_status print_file(const char *path, const clf_file_info *info, clf_error *err)
+/* Prints the spacing, if any is known, with a question mark for an axis that has none. */
+static void print_spacing(const clf_image *shape)
+{
+    bool is_known = false;
+    for (int axis = 0; axis < shape->rank; axis++)
+        is_known |= shape->spacing[axis] > 0;
+    for (int axis = 0; is_known && axis < shape->rank; axis++) {
+        fputs(axis ? "x" : ", spacing ", stdout);
+        if (shape->spacing[axis] > 0)
+            printf("%g", shape->spacing[axis]);
+        else
+            putchar('?');
+    }
+    const char *unit = clf_metadata_get(shape->metadata, CLF_SPACING_UNIT, NULL);
+    if (is_known && unit)
+        os_print(stdout, " %s", unit);
+}
+
+/* Lists the images of a file that has several, with a star at the one that is described. */
+static void print_images(const clf_reader *reader)
+{
+    const clf_file_image *image;
+    for (size_t i = 0; (image = clf_reader_image(reader, i)); i++) {
+        os_print(stdout, "%s%s --select %s: %" PRId64 "x%" PRId64, i ? "" : "Images:\n",
+                 image->is_selected ? "*" : " ", image->select, image->width, image->height);
+        if (image->depth > 1)
+            printf("x%" PRId64, image->depth);
+        printf(", %" PRId64 " channel%s, %s", image->channels, image->channels == 1 ? "" : "s",
+               image->type ? clf_type_name(image->type) : "unreadable");
+        if (image->frames > 1)
+            printf(", %" PRId64 " frames", image->frames);
+        os_print(stdout, "%s%s\n", *image->name ? ", named " : "", image->name);
+    }
+}
+
+static clf_status print_file(const char *path, const clf_reader *reader, clf_error *err)
 {
     (void)err;
+    const clf_file_info *info = clf_reader_info(reader);
     const clf_image *shape = info->shape;
     os_print(stdout, "%s: %s, %" PRId64 "x%" PRId64, path, info->format, shape->width,
              shape->height);
@@ -137,18 +173,19 @@ static clf_status print_file(const char *path, const clf_file_info *info, clf_er
            clf_type_name(shape->type));
     if (info->frames > 1)
         printf(", %" PRId64 " frames", info->frames);
-    if (shape->spacing[CLF_X] > 0) {
-        const char *unit = clf_metadata_get(shape->metadata, CLF_SPACING_UNIT, NULL);
-        for (int axis = 0; axis < shape->rank; axis++)
-            printf("%s%g", axis ? "x" : ", spacing ", shape->spacing[axis]);
-        os_print(stdout, "%s%s", unit ? " " : "", unit ? unit : "");
-    }
+    if (info->frames > 1 && frame_interval_of(info) > 0)
+        printf(" %g s apart", frame_interval_of(info));
+    print_spacing(shape);
+    const char *alpha = clf_metadata_get(shape->metadata, CLF_ALPHA, NULL);
+    if (alpha)
+        printf(", %s alpha", alpha);
     const char *axes = clf_metadata_get(shape->metadata, "axes", NULL);
     printf("%s%s\n", axes ? ", axes " : "", axes ? axes : "");
     const char *name = clf_metadata_get(shape->metadata, CLF_CHANNEL_NAMES, NULL);
     for (int64_t i = 0; name && i < shape->channels; i++, name += strlen(name) + 1)
         os_print(stdout, "  %" PRId64 ": %s\n", i, name);
     print_camera(shape->metadata);
+    print_images(reader);
     return CLF_OK;
 }
 

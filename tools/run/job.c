@@ -7,6 +7,7 @@
  */
 #include "job.h"
 
+#include "common/text.h"
 #include "image_pool.h"
 #include "measure.h"
 #include "os/process.h"
@@ -50,6 +51,7 @@ struct job {
     clf_layer written[MAX_FILES]; /* the channels of an output that its file takes */
     frame_images *slots;          /* one for each frame in flight */
     int64_t slot_count;
+    loss_list losses; /* The session gets these once the files are written. */
 };
 
 static const clf_file_info *info_of(const job *j, size_t input)
@@ -67,6 +69,7 @@ clf_status job_open(session *shared, const job_files *files, job **made, clf_err
     job *j = *made = calloc(1, sizeof *j);
     if (!j)
         return OUT_OF_MEMORY(err);
+    losses_init(&j->losses);
     j->shared = shared;
     j->files = files;
     j->input_count = files->inputs.count;
@@ -177,14 +180,26 @@ static clf_status choose_pipe_format(const job *j, const char **path, clf_error 
     return *path ? CLF_OK : WRONG_COMMAND(err, "say the pipe's format, as in -o -.tif");
 }
 
+/* Returns whether a path ends in the extension of a format that heeds --compress. */
+static bool can_be_compressed(const char *path)
+{
+    static const char *const extensions[] = {".tif", ".tiff", ".btf", ".exr"};
+    const char *dot = strrchr(path, '.');
+    for (size_t i = 0; dot && i < CLF_COUNT(extensions); i++)
+        if (text_equal_ignoring_case(dot, extensions[i]))
+            return true;
+    return false;
+}
+
 /* Creates the writer of an output. If the format cannot hold all of an image's named channels,
- * the file gets only the layer with the picture, with its alpha if possible, and the user is
- * warned. */
+ * the file gets only the layer with the picture, with its alpha if possible. */
 static clf_status open_output(job *j, size_t index, clf_error *err)
 {
     const char *path = j->files->outputs.at[index].value;
     if (is_pipe(path))
         CLF_TRY(choose_pipe_format(j, &path, err));
+    if (can_be_compressed(path))
+        j->shared->has_compressible_output = true;
     const clf_image *shape = &j->results[index];
     clf_writer **writer = writer_of(j, index);
     clf_layer *part = &j->written[index];
@@ -202,14 +217,34 @@ static clf_status open_output(job *j, size_t index, clf_error *err)
         status = clf_writer_create(path, &options, &picture, j->frames, writer, err);
         part->count += status ? 0 : alpha;
     }
-    clf_error warning;
-    clf_error_set(&warning, CLF_OK,
-                  "%s cannot hold all %" PRId64 " channels, and gets the %" PRId64
-                  " of the picture",
-                  path, shape->channels, part->count);
-    if (!status)
-        print_warning(NULL, warning.message);
     return status;
+}
+
+/* Notes the channels and the metadata that the file of an output leaves out. */
+static clf_status note_losses(job *j, size_t index, clf_error *err)
+{
+    const int64_t channels = j->results[index].channels, kept = j->written[index].count;
+    if (kept < channels) {
+        clf_error phrase;
+        clf_error_set(&phrase, CLF_OK,
+                      "the channels beyond the picture's %" PRId64 " (it cannot hold all %" PRId64
+                      " channels)",
+                      kept, channels);
+        CLF_TRY(losses_add(&j->losses, index, phrase.message, err));
+    }
+    const char *phrase;
+    for (size_t i = 0; (phrase = clf_writer_dropped(*writer_of(j, index), i)); i++)
+        CLF_TRY(losses_add(&j->losses, index, phrase, err));
+    return CLF_OK;
+}
+
+static clf_status open_outputs(job *j, clf_error *err)
+{
+    for (size_t i = 0; i < j->files->outputs.count; i++) {
+        CLF_TRY(open_output(j, i, err));
+        CLF_TRY(note_losses(j, i, err));
+    }
+    return CLF_OK;
 }
 
 static clf_status read_box(void *user, const clf_box *box, void *samples, clf_error *err)
@@ -327,9 +362,7 @@ static clf_status filter_frames(job *j, clf_error *err)
 clf_status job_run(job *j, clf_error *err)
 {
     const command *cmd = j->shared->cmd;
-    clf_status status = CLF_OK;
-    for (size_t i = 0; !status && i < j->files->outputs.count; i++)
-        status = open_output(j, i, err);
+    clf_status status = open_outputs(j, err);
     if (!status && cmd->explain)
         fputs(clf_plan_explain(j->plan), stdout);
     else if (!status)
@@ -345,6 +378,7 @@ clf_status job_run(job *j, clf_error *err)
         clf_reader_destroy(&j->sources[i].reader);
     const clf_status closed = close_writers(&j->writers, !status && !cmd->explain, err);
     CLF_TRY(status ? status : closed);
+    losses_move(&j->losses, &j->shared->losses);
     topic.frame = 0;
     if (cmd->explain || !(cmd->profile || cmd->repeats))
         return CLF_OK;
@@ -368,6 +402,7 @@ void job_destroy(job **handle)
         }
     }
     plan_cache_return(&j->shared->plans, j->plan);
+    losses_free(&j->losses);
     free(j->slots);
     free(j);
     *handle = NULL;

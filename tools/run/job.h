@@ -4,14 +4,19 @@
 #define CLF_RUN_JOB_H
 
 #include "command.h"
+#include "losses.h"
 #include "plan_cache.h"
+
+#include <stdatomic.h>
 
 /* What all the jobs of a command share. */
 typedef struct session {
     clf_context *ctx;
     const command *cmd;
     plan_cache plans;
-    size_t threads; /* how many jobs run at once; 0 outside a batch */
+    loss_list losses;                    /* what the files that were written leave out */
+    atomic_bool has_compressible_output; /* Some job has had an output that heeds --compress. */
+    size_t threads;                      /* how many jobs run at once; 0 outside a batch */
 } session;
 
 typedef struct job job;

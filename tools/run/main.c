@@ -34,10 +34,16 @@ static clf_status filter_files(clf_context *ctx, const command *cmd, clf_error *
     clf_status status = pipeline_build(ctx, cmd, &graph, err);
     session shared = {.ctx = ctx, .cmd = cmd};
     plan_cache_init(&shared.plans, graph);
+    losses_init(&shared.losses);
     if (!status)
         status = is_batch(cmd) ? run_batch(&shared, err) : job_do(&shared, &cmd->files, err);
-    if (!status && !cmd->explain && shared.plans.plans_made && device_count(ctx) > 1)
+    losses_report(&shared.losses, cmd);
+    const bool has_written = !status && shared.plans.plans_made && !cmd->explain;
+    if (has_written && cmd->compress && !shared.has_compressible_output)
+        print_warning(NULL, "--compress applies to no output; it is for TIFF and EXR files");
+    if (has_written && device_count(ctx) > 1)
         report_device_shares(ctx);
+    losses_free(&shared.losses);
     plan_cache_free(&shared.plans);
     clf_graph_destroy(&graph);
     return status;
@@ -46,8 +52,8 @@ static clf_status filter_files(clf_context *ctx, const command *cmd, clf_error *
 static clf_status describe_file(const command *cmd, const printer *print, clf_error *err)
 {
     clf_reader *reader;
-    CLF_TRY(command_open(cmd, &(named){.value = cmd->subject}, &reader, err));
-    const clf_status status = print->file(cmd->subject, clf_reader_info(reader), err);
+    CLF_TRY(command_open_subject(cmd, &reader, err));
+    const clf_status status = print->file(cmd->subject, reader, err);
     clf_reader_destroy(&reader);
     return status;
 }

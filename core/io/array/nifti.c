@@ -445,11 +445,24 @@ static clf_status begin(clf_writer *writer, clf_error *err)
     return array_begin(writer, array, err);
 }
 
+static bool carries(const clf_writer *writer, const char *key)
+{
+    (void)writer;
+    return strcmp(key, SPACING_KEY) == 0 || strcmp(key, HEADER_KEY) == 0;
+}
+
+static const metadata_entry own_entries[] = {
+    {HEADER_KEY, "the NIfTI header with the orientation and position"},
+    {0},
+};
+
 const file_format nifti_format = {
     .name = "NIfTI",
     .extensions = {"nii", "nii.gz"},
+    .own_entries = own_entries,
     .recognises = recognises,
     .open = open_nifti,
+    .carries = carries,
     .begin = begin,
     ARRAY_FUNCTIONS,
 };

@@ -102,7 +102,7 @@ def test_layers_are_picked_converted_and_written_alone():
     pipeline = "convert type=f16 ! @half ; channels pick=2,1,0 ! @swapped ; channels layer=n"
     outputs = ["normal.pfm", "in=color.pfm", "half=half.exr", "swapped=swapped.exr"]
     done = run("-i", "in.exr", *(f"--output={name}" for name in outputs), pipeline)
-    assert "color.pfm cannot hold all 7 channels" in done.stderr
+    assert "cannot hold all 7 channels" in done.stderr
     np.testing.assert_array_equal(read_pfm("normal.pfm"), image[..., 4:])
     np.testing.assert_array_equal(read_pfm("color.pfm"), image[..., :3])
     np.testing.assert_array_equal(read_exr("half.exr")[0][1]["N.Y"], image[..., 5].astype("f2"))
