@@ -33,6 +33,7 @@ static clf_status make_model(clf_plan *plan, const clf_graph *graph, const clf_i
                                   .is_reference = options->reference,
                                   .notes =
                                       options->phase > 1 ? (warnings){0} : plan->context->notes,
+                                  .sink = options->phase > 1 ? (warnings){0} : plan->context->sink,
                                   .files = &plan->context->files};
     CLF_TRY(model_create(graph, inputs, &wanted, &plan->model, err));
     const model *m = plan->settings.model = plan->model;

@@ -124,4 +124,10 @@ void error_no_layer(const clf_image *image, const char *name, clf_error *err)
                           layer.name);
     if (!named)
         clf_error_set(err, CLF_ERROR_IMAGE, "%s no named layers", err->message);
+    const char *channel = channel_names(image);
+    for (int64_t i = 0; channel && !named && i < image->channels; i++) {
+        clf_error_set(err, CLF_ERROR_IMAGE, "%s%s '%s'", err->message,
+                      i ? "," : ", and the channels", channel);
+        channel += strlen(channel) + 1;
+    }
 }

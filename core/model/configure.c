@@ -163,6 +163,19 @@ static void copy_values(configure_call *cc, const clf_value *given)
     }
 }
 
+/* An inherited entry with an item for each channel is wrong if the filter has changed their number.
+ */
+static void drop_stale_channel_entries(node *output)
+{
+    const clf_image named = {.channels = output->shape.channels, .metadata = output->metadata};
+    if (!channel_names(&named))
+        clf_metadata_set(&output->metadata, CLF_CHANNEL_NAMES, NULL, 0, NULL);
+    size_t bytes;
+    clf_metadata_get(output->metadata, CLF_SOURCE_CHANNELS, &bytes);
+    if (bytes != (size_t)output->shape.channels * sizeof(int64_t))
+        clf_metadata_set(&output->metadata, CLF_SOURCE_CHANNELS, NULL, 0, NULL);
+}
+
 /* Moves what `configure` has set into the stage, with the defaults filled in. */
 static void adopt_declarations(configure_call *cc)
 {
@@ -186,19 +199,15 @@ static void adopt_declarations(configure_call *cc)
             reach->halo[axis] = clf_min(reach->halo[axis], 2 * CLF_MAX_EXTENT);
         }
     }
-    /* Inherited channel names are wrong if the filter has changed the number of channels. */
-    for (int port = 0; port < s->ports.output_count; port++) {
-        node *output = cc->outputs[port];
-        const clf_image named = {.channels = output->shape.channels, .metadata = output->metadata};
-        if (!channel_names(&named))
-            clf_metadata_set(&output->metadata, CLF_CHANNEL_NAMES, NULL, 0, NULL);
-    }
+    for (int port = 0; port < s->ports.output_count; port++)
+        drop_stale_channel_entries(cc->outputs[port]);
 }
 
 static clf_status run_configure(configure_call *cc, const call *use, clf_error *err)
 {
     plugin_call *pc = &cc->base;
     plugin_call_init(pc, cc->stage, cc->builder->options->notes);
+    pc->sink = cc->builder->options->sink;
     pc->services.set_metadata = set_metadata;
     pc->services.add_stage = add_inner_stage;
     pc->services.connect = connect_input;

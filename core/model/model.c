@@ -89,8 +89,9 @@ static clf_status build(model_builder *b, const clf_graph *graph, const clf_imag
     os_mutex_init(&m->plugins->metadata_lock);
     const node **node_of =
         arena_allocate(&m->memory, (size_t)graph->node_count + 1, sizeof *node_of);
-    /* The core itself reads these two entries, to find layers for the plugins. */
+    /* The core itself uses these entries, to find layers and to keep track of channels. */
     if (!node_of || !note_metadata_use(m->plugins, CLF_CHANNEL_NAMES) ||
+        !note_metadata_use(m->plugins, CLF_SOURCE_CHANNELS) ||
         !note_metadata_use(m->plugins, CLF_MAIN_LAYER))
         return OUT_OF_MEMORY(err);
 

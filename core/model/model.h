@@ -102,6 +102,7 @@ typedef struct model_options {
     int phase;         /* From 1, this cuts the model down to one phase. 0 keeps the whole graph. */
     bool is_reference; /* The model is for the filters' C references. */
     warnings notes;    /* This hears what filters say while they are configured. */
+    warnings sink;     /* This hears their warnings. */
     file_cache *files;
 } model_options;
 
@@ -145,6 +146,7 @@ typedef struct plugin_call {
     struct clf_core services; /* A caller adds the services that are special to its callback. */
     arena *memory;            /* clf_allocate takes from this. */
     warnings notes;           /* clf_note goes here. */
+    warnings sink;            /* clf_warn goes here. */
     clf_error error;          /* This is the first failure, after which services do nothing. */
 
     /* `api` points to these arrays. */

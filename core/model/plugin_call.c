@@ -83,13 +83,22 @@ static const void *get_metadata(const clf_stage *api, int port, const char *name
     return clf_metadata_get(input ? input->metadata : NULL, name, bytes);
 }
 
-static void note(const clf_stage *api, const char *format, va_list args)
+static void tell(const plugin_call *pc, const warnings *listener, const char *format, va_list args)
 {
-    const plugin_call *pc = call_of(api);
     clf_error formatted;
     error_set_v(&formatted, CLF_OK, format, args);
     if (!plugin_call_has_failed(pc))
-        warn(&pc->notes, "%s: %s", pc->stage->user_filter->about.name, formatted.message);
+        warn(listener, "%s: %s", pc->stage->user_filter->about.name, formatted.message);
+}
+
+static void note(const clf_stage *api, const char *format, va_list args)
+{
+    tell(call_of(api), &call_of(api)->notes, format, args);
+}
+
+static void give_warning(const clf_stage *api, const char *format, va_list args)
+{
+    tell(call_of(api), &call_of(api)->sink, format, args);
 }
 
 static bool find_layer(const clf_stage *api, int port, const char *names, const clf_layer *beside,
@@ -148,7 +157,7 @@ void plugin_call_init(plugin_call *pc, const stage *s, warnings notes)
     static const clf_shape unconnected = {0};
     pc->stage = s;
     pc->memory = &s->model->plugins->memory;
-    pc->notes = notes;
+    pc->notes = pc->sink = notes;
     pc->error.status = CLF_OK;
     pc->services = (struct clf_core){.size = sizeof pc->services,
                                      .param = param_value,
@@ -156,6 +165,7 @@ void plugin_call_init(plugin_call *pc, const stage *s, warnings notes)
                                      .allocate = allocate,
                                      .get_metadata = get_metadata,
                                      .note = note,
+                                     .warn = give_warning,
                                      .layer = find_layer,
                                      .to_double = clf_samples_to_double,
                                      .from_double = clf_samples_from_double,

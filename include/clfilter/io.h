@@ -18,9 +18,6 @@
 extern "C" {
 #endif
 
-/* This metadata entry names the unit of an image's spacing, such as "mm" or "um". */
-#define CLF_SPACING_UNIT "spacing_unit"
-
 /* This metadata entry holds the seconds from one frame to the next, as a double. */
 #define CLF_FRAME_INTERVAL "frame_interval"
 

@@ -402,6 +402,7 @@ struct clf_core {
     void (*to_double)(clf_type, const void *, double *, size_t);
     void (*from_double)(clf_type, const double *, void *, size_t);
     const void *(*load_file)(clf_stage *, const char *, const char *, clf_file_decoder *);
+    void (*warn)(const clf_stage *, const char *, va_list);
 };
 
 /* Returns the value of one of the filter's parameters, which lasts as long as the stage. A name
@@ -435,6 +436,17 @@ CLF_PRINTF(2, 3) static inline void clf_note(const clf_stage *stage, const char 
     va_list args;
     va_start(args, format);
     stage->core->note(stage, format, args);
+    va_end(args);
+}
+
+/* Warns the user that the result may not be what was meant. Call it in `configure`. In another
+ * callback, or with the library of release 1.0, the message becomes a note. */
+CLF_PRINTF(2, 3) static inline void clf_warn(const clf_stage *stage, const char *format, ...)
+{
+    const struct clf_core *core = stage->core;
+    va_list args;
+    va_start(args, format);
+    (core->size > offsetof(struct clf_core, warn) ? core->warn : core->note)(stage, format, args);
     va_end(args);
 }
 

@@ -79,6 +79,10 @@ typedef struct clf_arg {
 /* This metadata entry names the channels, with a zero byte after each name. What comes before a
  * name's last dot is the channel's layer, as in "Diffuse.R". */
 #define CLF_CHANNEL_NAMES "channel_names"
+/* This entry is an int64_t for each channel: its index in the image as that was read, or -1 if it
+ * has no such source. A filter that picks channels sets it, so that a writer can tell which of a
+ * file's per-channel settings still apply. The core removes it if the count is wrong. */
+#define CLF_SOURCE_CHANNELS "source_channels"
 /* This entry names the layer that holds the main picture, if it has none of the usual names. */
 #define CLF_MAIN_LAYER "main_layer"
 /* This entry holds an ICC profile, which PNG, JPEG and TIFF keep but never apply. */
@@ -86,6 +90,17 @@ typedef struct clf_arg {
 /* This entry says whether the colours are multiplied by their alpha channel. It holds the text
  * "premultiplied" or "straight". Without it, nothing is known and nothing is converted. */
 #define CLF_ALPHA "alpha"
+
+/* This entry names the unit of an image's spacing and origin, such as "mm" or "um". */
+#define CLF_SPACING_UNIT "spacing_unit"
+/* This entry says where the image lies in the world, and is absent if that is unknown. It is 12
+ * doubles, a 3x4 matrix by rows, which takes (origin + index * spacing, 1) to the centre of a
+ * sample in the world. An unknown spacing counts as 1, and the world has the spacing's unit. For a
+ * patient, the world's axes point right, anterior and superior, as NIfTI's do.
+ *
+ * The first three columns are thus directions, normally of length 1. A filter that crops or
+ * resamples changes only the origin and the spacing. One that flips or turns changes this entry. */
+#define CLF_WORLD_TRANSFORM "world_transform"
 
 /* These entries describe a camera's frame. The pattern is "rggb", "bggr", "grbg" or "gbrg" and a
  * zero byte: the top-left 2x2 of the mosaic in row order. The others are arrays of double. */
