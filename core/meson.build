@@ -40,6 +40,7 @@ libclfilter = shared_library(
   'model/phases.c',
   'model/plugin_call.c',
   'model/regions.c',
+  'model/same_space.c',
   'tuning/choice.c',
   'tuning/file.c',
   'tuning/saved.c',

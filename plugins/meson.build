@@ -12,6 +12,7 @@ names = [
   'demosaic',
   'denoise',
   'expr',
+  'geometry',
   'median',
   'nlm',
   'nn',

@@ -36,6 +36,7 @@ clfilter_run = executable(
   'run/plan_cache.c',
   'run/progress.c',
   'run/signals.c',
+  'run/spacing.c',
   jansson.found() ? 'run/describe_json.c' : [],
   c_args: '-DHAVE_JANSSON=@0@'.format(jansson.found().to_int()),
   dependencies: [tool_parts, jansson],

@@ -31,6 +31,7 @@ static clf_status make_model(clf_plan *plan, const clf_graph *graph, const clf_i
     /* Every phase configures all stages, so only the first passes on what they have to say. */
     const model_options wanted = {.phase = options->phase,
                                   .is_reference = options->reference,
+                                  .ignores_space = options->flags & CLF_PLAN_IGNORES_SPACE,
                                   .notes =
                                       options->phase > 1 ? (warnings){0} : plan->context->notes,
                                   .sink = options->phase > 1 ? (warnings){0} : plan->context->sink,

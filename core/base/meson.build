@@ -1,11 +1,15 @@
 base_sources = files(
+  'affine.c',
   'error.c',
+  'grid.c',
   'image.c',
   'layers.c',
   'memory.c',
   'metadata.c',
   'samples.c',
+  'spacing.c',
   'text.c',
+  'units.c',
 )
 base_settings = {
   'include_directories': [public_headers, core_headers],

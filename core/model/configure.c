@@ -206,8 +206,8 @@ static void adopt_declarations(configure_call *cc)
 static clf_status run_configure(configure_call *cc, const call *use, clf_error *err)
 {
     plugin_call *pc = &cc->base;
-    plugin_call_init(pc, cc->stage, cc->builder->options->notes);
-    pc->sink = cc->builder->options->sink;
+    plugin_call_init(pc, cc->stage, cc->builder->notes);
+    pc->sink = cc->builder->sink;
     pc->services.set_metadata = set_metadata;
     pc->services.add_stage = add_inner_stage;
     pc->services.connect = connect_input;
@@ -225,12 +225,14 @@ static clf_status run_configure(configure_call *cc, const call *use, clf_error *
     for (int port = 1; port < use->filter->output_count; port++)
         if ((cc->forwarded[port] != NULL) != forwards)
             plugin_call_fail(pc, CLF_ERROR_PLUGIN, "it forwards some outputs but not all");
+    check_same_space(cc->builder, pc, forwards);
     return plugin_call_status(pc, err);
 }
 
-/* `parent` is the `configure` that adds this stage, or NULL for a stage of the user's. */
-static clf_status create_stage(model_builder *b, const configure_call *parent, const call *use,
-                               const node **outputs, clf_error *err)
+/* `parent` is the `configure` that adds this stage, or NULL for a stage of the user's. `made`
+ * receives the stage, even if that forwards its outputs. */
+static clf_status configure_stage(model_builder *b, const configure_call *parent, const call *use,
+                                  const node **outputs, const stage **made, clf_error *err)
 {
     configure_call cc = {.builder = b, .nesting = parent ? parent->nesting + 1 : 0};
     if (cc.nesting == MAX_NESTING || b->stages.count >= MAX_STAGES_WITH_ADDED)
@@ -238,6 +240,7 @@ static clf_status create_stage(model_builder *b, const configure_call *parent, c
     stage *s = cc.stage = arena_allocate(&b->model->memory, 1, sizeof *s);
     if (!s)
         return OUT_OF_MEMORY(err);
+    *made = s;
     s->model = b->model;
     s->filter = use->filter;
     s->user_filter = parent ? parent->stage->user_filter : use->filter;
@@ -249,6 +252,71 @@ static clf_status create_stage(model_builder *b, const configure_call *parent, c
     for (int port = 0; port < use->filter->output_count; port++)
         outputs[port] = forwards ? cc.forwarded[port] : cc.outputs[port];
     return forwards || LIST_PUSH(b->stages, s) ? CLF_OK : OUT_OF_MEMORY(err);
+}
+
+/* ---- Inputs that are stored in another orientation ---------------------------------------- */
+
+/* Adds a stage that turns each further input that needs it, and connects `use` to the results. A
+ * stage that goes unused is dropped with the others that no output needs. */
+static clf_status turn_inputs(model_builder *b, const configure_call *parent, call *use,
+                              turn *turns, clf_error *err)
+{
+    const node *first = b->model->nodes.at[use->inputs[0] - 1];
+    for (int port = 1; port < use->filter->input_count; port++) {
+        const node *given = use->inputs[port] ? b->model->nodes.at[use->inputs[port] - 1] : NULL;
+        if (!given || !find_turn(b, first, given, &turns[port]))
+            continue;
+        call turning;
+        CLF_TRY(bind_turn(b, given, &turns[port], &turning, err));
+        const node *turned[MAX_PORTS] = {given};
+        const stage *made;
+        if (turning.filter)
+            CLF_TRY(configure_stage(b, parent, &turning, turned, &made, err));
+        use->inputs[port] = turned[0]->shape.node;
+    }
+    return CLF_OK;
+}
+
+/* Configures a stage in silence, and leaves it out of the model. `*trial` is NULL if the filter
+ * does not take these inputs. */
+static clf_status try_stage(model_builder *b, const configure_call *parent, const call *use,
+                            const stage **trial, clf_error *err)
+{
+    const bool was_trial = b->is_trial;
+    const warnings notes = b->notes, sink = b->sink;
+    const size_t stage_count = b->stages.count;
+    b->is_trial = true;
+    b->notes = b->sink = (warnings){0};
+    const node *outputs[MAX_PORTS];
+    const clf_status status = configure_stage(b, parent, use, outputs, trial, NULL);
+    b->is_trial = was_trial;
+    b->notes = notes;
+    b->sink = sink;
+    b->stages.count = stage_count;
+    if (status)
+        *trial = NULL;
+    return status == CLF_ERROR_MEMORY ? OUT_OF_MEMORY(err) : CLF_OK;
+}
+
+/* Makes a stage whose inputs lie alike. Only `configure` can tell which ports must, and it may
+ * refuse a transposed image for its size. So a trial with all inputs turned comes first. */
+static clf_status create_stage(model_builder *b, const configure_call *parent, const call *use,
+                               const node **outputs, clf_error *err)
+{
+    call turned = *use, chosen = *use;
+    turn turns[MAX_PORTS];
+    const stage *trial = NULL, *made;
+    CLF_TRY(turn_inputs(b, parent, &turned, turns, err));
+    if (memcmp(turned.inputs, use->inputs, sizeof use->inputs) != 0)
+        CLF_TRY(try_stage(b, parent, &turned, &trial, err));
+    for (int port = 1; trial && port < use->filter->input_count; port++)
+        if (turned.inputs[port] != use->inputs[port] && keeps_turn(trial, port))
+            chosen.inputs[port] = turned.inputs[port];
+    CLF_TRY(configure_stage(b, parent, &chosen, outputs, &made, err));
+    for (int port = 1; port < use->filter->input_count; port++)
+        if (chosen.inputs[port] != use->inputs[port])
+            note_turn(b, made, port, &turns[port]);
+    return CLF_OK;
 }
 
 clf_status add_stage(model_builder *b, const call *use, const node **outputs, clf_error *err)

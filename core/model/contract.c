@@ -43,6 +43,18 @@ static bool is_too_large_for_host(const clf_shape *shape)
     return clf_volume(shape->extent) * shape->channels > MAX_VALUES;
 }
 
+static bool has_each_axis_once(const clf_reach *reach)
+{
+    bool is_followed[CLF_AXES] = {false};
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        const int followed = output_axis_of(reach, axis);
+        if (followed < 0 || followed >= CLF_AXES || is_followed[followed])
+            return false;
+        is_followed[followed] = true;
+    }
+    return true;
+}
+
 static void check_reach(plugin_call *pc, int port)
 {
     const stage *s = pc->stage;
@@ -58,6 +70,8 @@ static void check_reach(plugin_call *pc, int port)
             clf_max(reach->step[axis], reach->divisor[axis]) > CLF_MAX_EXTENT)
             plugin_call_fail(pc, CLF_ERROR_PLUGIN,
                              "it declares an impossible halo, offset or scale");
+    if (!has_each_axis_once(reach) || (reach_turns(reach) && s->filter->about.pointwise))
+        plugin_call_fail(pc, CLF_ERROR_PLUGIN, "it declares an impossible flip or transposition");
 }
 
 static void check_pointwise(plugin_call *pc)

@@ -2,6 +2,7 @@
 #ifndef CLF_MODEL_INTERNAL_H
 #define CLF_MODEL_INTERNAL_H
 
+#include "base/space.h"
 #include "model.h"
 
 /* A model builder holds a model while it is being made, and is the only way to change one. */
@@ -10,6 +11,11 @@ typedef struct model_builder {
     const model_options *options;
     const registry *filters;
     LIST(stage *) stages; /* These move into the model when it is finished. */
+    /* A trial stage is configured only to learn its reaches, and nobody hears what it says. */
+    bool is_trial;
+    warnings notes, sink;
+    /* The user has been told that these two inputs may lie apart. */
+    bool has_warned[MAX_GRAPH_PORTS][MAX_GRAPH_PORTS];
 } model_builder;
 
 /* ---- configure.c -------------------------------------------------------------------------- */
@@ -29,6 +35,27 @@ void check_inputs(plugin_call *pc);
 
 /* Fails the callback if what `configure` has declared breaks the plugin contract. */
 void check_declarations(plugin_call *pc);
+
+/* ---- same_space.c ------------------------------------------------------------------------- */
+
+/* Returns whether a further input is stored in another orientation than the first, and if so gives
+ * the turn that it needs. */
+bool find_turn(const model_builder *b, const node *first, const node *other, turn *needed);
+
+/* Makes the call that turns an image. Its filter is NULL if none that can is installed. */
+clf_status bind_turn(model_builder *b, const node *image, const turn *needed, call *use,
+                     clf_error *err);
+
+/* Returns whether a trial stage, which had a turned image at `port`, has shown that it needs it so.
+ */
+bool keeps_turn(const stage *trial, int port);
+
+/* Tells the user that the image at a port is turned. */
+void note_turn(const model_builder *b, const stage *s, int port, const turn *done);
+
+/* Fails a callback after `configure` if the stage pairs samples that are known to lie apart, and
+ * warns if they may. `forwards` says whether the stage forwards its outputs. */
+void check_same_space(model_builder *b, plugin_call *pc, bool forwards);
 
 /* ---- phases.c ----------------------------------------------------------------------------- */
 

@@ -113,8 +113,11 @@ static clf_status build(model_builder *b, const clf_graph *graph, const clf_imag
 clf_status model_create(const clf_graph *graph, const clf_image *const *inputs,
                         const model_options *options, model **made, clf_error *err)
 {
-    model_builder b = {
-        .model = calloc(1, sizeof(model)), .options = options, .filters = graph->filters};
+    model_builder b = {.model = calloc(1, sizeof(model)),
+                       .options = options,
+                       .filters = graph->filters,
+                       .notes = options->notes,
+                       .sink = options->sink};
     const clf_status status = b.model ? build(&b, graph, inputs, err) : OUT_OF_MEMORY(err);
     free(b.stages.at);
     if (status)

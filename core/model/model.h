@@ -33,6 +33,19 @@ typedef struct wiring {
     bool is_tileable; /* Some input is read through a window, so the output can be made in parts. */
 } wiring;
 
+/* Returns the axis of the output that an axis of the input follows. */
+static inline int output_axis_of(const clf_reach *reach, int axis)
+{
+    return reach->transposes ? reach->output_axis[axis] : axis;
+}
+
+/* Returns whether a reach flips or transposes its input. */
+static inline bool reach_turns(const clf_reach *reach)
+{
+    return reach->transposes || reach->reverses[CLF_X] || reach->reverses[CLF_Y] ||
+           reach->reverses[CLF_Z];
+}
+
 /* A stage is one use of a filter, as the filter's `configure` left it. */
 struct stage {
     size_t index; /* in the model's `stages` */
@@ -101,8 +114,9 @@ void file_cache_free(file_cache *cache);
 typedef struct model_options {
     int phase;         /* From 1, this cuts the model down to one phase. 0 keeps the whole graph. */
     bool is_reference; /* The model is for the filters' C references. */
-    warnings notes;    /* This hears what filters say while they are configured. */
-    warnings sink;     /* This hears their warnings. */
+    bool ignores_space; /* The inputs of a stage are neither turned nor compared. */
+    warnings notes;     /* This hears what filters say while they are configured. */
+    warnings sink;      /* This hears their warnings. */
     file_cache *files;
 } model_options;
 

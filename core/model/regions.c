@@ -50,9 +50,14 @@ static split_span split(span along, int64_t length)
         .repetition = repetition};
 }
 
-/* Returns what the span `out`, which lies inside the output, needs of an input. The result sticks
- * out of the input only if the border wraps. For other borders the kernel makes up the rest. */
-static span dependency(const wiring *ports, int port, int axis, span out)
+/* Returns the span of an output box that decides what is needed along one axis of an input. */
+static span followed_span(const wiring *ports, int port, int axis, const clf_box *out)
+{
+    return span_of(out, output_axis_of(&ports->reach[port], axis));
+}
+
+/* Works as `dependency` does, but counts the positions of a reversed axis from its far end. */
+static span forward_dependency(const wiring *ports, int port, int axis, span out)
 {
     const clf_reach *reach = &ports->reach[port];
     const int64_t length = ports->in[port]->shape.extent[axis];
@@ -69,17 +74,28 @@ static span dependency(const wiring *ports, int port, int axis, span out)
     return (span){in.begin, clf_max(clf_min(in.end, length), in.begin + 1)};
 }
 
+/* Returns what the span `out`, which lies inside the output, needs of an input. The result sticks
+ * out of the input only if the border wraps. For other borders the kernel makes up the rest. */
+static span dependency(const wiring *ports, int port, int axis, span out)
+{
+    const span in = forward_dependency(ports, port, axis, out);
+    const int64_t length = ports->in[port]->shape.extent[axis];
+    return ports->reach[port].reverses[axis] ? (span){length - in.end, length - in.begin} : in;
+}
+
 /* Works as `dependency` does, for a span that may stick out of the output. */
 static span region_dependency(const wiring *ports, int port, int axis, span out)
 {
-    const int64_t out_length = ports->out[0]->shape.extent[axis];
-    const int64_t in_length = ports->in[port]->shape.extent[axis];
+    const clf_reach *reach = &ports->reach[port];
+    const int64_t out_length = ports->out[0]->shape.extent[output_axis_of(reach, axis)];
+    /* The input moves by this much from one repetition of the output to the next. */
+    const int64_t period = ports->in[port]->shape.extent[axis] * (reach->reverses[axis] ? -1 : 1);
     const split_span cut = split(out, out_length);
-    span in = shifted(dependency(ports, port, axis, cut.parts[0]), cut.repetition * in_length);
+    span in = shifted(dependency(ports, port, axis, cut.parts[0]), cut.repetition * period);
     if (cut.count == 1)
         return in;
     const span second = dependency(ports, port, axis, cut.parts[1]);
-    in = hull(in, shifted(second, (cut.repetition + 1) * in_length));
+    in = hull(in, shifted(second, (cut.repetition + 1) * period));
     /* If the stage is a small crop, the output's two ends lie close together in the input. Taking
      * all that is between them then needs less than going round the input's edge. */
     const span between = dependency(ports, port, axis, (span){0, out_length});
@@ -135,7 +151,9 @@ void regions_propagate(const wiring *ports, clf_box *regions)
         if (!ports->in[port])
             continue;
         for (int axis = 0; axis < CLF_AXES; axis++)
-            set_span(&box, axis, region_dependency(ports, port, axis, span_of(computed, axis)));
+            set_span(
+                &box, axis,
+                region_dependency(ports, port, axis, followed_span(ports, port, axis, computed)));
         require(regions, ports->in[port], &box);
     }
 }
@@ -181,7 +199,7 @@ piece piece_for(const wiring *ports, const clf_box *regions, const clf_box *out)
         const node *input = ports->in[port];
         for (int axis = 0; input && axis < CLF_AXES; axis++) {
             const int64_t length = input->shape.extent[axis];
-            span in = dependency(ports, port, axis, span_of(out, axis));
+            span in = dependency(ports, port, axis, followed_span(ports, port, axis, out));
             /* A region that is the whole axis holds no copy of the far side for a view to stick out
              * into. The kernel then gets the whole axis, and wraps round it by itself. */
             const bool has_whole_axis = !regions || regions[input->index].extent[axis] == length;

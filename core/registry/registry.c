@@ -15,6 +15,14 @@ const filter *registry_lookup(const registry *reg, const char *name)
     return NULL;
 }
 
+const filter *registry_lookup_flag(const registry *reg, clf_filter_flag flag)
+{
+    for (size_t i = 0; i < reg->filters.count; i++)
+        if (reg->filters.at[i]->about.flags & flag)
+            return reg->filters.at[i];
+    return NULL;
+}
+
 clf_status registry_find(const registry *reg, const char *name, const filter **found,
                          clf_error *err)
 {

@@ -38,6 +38,9 @@ void registry_free(registry *reg);
 /* Returns the filter of this name, or NULL. */
 const filter *registry_lookup(const registry *reg, const char *name);
 
+/* Returns the first filter that has one of the bits of clf_filter_flag, or NULL. */
+const filter *registry_lookup_flag(const registry *reg, clf_filter_flag flag);
+
 /* Finds the filter of this name, or fails with a message that suggests another. */
 clf_status registry_find(const registry *reg, const char *name, const filter **found,
                          clf_error *err);

@@ -39,23 +39,32 @@ static void widen_piece(const task *t, const clf_box *regions, int axis, piece *
     }
 }
 
-/* The axes are independent, so it is enough to look at one line of tiles along each. */
+static void widen_for_tile(pass *p, tile_index tile, int axis, clf_box *regions,
+                           piece *largest_pieces)
+{
+    regions_for_tile(p, &p->grid, tile, regions);
+    for (size_t i = 0; i < p->images.count; i++) {
+        pass_image *image = &p->images.at[i];
+        image->largest[axis] =
+            clf_max(image->largest[axis], regions[image->node->index].extent[axis]);
+    }
+    for (size_t i = 0; i < p->tasks.count; i++)
+        widen_piece(p->tasks.at[i], regions, axis, &largest_pieces[i]);
+}
+
+/* The axes are independent, so it is enough to look at one line of tiles along each. Only where a
+ * task transposes can a region depend on several axes of the tile, and then all tiles count. */
 static void find_largest_boxes(pass *p, clf_box *regions, piece *largest_pieces)
 {
+    const bool transposes = pass_transposes(p);
     for (int axis = 0; axis < CLF_AXES; axis++) {
         for (size_t i = 0; i < p->images.count; i++)
             p->images.at[i].largest[axis] = 0;
         for (tile_index tile = {0}; tile.along[axis] < tiles_along(&p->grid, axis);
-             tile.along[axis]++) {
-            regions_for_tile(p, &p->grid, tile, regions);
-            for (size_t i = 0; i < p->images.count; i++) {
-                pass_image *image = &p->images.at[i];
-                image->largest[axis] =
-                    clf_max(image->largest[axis], regions[image->node->index].extent[axis]);
-            }
-            for (size_t i = 0; i < p->tasks.count; i++)
-                widen_piece(p->tasks.at[i], regions, axis, &largest_pieces[i]);
-        }
+             tile.along[axis]++)
+            widen_for_tile(p, tile, axis, regions, largest_pieces);
+        for (int64_t i = 0; transposes && i < tile_total(&p->grid); i++)
+            widen_for_tile(p, tile_at(&p->grid, i), axis, regions, largest_pieces);
     }
 }
 

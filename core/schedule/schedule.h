@@ -125,6 +125,9 @@ pass_image *pass_find(const pass *p, const node *image);
  * `grid` is the pass's own, or another that is being tried. */
 void regions_for_tile(const pass *p, const tile_grid *grid, tile_index tile, clf_box *regions);
 
+/* Returns whether some task of the pass reads an input with its axes exchanged. */
+bool pass_transposes(const pass *p);
+
 /* Returns whether the pass takes an input of the model from the host. It does not if an earlier
  * pass has materialised that input. */
 bool pass_reads_input(const pass *p, const node *input);

@@ -55,6 +55,15 @@ void regions_for_tile(const pass *p, const tile_grid *grid, tile_index tile, clf
         regions_propagate(&p->tasks.at[i]->ports, regions);
 }
 
+bool pass_transposes(const pass *p)
+{
+    for (size_t i = 0; i < p->tasks.count; i++)
+        for (int port = 0; port < p->tasks.at[i]->ports.input_count; port++)
+            if (p->tasks.at[i]->ports.reach[port].transposes)
+                return true;
+    return false;
+}
+
 bool pass_reads_input(const pass *p, const node *input)
 {
     const pass_image *image = pass_find(p, input);

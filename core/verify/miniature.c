@@ -108,9 +108,10 @@ static clf_status make_model(const task *real, const miniature_recipe *recipe,
     const clf_image *inputs[CLF_COUNT(d.inputs)];
     for (size_t i = 0; i < CLF_COUNT(inputs); i++)
         inputs[i] = &d.inputs[i];
+    /* The real stage's inputs have been turned and checked already. */
+    const model_options options = {.ignores_space = true, .files = settings->files};
     if (!status)
-        status =
-            model_create(d.graph, inputs, &(model_options){.files = settings->files}, made, err);
+        status = model_create(d.graph, inputs, &options, made, err);
     clf_graph_destroy(&d.graph);
     return status;
 }

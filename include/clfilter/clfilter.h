@@ -85,9 +85,10 @@ CLF_EXPORT const char *clf_closest_name(const char *word, const char *const *nam
  * only one slice.
  *
  * An output's boxes come in order, each once. An input's boxes ascend too, but they start again
- * for each pass of the plan, and a wrapped border also asks for the far end. The calls for one
- * image come one at a time, from any thread, while the device works and other images have their
- * calls. Returning a failure, which `err` may describe, ends the run with that status. */
+ * for each pass of the plan, and a wrapped border also asks for the far end. An input that
+ * is flipped to lie as another does starts again for each slab, further back each time. The calls
+ * for one image come one at a time, from any thread, while the device works and other images have
+ * their calls. Returning a failure, which `err` may describe, ends the run with that status. */
 typedef clf_status clf_region_callback(void *user, const clf_box *box, void *samples,
                                        clf_error *err);
 
@@ -125,6 +126,16 @@ CLF_EXPORT clf_status clf_image_allocate(const clf_image *like, clf_image *image
  * in. Use it to keep a shape after its source is gone. Free the result with clf_image_free. One
  * thread. */
 CLF_EXPORT clf_status clf_image_describe(const clf_image *like, clf_image *image, clf_error *err);
+
+/* Replaces the spacing of `images[0]`, and updates its origin, unit and CLF_WORLD_TRANSFORM to
+ * match. An axis whose new spacing is 0 keeps its own. `unit` is one such as "mm", "um" or
+ * "micron", or NULL to keep the image's.
+ *
+ * Any further images follow the first if they had its spacing, so that a mask still lies where its
+ * scan does. After a failure, some images may have changed. One thread. */
+CLF_EXPORT clf_status clf_image_set_spacing(clf_image *const *images, size_t count,
+                                            const double spacing[CLF_AXES], const char *unit,
+                                            clf_error *err);
 
 /* Frees the samples and the metadata of an image that this library has allocated, and zeroes the
  * struct. `image` may be NULL. One thread. */
@@ -360,6 +371,13 @@ CLF_EXPORT clf_status clf_graph_output(clf_graph *graph, clf_node node, clf_erro
 /* This is the default of `host_memory` for streamed images. */
 #define CLF_HOST_MEMORY (UINT64_C(256) << 20)
 
+typedef enum clf_plan_flag {
+    /* This pairs the samples of a stage's inputs as they are stored. Without it, a further input
+     * with a CLF_WORLD_TRANSFORM is flipped and transposed to lie as the first does, and the plan
+     * is refused if that is not enough. */
+    CLF_PLAN_IGNORES_SPACE = 1,
+} clf_plan_flag;
+
 typedef struct clf_plan_options {
     size_t size;
     uint64_t memory; /* This is the device memory budget in bytes. Default: 3/4 of the device's. */
@@ -386,6 +404,8 @@ typedef struct clf_plan_options {
      * whole runs. Otherwise several devices share the tiles of each run. */
     int frames_in_flight;
     int phase; /* From 1, this plans only one phase of the graph; see clf_plan_run_box. */
+    /* Set `size` to use the fields from here on. */
+    uint64_t flags; /* These are bits from clf_plan_flag. */
 } clf_plan_options;
 
 typedef struct clf_run_options {

@@ -4,7 +4,8 @@
  * OpenCL nor the core. Each use of a filter is a stage, for which the core calls these callbacks:
  *
  *   configure   is called once, with no device. It checks the arguments against the input shapes,
- *               and declares the output shapes and how far the filter looks.
+ *               and declares the output shapes and how far the filter looks. The core may also
+ *               configure a trial stage, which it then discards.
  *   record      is called for each tile on each device. It asks a builder for scratch memory,
  *               constants and launches.
  *   reference   is called in place of `record` when results are checked. It computes the same
@@ -125,6 +126,13 @@ typedef struct clf_reach {
     int64_t halo[CLF_AXES], offset[CLF_AXES];
     int64_t step[CLF_AXES], divisor[CLF_AXES]; /* 0 means 1 */
     bool wraps;                                /* The halo continues on the image's far side. */
+    /* The library of release 1.0 lacks the fields from here on, and has no `warn` in its clf_core.
+     * Along an axis that `reverses`, the input positions above count from the input's far end. */
+    bool reverses[CLF_AXES];
+    /* If this is set, [a, b) for each axis of the input lies along that `output_axis`. All arrays
+     * here are indexed by the input's axes. */
+    bool transposes;
+    int output_axis[CLF_AXES];
 } clf_reach;
 
 /* This describes the image at one port of a stage. Its type is 0 if an optional input is not
@@ -313,6 +321,10 @@ typedef enum clf_filter_flag {
     /* The filter is a helper that other filters add as a stage. Lists and manuals leave it out, but
      * it still runs when a pipeline names it. */
     CLF_FILTER_INTERNAL = 1,
+    /* The core adds this filter before a further input that is stored in another orientation than
+     * the first. Its parameter `axes` gives the input's axis, from 1, for each of the output's x, y
+     * and z, and is negative to flip it. It updates CLF_WORLD_TRANSFORM to match. */
+    CLF_FILTER_REORIENTS = 2,
 } clf_filter_flag;
 
 /* A descriptor is all that the core knows of a filter. */

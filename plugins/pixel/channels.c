@@ -146,12 +146,14 @@ static void set_sources(clf_stage *stage, const clf_value *pick)
 }
 
 /* Returns whether the output still has an alpha channel of the input's, in a place where it will be
- * taken for alpha: under its name, or else as the last channel. */
+ * taken for alpha: under its name, or else as the last of two or four. */
 static bool keeps_alpha(const clf_stage *stage, const char *const *names, const clf_value *pick,
                         bool keeps_names)
 {
+    const int64_t channels = stage->in[0]->channels;
     if (!names)
-        return pick->list[pick->count - 1] == (double)(stage->in[0]->channels - 1);
+        return channels % 2 == 0 && pick->count % 2 == 0 &&
+               pick->list[pick->count - 1] == (double)(channels - 1);
     for (size_t i = keeps_names ? 0 : pick->count - 1; i < pick->count; i++)
         if (clf_channel_letter(last_part(names[(size_t)pick->list[i]])) == 'A')
             return true;

@@ -82,7 +82,9 @@ static double sigma_in_samples(const clf_stage *stage, int axis)
     const double spacing = fabs(stage->in[0]->spacing[axis]);
     if (spacing > 0)
         return sigma / spacing;
-    clf_fail(stage, CLF_ERROR_IMAGE, "physical=true, but the image has no spacing along %s",
+    clf_fail(stage, CLF_ERROR_IMAGE,
+             "physical=true, but the image has no spacing along %s; give it one with --spacing, or "
+             "give sigma 0 for that axis",
              axis_names[axis]);
     return 0;
 }

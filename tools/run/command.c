@@ -4,6 +4,7 @@
 
 #include "common/text.h"
 #include "os/os.h"
+#include "spacing.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -82,6 +83,8 @@ static const struct option options[] = {
     {"memory", required_argument, NULL, 'm'},
     {"tile", required_argument, NULL, 't'},
     {"tuning", required_argument, NULL, 'T'},
+    {"ignore-space", no_argument, NULL, 'G'},
+    {"spacing", required_argument, NULL, 'X'},
     {"unfused", no_argument, NULL, 'u'},
     {"plugin-path", required_argument, NULL, 'P'},
     {"repeat", required_argument, NULL, 'r'},
@@ -168,6 +171,8 @@ static clf_status take_option(command *cmd, int option, const char *value, clf_e
     case 'm': return parse_size("--memory", value, &cmd->plan.memory, err);
     case 't': return parse_count("--tile", value, CLF_MAX_EXTENT, &cmd->plan.tile, err);
     case 'T': cmd->plan.tuning = value; break;
+    case 'G': cmd->plan.flags |= CLF_PLAN_IGNORES_SPACE; break;
+    case 'X': return add_named(&cmd->spacing, "--spacing", value, false, err);
     case 'u': cmd->plan.unfused = true; break;
     case 'P': return append_path(&cmd->plugin_path, value, err);
     case 'r': return parse_count("--repeat", value, MAX_REPEATS, &cmd->repeats, err);
@@ -245,6 +250,15 @@ static clf_status check_one_each(const command *cmd, const named_list *list, con
     return CLF_OK;
 }
 
+static clf_status check_input_options(const command *cmd, clf_error *err)
+{
+    CLF_TRY(check_one_each(cmd, &cmd->select, "--select", err));
+    CLF_TRY(check_one_each(cmd, &cmd->spacing, "--spacing", err));
+    for (size_t i = 0; i < cmd->spacing.count; i++)
+        CLF_TRY(apply_spacing(cmd->spacing.at[i].value, NULL, 0, err));
+    return CLF_OK;
+}
+
 bool is_pipe(const char *path)
 {
     return strcmp(path, "-") == 0 || (strncmp(path, "-.", 2) == 0 && os_base_name(path) == path);
@@ -307,7 +321,7 @@ static clf_status check_pipeline(command *cmd, const char *first_word, clf_error
 static clf_status check_complete(command *cmd, const char *first_word, clf_error *err)
 {
     if (cmd->action == FILTER || cmd->action == DESCRIBE_FILE)
-        CLF_TRY(check_one_each(cmd, &cmd->select, "--select", err));
+        CLF_TRY(check_input_options(cmd, err));
     if (cmd->action != FILTER)
         return *cmd->pipeline && cmd->action != SHOW_HELP
                    ? WRONG_COMMAND(err, "unexpected '%.60s'", cmd->pipeline)
@@ -349,6 +363,7 @@ clf_status command_parse(int argc, char **argv, command *cmd, clf_error *err)
     const char **words = (const char **)calloc((size_t)argc + 1, sizeof(char *));
     if (!words)
         return OUT_OF_MEMORY(err);
+    cmd->plan.size = sizeof cmd->plan;
     size_t word_count = 0;
     clf_status status = read_words(argc, argv, cmd, words, &word_count, err);
     if (!status && !(cmd->pipeline = text_join(words, word_count)))
@@ -433,4 +448,22 @@ clf_status command_open_subject(const command *cmd, clf_reader **reader, clf_err
         return CLF_OK;
     clf_reader_destroy(reader);
     return status;
+}
+
+clf_status command_set_spacing(const command *cmd, const named *inputs, clf_image *shapes,
+                               size_t count, clf_error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        const char *value = value_for(cmd, &cmd->spacing, &inputs[i]);
+        if (!value)
+            continue;
+        /* The main input takes along the others that have no --spacing of their own. */
+        clf_image *images[MAX_FILES] = {&shapes[i]};
+        size_t image_count = 1;
+        for (size_t k = 0; k < count && is_main_input(cmd, inputs[i].name); k++)
+            if (!value_for(cmd, &cmd->spacing, &inputs[k]))
+                images[image_count++] = &shapes[k];
+        CLF_TRY(apply_spacing(value, images, image_count, err));
+    }
+    return CLF_OK;
 }

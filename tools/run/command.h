@@ -40,7 +40,7 @@ typedef struct command {
     action action;
     const char *subject; /* the filter or file to describe */
     job_files files;     /* in a batch, these are patterns */
-    named_list axes, raw, select;
+    named_list axes, raw, select, spacing;
     char *pipeline, *plugin_path;
     char *expanded[2 * MAX_FILES]; /* the paths that began with ~, with the home folder put in */
     const char *pipeline_file, *device, *compress;
@@ -66,6 +66,10 @@ clf_status command_open(const command *cmd, const named *input, clf_reader **rea
 /* Opens the file of --info. If the file refuses to open until one of its images is selected, and
  * the command selects none, this opens the first so that they can be listed. */
 clf_status command_open_subject(const command *cmd, clf_reader **reader, clf_error *err);
+
+/* Applies --spacing to the shapes of a job's inputs, or to that of the file of --info. */
+clf_status command_set_spacing(const command *cmd, const named *inputs, clf_image *shapes,
+                               size_t count, clf_error *err);
 
 /* Returns the number of images that the pipeline gives. There is one even if no file is written,
  * as with --explain. */

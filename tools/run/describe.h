@@ -10,7 +10,8 @@ typedef struct printer {
     clf_status (*filters)(const clf_context *ctx, clf_error *err);
     clf_status (*filter)(const clf_filter *filter, clf_error *err);
     clf_status (*devices)(clf_context *ctx, const clf_device_info *chosen, clf_error *err);
-    clf_status (*file)(const char *path, const clf_reader *reader, clf_error *err);
+    clf_status (*file)(const char *path, const clf_file_info *info, const clf_reader *reader,
+                       clf_error *err);
 } printer;
 
 /* These are in describe_text.c and describe_json.c. A build without Jansson lacks the second. */

@@ -133,9 +133,9 @@ static json_t *images_json(const clf_reader *reader)
     return list;
 }
 
-static clf_status print_file(const char *path, const clf_reader *reader, clf_error *err)
+static clf_status print_file(const char *path, const clf_file_info *info, const clf_reader *reader,
+                             clf_error *err)
 {
-    const clf_file_info *info = clf_reader_info(reader);
     const double interval = frame_interval_of(info);
     const clf_image *shape = info->shape;
     const char *name = clf_metadata_get(shape->metadata, CLF_CHANNEL_NAMES, NULL);

@@ -160,10 +160,10 @@ static void print_images(const clf_reader *reader)
     }
 }
 
-static clf_status print_file(const char *path, const clf_reader *reader, clf_error *err)
+static clf_status print_file(const char *path, const clf_file_info *info, const clf_reader *reader,
+                             clf_error *err)
 {
     (void)err;
-    const clf_file_info *info = clf_reader_info(reader);
     const clf_image *shape = info->shape;
     os_print(stdout, "%s: %s, %" PRId64 "x%" PRId64, path, info->format, shape->width,
              shape->height);

@@ -43,8 +43,9 @@ struct job {
     int64_t frames;
     bool streams; /* The inputs that can stream do so, and the outputs too. */
     source sources[MAX_FILES];
-    const clf_image *shapes[MAX_FILES];
-    clf_image results[MAX_FILES]; /* the shapes of the outputs */
+    clf_image given[MAX_FILES];         /* the shapes of the inputs, with --spacing applied */
+    const clf_image *shapes[MAX_FILES]; /* These point to `given`. */
+    clf_image results[MAX_FILES];       /* the shapes of the outputs */
     writer_set writers;
     /* Pipes are not among `writers`, because a signal would wait for a commit that may block. */
     clf_writer *pipes[MAX_FILES];
@@ -78,7 +79,8 @@ clf_status job_open(session *shared, const job_files *files, job **made, clf_err
     for (size_t i = 0; i < j->input_count; i++) {
         const named *input = &files->inputs.at[i];
         CLF_TRY(command_open(shared->cmd, input, &j->sources[i].reader, err));
-        j->shapes[i] = info_of(j, i)->shape;
+        CLF_TRY(clf_image_describe(info_of(j, i)->shape, &j->given[i], err));
+        j->shapes[i] = &j->given[i];
         const int64_t frames = info_of(j, i)->frames;
         /* An input of one frame is used with every frame of the others. */
         if (frames > 1 && j->frames > 1 && frames != j->frames)
@@ -87,7 +89,7 @@ clf_status job_open(session *shared, const job_files *files, job **made, clf_err
                             input->value, frames, j->frames);
         j->frames = clf_max(j->frames, frames);
     }
-    return CLF_OK;
+    return command_set_spacing(shared->cmd, files->inputs.at, j->given, j->input_count, err);
 }
 
 /* Adds advice on --axes to an error about a shape, and returns `status`. An array file does not
@@ -395,6 +397,7 @@ void job_destroy(job **handle)
         return;
     for (size_t i = 0; i < MAX_FILES; i++) {
         clf_reader_destroy(&j->sources[i].reader);
+        clf_image_free(&j->given[i]);
         clf_image_free(&j->results[i]);
         for (int64_t k = 0; j->slots && k < j->slot_count; k++) {
             image_pool_release(&j->slots[k].inputs[i]);

@@ -53,7 +53,15 @@ static clf_status describe_file(const command *cmd, const printer *print, clf_er
 {
     clf_reader *reader;
     CLF_TRY(command_open_subject(cmd, &reader, err));
-    const clf_status status = print->file(cmd->subject, reader, err);
+    clf_file_info info = *clf_reader_info(reader);
+    clf_image shape = {0};
+    clf_status status = clf_image_describe(info.shape, &shape, err);
+    info.shape = &shape;
+    if (!status)
+        status = command_set_spacing(cmd, &(named){.value = cmd->subject}, &shape, 1, err);
+    if (!status)
+        status = print->file(cmd->subject, &info, reader, err);
+    clf_image_free(&shape);
     clf_reader_destroy(&reader);
     return status;
 }

@@ -2,6 +2,8 @@ io_sources += files(
   'axes.c',
   'element.c',
   'nifti.c',
+  'nifti_header.c',
+  'nifti_space.c',
   'npy.c',
   'order.c',
   'raw.c',

@@ -3,68 +3,33 @@
  * The reader stores the whole header, with its extensions, in the image's metadata. The writer
  * starts from that header and changes only what the samples need. The version, the byte order
  * and the two transforms from voxels to space, the qform and the sform, are thus preserved. */
-#include "io/array/internal.h"
+#include "io/array/nifti.h"
+#include "base/space.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #define HEADER_KEY "nifti_header"
 
+/* These empty entries say what the stored header has, so that other formats can name its loss. */
+#define EXTENSIONS_KEY "nifti_has_extensions"
+#define STEP_KEY       "nifti_has_step"
+#define DETAILS_KEY    "nifti_has_details"
+
 enum {
-    HEADER_BYTES_1 = 348,
-    HEADER_BYTES_2 = 540,
     EXTENDER_BYTES = 4, /* These bytes follow the header, and say whether extensions come next. */
     MAX_HEADER_BYTES = 1 << 28,
     GZIP_BUFFER_BYTES = 1 << 18,
 };
 
-/* NIfTI's dimensions are x, y, z, time, channels, and two more that must have the extent 1 here. */
-enum { CHANNEL_DIMENSION = 4, DIMENSIONS = 7 };
-
 /* These two datatypes hold the u8 channels of a pixel together. */
 enum { RGB = 128, RGBA = 2304 };
 
-/* The sform is a 3x4 matrix, stored by rows, whose last column is the offset. */
-enum { SFORM_COLUMNS = 4, SFORM_OFFSET_COLUMN = 3 };
+/* These intents say what the channels are, such as the components of a vector or a matrix. */
+enum { FIRST_CHANNEL_INTENT = 1004, LAST_CHANNEL_INTENT = 1010, RGB_INTENT = 2003, RGBA_INTENT };
 
-/* This code says that a transform leads to a space that is aligned with some other image. */
-enum { ALIGNED_SPACE = 2 };
-
-/* These bits of the units field hold the unit of length, and the others that of time. */
-enum { SPACE_UNIT_BITS = 7 };
-
-/* These are the fields of the header that we use. Some of them are arrays. */
-typedef enum field {
-    HEADER_SIZE,
-    DIM,
-    DATATYPE,
-    BITPIX,
-    PIXDIM,
-    VOX_OFFSET,
-    SLOPE,
-    INTERCEPT,
-    UNITS,
-    QFORM_CODE,
-    SFORM_CODE,
-    QUATERNION,
-    QOFFSET,
-    SROW,
-} field;
-
-/* This table gives the place and number type of each field, in NIfTI-1 and in NIfTI-2. */
-static const struct {
-    int offset;
-    char kind;
-    int bytes;
-} places[][2] = {
-    [HEADER_SIZE] = {{0, 'i', 4}, {0, 'i', 4}},    [DIM] = {{40, 'i', 2}, {16, 'i', 8}},
-    [DATATYPE] = {{70, 'i', 2}, {12, 'i', 2}},     [BITPIX] = {{72, 'i', 2}, {14, 'i', 2}},
-    [PIXDIM] = {{76, 'f', 4}, {104, 'f', 8}},      [VOX_OFFSET] = {{108, 'f', 4}, {168, 'i', 8}},
-    [SLOPE] = {{112, 'f', 4}, {176, 'f', 8}},      [INTERCEPT] = {{116, 'f', 4}, {184, 'f', 8}},
-    [UNITS] = {{123, 'i', 1}, {500, 'i', 4}},      [QFORM_CODE] = {{252, 'i', 2}, {344, 'i', 4}},
-    [SFORM_CODE] = {{254, 'i', 2}, {348, 'i', 4}}, [QUATERNION] = {{256, 'f', 4}, {352, 'f', 8}},
-    [QOFFSET] = {{268, 'f', 4}, {376, 'f', 8}},    [SROW] = {{280, 'f', 4}, {400, 'f', 8}},
-};
+/* These bits of DIM_INFO name the dimension, from 1, along which the scanner took its slices. */
+enum { SLICE_DIMENSION_SHIFT = 4, SLICE_DIMENSION_BITS = 3 };
 
 /* These magic strings mark a single file of version 1 and of version 2. */
 static const struct {
@@ -82,78 +47,6 @@ static const struct {
                  {64, 'f', 8},   {256, 'i', 1},  {512, 'u', 2}, {768, 'u', 4},
                  {1024, 'i', 8}, {1280, 'u', 8}, {RGB, 'u', 1}, {RGBA, 'u', 1}};
 
-/* This table gives NIfTI's code for each unit of length. A unit that NIfTI lacks is converted to
- * the code's own unit by `factor`. */
-static const struct {
-    const char *name;
-    int code;
-    double factor;
-} units[] = {{"m", 1, 1},     {"mm", 2, 1},  {"um", 3, 1},
-             {"nm", 3, 1e-3}, {"cm", 2, 10}, {"inch", 2, 25.4}};
-
-/* A header is held as the bytes of the file, and accessed through get_field and set_field. */
-typedef struct header {
-    char bytes[HEADER_BYTES_2];
-    bool is_version_2, is_swapped;
-} header;
-
-typedef union number {
-    int8_t i1;
-    int16_t i2;
-    int32_t i4;
-    int64_t i8;
-    float f4;
-    double f8;
-} number;
-
-static double get_field(const header *h, field name, int index)
-{
-    const size_t bytes = (size_t)places[name][h->is_version_2].bytes;
-    number n;
-    memcpy(&n, h->bytes + places[name][h->is_version_2].offset + (size_t)index * bytes, bytes);
-    if (h->is_swapped)
-        swap_bytes(&n, 1, bytes);
-    if (places[name][h->is_version_2].kind == 'f')
-        return bytes == 4 ? n.f4 : n.f8;
-    return bytes == 1 ? n.i1 : bytes == 2 ? n.i2 : bytes == 4 ? n.i4 : (double)n.i8;
-}
-
-static void set_field(header *h, field name, int index, double value)
-{
-    const size_t bytes = (size_t)places[name][h->is_version_2].bytes;
-    const bool is_real = places[name][h->is_version_2].kind == 'f';
-    number n = is_real && bytes == 4 ? (number){.f4 = (float)value}
-               : is_real             ? (number){.f8 = value}
-               : bytes == 1          ? (number){.i1 = (int8_t)value}
-               : bytes == 2          ? (number){.i2 = (int16_t)value}
-               : bytes == 4          ? (number){.i4 = (int32_t)value}
-                                     : (number){.i8 = (int64_t)value};
-    if (h->is_swapped)
-        swap_bytes(&n, 1, bytes);
-    memcpy(h->bytes + places[name][h->is_version_2].offset + (size_t)index * bytes, &n, bytes);
-}
-
-static size_t header_bytes(const header *h)
-{
-    return h->is_version_2 ? HEADER_BYTES_2 : HEADER_BYTES_1;
-}
-
-/* Finds the version and byte order from a header's first field, which is its own size. Returns
- * false if `start` is no NIfTI header. */
-static bool identify(const void *start, header *h)
-{
-    memcpy(h->bytes, start, sizeof(int32_t));
-    for (int version = 1; version <= 2; version++) {
-        for (int swapped = 0; swapped <= 1; swapped++) {
-            h->is_version_2 = version == 2;
-            h->is_swapped = swapped;
-            if (get_field(h, HEADER_SIZE, 0) == (double)header_bytes(h))
-                return true;
-        }
-    }
-    return false;
-}
-
 static bool is_gzip(const char *head)
 {
     return memcmp(head, "\x1f\x8b", 2) == 0;
@@ -161,7 +54,7 @@ static bool is_gzip(const char *head)
 
 static bool recognises(const char head[SIGNATURE_BYTES])
 {
-    return is_gzip(head) || identify(head, &(header){0});
+    return is_gzip(head) || identify_header(head, &(header){0});
 }
 
 /* Opens a gzip stream from the start of an open file, or returns NULL and sets errno. */
@@ -203,7 +96,7 @@ static clf_status read_header(clf_reader *reader, header *h, clf_error *err)
     if (is_gzip(head) && !(array->compressed = open_gzip(reader->input.file, "rb")))
         return SYSTEM_ERROR(err);
     CLF_TRY(array_read_bytes(reader, 0, head, sizeof head, err));
-    if (!identify(head, h))
+    if (!identify_header(head, h))
         return BAD_FILE(err, "it is gzipped, but not NIfTI; unpack it first");
     CLF_TRY(array_read_bytes(reader, 0, h->bytes, header_bytes(h), err));
     if (strncmp(h->bytes + magics[h->is_version_2].offset, magics[h->is_version_2].chars, 4) != 0)
@@ -269,21 +162,32 @@ static clf_status read_layout(const header *h, array_layout *layout, clf_error *
     return lay_out(h, extent, layout, err);
 }
 
-/* Returns the voxel size along an axis, or 0 if it is unknown. */
-static double spacing_in(const header *h, int axis)
+/* Returns whether the header says anything that has no counterpart in other formats. */
+static bool has_details(const header *h)
 {
-    const double stated = fabs(get_field(h, PIXDIM, axis + 1));
-    return isfinite(stated) ? stated : 0;
+    static const header_field details[] = {DESCRIPTION, INTENT_CODE, CAL_MIN,
+                                           CAL_MAX,     SLICE_CODE,  TIME_OFFSET};
+    for (size_t i = 0; i < CLF_COUNT(details); i++)
+        if (get_field(h, details[i], 0) != 0)
+            return true;
+    return false;
 }
 
-/* Returns the name of the header's unit of length, or NULL if it states none that is known. */
-static const char *unit_in(const header *h)
+static clf_status read_metadata(clf_reader *reader, const header *h, clf_error *err)
 {
-    const int code = (int)get_field(h, UNITS, 0) & SPACE_UNIT_BITS;
-    for (size_t i = 0; i < CLF_COUNT(units); i++)
-        if (units[i].code == code && units[i].factor == 1)
-            return units[i].name;
-    return NULL;
+    clf_metadata **metadata = &reader->shape.metadata;
+    const char *stored = clf_metadata_get(*metadata, HEADER_KEY, NULL);
+    if (stored[header_bytes(h)] && reader->data_offset > (int64_t)header_bytes(h) + EXTENDER_BYTES)
+        CLF_TRY(clf_metadata_set(metadata, EXTENSIONS_KEY, "", 0, err));
+    if (has_details(h))
+        CLF_TRY(clf_metadata_set(metadata, DETAILS_KEY, "", 0, err));
+    const double seconds = reader->info.frames > 1 ? nifti_frame_interval(h) : 0;
+    const double step = get_field(h, PIXDIM, TIME_DIMENSION + 1);
+    if (seconds > 0)
+        CLF_TRY(clf_metadata_set(metadata, CLF_FRAME_INTERVAL, &seconds, sizeof seconds, err));
+    else if (reader->info.frames > 1 && step > 0 && step != 1)
+        CLF_TRY(clf_metadata_set(metadata, STEP_KEY, "", 0, err));
+    return nifti_read_space(h, &reader->shape, err);
 }
 
 static clf_status open_nifti(clf_reader *reader, clf_error *err)
@@ -300,82 +204,23 @@ static clf_status open_nifti(clf_reader *reader, clf_error *err)
     reader->info.format = h.is_version_2 ? "NIfTI-2" : "NIfTI-1";
     clf_image *shape = &reader->shape;
     shape->rank = shape->depth > 1 ? 3 : 2;
-    for (int axis = 0; axis < CLF_AXES; axis++)
-        shape->spacing[axis] = spacing_in(&h, axis);
-    const char *unit = unit_in(&h);
-    return unit ? clf_metadata_set(&shape->metadata, CLF_SPACING_UNIT, unit, strlen(unit), err)
-                : CLF_OK;
+    return read_metadata(reader, &h, err);
 }
 
 /* ---- Writing ------------------------------------------------------------------------------ */
 
-/* Makes a header for an image that has none to preserve. Its sform starts as the identity. */
+/* Makes a header for an image that has none to preserve. */
 static header new_header(const clf_image *shape, bool is_version_2)
 {
     header h = {.is_version_2 = is_version_2};
     set_field(&h, HEADER_SIZE, 0, (double)header_bytes(&h));
     memcpy(h.bytes + magics[is_version_2].offset, magics[is_version_2].chars,
            magics[is_version_2].bytes);
-    for (int i = 0; i <= DIMENSIONS; i++)
-        set_field(&h, PIXDIM, i, 1);
     set_field(&h, DIM, 0, shape->rank);
     if (!is_cmyk(shape))
         set_field(&h, DATATYPE, 0, shape->channels == 3 ? RGB : shape->channels == 4 ? RGBA : 0);
-    set_field(&h, SFORM_CODE, 0, ALIGNED_SPACE);
-    for (int axis = 0; axis < CLF_AXES; axis++)
-        set_field(&h, SROW, axis * SFORM_COLUMNS + axis, 1);
+    nifti_start_space(&h);
     return h;
-}
-
-/* Moves the qform's offset by a vector that is given along the voxel axes. */
-static void move_qform(header *h, const double along[CLF_AXES])
-{
-    /* The header stores a unit quaternion without its real part. A negative first entry of
-     * PIXDIM mirrors the z axis. */
-    const double q[] = {get_field(h, QUATERNION, 0), get_field(h, QUATERNION, 1),
-                        get_field(h, QUATERNION, 2)};
-    const double v[] = {along[0], along[1], get_field(h, PIXDIM, 0) < 0 ? -along[2] : along[2]};
-    const double squares = q[0] * q[0] + q[1] * q[1] + q[2] * q[2];
-    /* Near a half turn, the real part would be nothing but the rounding error of the others. */
-    const double real = 1 - squares < 1e-7 ? 0 : sqrt(1 - squares);
-    const double dot = q[0] * v[0] + q[1] * v[1] + q[2] * v[2];
-    for (int i = 0; i < CLF_AXES; i++) {
-        const double cross = q[(i + 1) % 3] * v[(i + 2) % 3] - q[(i + 2) % 3] * v[(i + 1) % 3];
-        const double turned = (real * real - squares) * v[i] + 2 * (dot * q[i] + real * cross);
-        set_field(h, QOFFSET, i, get_field(h, QOFFSET, i) + turned);
-    }
-}
-
-/* Updates the unit, spacing and both transforms after a crop or a change of spacing. The image's
- * origin counts from the first voxel of the file that was read. */
-static void set_geometry(header *h, const clf_image *shape)
-{
-    const char *unit = clf_metadata_get(shape->metadata, CLF_SPACING_UNIT, NULL);
-    double factor = 1, moved[CLF_AXES];
-    for (size_t i = 0; unit && i < CLF_COUNT(units); i++) {
-        if (strcmp(unit, units[i].name) == 0) {
-            factor = units[i].factor;
-            set_field(h, UNITS, 0,
-                      ((int)get_field(h, UNITS, 0) & ~SPACE_UNIT_BITS) | units[i].code);
-        }
-    }
-    for (int axis = 0; axis < CLF_AXES; axis++) {
-        const double old_spacing = spacing_in(h, axis) > 0 ? spacing_in(h, axis) : 1;
-        const double new_spacing =
-            shape->spacing[axis] > 0 ? shape->spacing[axis] * factor : old_spacing;
-        moved[axis] = shape->origin[axis] * (shape->spacing[axis] > 0 ? factor : 1);
-        for (int row = 0; row < CLF_AXES; row++) {
-            const int step_at = row * SFORM_COLUMNS + axis;
-            const int offset_at = row * SFORM_COLUMNS + SFORM_OFFSET_COLUMN;
-            const double step = get_field(h, SROW, step_at);
-            set_field(h, SROW, offset_at,
-                      get_field(h, SROW, offset_at) + step * moved[axis] / old_spacing);
-            set_field(h, SROW, step_at, step * (new_spacing / old_spacing));
-        }
-        if (new_spacing != old_spacing)
-            set_field(h, PIXDIM, axis + 1, new_spacing);
-    }
-    move_qform(h, moved);
 }
 
 /* Updates the datatype, scaling and dimensions. If the datatype takes the channels, they are
@@ -400,35 +245,114 @@ static void set_samples(header *h, const clf_image *shape, const element_type *e
     }
 }
 
-/* Writes the header and its extensions. NIfTI-1 has 16-bit extents, so a larger image gets a
- * header of version 2. */
+static bool needs_version_2(const clf_writer *writer)
+{
+    const clf_image *shape = &writer->shape;
+    const int64_t longest_side = clf_max(clf_max(shape->width, shape->height), shape->depth);
+    return clf_max(longest_side, clf_max(writer->frames, shape->channels)) > INT16_MAX;
+}
+
+/* Finds the header that the image was read with. Returns false if there is none, or if it is of
+ * version 1, whose extents have 16 bits, and the image is too large for that. */
+static bool find_original(const clf_writer *writer, header *h)
+{
+    size_t length = 0;
+    const char *original = clf_metadata_get(writer->shape.metadata, HEADER_KEY, &length);
+    *h = (header){0};
+    if (length <= HEADER_BYTES_1 || !identify_header(original, h) || length <= header_bytes(h))
+        return false;
+    memcpy(h->bytes, original, header_bytes(h));
+    return h->is_version_2 || !needs_version_2(writer);
+}
+
+static double stated_extent(const header *h, int index)
+{
+    return index < get_field(h, DIM, 0) ? get_field(h, DIM, index + 1) : 1;
+}
+
+/* An intent that describes the channels no longer holds once some are picked or added. */
+static bool has_stale_intent(const header *original, const clf_image *shape)
+{
+    const double code = get_field(original, INTENT_CODE, 0);
+    const bool is_about_channels = (code >= FIRST_CHANNEL_INTENT && code <= LAST_CHANNEL_INTENT) ||
+                                   code == RGB_INTENT || code == RGBA_INTENT;
+    const double channels =
+        stated_extent(original, CHANNEL_DIMENSION) * channels_in_datatype(original);
+    return is_about_channels && channels != (double)shape->channels;
+}
+
+/* The display range is in scaled values, so it outlives the slope. But if the image's type cannot
+ * hold one of its ends and the file's could, then the samples have been brought to another scale.
+ */
+static bool has_stale_display_range(const header *original, const clf_image *shape)
+{
+    encoding stored = {0};
+    if (read_encoding(original, &stored, NULL) || decoded_type(&stored) == shape->type ||
+        clf_type_is_float(shape->type))
+        return false;
+    const double lowest = shape->type == CLF_I16 ? INT16_MIN : 0;
+    const double highest = shape->type == CLF_U8 ? UINT8_MAX : lowest + UINT16_MAX;
+    return get_field(original, CAL_MIN, 0) < lowest || get_field(original, CAL_MAX, 0) > highest;
+}
+
+/* The order in which the scanner took its slices no longer holds once some are cut away. */
+static bool has_stale_slice_order(const header *original, const clf_image *shape)
+{
+    const int64_t extent[] = {shape->width, shape->height, shape->depth};
+    const int axis = ((uint8_t)(int)get_field(original, DIM_INFO, 0) >> SLICE_DIMENSION_SHIFT &
+                      SLICE_DIMENSION_BITS) -
+                     1;
+    return axis >= 0 && get_field(original, SLICE_CODE, 0) != 0 &&
+           stated_extent(original, axis) != (double)extent[axis];
+}
+
+/* These are the fields of an original header that may no longer describe the image. */
+static const struct {
+    bool (*is_stale)(const header *original, const clf_image *shape);
+    const char *phrase;
+    header_field fields[3]; /* Unused ones are HEADER_SIZE, which is 0. */
+} perishables[] = {
+    {has_stale_intent, "the NIfTI intent", {INTENT_CODE, INTENT_NAME}},
+    {has_stale_display_range, "the display range", {CAL_MIN, CAL_MAX}},
+    {has_stale_slice_order, "the slice timing", {SLICE_CODE, SLICE_START, SLICE_END}},
+};
+
+static void clear_stale_fields(header *h, const clf_image *shape)
+{
+    for (size_t i = 0; i < CLF_COUNT(perishables); i++) {
+        const bool is_stale = perishables[i].is_stale(h, shape);
+        for (size_t k = 0; is_stale && k < CLF_COUNT(perishables[i].fields); k++)
+            if (perishables[i].fields[k])
+                set_field(h, perishables[i].fields[k], 0, 0);
+    }
+}
+
+/* Writes the header and its extensions. */
 static clf_status begin(clf_writer *writer, clf_error *err)
 {
     const clf_image *shape = &writer->shape;
     int64_t extent[DIMENSIONS] = {
         shape->width, shape->height, shape->depth, writer->frames, shape->channels, 1, 1};
-    bool needs_version_2 = false;
-    for (int i = 0; i < DIMENSIONS; i++)
-        needs_version_2 |= extent[i] > INT16_MAX;
-
-    header h = {0};
-    size_t length = 0;
-    const char *original = clf_metadata_get(shape->metadata, HEADER_KEY, &length);
+    header h;
+    size_t length;
     const char *extensions = (char[EXTENDER_BYTES]){0};
-    const bool has_original =
-        original && length > HEADER_BYTES_1 && identify(original, &h) && length > header_bytes(&h);
-    if (has_original && (h.is_version_2 || !needs_version_2)) {
-        memcpy(h.bytes, original, header_bytes(&h));
-        extensions = original + header_bytes(&h);
+    if (find_original(writer, &h)) {
+        extensions =
+            (const char *)clf_metadata_get(shape->metadata, HEADER_KEY, &length) + header_bytes(&h);
+        clear_stale_fields(&h, shape);
     } else {
-        h = new_header(shape, needs_version_2);
+        h = new_header(shape, needs_version_2(writer));
         length = header_bytes(&h) + EXTENDER_BYTES;
     }
     stored_array array = {
         {element_for(shape->type == CLF_F16 ? CLF_F32 : shape->type), h.is_swapped}};
     set_field(&h, VOX_OFFSET, 0, (double)length);
     set_samples(&h, shape, array.stored.element, extent);
-    set_geometry(&h, shape);
+    nifti_write_space(&h, shape);
+    size_t bytes;
+    const double *seconds = clf_metadata_get(shape->metadata, CLF_FRAME_INTERVAL, &bytes);
+    if (bytes == sizeof *seconds && writer->frames > 1)
+        nifti_set_frame_interval(&h, *seconds);
     CLF_TRY(lay_out(&h, extent, &array.layout, err));
 
     if (strcmp(writer->extension, "nii") == 0) {
@@ -447,12 +371,30 @@ static clf_status begin(clf_writer *writer, clf_error *err)
 
 static bool carries(const clf_writer *writer, const char *key)
 {
-    (void)writer;
-    return strcmp(key, SPACING_KEY) == 0 || strcmp(key, HEADER_KEY) == 0;
+    if (strcmp(key, EXTENSIONS_KEY) == 0 || strcmp(key, DETAILS_KEY) == 0 ||
+        strcmp(key, STEP_KEY) == 0)
+        return find_original(writer, &(header){0});
+    return strcmp(key, SPACING_KEY) == 0 || strcmp(key, CLF_WORLD_TRANSFORM) == 0 ||
+           strcmp(key, CLF_FRAME_INTERVAL) == 0;
+}
+
+static clf_status name_losses(clf_writer *writer, clf_error *err)
+{
+    header h;
+    const bool has_original = find_original(writer, &h);
+    for (size_t i = 0; has_original && i < CLF_COUNT(perishables); i++)
+        if (perishables[i].is_stale(&h, &writer->shape))
+            CLF_TRY(writer_drops(writer, perishables[i].phrase, err));
+    const char *unit = clf_metadata_get(writer->shape.metadata, CLF_SPACING_UNIT, NULL);
+    return unit && *unit && metres_in(unit) == 0 ? writer_drops(writer, "the spacing's unit", err)
+                                                 : CLF_OK;
 }
 
 static const metadata_entry own_entries[] = {
-    {HEADER_KEY, "the NIfTI header with the orientation and position"},
+    {CLF_WORLD_TRANSFORM, "the orientation and position"},
+    {EXTENSIONS_KEY, "the NIfTI extensions"},
+    {STEP_KEY, "the step between frames (which has no unit of time)"},
+    {DETAILS_KEY, "NIfTI's further fields (such as the description, intent or display range)"},
     {0},
 };
 
@@ -463,6 +405,7 @@ const file_format nifti_format = {
     .recognises = recognises,
     .open = open_nifti,
     .carries = carries,
+    .name_losses = name_losses,
     .begin = begin,
     ARRAY_FUNCTIONS,
 };

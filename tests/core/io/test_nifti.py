@@ -1,6 +1,7 @@
 """Reading and writing NIfTI files, compared with NiBabel."""
 
 import gzip
+import json
 from pathlib import Path
 
 import nibabel
@@ -132,3 +133,115 @@ def test_a_bad_file_is_refused_by_cause(spoil, cause):
     Path("in.nii").write_bytes(spoil(Path("in.nii").read_bytes()))
     assert cause in run("-i", "in.nii", "-o", "out.nii", status=1).stderr
     assert [path.name for path in Path().iterdir()] == ["in.nii"]
+
+
+@pytest.mark.parametrize("axes", ["-1,2,3", "2,-3,1", "-3,-1,-2", "1,-2,-3"])
+def test_both_forms_follow_a_filter_that_turns_the_image(axes):
+    before = save("in.nii", noise((9, 8, 7)))
+    run("-i", "in.nii", "-o", "out.nii", f"crop y=2 ! reorient axes={axes}")
+    numbers = np.array(axes.split(","), int)
+    turn = np.column_stack([np.arange(3), np.sign(numbers)])[np.argsort(abs(numbers))]
+    after = nibabel.load("out.nii")
+    for form in ["get_qform", "get_sform"]:
+        stated = nibabel.Nifti1Image(before.get_fdata(), getattr(before, form)())
+        theirs = stated.slicer[:, 2:].as_reoriented(turn)
+        np.testing.assert_array_equal(after.get_fdata(), theirs.get_fdata())
+        np.testing.assert_allclose(getattr(after, form)(), theirs.affine, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "value, zooms, unit, factor",
+    [
+        ("1,2,3", (1, 2, 3), "mm", 1),
+        ("0.5", (0.5, 0.5, 0.5), "mm", 1),
+        ("1, 2, 3 µm", (1, 2, 3), "micron", 1e3),
+        ("100nmx200nm", (0.1, 0.2, 5e3), "micron", 1e3),
+        ("1,2,3cm", (10, 20, 30), "mm", 1),
+    ],
+)
+def test_a_given_spacing_reaches_both_forms(value, zooms, unit, factor):
+    before = save("in.nii", noise((9, 8, 7)))
+    before.header.set_xyzt_units("mm")
+    nibabel.save(before, "mm.nii")
+    run("-i", "mm.nii", "-o", "out.nii", "--spacing", value, "crop x=2")
+    after = nibabel.load("out.nii")
+    assert after.header.get_zooms() == pytest.approx(zooms)
+    assert after.header.get_xyzt_units()[0] == unit
+    for form in ["get_qform", "get_sform"]:
+        matrix, offset = nibabel.affines.to_matvec(getattr(before, form)())
+        matrix = matrix / [4, 4, 5] * zooms
+        exact = nibabel.affines.from_matvec(matrix, offset * factor + 2 * matrix[:, 0])
+        np.testing.assert_allclose(getattr(after, form)(), exact, 1e-5, 1e-6)
+
+
+@pytest.mark.parametrize(
+    "value", ["0,1,1", "1,2,3,4", "1,,2", "-1", "nan", "1mm,2um", "4 furlongs"]
+)
+def test_a_wrong_spacing_is_refused_before_any_file_is_read(value):
+    assert "--spacing" in run("-i", "no.nii", "-o", "a.nii", "--spacing", value, status=2).stderr
+
+
+def test_an_unknown_spacing_stays_unknown():
+    np.save("in.npy", noise((5, 6, 7)))
+    run("-i", "in.npy", "-o", "a.nii", "--spacing", "4,4um")
+    with open("a.nii", "rb") as file:
+        header = nibabel.Nifti1Header.from_fileobj(file, check=False)
+    assert list(header["pixdim"][1:4]) == [4, 4, 0]
+    assert "spacing 4x4x? um" in run("--info", "a.nii").stdout
+    words = ["-i", "a.nii", "-o", "b.nii", "gaussian sigma=8 physical=true"]
+    assert "no spacing along z; give it one with --spacing" in run(*words, status=1).stderr
+    run(*words, "--spacing", "4,4,8")
+    exact = ndimage.gaussian_filter(np.load("in.npy"), (1, 2, 2), mode="mirror")
+    assert_rounded(nibabel.load("b.nii").get_fdata().T, exact)
+    np.testing.assert_allclose(nibabel.load("b.nii").affine, np.diag([4, 4, 8, 1]))
+
+
+@pytest.mark.parametrize(
+    "unit, seconds", [("sec", 720), ("msec", 0.72), ("usec", 720e-6), ("hz", None), (0, None)]
+)
+def test_the_frame_interval_needs_a_unit_of_time(unit, seconds):
+    image = nibabel.Nifti1Image(noise((5, 6, 7, 2)), np.eye(4))
+    image.header.set_zooms((1, 1, 1, 720))
+    image.header.set_xyzt_units("mm", unit)
+    nibabel.save(image, "in.nii")
+    about = json.loads(run("--info", "in.nii", "--json").stdout)
+    assert about.get("frame_interval") == pytest.approx(seconds)
+    assert run("-i", "in.nii", "-o", "out.nii").stderr == ""
+    assert_same_header(nibabel.load("out.nii"), nibabel.load("in.nii"))
+    lost = "frame interval" if seconds else "step between frames"
+    assert lost in run("-i", "in.nii", "-o", "out.npy").stderr
+
+
+@pytest.mark.parametrize(
+    "pipeline, field, phrase",
+    [
+        ("channels pick=0", "intent_code", "intent"),
+        ("convert type=u8 scale=0.1", "cal_max", "display range"),
+        ("crop z=1", "slice_code", "slice timing"),
+    ],
+)
+def test_a_field_that_no_longer_holds_is_cleared_and_named(pipeline, field, phrase):
+    image = nibabel.Nifti1Image(noise((5, 6, 7, 1, 3), np.int16), np.eye(4))
+    image.header.set_slope_inter(0.5, 100)
+    image.header.set_intent("vector")
+    image.header.set_dim_info(slice=2)
+    image.header["cal_max"], image.header["slice_code"] = 2000, 1
+    nibabel.save(image, "in.nii")
+    assert phrase in run("-i", "in.nii", "-o", "out.nii", pipeline).stderr
+    after = nibabel.load("out.nii").header
+    for name in ["intent_code", "cal_max", "slice_code"]:
+        assert after[name] == (0 if name == field else image.header[name])
+
+
+def test_one_warning_names_what_all_outputs_of_a_batch_leave_out():
+    image = nibabel.Nifti1Image(noise((5, 6, 7)), affine(1))
+    nibabel.save(image, "a.nii")
+    image.header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", b"a note"))
+    nibabel.save(image, "b.nii")
+    words = ["-o", "{name}.npy", "-o", "in={name}.raw", "-o", "in=copy/{name}.nii"]
+    (warning,) = [
+        line for line in run("-i", "*.nii", *words).stderr.splitlines() if "warning" in line
+    ]
+    for lost in ["the spacing", "the orientation and position", "the NIfTI extensions"]:
+        assert warning.count(lost) == 2
+    assert "{name}.npy leaves out" in warning and "copy" not in warning

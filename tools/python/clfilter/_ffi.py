@@ -107,6 +107,7 @@ class PlanOptions(Sized):
         ("launch_seconds", c_double),
         ("unfused untuned", c_bool),
         ("frames_in_flight phase", c_int),
+        ("flags", c_uint64),
     )
 
 

@@ -1,0 +1,2 @@
+sources = files('reorient.c')
+kernels = files('reorient.cl')
