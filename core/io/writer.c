@@ -15,6 +15,9 @@ static clf_status check_request(clf_writer *writer, const clf_image *shape, clf_
     if (writer->quality < 0 || writer->quality > CLF_BEST_QUALITY)
         return CLF_FAIL(err, CLF_ERROR_USAGE, "the quality is from 1 to %d, not %d",
                         CLF_BEST_QUALITY, writer->quality);
+    CLF_TRY(exif_refresh(&writer->shape, err));
+    CLF_TRY(xmp_refresh(&writer->shape, err));
+    CLF_TRY(writer_plan_alpha(writer, err));
     CLF_TRY(writer->format->check(writer, err));
     CLF_TRY(list_losses(writer, err));
     return output_store_set_target(&writer->output, writer->path, err);
@@ -86,24 +89,27 @@ static clf_status pass_to_format(clf_writer *writer, slab part, const void *samp
     return status;
 }
 
-/* Writes a slab, or collects it until its frame is whole if the format takes only whole frames. */
+/* Writes a slab, or collects it until its frame is whole if the format takes only whole frames. A
+ * frame whose alpha is converted is collected too, since all of it shows what opaque is. */
 static clf_status write_or_collect(clf_writer *writer, slab part, const void *samples,
                                    clf_error *err)
 {
     const clf_image *shape = &writer->shape;
     if (!writer->output.file)
         CLF_TRY(begin(writer, err));
-    if (writer->streams || part.count == slab_axis_extent(shape))
+    if (!writer->converts_alpha && (writer->streams || part.count == slab_axis_extent(shape)))
         return pass_to_format(writer, part, samples, err);
     if (!writer->frame_buffer)
         writer->frame_buffer = malloc(clf_image_bytes(shape));
     if (!writer->frame_buffer)
         return OUT_OF_MEMORY(err);
     const size_t stride = slab_axis_stride(shape);
-    memcpy(writer->frame_buffer + (size_t)part.first * stride, samples,
-           (size_t)part.count * stride);
+    writer_copy_samples(writer, samples, writer->frame_buffer + (size_t)part.first * stride,
+                        (size_t)part.count * stride / clf_type_size(shape->type));
     if (part.first + part.count < slab_axis_extent(shape))
         return CLF_OK;
+    if (writer->converts_alpha)
+        writer_convert_alpha(writer, writer->frame_buffer);
     return pass_to_format(writer, whole_frame_slab(shape, part.frame), writer->frame_buffer, err);
 }
 
@@ -140,8 +146,10 @@ clf_status clf_writer_write_box(clf_writer *writer, const clf_box *box, const vo
 static clf_status write_frame(clf_writer *writer, const clf_image *image, clf_error *err)
 {
     const slab whole = whole_frame_slab(&writer->shape, writer->frames_written);
+    clf_image expected = writer->shape;
+    expected.type = writer->given_type;
     bool is_packed;
-    if (!matches_frame(image, &writer->shape, &is_packed))
+    if (!matches_frame(image, &expected, &is_packed))
         return BAD_IMAGE(err, "a frame must be in host memory, with the file's shape and type");
     if (is_packed)
         return write_slab(writer, whole, image->data, err);

@@ -170,10 +170,11 @@ struct clf_writer {
     /* Only writer.c uses these. */
     arena memory;
     LIST(const char *) dropped; /* These phrases name what the file leaves out. */
+    clf_type given_type;        /* The caller's samples have this type, which `shape` may widen. */
     int64_t frames_written;
     int64_t next_first; /* The next slab must start at this slice or row. */
-    char *frame_buffer; /* Slabs are collected here if the format does not stream. */
-    bool has_failed, can_commit;
+    char *frame_buffer; /* Slabs are collected here unless they pass straight to the format. */
+    bool converts_alpha, has_failed, can_commit;
 };
 
 /* ---- Helpers for reading (reading.c) ------------------------------------------------------ */
@@ -203,7 +204,11 @@ clf_status reader_read_bytes(clf_reader *reader, void *to, size_t bytes, clf_err
 /* Refuses a volume or a series, for a format that holds one 2D picture. */
 clf_status writer_check_2d(const clf_writer *writer, clf_error *err);
 
-/* Refuses everything but one 2D picture of u8 or u16 samples. */
+/* Works as writer_check_2d does, but lets a series through to a pipe, as one picture after another.
+ */
+clf_status writer_check_pictures(const clf_writer *writer, clf_error *err);
+
+/* Works as writer_check_pictures does, and also refuses all samples but u8 and u16. */
 clf_status writer_check_unsigned_2d(const clf_writer *writer, clf_error *err);
 
 /* Refuses CMYK, for a format that would take the fourth ink for alpha. */
@@ -226,7 +231,7 @@ clf_status writer_drops(clf_writer *writer, const char *phrase, clf_error *err);
 clf_status writer_list_losses(clf_writer *writer, const file_format *const *formats, size_t count,
                               clf_error *err);
 
-/* ---- A photograph's EXIF data (photo.c) --------------------------------------------------- */
+/* ---- A photograph's metadata (photo.c) ---------------------------------------------------- */
 
 /* Sets EXIF_KEY from the directory of a picture in a TIFF-structured file, and notes what is left
  * behind. `orientation` says how the samples lie as the reader delivers them, so it is UPRIGHT if
@@ -237,8 +242,71 @@ clf_status reader_take_exif_tags(clf_reader *reader, tag_directory first, int or
 /* Adds to EXIF_KEY the values that it lacks. This may follow reader_take_exif_tags. */
 clf_status reader_add_exif_values(clf_reader *reader, const exif_values *values, clf_error *err);
 
+/* Sets IPTC_KEY from a run of Photoshop's resources, and notes what is left behind. */
+clf_status reader_take_resources(clf_reader *reader, const void *resources, size_t bytes,
+                                 clf_error *err);
+
+/* Returns whether a file that stores picture_resolution carries `key`, which is RESOLUTION_KEY or
+ * SPACING_KEY. */
+bool resolution_carries(const clf_image *shape, const char *key);
+
 /* Names the parts of the EXIF data that exif_lay_out and exif_text do not pass on to a TIFF. */
 clf_status writer_drops_from_exif_in_tiff(clf_writer *writer, clf_error *err);
+
+/* ---- Alpha (alpha.c) ---------------------------------------------------------------------- */
+
+/* Sets CLF_ALPHA to ALPHA_STRAIGHT or ALPHA_PREMULTIPLIED. */
+clf_status mark_alpha(clf_image *shape, alpha_kind kind, clf_error *err);
+
+/* Returns whether the image has 2 or 4 channels, and nothing says that the last is not alpha. */
+bool ends_with_alpha(const clf_image *shape);
+
+/* Sets `converts_alpha` if the image has another kind of alpha than the format demands, and then
+ * marks the writer's shape as it will be after the conversion. Integers that are to be multiplied
+ * become floats, so that the products are not rounded. */
+clf_status writer_plan_alpha(clf_writer *writer, clf_error *err);
+
+/* Copies `count` of the caller's samples as the type of the writer's shape. */
+void writer_copy_samples(const clf_writer *writer, const void *from, void *to, size_t count);
+
+/* Converts a whole frame to the format's kind of alpha, in place. */
+void writer_convert_alpha(const clf_writer *writer, void *frame);
+
+/* ---- Pictures that follow each other in a file (sequence.c) ------------------------------- */
+
+typedef struct stored_picture {
+    int64_t start, end; /* These are offsets in the file. */
+    int64_t raster;     /* The samples start here, if the format has them uncompressed. */
+    int encoding;       /* The format notes here what it needs to decode the picture. */
+    int64_t width, height, channels;
+    clf_type type;
+    bool is_broken;          /* Its end was not found, so its decoder will refuse it. */
+    bool has_attachments;    /* It extends over pictures that are no frames, such as previews. */
+    int64_t animated_frames; /* This is 0 unless the picture is an animation. */
+    uint64_t metadata_hash;  /* This is equal for pictures that have the same metadata. */
+} stored_picture;
+
+typedef struct sequence_rules {
+    /* Fills in the picture that begins at its `start`, without decoding it. It may use the reader's
+     * extents and `data_offset` meanwhile. */
+    clf_status (*measure)(clf_reader *reader, stored_picture *found, clf_error *err);
+    /* The samples are not compressed, so spare bytes after them suggest a wrong header. */
+    bool is_raster;
+} sequence_rules;
+
+typedef struct picture_sequence {
+    LIST(stored_picture) pictures;
+    const stored_picture *frames; /* These are the pictures of the selected image. */
+} picture_sequence;
+
+/* Finds all pictures of the reader's file, and heeds the `select` option. It sets the shape,
+ * `info.frames`, and `data_offset`, which is the first frame's start. The format adds the metadata.
+ */
+clf_status open_sequence(clf_reader *reader, const sequence_rules *rules, picture_sequence *all,
+                         clf_error *err);
+
+/* This is the `close_reader` of a format whose state starts with a sequence. */
+void close_sequence(clf_reader *reader);
 
 /* ---- Frames and slabs (slab.c) ------------------------------------------------------------ */
 

@@ -11,6 +11,7 @@ static const metadata_entry shared_entries[] = {
     {CLF_FRAME_INTERVAL, "the frame interval"},
     {CLF_CHANNEL_NAMES, "the channel names"},
     {CLF_ICC_PROFILE, "the ICC profile"},
+    {RESOLUTION_KEY, "the resolution"},
     {EXIF_KEY, "the EXIF data"},
     {XMP_KEY, "the XMP data"},
     {IPTC_KEY, "the IPTC data"},
@@ -67,6 +68,8 @@ static bool is_lost(const clf_writer *writer, const char *key)
     if (strcmp(key, CLF_CHANNEL_NAMES) == 0 && has_plain_channel_names(&writer->shape))
         return false;
     if (strcmp(key, CLF_FRAME_INTERVAL) == 0 && writer->frames == 1)
+        return false;
+    if (strcmp(key, EXIF_KEY) == 0 && !exif_says_anything(&writer->shape))
         return false;
     return !carries(writer, key);
 }

@@ -1,1 +1,10 @@
-io_sources += files('byte_order.c', 'checks.c', 'losses.c', 'photo.c', 'reading.c', 'slab.c')
+io_sources += files(
+  'alpha.c',
+  'byte_order.c',
+  'checks.c',
+  'losses.c',
+  'photo.c',
+  'reading.c',
+  'sequence.c',
+  'slab.c',
+)

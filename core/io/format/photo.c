@@ -1,4 +1,4 @@
-/* Takes a photograph's EXIF data from a file, and names what does not reach an output. */
+/* Takes a photograph's metadata from a file, and names what does not reach an output. */
 #include "io/format/format.h"
 
 #include <stdlib.h>
@@ -33,6 +33,21 @@ clf_status reader_add_exif_values(clf_reader *reader, const exif_values *values,
     unsigned lost = 0;
     CLF_TRY(exif_add_values(&reader->shape, values, &lost, err));
     return leave_behind(reader, lost, err);
+}
+
+clf_status reader_take_resources(clf_reader *reader, const void *resources, size_t bytes,
+                                 clf_error *err)
+{
+    bool has_others;
+    CLF_TRY(iptc_from_resources(&reader->shape, resources, bytes, &has_others, err));
+    return has_others ? reader_leaves_behind(reader, "Photoshop's resources", err) : CLF_OK;
+}
+
+bool resolution_carries(const clf_image *shape, const char *key)
+{
+    pixel_density implied;
+    const bool has_z = shape->rank == 3 && shape->spacing[CLF_Z] > 0;
+    return strcmp(key, RESOLUTION_KEY) == 0 || (resolution_from_spacing(shape, &implied) && !has_z);
 }
 
 clf_status writer_drops_from_exif_in_tiff(clf_writer *writer, clf_error *err)

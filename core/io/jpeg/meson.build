@@ -4,5 +4,5 @@ io_args += '-DHAVE_JPEG=@0@'.format(libjpeg.found().to_int())
 
 io_sources += files('format.c')
 if libjpeg.found()
-  io_sources += files('errors.c', 'read.c', 'write.c')
+  io_sources += files('errors.c', 'markers.c', 'metadata.c', 'read.c', 'write.c')
 endif

@@ -1,10 +1,11 @@
-/* Reads an 8-bit grey, colour or CMYK JPEG, and turns it upright. */
+/* Reads an 8-bit grey, colour or CMYK JPEG, and turns it upright. The reader's state is a sequence.
+ */
 #include "io/jpeg/internal.h"
 
 #include <limits.h>
 #include <stdlib.h>
 
-enum { EXIF_MARKER = JPEG_APP0 + 1, ICC_MARKER = JPEG_APP0 + 2, WHOLE_MARKER = 0xffff };
+enum { WHOLE_MARKER = 0xffff };
 /* An 8x8 block takes at least one bit in Huffman coding, so a small file cannot claim a huge
  * picture. Arithmetic coding has no such minimum, so we demand a bit for each block beyond this
  * many. */
@@ -23,20 +24,6 @@ static void count_scans(j_common_ptr codec)
     longjmp(errors->escape, 1);
 }
 
-/* Returns the orientation that the file's first EXIF marker states. */
-static int find_orientation(j_decompress_ptr codec)
-{
-    for (jpeg_saved_marker_ptr at = codec->marker_list; at; at = at->next) {
-        if (at->marker != EXIF_MARKER || at->data_length <= sizeof EXIF_PREFIX ||
-            memcmp(at->data, EXIF_PREFIX, sizeof EXIF_PREFIX) != 0)
-            continue;
-        const tag_directory exif = first_exif_directory(at->data + sizeof EXIF_PREFIX,
-                                                        at->data_length - sizeof EXIF_PREFIX);
-        return (uint16_t)first_tag_value(exif, TAG_ORIENTATION);
-    }
-    return UPRIGHT;
-}
-
 /* Returns the smallest size that a file with this header may have. */
 static double fewest_bytes(j_decompress_ptr codec)
 {
@@ -47,24 +34,29 @@ static double fewest_bytes(j_decompress_ptr codec)
     return blocks / CHAR_BIT;
 }
 
-/* Checks the header that libjpeg has read, and fills in the reader's shape and metadata. */
-static clf_status describe(clf_reader *reader, j_decompress_ptr codec, int orientation,
-                           clf_error *err)
+/* Refuses a header whose samples we cannot interpret. */
+static clf_status check_kind(j_decompress_ptr codec, clf_error *err)
 {
     /* Newer versions of libjpeg-turbo accept the header of a file with more than 8 bits. */
     if (codec->data_precision != BITS_IN_JSAMPLE)
         ERREXIT1(codec, JERR_BAD_PRECISION, codec->data_precision);
-    const bool has_inks = codec->out_color_space == JCS_CMYK;
-    if (has_inks && !codec->saw_Adobe_marker)
+    if (codec->out_color_space == JCS_CMYK && !codec->saw_Adobe_marker)
         return BAD_FILE(err, "it is CMYK, but does not say whether its inks are inverted");
     if (codec->out_color_space == JCS_UNKNOWN)
         return BAD_FILE(err, "its colours are of no known kind; save it as grey or RGB");
+    return CLF_OK;
+}
+
+/* Fills in the reader's shape and ICC profile from the header that libjpeg has read. */
+static clf_status describe(clf_reader *reader, j_decompress_ptr codec, int orientation,
+                           clf_error *err)
+{
     clf_image *shape = &reader->shape;
     shape->type = CLF_U8;
     shape->channels = codec->num_components;
     set_upright_size(shape, codec->image_width, codec->image_height, orientation);
     CLF_TRY(reader_expect_bytes(reader, fewest_bytes(codec), err));
-    if (has_inks)
+    if (codec->out_color_space == JCS_CMYK)
         CLF_TRY(mark_as_cmyk(shape, err));
 
     JOCTET *profile;
@@ -111,7 +103,7 @@ static clf_status decode_rows(j_decompress_ptr codec, int orientation, const clf
 
 /* Makes all the calls that can fail, since libjpeg's errors jump back to here. */
 static clf_status decode(clf_reader *reader, j_decompress_ptr codec, jpeg_errors *errors,
-                         void *samples)
+                         int orientation, void *samples)
 {
     if (setjmp(errors->escape))
         return errors->status;
@@ -119,10 +111,10 @@ static clf_status decode(clf_reader *reader, j_decompress_ptr codec, jpeg_errors
     codec->progress = &errors->progress;
     errors->progress = (struct jpeg_progress_mgr){.progress_monitor = count_scans};
     jpeg_stdio_src(codec, reader->input.file);
-    jpeg_save_markers(codec, EXIF_MARKER, WHOLE_MARKER);
-    jpeg_save_markers(codec, ICC_MARKER, WHOLE_MARKER);
+    if (!samples)
+        jpeg_save_markers(codec, ICC_MARKER, WHOLE_MARKER);
     jpeg_read_header(codec, TRUE);
-    const int orientation = find_orientation(codec);
+    CLF_TRY(check_kind(codec, errors->err));
     if (!samples)
         return describe(reader, codec, orientation, errors->err);
     clf_image upright = reader->shape;
@@ -134,15 +126,21 @@ static clf_status decode(clf_reader *reader, j_decompress_ptr codec, jpeg_errors
 
 clf_status read_jpeg(clf_reader *reader, int64_t frame, void *samples, clf_error *err)
 {
-    (void)frame;
+    const stored_picture *own = ((const picture_sequence *)reader->state)->frames + frame;
+    CLF_TRY(reader_seek(reader, own->start, err));
     jpeg_errors errors;
     struct jpeg_decompress_struct codec = {.err = catch_jpeg_errors(&errors, err)};
-    const clf_status status = decode(reader, &codec, &errors, samples);
+    const clf_status status = decode(reader, &codec, &errors, own->encoding, samples);
     jpeg_destroy_decompress(&codec);
     return status;
 }
 
 clf_status open_jpeg(clf_reader *reader, clf_error *err)
 {
-    return read_jpeg(reader, 0, NULL, err);
+    picture_sequence *all = reader->state = calloc(1, sizeof *all);
+    if (!all)
+        return OUT_OF_MEMORY(err);
+    CLF_TRY(open_sequence(reader, &(sequence_rules){measure_jpeg}, all, err));
+    CLF_TRY(read_jpeg(reader, 0, NULL, err));
+    return read_jpeg_metadata(reader, all->frames, err);
 }

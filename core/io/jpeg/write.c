@@ -1,12 +1,11 @@
-/* Writes a baseline JPEG in grey, colour or CMYK. */
+/* Writes a baseline JPEG in grey, colour or CMYK. An alpha channel is left out. */
 #include "io/jpeg/internal.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 /* From FULL_CHROMA_QUALITY on, halving the chroma would lose more than the quantisation does. */
 enum { DEFAULT_QUALITY = 90, FULL_CHROMA_QUALITY = 90 };
-/* An ICC profile is split over at most 255 markers of 65519 bytes. */
-enum { MAX_PROFILE_BYTES = 255 * 65519 };
 /* libjpeg's optimised Huffman tables go wrong once it has counted 10^9 symbols, so a larger
  * picture gets the standard tables. */
 enum { MAX_OPTIMISED_SAMPLES = 1 << 29 };
@@ -22,16 +21,11 @@ static const char *advice_for_u8(const clf_image *shape)
                                       "for HDR data";
 }
 
-static const void *profile_of(const clf_writer *writer, size_t *bytes)
-{
-    return icc_profile_for(&writer->shape, (int)writer->shape.channels, bytes);
-}
-
 clf_status check_jpeg(const clf_writer *writer, clf_error *err)
 {
     const clf_image *shape = &writer->shape;
-    CLF_TRY(writer_check_2d(writer, err));
-    if (shape->channels != 1 && shape->channels != 3 && !is_cmyk(shape))
+    CLF_TRY(writer_check_pictures(writer, err));
+    if (jpeg_components(shape) != 1 && jpeg_components(shape) != 3 && !is_cmyk(shape))
         return BAD_IMAGE(err,
                          "JPEG holds 1 or 3 channels, not %" PRId64
                          "; end the pipeline with 'channels pick=%s', or write .tif",
@@ -43,10 +37,13 @@ clf_status check_jpeg(const clf_writer *writer, clf_error *err)
     if (shape->width > JPEG_MAX_DIMENSION || shape->height > JPEG_MAX_DIMENSION)
         return BAD_IMAGE(err, "a JPEG gets at most %ld pixels a side; write .png or .tif instead",
                          JPEG_MAX_DIMENSION);
-    size_t bytes;
-    if (profile_of(writer, &bytes) && bytes > MAX_PROFILE_BYTES)
-        return BAD_IMAGE(err, "the ICC profile is too large for JPEG; write .tif instead");
     return CLF_OK;
+}
+
+clf_status name_jpeg_losses(clf_writer *writer, clf_error *err)
+{
+    return ends_with_alpha(&writer->shape) ? writer_drops(writer, "the alpha channel", err)
+                                           : CLF_OK;
 }
 
 static void configure(const clf_writer *writer, j_compress_ptr codec)
@@ -55,20 +52,28 @@ static void configure(const clf_writer *writer, j_compress_ptr codec)
     const int quality = writer->quality ? writer->quality : DEFAULT_QUALITY;
     codec->image_width = (JDIMENSION)shape->width;
     codec->image_height = (JDIMENSION)shape->height;
-    codec->input_components = (int)shape->channels;
-    codec->in_color_space = shape->channels == 1 ? JCS_GRAYSCALE
-                            : is_cmyk(shape)     ? JCS_CMYK
-                                                 : JCS_RGB;
+    codec->input_components = (int)jpeg_components(shape);
+    codec->in_color_space = jpeg_components(shape) == 1 ? JCS_GRAYSCALE
+                            : is_cmyk(shape)            ? JCS_CMYK
+                                                        : JCS_RGB;
     jpeg_set_defaults(codec);
     jpeg_set_quality(codec, quality, TRUE);
     codec->optimize_coding = clf_image_bytes(shape) <= MAX_OPTIMISED_SAMPLES;
     if (quality >= FULL_CHROMA_QUALITY)
         codec->comp_info[0].h_samp_factor = codec->comp_info[0].v_samp_factor = 1;
+    set_jpeg_density(codec, shape);
+}
+
+static void remove_alpha(const clf_image *shape, const JSAMPLE *from, JSAMPLE *to)
+{
+    for (int64_t x = 0; x < shape->width; x++, from++)
+        for (int64_t colour = 1; colour < shape->channels; colour++)
+            *to++ = *from++;
 }
 
 /* Makes all the calls that can fail, since libjpeg's errors jump back to here. */
 static clf_status encode(const clf_writer *writer, j_compress_ptr codec, jpeg_errors *errors,
-                         const void *samples)
+                         text *scratch, const void *samples)
 {
     if (setjmp(errors->escape))
         return errors->status;
@@ -76,20 +81,18 @@ static clf_status encode(const clf_writer *writer, j_compress_ptr codec, jpeg_er
     jpeg_stdio_dest(codec, writer->output.file);
     configure(writer, codec);
     jpeg_start_compress(codec, TRUE);
-    size_t bytes;
-    const void *profile = profile_of(writer, &bytes);
-    if (profile)
-        jpeg_write_icc_profile(codec, profile, (unsigned)bytes);
-    const int64_t row_bytes = writer->shape.y_stride;
-    JSAMPARRAY inverted =
-        is_cmyk(&writer->shape)
-            ? codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE, (JDIMENSION)row_bytes, 1)
-            : NULL;
+    const clf_image *shape = &writer->shape;
+    write_jpeg_metadata(codec, shape, scratch);
+    const bool has_inks = is_cmyk(shape), has_alpha = ends_with_alpha(shape);
+    JSAMPARRAY converted =
+        codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE, (JDIMENSION)shape->y_stride, 1);
     while (codec->next_scanline < codec->image_height) {
-        JSAMPROW row = (JSAMPROW)samples + codec->next_scanline * row_bytes;
-        if (inverted)
-            invert_inks(row, *inverted, row_bytes);
-        jpeg_write_scanlines(codec, inverted ? inverted : &row, 1);
+        JSAMPROW row = (JSAMPROW)samples + codec->next_scanline * shape->y_stride;
+        if (has_inks)
+            invert_inks(row, *converted, shape->y_stride);
+        if (has_alpha)
+            remove_alpha(shape, row, *converted);
+        jpeg_write_scanlines(codec, has_inks || has_alpha ? converted : &row, 1);
     }
     jpeg_finish_compress(codec);
     return CLF_OK;
@@ -99,7 +102,9 @@ clf_status write_jpeg(clf_writer *writer, const void *samples, clf_error *err)
 {
     jpeg_errors errors;
     struct jpeg_compress_struct codec = {.err = catch_jpeg_errors(&errors, err)};
-    const clf_status status = encode(writer, &codec, &errors, samples);
+    text scratch = {0};
+    const clf_status status = encode(writer, &codec, &errors, &scratch, samples);
+    free(scratch.chars);
     jpeg_destroy_compress(&codec);
     return status;
 }

@@ -37,6 +37,19 @@ const char *exif_text(const clf_image *shape, uint16_t id);
 /* Returns how the image's samples are stored according to its block, or else UPRIGHT. */
 int exif_orientation(const clf_image *shape);
 
+/* Returns the resolution that a block's first directory states, which may be invalid. */
+pixel_density exif_resolution(tag_directory first);
+
+/* Returns whether the image's block says anything but the size and resolution of its picture. */
+bool exif_says_anything(const clf_image *shape);
+
+/* Resets the orientation in the image's block, if it states one. */
+void exif_mark_upright(clf_image *shape);
+
+/* Makes the image's block fit a new file: it corrects the picture's size and resolution, and erases
+ * the thumbnail. A block with no readable tags is removed. */
+clf_status exif_refresh(clf_image *shape, clf_error *err);
+
 /* ---- Making a block (exif_build.c) -------------------------------------------------------- */
 
 /* Gives the image a block with the descriptive tags of a file's directory, and with the Exif and

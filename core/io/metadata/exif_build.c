@@ -234,7 +234,9 @@ clf_status exif_from_directory(clf_image *shape, tag_directory first, int orient
     const int64_t count = count_tags(first);
     for (int64_t i = 0; i < count && i < MAX_TAGS_IN_DIRECTORY; i++) {
         const tag found = tag_at(first, i);
-        if (found.id == TAG_SOFTWARE || (found.id == TAG_DESCRIPTION && !takes_description))
+        const bool is_empty = is_exif_text_tag(found.id) && tag_value(found, 0) == 0;
+        if (is_empty || found.id == TAG_SOFTWARE ||
+            (found.id == TAG_DESCRIPTION && !takes_description))
             continue;
         if (is_descriptive(found.id) || is_camera_setting(found.id))
             copy_tag(&made, is_descriptive(found.id) ? EXIF_IFD_0 : EXIF_IFD_EXIF, found);

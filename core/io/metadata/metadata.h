@@ -1,4 +1,5 @@
-/* Metadata that several formats share: colour, orientation, and TIFF-style tags. */
+/* Metadata that several formats share: colour, resolution, XMP, IPTC, orientation, and
+ * TIFF-style tags. EXIF has a header of its own, exif.h. */
 #ifndef CLF_IO_METADATA_H
 #define CLF_IO_METADATA_H
 
@@ -10,6 +11,11 @@
 #define EXIF_KEY "exif"
 #define XMP_KEY  "xmp"
 #define IPTC_KEY "iptc"
+
+/* This entry holds two doubles: the alpha of an opaque pixel, and the clf_type that the samples had
+ * when that was so. The filters in plugins/pixel/ set it if it is not the usual one for the type.
+ */
+#define OPAQUE_ALPHA_KEY "opaque_alpha"
 
 /* ---- Colour (colour.c) -------------------------------------------------------------------- */
 
@@ -23,6 +29,71 @@ bool is_cmyk(const clf_image *shape);
  * the image has at most an alpha channel beyond those. Otherwise it returns NULL. The profile
  * belongs to the image's metadata. */
 const void *icc_profile_for(const clf_image *shape, int colours, size_t *bytes);
+
+/* ---- Resolution (resolution.c) ------------------------------------------------------------ */
+
+/* This entry holds the fields of a `pixel_density` as three doubles. A photograph's resolution is a
+ * wish for printing and no measurement, so it does not become the image's spacing. */
+#define RESOLUTION_KEY "resolution"
+
+#define CENTIMETRES_IN_INCH 2.54
+
+/* These are TIFF's numbers for the units. With NO_UNIT, only the ratio of x and y counts. */
+enum { NO_UNIT = 1, PER_INCH, PER_CENTIMETRE };
+
+typedef struct pixel_density {
+    double x, y; /* These are pixels per unit. */
+    int unit;
+} pixel_density;
+
+/* Sets RESOLUTION_KEY, unless the resolution is invalid or says nothing. */
+clf_status set_resolution(clf_image *shape, pixel_density stated, clf_error *err);
+
+/* Gives the value of RESOLUTION_KEY. Returns false if the image has none. */
+bool resolution_of(const clf_image *shape, pixel_density *found);
+
+/* Gives the resolution that the spacing implies. Returns false unless that is a known length. */
+bool resolution_from_spacing(const clf_image *shape, pixel_density *found);
+
+/* Gives the resolution for an output: that of the spacing, or else that of RESOLUTION_KEY. */
+bool picture_resolution(const clf_image *shape, pixel_density *found);
+
+/* Converts a resolution to PER_INCH or PER_CENTIMETRE, unless it has no unit. */
+pixel_density resolution_in(pixel_density given, int unit);
+
+/* Returns the share by which a resolution would change if it were rounded to whole numbers. */
+double rounding_error(pixel_density given);
+
+/* Rounds a resolution to whole numbers. Returns false if they exceed `most`, or are too coarse. */
+bool round_resolution(pixel_density *given, double most);
+
+/* ---- XMP (xmp.c) -------------------------------------------------------------------------- */
+
+/* In a JPEG, a packet comes after these bytes, which end with the string's zero. */
+#define XMP_PREFIX "http://ns.adobe.com/xap/1.0/"
+
+/* Resets the orientation in the image's packet, if it states one. */
+clf_status xmp_mark_upright(clf_image *shape, clf_error *err);
+
+/* Makes the image's packet fit a new file: it corrects the picture's size, and removes thumbnails
+ * and references to other parts of the old file. */
+clf_status xmp_refresh(clf_image *shape, clf_error *err);
+
+/* Returns whether a packet says that a phone has appended further pictures or a video. */
+bool xmp_lists_attachments(const char *xml);
+
+/* ---- IPTC (iptc.c) ------------------------------------------------------------------------ */
+
+/* A resource of Photoshop's takes at most this many bytes more than the IPTC records in it. */
+enum { IPTC_RESOURCE_EXTRA_BYTES = 13 };
+
+/* Sets IPTC_KEY from a run of Photoshop's resources, or from bare records. `has_others` tells
+ * whether the run holds anything else that matters. */
+clf_status iptc_from_resources(clf_image *shape, const void *resources, size_t bytes,
+                               bool *has_others, clf_error *err);
+
+/* Appends the image's IPTC records, which it must have, as a resource of Photoshop's. */
+void append_iptc_resource(text *out, const clf_image *shape);
 
 /* ---- Orientation (orientation.c) ---------------------------------------------------------- */
 
@@ -68,6 +139,9 @@ enum {
     TAG_STRIP_OFFSETS = 273,
     TAG_ORIENTATION = 274,
     TAG_STRIP_BYTES = 279,
+    TAG_X_RESOLUTION = 282,
+    TAG_Y_RESOLUTION = 283,
+    TAG_RESOLUTION_UNIT = 296,
     TAG_SOFTWARE = 305,
     TAG_DATE = 306,
     TAG_ARTIST = 315,
@@ -131,6 +205,9 @@ tag_directory first_exif_directory(const void *exif, size_t bytes);
 
 /* Returns the directory whose offset a tag holds, such as TAG_EXIF_DIRECTORY. */
 tag_directory linked_directory(tag_directory directory, uint16_t id);
+
+/* Returns the directory that follows another. */
+tag_directory next_directory(tag_directory directory);
 
 /* Returns the number of tags that a directory claims to have. */
 int64_t count_tags(tag_directory directory);

@@ -110,6 +110,13 @@ int64_t count_tags(tag_directory directory)
     return count <= UINT16_MAX ? count : 0;
 }
 
+tag_directory next_directory(tag_directory directory)
+{
+    const int64_t link = tag_entry_offset(directory, count_tags(directory));
+    directory.offset = directory.offset ? number_at(directory, link, offset_bytes(directory)) : 0;
+    return directory;
+}
+
 static int size_of_type(int64_t type)
 {
     switch (type) {

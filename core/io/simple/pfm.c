@@ -1,5 +1,6 @@
 /* PFM, which holds floats in one or three channels, with the bottom row first. The header ends
- * with a scale, which is negative in a little-endian file. The reader's state is that scale. */
+ * with a scale, which is negative in a little-endian file. The reader's state is a
+ * sequence, in which a picture's encoding says whether it is big-endian. */
 #include "io/simple/simple.h"
 
 #include <inttypes.h>
@@ -14,7 +15,7 @@ static bool recognises(const char head[SIGNATURE_BYTES])
     return head[0] == 'P' && (head[1] == 'F' || head[1] == 'f');
 }
 
-static clf_status read_scale(clf_reader *reader, double *scale, clf_error *err)
+static clf_status read_scale(clf_reader *reader, bool warns, double *scale, clf_error *err)
 {
     char token[TOKEN_BYTES];
     const char *end;
@@ -23,31 +24,52 @@ static clf_status read_scale(clf_reader *reader, double *scale, clf_error *err)
     if (*end || *scale == 0 || !isfinite(*scale))
         return BAD_FILE(err, "the scale must be a number other than 0, not '%s'", token);
     /* Programs disagree on whether to multiply or divide the samples by the scale. */
-    if (fabs(*scale) != 1)
+    if (warns && fabs(*scale) != 1)
         reader_warn(reader, "only the sign of the scale %s is used; samples are as stored", token);
     return CLF_OK;
 }
 
-static clf_status open_pfm(clf_reader *reader, clf_error *err)
+/* Reads the header of a picture into the reader's shape, and fills in the rest of the picture. */
+static clf_status read_header(clf_reader *reader, bool warns, stored_picture *found, clf_error *err)
 {
-    double *scale = reader->state = malloc(sizeof *scale);
-    if (!scale)
-        return OUT_OF_MEMORY(err);
     char magic[TOKEN_BYTES];
-    CLF_TRY(read_header_start(reader, magic, err));
-    CLF_TRY(read_scale(reader, scale, err));
+    double scale;
+    CLF_TRY(read_header_start(reader, found->start, magic, err));
+    CLF_TRY(read_scale(reader, warns, &scale, err));
     clf_image *shape = &reader->shape;
     shape->type = CLF_F32;
     shape->channels = magic[1] == 'F' ? 3 : 1;
-    return find_raster(
-        reader, (double)(shape->width * shape->channels) * (double)shape->height * sizeof(float),
-        err);
+    const double bytes =
+        (double)(shape->width * shape->channels) * (double)shape->height * sizeof(float);
+    CLF_TRY(find_raster(reader, bytes, err));
+    note_header(reader, found);
+    found->raster = reader->data_offset;
+    found->end = found->raster + (int64_t)bytes;
+    found->encoding = scale > 0;
+    found->metadata_hash = hash_bytes(&(double){fabs(scale)}, sizeof scale);
+    return CLF_OK;
+}
+
+static clf_status measure(clf_reader *reader, stored_picture *found, clf_error *err)
+{
+    return read_header(reader, false, found, err);
+}
+
+static clf_status open_pfm(clf_reader *reader, clf_error *err)
+{
+    picture_sequence *all = reader->state = calloc(1, sizeof *all);
+    if (!all)
+        return OUT_OF_MEMORY(err);
+    CLF_TRY(open_sequence(reader, &(sequence_rules){measure, .is_raster = true}, all, err));
+    stored_picture first = *all->frames;
+    return read_header(reader, true, &first, err);
 }
 
 static clf_status read_pfm(clf_reader *reader, int64_t frame, void *samples, clf_error *err)
 {
-    (void)frame;
-    const bool is_big_endian = *(const double *)reader->state > 0;
+    const stored_picture *own = ((const picture_sequence *)reader->state)->frames + frame;
+    CLF_TRY(reader_seek(reader, own->raster, err));
+    const bool is_big_endian = own->encoding;
     const size_t row = (size_t)(reader->shape.width * reader->shape.channels);
     for (size_t y = (size_t)reader->shape.height; y-- > 0;) {
         float *line = (float *)samples + y * row;
@@ -64,7 +86,7 @@ static clf_status check(const clf_writer *writer, clf_error *err)
         return BAD_IMAGE(err,
                          "PFM holds 1 or 3 channels, not %" PRId64 "; use 'channels pick=' or .npy",
                          writer->shape.channels);
-    return writer_check_2d(writer, err);
+    return writer_check_pictures(writer, err);
 }
 
 /* Writes samples of another type as floats, which hold each of their values exactly. */
@@ -101,9 +123,11 @@ static clf_status write_pfm(clf_writer *writer, const void *samples, clf_error *
 const file_format pfm_format = {
     .name = "PFM",
     .extensions = {"pfm"},
+    .has_images = true,
     .recognises = recognises,
     .open = open_pfm,
     .read = read_pfm,
+    .close_reader = close_sequence,
     .check = check,
     .write = write_pfm,
 };

@@ -1,5 +1,6 @@
 /* The PNM family: PBM, PGM and PPM, each with samples as text (plain) or in binary (raw).
- * Samples are not rescaled, and the header's maximum value is carried in the image's metadata. */
+ * Samples are not rescaled, and the header's maximum value is carried in the image's metadata.
+ * The reader's state is a sequence, in which a picture's encoding is from 0 for P1 to 5 for P6. */
 #include "io/simple/simple.h"
 
 #include <inttypes.h>
@@ -13,11 +14,6 @@ enum { BITMAP, GREY, COLOUR, KINDS };
 /* 16-bit samples are made big-endian this many at a time. */
 enum { BATCH = 4096 };
 
-typedef struct pnm_header {
-    bool is_plain, is_bitmap;
-    int64_t maxval;
-} pnm_header;
-
 static bool recognises(const char head[SIGNATURE_BYTES])
 {
     if (memcmp(head, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
@@ -25,34 +21,65 @@ static bool recognises(const char head[SIGNATURE_BYTES])
     return head[0] == 'P' && head[1] >= '1' && head[1] <= '6';
 }
 
-static clf_status open_pnm(clf_reader *reader, clf_error *err)
+/* Returns where the text of a plain picture ends, which is at the next magic token if there is one.
+ */
+static int64_t find_end_of_text(FILE *file)
 {
-    pnm_header *header = reader->state = calloc(1, sizeof *header);
-    if (!header)
-        return OUT_OF_MEMORY(err);
-    char magic[TOKEN_BYTES];
-    CLF_TRY(read_header_start(reader, magic, err));
-    const int variety = magic[1] - '1', kind = variety % KINDS;
-    *header =
-        (pnm_header){.is_plain = variety < KINDS, .is_bitmap = kind == BITMAP, .maxval = UINT8_MAX};
-    if (!header->is_bitmap)
-        CLF_TRY(read_integer(reader, "the maximum value", 1, UINT16_MAX, &header->maxval, err));
+    int c;
+    do
+        c = read_visible_character(file);
+    while (c != 'P' && c != EOF);
+    return os_tell(file) - (c == 'P');
+}
 
+/* A header's only metadata is its maximum value, so that serves as the picture's hash. */
+static int64_t maxval_of(const stored_picture *own)
+{
+    return (int64_t)own->metadata_hash;
+}
+
+static clf_status measure(clf_reader *reader, stored_picture *found, clf_error *err)
+{
+    char magic[TOKEN_BYTES];
+    CLF_TRY(read_header_start(reader, found->start, magic, err));
+    found->encoding = magic[1] - '1';
+    const int kind = found->encoding % KINDS;
+    int64_t maxval = UINT8_MAX;
+    if (kind != BITMAP)
+        CLF_TRY(read_integer(reader, "the maximum value", 1, UINT16_MAX, &maxval, err));
+    found->metadata_hash = (uint64_t)maxval;
     clf_image *shape = &reader->shape;
     shape->channels = kind == COLOUR ? 3 : 1;
-    shape->type = header->maxval > UINT8_MAX ? CLF_U16 : CLF_U8;
-    char maxval[24];
-    snprintf(maxval, sizeof maxval, "%" PRId64, header->maxval);
-    CLF_TRY(clf_metadata_set(&shape->metadata, MAXVAL_KEY, maxval, strlen(maxval), err));
+    shape->type = maxval > UINT8_MAX ? CLF_U16 : CLF_U8;
+    note_header(reader, found);
 
     int64_t row_bytes = shape->width * shape->channels;
-    if (header->is_plain) {
-        reader->data_offset = os_tell(reader->input.file);
-        return reader_expect_bytes(reader, (double)row_bytes * (double)shape->height, err);
+    if (found->encoding < KINDS) {
+        found->raster = reader->data_offset = os_tell(reader->input.file);
+        CLF_TRY(reader_expect_bytes(reader, (double)row_bytes * (double)shape->height, err));
+        found->end = find_end_of_text(reader->input.file);
+        return CLF_OK;
     }
     row_bytes =
-        header->is_bitmap ? (row_bytes + 7) / 8 : row_bytes * (int64_t)clf_type_size(shape->type);
-    return find_raster(reader, (double)row_bytes * (double)shape->height, err);
+        kind == BITMAP ? (row_bytes + 7) / 8 : row_bytes * (int64_t)clf_type_size(shape->type);
+    CLF_TRY(find_raster(reader, (double)row_bytes * (double)shape->height, err));
+    found->raster = reader->data_offset;
+    found->end = found->raster + row_bytes * shape->height;
+    return CLF_OK;
+}
+
+static clf_status open_pnm(clf_reader *reader, clf_error *err)
+{
+    picture_sequence *all = reader->state = calloc(1, sizeof *all);
+    if (!all)
+        return OUT_OF_MEMORY(err);
+    CLF_TRY(open_sequence(reader, &(sequence_rules){measure, .is_raster = true}, all, err));
+    const int64_t maxval = maxval_of(all->frames);
+    if (maxval == UINT8_MAX || maxval == UINT16_MAX)
+        return CLF_OK;
+    char number[24];
+    snprintf(number, sizeof number, "%" PRId64, maxval);
+    return clf_metadata_set(&reader->shape.metadata, MAXVAL_KEY, number, strlen(number), err);
 }
 
 /* Reads a PBM as samples of 0 and 255. In the file, 1 means black. A raw row starts at the top
@@ -78,13 +105,14 @@ static clf_status read_bitmap(clf_reader *reader, bool is_plain, uint8_t *sample
 
 static clf_status read_pnm(clf_reader *reader, int64_t frame, void *samples, clf_error *err)
 {
-    (void)frame;
-    const pnm_header *header = reader->state;
+    const stored_picture *own = ((const picture_sequence *)reader->state)->frames + frame;
+    CLF_TRY(reader_seek(reader, own->raster, err));
+    const bool is_plain = own->encoding < KINDS;
     const size_t size = clf_type_size(reader->shape.type);
     const size_t count = clf_image_bytes(&reader->shape) / size;
-    if (header->is_bitmap)
-        return read_bitmap(reader, header->is_plain, samples, err);
-    if (!header->is_plain) {
+    if (own->encoding % KINDS == BITMAP)
+        return read_bitmap(reader, is_plain, samples, err);
+    if (!is_plain) {
         CLF_TRY(reader_read_bytes(reader, samples, count * size, err));
         if (!HOST_IS_BIG_ENDIAN)
             swap_bytes(samples, count, size);
@@ -92,7 +120,7 @@ static clf_status read_pnm(clf_reader *reader, int64_t frame, void *samples, clf
     }
     for (size_t i = 0; i < count; i++) {
         int64_t value;
-        CLF_TRY(read_integer(reader, "a sample", 0, header->maxval, &value, err));
+        CLF_TRY(read_integer(reader, "a sample", 0, maxval_of(own), &value, err));
         clf_samples_from_double(reader->shape.type, &(double){(double)value},
                                 (char *)samples + i * size, 1);
     }
@@ -112,15 +140,33 @@ static clf_status check(const clf_writer *writer, clf_error *err)
                      channels);
 }
 
-/* Returns the maximum that the image's file stated, if that implies the same sample size and no
- * sample exceeds it. Otherwise it returns the maximum of the type. */
+static int64_t type_maximum(const clf_image *shape)
+{
+    return shape->type == CLF_U16 ? UINT16_MAX : UINT8_MAX;
+}
+
+/* Returns the maximum that the image's file stated, if that implies the same sample size. Otherwise
+ * it returns the maximum of the type. */
+static int64_t stated_maxval(const clf_image *shape)
+{
+    const int64_t full = type_maximum(shape);
+    const char *stated = clf_metadata_get(shape->metadata, MAXVAL_KEY, NULL);
+    const int64_t maxval = stated ? strtoll(stated, NULL, 10) : full;
+    return maxval >= full || maxval <= (shape->type == CLF_U16 ? UINT8_MAX : 0) ? full : maxval;
+}
+
+static bool carries(const clf_writer *writer, const char *key)
+{
+    return strcmp(key, MAXVAL_KEY) == 0 &&
+           stated_maxval(&writer->shape) != type_maximum(&writer->shape);
+}
+
+/* Returns the stated maximum if no sample exceeds it, and otherwise the maximum of the type. */
 static int64_t choose_maxval(const clf_image *shape, const void *samples, size_t count)
 {
     const bool is_wide = shape->type == CLF_U16;
-    const int64_t full = is_wide ? UINT16_MAX : UINT8_MAX;
-    const char *stated = clf_metadata_get(shape->metadata, MAXVAL_KEY, NULL);
-    const int64_t maxval = stated ? strtoll(stated, NULL, 10) : full;
-    if (maxval >= full || maxval <= (is_wide ? UINT8_MAX : 0))
+    const int64_t full = type_maximum(shape), maxval = stated_maxval(shape);
+    if (maxval == full)
         return full;
     for (size_t i = 0; i < count; i++)
         if ((is_wide ? ((const uint16_t *)samples)[i] : ((const uint8_t *)samples)[i]) > maxval)
@@ -158,9 +204,13 @@ static clf_status write_pnm(clf_writer *writer, const void *samples, clf_error *
 const file_format pnm_format = {
     .name = "PNM",
     .extensions = {"pgm", "ppm", "pnm"},
+    .has_images = true,
+    .own_entries = (const metadata_entry[]){{MAXVAL_KEY, "the PNM maximum value"}, {0}},
     .recognises = recognises,
     .open = open_pnm,
     .read = read_pnm,
+    .close_reader = close_sequence,
     .check = check,
+    .carries = carries,
     .write = write_pnm,
 };

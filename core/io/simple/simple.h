@@ -1,4 +1,4 @@
-/* The formats of single 2D pictures that every build has: PNG, PNM and PFM. */
+/* The formats of 2D pictures that every build has: PNG, PNM and PFM. */
 #ifndef CLF_IO_SIMPLE_H
 #define CLF_IO_SIMPLE_H
 
@@ -23,11 +23,16 @@ clf_status read_token(clf_reader *reader, char token[TOKEN_BYTES], clf_error *er
 clf_status read_integer(clf_reader *reader, const char *what, int64_t min, int64_t max,
                         int64_t *value, clf_error *err);
 
-/* Reads the two-character magic token, and then the width and height into the reader's shape. */
-clf_status read_header_start(clf_reader *reader, char magic[TOKEN_BYTES], clf_error *err);
+/* Reads the two-character magic token at the byte `start`, and then the width and height into the
+ * reader's shape. */
+clf_status read_header_start(clf_reader *reader, int64_t start, char magic[TOKEN_BYTES],
+                             clf_error *err);
 
 /* Sets `data_offset` to the binary samples that follow the header's last token, and checks that the
- * file holds their `bytes`. It warns if more data follows them. */
+ * file holds their `bytes`. */
 clf_status find_raster(clf_reader *reader, double bytes, clf_error *err);
+
+/* Gives a picture the extents and type of the header that was read last. */
+void note_header(const clf_reader *reader, stored_picture *found);
 
 #endif

@@ -4,9 +4,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* A line break after the samples is common, and deserves no warning. */
-enum { MAX_SILENT_EXTRA_BYTES = 2 };
-
 static void skip_comment(FILE *file)
 {
     int c;
@@ -54,12 +51,14 @@ clf_status read_integer(clf_reader *reader, const char *what, int64_t min, int64
     return CLF_OK;
 }
 
-clf_status read_header_start(clf_reader *reader, char magic[TOKEN_BYTES], clf_error *err)
+clf_status read_header_start(clf_reader *reader, int64_t start, char magic[TOKEN_BYTES],
+                             clf_error *err)
 {
+    CLF_TRY(reader_seek(reader, start, err));
     CLF_TRY(read_token(reader, magic, err));
     /* An editor may have put a byte-order mark before a plain file, and that was read as "???". */
-    const char *start = magic + strspn(magic, "?");
-    memmove(magic, start, strlen(start) + 1);
+    const char *visible = magic + strspn(magic, "?");
+    memmove(magic, visible, strlen(visible) + 1);
     if (strlen(magic) != 2)
         return BAD_FILE(err, "'%s' is not a known kind of %s file", magic, reader->format->name);
     CLF_TRY(read_integer(reader, "the width", 1, CLF_MAX_EXTENT, &reader->shape.width, err));
@@ -76,9 +75,13 @@ clf_status find_raster(clf_reader *reader, double bytes, clf_error *err)
         os_seek(reader->input.file, -1, SEEK_CUR) && fread(ending, 2, 1, reader->input.file) == 1 &&
         memcmp(ending, "\r\n", 2) == 0)
         reader->data_offset++;
-    CLF_TRY(reader_expect_bytes(reader, bytes, err));
-    const int64_t extra = reader->input.bytes - reader->data_offset - (int64_t)bytes;
-    if (extra > MAX_SILENT_EXTRA_BYTES)
-        reader_warn(reader, "ignored %" PRId64 " bytes after the first picture", extra);
-    return CLF_OK;
+    return reader_expect_bytes(reader, bytes, err);
+}
+
+void note_header(const clf_reader *reader, stored_picture *found)
+{
+    found->width = reader->shape.width;
+    found->height = reader->shape.height;
+    found->channels = reader->shape.channels;
+    found->type = reader->shape.type;
 }

@@ -32,7 +32,8 @@ def pillows(content):
 
 def ours(content):
     Path("in.jpg").write_bytes(content)
-    assert not run("-i", "in.jpg", "-o", "out.npy").stderr
+    warnings = run("-i", "in.jpg", "-o", "out.npy").stderr
+    assert all("leaves out" in line for line in warnings.splitlines())
     return np.load("out.npy")
 
 
@@ -143,8 +144,7 @@ def test_a_wrong_quality(quality):
     [
         ((4, 4), "f4", "tonemap"),
         ((4, 4), "u2", "convert type=u8"),
-        ((4, 4, 2), "u1", "channels pick=0'"),
-        ((4, 4, 4), "u1", "channels pick=0,1,2"),
+        ((1, 4, 4, 5), "u1", "channels pick=0,1,2"),
         ((5, 5, 5), "u1", "volume"),
         ((1, 65501), "u1", "65500"),
     ],

@@ -13,7 +13,8 @@ from harness import SAMPLE, data_files, noise, read_png, refusal, run
 @pytest.mark.sample(30)
 @pytest.mark.parametrize("path", data_files("formats/png/*.png"))
 def test_a_valid_file_reads_as_pypng_reads_it_and_copies_whole(path):
-    assert not run("-i", path, "-o", "copy.npy", "-o", "in=copy.png").stderr
+    warnings = run("-i", path, "-o", "copy.npy", "-o", "in=copy.png").stderr
+    assert all("leaves out" in line for line in warnings.splitlines())
     expected = read_png(path)
     for copy in [np.load("copy.npy"), read_png("copy.png")]:
         assert copy.dtype == expected.dtype

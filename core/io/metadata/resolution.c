@@ -1,0 +1,85 @@
+/* A picture's resolution, which is either an entry of its own or follows from the spacing. */
+#include "io/metadata/metadata.h"
+
+#include <clfilter/io.h>
+
+#include <math.h>
+#include <string.h>
+
+/* Rounding a resolution to a whole number may change it by this share. */
+#define ROUNDING_TOLERANCE 0.005
+
+static bool is_valid(pixel_density stated)
+{
+    const bool has_unit = stated.unit == PER_INCH || stated.unit == PER_CENTIMETRE;
+    /* Square pixels of no stated size are what every file has by default. */
+    const bool says_something = has_unit || (stated.unit == NO_UNIT && stated.x != stated.y);
+    return says_something && stated.x > 0 && stated.y > 0 && isfinite(stated.x + stated.y);
+}
+
+clf_status set_resolution(clf_image *shape, pixel_density stated, clf_error *err)
+{
+    const double numbers[] = {stated.x, stated.y, stated.unit};
+    return is_valid(stated)
+               ? clf_metadata_set(&shape->metadata, RESOLUTION_KEY, numbers, sizeof numbers, err)
+               : CLF_OK;
+}
+
+bool resolution_of(const clf_image *shape, pixel_density *found)
+{
+    size_t bytes;
+    const double *numbers = clf_metadata_get(shape->metadata, RESOLUTION_KEY, &bytes);
+    if (bytes != 3 * sizeof *numbers || !(numbers[2] >= NO_UNIT && numbers[2] <= PER_CENTIMETRE))
+        return false;
+    *found = (pixel_density){numbers[0], numbers[1], (int)numbers[2]};
+    return is_valid(*found);
+}
+
+bool resolution_from_spacing(const clf_image *shape, pixel_density *found)
+{
+    static const struct {
+        const char *name;
+        double length; /* This is the length of the named unit in `unit`. */
+        int unit;
+    } units[] = {{"inch", 1, PER_INCH},        {"m", 100, PER_CENTIMETRE},
+                 {"cm", 1, PER_CENTIMETRE},    {"mm", 0.1, PER_CENTIMETRE},
+                 {"um", 1e-4, PER_CENTIMETRE}, {"nm", 1e-7, PER_CENTIMETRE}};
+    const char *name = clf_metadata_get(shape->metadata, CLF_SPACING_UNIT, NULL);
+    const double x = shape->spacing[CLF_X], y = shape->spacing[CLF_Y];
+    for (size_t i = 0; name && x > 0 && y > 0 && i < CLF_COUNT(units); i++)
+        if (strcmp(name, units[i].name) == 0) {
+            *found = (pixel_density){1 / (x * units[i].length), 1 / (y * units[i].length),
+                                     units[i].unit};
+            return is_valid(*found);
+        }
+    return false;
+}
+
+bool picture_resolution(const clf_image *shape, pixel_density *found)
+{
+    return resolution_from_spacing(shape, found) || resolution_of(shape, found);
+}
+
+pixel_density resolution_in(pixel_density given, int unit)
+{
+    if (given.unit == NO_UNIT || given.unit == unit)
+        return given;
+    const double factor = unit == PER_INCH ? CENTIMETRES_IN_INCH : 1 / CENTIMETRES_IN_INCH;
+    return (pixel_density){given.x * factor, given.y * factor, unit};
+}
+
+double rounding_error(pixel_density given)
+{
+    return fmax(fabs(round(given.x) / given.x - 1), fabs(round(given.y) / given.y - 1));
+}
+
+bool round_resolution(pixel_density *given, double most)
+{
+    const double larger = fmax(given->x, given->y);
+    /* Without a unit only the ratio counts, so the numbers may be scaled to the finest steps. */
+    if (given->unit == NO_UNIT && (rounding_error(*given) > 0 || larger > most))
+        *given = (pixel_density){given->x / larger * most, given->y / larger * most, NO_UNIT};
+    const bool is_close = rounding_error(*given) <= ROUNDING_TOLERANCE;
+    *given = (pixel_density){round(given->x), round(given->y), given->unit};
+    return is_close && fmax(given->x, given->y) <= most;
+}
