@@ -1,4 +1,5 @@
 sources = files(
+  'alpha.c',
   'channels.c',
   'convert.c',
   'crop.c',
@@ -8,6 +9,7 @@ sources = files(
   'tonemap.c',
 )
 kernels = files(
+  'alpha.cl',
   'channels.cl',
   'convert.cl',
   'crop.cl',

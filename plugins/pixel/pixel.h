@@ -5,7 +5,7 @@
 #include <clfilter/plugin.h>
 
 extern const clf_filter convert_filter, normalize_filter, channels_filter, crop_filter,
-    tonemap_filter;
+    tonemap_filter, premultiply_filter, unpremultiply_filter;
 
 /* Returns a launch with one work-item for each pixel of the output. The caller adds the source, the
  * function, the operands and `stores`. */
@@ -14,5 +14,13 @@ clf_kernel pixel_grid(const clf_builder *builder);
 /* Removes the camera's levels, white balance and matrix from the output's metadata, so that
  * `develop` cannot apply ones that no longer fit the samples. */
 void forget_camera(clf_stage *stage);
+
+/* This metadata entry holds two doubles: the alpha of an opaque pixel, and the clf_type that the
+ * samples had when that was so. The file library reads it too, when it converts alpha. */
+#define OPAQUE_ALPHA_KEY "opaque_alpha"
+
+/* Updates OPAQUE_ALPHA_KEY for a stage whose output is its input times `scale` plus `offset`. Call
+ * it once the output has its type. It is in alpha.c. */
+void scale_opaque_alpha(clf_stage *stage, double scale, double offset);
 
 #endif

@@ -1,4 +1,5 @@
 /* The plugin of the filters in which each output pixel comes from a single input pixel. */
 #include "pixel.h"
 
-CLF_PLUGIN(&convert_filter, &normalize_filter, &channels_filter, &crop_filter, &tonemap_filter);
+CLF_PLUGIN(&convert_filter, &normalize_filter, &channels_filter, &crop_filter, &tonemap_filter,
+           &premultiply_filter, &unpremultiply_filter);
