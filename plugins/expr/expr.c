@@ -58,8 +58,15 @@ static void configure(clf_stage *stage)
     if (type->given)
         stage->out[0]->type = (clf_type)(CLF_U8 + (int)type->number);
     formula *f = stage->state = clf_allocate(stage, 1, sizeof *f);
-    if (f && parse_formula(stage, clf_param_value(stage, "f")->text, f))
-        stage->generated = write_function(stage, f);
+    if (!f || !parse_formula(stage, clf_param_value(stage, "f")->text, f))
+        return;
+    stage->generated = write_function(stage, f);
+    const char *stored = clf_type_name(stage->out[0]->type);
+    if (!type->given && !clf_type_is_float(stage->out[0]->type) && may_give_fractions(stage, f))
+        clf_warn(stage,
+                 "it rounds its result to %s, which is the type of a; give type=f32 to keep the "
+                 "fractions, or type=%s if rounding is meant",
+                 stored, stored);
 }
 
 /* Computes a formula in plain C. Each term is rounded to float as on a device, because a function

@@ -22,10 +22,21 @@ typedef enum variable {
     VARIABLES
 } variable;
 
+/* This says when an operation's result is sure to be a whole number. */
+typedef enum result_kind {
+    REAL,     /* never */
+    WHOLE,    /* always */
+    ALIKE,    /* if all its operands are */
+    CHOICE,   /* if its last two operands are */
+    QUOTIENT, /* if the dividend is, and the divisor is a constant such as 1 or 0.5 */
+    POWER,    /* if both operands are, and the exponent cannot be negative */
+} result_kind;
+
 /* An operator or a function. */
 typedef struct operation {
     const char *name; /* A function's name, or an operator's symbol. */
     int operands;
+    result_kind result;
     const char *code; /* This is OpenCL C in which $1 to $3 stand for the operands. */
     double (*reference)(const double *operands);
 } operation;
@@ -52,5 +63,8 @@ extern const operation operations[];
 /* Parses `text` into a zeroed formula. On a mistake it fails the stage, with a message that points
  * at the place, and returns false. */
 bool parse_formula(const clf_stage *stage, const char *text, formula *parsed);
+
+/* Returns whether a formula may give fractions, for the types of the stage's images. */
+bool may_give_fractions(const clf_stage *stage, const formula *f);
 
 #endif

@@ -1,3 +1,3 @@
-sources = files('expr.c', 'operations.c', 'parse.c')
+sources = files('expr.c', 'fractions.c', 'operations.c', 'parse.c')
 kernels = files('expr.cl')
 libraries = [core_os]

@@ -173,3 +173,22 @@ def test_the_mocks_plain_division_is_sloppy():
     env = DIVIDERS["without the option"] | {"CLFILTER_CACHE": ""}
     env |= disguise(miscompiles="clf_is_normal_field(above) &&|false &&")
     assert apply(np.full((2, 2), 41, "f4"), "expr f=floor(a/41)", env=env).max() == 0
+
+
+@pytest.mark.parametrize(
+    "args, rounds",
+    [(args, True) for args in ["a/b b=@in", "a*0.5", "sqrt(a)", "a^-1", "a>3?a/2:a", "b b=@real"]]
+    + [(args, False) for args in ["a/2 type=u16", "a/2 type=f32", "2*round(a/2)", "a/3>b b=@real"]]
+    + [(args, False) for args in ["a^2-x%3", "255/5*a", "a/0.5", "sqrt(a)>2?a:0", "2^a"]],
+)
+def test_fractions_that_an_integer_type_loses_bring_a_warning(args, rounds):
+    np.save("in.npy", np.ones((2, 2), "u2"))
+    np.save("real.npy", np.ones((2, 2), "f4"))
+    sides = ["-i", "real=real.npy"] * ("@real" in args)
+    told = run("-i", "in.npy", *sides, "--explain", f"expr f={args}").stderr
+    assert ("warning: expr" in told and "type=f32" in told) if rounds else not told
+
+
+def test_floats_bring_no_warning_of_rounding():
+    np.save("in.npy", np.ones((2, 2), "f2"))
+    assert not run("-i", "in.npy", "--explain", "expr f=a/3").stderr
