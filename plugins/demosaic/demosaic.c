@@ -1,5 +1,5 @@
-/* The descriptor of `demosaic`, and its `configure`, which finds the Bayer pattern and the white
- * level. */
+/* The descriptor of `demosaic`, and its `configure`, which finds the Bayer pattern, the white level
+ * and the sensor's corrections. */
 #include "demosaic.h"
 
 #include <math.h>
@@ -23,6 +23,19 @@ static int find_red(const clf_stage *stage)
     return 0;
 }
 
+/* Corrects each site before it is mixed with its neighbours. The corrected samples are floats, so
+ * the result is still rounded only once. */
+static void correct_sites(clf_stage *stage, int red)
+{
+    clf_output_metadata(stage, 0, CLF_MOSAIC_MAPS, NULL, 0);
+    levels known;
+    if (clf_number(stage, "correct") == 0 || !clf_input_metadata(stage, 0, CLF_MOSAIC_MAPS, NULL) ||
+        !read_entry(stage, CLF_BLACK_LEVEL, known.black, COLOURS) ||
+        !read_entry(stage, CLF_WHITE_LEVEL, &known.white, 1))
+        return;
+    apply_maps(stage, CLF_MOSAIC_MAPS, &known, red);
+}
+
 static void configure(clf_stage *stage)
 {
     static const int64_t halos[] = {
@@ -43,6 +56,7 @@ static void configure(clf_stage *stage)
     /* The profile of a grey file does not describe colours. */
     clf_output_metadata(stage, 0, CLF_ICC_PROFILE, NULL, 0);
     stage->out[0]->channels = COLOURS;
+    correct_sites(stage, red);
 
     /* The bilinear method runs in the kernels of MHC, whose loads are aligned only if the halo
      * along x is even. */
@@ -70,6 +84,10 @@ static const clf_param params[] = {
      .help = "the level at which results saturate, such as 4095 for 12 bits",
      .optional = true,
      .max = 1e30},
+    {.name = "correct",
+     .type = CLF_PARAM_BOOL,
+     .help = "first apply a raw file's gain maps, and even out its black levels",
+     .fallback = "true"},
     {0},
 };
 
@@ -107,4 +125,4 @@ static const clf_filter demosaic_filter = {
         },
 };
 
-CLF_PLUGIN(&demosaic_filter, &develop_filter);
+CLF_PLUGIN(&demosaic_filter, &develop_filter, &correct_filter);

@@ -4,6 +4,7 @@
 
 #include "shared.h"
 
+#include <clfilter/colour.h>
 #include <clfilter/plugin.h>
 #include <math.h>
 
@@ -27,6 +28,25 @@ static inline double largest_sample(clf_type type)
            : type == CLF_I16 ? INT16_MAX
                              : INFINITY;
 }
+
+/* ---- correct.c ---------------------------------------------------------------------------- */
+
+/* This internal filter applies the maps of <clfilter/colour.h>. */
+extern const clf_filter correct_filter;
+
+/* ---- maps.c ------------------------------------------------------------------------------- */
+
+/* These are the levels that maps refer to, in the units of the samples. */
+typedef struct levels {
+    double black[COLOURS], white;
+} levels;
+
+/* Copies a metadata entry of the input, and returns whether it is there as `count` doubles. */
+bool read_entry(const clf_stage *stage, const char *entry, double *numbers, size_t count);
+
+/* Feeds the stage through the maps in one of its input's metadata entries, if it has any. `red`
+ * is the index of red among a mosaic's top-left 2x2 pixels. */
+void apply_maps(clf_stage *stage, const char *entry, const levels *known, int red);
 
 /* ---- develop.c ---------------------------------------------------------------------------- */
 

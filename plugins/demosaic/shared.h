@@ -22,4 +22,20 @@ enum {
     MENON_PLANES,
 };
 
+/* A work-group of correct.cl takes this many pixels of a row. */
+#define CORRECTED_PIXELS 1024
+
+/* correct.cl gets a table of floats. It starts with the levels, and each map's values follow its
+ * fields. */
+enum { TABLE_BLACK, TABLE_WHITE = TABLE_BLACK + 3, TABLE_MAPS };
+enum { AXIS_FIRST, AXIS_END, AXIS_PITCH, AXIS_POINTS, AXIS_ORIGIN, AXIS_DENSITY, AXIS_FIELDS };
+enum {
+    MAP_MULTIPLIES,
+    MAP_REPEATS,
+    MAP_CHANNEL,
+    MAP_X,
+    MAP_Y = MAP_X + AXIS_FIELDS,
+    MAP_FIELDS = MAP_Y + AXIS_FIELDS,
+};
+
 #endif

@@ -1,6 +1,8 @@
 /* Helpers that several filters of this plugin share. */
 #include "pixel.h"
 
+#include <clfilter/colour.h>
+
 enum { PIXEL_GROUP = 256 };
 
 clf_kernel pixel_grid(const clf_builder *builder)
@@ -13,8 +15,10 @@ clf_kernel pixel_grid(const clf_builder *builder)
 
 void forget_camera(clf_stage *stage)
 {
-    static const char *const entries[] = {CLF_BLACK_LEVEL, CLF_WHITE_LEVEL, CLF_WHITE_BALANCE,
-                                          CLF_CAMERA_MATRIX};
+    static const char *const entries[] = {
+        CLF_BLACK_LEVEL,   CLF_WHITE_LEVEL,  CLF_WHITE_BALANCE,
+        CLF_CAMERA_MATRIX, CLF_SIGNAL_RANGE, CLF_BASELINE_EXPOSURE,
+        CLF_DEFAULT_CROP,  CLF_MOSAIC_MAPS,  CLF_COLOUR_MAPS};
     for (size_t i = 0; i < CLF_COUNT(entries); i++)
         clf_output_metadata(stage, 0, entries[i], NULL, 0);
 }

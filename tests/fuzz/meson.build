@@ -11,6 +11,9 @@ fuzz_support = static_library(
   'plans.c',
   'support.c',
   'tiff.c',
+  sensor_sources,
+  '../../core/io/metadata/orientation.c',
+  '../../core/io/metadata/tags.c',
   objects: hidden,
   kwargs: fuzz_settings,
 )

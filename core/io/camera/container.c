@@ -8,6 +8,12 @@
 #define JPEG_SIGNATURE "\xff\xd8\xff"
 
 enum { UNCOMPRESSED = 1, LOSSLESS_JPEG = 7, SAMPLE_FORMAT_FLOAT = 3 };
+enum {
+    TAG_CFA_LAYOUT = 50711,
+    TAG_SUBTILE_BLOCK_SIZE = 50974,
+    TAG_ROW_INTERLEAVE = 50975,
+    TAG_COLUMN_INTERLEAVE = 52547,
+};
 /* This is LibRaw's own limit. LibRaw holds extents in 16 bits, so larger ones could wrap around
  * before it checks them. */
 enum { MAX_EXTENT = 64000 };
@@ -66,11 +72,26 @@ static clf_status check_coverage(tag_directory mosaic, const blocks *list, bool 
     return CLF_OK;
 }
 
+/* Refuses the DNGs whose sites are not stored in a plain grid. LibRaw ignores these tags. */
+static clf_status check_site_order(tag_directory mosaic, clf_error *err)
+{
+    if (first_tag_value(mosaic, TAG_CFA_LAYOUT) > 1)
+        return NOT_BAYER(err, "its sites are staggered");
+    if (first_tag_value(mosaic, TAG_ROW_INTERLEAVE) > 1 ||
+        first_tag_value(mosaic, TAG_COLUMN_INTERLEAVE) > 1)
+        return unknown_layout("interleaved rows or columns", err);
+    const tag block = find_tag(mosaic, TAG_SUBTILE_BLOCK_SIZE);
+    if (tag_value(block, 0) > 1 || tag_value(block, 1) > 1)
+        return unknown_layout("blocks within tiles", err);
+    return CLF_OK;
+}
+
 /* Refuses the kinds of DNG that LibRaw cannot unpack, and those whose blocks are missing. */
 static clf_status check_dng(tag_directory mosaic, const blocks *list, clf_error *err)
 {
     if (first_tag_value(mosaic, TAG_SAMPLE_FORMAT) == SAMPLE_FORMAT_FLOAT)
         return BAD_FILE(err, "it is a floating-point DNG, and only integer mosaics can be read");
+    CLF_TRY(check_site_order(mosaic, err));
     const uint32_t compression = first_tag_value(mosaic, TAG_COMPRESSION);
     const bool is_jpeg = compression == LOSSLESS_JPEG;
     if (compression > UNCOMPRESSED && !is_jpeg)

@@ -3,6 +3,7 @@
 #define CLF_IO_CAMERA_INTERNAL_H
 
 #include "io/camera/camera.h"
+#include "io/camera/sensor.h"
 
 #define FOVEON_SIGNATURE     "FOVb"
 #define DAMAGED              "the file is cut short or damaged"
@@ -31,17 +32,20 @@ clf_status camera_check_container(const clf_reader *reader, clf_error *err);
 
 /* ---- metadata.c --------------------------------------------------------------------------- */
 
-enum { RED, GREEN, BLUE, COLOURS };
-
 /* Returns RED, GREEN or BLUE for a site of the visible area, before it is turned upright. */
 int site_colour(libraw_data_t *raw, int x, int y);
 
 /* Returns the EXIF orientation of the mosaic. */
 int camera_orientation(const libraw_data_t *raw);
 
-/* Stores the Bayer pattern, levels, white balance and colour matrix in the reader's metadata. The
- * mosaic must have been unpacked. */
+/* Stores the Bayer pattern, levels, corrections, white balance and colour matrix in the reader's
+ * metadata. The mosaic must have been unpacked. */
 clf_status camera_describe(clf_reader *reader, libraw_data_t *raw, clf_error *err);
+
+/* ---- photo_tags.c ------------------------------------------------------------------------- */
+
+/* Stores the file's EXIF, XMP and IPTC data in the reader's metadata. */
+clf_status camera_take_photo_tags(clf_reader *reader, const libraw_data_t *raw, clf_error *err);
 
 /* ---- read.c ------------------------------------------------------------------------------- */
 

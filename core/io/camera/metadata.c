@@ -1,5 +1,5 @@
 /* Turns what LibRaw knows about an unpacked mosaic into the camera entries of the image's
- * metadata, which <clfilter/types.h> defines. */
+ * metadata, which <clfilter/types.h> and <clfilter/colour.h> define. */
 #include "io/camera/internal.h"
 
 /* LibRaw's array `cblack` holds a black level for each of four colours, and then the height,
@@ -39,29 +39,77 @@ static void name_pattern(libraw_data_t *raw, char name[sizeof "rggb"])
         name[site] = ((char *)view.data)[site / 2 * view.y_stride + site % 2 * view.x_stride];
 }
 
-/* Finds each colour's black level, as the mean over that colour's sites. */
-static void find_black(FILE *file, libraw_data_t *raw, double black[COLOURS])
+static sensor_layout find_layout(libraw_data_t *raw, tag_directory dng)
 {
-    const unsigned *levels = raw->color.cblack;
-    const int width = (int)levels[BLACK_PATTERN_WIDTH], height = (int)levels[BLACK_PATTERN_HEIGHT];
-    const bool has_pattern = width > 0 && height > 0;
-    /* LibRaw widens an odd margin by one site, but its pattern still starts where the DNG's
-     * active area does. */
-    const tag active = find_tag(mosaic_directory(file), TAG_ACTIVE_AREA);
-    const int skipped_y = tag_value(active, 0) % 2 != 0, skipped_x = tag_value(active, 1) % 2 != 0;
-    double sums[COLOURS] = {0}, sites[COLOURS] = {0};
-    for (int y = 0; y < (has_pattern ? 2 * height : 2); y++) {
-        for (int x = 0; x < (has_pattern ? 2 * width : 2); x++) {
-            const int colour = site_colour(raw, x, y);
-            sums[colour] += levels[libraw_COLOR(raw, y, x)];
-            if (has_pattern)
-                sums[colour] += levels[BLACK_PATTERN + (y + skipped_y) % height * width +
-                                       (x + skipped_x) % width];
-            sites[colour]++;
-        }
+    const libraw_image_sizes_t *sizes = &raw->sizes;
+    sensor_layout layout = {.active = {sizes->width, sizes->height},
+                            .visible = {sizes->width, sizes->height},
+                            .orientation = camera_orientation(raw)};
+    /* LibRaw widens an odd margin by one site, so its area may differ from the DNG's. */
+    if (dng.offset) {
+        layout.corner[CLF_X] = sizes->left_margin;
+        layout.corner[CLF_Y] = sizes->top_margin;
+        dng_place_active_area(&layout, dng);
     }
-    for (int colour = 0; colour < COLOURS; colour++)
-        black[colour] = raw->color.black + sums[colour] / sites[colour];
+    for (int y = 0; y < 2; y++)
+        for (int x = 0; x < 2; x++)
+            layout.colours[y][x] = site_colour(raw, (int)clf_modulo(x - layout.corner[CLF_X], 2),
+                                               (int)clf_modulo(y - layout.corner[CLF_Y], 2));
+    return layout;
+}
+
+/* Adds up LibRaw's black levels for each site of a pattern. The pattern is NULL if out of memory.
+ */
+static black_levels find_black(sensor *s, libraw_data_t *raw)
+{
+    const unsigned *known = raw->color.cblack;
+    const int64_t width = known[BLACK_PATTERN_WIDTH], height = known[BLACK_PATTERN_HEIGHT];
+    const bool has_pattern = width > 0 && height > 0 &&
+                             (double)width * (double)height <= LIBRAW_CBLACK_SIZE - BLACK_PATTERN;
+    const int64_t columns = has_pattern ? 2 * width : 2, rows = has_pattern ? 2 * height : 2;
+    double *pattern = sensor_allocate(s, columns * rows, sizeof *pattern);
+    for (int64_t i = 0; pattern && i < columns * rows; i++) {
+        const int64_t x = i % columns, y = i / columns, *corner = s->layout.corner;
+        const int colour = libraw_COLOR(raw, (int)clf_modulo(y - corner[CLF_Y], 2),
+                                        (int)clf_modulo(x - corner[CLF_X], 2));
+        pattern[i] = (double)raw->color.black + known[colour];
+        if (has_pattern)
+            pattern[i] += known[BLACK_PATTERN + y % height * width + x % width];
+    }
+    return (black_levels){.period = {columns, rows}, .pattern = pattern};
+}
+
+/* Returns the directory of a DNG's mosaic, if that is the one that LibRaw has unpacked. */
+static tag_directory dng_directory(FILE *file, const libraw_data_t *raw)
+{
+    tag_directory mosaic = mosaic_directory(file);
+    if (!is_dng(file) || first_tag_value(mosaic, TAG_WIDTH) != raw->sizes.raw_width ||
+        first_tag_value(mosaic, TAG_HEIGHT) != raw->sizes.raw_height)
+        mosaic.offset = 0;
+    return mosaic;
+}
+
+/* Stores the levels, and the corrections that go with them. */
+static clf_status describe_sensor(clf_reader *reader, libraw_data_t *raw, clf_error *err)
+{
+    const tag_directory dng = dng_directory(reader->input.file, raw);
+    sensor s = {.layout = find_layout(raw, dng), .white = raw->color.maximum};
+    const black_levels levels = find_black(&s, raw);
+    if (levels.pattern && dng.offset) {
+        dng_describe(&s, dng, &levels);
+    } else if (levels.pattern) {
+        sensor_set_black(&s, &levels);
+        if (raw->idata.dng_version)
+            sensor_skips(&s, "any opcodes, crop and exposure, because its tags were not found");
+        if (raw->sizes.pixel_aspect != 1)
+            sensor_skips(&s, "stretching (its pixels are not square)");
+    }
+    const clf_status status = sensor_store(&s, &reader->shape.metadata, err);
+    if (!status && s.skipped.length)
+        reader_warn(reader, "developing it skips these steps that it asks for: %s",
+                    s.skipped.chars);
+    sensor_free(&s);
+    return status;
 }
 
 /* Finds the gains of the white balance, scaled so that green's is 1. */
@@ -95,17 +143,14 @@ static void find_matrix(const clf_reader *reader, const libraw_data_t *raw,
 clf_status camera_describe(clf_reader *reader, libraw_data_t *raw, clf_error *err)
 {
     char pattern[sizeof "rggb"] = "";
-    double black[COLOURS], gains[COLOURS], matrix[COLOURS * COLOURS];
-    const double white = raw->color.maximum;
+    double gains[COLOURS], matrix[COLOURS * COLOURS];
     name_pattern(raw, pattern);
-    find_black(reader->input.file, raw, black);
     find_balance(reader, raw, gains);
     find_matrix(reader, raw, matrix);
 
     clf_metadata **metadata = &reader->shape.metadata;
     CLF_TRY(clf_metadata_set(metadata, CLF_BAYER_PATTERN, pattern, sizeof pattern, err));
-    CLF_TRY(clf_metadata_set(metadata, CLF_BLACK_LEVEL, black, sizeof black, err));
-    CLF_TRY(clf_metadata_set(metadata, CLF_WHITE_LEVEL, &white, sizeof white, err));
+    CLF_TRY(describe_sensor(reader, raw, err));
     CLF_TRY(clf_metadata_set(metadata, CLF_WHITE_BALANCE, gains, sizeof gains, err));
     return clf_metadata_set(metadata, CLF_CAMERA_MATRIX, matrix, sizeof matrix, err);
 }

@@ -113,7 +113,8 @@ clf_status camera_open(clf_reader *reader, clf_error *err)
         sizes->top_margin + sizes->height > sizes->raw_height)
         return BAD_FILE(err, DAMAGED);
     set_upright_size(&reader->shape, sizes->width, sizes->height, camera_orientation(camera->raw));
-    return camera_describe(reader, camera->raw, err);
+    CLF_TRY(camera_describe(reader, camera->raw, err));
+    return camera_take_photo_tags(reader, camera->raw, err);
 }
 
 clf_status camera_read(clf_reader *reader, int64_t frame, void *samples, clf_error *err)

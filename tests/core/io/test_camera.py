@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 import rawpy
 import tifffile
-from dng import MOSAIC, XYZ_TO_CAMERA, tags_of, write_dng
+from dng import MOSAIC, XYZ_TO_CAMERA, tags_of, upright, write_dng
 from harness import data_files, noise, read_png, refusal, run
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image
 
 SRGB_TO_XYZ = [[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]]
 SRGB_TO_CAMERA = XYZ_TO_CAMERA @ SRGB_TO_XYZ
@@ -37,8 +37,10 @@ def overwrite_tag(name, change):
 
 def read(path="in.dng"):
     """Returns a file's mosaic and camera metadata, and asserts that reading gives no warning."""
-    assert not run("-i", path, "-o", "out.npy").stderr
-    return np.load("out.npy"), json.loads(run("--info", path, "--json").stdout)["camera"]
+    run("-i", path, "-o", "out.npy")
+    described = run("--info", path, "--json")
+    assert not described.stderr
+    return np.load("out.npy"), json.loads(described.stdout)["camera"]
 
 
 def failure(path="in.dng"):
@@ -52,13 +54,6 @@ def colours_of(pattern, shape):
     """Returns the character code of the colour at each site of a mosaic."""
     tile = np.frombuffer(pattern.encode(), "u1").reshape(2, 2)
     return np.tile(tile, shape)[: shape[0], : shape[1]]
-
-
-def upright(samples, orientation):
-    """Applies an Exif orientation to an array, as Pillow does."""
-    picture = Image.fromarray(samples)
-    picture.getexif()[tifffile.TIFF.TAGS["Orientation"]] = orientation
-    return np.asarray(ImageOps.exif_transpose(picture))
 
 
 @pytest.mark.parametrize("path", data_files("formats/raw/colorchart.dng"))
@@ -100,9 +95,9 @@ def test_uncompressed_blocks_of_the_full_width(options):
 
 def test_uncompressed_tiles_are_read_or_refused_but_never_scrambled():
     write_dng(options={"tile": (16, 16)})
-    message = run("-i", "in.dng", "-o", "out.npy", status=(0, 1)).stderr
-    if message:
-        assert "LibRaw 0.20" in message and "uncompressed tiles" in message
+    done = run("-i", "in.dng", "-o", "out.npy", status=(0, 1))
+    if done.returncode:
+        assert "LibRaw 0.20" in done.stderr and "uncompressed tiles" in done.stderr
     else:
         np.testing.assert_array_equal(np.load("out.npy"), MOSAIC)
 
@@ -115,6 +110,8 @@ def test_layouts_that_libraw_would_scramble_are_refused():
     assert "scattered strips" in failure()
     write_dng(options={"compression": "zlib"})
     assert "compression" in failure()
+    write_dng(RowInterleaveFactor=[2])
+    assert "interleaved rows" in failure()
 
 
 @pytest.mark.parametrize(("top", "left"), [(0, 0), (2, 4), (1, 2), (2, 3), (3, 1)])
@@ -191,6 +188,7 @@ def test_a_plain_tiff_is_no_mosaic(name, make):
         ("not in a 2x2 Bayer", {"pattern": "ggrb"}),
         ("not in a 2x2 Bayer", {"pattern": "rggbbggr", "CFARepeatPatternDim": [4, 2]}),
         ("not in a 2x2 Bayer", {"pattern": "rrgg" * 2 + "ggbb" * 2}),
+        ("staggered", {"CFALayout": [2]}),
         ("floating-point", {"samples": MOSAIC.astype("f2")}),
     ],
 )
@@ -244,7 +242,8 @@ def test_a_tile_that_is_not_where_the_file_says():
 
 def test_a_mosaic_is_written_as_grey():
     write_dng()
-    assert not run("-i", "in.dng", "-o", "out.tif", "-o", "in=out.png").stderr
+    warning = run("-i", "in.dng", "-o", "out.tif", "-o", "in=out.png").stderr
+    assert warning.count("\n") == 1 and "Bayer pattern" in warning and "levels" in warning
     np.testing.assert_array_equal(tifffile.imread("out.tif"), MOSAIC)
     np.testing.assert_array_equal(read_png("out.png"), MOSAIC)
     assert "demosaic ! develop" in run("-i", "in.dng", "-o", "out.jpg", status=1).stderr
@@ -252,3 +251,18 @@ def test_a_mosaic_is_written_as_grey():
 
 def test_raw_files_are_not_written():
     assert "only read" in refusal(MOSAIC, "", output="out.dng", status=2)
+
+
+def test_the_cameras_tags_reach_the_photograph_which_is_upright():
+    xmp = b'<x:xmpmeta><rdf:Description tiff:Orientation="6" xmp:Rating="4"/></x:xmpmeta>'
+    write_dng(Orientation=[6], DateTime="2021:07:04 02:30:00", XMP=xmp)
+    recipe = "demosaic ! develop ! tonemap curve=clip"
+    assert not run(
+        "-i", "in.dng", "-o", "out.jpg", recipe, env={"TZ": "EST5EDT,M3.2.0,M11.1.0"}
+    ).stderr
+    with Image.open("out.jpg") as photo:
+        exif, tags = photo.getexif(), ExifTags.Base
+        assert photo.size == MOSAIC.shape and exif.get(tags.Orientation, 1) == 1
+        assert (exif[tags.Make], exif[tags.Model]) == ("Test", "One")
+        assert exif.get_ifd(ExifTags.IFD.Exif)[tags.DateTimeOriginal] == "2021:07:04 02:30:00"
+    assert xmp.replace(b'"6"', b'"1"') in Path("out.jpg").read_bytes()
