@@ -80,6 +80,12 @@ std::string joined_names(const std::vector<channel> &channels)
     return names;
 }
 
+bool has_alpha(const std::vector<channel> &channels)
+{
+    return std::any_of(channels.begin(), channels.end(),
+                       [](const channel &c) { return letter_of(c) == 'A'; });
+}
+
 clf_type image_type(const std::vector<channel> &channels)
 {
     const auto is_half = [](const channel &c) { return c.type == Imf::HALF; };

@@ -32,6 +32,9 @@ std::vector<channel> list_channels(const headers &parts);
 /* Returns the channels' names as the value of the metadata entry CLF_CHANNEL_NAMES. */
 std::string joined_names(const std::vector<channel> &channels);
 
+/* Returns whether any of the channels is an alpha channel. */
+bool has_alpha(const std::vector<channel> &channels);
+
 /* Returns f16 if all channels are half, and otherwise f32. */
 clf_type image_type(const std::vector<channel> &channels);
 
@@ -43,6 +46,21 @@ std::string pack_headers(const headers &parts);
 
 /* Returns the headers in an image's metadata. There are none unless it came from an EXR. */
 headers unpack_headers(const clf_metadata *metadata);
+
+/* Copies a header without the attributes whose names `is_unwanted` accepts. Header::erase would
+ * leak them. */
+template <typename Test>
+Imf::Header without_attributes(const Imf::Header &header, const Test &is_unwanted)
+{
+    Imf::Header rest;
+    for (auto entry = header.begin(); entry != header.end(); ++entry)
+        if (!is_unwanted(std::string(entry.name())))
+            rest.insert(entry.name(), entry.attribute());
+    return rest;
+}
+
+/* Returns the compression that a name such as "piz" stands for, or null. `name` may be null. */
+const Imf::Compression *compression_named(const char *name);
 
 /* Names the metadata entry that holds the exact values of a channel of 32-bit integers. The entry
  * exists only if a float cannot hold some of the values. */

@@ -5,5 +5,5 @@ io_args += '-DHAVE_OPENEXR=@0@'.format(has_exr.to_int())
 
 io_sources += files('format.c')
 if has_exr
-  io_sources += files('channels.cpp', 'read.cpp', 'write.cpp')
+  io_sources += files('channels.cpp', 'colour.cpp', 'compression.cpp', 'read.cpp', 'write.cpp')
 endif

@@ -1,6 +1,6 @@
 /* Reads all parts of an EXR as one image. It also makes the checks that OpenEXR leaves out, so
  * that a damaged file can neither claim huge amounts of memory nor yield uninitialised samples. */
-#include "io/exr/channels.h"
+#include "io/exr/colour.h"
 
 #include <Iex.h>
 #include <ImfIO.h>
@@ -251,6 +251,41 @@ clf_status preserve_integers(clf_reader *reader, Imf::MultiPartInputFile &file, 
                             count * sizeof values[0], err);
 }
 
+/* Returns whether a header says more than how its samples are stored and what their colours are. */
+bool has_own_attributes(const Imf::Header &header)
+{
+    const std::set<std::string> structural = {
+        "channels",  "chunkCount", "compression",      "dataWindow",         "displayWindow",
+        "lineOrder", "name",       "pixelAspectRatio", "screenWindowCenter", "screenWindowWidth",
+        "tiles",     "type",       "version",          "dwaCompressionLevel"};
+    bool has_any = header.pixelAspectRatio() != 1 || header.screenWindowWidth() != 1 ||
+                   header.screenWindowCenter() != Imath::V2f(0, 0);
+    for (auto entry = header.begin(); entry != header.end(); ++entry)
+        has_any |= !structural.count(entry.name()) && !exr::states_colour_space(entry.name());
+    return has_any;
+}
+
+bool has_own_windows(const Imf::Header &header)
+{
+    return header.dataWindow() != header.displayWindow() ||
+           header.dataWindow().min != Imath::V2i(0, 0);
+}
+
+/* Records what the samples mean, and marks what only an EXR can carry. */
+clf_status describe_meaning(clf_reader *reader, const exr::headers &parts,
+                            const std::vector<channel> &channels, clf_error *err)
+{
+    clf_metadata **metadata = &reader->shape.metadata;
+    if (exr::has_alpha(channels))
+        CLF_TRY(
+            clf_metadata_set(metadata, CLF_ALPHA, "premultiplied", sizeof "premultiplied", err));
+    if (std::any_of(parts.begin(), parts.end(), has_own_attributes))
+        CLF_TRY(clf_metadata_set(metadata, EXR_ATTRIBUTES_KEY, "", 1, err));
+    if (std::any_of(parts.begin(), parts.end(), has_own_windows))
+        CLF_TRY(clf_metadata_set(metadata, EXR_WINDOWS_KEY, "", 1, err));
+    return exr::describe_colour_space(reader, parts, err);
+}
+
 /* Checks all parts, and fills in the reader's shape and metadata. */
 clf_status describe(clf_reader *reader, clf_error *err)
 {
@@ -289,6 +324,7 @@ clf_status describe(clf_reader *reader, clf_error *err)
     for (const channel &c : channels)
         if (c.type == Imf::UINT)
             CLF_TRY(preserve_integers(reader, file, c, err));
+    CLF_TRY(describe_meaning(reader, parts, channels, err));
     return clf_metadata_set(&shape.metadata, exr::headers_key, packed.data(), packed.size(), err);
 }
 

@@ -1,12 +1,14 @@
 /* Writes an EXR. An image that came from an EXR gets its parts, channel types and attributes
  * back, as far as they still describe it. */
-#include "io/exr/channels.h"
+#include "io/exr/colour.h"
 
 #include <ImfIO.h>
 #include <ImfMultiPartOutputFile.h>
 #include <ImfOutputPart.h>
 #include <ImfPartType.h>
 #include <ImfTiledOutputPart.h>
+
+#include <clfilter/colour.h>
 
 #include <algorithm>
 #include <cmath>
@@ -48,9 +50,9 @@ struct layout {
     std::vector<channel> channels;
 };
 
-/* Returns the image's channel names if there is a distinct one for each channel, and otherwise
- * default names. */
-std::vector<std::string> names_for(const clf_image &shape)
+/* Returns the image's channel names if each channel has a distinct one that an EXR can hold, and
+ * otherwise none. */
+std::vector<std::string> given_names(const clf_image &shape)
 {
     size_t bytes;
     const auto *given =
@@ -59,9 +61,18 @@ std::vector<std::string> names_for(const clf_image &shape)
     for (size_t at = 0; at < bytes; at += names.back().size() + 1)
         names.emplace_back(given + at);
     const auto count = static_cast<size_t>(shape.channels);
-    if (names.size() == count && std::set<std::string>(names.begin(), names.end()).size() == count)
+    const std::set<std::string> distinct(names.begin(), names.end());
+    if (names.size() != count || distinct.size() != count || distinct.count(""))
+        names.clear();
+    return names;
+}
+
+std::vector<std::string> names_for(const clf_image &shape)
+{
+    std::vector<std::string> names = given_names(shape);
+    if (!names.empty())
         return names;
-    names.clear();
+    const auto count = static_cast<size_t>(shape.channels);
     /* EXR sorts channels by name, so numbers are padded to four digits to preserve their order. */
     for (size_t i = 0; i < count; i++)
         names.push_back(count <= 4 ? std::string(1, (count <= 2 ? "YA" : "RGBA")[i])
@@ -98,29 +109,22 @@ layout choose_layout(const clf_image &shape)
     return chosen;
 }
 
-/* Copies a header without its chunk count, which OpenEXR works out anew. Header::erase would
- * leak the attribute. */
-Imf::Header without_chunk_count(const Imf::Header &header)
-{
-    Imf::Header rest;
-    for (auto entry = header.begin(); entry != header.end(); ++entry)
-        if (std::string(entry.name()) != "chunkCount")
-            rest.insert(entry.name(), entry.attribute());
-    return rest;
-}
-
 /* Updates the headers for what will be written. Each part retains its own data window unless the
  * image was cropped or resized. */
-void fit_headers(exr::headers &parts, const Imath::Box2i &window)
+void fit_headers(exr::headers &parts, const Imath::Box2i &window, const Imf::Compression *asked)
 {
     Imath::Box2i before;
     for (const Imf::Header &header : parts)
         before.extendBy(header.dataWindow());
     for (Imf::Header &header : parts) {
-        header = without_chunk_count(header);
+        /* OpenEXR works out the number of chunks anew. */
+        header = exr::without_attributes(
+            header, [](const std::string &name) { return name == "chunkCount"; });
         header.dataWindow() = before == window ? header.dataWindow() : window;
-        /* Lossy compression would change the layers that were only passing through. */
-        if (header.compression() > Imf::PIZ_COMPRESSION)
+        /* Unasked, lossy compression would change the layers that were only passing through. */
+        if (asked)
+            header.compression() = *asked;
+        else if (header.compression() > Imf::PIZ_COMPRESSION)
             header.compression() = Imf::ZIP_COMPRESSION;
         if (header.hasTileDescription())
             header.tileDescription().mode = Imf::ONE_LEVEL;
@@ -185,7 +189,9 @@ void write_part(Imf::MultiPartOutputFile &file, int part, const Imf::FrameBuffer
 clf_status write_samples(const clf_writer *writer, const void *samples)
 {
     layout chosen = choose_layout(writer->shape);
-    fit_headers(chosen.parts, exr::window_of(writer->shape));
+    fit_headers(chosen.parts, exr::window_of(writer->shape),
+                exr::compression_named(writer->compress));
+    exr::fit_colour_space(chosen.parts, writer->shape.metadata);
     file_stream stream(writer);
     Imf::MultiPartOutputFile file(stream, chosen.parts.data(),
                                   static_cast<int>(chosen.parts.size()));
@@ -201,6 +207,18 @@ clf_status write_samples(const clf_writer *writer, const void *samples)
 }
 
 } // namespace
+
+bool exr_carries(const clf_writer *writer, const char *key)
+{
+    if (strcmp(key, CLF_CHANNEL_NAMES) != 0)
+        return !strcmp(key, CLF_CHROMATICITIES) || !strcmp(key, EXR_ATTRIBUTES_KEY) ||
+               !strcmp(key, EXR_WINDOWS_KEY);
+    try {
+        return !given_names(writer->shape).empty();
+    } catch (const std::bad_alloc &) {
+        return true; /* Writing the file will fail in the same way. */
+    }
+}
 
 clf_status exr_write(clf_writer *writer, const void *samples, clf_error *err)
 {

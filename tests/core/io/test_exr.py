@@ -133,3 +133,34 @@ def test_a_row_that_is_too_long_is_refused():
 
 def test_a_volume_is_refused():
     assert "volume" in refusal(noise((5, 5, 5)), "", output="out.exr")
+
+
+@pytest.mark.parametrize("name", [*LOSSLESS, "PXR24", "B44", "B44A", "DWAA", "DWAB", "DEFLATE"])
+def test_compress_chooses_the_method_of_every_part(name):
+    ramp = np.linspace(0.25, 1, 40 * 70, dtype="f2").reshape(40, 70)
+    write_exr("in.exr", {"a": {"G": ramp}, "b": {"G": ramp}}, compression=OpenEXR.PIZ_COMPRESSION)
+    method = "none" if name == "NO" else name.lower()
+    assert not run("-i", "in.exr", "-o", "out.exr", "--compress", method).stderr
+    for header, channels in read_exr("out.exr"):
+        assert header["compression"].name == f"{name}_COMPRESSION".replace("DEFLATE", "ZIP")
+        np.testing.assert_allclose(channels["G"], ramp, 0.02 * name.startswith(("B44", "DWA")))
+
+
+def test_an_unknown_compression_is_refused_with_the_choices():
+    message = refusal(noise((4, 4)), "", "--compress", "zstd", output="out.exr", status=2)
+    assert "'zstd'" in message and "piz" in message and "dwab" in message
+
+
+def test_what_only_an_exr_holds_is_named_when_another_format_drops_it():
+    window = (np.int32([0, 0]), np.int32([9, 9]))
+    for attributes, words in [
+        ({"chromaticities": (0.64, 0.33, 0.3, 0.6, 0.15, 0.06, 0.3127, 0.329)}, None),
+        ({"chromaticities": (0.7, 0.3, 0.2, 0.8, 0.1, 0.05, 0.3127, 0.329)}, "primaries"),
+        ({"owner": "someone"}, "attributes"),
+        ({"displayWindow": window}, "windows"),
+    ]:
+        write_exr("in.exr", {"only": dict.fromkeys("RGB", noise((4, 4)))}, **attributes)
+        told = run("-i", "in.exr", "-o", "out.pfm").stderr
+        assert words in told if words else not told
+        assert not run("-i", "in.exr", "-o", "copy.exr").stderr
+        assert_same_files("copy.exr", "in.exr")
