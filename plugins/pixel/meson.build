@@ -6,7 +6,9 @@ sources = files(
   'normalize.c',
   'pixel.c',
   'plugin.c',
+  'primaries.c',
   'tonemap.c',
+  'tonemap_linear.c',
 )
 kernels = files(
   'alpha.cl',
@@ -15,5 +17,7 @@ kernels = files(
   'crop.cl',
   'normalize.cl',
   'tonemap.cl',
+  'tonemap_linear.cl',
+  'tonemap_numbers.h',
 )
 kernels += common_srgb_kernels

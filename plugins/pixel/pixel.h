@@ -5,7 +5,7 @@
 #include <clfilter/plugin.h>
 
 extern const clf_filter convert_filter, normalize_filter, channels_filter, crop_filter,
-    tonemap_filter, premultiply_filter, unpremultiply_filter;
+    tonemap_filter, tonemap_linear_filter, premultiply_filter, unpremultiply_filter;
 
 /* Returns a launch with one work-item for each pixel of the output. The caller adds the source, the
  * function, the operands and `stores`. */

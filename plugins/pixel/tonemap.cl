@@ -1,10 +1,11 @@
-/* The pointwise function of `tonemap`. A shoulder compresses light above 0.5, and the sRGB curve
- * then encodes it. Its one number is the exposure's gain. */
+/* The pointwise function of `tonemap`. A shoulder compresses or clips bright light, and the sRGB
+ * curve then encodes it. */
 #include "srgb.h"
+#include "tonemap_numbers.h"
 
 #if CLF_NVIDIA
 
-/* NVIDIA's own approximations are close enough for 8 bits, and take one instruction each. */
+/* NVIDIA's own approximations are close enough for 16 bits, and take one instruction each. */
 #define TONEMAP_INSTRUCTION(name, value)                                                           \
     ({                                                                                             \
         float result, operand = value;                                                             \
@@ -12,9 +13,9 @@
         result;                                                                                    \
     })
 
-CLF_INLINE float tonemap_shoulder(float light)
+CLF_INLINE float tonemap_shoulder(float light, float softness)
 {
-    return 1 - 0.25f * TONEMAP_INSTRUCTION("rcp", light);
+    return 1 - softness * TONEMAP_INSTRUCTION("rcp", light);
 }
 
 CLF_INLINE float tonemap_curve(float light)
@@ -26,9 +27,9 @@ CLF_INLINE float tonemap_curve(float light)
 
 #else
 
-CLF_INLINE float tonemap_shoulder(float light)
+CLF_INLINE float tonemap_shoulder(float light, float softness)
 {
-    return 1 - 0.25f / light;
+    return 1 - softness / light;
 }
 
 /* Returns 255 times the power part of the sRGB curve, to within 0.0005, for light from
@@ -48,9 +49,11 @@ CLF_INLINE float tonemap_curve(float light)
 CLF_INLINE float tonemap(float value, tonemap_params p)
 {
     const bool is_alpha = p.clf_channels % 2 == 0 && p.clf_channel == p.clf_channels - 1;
-    const float light = value * p.clf_numbers[0];
-    const float shown = light > 0.5f ? tonemap_shoulder(light) : light;
+    const float light = value * p.clf_numbers[TONEMAP_GAIN];
+    const float shown = light > p.clf_numbers[TONEMAP_KNEE]
+                            ? tonemap_shoulder(light, p.clf_numbers[TONEMAP_SOFTNESS])
+                            : light;
     const float encoded =
         shown > CLF_SRGB_LINEAR_LIMIT ? tonemap_curve(shown) : 255 * CLF_SRGB_SLOPE * shown;
-    return is_alpha ? 255 * value : encoded;
+    return (is_alpha ? 255 * value : encoded) * p.clf_numbers[TONEMAP_SCALE];
 }
