@@ -10,7 +10,9 @@
 
 /* Renderers give the finished picture one of these names. The empty name is that of plain R, G and
  * B. */
-#define USUAL_PICTURES "|Combined|beauty|rgba|rgb|color|colour|Image|Noisy Image|Ci|C"
+#define USUAL_PICTURES                                                                             \
+    "|Combined|beauty|rgba|rgb|color|colour|Image|Noisy Image|Ci|C|RGB color|Combined.left|"       \
+    "rgba.main|rgba.left"
 
 const char *channel_names(const clf_image *image)
 {

@@ -27,13 +27,6 @@ static const struct mode {
     [DIRECTIONAL] = {"rtlightmap_dir", LINEAR, .is_signed = true},
 };
 
-/* The names that renderers give to the layers of the guides, in the order in which they are
- * tried. */
-static const char *const usual_layers[SOURCES] = {
-    [ALBEDO] = "Denoising Albedo|denoise albedo|albedo|diffuse albedo|alb",
-    [NORMAL] = "Denoising Normal|denoise normal|normal|normals|shading normal|Ns|N|nrm",
-};
-
 /* The port and the image layer that were chosen for a source. The layer of an absent guide has a
  * count of 0. */
 typedef struct choice {
@@ -54,8 +47,7 @@ static int mode_of(const clf_stage *stage)
 static choice choose_in_port(const clf_stage *stage, int port, int role)
 {
     choice c = {.port = port};
-    if (role == COLOR ||
-        !clf_input_layer(stage, port, usual_layers[role], &(clf_layer){0}, &c.layer))
+    if (role == COLOR || !find_usual_layer(stage, port, role, &c.layer))
         clf_input_layer(stage, port, NULL, NULL, &c.layer);
     return c;
 }
@@ -69,6 +61,9 @@ static choice choose_color(const clf_stage *stage, int mode)
                                                      : COLOR);
     if (named->given)
         clf_input_layer(stage, COLOR, named->text, NULL, &c.layer);
+    else if (modes[mode].takes_guides && !clf_param_value(stage, "albedo")->given &&
+             !stage->in[ALBEDO]->type)
+        prefer_view_layer(stage, &c.layer);
     return c;
 }
 
@@ -100,8 +95,7 @@ static choice choose_guide(const clf_stage *stage, int role, const choice *color
     if (named->given)
         found = !is_none(named->text) && clf_input_layer(stage, COLOR, named->text, NULL, &c.layer);
     else if (may_search)
-        found = clf_input_layer(stage, COLOR, usual_layers[role], &color->layer, &c.layer) &&
-                c.layer.first != color->layer.first;
+        found = find_guide(stage, role, &color->layer, &c.layer);
     return found ? c : (choice){0};
 }
 

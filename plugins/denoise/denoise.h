@@ -47,6 +47,17 @@ void find_units(clf_type type, bool is_signed, double *offset, double *gain);
 double source_value(const clf_stage *stage, const clf_array *in, source s, int64_t x, int64_t y,
                     int component);
 
+/* ---- guides.c ----------------------------------------------------------------------------- */
+
+/* Finds any layer of a port's image that has a usual name for a guide. */
+bool find_usual_layer(const clf_stage *stage, int port, int role, clf_layer *found);
+
+/* Finds the layer of the first input that is the guide for one of its other layers. */
+bool find_guide(const clf_stage *stage, int role, const clf_layer *color, clf_layer *found);
+
+/* Replaces Blender's composite, which has no guides, by the picture of a view layer that has. */
+void prefer_view_layer(const clf_stage *stage, clf_layer *color);
+
 /* ---- exposure.c --------------------------------------------------------------------------- */
 
 /* The two internal filters of the automatic exposure. */

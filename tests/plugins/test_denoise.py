@@ -165,7 +165,8 @@ def test_layers_give_what_separate_files_give_and_other_channels_stay(color, alb
     }
 
     run("-i", "in.exr", "-o", "shown.png", f"{RANDOM} {args} ! tonemap")
-    shown = apply(np.dstack([separate, ALBEDO[..., 0]]), "tonemap")
+    alpha = ALBEDO[..., :1]
+    shown = apply(np.dstack([separate / alpha.clip(max=1), alpha]), "tonemap")
     np.testing.assert_array_equal(read_png("shown.png"), shown)
 
 
@@ -191,6 +192,49 @@ def test_guides_come_from_the_colours_own_view_layer_or_not_at_all():
         assert told in run("-i", "in.exr", "--explain", f"{RANDOM} {args}").stderr
     message = run("-i", "in.exr", "--explain", f"{RANDOM} albedo=Diffuse", status=1).stderr
     assert "no layer 'Diffuse'" in message and "'B.albedo'" in message
+
+
+def choices(layers, args="", letters="RGB", in_parts=False):
+    """Returns what `denoise` says about a file with these layers, which are split by commas."""
+    named = {name: layer(name, COLOR, letters) for name in layers.split(",")}
+    merged = {name: plane for part in named.values() for name, plane in part.items()}
+    write_exr("in.exr", named if in_parts else {"only": merged})
+    return run("-i", "in.exr", "--explain", f"{RANDOM} {args}").stderr
+
+
+@pytest.mark.parametrize("in_parts", [False, True])
+@pytest.mark.parametrize(
+    "wanted, others",
+    [
+        ("V.Combined,V.DiffCol,V.Normal", "V.DiffDir,V.AO"),
+        ("V.Combined,V.Diffuse Color,V.Normal", "V.Diffuse Direct,W.Combined,W.Denoising Albedo"),
+        ("V.Combined,V.Denoising Albedo,V.Denoising Normal", "Composite.Combined,V.DiffCol"),
+        ("V.Combined.left,V.Denoising Albedo.left,V.Normal.left", "V.Denoising Albedo.right"),
+        ("rgba,VRayDiffuseFilter,VRayBumpNormals", "VRayNormals,VRayLighting,diffuse"),
+        ("RGB color,VRayDiffuseFilter,VRayNormals", "Background"),
+        ("Beauty,DiffuseFilter,BumpNormals", "DiffuseLighting,N"),
+        ("Beauty,Diffuse filter,Shading normal", "Diffuse,Geometric normal"),
+        ("Beauty,DifF,ShN", "Dif,DifD,GeN"),
+        ("C,albedo,hitN", "combineddiffuse"),
+        ("Ci,albedo,Nn", "albedo_var,diffuse"),
+        ("image,albedo,sh_normal", "geo_normal"),
+    ],
+)
+def test_each_renderers_guides_are_found(wanted, others, in_parts):
+    told = choices(f"{wanted},{others}", letters="rgb" if in_parts else "RGB", in_parts=in_parts)
+    assert told.endswith("color='{}', albedo='{}', normal='{}'\n".format(*wanted.split(",")))
+    assert "warning" not in told
+
+
+def test_a_light_pass_is_never_silently_the_albedo():
+    assert "albedo=none" in choices("rgba,diff,DiffuseLighting,N")
+    told = choices("rgba,diffuse,diffuse_direct,bumpnormals")
+    assert "albedo=none" in told and "warning" not in told
+    told = choices("rgba,diffuse,specular,N")
+    assert "warning" in told and "give albedo='diffuse'" in told and "normal=none" in told
+    told = choices("rgba,diffuse,bumpnormals")
+    assert "warning" in told and "albedo='diffuse', normal='bumpnormals'" in told
+    assert "warning" not in choices("rgba,diffuse,bumpnormals", "albedo=diffuse")
 
 
 @pytest.fixture
