@@ -55,27 +55,15 @@ static clf_status take_exif(clf_reader *reader, const libraw_data_t *raw, tag_di
     return CLF_OK;
 }
 
-/* Resets the orientation, which an XMP packet gives as an attribute or as an element. */
-static void reset_xmp_orientation(char *packet)
-{
-    static const char name[] = "tiff:Orientation";
-    for (char *at = strstr(packet, name); at; at = strstr(at, name)) {
-        at += strlen(name);
-        at += strspn(at, "=>\"' \t\r\n");
-        if (*at > '0' + UPRIGHT && *at <= '0' + TURN_ANTICLOCKWISE)
-            *at = '0' + UPRIGHT;
-    }
-}
-
 static clf_status take_xmp(clf_reader *reader, const libraw_data_t *raw, clf_error *err)
 {
-    if (!raw->idata.xmpdata || !raw->idata.xmplen || !*raw->idata.xmpdata)
+    const char *packet = raw->idata.xmpdata;
+    const char *end = packet ? memchr(packet, '\0', raw->idata.xmplen) : NULL;
+    const size_t bytes = end ? (size_t)(end - packet) : raw->idata.xmplen;
+    if (!packet || !bytes)
         return CLF_OK;
-    char *packet = arena_string(&reader->memory, raw->idata.xmpdata, raw->idata.xmplen);
-    if (!packet)
-        return OUT_OF_MEMORY(err);
-    reset_xmp_orientation(packet);
-    return clf_metadata_set(&reader->shape.metadata, XMP_KEY, packet, strlen(packet), err);
+    CLF_TRY(clf_metadata_set(&reader->shape.metadata, XMP_KEY, packet, bytes, err));
+    return xmp_mark_upright(&reader->shape, err);
 }
 
 static clf_status take_iptc(clf_reader *reader, tag_directory first, clf_error *err)
