@@ -51,7 +51,7 @@ def test_a_clone_with_only_opencl_libpng_and_zlib():
     assert_softens(env)
     (library,) = Path("my prefix").rglob("libclfilter-io.so")
     needed = call("readelf", "-d", library).stdout
-    assert not [name for name in ["EXR", "tiff", "jpeg", "raw", "stdc++"] if name in needed]
+    assert not [name for name in ["EXR", "tiff", "jpeg", "raw", "exif", "stdc++"] if name in needed]
 
     def message(*words):
         return call("clfilter-run", *words, env=env, status=[1, 2]).stderr
@@ -71,7 +71,7 @@ def test_a_deb():
     call("checkout/tools/package/deb.sh")
     (deb,) = Path("checkout/build-deb").glob("*.deb")
     depends = call("dpkg-deb", "--field", deb, "Depends").stdout
-    assert all(name in depends for name in ["libpng", "libtiff", "libjansson", "opencl-icd"])
+    assert all(name in depends for name in ["libpng", "libexif", "libtiff", "libjansson", "opencl-icd"])
     call("apt-get", "install", "--simulate", deb.resolve())
     shell(f"dpkg-deb --extract {deb} root && rm -rf checkout", {})
     env = environment("root/usr")

@@ -16,7 +16,7 @@ cc=$target-gcc-posix
 cxx=$target-g++-posix
 # Without 64-bit offsets, zlib could not seek past 2 GiB.
 flags="${CFLAGS:--O2} -D_FILE_OFFSET_BITS=64 -DNDEBUG -w"
-packages="zlib libpng1.6 libjpeg-turbo tiff expat jansson imath openexr libraw"
+packages="zlib libpng1.6 libjpeg-turbo tiff expat jansson imath openexr libraw libexif"
 
 recipe="$flags $(cksum <"$0")"
 [ "$(cat "$prefix/recipe" 2>/dev/null)" != "$recipe" ] || exit 0
@@ -44,6 +44,7 @@ fetch_sources() {
     done
     # These copyright files only refer to the texts of their licences.
     cat libraw/LICENSE.CDDL >>"$prefix/licences/libraw.txt"
+    cat libexif/COPYING >>"$prefix/licences/libexif.txt"
     cat libjpeg-turbo/README.ijg >>"$prefix/licences/libjpeg-turbo.txt"
 }
 
@@ -116,8 +117,20 @@ build_expat() {
     install_built expat/expat
 }
 
+# libexif's own build needs Autoconf, but only to write these two small headers.
+build_libexif() (
+    cd libexif
+    echo '#define GETTEXT_PACKAGE "libexif"' >config.h
+    echo '#include <stdint.h>' >libexif/_stdint.h
+    build_archive exif $cc -I. libexif/*.c libexif/*/*.c
+    mkdir "$prefix/include/libexif"
+    cp libexif/*.h "$prefix/include/libexif"
+    describe libexif libexif "" -lexif
+)
+
 build_c_libraries() {
     build_expat
+    build_libexif
     build_with_cmake libpng1.6 -DPNG_SHARED=OFF -DPNG_EXECUTABLES=OFF -DPNG_TESTS=OFF
     build_with_cmake jansson -DJANSSON_BUILD_DOCS=OFF -DJANSSON_EXAMPLES=OFF \
         -DJANSSON_WITHOUT_TESTS=ON
