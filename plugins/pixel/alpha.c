@@ -58,7 +58,7 @@ static double noted_opaque(const clf_stage *stage)
 
 static double input_opaque(const clf_stage *stage)
 {
-    return noted_opaque(stage) ? noted_opaque(stage) : usual_opaque(stage->in[0]->type);
+    return noted_opaque(stage) > 0 ? noted_opaque(stage) : usual_opaque(stage->in[0]->type);
 }
 
 static void note_opaque(clf_stage *stage, double opaque)
@@ -75,7 +75,7 @@ void scale_opaque_alpha(clf_stage *stage, double scale, double offset)
     if (!find_colours(stage, &colours))
         return;
     /* Floats that come with no word about their alpha may have any range. */
-    const bool is_known = !clf_type_is_float(stage->in[0]->type) || noted_opaque(stage) ||
+    const bool is_known = !clf_type_is_float(stage->in[0]->type) || noted_opaque(stage) > 0 ||
                           clf_input_metadata(stage, 0, CLF_ALPHA, NULL);
     note_opaque(stage, is_known ? input_opaque(stage) * scale + offset : 0);
 }
@@ -93,7 +93,7 @@ static void configure(clf_stage *stage, bool divides)
     }
     const char *wanted = divides ? "straight" : "premultiplied";
     const char *given = clf_input_metadata(stage, 0, CLF_ALPHA, NULL);
-    if (given && strcmp(given, wanted) == 0 && !clf_number(stage, "force")) {
+    if (given && strcmp(given, wanted) == 0 && clf_number(stage, "force") == 0) {
         clf_note(stage,
                  "the image's alpha is %s already, so it stays as it is; force=true converts "
                  "it anyway",
@@ -104,8 +104,13 @@ static void configure(clf_stage *stage, bool divides)
     *own = (conversion){colours.first, colours.count,
                         opaque->given ? opaque->number : input_opaque(stage), divides};
     clf_output_metadata(stage, 0, CLF_ALPHA, wanted, strlen(wanted) + 1);
-    if (opaque->given)
-        note_opaque(stage, opaque->number);
+    /* Straight alpha mostly comes from a file of integers, which `expr` may have made floats. */
+    const bool is_guess = !opaque->given && noted_opaque(stage) == 0 && given &&
+                          strcmp(given, "straight") == 0 && clf_type_is_float(stage->in[0]->type);
+    if (is_guess)
+        clf_note(stage,
+                 "an alpha of 1 counts as opaque; if it is not, give opaque=, as in opaque=255");
+    note_opaque(stage, own->opaque);
 }
 
 static void configure_premultiply(clf_stage *stage)

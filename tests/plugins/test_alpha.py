@@ -56,6 +56,12 @@ def test_alphas_scale_follows_a_conversion(pipeline, scale):
     assert_rounded(apply(RGBA, pipeline), multiplied(RGBA, 255) * scale)
 
 
+def test_a_guess_at_alphas_scale_is_told():
+    words = "-i", save_png(RGBA), "-o", "out.npy"
+    assert "opaque=" in run(*words, "expr f=a type=f32 ! premultiply").stderr
+    assert not run(*words, RECIPE).stderr
+
+
 def test_an_image_that_needs_no_conversion_stays_as_it_is():
     assert "straight already" in run("-i", save_png(RGBA), "-o", "out.npy", "unpremultiply").stderr
     np.testing.assert_array_equal(np.load("out.npy"), RGBA)

@@ -91,7 +91,7 @@ static ExifEntry *add_entry(builder *made, ExifIfd directory, unsigned id, ExifF
     if (entry) {
         entry->tag = id;
         entry->format = format;
-        entry->components = count;
+        entry->components = (unsigned long)count;
         entry->size = (unsigned)count * exif_format_get_size(format);
         entry->data = exif_mem_alloc(made->memory, entry->size);
         if (entry->data)

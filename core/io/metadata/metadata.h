@@ -13,7 +13,7 @@
 #define IPTC_KEY "iptc"
 
 /* This entry holds two doubles: the alpha of an opaque pixel, and the clf_type that the samples had
- * when that was so. The filters in plugins/pixel/ set it if it is not the usual one for the type.
+ * when that was so. The filters in plugins/pixel/ set it. Without it, the type's usual value holds.
  */
 #define OPAQUE_ALPHA_KEY "opaque_alpha"
 

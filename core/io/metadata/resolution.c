@@ -1,10 +1,9 @@
 /* A picture's resolution, which is either an entry of its own or follows from the spacing. */
 #include "io/metadata/metadata.h"
 
-#include <clfilter/io.h>
+#include "base/space.h"
 
 #include <math.h>
-#include <string.h>
 
 /* Rounding a resolution to a whole number may change it by this share. */
 #define ROUNDING_TOLERANCE 0.005
@@ -37,22 +36,15 @@ bool resolution_of(const clf_image *shape, pixel_density *found)
 
 bool resolution_from_spacing(const clf_image *shape, pixel_density *found)
 {
-    static const struct {
-        const char *name;
-        double length; /* This is the length of the named unit in `unit`. */
-        int unit;
-    } units[] = {{"inch", 1, PER_INCH},        {"m", 100, PER_CENTIMETRE},
-                 {"cm", 1, PER_CENTIMETRE},    {"mm", 0.1, PER_CENTIMETRE},
-                 {"um", 1e-4, PER_CENTIMETRE}, {"nm", 1e-7, PER_CENTIMETRE}};
-    const char *name = clf_metadata_get(shape->metadata, CLF_SPACING_UNIT, NULL);
-    const double x = shape->spacing[CLF_X], y = shape->spacing[CLF_Y];
-    for (size_t i = 0; name && x > 0 && y > 0 && i < CLF_COUNT(units); i++)
-        if (strcmp(name, units[i].name) == 0) {
-            *found = (pixel_density){1 / (x * units[i].length), 1 / (y * units[i].length),
-                                     units[i].unit};
-            return is_valid(*found);
-        }
-    return false;
+    const char *given = clf_metadata_get(shape->metadata, CLF_SPACING_UNIT, NULL);
+    if (metres_in(given) == 0 || shape->spacing[CLF_X] <= 0 || shape->spacing[CLF_Y] <= 0)
+        return false;
+    const bool is_inch = metres_in(given) == metres_in("inch");
+    const double factor = length_factor(given, is_inch ? "inch" : "cm");
+    *found =
+        (pixel_density){1 / (shape->spacing[CLF_X] * factor), 1 / (shape->spacing[CLF_Y] * factor),
+                        is_inch ? PER_INCH : PER_CENTIMETRE};
+    return is_valid(*found);
 }
 
 bool picture_resolution(const clf_image *shape, pixel_density *found)

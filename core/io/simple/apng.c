@@ -106,6 +106,18 @@ static clf_status check_order(clf_reader *reader, const chunk *at, uint32_t expe
                                                                              : damaged(err);
 }
 
+/* Deals with the picture that a viewer of still PNGs shows, when its samples are reached. It is
+ * either no frame, or the first one, which then covers the canvas. */
+static clf_status check_still(clf_reader *reader, const animation *movie, clf_error *err)
+{
+    if (movie->frames.count == 0)
+        return reader_leaves_behind(reader, "the animation's still picture", err);
+    const frame_control *first = movie->frames.at;
+    const bool covers =
+        first->width == reader->shape.width && first->height == reader->shape.height;
+    return movie->frames.count == 1 && covers ? CLF_OK : damaged(err);
+}
+
 static clf_status list_frames(clf_reader *reader, animation *movie, clf_error *err)
 {
     uint32_t numbered = 0;
@@ -118,8 +130,8 @@ static clf_status list_frames(clf_reader *reader, animation *movie, clf_error *e
             CLF_TRY(check_order(reader, &at, numbered++, err));
         if (is_chunk(&at, "fcTL") || (is_shared && !has_still))
             CLF_TRY(take_chunk(reader, movie, &at, err));
-        if (is_chunk(&at, "IDAT") && !has_still && movie->frames.count == 0)
-            CLF_TRY(reader_leaves_behind(reader, "the animation's still picture", err));
+        if (is_chunk(&at, "IDAT") && !has_still)
+            CLF_TRY(check_still(reader, movie, err));
         has_still |= is_chunk(&at, "IDAT");
     }
     return is_chunk(&at, "IEND") ? CLF_OK : BAD_FILE(err, "the file is cut short");
