@@ -1,6 +1,7 @@
 """Developing DNG files, compared with the specification's formulas in NumPy and SciPy."""
 
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -99,7 +100,7 @@ def test_every_step_at_once_in_every_orientation(orientation):
 def write_shaded(samples=SAMPLES, gains=None, **changes):
     """Writes a DNG with one gain map, and returns its corrected mosaic."""
     gains = 1 + noise((3, 3, 1)) if gains is None else gains
-    write_dng(samples, OpcodeList2=opcode_list(gain_map(gains, WHOLE)), **changes)
+    write_dng(samples, OpcodeList2=opcode_list(gain_map(gains, (0, 0, *samples.shape))), **changes)
     return (samples - 512.0) / (WHITE - 512) * gain_field(gains[..., 0], samples.shape)
 
 
@@ -210,3 +211,13 @@ def test_the_mosaics_own_directory_behind_a_preview_holds_the_steps():
         file.write(SAMPLES, photometric="cfa", extratags=own, metadata=None)
     linear = (SAMPLES - 512.0) / (WHITE - 512) * gain_field(gains[..., 0], SAMPLES.shape)
     assert_close(developed(), 2 * interpolated(linear)[:20, :40])
+
+
+def test_each_file_of_a_batch_has_its_own_maps_across_a_wide_frame():
+    samples, exact = np.tile(SAMPLES[:24], 45), {}
+    for seed in range(2):
+        exact[seed] = interpolated(write_shaded(samples, 1 + noise((3, 9, 1), seed=seed)))
+        Path("in.dng").rename(f"{seed}.dng")
+    run("-i", "*.dng", "-o", "{name}.npy", PLAIN)
+    for seed, picture in exact.items():
+        assert_close(np.load(f"{seed}.npy"), picture)
