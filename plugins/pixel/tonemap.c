@@ -89,6 +89,7 @@ static void configure(clf_stage *stage)
             clf_add_stage(stage, "channels", picture, &(clf_arg){.name = "layer", .text = ""}, 1);
     clf_connect(stage, 0, make_linear_srgb(stage, picture, shown));
     forget_camera(stage);
+    clf_output_metadata(stage, 0, OPAQUE_ALPHA_KEY, NULL, 0);
     stage->out[0]->type = (clf_type)(CLF_U8 + (int)clf_number(stage, "type"));
     stage->out[0]->channels = shown;
     set_numbers(stage);
