@@ -1,6 +1,7 @@
 /* Looks into an image's EXIF block, and corrects single values without moving the others. */
 #include "io/metadata/exif.h"
 
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 
@@ -109,17 +110,17 @@ static void store(tag_directory block, int64_t offset, uint64_t number, int byte
                           block.is_big_endian);
 }
 
-/* Changes a tag that holds one integer, if the directory has it. */
+/* Changes the first value of a tag of integers, if the directory has it. */
 static void set_integer(tag_directory directory, uint16_t id, int64_t value)
 {
     const tag found = find_tag(directory, id);
-    if (found.count != 1 || found.value_bytes > LONG_BYTES)
-        return;
-    /* A single value lies in the entry itself, which has room for either type. */
-    const bool is_short = found.type != TAG_TYPE_LONG && value <= UINT16_MAX;
-    store(directory, found.offset - TYPE_BEFORE_VALUE, is_short ? TAG_TYPE_SHORT : TAG_TYPE_LONG,
-          SHORT_BYTES);
-    store(directory, found.offset, (uint64_t)value, is_short ? SHORT_BYTES : LONG_BYTES);
+    /* A single value lies in the entry itself, which has room for a wider type. */
+    const bool widens = found.count == 1 && found.value_bytes < LONG_BYTES &&
+                        value >> (CHAR_BIT * found.value_bytes) != 0;
+    if (widens)
+        store(directory, found.offset - TYPE_BEFORE_VALUE, TAG_TYPE_LONG, SHORT_BYTES);
+    if (found.count > 0)
+        store(directory, found.offset, (uint64_t)value, widens ? LONG_BYTES : found.value_bytes);
 }
 
 static void set_ratio(tag_directory directory, uint16_t id, double value)

@@ -120,6 +120,13 @@ def test_a_png_is_not_turned_and_keeps_its_orientation(chunks, target):
     assert written.getexif()[Base.Make] == "Acme"
 
 
+@pytest.mark.parametrize("kind, count", [(3, 2), (4, 1), (1, 1)])
+def test_an_oddly_stored_orientation_is_reset_too(kind, count):
+    block = b"Exif\0\0II*\0" + struct.pack("<IH HHII I", 8, 1, Base.Orientation, kind, count, 6, 0)
+    assert kept(save_jpeg(exif=block), "once.jpg").size == (12, 20)
+    assert kept("once.jpg", "twice.png").size == (12, 20)
+
+
 @pytest.mark.parametrize("tail", [b"", b"more"])
 def test_the_thumbnail_is_erased(tail):
     thumbnail = b"\xff\xd8the face before its blur\xff\xd9"

@@ -71,7 +71,9 @@ def test_a_deb():
     call("checkout/tools/package/deb.sh")
     (deb,) = Path("checkout/build-deb").glob("*.deb")
     depends = call("dpkg-deb", "--field", deb, "Depends").stdout
-    assert all(name in depends for name in ["libpng", "libexif", "libtiff", "libjansson", "opencl-icd"])
+    assert all(
+        name in depends for name in ["libpng", "libexif", "libtiff", "libjansson", "opencl-icd"]
+    )
     call("apt-get", "install", "--simulate", deb.resolve())
     shell(f"dpkg-deb --extract {deb} root && rm -rf checkout", {})
     env = environment("root/usr")
