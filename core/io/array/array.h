@@ -35,6 +35,11 @@ int axis_of(char letter);
 clf_status layout_from_dimensions(const int64_t *dimensions, size_t count, const char *axes,
                                   bool first_is_fastest, array_layout *layout, clf_error *err);
 
+/* Works as layout_from_dimensions does, for axes with extents such as "tcyx,c=2". Those split the
+ * array's first dimension, as split_pages does. */
+clf_status layout_from_split(const int64_t *dimensions, size_t count, const char *axes,
+                             bool first_is_fastest, array_layout *layout, clf_error *err);
+
 /* Lays out an array for writing an image. The array gets the axes that the image's metadata names,
  * and any further ones along which the image extends. */
 array_layout layout_from_image(const clf_image *shape, int64_t frames);

@@ -238,6 +238,11 @@ static void set_samples(header *h, const clf_image *shape, const element_type *e
     set_field(h, SLOPE, 0, 1);
     set_field(h, INTERCEPT, 0, 0);
     extent[CHANNEL_DIMENSION] /= channels_in_datatype(h);
+    const bool was_series =
+        get_field(h, DIM, 0) == TIME_DIMENSION + 1 && get_field(h, DIM, TIME_DIMENSION + 1) > 1;
+    /* One frame out of a series is a plain volume. The loop adds the dimension again if need be. */
+    if (was_series)
+        set_field(h, DIM, 0, TIME_DIMENSION);
     for (int i = 0; i < DIMENSIONS; i++) {
         set_field(h, DIM, i + 1, (double)extent[i]);
         if (extent[i] > 1 && get_field(h, DIM, 0) <= i)

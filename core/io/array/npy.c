@@ -97,9 +97,13 @@ static clf_status open_npy(clf_reader *reader, clf_error *err)
     CLF_TRY(parse_encoding(header, &array->stored, err));
     CLF_TRY(parse_shape(header, dimensions, &count, err));
     const bool is_fortran_order = *find_value(header, "fortran_order") == 'T';
-    CLF_TRY(layout_from_dimensions(dimensions, count, reader->options.axes, is_fortran_order,
-                                   &array->layout, err));
-    CLF_TRY(clf_metadata_set(&reader->shape.metadata, AXES_KEY, array->layout.axes, count, err));
+    const char *axes = reader->options.axes;
+    CLF_TRY(axes && strchr(axes, ',')
+                ? layout_from_split(dimensions, count, axes, is_fortran_order, &array->layout, err)
+                : layout_from_dimensions(dimensions, count, axes, is_fortran_order, &array->layout,
+                                         err));
+    axes = array->layout.axes;
+    CLF_TRY(clf_metadata_set(&reader->shape.metadata, AXES_KEY, axes, strlen(axes), err));
     return array_open(reader, err);
 }
 

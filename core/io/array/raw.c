@@ -86,6 +86,40 @@ static clf_status parse_layout(const char *rest, raw_layout *raw, clf_error *err
     return CLF_OK;
 }
 
+/* Lays out the samples with their depth split by axes such as "tcyx,c=2". */
+static clf_status split_depth(clf_reader *reader, const raw_layout *raw, array_layout *layout,
+                              clf_error *err)
+{
+    const char *axes = reader->options.axes;
+    const bool has_channels = contains_name(axes, "xc");
+    if (raw->extent[AXIS_T] > 1)
+        return CLF_FAIL(err, CLF_ERROR_USAGE,
+                        "give the frames with either --axes or --raw, not both");
+    if (raw->extent[AXIS_C] > 1 && !has_channels)
+        return CLF_FAIL(err, CLF_ERROR_USAGE,
+                        "the layout has channels, so the axes must end in yxc");
+    CLF_TRY(layout_from_split(&raw->extent[AXIS_Z], strlen(has_channels ? "zyxc" : "zyx"), axes,
+                              false, layout, err));
+    return clf_metadata_set(&reader->shape.metadata, AXES_KEY, layout->axes, strlen(layout->axes),
+                            err);
+}
+
+/* Axes without extents need not suit the file, because release 1.0 passed over them. */
+static clf_status lay_out(clf_reader *reader, const raw_layout *raw, array_layout *layout,
+                          clf_error *err)
+{
+    const char *axes = reader->options.axes;
+    if (axes && strchr(axes, ','))
+        return split_depth(reader, raw, layout, err);
+    if (axes && raw->extent[AXIS_Z] > 1 && !contains_name(axes, "zyx")) {
+        clf_error cause;
+        if (!split_depth(reader, raw, layout, &cause))
+            return CLF_OK;
+        reader_warn(reader, "--axes is passed over: %s", cause.message);
+    }
+    return layout_from_dimensions(raw->extent, AXIS_COUNT, AXIS_LETTERS, false, layout, err);
+}
+
 static clf_status open_raw(clf_reader *reader, clf_error *err)
 {
     stored_array *array = reader->state = calloc(1, sizeof *array);
@@ -102,10 +136,9 @@ static clf_status open_raw(clf_reader *reader, clf_error *err)
                         bytes + (double)raw.offset, reader->input.bytes);
     array->stored = raw.stored;
     reader->data_offset = raw.offset;
-    CLF_TRY(
-        layout_from_dimensions(raw.extent, AXIS_COUNT, AXIS_LETTERS, false, &array->layout, err));
+    CLF_TRY(lay_out(reader, &raw, &array->layout, err));
     CLF_TRY(array_open(reader, err));
-    reader->shape.rank = raw.extent[AXIS_Z] > 1 ? 3 : raw.rank > 1 ? 2 : 1;
+    reader->shape.rank = reader->shape.depth > 1 ? 3 : raw.rank > 1 ? 2 : 1;
     return CLF_OK;
 }
 

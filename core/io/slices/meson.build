@@ -1,1 +1,1 @@
-io_sources += files('names.c', 'read.c')
+io_sources += files('axes.c', 'names.c', 'read.c')

@@ -94,3 +94,26 @@ def test_every_truncation_is_noticed():
     for length in [7, 9, 40, 127, len(whole) - 1]:
         Path("short.npy").write_bytes(whole[:length])
         assert "cut short" in run("-i", "short.npy", "-o", "out.npy", status=1).stderr
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize(
+    "axes, shape",
+    [("tcyx,c=2", (6, 2, 5, 7)), ("czyx,c=3", (3, 4, 5, 7)), ("tzyxc,t=4", (4, 3, 5, 7, 2))],
+)
+def test_axes_with_extents_split_the_first_dimension(axes, shape, order):
+    array = noise(shape)
+    np.save("in.npy", array.reshape(12, *shape[2:]).copy(order))
+    np.save("whole.npy", array)
+    for name in ["in.npy", "whole.npy"]:
+        run("-i", name, "-o", "out.npy", "--axes", axes, "--host-memory", "500")
+        np.testing.assert_array_equal(np.load("out.npy"), array)
+
+
+@pytest.mark.parametrize(
+    "shape, cause",
+    [((5, 7), "2 dimensions"), ((9, 5, 7), "9 pages"), ((2, 4, 5, 7), "extent of t is 2")],
+)
+def test_extents_that_do_not_fit_are_refused(shape, cause):
+    np.save("in.npy", noise(shape))
+    assert cause in run("--info", "in.npy", "--axes", "tcyx,c=2", status=2).stderr

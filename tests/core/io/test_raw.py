@@ -37,3 +37,12 @@ def test_the_layout_is_the_users(layout, dtype, shape, offset):
 def test_a_wrong_layout_is_refused(words, status, cause):
     noise((5, 6, 7), np.uint16).tofile("in.raw")
     assert cause in run("-i", "in.raw", "-o", "out.npy", *words, status=status).stderr
+
+
+@pytest.mark.parametrize("axes, channels", [("tcyx,c=2", 2), ("tyx", 1), ("cyx", 6)])
+def test_axes_split_the_depth(axes, channels):
+    pages = noise((6, 4, 5), np.uint16)
+    pages.tofile("in.raw")
+    run("-i", "in.raw", "--raw", "5x4x6,u16", "--axes", axes, "-o", "out.raw")
+    interleaved = np.moveaxis(pages.reshape(-1, channels, 4, 5), 1, -1)
+    np.testing.assert_array_equal(np.fromfile("out.raw", np.uint16), interleaved.ravel())
