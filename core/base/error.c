@@ -66,6 +66,37 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
     return cost[a_length][b_length];
 }
 
+/* Returns a word without a prefix in lower case, or NULL if it starts otherwise. */
+static const char *without_prefix(const char *word, const char *prefix)
+{
+    for (; *prefix; word++, prefix++)
+        if ((*word | CASE_BIT) != *prefix)
+            return NULL;
+    return word;
+}
+
+static size_t word_distance(const char *a, const char *b)
+{
+    return edit_distance(a, strnlen(a, MAX_COMPARED_LENGTH), b, strnlen(b, MAX_COMPARED_LENGTH));
+}
+
+/* Returns whether `a` is close to `b` only because it is that word with a prefix of the opposite
+ * meaning, as "deconvolve" is to "convolve". */
+static bool negates(const char *a, const char *b)
+{
+    static const char *const opposites[][2] = {
+        {"de", ""},  {"un", ""},   {"dis", ""},    {"non", ""},    {"anti", ""},    {"in", ""},
+        {"inv", ""}, {"de", "en"}, {"up", "down"}, {"min", "max"}, {"low", "high"}, {"in", "out"}};
+    for (size_t i = 0; i < CLF_COUNT(opposites); i++) {
+        const char *a_rest = without_prefix(a, opposites[i][0]);
+        const char *b_rest = without_prefix(b, opposites[i][1]);
+        if (a_rest && b_rest && !without_prefix(b, opposites[i][0]) &&
+            word_distance(a_rest, b_rest) + 1 < word_distance(a, b))
+            return true;
+    }
+    return false;
+}
+
 const char *clf_closest_name(const char *word, const char *const *names, size_t count)
 {
     const size_t length = strnlen(word, MAX_COMPARED_LENGTH);
@@ -79,7 +110,7 @@ const char *clf_closest_name(const char *word, const char *const *names, size_t 
         /* An abbreviation, or the name with a suffix, counts as a single mistake. */
         if (common >= 3 && distance > 1 && strncmp(word, names[i], common) == 0)
             distance = 1;
-        if (distance < least) {
+        if (distance < least && !negates(word, names[i]) && !negates(names[i], word)) {
             least = distance;
             closest = names[i];
         }

@@ -126,10 +126,12 @@ void error_no_layer(const clf_image *image, const char *name, clf_error *err)
                           layer.name);
     if (!named)
         clf_error_set(err, CLF_ERROR_IMAGE, "%s no named layers", err->message);
-    const char *channel = channel_names(image);
-    for (int64_t i = 0; channel && !named && i < image->channels; i++) {
-        clf_error_set(err, CLF_ERROR_IMAGE, "%s%s '%s'", err->message,
-                      i ? "," : ", and the channels", channel);
-        channel += strlen(channel) + 1;
+    /* A microscope's channels have names of their own, and belong to no layer. */
+    const char *channel = channel_names(image), *before = ", and the channels";
+    for (int64_t i = 0; channel && i < image->channels; i++, channel += strlen(channel) + 1) {
+        if (strchr(channel, '.') || strlen(channel) < 2)
+            continue;
+        clf_error_set(err, CLF_ERROR_IMAGE, "%s%s '%s'", err->message, before, channel);
+        before = ",";
     }
 }

@@ -58,17 +58,32 @@ static clf_status parse_line(tuning_file *file, const char *given, const char **
     return LIST_PUSH(file->cases, found) ? CLF_OK : OUT_OF_MEMORY(err);
 }
 
+/* Reads a line that ends in LF, CR or both, with the first of those bytes. Returns its length,
+ * which is 0 at the end of the file, and fills the buffer if the line is too long. */
+static size_t read_line(FILE *in, char buffer[LINE_BYTES])
+{
+    size_t length = 0;
+    int c = 0;
+    while (length < LINE_BYTES - 1 && c != '\n' && c != '\r' && (c = getc(in)) != EOF)
+        buffer[length++] = (char)c;
+    buffer[length] = '\0';
+    if (c == '\r' && (c = getc(in)) != '\n')
+        ungetc(c, in);
+    return length;
+}
+
 /* `*number` counts the lines, so that after a failure it tells which one was at fault. */
 static clf_status parse_lines(FILE *in, tuning_file *file, int *number, clf_error *err)
 {
     const char *device_name = NULL;
     bool has_header = false;
     size_t bytes = 0;
-    for (char buffer[LINE_BYTES]; fgets(buffer, sizeof buffer, in); ++*number) {
-        if (!strchr(buffer, '\n') && !feof(in))
+    size_t length;
+    for (char buffer[LINE_BYTES] = ""; (length = read_line(in, buffer)) > 0; ++*number) {
+        if (length != strlen(buffer) || (length == LINE_BYTES - 1 && !strpbrk(buffer, "\r\n")))
             return CLF_FAIL(err, CLF_ERROR_FILE, "this is not a line of text of at most %d bytes",
                             LINE_BYTES - 2);
-        if ((bytes += strlen(buffer)) > MAX_FILE_BYTES)
+        if ((bytes += length) > MAX_FILE_BYTES)
             return CLF_FAIL(err, CLF_ERROR_FILE, "it is past the limit of %d MiB",
                             MAX_FILE_BYTES >> 20);
         const size_t mark_bytes = strlen(BYTE_ORDER_MARK);
@@ -177,7 +192,8 @@ clf_status tuning_save(const char *given, const tuned_case *cases, size_t count,
 {
     /* Renaming onto a link would replace the link, not the file. */
     char target[OS_PATH_BYTES], temporary[OS_PATH_BYTES];
-    const char *path = os_resolve_path(given, target) ? target : given;
+    const char *path =
+        os_resolve_path(given, target) || os_follow_dangling_link(given, target) ? target : given;
     if (snprintf(temporary, sizeof temporary, "%s.part", path) >= OS_PATH_BYTES)
         return CLF_FAIL(err, CLF_ERROR_FILE, "%s: %s", path, strerror(ENAMETOOLONG));
     os_make_parent_folders(temporary);

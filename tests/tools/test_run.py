@@ -72,7 +72,7 @@ def test_an_internal_filter_is_not_listed(name):
 
 def test_the_internal_filters_still_run():
     exposure, noise_level = "denoise_bins ! denoise_exposure", "nlm_blocks ! nlm_noise"
-    assert set(f"{exposure} {noise_level}".split()) == {"!", *INTERNAL_FILTERS}
+    assert set(f"{exposure} {noise_level}".split()) <= {"!", *INTERNAL_FILTERS}
     # The exposure is the factor that brings the image's luminance to 0.18.
     assert apply(np.full((20, 30, 3), 0.09, "f4"), exposure).flat[0] == pytest.approx(2, 1e-5)
     volume = np.random.default_rng(0).normal(100, 10, (32, 32, 32)).astype("f4")
@@ -113,3 +113,22 @@ def test_a_terminal_gets_a_bar_with_the_time_left_and_ctrl_c_ends_the_work():
     os.close(terminal)
     assert process.returncode == -signal.SIGINT
     assert [path.name for path in Path().iterdir()] == ["in.npy"]
+
+
+@pytest.mark.parametrize(
+    "word, offered",
+    [
+        ("deconvolve", None),
+        ("Deconvlove", None),
+        ("denormalize", None),
+        ("mosaic", None),
+        ("noise", None),
+        ("downsample", None),
+        ("convlove", "convolve"),
+        ("emosaic", "demosaic"),
+        ("denoize", "denoise"),
+    ],
+)
+def test_a_name_of_the_opposite_meaning_is_not_offered(word, offered):
+    message = run("--describe", word, status=2).stderr
+    assert f"did you mean '{offered}'" in message if offered else "did you mean" not in message

@@ -63,10 +63,11 @@ def test_other_work_takes_what_most_cases_chose():
     assert "tuned" not in explained("dawdle", dtype="u2").stdout
 
 
-def test_version_1_as_an_editor_may_save_it():
+@pytest.mark.parametrize("line_end", [b"\r\n", b"\r"])
+def test_version_1_as_an_editor_may_save_it(line_end):
     save("# by hand", "", "median  f32x1 halo=2,2,0 : variant = planes, group=64, gone=3")
     path = Path("new/tuning.txt")
-    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", line_end))
     done = explained("median radius=2")
     assert "variant planes, group=64 (tuned)" in done.stdout
     assert done.stderr.endswith("median has no choice 'gone=3'\n") and done.stderr.count("\n") == 1
