@@ -27,6 +27,10 @@ int os_compare_paths(const char *a, const char *b);
 /* Makes the path of an existing file absolute, and resolves all links in it. */
 bool os_resolve_path(const char *path, char resolved[OS_PATH_BYTES]);
 
+/* Gives the path at which a file would be created by writing to `path`, where none exists yet. That
+ * is another path if `path` is a symbolic link. Windows gives `path` itself. */
+bool os_follow_dangling_link(const char *path, char target[OS_PATH_BYTES]);
+
 /* Gives the folder that `path` lies in, which is "." for a bare name. It only looks at the text. */
 void os_parent_folder(const char *path, char folder[OS_PATH_BYTES]);
 
@@ -145,6 +149,10 @@ FILE *os_atomic_open(os_atomic_file *file, const char *target);
 /* Closes the stream, even on failure. If the target exists, this also waits until the disk has the
  * new data, so that a power cut cannot lose both the old and the new file. */
 bool os_atomic_close(const os_atomic_file *file, FILE *stream);
+
+/* Gives a closed file a hidden name, if it has none, so that it needs no descriptor until it is
+ * committed. A process that has many such files would run out of descriptors otherwise. */
+bool os_atomic_set_aside(os_atomic_file *file);
 
 /* Puts the file in its target's place. */
 bool os_atomic_commit(os_atomic_file *file);

@@ -168,11 +168,13 @@ def test_a_pipeline_file():
     )
     run("-i", "in/a.npy", "-o", "out.npy", "-f", "p.txt")
     assert_array_equal(np.load("out.npy"), 2 * image + 1)
-    Path("p.txt").write_text("# a slip\nrelu\n! gausian sigma=2\n")
-    assert (
-        "p.txt:3: unknown filter"
-        in run("-i", "in/a.npy", "-o", "out.npy", "-f", "p.txt", status=2).stderr
-    )
+    words = ["-i", "in/a.npy", "-o", "out.npy", "-f", "p.txt"]
+    for line_end in [b"\n", b"\r\n", b"\r"]:
+        Path("p.txt").write_bytes(line_end.join([b"# a slip", b"relu", b"! gausian sigma=2"]))
+        assert "p.txt:3: unknown filter" in run(*words, status=2).stderr
+    for nothing in [b"", b" \r\n\t", b"\xef\xbb\xbf# relu\r# box"]:
+        Path("p.txt").write_bytes(nothing)
+        assert "no pipeline" in run(*words, status=2).stderr
     Path("p.txt").write_text("relu", "utf-16")
     assert "UTF-16" in run("-i", "in/a.npy", "-o", "out.npy", "-f", "p.txt", status=2).stderr
 

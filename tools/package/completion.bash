@@ -54,6 +54,10 @@ _clfilter() {
         choices=$(_clfilter_filters)
     elif [[ ${words[-1]} == --device ]]; then
         choices='cpu gpu all'
+    elif [[ ${words[-1]} == --axes ]]; then
+        choices='yx yxc cyx zyx zyxc zcyx tyx tyxc tcyx tzyx tzcyx'
+    elif [[ ${words[-1]} == --compress ]]; then
+        choices='none deflate lzw zstd lzma packbits zip zips piz rle'
     elif ! "$program" --help | grep -qE -- "^  (-., )?${words[-1]//[^a-z-]/}(, --[a-z-]+)? [[A-Z]"; then
         # The word before is not an option that takes a value.
         case $program in

@@ -8,6 +8,7 @@
 #include "batch_list.h"
 
 #include "common/text.h"
+#include "numbered.h"
 #include "os/os.h"
 #include "os/shell.h"
 
@@ -17,13 +18,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FIELD     "{name}"
 #define WILDCARDS "*?["
 
 /* A path is no pattern if a file has that very name, wildcards and all. */
 static bool is_pattern(const char *path)
 {
-    return (strpbrk(path, WILDCARDS) || strstr(path, FIELD)) && !os_exists(path);
+    return (strpbrk(path, WILDCARDS) || strstr(path, NAME_FIELD)) && !os_exists(path);
 }
 
 /* Returns the path of the primary input, or NULL if no input is a pattern. */
@@ -34,7 +34,7 @@ static const char *primary_pattern(const command *cmd)
         const char *path = cmd->files.inputs.at[i].value;
         if (!is_pattern(path))
             continue;
-        if (!strstr(path, FIELD))
+        if (!strstr(path, NAME_FIELD))
             return path;
         if (!first_with_field)
             first_with_field = path;
@@ -46,7 +46,7 @@ bool is_batch(const command *cmd)
 {
     bool has_field = false;
     for (size_t i = 0; i < cmd->files.outputs.count; i++)
-        has_field |= strstr(cmd->files.outputs.at[i].value, FIELD) != NULL;
+        has_field |= strstr(cmd->files.outputs.at[i].value, NAME_FIELD) != NULL;
     return has_field || primary_pattern(cmd) || cmd->skips_existing || cmd->shards;
 }
 
@@ -55,7 +55,7 @@ bool is_batch(const command *cmd)
 static size_t count_fields(const char *pattern)
 {
     size_t count = 0;
-    for (const char *at = pattern; (at = strstr(at, FIELD)); at++)
+    for (const char *at = pattern; (at = strstr(at, NAME_FIELD)); at++)
         count++;
     return count;
 }
@@ -71,10 +71,10 @@ static char *fill_in_name(const char *pattern, const char *name, bool quotes_res
         return NULL;
     char *end = path;
     for (const char *at = pattern; *at;) {
-        if (strncmp(at, FIELD, strlen(FIELD)) == 0) {
+        if (strncmp(at, NAME_FIELD, strlen(NAME_FIELD)) == 0) {
             memcpy(end, name, name_length + 1);
             end += name_length;
-            at += strlen(FIELD);
+            at += strlen(NAME_FIELD);
             continue;
         }
         if (quotes_rest)
@@ -123,8 +123,8 @@ static char *name_of(const char *pattern, const char *match)
     const size_t fields = count_fields(pattern);
     if (fields == 0)
         return stem_of(match);
-    const size_t fixed = strlen(pattern) - fields * strlen(FIELD), length = strlen(match);
-    const size_t start = (size_t)clf_min(strstr(pattern, FIELD) - pattern, (int64_t)length);
+    const size_t fixed = strlen(pattern) - fields * strlen(NAME_FIELD), length = strlen(match);
+    const size_t start = (size_t)clf_min(strstr(pattern, NAME_FIELD) - pattern, (int64_t)length);
     return length < fixed ? text_printf("%s", match + start)
                           : text_copy(match + start, (length - fixed) / fields);
 }
@@ -143,7 +143,7 @@ static void batch_job_free(const batch_list *list, batch_job *listed)
 /* In a pattern with {name}, that field is the only wildcard. */
 static clf_status find_matches(const char *pattern, os_matches *found, clf_error *err)
 {
-    char *wild = fill_in_name(pattern, "*", strstr(pattern, FIELD) != NULL);
+    char *wild = fill_in_name(pattern, "*", strstr(pattern, NAME_FIELD) != NULL);
     const bool has_memory = wild && os_match_paths(wild, found);
     free(wild);
     if (!has_memory)
@@ -182,9 +182,12 @@ static clf_status add_job(batch_list *list, const char *pattern, const char *pat
         const bool is_primary = given == pattern;
         if (is_primary)
             list->primary = i;
-        listed->paths[i] = is_primary && !strstr(pattern, FIELD)
-                               ? text_printf("%s", path)
-                               : fill_in_name(given, listed->name, false);
+        if (is_primary && !strstr(pattern, NAME_FIELD))
+            listed->paths[i] = text_printf("%s", path);
+        else if (i >= inputs && count_number_fields(given))
+            listed->paths[i] = numbered_path(given, listed->name, (int64_t[MAX_FIELDS]){0});
+        else
+            listed->paths[i] = fill_in_name(given, listed->name, false);
         if (!listed->paths[i])
             return OUT_OF_MEMORY(err);
     }
@@ -226,8 +229,11 @@ static char *resolved(const char *path)
     char existing[OS_PATH_BYTES];
     if (os_resolve_path(path, existing))
         return text_printf("%s", existing);
+    const bool is_out_of_memory = errno == ENOMEM;
+    if (os_follow_dangling_link(path, existing) && strcmp(existing, path) != 0)
+        return resolved(existing);
     const int64_t root = (int64_t)os_root_length(path);
-    if (errno == ENOMEM || strcmp(path, ".") == 0 || !path[root])
+    if (is_out_of_memory || strcmp(path, ".") == 0 || !path[root])
         return text_printf("%s", path);
     const char *name = os_base_name(path);
     char *folder =
@@ -249,22 +255,26 @@ static clf_status check_pair(const batch_list *list, const file_use *a, const fi
         return CLF_OK;
     const char *first = a->listed->paths[list->primary], *second = b->listed->paths[list->primary];
     const char *target = a->listed->paths[a->index];
-    const bool has_field = strstr(list->patterns->outputs.at[a->index - inputs].value, FIELD);
+    const char *given = list->patterns->outputs.at[a->index - inputs].value;
+    const bool has_field = strstr(given, NAME_FIELD);
+    /* Only the first of an output's numbered files is listed, so the others cannot be told apart
+     * from inputs. */
+    const bool can_resume = count_number_fields(given) == 0;
     if (b->index >= inputs)
         return WRONG_COMMAND(err, "%s and %s would both be written to %s%s", first, second, target,
-                             has_field ? "" : "; put " FIELD " in the output's path");
+                             has_field ? "" : "; put " NAME_FIELD " in the output's path");
     if (a->listed == b->listed)
         return resumes ? WRONG_COMMAND(err, "--skip-existing cannot tell which files are done "
                                             "when they are written over themselves")
                        : CLF_OK;
-    if (resumes && b->index == list->primary) {
+    if (resumes && can_resume && b->index == list->primary) {
         b->listed->is_earlier_output = true;
         return CLF_OK;
     }
     return WRONG_COMMAND(err,
                          "%s would be written over %s, which is also an input; write to another "
-                         "folder, or add --skip-existing to resume",
-                         first, target);
+                         "folder%s",
+                         first, target, can_resume ? ", or add --skip-existing to resume" : "");
 }
 
 static void drop_earlier_outputs(batch_list *list)
@@ -326,13 +336,14 @@ static clf_status check_patterns(const command *cmd, clf_error *err)
     const char *primary = primary_pattern(cmd);
     for (size_t i = 0; i < cmd->files.inputs.count; i++) {
         const char *path = cmd->files.inputs.at[i].value;
-        if (path != primary && is_pattern(path) && !strstr(path, FIELD))
+        if (path != primary && is_pattern(path) && !strstr(path, NAME_FIELD))
             return WRONG_COMMAND(err,
-                                 "only one input can have a wildcard; in %s write " FIELD
+                                 "only one input can have a wildcard; in %s write " NAME_FIELD
                                  ", which stands for the name of each file of %s",
                                  path, primary);
-        if (path == primary && strstr(path, FIELD) && strpbrk(path, "*?"))
-            return WRONG_COMMAND(err, "%s can have wildcards or " FIELD ", but not both", path);
+        if (path == primary && strstr(path, NAME_FIELD) && strpbrk(path, "*?"))
+            return WRONG_COMMAND(err, "%s can have wildcards or " NAME_FIELD ", but not both",
+                                 path);
         if (is_pipe(path))
             return WRONG_COMMAND(err, "a batch cannot read a pipe");
     }
@@ -358,6 +369,7 @@ clf_status batch_list_make(const command *cmd, batch_list *list, clf_error *err)
 void batch_job_files(const batch_list *list, const batch_job *listed, job_files *files)
 {
     *files = *list->patterns;
+    files->name = listed->name;
     for (size_t i = 0; i < files->inputs.count; i++)
         files->inputs.at[i].value = listed->paths[i];
     for (size_t i = 0; i < files->outputs.count; i++)

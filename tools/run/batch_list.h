@@ -6,7 +6,7 @@
 
 typedef struct batch_job {
     char *name;   /* what {name} stands for */
-    char **paths; /* the inputs, and then the outputs */
+    char **paths; /* the inputs, and then the outputs; of numbered files, the first */
     /* The job's primary input is another job's output from an earlier run, so it is dropped. */
     bool is_earlier_output;
 } batch_job;

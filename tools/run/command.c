@@ -3,7 +3,9 @@
 #include "command.h"
 
 #include "common/text.h"
+#include "numbered.h"
 #include "os/os.h"
+#include "paths.h"
 #include "spacing.h"
 
 #include <ctype.h>
@@ -31,11 +33,15 @@ const char usage[] =
     "  -i, --input [NAME=]FILE   read an EXR, PNG, JPEG, PNM, PFM, NPY, TIFF, NIfTI or camera\n"
     "                            raw file, a folder of numbered slices, or - for a pipe\n"
     "  -o, --output [NAME=]FILE  write the result, or the image labelled @NAME; - is a pipe\n"
-    "                            in the input's format, and -.png one in that format\n"
+    "                            in the input's format, and -.png one in that format;\n"
+    "                            slice_%04d.tif is a file for each slice or frame\n"
     "  -f, --pipeline FILE       read the pipeline from a file\n"
-    "  --axes [NAME=]AXES        the axes of an array file, such as zyx or yxc\n"
+    "  --axes [NAME=]AXES        the axes of an array, a stack or a folder, such as zyx or yxc;\n"
+    "                            tcyx,c=2 splits its pages\n"
     "  --raw [NAME=]LAYOUT       read bare samples, such as 512x512x300,u16,le\n"
     "  --select [NAME=]WHAT      one image of a file that has several; --info lists them\n"
+    "  --spacing [NAME=]X,Y,Z    the voxel size in place of the file's, such as 4,4,10um\n"
+    "  --ignore-space            pair the inputs' samples as they are stored, wherever they lie\n"
     "  --compress METHOD         compress TIFF and EXR outputs, such as with deflate\n"
     "  --quality N               the quality of JPEG outputs, from 1 to 100; default 90\n"
     "  --device D                an index, part of a name, cpu or gpu; or all, or indices such\n"
@@ -59,7 +65,7 @@ const char usage[] =
     "  --list                    the installed filters\n"
     "  --describe FILTER         a filter's parameters\n"
     "  --devices                 the OpenCL devices\n"
-    "  --info FILE               a file's shape and type\n"
+    "  --info FILE               a file's shape and type, and its images\n"
     "  --json                    give any of these four as JSON\n"
     "  -h, --help; --version\n"
     "\n"
@@ -108,26 +114,29 @@ static const named *find_named(const named_list *list, const char *name)
     return NULL;
 }
 
-/* Adds the value of an option, which may start with NAME= or @NAME= unless `is_all_value` is
- * set. */
-static clf_status add_named(named_list *list, const char *option, const char *word,
-                            bool is_all_value, clf_error *err)
+static clf_status second_unnamed(const char *option, const char *word, clf_error *err)
 {
-    named added = {.value = word};
+    return WRONG_COMMAND(err, "only one %s can be without a name; write %s NAME=%s", option, option,
+                         word);
+}
+
+/* Adds the value of an option, which may start with NAME= or @NAME=. */
+static clf_status add_named(named_list *list, const char *option, const char *word, clf_error *err)
+{
+    named added = {.value = word, .word = word};
     const char *name = word + (*word == '@');
     size_t length = 0;
     while (isalnum((unsigned char)name[length]) || name[length] == '_')
         length++;
     const bool is_name = length > 0 && length < MAX_NAME_BYTES && !isdigit((unsigned char)*name);
-    if (!is_all_value && is_name && name[length] == '=') {
+    if (is_name && name[length] == '=') {
         memcpy(added.name, name, length);
         added.value = name + length + 1;
     }
-    if (!*added.value)
+    if (!*added.value && !os_exists(word))
         return WRONG_COMMAND(err, "%s needs a value", option);
     if (!*added.name && find_named(list, ""))
-        return WRONG_COMMAND(err, "only one %s can be without a name; write %s NAME=%s", option,
-                             option, word);
+        return second_unnamed(option, word, err);
     if (list->count == MAX_FILES)
         return WRONG_COMMAND(err, "%s can be given at most %d times", option, MAX_FILES);
     list->at[list->count++] = added;
@@ -158,12 +167,11 @@ static clf_status parse_shard(command *cmd, const char *value, clf_error *err)
 static clf_status take_option(command *cmd, int option, const char *value, clf_error *err)
 {
     switch (option) {
-    /* A file whose own name has a '=' in it is not split into NAME=FILE. */
-    case 'i': return add_named(&cmd->files.inputs, "-i", value, os_exists(value), err);
-    case 'o': return add_named(&cmd->files.outputs, "-o", value, false, err);
-    case 'a': return add_named(&cmd->axes, "--axes", value, false, err);
-    case 'R': return add_named(&cmd->raw, "--raw", value, false, err);
-    case 'E': return add_named(&cmd->select, "--select", value, false, err);
+    case 'i': return add_named(&cmd->files.inputs, "-i", value, err);
+    case 'o': return add_named(&cmd->files.outputs, "-o", value, err);
+    case 'a': return add_named(&cmd->axes, "--axes", value, err);
+    case 'R': return add_named(&cmd->raw, "--raw", value, err);
+    case 'E': return add_named(&cmd->select, "--select", value, err);
     case 'C': cmd->compress = value; break;
     case 'q': return parse_count("--quality", value, CLF_BEST_QUALITY, &cmd->quality, err);
     case 'H': return parse_size("--host-memory", value, &cmd->plan.host_memory, err);
@@ -172,7 +180,7 @@ static clf_status take_option(command *cmd, int option, const char *value, clf_e
     case 't': return parse_count("--tile", value, CLF_MAX_EXTENT, &cmd->plan.tile, err);
     case 'T': cmd->plan.tuning = value; break;
     case 'G': cmd->plan.flags |= CLF_PLAN_IGNORES_SPACE; break;
-    case 'X': return add_named(&cmd->spacing, "--spacing", value, false, err);
+    case 'X': return add_named(&cmd->spacing, "--spacing", value, err);
     case 'u': cmd->plan.unfused = true; break;
     case 'P': return append_path(&cmd->plugin_path, value, err);
     case 'r': return parse_count("--repeat", value, MAX_REPEATS, &cmd->repeats, err);
@@ -286,6 +294,16 @@ static clf_status read_text(FILE *file, char *text, clf_error *err)
     return CLF_OK;
 }
 
+/* Returns whether pipeline text has nothing but blanks, comments and a byte-order mark. */
+static bool is_only_comments(const char *text)
+{
+    static const char mark[] = "\xEF\xBB\xBF";
+    text += strncmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
+    while (isspace((unsigned char)*text) || *text == '#')
+        text += *text == '#' ? strcspn(text, "\r\n") : 1;
+    return !*text;
+}
+
 static clf_status read_pipeline_file(command *cmd, clf_error *err)
 {
     const char *path = cmd->pipeline_file;
@@ -297,6 +315,9 @@ static clf_status read_pipeline_file(command *cmd, clf_error *err)
         file ? read_text(file, cmd->pipeline, err) : WRONG_COMMAND(err, "%s", strerror(errno));
     if (file && file != stdin)
         fclose(file);
+    if (!status && is_only_comments(cmd->pipeline))
+        return WRONG_COMMAND(err, "%s has no pipeline in it; to copy the input, leave out -f",
+                             path);
     return status ? CLF_FAIL(err, status, "%s: %s", path, err->message) : CLF_OK;
 }
 
@@ -317,31 +338,6 @@ static clf_status check_pipeline(command *cmd, const char *first_word, clf_error
     return cmd->pipeline_file ? read_pipeline_file(cmd, err) : CLF_OK;
 }
 
-/* Checks that the options fit together, and that none is missing. */
-static clf_status check_complete(command *cmd, const char *first_word, clf_error *err)
-{
-    if (cmd->action == FILTER || cmd->action == DESCRIBE_FILE)
-        CLF_TRY(check_input_options(cmd, err));
-    if (cmd->action != FILTER)
-        return *cmd->pipeline && cmd->action != SHOW_HELP
-                   ? WRONG_COMMAND(err, "unexpected '%.60s'", cmd->pipeline)
-                   : CLF_OK;
-    if (cmd->json)
-        return WRONG_COMMAND(err, "--json goes with --list, --describe, --devices or --info");
-    if (cmd->files.inputs.count == 0)
-        return WRONG_COMMAND(err, "name an input with -i FILE; see --help");
-    if (cmd->files.outputs.count == 0 && !cmd->explain && !cmd->profile && !cmd->repeats)
-        return WRONG_COMMAND(err, "name an output with -o FILE; see --help");
-    CLF_TRY(check_names(cmd, &cmd->axes, "--axes", err));
-    CLF_TRY(check_names(cmd, &cmd->raw, "--raw", err));
-    for (size_t i = 0; i < cmd->files.outputs.count; i++)
-        for (size_t earlier = 0; earlier < i; earlier++)
-            if (os_compare_paths(cmd->files.outputs.at[i].value,
-                                 cmd->files.outputs.at[earlier].value) == 0)
-                return WRONG_COMMAND(err, "two outputs go to %s", cmd->files.outputs.at[i].value);
-    return check_pipeline(cmd, first_word, err);
-}
-
 /* Replaces a leading "~/" by the home folder, which the shell does not do in a quoted pattern.
  * The new paths go into `expanded`, which owns them. */
 static clf_status expand_home(named_list *list, char **expanded, clf_error *err)
@@ -358,6 +354,76 @@ static clf_status expand_home(named_list *list, char **expanded, clf_error *err)
     return CLF_OK;
 }
 
+/* Makes a word that was read as NAME=FILE a path without a name. */
+static clf_status take_as_path(named_list *list, named *item, const char *option, clf_error *err)
+{
+    if (find_named(list, ""))
+        return second_unnamed(option, item->word, err);
+    *item = (named){.value = item->word, .word = item->word};
+    return CLF_OK;
+}
+
+/* Finds the inputs and outputs whose '=' is part of their path. An input is then the main one, so
+ * beside another main one only a file of that very name is taken for a path. */
+static clf_status find_whole_paths(command *cmd, clf_error *err)
+{
+    named_list *inputs = &cmd->files.inputs, *outputs = &cmd->files.outputs;
+    for (named *input = inputs->at; input < inputs->at + inputs->count; input++) {
+        const bool is_used = *input->word == '@' || mentions_image(cmd->pipeline, input->name) ||
+                             text_equal_ignoring_case(input->name, MAIN_INPUT) ||
+                             find_named(inputs, "");
+        if (*input->name && is_whole_input_path(input->word, is_used))
+            CLF_TRY(take_as_path(inputs, input, "-i", err));
+    }
+    for (named *out = outputs->at; out < outputs->at + outputs->count; out++) {
+        const bool is_known = *out->word == '@' || mentions_image(cmd->pipeline, out->name) ||
+                              text_equal_ignoring_case(out->name, MAIN_INPUT) ||
+                              find_named(inputs, out->name);
+        if (*out->name && is_whole_output_path(out->word, is_known, strchr(cmd->pipeline, '@') != NULL))
+            CLF_TRY(take_as_path(outputs, out, "-o", err));
+    }
+    return CLF_OK;
+}
+
+static clf_status check_outputs(const named_list *outputs, clf_error *err)
+{
+    for (size_t i = 0; i < outputs->count; i++) {
+        const char *path = outputs->at[i].value;
+        CLF_TRY(check_number_fields(path, err));
+        if (is_pipe(path) && count_number_fields(path))
+            return WRONG_COMMAND(err, "a pipe cannot take numbered files");
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (os_compare_paths(path, outputs->at[earlier].value) == 0)
+                return WRONG_COMMAND(err, "two outputs go to %s", path);
+    }
+    return CLF_OK;
+}
+
+/* Checks that the options fit together, and that none is missing. */
+static clf_status check_complete(command *cmd, const char *first_word, clf_error *err)
+{
+    if (cmd->action == DESCRIBE_FILE)
+        CLF_TRY(check_input_options(cmd, err));
+    if (cmd->action != FILTER)
+        return *cmd->pipeline && cmd->action != SHOW_HELP
+                   ? WRONG_COMMAND(err, "unexpected '%.60s'", cmd->pipeline)
+                   : CLF_OK;
+    if (cmd->json)
+        return WRONG_COMMAND(err, "--json goes with --list, --describe, --devices or --info");
+    if (cmd->files.inputs.count == 0)
+        return WRONG_COMMAND(err, "name an input with -i FILE; see --help");
+    if (cmd->files.outputs.count == 0 && !cmd->explain && !cmd->profile && !cmd->repeats)
+        return WRONG_COMMAND(err, "name an output with -o FILE; see --help");
+    CLF_TRY(check_pipeline(cmd, first_word, err));
+    CLF_TRY(find_whole_paths(cmd, err));
+    CLF_TRY(expand_home(&cmd->files.inputs, cmd->expanded, err));
+    CLF_TRY(expand_home(&cmd->files.outputs, cmd->expanded + MAX_FILES, err));
+    CLF_TRY(check_input_options(cmd, err));
+    CLF_TRY(check_names(cmd, &cmd->axes, "--axes", err));
+    CLF_TRY(check_names(cmd, &cmd->raw, "--raw", err));
+    return check_outputs(&cmd->files.outputs, err);
+}
+
 clf_status command_parse(int argc, char **argv, command *cmd, clf_error *err)
 {
     const char **words = (const char **)calloc((size_t)argc + 1, sizeof(char *));
@@ -371,8 +437,6 @@ clf_status command_parse(int argc, char **argv, command *cmd, clf_error *err)
     const char *first_word = words[0];
     free((void *)words);
     CLF_TRY(status);
-    CLF_TRY(expand_home(&cmd->files.inputs, cmd->expanded, err));
-    CLF_TRY(expand_home(&cmd->files.outputs, cmd->expanded + MAX_FILES, err));
     return check_complete(cmd, first_word, err);
 }
 

@@ -23,6 +23,7 @@ typedef enum action {
 typedef struct named {
     char name[MAX_NAME_BYTES]; /* "" if none is given */
     const char *value;
+    const char *word; /* This is all of the option's value, with the name. */
 } named;
 
 typedef struct named_list {
@@ -33,6 +34,7 @@ typedef struct named_list {
 /* The paths that one job reads and writes. */
 typedef struct job_files {
     named_list inputs, outputs;
+    const char *name; /* what {name} stands for in a batch, and otherwise NULL */
 } job_files;
 
 /* Strings that are const point into argv. The command owns the others. */

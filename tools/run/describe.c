@@ -3,8 +3,13 @@
 
 #include <math.h>
 
-const char *const camera_entries[] = {CLF_BLACK_LEVEL, CLF_WHITE_LEVEL, CLF_WHITE_BALANCE,
-                                      CLF_CAMERA_MATRIX, NULL};
+const char *const camera_entries[] = {CLF_BLACK_LEVEL,
+                                      CLF_WHITE_LEVEL,
+                                      CLF_WHITE_BALANCE,
+                                      CLF_CAMERA_MATRIX,
+                                      CLF_BASELINE_EXPOSURE,
+                                      CLF_DEFAULT_CROP,
+                                      NULL};
 
 const char *param_type_name(clf_param_type type)
 {

@@ -2,6 +2,7 @@
 #ifndef CLF_RUN_DESCRIBE_H
 #define CLF_RUN_DESCRIBE_H
 
+#include <clfilter/colour.h>
 #include <clfilter/io.h>
 #include <clfilter/plugin.h>
 

@@ -101,18 +101,25 @@ static clf_status print_devices(clf_context *ctx, const clf_device_info *chosen,
     return print(list, err);
 }
 
+/* Returns a metadata entry that is an array of double, or NULL if there is none. */
+static json_t *numbers_json(const clf_metadata *metadata, const char *entry)
+{
+    size_t bytes;
+    const double *numbers = clf_metadata_get(metadata, entry, &bytes);
+    json_t *list = numbers ? json_array() : NULL;
+    for (size_t i = 0; numbers && i < bytes / sizeof *numbers; i++)
+        json_array_append_new(list, json_real(numbers[i]));
+    return list;
+}
+
 /* Returns the metadata of a camera's frame, or NULL for any other image. */
 static json_t *camera_json(const clf_metadata *metadata)
 {
     const char *pattern = clf_metadata_get(metadata, CLF_BAYER_PATTERN, NULL);
     json_t *camera = pattern ? json_pack("{ss}", CLF_BAYER_PATTERN, pattern) : NULL;
     for (const char *const *entry = camera_entries; camera && *entry; entry++) {
-        size_t bytes;
-        const double *numbers = clf_metadata_get(metadata, *entry, &bytes);
-        json_t *list = json_array();
-        for (size_t i = 0; i < bytes / sizeof *numbers; i++)
-            json_array_append_new(list, json_real(numbers[i]));
-        json_object_set_new(camera, *entry, list);
+        json_t *list = numbers_json(metadata, *entry);
+        json_object_set_new(camera, *entry, list ? list : json_array());
     }
     return camera;
 }
@@ -144,8 +151,8 @@ static clf_status print_file(const char *path, const clf_file_info *info, const 
         if (json_array_append_new(names, json_string(name)))
             json_array_append_new(names, json_null());
     /* A path or name that is not UTF-8 has no JSON form, and becomes null. */
-    return print(json_pack("{so? ss sI sI sI sI ss sI ss* so* s[fff] so* so* so* so* so*}", "path",
-                           json_string(path), "format", info->format, "width",
+    return print(json_pack("{so? ss sI sI sI sI ss sI ss* so* s[fff] so* so* so* so* so* so*}",
+                           "path", json_string(path), "format", info->format, "width",
                            (json_int_t)shape->width, "height", (json_int_t)shape->height, "depth",
                            (json_int_t)shape->depth, "channels", (json_int_t)shape->channels,
                            "type", clf_type_name(shape->type), "frames", (json_int_t)info->frames,
@@ -155,7 +162,9 @@ static clf_status print_file(const char *path, const clf_file_info *info, const 
                            json_string(clf_metadata_get(shape->metadata, CLF_SPACING_UNIT, NULL)),
                            "frame_interval", interval > 0 ? json_real(interval) : NULL, "alpha",
                            json_string(clf_metadata_get(shape->metadata, CLF_ALPHA, NULL)),
-                           "camera", camera_json(shape->metadata), "images", images_json(reader)),
+                           "camera", camera_json(shape->metadata), CLF_CHROMATICITIES,
+                           numbers_json(shape->metadata, CLF_CHROMATICITIES), "images",
+                           images_json(reader)),
                  err);
 }
 

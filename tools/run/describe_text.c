@@ -107,22 +107,27 @@ static clf_status print_devices(clf_context *ctx, const clf_device_info *chosen,
     return CLF_OK;
 }
 
+/* Prints a metadata entry that is an array of double, if there is one. */
+static void print_numbers(const clf_metadata *metadata, const char *entry)
+{
+    size_t bytes;
+    const double *numbers = clf_metadata_get(metadata, entry, &bytes);
+    if (!numbers)
+        return;
+    printf("  %s:", entry);
+    for (size_t i = 0; i < bytes / sizeof *numbers; i++)
+        printf(" %g", numbers[i]);
+    putchar('\n');
+}
+
 /* Prints the metadata of a camera's frame, if the file has any. */
 static void print_camera(const clf_metadata *metadata)
 {
     const char *pattern = clf_metadata_get(metadata, CLF_BAYER_PATTERN, NULL);
     if (pattern)
         printf("  %s: %s\n", CLF_BAYER_PATTERN, pattern);
-    for (const char *const *entry = camera_entries; *entry; entry++) {
-        size_t bytes;
-        const double *numbers = clf_metadata_get(metadata, *entry, &bytes);
-        if (!numbers)
-            continue;
-        printf("  %s:", *entry);
-        for (size_t i = 0; i < bytes / sizeof *numbers; i++)
-            printf(" %g", numbers[i]);
-        putchar('\n');
-    }
+    for (const char *const *entry = camera_entries; *entry; entry++)
+        print_numbers(metadata, *entry);
 }
 
 /* Prints the spacing, if any is known, with a question mark for an axis that has none. */
@@ -185,6 +190,7 @@ static clf_status print_file(const char *path, const clf_file_info *info, const 
     for (int64_t i = 0; name && i < shape->channels; i++, name += strlen(name) + 1)
         os_print(stdout, "  %" PRId64 ": %s\n", i, name);
     print_camera(shape->metadata);
+    print_numbers(shape->metadata, CLF_CHROMATICITIES);
     print_images(reader);
     return CLF_OK;
 }

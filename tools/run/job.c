@@ -10,7 +10,9 @@
 #include "common/text.h"
 #include "image_pool.h"
 #include "measure.h"
+#include "numbered.h"
 #include "os/process.h"
+#include "output.h"
 #include "progress.h"
 #include "signals.h"
 
@@ -49,8 +51,8 @@ struct job {
     writer_set writers;
     /* Pipes are not among `writers`, because a signal would wait for a commit that may block. */
     clf_writer *pipes[MAX_FILES];
-    clf_layer written[MAX_FILES]; /* the channels of an output that its file takes */
-    frame_images *slots;          /* one for each frame in flight */
+    output outputs[MAX_FILES];
+    frame_images *slots; /* one for each frame in flight */
     int64_t slot_count;
     loss_list losses; /* The session gets these once the files are written. */
 };
@@ -58,11 +60,6 @@ struct job {
 static const clf_file_info *info_of(const job *j, size_t input)
 {
     return clf_reader_info(j->sources[input].reader);
-}
-
-static clf_writer **writer_of(job *j, size_t output)
-{
-    return is_pipe(j->files->outputs.at[output].value) ? &j->pipes[output] : &j->writers.at[output];
 }
 
 clf_status job_open(session *shared, const job_files *files, job **made, clf_error *err)
@@ -148,15 +145,6 @@ uint64_t job_bytes(const job *j)
     return bytes;
 }
 
-/* Returns a view of a layer's channels, which shares the image's samples and metadata. */
-static clf_image channels_of(const clf_image *image, const clf_layer *layer)
-{
-    clf_image part = *image;
-    part.channels = layer->count;
-    part.data = image->data ? (char *)image->data + layer->first * image->channel_stride : NULL;
-    return part;
-}
-
 /* Returns the path that writes standard output in a reader's format, or NULL if there is none. */
 static const char *pipe_path_for(const char *format)
 {
@@ -193,71 +181,34 @@ static bool can_be_compressed(const char *path)
     return false;
 }
 
-/* Creates the writer of an output. If the format cannot hold all of an image's named channels,
- * the file gets only the layer with the picture, with its alpha if possible. */
 static clf_status open_output(job *j, size_t index, clf_error *err)
 {
-    const char *path = j->files->outputs.at[index].value;
+    const command *cmd = j->shared->cmd;
+    const char *path = j->files->outputs.at[index].value,
+               *given = cmd->files.outputs.at[index].value;
+    output *out = &j->outputs[index];
+    *out = (output){.index = index,
+                    .path = path,
+                    .pattern = count_number_fields(given) ? given : NULL,
+                    .job_name = j->files->name,
+                    .shape = &j->results[index],
+                    .frames = j->frames,
+                    .options = {.size = sizeof out->options,
+                                .quality = (int)cmd->quality,
+                                .compress = cmd->compress},
+                    .first = is_pipe(path) ? &j->pipes[index] : &j->writers.at[index],
+                    .writers = &j->writers};
     if (is_pipe(path))
-        CLF_TRY(choose_pipe_format(j, &path, err));
-    if (can_be_compressed(path))
+        CLF_TRY(choose_pipe_format(j, &out->path, err));
+    if (can_be_compressed(out->path))
         j->shared->has_compressible_output = true;
-    const clf_image *shape = &j->results[index];
-    clf_writer **writer = writer_of(j, index);
-    clf_layer *part = &j->written[index];
-    part->count = shape->channels;
-    const clf_file_options options = {.size = sizeof options,
-                                      .quality = (int)j->shared->cmd->quality,
-                                      .compress = j->shared->cmd->compress};
-    clf_status status = clf_writer_create(path, &options, shape, j->frames, writer, err);
-    if (status != CLF_ERROR_IMAGE || !clf_metadata_get(shape->metadata, CLF_CHANNEL_NAMES, NULL))
-        return status;
-    clf_image_layer(shape, NULL, NULL, part);
-    for (int alpha = part->has_alpha; status == CLF_ERROR_IMAGE && alpha >= 0; alpha--) {
-        clf_image picture = channels_of(shape, part);
-        picture.channels += alpha;
-        status = clf_writer_create(path, &options, &picture, j->frames, writer, err);
-        part->count += status ? 0 : alpha;
-    }
-    return status;
-}
-
-/* Notes the channels and the metadata that the file of an output leaves out. */
-static clf_status note_losses(job *j, size_t index, clf_error *err)
-{
-    const int64_t channels = j->results[index].channels, kept = j->written[index].count;
-    if (kept < channels) {
-        clf_error phrase;
-        clf_error_set(&phrase, CLF_OK,
-                      "the channels beyond the picture's %" PRId64 " (it cannot hold all %" PRId64
-                      " channels)",
-                      kept, channels);
-        CLF_TRY(losses_add(&j->losses, index, phrase.message, err));
-    }
-    const char *phrase;
-    for (size_t i = 0; (phrase = clf_writer_dropped(*writer_of(j, index), i)); i++)
-        CLF_TRY(losses_add(&j->losses, index, phrase, err));
-    return CLF_OK;
-}
-
-static clf_status open_outputs(job *j, clf_error *err)
-{
-    for (size_t i = 0; i < j->files->outputs.count; i++) {
-        CLF_TRY(open_output(j, i, err));
-        CLF_TRY(note_losses(j, i, err));
-    }
-    return CLF_OK;
+    return output_open(out, &j->losses, err);
 }
 
 static clf_status read_box(void *user, const clf_box *box, void *samples, clf_error *err)
 {
     const source *from = user;
     return clf_reader_read_box(from->reader, from->frame, box, samples, err);
-}
-
-static clf_status write_box(void *writer, const clf_box *box, void *samples, clf_error *err)
-{
-    return clf_writer_write_box(writer, box, samples, err);
 }
 
 /* Makes an image that streams through `region`, or one in memory if `region` is NULL. */
@@ -280,9 +231,9 @@ static clf_status allocate_slot(job *j, frame_images *slot, clf_error *err)
             CLF_TRY(make_image(j->shapes[i], j->streams && info_of(j, i)->streams ? read_box : NULL,
                                &j->sources[i], &slot->inputs[i], err));
     for (size_t i = 0; i < j->output_count; i++) {
-        const bool streams = j->streams && j->written[i].count == j->results[i].channels;
-        CLF_TRY(make_image(&j->results[i], streams ? write_box : NULL,
-                           streams ? *writer_of(j, i) : NULL, &slot->outputs[i], err));
+        const bool streams = j->streams && j->outputs[i].written.count == j->results[i].channels;
+        CLF_TRY(make_image(&j->results[i], streams ? output_write_box : NULL,
+                           streams ? &j->outputs[i] : NULL, &slot->outputs[i], err));
     }
     return CLF_OK;
 }
@@ -321,10 +272,9 @@ static clf_status end_frame(job *j, int64_t frame, clf_error *err)
     if (j->slot_count > 1)
         CLF_TRY(clf_plan_wait(j->plan, err));
     for (size_t i = 0; i < j->files->outputs.count; i++) {
-        const clf_image part =
-            channels_of(&j->slots[frame % j->slot_count].outputs[i], &j->written[i]);
-        if (part.data)
-            CLF_TRY(clf_writer_write(*writer_of(j, i), &part, err));
+        const clf_image *result = &j->slots[frame % j->slot_count].outputs[i];
+        if (result->data)
+            CLF_TRY(output_write(&j->outputs[i], result, err));
     }
     return CLF_OK;
 }
@@ -364,7 +314,9 @@ static clf_status filter_frames(job *j, clf_error *err)
 clf_status job_run(job *j, clf_error *err)
 {
     const command *cmd = j->shared->cmd;
-    clf_status status = open_outputs(j, err);
+    clf_status status = CLF_OK;
+    for (size_t i = 0; !status && i < j->files->outputs.count; i++)
+        status = open_output(j, i, err);
     if (!status && cmd->explain)
         fputs(clf_plan_explain(j->plan), stdout);
     else if (!status)
@@ -397,6 +349,7 @@ void job_destroy(job **handle)
         return;
     for (size_t i = 0; i < MAX_FILES; i++) {
         clf_reader_destroy(&j->sources[i].reader);
+        output_free(&j->outputs[i]);
         clf_image_free(&j->given[i]);
         clf_image_free(&j->results[i]);
         for (int64_t k = 0; j->slots && k < j->slot_count; k++) {

@@ -8,6 +8,7 @@
 struct loss {
     loss *next;
     size_t output;
+    bool is_warning; /* The phrase is a message of its own. */
     char phrase[];
 };
 
@@ -33,16 +34,28 @@ static void append(loss_list *losses, loss *added)
     os_mutex_unlock(&losses->lock);
 }
 
-clf_status losses_add(loss_list *losses, size_t output, const char *phrase, clf_error *err)
+static bool add(loss_list *losses, size_t output, bool is_warning, const char *phrase)
 {
     const size_t bytes = strlen(phrase) + 1;
     loss *added = malloc(sizeof *added + bytes);
     if (!added)
-        return OUT_OF_MEMORY(err);
+        return false;
     added->output = output;
+    added->is_warning = is_warning;
     memcpy(added->phrase, phrase, bytes);
     append(losses, added);
-    return CLF_OK;
+    return true;
+}
+
+clf_status losses_add(loss_list *losses, size_t output, const char *phrase, clf_error *err)
+{
+    return add(losses, output, false, phrase) ? CLF_OK : OUT_OF_MEMORY(err);
+}
+
+void losses_add_warning(loss_list *losses, size_t output, const char *message)
+{
+    if (!add(losses, output, true, message))
+        print_warning(NULL, message);
 }
 
 void losses_move(loss_list *from, loss_list *to)
@@ -57,29 +70,44 @@ void losses_move(loss_list *from, loss_list *to)
 /* Returns the first loss of an output from `item` on, or NULL. */
 static const loss *find_loss(const loss *item, size_t output)
 {
-    while (item && item->output != output)
+    while (item && (item->output != output || item->is_warning))
         item = item->next;
     return item;
 }
 
+static const char *output_name(const command *cmd, size_t output)
+{
+    const char *path = cmd->files.outputs.at[output].value;
+    return is_pipe(path) ? "the pipe" : path;
+}
+
+/* Prints the losses of one output as a list, such as "a, b, and c". */
+static void print_list(const loss *first)
+{
+    for (const loss *item = first, *next; item; item = next) {
+        next = find_loss(item->next, item->output);
+        os_print(stderr, "%s%s", item == first ? "" : next ? ", " : ", and ", item->phrase);
+    }
+}
+
 void losses_report(const loss_list *losses, const command *cmd)
 {
-    if (!losses->first)
-        return;
-    os_print(stderr, "%s: warning: ", os_program_name());
-    const char *separator = "";
+    for (const loss *item = losses->first; item; item = item->next)
+        if (item->is_warning)
+            os_print(stderr, "%s: warning: %s: %s\n", os_program_name(),
+                     output_name(cmd, item->output), item->phrase);
+    bool has_begun = false;
     for (size_t output = 0; output < cmd->files.outputs.count; output++) {
         const loss *first = find_loss(losses->first, output);
         if (!first)
             continue;
-        const char *path = cmd->files.outputs.at[output].value;
-        os_print(stderr, "%s%s leaves out %s", separator, is_pipe(path) ? "the pipe" : path,
-                 first->phrase);
-        for (const loss *item = first; (item = find_loss(item->next, output));)
-            os_print(stderr, ", %s", item->phrase);
-        separator = "; ";
+        os_print(stderr, "%s%s%s leaves out ", has_begun ? "" : os_program_name(),
+                 has_begun ? "; " : ": warning: ", output_name(cmd, output));
+        print_list(first);
+        has_begun = true;
     }
-    fputc('\n', stderr);
+    if (has_begun)
+        fputc('\n', stderr);
 }
 
 void losses_free(loss_list *losses)

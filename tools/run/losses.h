@@ -19,10 +19,15 @@ void losses_init(loss_list *losses);
  * The phrase is copied, unless the output has it already. */
 clf_status losses_add(loss_list *losses, size_t output, const char *phrase, clf_error *err);
 
+/* Records a warning of the output's format, which is then printed once for the whole run. It is
+ * printed at once if out of memory. */
+void losses_add_warning(loss_list *losses, size_t output, const char *message);
+
 /* Moves the phrases of `from`, which no other thread may be using, to `to`. */
 void losses_move(loss_list *from, loss_list *to);
 
-/* Prints the warning, if anything was left out. It names the outputs as the command does. */
+/* Prints the formats' warnings, and then the one for all that was left out. They name the outputs
+ * as the command does. */
 void losses_report(const loss_list *losses, const command *cmd);
 
 void losses_free(loss_list *losses);

@@ -19,7 +19,7 @@ static clf_status point_at_word(const command *cmd, clf_error *err)
     if (err->text_length == 0)
         return err->status;
     const char *word = cmd->pipeline + err->text_offset, *start = word;
-    while (start > cmd->pipeline && start[-1] != '\n' && word - start < CONTEXT_BYTES)
+    while (start > cmd->pipeline && !strchr("\r\n", start[-1]) && word - start < CONTEXT_BYTES)
         start--;
     char marks[2 * CONTEXT_BYTES + 1] = "", *mark = marks;
     for (const char *at = start; at < word; at++)
@@ -30,7 +30,7 @@ static clf_status point_at_word(const command *cmd, clf_error *err)
     const clf_status status = err->status;
     int line = 1;
     for (const char *at = cmd->pipeline; at < word; at++)
-        line += *at == '\n';
+        line += *at == '\n' || (*at == '\r' && at[1] != '\n');
     if (cmd->pipeline_file)
         clf_error_set(err, status, "%s:%d: %s", cmd->pipeline_file, line, err->message);
     return CLF_FAIL(err, status, "%s\n  %.*s\n  %s", err->message, shown, start, marks);
@@ -49,8 +49,10 @@ clf_status pipeline_build(clf_context *ctx, const command *cmd, clf_graph **grap
         return point_at_word(cmd, err);
     for (size_t i = 0; i < command_output_count(cmd); i++) {
         clf_node node = result;
-        if (*files->outputs.at[i].name)
-            CLF_TRY(clf_graph_find(*graph, files->outputs.at[i].name, &node, err));
+        const named *wanted = &files->outputs.at[i];
+        if (*wanted->name && clf_graph_find(*graph, wanted->name, &node, err))
+            return CLF_FAIL(err, err->status, "%s\nIf %s is all a path, write -o ./%s",
+                            err->message, wanted->word, wanted->word);
         CLF_TRY(clf_graph_output(*graph, node, err));
     }
     return CLF_OK;

@@ -2,7 +2,14 @@
  * target's place in one step, or to standard output. */
 #include "io/store/store.h"
 
+#include <stdatomic.h>
+
 #define ABANDONED(err) CLF_FAIL(err, CLF_ERROR_CANCELLED, "the file was abandoned")
+
+/* A file with no name needs a descriptor until it is committed. Once this many complete files are
+ * waiting in the whole process, the further ones get hidden names instead. */
+enum { MOST_NAMELESS = 128 };
+static atomic_int waiting_count;
 
 void output_store_init(output_store *output)
 {
@@ -27,8 +34,8 @@ clf_status output_store_set_target(output_store *output, const char *path, clf_e
         CLF_TRY(check_replaceable(output->target, err));
     else if (errno != ENOENT)
         return errno == ENOMEM ? OUT_OF_MEMORY(err) : SYSTEM_ERROR(err);
-    else if (snprintf(output->target, OS_PATH_BYTES, "%s", path) >= OS_PATH_BYTES)
-        return BAD_FILE(err, "%s", strerror(ENAMETOOLONG));
+    else if (!os_follow_dangling_link(path, output->target))
+        return SYSTEM_ERROR(err);
 
     char folder[OS_PATH_BYTES];
     os_parent_folder(output->target, folder);
@@ -63,7 +70,16 @@ clf_status output_store_close(output_store *output, clf_error *err)
     /* Syncing can be slow, so no lock is held, and a signal handler's thread need not wait. */
     FILE *file = output->file;
     output->file = NULL;
-    return os_atomic_close(&output->atomic, file) ? CLF_OK : SYSTEM_ERROR(err);
+    if (!os_atomic_close(&output->atomic, file))
+        return SYSTEM_ERROR(err);
+    output->is_waiting = true;
+    if (++waiting_count <= MOST_NAMELESS)
+        return CLF_OK;
+    os_mutex_lock(&output->lock);
+    const bool is_kept = output->is_abandoned || os_atomic_set_aside(&output->atomic);
+    const clf_status status = is_kept ? CLF_OK : SYSTEM_ERROR(err);
+    os_mutex_unlock(&output->lock);
+    return status;
 }
 
 clf_status output_store_commit(output_store *output, clf_error *err)
@@ -96,6 +112,8 @@ void output_store_destroy(output_store *output)
 {
     if (output->file)
         fclose(output->file);
+    if (output->is_waiting)
+        waiting_count--;
     os_atomic_release(&output->atomic);
     os_mutex_destroy(&output->lock);
 }

@@ -50,6 +50,7 @@ void input_store_close(input_store *input);
 typedef struct output_store {
     FILE *file; /* The bytes are written here, between the opening and the closing. */
     bool is_pipe;
+    bool is_waiting; /* The file is complete, and counts among those that wait for a commit. */
     char target[OS_PATH_BYTES]; /* This is the path with its links resolved. */
     os_mutex lock; /* It guards the two fields below against a thread that abandons the output. */
     os_atomic_file atomic;

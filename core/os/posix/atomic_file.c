@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -55,9 +56,12 @@ static bool take_name(os_atomic_file *file, const char *name)
 /* Tries hidden names in the target's folder until one is free. */
 static bool take_hidden_name(os_atomic_file *file)
 {
+    /* The numbers go on from file to file, so that thousands of files need only one attempt each.
+     */
+    static atomic_uint next_number;
     for (int attempt = 0; attempt <= MAX_NAME_ATTEMPTS; attempt++) {
-        if (snprintf(file->hidden_name, OS_PATH_BYTES, "%s/.clfilter-%ld-%d.part", file->folder,
-                     (long)getpid(), attempt) >= OS_PATH_BYTES) {
+        if (snprintf(file->hidden_name, OS_PATH_BYTES, "%s/.clfilter-%ld-%u.part", file->folder,
+                     (long)getpid(), next_number++) >= OS_PATH_BYTES) {
             errno = ENAMETOOLONG;
             return false;
         }
@@ -106,6 +110,15 @@ bool os_atomic_close(const os_atomic_file *file, FILE *stream)
         return true;
     /* EINVAL means that this file system has no way to sync. */
     return fsync(file->descriptor) == 0 || errno == EINVAL;
+}
+
+bool os_atomic_set_aside(os_atomic_file *file)
+{
+    if (!file->has_hidden_name && !take_hidden_name(file))
+        return false;
+    close(file->descriptor);
+    file->is_open = false;
+    return true;
 }
 
 bool os_atomic_commit(os_atomic_file *file)

@@ -1,10 +1,16 @@
 /* Paths, and the places where a user's files belong. */
 #include "os/os.h"
 
+#include <errno.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Linux follows at most this many links in a row. */
+enum { MAX_LINKS = 40 };
 
 _Static_assert(OS_PATH_BYTES >= PATH_MAX, "realpath may write PATH_MAX bytes");
 
@@ -26,6 +32,35 @@ int os_compare_paths(const char *a, const char *b)
 bool os_resolve_path(const char *path, char resolved[OS_PATH_BYTES])
 {
     return realpath(path, resolved) != NULL;
+}
+
+static bool fail_with(int cause)
+{
+    errno = cause;
+    return false;
+}
+
+bool os_follow_dangling_link(const char *path, char target[OS_PATH_BYTES])
+{
+    if (snprintf(target, OS_PATH_BYTES, "%s", path) >= OS_PATH_BYTES)
+        return fail_with(ENAMETOOLONG);
+    /* The system itself refuses to follow a loop, or a stranger's link in a shared folder. */
+    struct stat info;
+    if (stat(path, &info) != 0 && errno != ENOENT)
+        return false;
+    for (int i = 0; i < MAX_LINKS; i++) {
+        char content[OS_PATH_BYTES];
+        const ssize_t length = readlink(target, content, sizeof content);
+        if (length <= 0)
+            return true;
+        /* A relative link counts from the folder that it lies in. */
+        const size_t kept = content[0] == '/' ? 0 : (size_t)(os_base_name(target) - target);
+        if (kept + (size_t)length >= OS_PATH_BYTES)
+            return fail_with(ENAMETOOLONG);
+        memcpy(target + kept, content, (size_t)length);
+        target[kept + (size_t)length] = '\0';
+    }
+    return fail_with(ELOOP);
 }
 
 void os_parent_folder(const char *path, char folder[OS_PATH_BYTES])

@@ -21,6 +21,13 @@ bool os_atomic_close(const os_atomic_file *file, FILE *stream)
     return fclose(stream) == 0 && is_safe;
 }
 
+/* The file has had a name from the start, and holds nothing open. */
+bool os_atomic_set_aside(os_atomic_file *file)
+{
+    (void)file;
+    return true;
+}
+
 bool os_atomic_commit(os_atomic_file *file)
 {
     if (!os_rename(file->hidden_name, file->target))

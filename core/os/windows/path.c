@@ -64,6 +64,14 @@ bool os_resolve_path(const char *path, char resolved[OS_PATH_BYTES])
            narrow_without_prefix(wide.chars, resolved);
 }
 
+bool os_follow_dangling_link(const char *path, char target[OS_PATH_BYTES])
+{
+    if (snprintf(target, OS_PATH_BYTES, "%s", path) < OS_PATH_BYTES)
+        return true;
+    errno = ENAMETOOLONG;
+    return false;
+}
+
 void os_parent_folder(const char *path, char folder[OS_PATH_BYTES])
 {
     const size_t root = os_root_length(path);
