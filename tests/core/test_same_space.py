@@ -7,7 +7,7 @@ import nibabel
 import numpy as np
 import pytest
 import tifffile
-from harness import SUPPORT, assert_rounded, data_files, noise, run, write_exr
+from harness import ROOT, SUPPORT, assert_rounded, call, data_files, noise, run, write_exr
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
@@ -248,3 +248,33 @@ def test_two_data_windows_get_a_warning():
         write_exr(name, {"": {"Y": noise((6, 7))}}, dataWindow=window)
     words = ["-i", "in.exr", "-i", "m=m.exr", "-o", "out.exr", TAKE_SIDE]
     assert "origin is off by 4 along x" in run(*words).stderr
+
+
+UNDECLARED = r"""
+#include <clfilter/plugin.h>
+const clf_source clf_sources[] = {{"take.cl",
+    "CLF_INLINE void take(clf_image b, clf_image out) { int4 at; const clf_border none = {0, 0};"
+    "if (clf_work_site(out, &at)) clf_write(out, at, clf_read(b, at, none)); }"}, {0}};
+static void record(clf_builder *b) {
+    clf_launch(b, &(clf_kernel){"take.cl", "take",
+                                CLF_OPERANDS(CLF_VIEW(*b->in[1]), CLF_VIEW(*b->out[0]))});
+}
+CLF_PLUGIN(&(const clf_filter){"take", "Takes b", .record = record,
+                               .inputs = (const clf_port[]){{"in"}, {"b"}, {0}}});
+"""
+
+
+@pytest.mark.unsanitized
+def test_a_filter_that_declares_no_reach_is_served_where_that_is_safe():
+    flags = ["-shared", "-fPIC", "-I", ROOT / "include", "-o", "take.so"]
+    call("cc", *flags, "-xc", "-", input=UNDECLARED)
+    side, words = noise(SHAPE, seed=1), ["--plugin-path", ".", "take b=@m"]
+    save("in.nii", noise(SHAPE))
+    save("m.nii", side, orientation=TURN_ALL)
+    with_side(*words)
+    np.testing.assert_array_equal(load("out.nii"), side)
+    save("m.nii", side, np.diag([-1, 1, 1, 1]))
+    assert "may not lie" in with_side(*words).stderr
+    np.testing.assert_array_equal(load("out.nii"), side)
+    save("m.nii", side[:3, :3, :3], np.diag([-1, 1, 1, 1]))
+    assert with_side(*words).stderr == ""

@@ -1,6 +1,7 @@
 # The libFuzzer targets, which tools/dev/fuzz.sh builds and runs. Other builds only compile them.
 fuzz_settings = {
   'dependencies': [clfilter_io, core_base, opencl, dependency('zlib')],
+  'include_directories': include_directories('../../tools'),
 }
 
 # The library hides the functions for the cache and the tuning file.
