@@ -34,11 +34,13 @@ clf_status clf_writer_create(const char *path, const clf_file_options *options,
     made->frames = frames;
     const clf_file_options given = resolve_file_options(options);
     made->quality = given.quality;
+    made->sink = (warnings){given.warn, given.user};
     if (given.compress)
         made->compress = arena_string(&made->memory, given.compress, strlen(given.compress));
     output_store_init(&made->output);
     const bool has_copies = made->path && (made->compress || !given.compress);
     const clf_status status = has_copies ? check_request(made, shape, err) : OUT_OF_MEMORY(err);
+    made->sink = (warnings){0};
     if (status) {
         clf_writer_destroy(writer);
         error_within(err, status, path);
@@ -72,6 +74,10 @@ static clf_status complete(clf_writer *writer, clf_error *err)
     if (writer->format->finish)
         CLF_TRY(writer->format->finish(writer, err));
     close_format(writer);
+    /* A host may keep thousands of complete writers until it commits them. */
+    clf_metadata_destroy(&writer->shape.metadata);
+    free(writer->frame_buffer);
+    writer->frame_buffer = NULL;
     CLF_TRY(output_store_close(&writer->output, err));
     writer->can_commit = true;
     return CLF_OK;

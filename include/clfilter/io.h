@@ -40,8 +40,9 @@ typedef struct clf_file_options {
     const char *axes;
     /* A reader calls this with each warning, for example when it rounds doubles to floats. The call
      * comes on the thread that is using the reader, and the message is valid only during it. `user`
-     * is passed along, and must stay valid for as long as the reader exists. clf_image_write calls
-     * it once if the file cannot carry all of the image's metadata. */
+     * is passed along, and must stay valid for as long as the reader exists. A writer calls it
+     * only while it is being created, and clf_image_write also to name any metadata that is lost.
+     */
     void (*warn)(void *user, const char *message);
     void *user;
     /* If this is set, the file is read as bare samples, with x as the fastest axis. The layout is

@@ -1,6 +1,16 @@
 /* The checks that several formats make before they write. Each refusal says what to do instead. */
 #include "io/format/format.h"
 
+void writer_warn(const clf_writer *writer, const char *format, ...)
+{
+    clf_error note;
+    va_list args;
+    va_start(args, format);
+    error_set_v(&note, CLF_OK, format, args);
+    va_end(args);
+    warn(&writer->sink, "%s: %s", writer->path, note.message);
+}
+
 static clf_status refuse_several(const clf_writer *writer, clf_error *err)
 {
     const bool is_volume = writer->shape.depth > 1;

@@ -159,6 +159,7 @@ struct clf_writer {
     const char *extension; /* This is the one of the format's extensions that the path ends in. */
     int quality;
     const char *compress; /* This is the caller's method of compression, or NULL. */
+    warnings sink;        /* It has a callback only while the writer is being created. */
     clf_image shape;      /* It describes a packed frame, with all its extents and strides set. */
     int64_t frames;
     output_store output;
@@ -200,6 +201,9 @@ clf_status reader_seek(clf_reader *reader, int64_t offset, clf_error *err);
 clf_status reader_read_bytes(clf_reader *reader, void *to, size_t bytes, clf_error *err);
 
 /* ---- Helpers for a format's `check` (checks.c) -------------------------------------------- */
+
+/* Passes a warning to the caller's callback, with the file's path before it. */
+CLF_PRINTF(2, 3) void writer_warn(const clf_writer *writer, const char *format, ...);
 
 /* Refuses a volume or a series, for a format that holds one 2D picture. */
 clf_status writer_check_2d(const clf_writer *writer, clf_error *err);
