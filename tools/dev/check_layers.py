@@ -26,7 +26,8 @@ SHARED = ["os", "base"]
 LIBRARY = ["registry", "graph", "device", "model", "tuning", "record", "schedule", "run"]
 LIBRARY += ["verify", "executor", "api"]
 FILE_LIBRARY = ["io/store", "io/metadata", "io/format", "io/array", "io/simple", "io/jpeg"]
-FILE_LIBRARY += ["io/exr", "io/camera", "io/tiff", "io/slices", "io"]
+FILE_LIBRARY += ["io/exr", "io/camera", "io/tiff/pages", "io/tiff/dialects", "io/tiff"]
+FILE_LIBRARY += ["io/slices", "io"]
 STACKS = [SHARED + LIBRARY, SHARED + FILE_LIBRARY]
 
 MAX_FILES_IN_CYCLE = 3

@@ -1,8 +1,7 @@
-/* Reads the pages of a TIFF as the frames, slices and channels of an image. The top of internal.h
- * explains directories, pages, planes and stacks. */
+/* Reads the pages of a TIFF as the frames, slices and channels of an image. */
 #include "io/tiff/internal.h"
 
-#include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 
 /* A band is a strip, or a row of tiles. A single picture does not stream if its bands are larger
@@ -11,99 +10,72 @@ enum { MAX_BAND_BYTES = 32 << 20 };
 
 typedef struct tiff_reader {
     tiff_file file;
+    other_file other;
+    tiff_image image;
     page_decoder decoder;
-    tiff_stack stack;
 } tiff_reader;
 
-static bool is_same_format(const page_format *a, const page_format *b)
+/* Makes a page the current one of its file, and gives that file. */
+static clf_status select_place(clf_reader *reader, const page_place *place, tiff_file **file,
+                               clf_error *err)
 {
-    return a->samples == b->samples && a->bits == b->bits && a->sample_format == b->sample_format &&
-           a->photometric == b->photometric && a->is_planar == b->is_planar;
+    tiff_reader *tiff = reader->state;
+    *file = place->file ? &tiff->other.file : &tiff->file;
+    if (place->file)
+        CLF_TRY(other_file_open(reader, place->file, &tiff->other, err));
+    return tiff_select_page(*file, place->directory, err);
 }
 
-/* Adds the current directory to the pages, and checks that it has the format of the first. */
-static clf_status add_page(tiff_file *file, page_format *first, clf_error *err)
+static const char *text_tag(const tiff_source *source, uint16_t id)
 {
-    const page_format page = page_format_of(file);
-    if (file->page_count == 0)
-        *first = page;
-    if (page.width != first->width || page.height != first->height)
-        return BAD_FILE(err,
-                        "its pages differ in size, so they are no volume: page 1 is %ux%u and page "
-                        "%" PRId64 " is %ux%u. Save the one that you want by itself",
-                        first->width, first->height, file->page_count + 1, page.width, page.height);
-    if (!is_same_format(&page, first))
-        return BAD_FILE(err, "page %" PRId64 " differs from page 1 in its channels or type",
-                        file->page_count + 1);
-    /* A file with too many pages was refused on opening, so this one has grown since. */
-    if (file->page_count == MAX_PAGES)
-        return BAD_FILE(err, "the file changed while it was being read");
-    file->pages[file->page_count++] = TIFFCurrentDirOffset(file->handle);
+    const tag found = find_tag(source->tags, id);
+    return source_text(source, found.offset, found.value_bytes == 1 ? (size_t)found.count : 0);
+}
+
+static clf_status start_source(tiff_source *source, clf_error *err)
+{
+    const tiff_file *file = source->file;
+    while (file->pages.at[source->first_page].is_preview)
+        if ((size_t)++source->first_page == file->pages.count)
+            return BAD_FILE(err, "its pages are all previews, as in a camera's raw file");
+    source->tags = tiff_directory(file, source->first_page);
+    source->description = text_tag(source, TAG_DESCRIPTION);
+    source->software = text_tag(source, TAG_SOFTWARE);
     return CLF_OK;
 }
 
-/* Lists and checks the pages, and selects the first. Directories that hold thumbnails, masks or
- * the coarse levels of a pyramid are skipped. */
-static clf_status list_pages(const clf_reader *reader, tiff_file *file, clf_error *err)
+static void set_shape(clf_reader *reader, const tiff_file *file)
 {
-    if (!(file->pages = malloc(MAX_PAGES * sizeof *file->pages)))
-        return OUT_OF_MEMORY(err);
-    for (page_format first = {0};;) {
-        uint32_t kind = 0;
-        TIFFGetField(file->handle, TIFFTAG_SUBFILETYPE, &kind);
-        if (!(kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK))) {
-            CLF_TRY(add_page(file, &first, err));
-            CLF_TRY(page_check_blocks(reader, file, err));
-        }
-        /* No samples were read yet, so libtiff can only have complained of a faulty tag. */
-        file->has_lost_data = false;
-        if (TIFFLastDirectory(file->handle))
-            break;
-        if (!TIFFReadDirectory(file->handle))
-            return BAD_FILE(err, "it is cut short or damaged after page %" PRId64,
-                            file->page_count);
-    }
-    if (file->page_count == 0)
-        return BAD_FILE(err, "its pages are all previews, as in a camera's raw file");
-    return tiff_select_page(file, 0, err);
+    tiff_reader *tiff = reader->state;
+    tiff_stack *stack = &tiff->image.stack;
+    clf_image *shape = &reader->shape;
+    shape->type = tiff->decoder.type;
+    shape->width = tiff->decoder.page.width;
+    shape->height = tiff->decoder.page.height;
+    shape->depth = stack_extent(stack, AXIS_Z);
+    shape->channels = stack_extent(stack, AXIS_C) * tiff->decoder.channels;
+    shape->rank = shape->depth > 1 ? 3 : 2;
+    if (stack->spacing[CLF_X] == 0)
+        stack_take_resolution(stack, tiff->image.tags, NULL, NULL);
+    memcpy(shape->spacing, stack->spacing, sizeof shape->spacing);
+    reader->info.frames = stack_extent(stack, AXIS_T);
+    reader->info.streams =
+        shape->depth > 1 || tiff->image.is_bare || page_band_bytes(file) <= MAX_BAND_BYTES;
 }
 
-/* Stores the style, the ICC profile, the CMYK mark and the unit in the image's metadata. The style
- * tells a writer how this file arranged its channels; its `samples` is TIFF's samples per pixel. */
-static clf_status store_metadata(clf_reader *reader, tiff_reader *tiff, clf_error *err)
+static clf_status open_image(clf_reader *reader, tiff_source *source, clf_error *err)
 {
-    const page_decoder *decoder = &tiff->decoder;
-    tiff_style *style = &tiff->stack.style;
-    style->channels = reader->shape.channels;
-    /* The style describes the samples as they are once a palette or an inversion is applied. */
-    style->samples = decoder->has_palette ? 3 : decoder->page.samples;
-    style->photometric = decoder->page.photometric;
-    if (decoder->has_palette)
-        style->photometric = PHOTOMETRIC_RGB;
-    else if (decoder->inverts || style->photometric == PHOTOMETRIC_PALETTE)
-        style->photometric = PHOTOMETRIC_MINISBLACK;
-    /* Channels that come from several pages are written with a grey page for each. A page that is
-     * still min-is-white here was not inverted, and must stay so to keep its appearance. */
-    if (style->samples != style->channels) {
-        style->samples = 1;
-        if (style->photometric != PHOTOMETRIC_MINISWHITE)
-            style->photometric = PHOTOMETRIC_MINISBLACK;
-    }
-    uint16_t extra_count = 0, *extras;
-    if (TIFFGetField(tiff->file.handle, TIFFTAG_EXTRASAMPLES, &extra_count, &extras) && extra_count)
-        style->extra = extras[0];
-    TIFFGetField(tiff->file.handle, TIFFTAG_ORIENTATION, &style->orientation);
-    clf_metadata **metadata = &reader->shape.metadata;
-    uint32_t profile_bytes;
-    const void *profile;
-    if (TIFFGetField(tiff->file.handle, TIFFTAG_ICCPROFILE, &profile_bytes, &profile))
-        CLF_TRY(clf_metadata_set(metadata, CLF_ICC_PROFILE, profile, profile_bytes, err));
-    if (style->photometric == PHOTOMETRIC_SEPARATED && style->samples == 4)
-        CLF_TRY(mark_as_cmyk(&reader->shape, err));
-    if (*tiff->stack.unit)
-        CLF_TRY(clf_metadata_set(metadata, CLF_SPACING_UNIT, tiff->stack.unit,
-                                 strlen(tiff->stack.unit), err));
-    return clf_metadata_set(metadata, STYLE_KEY, style, sizeof *style, err);
+    tiff_reader *tiff = reader->state;
+    CLF_TRY(start_source(source, err));
+    const tiff_dialect *dialect = dialect_of(source);
+    CLF_TRY(choose_image(source, dialect, &tiff->image, err));
+    tiff_file *file;
+    CLF_TRY(select_place(reader, tiff->image.places, &file, err));
+    CLF_TRY(page_prepare(file, dialect->holds_measurements, &tiff->decoder, err));
+    if (dialect->calibrate)
+        CLF_TRY(dialect->calibrate(source, &tiff->decoder, err));
+    set_shape(reader, file);
+    return take_metadata(source, dialect, &tiff->image, &tiff->decoder, err);
 }
 
 clf_status tiff_open_reader(clf_reader *reader, clf_error *err)
@@ -111,56 +83,13 @@ clf_status tiff_open_reader(clf_reader *reader, clf_error *err)
     tiff_reader *tiff = reader->state = calloc(1, sizeof *tiff);
     if (!tiff)
         return OUT_OF_MEMORY(err);
-    CLF_TRY(tiff_check_directory_count(reader, err));
-    errno = 0; /* tiff_failure takes any errno to be the cause. */
-    /* The "m" stops libtiff from mapping the file, which would count as the process's memory. */
-    CLF_TRY(tiff_open(&tiff->file, reader->input.file, "rm", err));
-    CLF_TRY(list_pages(reader, &tiff->file, err));
-    /* In an ImageJ file the samples are measurements, and a palette only colours their display. */
-    const char *description = "";
-    TIFFGetField(tiff->file.handle, TIFFTAG_IMAGEDESCRIPTION, &description);
-    CLF_TRY(page_prepare(&tiff->file, is_imagej(description), &tiff->decoder, err));
-    CLF_TRY(stack_describe(reader, &tiff->file, &tiff->decoder.page, &tiff->stack, err));
-
-    clf_image *shape = &reader->shape;
-    shape->type = tiff->decoder.type;
-    shape->width = tiff->decoder.page.width;
-    shape->height = tiff->decoder.page.height;
-    shape->depth = stack_extent(&tiff->stack, AXIS_Z);
-    shape->channels = stack_extent(&tiff->stack, AXIS_C) * tiff->decoder.channels;
-    shape->rank = shape->depth > 1 ? 3 : 2;
-    memcpy(shape->spacing, tiff->stack.spacing, sizeof shape->spacing);
-    reader->info.frames = stack_extent(&tiff->stack, AXIS_T);
-    reader->info.streams = shape->depth > 1 || page_band_bytes(&tiff->file) <= MAX_BAND_BYTES;
-    reader->data_offset = (int64_t)TIFFGetStrileOffset(tiff->file.handle, 0);
-    return store_metadata(reader, tiff, err);
-}
-
-/* Reads rows of a page straight from the file. This serves files such as ImageJ's large stacks, in
- * which only the first page has a directory, and the samples of all others follow its own. */
-static clf_status read_contiguous(clf_reader *reader, const tiff_reader *tiff, int64_t page,
-                                  int64_t first_row, const clf_image *to, clf_error *err)
-{
-    const encoding stored = {tiff->decoder.stored.element, TIFFIsByteSwapped(tiff->file.handle)};
-    const size_t count = (size_t)(to->width * to->channels),
-                 bytes = count * (size_t)stored.element->bytes;
-    const int64_t offset = (page * tiff->decoder.page.height + first_row) * (int64_t)bytes;
-    CLF_TRY(reader_seek(reader, reader->data_offset + offset, err));
-    const size_t pixel_bytes = (size_t)to->channels * clf_type_size(to->type);
-    char *elements = malloc(bytes), *decoded = malloc((size_t)to->width * pixel_bytes);
-    clf_status status = elements && decoded ? CLF_OK : OUT_OF_MEMORY(err);
-    for (int64_t y = 0; !status && y < to->height; y++) {
-        status = reader_read_bytes(reader, elements, bytes, err);
-        if (status)
-            break;
-        char *row = (char *)to->data + y * to->y_stride;
-        const bool is_packed = to->x_stride == (int64_t)pixel_bytes;
-        decode_elements(reader, &stored, elements, count, is_packed ? row : decoded);
-        for (int64_t x = 0; !is_packed && x < to->width; x++)
-            memcpy(row + x * to->x_stride, decoded + (size_t)x * pixel_bytes, pixel_bytes);
-    }
-    free(elements);
-    free(decoded);
+    CLF_TRY(tiff_open(&tiff->file, &reader->input, err));
+    CLF_TRY(tiff_list_pages(&tiff->file, err));
+    tiff_source source = {reader, &tiff->file};
+    const clf_status status = open_image(reader, &source, err);
+    tiff->image.series = NULL;
+    free(source.series.at);
+    free(source.runs.at);
     return status;
 }
 
@@ -168,20 +97,24 @@ static clf_status read_contiguous(clf_reader *reader, const tiff_reader *tiff, i
 static clf_status read_plane(clf_reader *reader, const int64_t at[AXIS_COUNT], const clf_image *to,
                              clf_error *err)
 {
-    tiff_reader *tiff = reader->state;
-    const int64_t position = stack_position(&tiff->stack, at);
-    const int planes = tiff->decoder.page.is_planar ? tiff->decoder.page.samples : 1;
-    const int64_t page =
-        tiff->stack.page_of ? tiff->stack.page_of[position / planes] : position / planes;
-    if (tiff->stack.is_contiguous)
-        return read_contiguous(reader, tiff, page, at[AXIS_Y], to, err);
-    CLF_TRY(tiff_select_page(&tiff->file, page, err));
-    /* Forget any error from reading the directory, which may have a faulty tag that does not
-     * matter. */
-    *tiff->file.message = '\0';
-    tiff->file.has_lost_data = false;
-    return page_read(reader, &tiff->file, &tiff->decoder, (uint16_t)(position % planes), at[AXIS_Y],
-                     to, err);
+    const tiff_reader *tiff = reader->state;
+    const page_format *page = &tiff->decoder.page;
+    const int64_t index = stack_index(&tiff->image.stack, at);
+    const int planes = page->is_planar ? page->samples : 1;
+    const uint16_t plane = (uint16_t)(index % planes);
+    const page_place *place = &tiff->image.places[index / planes];
+    tiff_file *file;
+    CLF_TRY(select_place(reader, place, &file, err));
+    const page_format found = page_format_of(file);
+    if (!is_same_format(&found, page))
+        return BAD_FILE(err, "the file changed while it was being read");
+    if (!tiff->image.is_bare)
+        return page_read(reader, file, &tiff->decoder, plane, at[AXIS_Y], to, err);
+    const int64_t row_bytes =
+        (int64_t)page->width * (page->samples / planes) * page->bits / CHAR_BIT;
+    const int64_t row = (place->pages_after * planes + plane) * page->height + at[AXIS_Y];
+    const int64_t offset = (int64_t)TIFFGetStrileOffset(file->handle, 0) + row * row_bytes;
+    return page_read_bare(reader, file, &tiff->decoder, plane, offset, to, err);
 }
 
 clf_status tiff_read(clf_reader *reader, slab part, void *samples, clf_error *err)
@@ -196,7 +129,6 @@ clf_status tiff_read(clf_reader *reader, slab part, void *samples, clf_error *er
                     .channels = tiff->decoder.channels,
                     .x_stride = shape->channels * size,
                     .y_stride = shape->width * shape->channels * size};
-    errno = 0; /* tiff_failure takes any errno to be the cause. */
     /* Each plane fills `to.channels` neighbouring channels of the image. */
     const int64_t planes_per_slice = shape->channels / to.channels;
     for (int64_t z = 0; z < (is_volume ? part.count : 1); z++) {
@@ -215,6 +147,7 @@ clf_status tiff_read(clf_reader *reader, slab part, void *samples, clf_error *er
 void tiff_close_reader(clf_reader *reader)
 {
     tiff_reader *tiff = reader->state;
+    other_file_close(&tiff->other);
     tiff_close(&tiff->file);
-    free(tiff->stack.page_of);
+    free(tiff->image.places);
 }

@@ -1,6 +1,5 @@
 """Reading and writing TIFF files, with ImageJ's and OME's metadata, compared with tifffile."""
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -9,23 +8,7 @@ import tifffile
 from harness import assert_rounded, data_files, noise, run
 from PIL import Image
 from scipy import ndimage
-
-
-def as_tzyxc(path):
-    """Reads a file with tifffile. Pages of unknown meaning become slices, and samples channels."""
-    with tifffile.TiffFile(path) as file:
-        array, axes = file.series[0].asarray(), file.series[0].axes
-    axes = axes.replace("I", "Z").replace("Q", "Z").replace("S", "C")
-    for letter in set("TZYXC") - set(axes):
-        array, axes = array[..., None], axes + letter
-    return array.transpose([axes.index(letter) for letter in "TZYXC"])
-
-
-def read(path, *words):
-    about = json.loads(run("--info", path, "--json", *words).stdout)
-    run("-i", path, "-o", "read.npy", *words)
-    shape = [about[key] for key in ["frames", "depth", "height", "width", "channels"]]
-    return np.load("read.npy").reshape(shape), about
+from tiffs import as_tzyxc, read
 
 
 def appearance(path):
@@ -178,7 +161,7 @@ def test_what_cannot_be_read_is_named():
     with tifffile.TiffWriter("two.ome.tif") as file:
         file.write(noise((4, 5)))
         file.write(noise((4, 5)))
-    assert "several images" in run("--info", "two.ome.tif", status=1).stderr
+    assert "several images" in run("-i", "two.ome.tif", "-o", "out.npy", status=1).stderr
 
 
 def test_damage_gives_a_result_or_a_message():

@@ -1,7 +1,7 @@
 /* Checks a TIFF's directories against the file's length, before any memory is spent on samples. */
-#include "io/tiff/internal.h"
+#include "io/tiff/pages/pages.h"
 
-#include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 
 /* A block that a sparse file leaves out takes no room, and a flat one in LERC or WebP takes almost
@@ -35,7 +35,7 @@ static double capacity(uint16_t compression, double stored, double row_bytes)
     }
 }
 
-clf_status page_check_blocks(const clf_reader *reader, const tiff_file *file, clf_error *err)
+clf_status page_check_blocks(const tiff_file *file, clf_error *err)
 {
     TIFF *handle = file->handle;
     const page_format page = page_format_of(file);
@@ -57,24 +57,57 @@ clf_status page_check_blocks(const clf_reader *reader, const tiff_file *file, cl
         const double needed = (double)block.row_bytes *
                               (is_tiled || rows_left > block.height ? block.height : rows_left);
         const double offset = (double)TIFFGetStrileOffset(handle, i);
-        const double stored = (double)TIFFGetStrileByteCount(handle, i);
+        double stored = (double)TIFFGetStrileByteCount(handle, i);
+        if (file->is_lsm && compression == COMPRESSION_LZW)
+            stored = fmin(stored, fmax((double)file->input->bytes - offset, 1));
         const bool is_left_out = offset == 0 && stored == 0;
         /* Without compression only the needed bytes are read, so a count that is too large does
          * no harm. */
         const double used = compression == COMPRESSION_NONE ? fmin(stored, needed) : stored;
-        if (offset + used > (double)reader->input.bytes)
-            return BAD_FILE(err,
-                            "the file is cut short: a %s of page %" PRId64 " ends at byte %.0f",
-                            kind, file->page_count, offset + used);
+        if (offset + used > (double)file->input->bytes)
+            return BAD_FILE(err, "the file is cut short: a %s of page %zu ends at byte %.0f", kind,
+                            file->pages.count + 1, offset + used);
         if (is_left_out && needed > EXEMPT_BLOCK_BYTES)
             return BAD_FILE(err, "a %s that it leaves out is past the limit of 64 MiB", kind);
         if (!is_left_out && needed > capacity(compression, stored, (double)block.row_bytes))
             return BAD_FILE(err,
-                            "the file is cut short or damaged: a %s of page %" PRId64
-                            " has %.0f bytes, too few for the %.0f that its header needs",
-                            kind, file->page_count, stored, needed);
+                            "the file is cut short or damaged: a %s of page %zu has %.0f bytes, "
+                            "too few for the %.0f that its header needs",
+                            kind, file->pages.count + 1, stored, needed);
     }
     return CLF_OK;
+}
+
+/* Returns whether the current page's samples are uncompressed whole bytes, with no gap between its
+ * strips. */
+static bool has_bare_samples(const tiff_file *file)
+{
+    TIFF *handle = file->handle;
+    if (page_short_tag(file, TIFFTAG_COMPRESSION, COMPRESSION_NONE) != COMPRESSION_NONE ||
+        page_format_of(file).bits % CHAR_BIT != 0 || TIFFIsTiled(handle))
+        return false;
+    for (uint32_t i = 1; i < TIFFNumberOfStrips(handle); i++)
+        if (TIFFGetStrileOffset(handle, i) !=
+            TIFFGetStrileOffset(handle, i - 1) + TIFFGetStrileByteCount(handle, i - 1))
+            return false;
+    return true;
+}
+
+bool page_starts_bare_run(const tiff_file *file, int64_t page, int64_t count)
+{
+    const page_format format = page_format_of(file);
+    const double start = (double)TIFFGetStrileOffset(file->handle, 0);
+    const double end = start + (double)count * format.width * format.height * format.samples *
+                                   format.bits / CHAR_BIT;
+    bool fits = has_bare_samples(file) && start > 0 && end <= (double)file->input->bytes;
+    for (size_t i = 0; fits && i < file->pages.count; i++)
+        fits = (double)file->pages.at[i].offset < start || (double)file->pages.at[i].offset >= end;
+    const tag_directory directory = tiff_directory(file, page);
+    for (int64_t i = count_tags(directory); fits && i-- > 0;) {
+        const double values = (double)tag_at(directory, i).offset;
+        fits = values < start || values >= end;
+    }
+    return fits;
 }
 
 /* Skips `gap` bytes, and reads an unsigned number of `bytes` bytes. Returns 0 past the end of
@@ -90,9 +123,9 @@ static uint64_t number_after(FILE *stream, int64_t gap, size_t bytes, bool is_bi
     return unsigned_from_bytes(buffer, bytes, is_big_endian);
 }
 
-clf_status tiff_check_directory_count(const clf_reader *reader, clf_error *err)
+clf_status tiff_check_directory_count(const input_store *input, clf_error *err)
 {
-    FILE *stream = reader->input.file;
+    FILE *stream = input->file;
     rewind(stream);
     const bool is_big_endian = number_after(stream, 0, 1, false) == 'M';
     const bool is_big = number_after(stream, 1, 2, is_big_endian) == TIFF_VERSION_BIG;
@@ -100,7 +133,7 @@ clf_status tiff_check_directory_count(const clf_reader *reader, clf_error *err)
     const size_t count_bytes = is_big ? 8 : 2, link_bytes = is_big ? 8 : 4;
     uint64_t next = number_after(stream, is_big ? 4 : 0, link_bytes, is_big_endian);
     int64_t position = 2 * (int64_t)link_bytes;
-    for (int64_t count = 0; next && next < (uint64_t)reader->input.bytes; count++) {
+    for (int64_t count = 0; next && next < (uint64_t)input->bytes; count++) {
         if (count == MAX_PAGES)
             return BAD_FILE(err, "it is past the limit of 2^20 pages, or they form a loop");
         const uint64_t entries =
