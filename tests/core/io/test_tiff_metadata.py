@@ -5,6 +5,7 @@ import pytest
 import tifffile
 from harness import noise, run
 from PIL import Image
+from PIL.TiffImagePlugin import IFDRational
 from tiffs import assert_same, in_tzyxc, info, read
 
 STACK = noise((5, 3, 6, 7), np.uint16)
@@ -178,14 +179,14 @@ def test_each_pixel_keeps_its_place_on_the_earth(mapping, pipeline, moved):
 def test_exif_xmp_and_resolution_pass_through_a_tiff(middle):
     exif = Image.Exif()
     exif.update({271: "Maker", 315: "An Artist"})
-    exif.get_ifd(34665)[33437] = 2.8
+    exif.get_ifd(34665)[33437] = IFDRational(14, 5)
     exif.get_ifd(34853)[1] = "N"
     xmp = b"<x:xmpmeta xmlns:x='adobe:ns:meta/'/>"
     Image.fromarray(noise((8, 8, 3), np.uint8)).save("in.jpg", exif=exif, xmp=xmp, dpi=(300, 150))
     run("-i", "in.jpg", "-o", f"middle.{middle}")
     tags = first_tags(f"middle.{middle}")
     assert (tags[271], tags[700], tags[282], tags[283]) == ("Maker", xmp, (300, 1), (150, 1))
-    assert np.divide(*tags[34665]["FNumber"]) == pytest.approx(2.8)
+    assert tags[34665]["FNumber"] == (14, 5)
     assert not run("-i", f"middle.{middle}", "-o", "out.jpg").stderr
     with Image.open("out.jpg") as picture:
         kept = picture.getexif()
