@@ -79,6 +79,18 @@ static int64_t append_directory(exif_directories *out, ExifContent *tags, int64_
     return offset;
 }
 
+/* Changes an entry's byte order. exif_data_set_byte_order would pass over floats and doubles. */
+static void reverse_values(ExifEntry *entry, void *unused)
+{
+    (void)unused;
+    const bool is_ratio =
+        entry->format == EXIF_FORMAT_RATIONAL || entry->format == EXIF_FORMAT_SRATIONAL;
+    const size_t size = is_ratio ? LONG_BYTES : exif_format_get_size(entry->format);
+    for (size_t at = 0; size > 1 && at + size <= entry->size; at += size)
+        unsigned_to_bytes(unsigned_from_bytes(entry->data + at, size, true), entry->data + at, size,
+                          false);
+}
+
 /* Returns whether libexif passed over a tag of a directory, as it does with a damaged one. */
 static bool misses_tags(ExifContent *loaded, tag_directory stored)
 {
@@ -128,8 +140,8 @@ clf_status exif_lay_out(const clf_image *shape, exif_directories *out, clf_error
         exif_content_remove_entry(exif, note);
         out->lost |= EXIF_LOST_MAKER_NOTE;
     }
-    exif_data_set_byte_order(tags,
-                             out->is_big_endian ? EXIF_BYTE_ORDER_MOTOROLA : EXIF_BYTE_ORDER_INTEL);
+    for (int i = 0; first.is_big_endian != out->is_big_endian && i < EXIF_IFD_COUNT; i++)
+        exif_content_foreach_entry(tags->ifd[i], reverse_values, NULL);
     const int64_t interoperability = append_directory(out, tags->ifd[EXIF_IFD_INTEROPERABILITY], 0);
     out->exif_offset = append_directory(out, exif, interoperability);
     out->gps_offset = append_directory(out, gps, 0);

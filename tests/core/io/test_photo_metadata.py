@@ -120,6 +120,18 @@ def test_a_png_is_not_turned_and_keeps_its_orientation(chunks, target):
     assert written.getexif()[Base.Make] == "Acme"
 
 
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("start, can_move", [(b"offsets ", False), (b"FUJIFILM", True)])
+def test_a_maker_note_passes_through_tiff_only_if_it_can_move(start, can_move, order):
+    source = save_png((b"eXIf", exif(6, order)[6:].replace(b"offsets ", start)))
+    assert ("maker's notes" in run("-i", source, "-o", "out.tif").stderr) != can_move
+    tags = kept("out.tif", "out.jpg").getexif()
+    assert tags[Base.Orientation] == 6 and tags.get_ifd(IFD.GPSInfo)[2] == (51, 28, 40)
+    own = tags.get_ifd(IFD.Exif)
+    assert own[Base.ExposureTime] == 0.004
+    assert own.get(Base.MakerNote) == (start + b"that must not move" if can_move else None)
+
+
 @pytest.mark.parametrize("kind, count", [(3, 2), (4, 1), (1, 1)])
 def test_an_oddly_stored_orientation_is_reset_too(kind, count):
     block = b"Exif\0\0II*\0" + struct.pack("<IH HHII I", 8, 1, Base.Orientation, kind, count, 6, 0)
