@@ -144,3 +144,11 @@ def test_a_batch_keeps_a_name_as_it_is_and_resumes():
         assert_array_equal(tifffile.imread(f"out/{name}/{name}_01.tif"), volume[1])
     assert "2 skipped" in run(*words, "--skip-existing").stderr
     assert "both be written" in run("-i", "*.npy", "-o", "out/%d.tif", status=2).stderr
+
+
+@pytest.mark.parametrize("extension", ["tif", "ome.tif", "nii"])
+def test_the_spacing_comes_back_from_the_folder(extension):
+    prepare((5, 6, 7))
+    for spacing, shown in [("2,3,4um", "2x3x4 um"), ("2,3um", "2x3x? um")]:
+        run("-i", "in.npy", "--spacing", spacing, "-o", f"out/%d.{extension}")
+        assert shown in run("--info", "out").stdout

@@ -119,7 +119,8 @@ static json_t *camera_json(const clf_metadata *metadata)
     json_t *camera = pattern ? json_pack("{ss}", CLF_BAYER_PATTERN, pattern) : NULL;
     for (const char *const *entry = camera_entries; camera && *entry; entry++) {
         json_t *list = numbers_json(metadata, *entry);
-        json_object_set_new(camera, *entry, list ? list : json_array());
+        if (list)
+            json_object_set_new(camera, *entry, list);
     }
     return camera;
 }

@@ -7,7 +7,7 @@ import nibabel
 import numpy as np
 import pytest
 import tifffile
-from harness import noise, run
+from harness import data_files, noise, run
 from PIL import Image
 
 
@@ -128,8 +128,9 @@ def test_slices_with_no_thickness_get_none():
     for i in range(3):
         tifffile.imwrite(f"scan/{i}.tif", noise((6, 7)), resolution=(2500, 2500), resolutionunit=3)
     assert json.loads(run("--info", "scan", "--json").stdout)["spacing"] == [4e-4, 4e-4, 0]
-    run("-i", "scan", "-o", "out.nii")
-    assert json.loads(run("--info", "out.nii", "--json").stdout)["spacing"][2] == 0
+    run("-i", "scan", "-o", "out.nii", "-o", "in=out.tif")
+    for name in ["out.nii", "out.tif"]:
+        assert json.loads(run("--info", name, "--json").stdout)["spacing"][2] == 0
     assert "4x4x9 um" in run("--info", "scan", "--spacing", "4,4,9um").stdout
 
 
@@ -141,3 +142,42 @@ def test_the_places_of_slices_give_the_z_axis():
     run("-i", "scan", "-o", "out.nii")
     exact = nibabel.affines.from_matvec(np.diag([2, 2, -3]), [5, 6, 7])
     np.testing.assert_allclose(nibabel.load("out.nii").affine, exact)
+
+
+@pytest.mark.parametrize("path", data_files("cases/ome-planes-elsewhere"))
+def test_the_files_of_a_real_ome_set(path):
+    run("-i", path, "-o", "out.raw")
+    planes = np.fromfile("out.raw", np.uint16).reshape(3, -1)
+    assert [set(plane) for plane in planes] == [{100}, {200}, {300}]
+
+
+def make_ome_set(axis):
+    """Writes three files of one page, each with the description of them all."""
+    Path("scan").mkdir()
+    planes = noise((3, 6, 7), np.uint16)
+    sizes = " ".join(f'Size{letter}="{3 if letter == axis else 1}"' for letter in "ZCT")
+    places = "".join(
+        f'<TiffData First{axis}="{i}" IFD="0" PlaneCount="1">'
+        f'<UUID FileName="s{i}.ome.tif">urn:uuid:{i}</UUID></TiffData>'
+        for i in range(3)
+    )
+    for i, plane in enumerate(planes):
+        description = (
+            '<?xml version="1.0"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" '
+            f'UUID="urn:uuid:{i}"><Image ID="Image:0"><Pixels ID="Pixels:0" Type="uint16" '
+            f'DimensionOrder="XYZCT" SizeX="7" SizeY="6" {sizes}>{places}</Pixels></Image></OME>'
+        )
+        tifffile.imwrite(f"scan/s{i}.ome.tif", plane, description=description, metadata=None)
+    return planes
+
+
+@pytest.mark.parametrize("axis, field", [("Z", "depth"), ("T", "frames"), ("C", "channels")])
+def test_an_ome_set_is_read_as_it_says_unless_the_axes_are_given(axis, field):
+    planes = make_ome_set(axis)
+    assert json.loads(run("--info", "scan", "--json").stdout)[field] == 3
+    run("-i", "scan", "-o", "out.ome.tif", "--host-memory", "200")
+    np.testing.assert_array_equal(tifffile.imread("out.ome.tif"), planes)
+    assert json.loads(run("--info", "scan", "--axes", "tyx", "--json").stdout)["frames"] == 3
+    Path("scan/s2.ome.tif").unlink()
+    assert "not one whole OME set" in run("-i", "scan", "-o", "out.npy").stderr
+    np.testing.assert_array_equal(np.load("out.npy"), planes[:2])

@@ -7,6 +7,7 @@ from pathlib import Path
 import nibabel
 import numpy as np
 import pytest
+import tifffile
 from harness import assert_rounded, data_files, noise, run
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
@@ -245,3 +246,16 @@ def test_one_warning_names_what_all_outputs_of_a_batch_leave_out():
     for lost in ["the spacing", "the orientation and position", "the NIfTI extensions"]:
         assert warning.count(lost) == 2
     assert "{name}.npy leaves out" in warning and "copy" not in warning
+
+
+def test_the_frame_interval_crosses_to_tiff_and_back():
+    image = nibabel.Nifti1Image(noise((5, 6, 7, 2)), np.eye(4))
+    image.header.set_zooms((1, 1, 1, 750))
+    image.header.set_xyzt_units("mm", "msec")
+    nibabel.save(image, "in.nii")
+    run("-i", "in.nii", "-o", "a.tif")
+    with tifffile.TiffFile("a.tif") as file:
+        assert file.imagej_metadata["finterval"] == 0.75
+    run("-i", "a.tif", "-o", "out.nii")
+    header = nibabel.load("out.nii").header
+    assert (header.get_zooms()[3], header.get_xyzt_units()[1]) == (0.75, "sec")
