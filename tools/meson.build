@@ -28,6 +28,7 @@ clfilter_run = executable(
   'run/describe.c',
   'run/describe_text.c',
   'run/image_pool.c',
+  'run/inputs.c',
   'run/job.c',
   'run/losses.c',
   'run/main.c',

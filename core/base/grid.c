@@ -146,11 +146,9 @@ static mismatch compare_origins(const grid *first, const grid *other, const pair
     for (int axis = 0; axis < CLF_AXES; axis++) {
         double allowed = MOST_SHIFT + fmin(rounding / affine_column_length(&first->to_world, axis),
                                            MOST_ROUNDING);
-        /* A coarser grid may start at the first sample of the finer, or in the middle of several.
-         */
+        /* A coarser grid may start at the finer's first sample, or amid several. */
         allowed += fabs(paired->scale[axis] - 1) / 2;
-        /* A flipped image was placed by its far end, so the errors that passed above add up here.
-         */
+        /* A flipped image was placed by its far end, so the small errors of its axes add up. */
         for (int column = 0; column < CLF_AXES; column++)
             allowed += fabs(indices.at[axis][column] - (column == axis ? paired->scale[axis] : 0)) *
                        (double)(other->extent[column] - 1);

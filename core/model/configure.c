@@ -163,8 +163,7 @@ static void copy_values(configure_call *cc, const clf_value *given)
     }
 }
 
-/* An inherited entry with an item for each channel is wrong if the filter has changed their number.
- */
+/* An inherited entry with an item for each channel is wrong once their number has changed. */
 static void drop_stale_channel_entries(node *output)
 {
     const clf_image named = {.channels = output->shape.channels, .metadata = output->metadata};

@@ -46,8 +46,7 @@ bool find_turn(const model_builder *b, const node *first, const node *other, tur
 clf_status bind_turn(model_builder *b, const node *image, const turn *needed, call *use,
                      clf_error *err);
 
-/* Returns whether a trial stage, which had a turned image at `port`, has shown that it needs it so.
- */
+/* Returns whether a trial stage, which had a turned image at `port`, needs it turned. */
 bool keeps_turn(const stage *trial, int port);
 
 /* Tells the user that the image at a port is turned. */

@@ -32,8 +32,7 @@ static bool take_axes(clf_stage *stage, clf_reach *reach)
     return true;
 }
 
-/* A reversed axis keeps its range of coordinates, and is mirrored about the middle of that range.
- */
+/* A reversed axis keeps its range of coordinates, and is mirrored about their middle. */
 static void turn_transform(clf_stage *stage, const clf_reach *reach)
 {
     size_t bytes;

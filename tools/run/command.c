@@ -16,9 +16,6 @@
 
 enum { MAX_REPEATS = 10000000, MOST_FILE_BYTES = 16 << 20 };
 
-/* This is the name that pipeline text has for the input without a name. */
-#define MAIN_INPUT "in"
-
 const char usage[] =
     "Usage: clfilter-run -i [NAME=]FILE... -o [NAME=]FILE... [OPTION]... [PIPELINE]\n"
     "\n"
@@ -106,7 +103,7 @@ static const struct option options[] = {
     {0},
 };
 
-static const named *find_named(const named_list *list, const char *name)
+const named *find_named(const named_list *list, const char *name)
 {
     for (size_t i = 0; i < list->count; i++)
         if (text_equal_ignoring_case(list->at[i].name, name))
@@ -219,8 +216,7 @@ static clf_status read_words(int argc, char **argv, command *cmd, const char **w
     }
 }
 
-/* Returns whether the input of this name is the main one: @in, or else the first. */
-static bool is_main_input(const command *cmd, const char *name)
+bool is_main_input(const command *cmd, const char *name)
 {
     const named_list *inputs = &cmd->files.inputs;
     if (!*name || text_equal_ignoring_case(name, MAIN_INPUT))
@@ -379,7 +375,8 @@ static clf_status find_whole_paths(command *cmd, clf_error *err)
         const bool is_known = *out->word == '@' || mentions_image(cmd->pipeline, out->name) ||
                               text_equal_ignoring_case(out->name, MAIN_INPUT) ||
                               find_named(inputs, out->name);
-        if (*out->name && is_whole_output_path(out->word, is_known, strchr(cmd->pipeline, '@') != NULL))
+        if (*out->name &&
+            is_whole_output_path(out->word, is_known, strchr(cmd->pipeline, '@') != NULL))
             CLF_TRY(take_as_path(outputs, out, "-o", err));
     }
     return CLF_OK;
@@ -451,83 +448,4 @@ void command_free(command *cmd)
 size_t command_output_count(const command *cmd)
 {
     return cmd->files.outputs.count ? cmd->files.outputs.count : 1;
-}
-
-/* Returns the value that an option such as --select has for an input, or NULL. A value without a
- * name is for the main input. */
-static const char *value_for(const command *cmd, const named_list *list, const named *input)
-{
-    const named *found = find_named(list, input->name);
-    if (!found && is_main_input(cmd, input->name))
-        found = find_named(list, "");
-    if (!found && !*input->name)
-        found = find_named(list, MAIN_INPUT);
-    return found ? found->value : NULL;
-}
-
-static clf_file_options file_options_for(const command *cmd, const named *input)
-{
-    return (clf_file_options){.size = sizeof(clf_file_options),
-                              .axes = value_for(cmd, &cmd->axes, input),
-                              .raw = value_for(cmd, &cmd->raw, input),
-                              .select = value_for(cmd, &cmd->select, input),
-                              .warn = print_warning};
-}
-
-clf_status command_open(const command *cmd, const named *input, clf_reader **reader, clf_error *err)
-{
-    clf_file_options file = file_options_for(cmd, input);
-    const named *common = find_named(&cmd->axes, "");
-    if (!file.axes && common)
-        file.axes = common->value;
-    const clf_status status = clf_reader_create(input->value, &file, reader, err);
-    const bool has_common_axes = common && file.axes == common->value;
-    if (status != CLF_ERROR_USAGE || !has_common_axes || cmd->files.inputs.count <= 1)
-        return status;
-    /* An --axes without a name need not suit every input, for example a kernel. That input is then
-     * read with its default axes. Extents, though, are surely meant for the main input. */
-    const bool is_main = is_main_input(cmd, input->name);
-    file.axes = NULL;
-    if ((is_main && strchr(common->value, '=')) ||
-        clf_reader_create(input->value, &file, reader, NULL))
-        return status;
-    if (is_main) {
-        clf_error_set(err, CLF_OK, "%s, so it is read without --axes", err->message);
-        print_warning(NULL, err->message);
-    }
-    return CLF_OK;
-}
-
-clf_status command_open_subject(const command *cmd, clf_reader **reader, clf_error *err)
-{
-    clf_file_options file = file_options_for(cmd, &(named){.value = cmd->subject});
-    /* A pipe can be read only once, so it gets no second try. */
-    if (!file.select && is_pipe(cmd->subject))
-        file.select = "0";
-    const clf_status status = clf_reader_create(cmd->subject, &file, reader, err);
-    if (!status || file.select)
-        return status;
-    file.select = "0";
-    if (!clf_reader_create(cmd->subject, &file, reader, NULL) && clf_reader_image(*reader, 1))
-        return CLF_OK;
-    clf_reader_destroy(reader);
-    return status;
-}
-
-clf_status command_set_spacing(const command *cmd, const named *inputs, clf_image *shapes,
-                               size_t count, clf_error *err)
-{
-    for (size_t i = 0; i < count; i++) {
-        const char *value = value_for(cmd, &cmd->spacing, &inputs[i]);
-        if (!value)
-            continue;
-        /* The main input takes along the others that have no --spacing of their own. */
-        clf_image *images[MAX_FILES] = {&shapes[i]};
-        size_t image_count = 1;
-        for (size_t k = 0; k < count && is_main_input(cmd, inputs[i].name); k++)
-            if (!value_for(cmd, &cmd->spacing, &inputs[k]))
-                images[image_count++] = &shapes[k];
-        CLF_TRY(apply_spacing(value, images, image_count, err));
-    }
-    return CLF_OK;
 }

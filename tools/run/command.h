@@ -9,6 +9,9 @@
 
 enum { MAX_FILES = 64, MAX_NAME_BYTES = 64, MAX_JOBS = 1024 };
 
+/* This is the name that pipeline text has for the input without a name. */
+#define MAIN_INPUT "in"
+
 typedef enum action {
     FILTER,
     SHOW_HELP,
@@ -61,17 +64,11 @@ clf_status command_parse(int argc, char **argv, command *cmd, clf_error *err);
 /* Frees the strings that the command owns. */
 void command_free(command *cmd);
 
-/* Opens one of a job's inputs, with the options such as --axes that the command gives for it. */
-clf_status command_open(const command *cmd, const named *input, clf_reader **reader,
-                        clf_error *err);
+/* Returns the item of this name, whatever its case, or NULL. */
+const named *find_named(const named_list *list, const char *name);
 
-/* Opens the file of --info. If the file refuses to open until one of its images is selected, and
- * the command selects none, this opens the first so that they can be listed. */
-clf_status command_open_subject(const command *cmd, clf_reader **reader, clf_error *err);
-
-/* Applies --spacing to the shapes of a job's inputs, or to that of the file of --info. */
-clf_status command_set_spacing(const command *cmd, const named *inputs, clf_image *shapes,
-                               size_t count, clf_error *err);
+/* Returns whether the input of this name is the main one: @in, or else the first. */
+bool is_main_input(const command *cmd, const char *name);
 
 /* Returns the number of images that the pipeline gives. There is one even if no file is written,
  * as with --explain. */

@@ -9,6 +9,7 @@
 
 #include "common/text.h"
 #include "image_pool.h"
+#include "inputs.h"
 #include "measure.h"
 #include "numbered.h"
 #include "os/process.h"
@@ -75,7 +76,7 @@ clf_status job_open(session *shared, const job_files *files, job **made, clf_err
     j->frames = 1;
     for (size_t i = 0; i < j->input_count; i++) {
         const named *input = &files->inputs.at[i];
-        CLF_TRY(command_open(shared->cmd, input, &j->sources[i].reader, err));
+        CLF_TRY(open_input(shared->cmd, input, &j->sources[i].reader, err));
         CLF_TRY(clf_image_describe(info_of(j, i)->shape, &j->given[i], err));
         j->shapes[i] = &j->given[i];
         const int64_t frames = info_of(j, i)->frames;
@@ -86,7 +87,7 @@ clf_status job_open(session *shared, const job_files *files, job **made, clf_err
                             input->value, frames, j->frames);
         j->frames = clf_max(j->frames, frames);
     }
-    return command_set_spacing(shared->cmd, files->inputs.at, j->given, j->input_count, err);
+    return set_input_spacings(shared->cmd, files->inputs.at, j->given, j->input_count, err);
 }
 
 /* Adds advice on --axes to an error about a shape, and returns `status`. An array file does not

@@ -8,6 +8,7 @@
 #include "batch_list.h"
 #include "command.h"
 #include "describe.h"
+#include "inputs.h"
 #include "job.h"
 #include "pipeline.h"
 #include "progress.h"
@@ -52,13 +53,13 @@ static clf_status filter_files(clf_context *ctx, const command *cmd, clf_error *
 static clf_status describe_file(const command *cmd, const printer *print, clf_error *err)
 {
     clf_reader *reader;
-    CLF_TRY(command_open_subject(cmd, &reader, err));
+    CLF_TRY(open_subject(cmd, &reader, err));
     clf_file_info info = *clf_reader_info(reader);
     clf_image shape = {0};
     clf_status status = clf_image_describe(info.shape, &shape, err);
     info.shape = &shape;
     if (!status)
-        status = command_set_spacing(cmd, &(named){.value = cmd->subject}, &shape, 1, err);
+        status = set_input_spacings(cmd, &(named){.value = cmd->subject}, &shape, 1, err);
     if (!status)
         status = print->file(cmd->subject, &info, reader, err);
     clf_image_free(&shape);

@@ -291,8 +291,7 @@ static clf_status read_file(clf_reader *reader, int64_t index, void *samples, cl
 {
     clf_reader *file;
     CLF_TRY(open_file(reader, index, false, &file, err));
-    /* The header's warnings were given when the folder was opened, but the samples may have more.
-     */
+    /* The header's warnings came when the folder was opened, but the samples may bring more. */
     file->options.warn = reader->options.warn;
     file->has_warned_of_rounding = reader->has_warned_of_rounding;
     clf_status status = check_file(reader, index, file, err);

@@ -1,0 +1,18 @@
+/* Opens inputs with the options that the command gives for each of them. */
+#ifndef CLF_RUN_INPUTS_H
+#define CLF_RUN_INPUTS_H
+
+#include "command.h"
+
+/* Opens one of a job's inputs, with the options such as --axes that the command gives for it. */
+clf_status open_input(const command *cmd, const named *input, clf_reader **reader, clf_error *err);
+
+/* Opens the file of --info. If the file refuses to open until one of its images is selected, and
+ * the command selects none, this opens the first so that they can be listed. */
+clf_status open_subject(const command *cmd, clf_reader **reader, clf_error *err);
+
+/* Applies --spacing to the shapes of a job's inputs, or to that of the file of --info. */
+clf_status set_input_spacings(const command *cmd, const named *inputs, clf_image *shapes,
+                              size_t count, clf_error *err);
+
+#endif
