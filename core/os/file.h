@@ -122,13 +122,6 @@ int os_copy_descriptor(FILE *file);
 /* Closes a descriptor, and leaves errno as it was. */
 void os_close_descriptor(int descriptor);
 
-/* Works as os_copy_descriptor does, for a library that bypasses the C library. The result is a
- * descriptor on POSIX, and a HANDLE on Windows. */
-int os_copy_handle(FILE *file);
-
-/* Closes what os_copy_handle returned, and leaves errno as it was. */
-void os_close_handle(int handle);
-
 /* ---- Atomic files (atomic_file.c) --------------------------------------------------------- */
 
 /* An atomic file is written beside its target, and replaces the target in one step when it is

@@ -54,13 +54,3 @@ void os_close_descriptor(int descriptor)
     close(descriptor);
     errno = cause;
 }
-
-int os_copy_handle(FILE *file)
-{
-    return os_copy_descriptor(file);
-}
-
-void os_close_handle(int handle)
-{
-    os_close_descriptor(handle);
-}

@@ -49,7 +49,7 @@ void os_unmap_file(const void *mapped, size_t bytes)
     UnmapViewOfFile(mapped);
 }
 
-int os_copy_handle(FILE *file)
+int os_copy_descriptor(FILE *file)
 {
     HANDLE process = GetCurrentProcess(), copy;
     if (!SetFilePointerEx(handle_of(file), (LARGE_INTEGER){0}, NULL, FILE_BEGIN) ||
@@ -58,21 +58,9 @@ int os_copy_handle(FILE *file)
         fail_from_last_error();
         return -1;
     }
-    /* Windows promises that a file's handle fits 32 bits. */
-    return HandleToLong(copy);
-}
-
-void os_close_handle(int handle)
-{
-    CloseHandle(LongToHandle(handle)); // NOLINT(performance-no-int-to-ptr)
-}
-
-int os_copy_descriptor(FILE *file)
-{
-    const int handle = os_copy_handle(file);
-    const int descriptor = handle >= 0 ? _open_osfhandle(handle, _O_BINARY | _O_NOINHERIT) : -1;
-    if (handle >= 0 && descriptor < 0)
-        os_close_handle(handle);
+    const int descriptor = _open_osfhandle((intptr_t)copy, _O_BINARY | _O_NOINHERIT);
+    if (descriptor < 0)
+        CloseHandle(copy);
     return descriptor;
 }
 
