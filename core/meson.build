@@ -32,6 +32,7 @@ libclfilter = shared_library(
   'device/select.c',
   'device/sharing.c',
   'device/transfer.c',
+  'model/alpha.c',
   'model/compatibility.c',
   'model/configure.c',
   'model/contract.c',

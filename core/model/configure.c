@@ -225,6 +225,7 @@ static clf_status run_configure(configure_call *cc, const call *use, clf_error *
         if ((cc->forwarded[port] != NULL) != forwards)
             plugin_call_fail(pc, CLF_ERROR_PLUGIN, "it forwards some outputs but not all");
     check_same_space(cc->builder, pc, forwards);
+    check_alpha(cc->builder, pc);
     return plugin_call_status(pc, err);
 }
 

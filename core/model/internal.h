@@ -16,6 +16,7 @@ typedef struct model_builder {
     warnings notes, sink;
     /* The user has been told that these two inputs may lie apart. */
     bool has_warned[MAX_GRAPH_PORTS][MAX_GRAPH_PORTS];
+    bool has_warned_of_alpha;
 } model_builder;
 
 /* ---- configure.c -------------------------------------------------------------------------- */
@@ -55,6 +56,12 @@ void note_turn(const model_builder *b, const stage *s, int port, const turn *don
 /* Fails a callback after `configure` if the stage pairs samples that are known to lie apart, and
  * warns if they may. `forwards` says whether the stage forwards its outputs. */
 void check_same_space(model_builder *b, plugin_call *pc, bool forwards);
+
+/* ---- alpha.c ------------------------------------------------------------------------------ */
+
+/* Warns, once for each model, after a `configure` whose stage would let transparent pixels bleed.
+ */
+void check_alpha(model_builder *b, plugin_call *pc);
 
 /* ---- phases.c ----------------------------------------------------------------------------- */
 

@@ -5,6 +5,7 @@ import png
 import pytest
 from harness import apply, assert_rounded, noise, read_exr, read_png, run, write_exr
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 RGBA = noise((9, 11, 4), "u1")
 RGBA[0, :2, 3] = 0, 255
@@ -145,3 +146,12 @@ def test_only_the_main_picture_of_many_layers_is_converted():
     run("-i", "in.exr", "-o", "out.exr", "unpremultiply")
     assert_rounded(exr_samples("out.exr"), samples[..., :4])
     np.testing.assert_array_equal(exr_samples("out.exr", names[4:]), samples[..., 4:])
+
+
+def test_a_blur_of_straight_alpha_keeps_its_result_and_names_the_cure():
+    words = "-i", save_png(RGBA), "-o", "out.png"
+    assert run(*words, "gaussian sigma=2 ! gaussian sigma=2").stderr.count("premultiply") == 1
+    run(*words, "gaussian sigma=2")
+    assert_rounded(read_png("out.png"), gaussian_filter(RGBA * 1.0, (2, 2, 0), mode="mirror"))
+    assert not run(*words, RECIPE).stderr
+    assert not run(*words, "crop x=1").stderr
