@@ -125,6 +125,7 @@ static tiff_style style_of(const tiff_source *source, const tiff_dialect *dialec
            sizeof style.extent);
     style.frames = source->reader->info.frames;
     style.channels = shape->channels;
+    style.input_samples = decoder->page.samples;
     style.samples = decoder->has_palette ? 3 : decoder->page.samples;
     style.photometric = decoder->has_palette ? PHOTOMETRIC_RGB : decoder->page.photometric;
     /* Channels that come from several pages are written with a grey page for each. */
@@ -197,7 +198,7 @@ clf_status take_metadata(const tiff_source *source, const tiff_dialect *dialect,
     CLF_TRY(take_colours(source, image->tags, decoder, &style, err));
     CLF_TRY(reader_take_exif_tags(reader, image->tags,
                                   style.orientation ? style.orientation : UPRIGHT,
-                                  !dialect->owns_description, err));
+                                  source->has_caption || !dialect->owns_description, err));
     CLF_TRY(take_xmp_and_iptc(source, image->tags, err));
     CLF_TRY(geotiff_take(source, image->tags, decoder, err));
     if (dialect->take_metadata)

@@ -41,6 +41,13 @@ static clf_status start_source(tiff_source *source, clf_error *err)
     source->tags = tiff_directory(file, source->first_page);
     source->description = text_tag(source, TAG_DESCRIPTION);
     source->software = text_tag(source, TAG_SOFTWARE);
+    if (dialect_of(source) != &plain_dialect)
+        return CLF_OK;
+    tiff_source captioned = *source;
+    captioned.description = second_description(source, source->tags);
+    captioned.has_caption = true;
+    if (*captioned.description && dialect_of(&captioned) != &plain_dialect)
+        *source = captioned;
     return CLF_OK;
 }
 

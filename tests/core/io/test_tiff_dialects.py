@@ -484,3 +484,44 @@ def test_slides_that_are_not_understood_are_refused_by_name(tags, name):
     slide = write_slide("in.tif", 3, **tags)
     assert name in refused("in.tif", "--select", "0")
     assert_same(read("in.tif", "--select", "0", "--axes", "cyx")[0], in_tzyxc(slide, "CYX"))
+
+
+# ---- tifffile's description beside its caller's own ----------------------------------------------
+
+
+@pytest.mark.parametrize("axes, shape", [("TZYX", (2, 5)), ("CYX", (5,))])
+@pytest.mark.parametrize(
+    "notes",
+    [
+        {"description": "my notes", "metadata": {}},
+        {"metadata": {"source": {"axes": "ZYX", "shape": [1, 2], "truncated": True}}},
+        {"metadata": {"kind": "axes", "text": 'a " and a {'}},
+    ],
+    ids=["caption", "nested", "strings"],
+)
+def test_the_callers_notes_do_not_hide_the_axes(axes, shape, notes):
+    options = notes | {"metadata": notes["metadata"] | {"axes": axes}}
+    tifffile.imwrite("in.tif", noise((*shape, *PLANE), np.uint16), **options)
+    assert_reads_as_in_tifffile("in.tif", "shaped")
+
+
+def test_arrays_with_captions_are_separate_images():
+    with tifffile.TiffWriter("in.tif") as file:
+        file.write(pages(2), description="first", metadata={"axes": "TYX"})
+        file.write(pages(5), description="second", metadata={"axes": "CYX"})
+    assert_same(read("in.tif", "--select", "1")[0], as_tzyxc("in.tif", 1))
+
+
+def test_a_caption_beside_the_shape_is_carried():
+    tifffile.imwrite("in.tif", pages(1)[0], description="my notes")
+    assert not run("-i", "in.tif", "-o", "out.tif").stderr
+    assert tag_of("out.tif", 270).value == "my notes"
+
+
+def test_a_bool_mask_warns_that_true_is_black():
+    mask = pages(2) % 2 == 0
+    tifffile.imwrite("in.tif", mask)
+    assert "expr f=255-a" in run("-i", "in.tif", "-o", "out.tif", "expr f=255-a").stderr
+    assert_same(tifffile.imread("out.tif"), mask * np.uint8(255))
+    tifffile.imwrite("in.tif", mask, photometric="minisblack")
+    assert not run("-i", "in.tif", "-o", "out.tif").stderr

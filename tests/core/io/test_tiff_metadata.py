@@ -42,6 +42,13 @@ def test_the_display_of_a_composite_survives_a_blur(byteorder):
     assert {key: after[key] for key in before} == before
 
 
+def test_the_label_of_an_rgb_page_follows_its_samples():
+    metadata = {"axes": "ZCYXS", "Labels": LABELS[:10]}
+    tifffile.imwrite("in.tif", noise((5, 2, 6, 7, 3), np.uint8), imagej=True, metadata=metadata)
+    run("-i", "in.tif", "-o", "out.tif")
+    assert imagej_metadata("out.tif")["Labels"] == list(np.repeat(LABELS[:10], 3))
+
+
 def test_it_follows_a_pick_and_a_crop():
     write_composite("in.tif")
     done = run("-i", "in.tif", "-o", "out.tif", "channels pick=2,0 ! crop x=2 z=3")

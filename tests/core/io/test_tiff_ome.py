@@ -1,6 +1,7 @@
 """OME-TIFF: sets of files, several images, and the metadata that an output takes over."""
 
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -139,6 +140,21 @@ def test_a_further_axis_within_z_is_not_taken_for_slices():
     tifffile.imwrite("in.ome.tif", IMAGE[0], photometric="minisblack", metadata={"axes": "ZAYX"})
     assert "ModuloAlongZ" in refused("in.ome.tif")
     assert_same(read("in.ome.tif", "--axes", "ztyx,t=2")[0], in_tzyxc(IMAGE[0], "ZTYX"))
+
+
+def test_a_further_axis_within_the_channels_is_named():
+    tifffile.imwrite("in.ome.tif", noise((2, 5, 6, 7), np.uint16), metadata={"axes": "CEYX"})
+    assert "ModuloAlongC" in run("-i", "in.ome.tif", "-o", "out.npy").stderr
+
+
+@pytest.mark.parametrize("names, expected", [(["a"], ["a"]), (["a", "b"], list("aaabbb"))])
+def test_the_name_of_an_rgb_page_follows_its_samples(names, expected):
+    metadata = {"axes": "CYXS", "Channel": {"Name": names}}
+    tifffile.imwrite("in.ome.tif", noise((len(names), 6, 7, 3), np.uint8), metadata=metadata)
+    run("-i", "in.ome.tif", "-o", "out.ome.tif")
+    with tifffile.TiffFile("out.ome.tif") as file:
+        channels = ElementTree.fromstring(file.ome_metadata).findall(".//{*}Channel")
+    assert [channel.get("Name") for channel in channels] == expected
 
 
 def test_a_palette_only_colours_the_measurements():

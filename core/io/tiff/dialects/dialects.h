@@ -100,6 +100,7 @@ typedef struct tiff_source {
     /* These are that page's tags, and its two texts, which are "" if it lacks them. */
     tag_directory tags;
     const char *description, *software;
+    bool has_caption; /* `description` is the page's second one, and the first is a caption. */
 
     /* The dialect fills these in. */
     LIST(tiff_series) series;
@@ -130,6 +131,10 @@ double source_double(const tiff_source *source, int64_t offset);
 /* Reads a text of `bytes` bytes from the file, up to any zero byte. It is "" past the end of the
  * file, and lasts as long as the file is open. */
 const char *source_text(const tiff_source *source, int64_t offset, size_t bytes);
+
+/* Returns the second ImageDescription of a directory, or "". tifffile puts its own there if its
+ * caller gives it a caption, and libtiff sees only the first. */
+const char *second_description(const tiff_source *source, tag_directory tags);
 
 /* Returns where a key's value starts in JSON text, past any opening quote or bracket. `key` has its
  * quotes. Returns "" if the key is missing. */
@@ -214,6 +219,9 @@ typedef struct tiff_style {
     clf_type type;
     int64_t extent[CLF_AXES], frames, channels;
     uint16_t samples, photometric, extra, orientation;
+    /* The input's pages had this many samples, which share a label or a Channel element. It exceeds
+     * `samples` if they are to be written as a page each. */
+    uint16_t input_samples;
     char ome_order[sizeof "XYZCT"]; /* This is OME's DimensionOrder, or "" in other dialects. */
 } tiff_style;
 

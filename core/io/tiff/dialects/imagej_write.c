@@ -227,13 +227,13 @@ static void put_labels(item_writer *out, const tiff_output *output, const item_l
 {
     const tiff_style *as_read = &output->as_read;
     const int64_t planes = stack_extent(&output->stack, AXIS_C);
-    const int64_t planes_as_read = as_read->channels / as_read->samples;
+    const int64_t planes_as_read = as_read->channels / as_read->input_samples;
     for (int64_t t = 0; t < output->style.frames; t++) {
         for (int64_t z = 0; z < output->shape->depth; z++) {
             const int64_t slice = t * as_read->extent[CLF_Z] + output_corner(output, CLF_Z) + z;
             for (int64_t plane = 0; plane < planes; plane++) {
                 const int64_t c = output_source_channel(output, plane * output->style.samples);
-                put_item(out, item_at(labels, slice * planes_as_read + c / as_read->samples));
+                put_item(out, item_at(labels, slice * planes_as_read + c / as_read->input_samples));
             }
         }
     }

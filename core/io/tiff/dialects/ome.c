@@ -280,6 +280,9 @@ static clf_status take_metadata(const tiff_source *source, const chosen_image *i
     if (!source->reader->options.axes && find_modulo(source->xml, element, "ModuloAlongT"))
         reader_warn(source->reader, "its frames also run along a further axis, such as lifetimes "
                                     "(ModuloAlongT); --axes can name the axes anew");
+    if (!source->reader->options.axes && find_modulo(source->xml, element, "ModuloAlongC"))
+        reader_warn(source->reader, "its channels also run along a further axis, such as "
+                                    "wavelengths (ModuloAlongC); --axes can name the axes anew");
     return ome_take_metadata(source, image, err);
 }
 

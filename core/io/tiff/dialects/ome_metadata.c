@@ -50,10 +50,15 @@ static bool says_more_than(const xml_node *node, const char *known)
     return false;
 }
 
-/* Returns whether an image's description holds more than its layout, spacing and names. */
-static bool is_worth_keeping(const xml_node *image, const xml_node *pixels)
+/* Returns whether an image's description holds more than the reader's shape does. */
+static bool is_worth_keeping(const xml_node *image, const xml_node *pixels, const clf_image *shape)
 {
     bool is_worth = false;
+    /* A name that several samples share, as those of an RGB page do, is no name of a channel. */
+    const bool has_names = clf_metadata_get(shape->metadata, CLF_CHANNEL_NAMES, NULL) != NULL;
+    for (const xml_node *channel = xml_child(pixels, "Channel"); channel && !has_names;
+         channel = xml_next(channel))
+        is_worth |= *xml_attribute(channel, "Name", "") != '\0';
     for (const xml_node *child = image->child; child; child = child->sibling)
         is_worth |= is_listed(child->name, INSTRUMENT_LINKS "|" IMAGE_PARTS);
     for (const xml_node *child = pixels->child; child; child = child->sibling)
@@ -108,7 +113,7 @@ clf_status ome_take_metadata(const tiff_source *source, const chosen_image *imag
         keeps_channels && has_same_extent(image, AXIS_Z) && has_same_extent(image, AXIS_T);
     CLF_TRY(take_channel_names(reader, pixels, err));
     CLF_TRY(leave_rest_behind(source, keeps_instruments, err));
-    if (!is_worth_keeping(element, pixels))
+    if (!is_worth_keeping(element, pixels, &reader->shape))
         return CLF_OK;
     if (!keeps_channels)
         CLF_TRY(reader_leaves_behind(reader, "OME's channels and wavelengths", err));

@@ -28,7 +28,7 @@ static bool parse_kept(const tiff_output *output, kept_description *kept)
 static int64_t source_element(const tiff_output *output, int64_t element)
 {
     const int64_t channel = output_source_channel(output, element * output->style.samples);
-    return channel < 0 ? -1 : channel / clf_max(output->as_read.samples, 1);
+    return channel < 0 ? -1 : channel / clf_max(output->as_read.input_samples, 1);
 }
 
 clf_status ome_name_losses(clf_writer *writer, const tiff_output *output, clf_error *err)

@@ -66,6 +66,19 @@ const char *source_text(const tiff_source *source, int64_t offset, size_t bytes)
     return loaded ? loaded : "";
 }
 
+const char *second_description(const tiff_source *source, tag_directory tags)
+{
+    bool is_second = false;
+    for (int64_t i = 0, count = count_tags(tags); i < count; i++) {
+        const tag found = tag_at(tags, i);
+        if (found.id == TAG_DESCRIPTION && is_second)
+            return source_text(source, found.offset,
+                               found.value_bytes == 1 ? (size_t)found.count : 0);
+        is_second |= found.id == TAG_DESCRIPTION;
+    }
+    return "";
+}
+
 const char *json_value(const char *json, const char *key)
 {
     const char *at = strstr(json, key);

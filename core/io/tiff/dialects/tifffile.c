@@ -28,21 +28,30 @@ static bool recognises(const tiff_source *source)
     return is_shaped(source->description);
 }
 
-/* Returns where a key's value starts. The caller's own metadata comes before tifffile's keys, and
- * may have the same keys in nested objects, so the last match counts. */
-static const char *last_value(const char *description, const char *key)
+/* Does what json_value does, for a key of the outermost object. The caller's own metadata may have
+ * the same keys in nested objects. */
+static const char *outer_value(const char *description, const char *key)
 {
-    const char *value = json_value(description, key);
-    for (const char *later; *(later = json_value(value, key));)
-        value = later;
-    return value;
+    int64_t depth = 0;
+    bool is_in_string = false;
+    for (const char *at = description; *at; at++) {
+        if (!is_in_string && depth == 1 && starts_with(at, key) && at[strlen(key)] == ':')
+            return json_value(at, key);
+        if (*at == '"')
+            is_in_string = !is_in_string;
+        else if (*at == '\\' && at[1])
+            at++;
+        else if (!is_in_string)
+            depth += (*at == '{') - (*at == '}');
+    }
+    return "";
 }
 
 static bool read_shape(const char *description, array_shape *shape)
 {
-    const char *at = *description == '{' ? last_value(description, "\"shape\"")
+    const char *at = *description == '{' ? outer_value(description, "\"shape\"")
                                          : description + strlen("shape=(");
-    const char *axes = json_value(description, "\"axes\"");
+    const char *axes = outer_value(description, "\"axes\"");
     const size_t letter_count = strcspn(axes, "\"");
     *shape = (array_shape){.elements = 1};
     size_t count = 0;
@@ -66,7 +75,8 @@ static int axis_for(char letter, tiff_series *series)
     static const struct {
         const char *letters, *problem;
     } others[] = {
-        {"XY", "description says that its pages run along x or y"},
+        {"XY", "description says that its pages run along x or y, as when tifffile saves an array "
+               "with its channels last and without planarconfig='contig'"},
         {"A", "pages run along an axis of angles"},
         {"P", "pages run along an axis of phases"},
         {"H", "pages run along an axis of lifetimes"},
@@ -115,6 +125,8 @@ static clf_status add_series(tiff_source *source, int64_t page, int64_t *pages, 
     const char *description = "";
     CLF_TRY(tiff_select_page(file, file->pages.at[page].offset, err));
     TIFFGetField(file->handle, TIFFTAG_IMAGEDESCRIPTION, &description);
+    if (!is_shaped(description))
+        description = second_description(source, tiff_directory(file, page));
     const page_format *format = &file->pages.at[page].format;
     array_shape shape;
     *pages = 0;
@@ -123,7 +135,7 @@ static clf_status add_series(tiff_source *source, int64_t page, int64_t *pages, 
     const double planes =
         shape.elements / ((double)format->width * format->height * format->samples);
     /* A truncated series has a directory for its first page only. */
-    const bool is_truncated = starts_with(json_value(description, "\"truncated\""), "true");
+    const bool is_truncated = starts_with(outer_value(description, "\"truncated\""), "true");
     if (planes != floor(planes) || planes > (double)CLF_MAX_SAMPLES ||
         (!is_truncated && planes > (double)file->pages.count - (double)page))
         return CLF_OK;
@@ -134,7 +146,7 @@ static clf_status add_series(tiff_source *source, int64_t page, int64_t *pages, 
     }
     tiff_series *series;
     CLF_TRY(source_add_series(source, page, &series, err));
-    const char *name = json_value(description, "\"name\"");
+    const char *name = outer_value(description, "\"name\"");
     if (!(series->name = arena_string(&file->memory, name, strcspn(name, "\""))))
         return OUT_OF_MEMORY(err);
     series->may_be_bare = is_truncated;
@@ -182,11 +194,15 @@ static clf_status list(tiff_source *source, clf_error *err)
     return pages == 0 ? list_by_format(source, NO_AXIS, err) : list_loop(source, err);
 }
 
-/* Notes whether the JSON has keys that the caller added. */
+/* Warns of an inverted mask, and notes whether the JSON has keys that the caller added. */
 static clf_status take_metadata(const tiff_source *source, const chosen_image *image,
                                 clf_error *err)
 {
-    (void)image;
+    /* Nothing tells such a mask from a drawing that was saved as min-is-white on purpose. */
+    if (image->decoder->page.bits == 1 && image->decoder->inverts)
+        reader_warn(source->reader,
+                    "tifffile saves a bool array with true as black, so true is read as 0 and "
+                    "false as 255; for a mask, start the pipeline with 'expr f=255-a'");
     static const char *const own[] = {"\"shape\":", "\"axes\":", "\"truncated\":"};
     int others = 0;
     for (const char *at = strstr(source->description, "\":"); at; at = strstr(at + 1, "\":"))
