@@ -47,6 +47,7 @@ IMAGEJS = [
     b"\7ImageJ=1.54\nimages=8\nchannels=2\nslices=2\nframes=2\nunit=micron\nspacing=0.5\n",
     b"\0ImageJ=1.11a\nimages=6\nframes=6\nfinterval=2\ntunit=ms\nunit=nm\nyunit=mm\nzunit=m\n",
     b"\x19SCIFIO=1\r\nimages=2\r\nchannels=3\r\nslices=2\r\nunit=\\u00B5m\r\n",
+    b"\x19SCIFIO=1\naxes=X,Y,Z,Channel,Time\nlengths=4,4,2,3,1\nscales=1,1,2,1,3\nunits=um,um,nm,,s\n",
     b'\5{"shape": [2, 3, 2, 3], "axes": "TZYX"}',
     b'\xa0{"shape": [2, 2, 2, 3], "truncated": true}',
 ]

@@ -274,5 +274,9 @@ clf_status choose_image(tiff_source *source, const tiff_dialect *dialect, tiff_i
         if (!as_plain || !are_axes_wrong)
             return as_plain;
     }
-    return CLF_FAIL(err, status, "%s", cause.message);
+    const bool needs_advice = !has_list && status == CLF_ERROR_FILE &&
+                              dialect->needs_each_axis_named && !strstr(cause.message, " --");
+    return CLF_FAIL(err, status, "%s%s", cause.message,
+                    needs_advice ? ". To read its pages without it, name their axes with --axes"
+                                 : "");
 }

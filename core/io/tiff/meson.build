@@ -32,6 +32,7 @@ if has_tiff
     'dialects/output.c',
     'dialects/plain.c',
     'dialects/scanimage.c',
+    'dialects/scifio.c',
     'dialects/slides.c',
     'dialects/source.c',
     'dialects/stack.c',

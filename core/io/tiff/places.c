@@ -64,6 +64,11 @@ static clf_status place_run(placing *p, const page_run *run, const tiff_file *fi
     const int64_t available = (int64_t)file->pages.count - run->first_page;
     const int64_t room = p->planes - run->first_plane;
     const int64_t count = run->count == ALL_PAGES ? clf_min(available, room) : run->count;
+    if (count > available && !run->file)
+        return BAD_FILE(err,
+                        "its description names a page that the file lacks, so it is cut short or "
+                        "part of a set. To read its pages alone, add --axes %syx",
+                        source_page_count(p->source) > 1 ? "z" : "");
     if (count > available)
         return BAD_FILE(err, "its description names a page that the file lacks");
     if (count > room)

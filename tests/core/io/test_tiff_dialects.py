@@ -525,3 +525,24 @@ def test_a_bool_mask_warns_that_true_is_black():
     assert_same(tifffile.imread("out.tif"), mask * np.uint8(255))
     tifffile.imwrite("in.tif", mask, photometric="minisblack")
     assert not run("-i", "in.tif", "-o", "out.tif").stderr
+
+
+# ---- SCIFIO --------------------------------------------------------------------------------------
+
+
+def write_scifio(image, axes, scales, units):
+    lengths = ",".join(map(str, image.shape[::-1]))
+    lists = f"axes={axes}\nlengths={lengths}\nscales={scales}\nunits={units}"
+    counts = "images=6\nchannels=2\nslices=3\nframes=1\nunit=" + units.split(",")[0]
+    tifffile.imwrite("in.tif", image, description=f"SCIFIO=0.45.0\n{lists}\n{counts}\n", **PLAIN)
+
+
+def test_scifio_has_an_order_and_a_spacing_of_its_own():
+    image = noise((2, 3, *PLANE), np.uint16)
+    write_scifio(image, "X,Y,Z,Channel", "0.5,0.5,4.0,1.0", "micron,micron,micron,null")
+    ours, about = read("in.tif")
+    assert_same(ours, in_tzyxc(image, "CZYX"))
+    assert about["spacing"] == [0.5, 0.5, 4]
+    write_scifio(image, "X,Y,Z,Lifetime", "1.0,1.0,1.0,1.0", "null,null,null,null")
+    assert "SCIFIO" in refused("in.tif")
+    assert_same(read("in.tif", "--axes", "tzyx")[0], in_tzyxc(image, "TZYX"))

@@ -49,6 +49,11 @@ def test_the_label_of_an_rgb_page_follows_its_samples():
     assert imagej_metadata("out.tif")["Labels"] == list(np.repeat(LABELS[:10], 3))
 
 
+def test_a_key_that_a_script_added_is_named():
+    tifffile.imwrite("in.tif", STACK, imagej=True, metadata={"axes": "ZCYX", "dose": 5})
+    assert "added keys" in run("-i", "in.tif", "-o", "out.tif").stderr
+
+
 def test_it_follows_a_pick_and_a_crop():
     write_composite("in.tif")
     done = run("-i", "in.tif", "-o", "out.tif", "channels pick=2,0 ! crop x=2 z=3")

@@ -157,6 +157,32 @@ def test_the_name_of_an_rgb_page_follows_its_samples(names, expected):
     assert [channel.get("Name") for channel in channels] == expected
 
 
+def write_with_edited_description(old, new):
+    metadata = {"axes": "TZYX", "Channel": {"Name": ["a"]}}
+    tifffile.imwrite("in.ome.tif", IMAGE[:, :, 0], photometric="minisblack", metadata=metadata)
+    xml = tifffile.tiffcomment("in.ome.tif").encode()
+    assert old in xml
+    tifffile.tiffcomment("in.ome.tif", xml.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    "old, new",
+    [(b"<?xml", b"\n <?xml"), (b'"a"', b'"\xb5"'), (b'PlaneCount="6"', b'PlaneCount="0"')],
+)
+def test_a_lax_description_reads_as_in_tifffile(old, new):
+    write_with_edited_description(old, new)
+    with tifffile.TiffFile("in.ome.tif") as file:
+        assert file.series[0].axes == "TZYX"
+    assert_same(read("in.ome.tif")[0], as_tzyxc("in.ome.tif"))
+
+
+@pytest.mark.parametrize("old, new", [(b"</Image>", b""), (b'IFD="0"', b'IFD="2"')])
+def test_the_refusal_of_a_description_names_the_way_out(old, new):
+    write_with_edited_description(old, new)
+    assert "--axes" in refused("in.ome.tif")
+    assert_same(read("in.ome.tif", "--axes", "tzyx,t=2")[0], in_tzyxc(IMAGE[:, :, 0], "TZYX"))
+
+
 def test_a_palette_only_colours_the_measurements():
     image, colours = noise((5, 6, 7), np.uint8), noise((3, 256), np.uint16)
     tifffile.imwrite("in.ome.tif", image, colormap=colours, metadata={"axes": "ZYX"})

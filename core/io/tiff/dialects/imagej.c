@@ -131,6 +131,8 @@ static clf_status list(tiff_source *source, clf_error *err)
     CLF_TRY(source_add_all_pages(source, &series, err));
     /* Above 4 GB, ImageJ writes a directory for the first page only. */
     series->may_be_bare = true;
+    if (scifio_arrange(description, series))
+        return CLF_OK;
     const int64_t frames = count_of(description, "frames", 1);
     int64_t slices = count_of(description, "slices", 1);
     int64_t channels = count_of(description, "channels", 1);

@@ -182,6 +182,23 @@ static clf_status take_settings(const tiff_source *source, clf_error *err)
     return set_entry(source->reader, IMAGEJ_SETTINGS_KEY, &lines, err);
 }
 
+/* Returns whether the description has a key that ImageJ does not write, as a script may add. */
+static bool has_foreign_key(const char *description)
+{
+    static const char known[] =
+        "ImageJ|SCIFIO|images|channels|slices|frames|hyperstack|order|mode|loop|fps|8bitcolor|"
+        "cf|c0|c1|c2|c3|c4|zeroclip|vunit|min|max|unit|yunit|zunit|spacing|finterval|tunit|"
+        "xorigin|yorigin|zorigin|inverty|axes|lengths|scales|units|bitsPerPixel";
+    for (const char *line = description; *line; line += strcspn(line, "\r\n")) {
+        line += strspn(line, "\r\n \t");
+        char key[UNIT_BYTES];
+        snprintf(key, sizeof key, "%.*s", (int)strcspn(line, "= \t\r\n"), line);
+        if (*key && !is_listed(key, known))
+            return true;
+    }
+    return false;
+}
+
 clf_status imagej_take_display(const tiff_source *source, const chosen_image *image, clf_error *err)
 {
     const char *description = source->description;
@@ -203,6 +220,9 @@ clf_status imagej_take_display(const tiff_source *source, const chosen_image *im
     if (imagej_real(description, "finterval", 0) != 0 &&
         seconds_in(imagej_get(description, "tunit", "sec").chars) == 0)
         CLF_TRY(reader_leaves_behind(source->reader, "a frame interval in an unknown unit", err));
+    if (has_foreign_key(description))
+        CLF_TRY(
+            reader_leaves_behind(source->reader, "the added keys of ImageJ's description", err));
     CLF_TRY(take_settings(source, err));
     return take_items(source, image, err);
 }

@@ -25,6 +25,9 @@ typedef struct imagej_value {
     char chars[UNIT_BYTES];
 } imagej_value;
 
+/* Gives a series the stack that SCIFIO's lists describe. Returns false if there are none. */
+bool scifio_arrange(const char *description, tiff_series *series);
+
 /* Returns the value of `key`, or `fallback` if the description lacks it. A long one is cut off. */
 imagej_value imagej_get(const char *description, const char *key, const char *fallback);
 

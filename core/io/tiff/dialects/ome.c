@@ -189,6 +189,10 @@ static clf_status add_tiff_data(ome_listing *listing, const xml_node *data, clf_
     /* NumPlanes is the older name of PlaneCount. */
     const int64_t fallback = xml_attribute(data, "IFD", NULL) ? 1 : ALL_PAGES;
     run.count = xml_count(data, "PlaneCount", xml_count(data, "NumPlanes", fallback));
+    /* Among several elements, a count of 0 marks a missing plane. Alone, it stands for all. */
+    if (run.count == 0 && data == xml_child(xml_child(series->xml, "Pixels"), "TiffData") &&
+        !xml_next(data))
+        run.count = ALL_PAGES;
     const int64_t room = stack_plane_count(stack) - run.first_plane;
     if (run.count != ALL_PAGES)
         run.count = clf_min(run.count, room);

@@ -98,10 +98,12 @@ static void XMLCALL check_doctype(void *user, const char *name, const char *syst
         stop(user, "has a DOCTYPE with declarations");
 }
 
-clf_status xml_parse(const char *document, arena *memory, const xml_node **root, clf_error *err)
+/* A NULL encoding means the one that the document declares. */
+static clf_status parse_as(const char *encoding, const char *document, arena *memory,
+                           const xml_node **root, clf_error *err)
 {
     xml_node whole = {0};
-    tree_builder builder = {XML_ParserCreate(NULL), memory, {&whole}};
+    tree_builder builder = {XML_ParserCreate(encoding), memory, {&whole}};
     if (!builder.parser)
         return OUT_OF_MEMORY(err);
     XML_SetUserData(builder.parser, &builder);
@@ -119,6 +121,16 @@ clf_status xml_parse(const char *document, arena *memory, const xml_node **root,
         return BAD_FILE(err, "is damaged: %s", reason);
     *root = whole.child;
     return CLF_OK;
+}
+
+clf_status xml_parse(const char *document, arena *memory, const xml_node **root, clf_error *err)
+{
+    document += strspn(document, " \t\r\n");
+    const clf_status status = parse_as(NULL, document, memory, root, err);
+    /* Some programs declare UTF-8, but write the micro sign and names in Latin-1. */
+    if (status == CLF_ERROR_FILE && !parse_as("ISO-8859-1", document, memory, root, NULL))
+        return CLF_OK;
+    return status;
 }
 
 static const xml_node *first_named(const xml_node *node, const char *name)
