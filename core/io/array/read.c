@@ -29,8 +29,11 @@ clf_status array_open(clf_reader *reader, clf_error *err)
     if (array->compressed &&
         (double)reader->data_offset + bytes > (double)reader->input.bytes * BEST_DEFLATE_RATIO)
         return BAD_FILE(err, "the file is cut short: its header needs %.0f bytes of data", bytes);
-    return array->compressed ? reader_check_limits(reader, err)
-                             : reader_expect_bytes(reader, bytes, err);
+    if (array->compressed)
+        return reader_check_limits(reader, err);
+    CLF_TRY(reader_expect_bytes(reader, bytes, err));
+    reader_notice_next_file_at(reader, reader->data_offset + (int64_t)bytes);
+    return CLF_OK;
 }
 
 static clf_status gzip_failure(gzFile file, clf_error *err)
@@ -65,6 +68,9 @@ static clf_status verify_checksum(const clf_reader *reader, clf_error *err)
     const int64_t bytes = array_element_count(&array->layout) * array->stored.element->bytes;
     if (!array->compressed || gztell(array->compressed) < reader->data_offset + bytes)
         return CLF_OK;
+    char head[SIGNATURE_BYTES];
+    if (gzread(array->compressed, head, sizeof head) == sizeof head)
+        reader_notice_next_file(reader, head);
     int code;
     for (char rest[BUFSIZ]; gzread(array->compressed, rest, sizeof rest) > 0;)
         continue;

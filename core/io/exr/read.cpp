@@ -39,8 +39,11 @@ class file_stream : public Imf::IStream
     }
     bool read(char bytes[], int count) override
     {
-        if (fread(bytes, 1, static_cast<size_t>(count), file) == static_cast<size_t>(count))
+        if (fread(bytes, 1, static_cast<size_t>(count), file) == static_cast<size_t>(count)) {
+            position += count;
+            furthest = std::max(furthest, position);
             return true;
+        }
         if (ferror(file))
             Iex::throwErrnoExc();
         throw Iex::InputExc("Early end of file.");
@@ -49,18 +52,25 @@ class file_stream : public Imf::IStream
     {
         return static_cast<uint64_t>(os_tell(file));
     }
-    void seekg(uint64_t position) override
+    void seekg(uint64_t offset) override
     {
-        if (!os_seek(file, static_cast<int64_t>(position), SEEK_SET))
+        position = static_cast<int64_t>(offset);
+        if (!os_seek(file, position, SEEK_SET))
             throw Iex::InputExc("An offset lies outside the file.");
     }
     void clear() override
     {
         clearerr(file);
     }
+    /* Returns where the bytes end that have been read so far. */
+    int64_t end_of_reading() const
+    {
+        return furthest;
+    }
 
   private:
     FILE *file;
+    int64_t position = 0, furthest = 0;
 };
 
 /* Skips a zero-terminated string, and returns whether it had any characters. */
@@ -369,6 +379,7 @@ clf_status read_samples(const clf_reader *reader, void *samples, clf_error *err)
         if (!has_whole_lines(file, static_cast<int>(part)))
             return BAD_FILE(err, "its lines are shorter than its header says");
     }
+    reader_notice_next_file_at(reader, stream.end_of_reading());
     return CLF_OK;
 }
 

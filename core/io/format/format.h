@@ -194,6 +194,13 @@ clf_status reader_check_limits(const clf_reader *reader, clf_error *err);
  * count is a double so that the product of a damaged header's extents cannot overflow. */
 clf_status reader_expect_bytes(const clf_reader *reader, double bytes, clf_error *err);
 
+/* Warns if `head`, the bytes that follow the image, start another file of the reader's format. That
+ * happens when files are sent down a pipe one after another. */
+void reader_notice_next_file(const clf_reader *reader, const char head[SIGNATURE_BYTES]);
+
+/* Does the same for the bytes at `end` in the file, and leaves the file's position anywhere. */
+void reader_notice_next_file_at(const clf_reader *reader, int64_t end);
+
 /* Moves to a byte of the file. */
 clf_status reader_seek(clf_reader *reader, int64_t offset, clf_error *err);
 

@@ -49,6 +49,25 @@ clf_status reader_expect_bytes(const clf_reader *reader, double bytes, clf_error
     return reader_check_limits(reader, err);
 }
 
+void reader_notice_next_file(const clf_reader *reader, const char head[SIGNATURE_BYTES])
+{
+    if (reader->format->recognises && reader->format->recognises(head))
+        reader_warn(
+            reader,
+            "another %s file follows the first, and is not read; to read several as frames, "
+            "give their folder and --axes",
+            reader->format->name);
+}
+
+void reader_notice_next_file_at(const clf_reader *reader, int64_t end)
+{
+    FILE *file = reader->input.file;
+    char head[SIGNATURE_BYTES];
+    if (end < reader->input.bytes && os_seek(file, end, SEEK_SET) &&
+        fread(head, sizeof head, 1, file) == 1)
+        reader_notice_next_file(reader, head);
+}
+
 clf_status reader_seek(clf_reader *reader, int64_t offset, clf_error *err)
 {
     return os_seek(reader->input.file, offset, SEEK_SET) ? CLF_OK : SYSTEM_ERROR(err);

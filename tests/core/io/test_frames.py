@@ -216,3 +216,14 @@ def test_what_a_camera_appends_is_named_and_is_no_frame(content):
 
 def test_a_series_to_one_file_is_refused_with_the_way_out():
     assert "-o 'frame_%04d.png'" in refusal(FRAMES, "", "--axes", "tyxc", output="out.png")
+
+
+@pytest.mark.parametrize("extension", ["npy", "nii", "nii.gz", "exr"])
+def test_a_second_file_that_is_not_read_is_named(extension):
+    np.save("picture.npy", FRAMES[0])
+    run("-i", "picture.npy", "-o", f"one.{extension}")
+    content = Path(f"one.{extension}").read_bytes()
+    assert "follows" not in read(content)[1]
+    samples, warnings = read(2 * content)
+    assert warnings.count("follows the first") == 1
+    np.testing.assert_array_equal(samples, FRAMES[0])
