@@ -149,23 +149,34 @@ static bool are_strays(size_t count, size_t series_count)
     return count == 1 || (count <= MOST_PREVIEWS && count * SERIES_PER_PREVIEW <= series_count);
 }
 
+/* Counts a group's pictures. One that was saved in several formats counts once. */
+static size_t count_pictures(const slice_list *pictures, group g)
+{
+    size_t count = g.count > 0;
+    for (size_t i = g.first + 1; i < g.first + g.count; i++)
+        count += compare_names(&pictures->at[i - 1], &pictures->at[i]).order != 0;
+    return count;
+}
+
 /* Finds the longest series, and checks that all other pictures are strays, such as previews. */
 static clf_status find_series(const slice_list *pictures, group *series, clf_error *err)
 {
     *series = (group){0};
-    size_t numbered = 0;
+    size_t numbered = 0, longest = 0;
     for (group g = group_at(pictures, 0); g.count; g = next_group(pictures, g)) {
         if (!is_numbered(&pictures->at[g.first]))
             continue;
-        numbered += g.count;
-        *series = g.count > series->count ? g : *series;
+        const size_t count = count_pictures(pictures, g);
+        numbered += count;
+        *series = count > longest ? g : *series;
+        longest = count > longest ? count : longest;
     }
     if (numbered == 0)
         return BAD_FILE(err, "this is a folder, with no numbered slices such as slice1.tif in it");
     /* Two files may have like names by chance, so they count only as the majority. */
-    const bool is_dominant = series->count > 2 || 2 * series->count > numbered;
+    const bool is_dominant = longest > 2 || 2 * longest > numbered;
     for (group g = group_at(pictures, 0); g.count; g = next_group(pictures, g)) {
-        const bool is_stray = is_dominant && are_strays(g.count, series->count);
+        const bool is_stray = is_dominant && are_strays(count_pictures(pictures, g), longest);
         if (g.first != series->first && is_numbered(&pictures->at[g.first]) && !is_stray)
             return refuse_pair(&pictures->at[series->first], &pictures->at[g.first], err);
     }

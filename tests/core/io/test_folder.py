@@ -64,6 +64,7 @@ def test_an_odd_slice_is_named_before_any_work():
         (4, ["bone_4um_rec_spr.tif"]),
         (4, ["bone_4um_arc.tif", "bone_4um_rec.png", "bone_4um_rec_prev_0002.jpg"]),
         (4, ["bone_4um_rec0002.png"]),
+        (3, ["bone_4um_rec_spr.tif", "bone_4um_rec_spr.png", "bone_4um_rec_spr.jpg"]),
         (20, ["bone_4um_rec_pp1.tif", "bone_4um_rec_pp2.tif"]),
     ],
 )
