@@ -4,6 +4,65 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* Returns whether one of these names is that of a part of a colour or a vector, as R is. */
+static bool has_component(const char *names, size_t bytes)
+{
+    for (const char *name = names; name < names + bytes; name += strlen(name) + 1) {
+        const char *dot = strrchr(name, '.');
+        if (clf_channel_letter(dot ? dot + 1 : name) != '?')
+            return true;
+    }
+    return false;
+}
+
+static bool has_name(const char *names, size_t bytes, const char *wanted)
+{
+    for (const char *name = names; name < names + bytes; name += strlen(name) + 1)
+        if (strcmp(name, wanted) == 0)
+            return true;
+    return false;
+}
+
+/* Keeps names such as a microscope's, if each channel has its own. Components lose theirs without a
+ * warning, so that R, G and B with a mask called Y become R, G, B and alpha. */
+static void join_names(clf_stage *stage)
+{
+    size_t first_bytes, with_bytes;
+    const char *first = clf_input_metadata(stage, 0, CLF_CHANNEL_NAMES, &first_bytes);
+    const char *with = clf_input_metadata(stage, 1, CLF_CHANNEL_NAMES, &with_bytes);
+    if ((!first && !with) || (first && has_component(first, first_bytes)) ||
+        (with && has_component(with, with_bytes)))
+        return;
+    bool are_distinct = first && with;
+    for (size_t at = 0; are_distinct && at < with_bytes; at += strlen(with + at) + 1)
+        are_distinct = !has_name(first, first_bytes, with + at);
+    if (!are_distinct) {
+        clf_warn(stage, "the channels lose their names, because not every one has its own");
+        return;
+    }
+    char *joined = clf_allocate(stage, first_bytes + with_bytes, 1);
+    if (!joined)
+        return;
+    memcpy(joined, first, first_bytes);
+    memcpy(joined + first_bytes, with, with_bytes);
+    clf_output_metadata(stage, 0, CLF_CHANNEL_NAMES, joined, first_bytes + with_bytes);
+}
+
+/* Once channels have been picked, their places no longer tell where they came from. The appended
+ * ones may be another file's, so they get no source. */
+static void join_sources(clf_stage *stage)
+{
+    size_t bytes;
+    const int64_t *first = clf_input_metadata(stage, 0, CLF_SOURCE_CHANNELS, &bytes);
+    const size_t count = (size_t)stage->out[0]->channels, known = bytes / sizeof *first;
+    int64_t *sources = first ? clf_allocate(stage, count, sizeof *sources) : NULL;
+    if (!sources)
+        return;
+    for (size_t i = 0; i < count; i++)
+        sources[i] = i < known ? first[i] : -1;
+    clf_output_metadata(stage, 0, CLF_SOURCE_CHANNELS, sources, count * sizeof *sources);
+}
+
 static void configure(clf_stage *stage)
 {
     const clf_shape *in = stage->in[0], *with = stage->in[1];
@@ -17,6 +76,8 @@ static void configure(clf_stage *stage)
         clf_fail(stage, CLF_ERROR_IMAGE, "the types differ: %s and %s; convert one of them",
                  clf_type_name(in->type), clf_type_name(with->type));
     stage->out[0]->channels += with->channels;
+    join_names(stage);
+    join_sources(stage);
     stage->reach[0]->access = stage->reach[1]->access = CLF_ACCESS_WINDOW;
 }
 

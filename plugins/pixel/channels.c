@@ -75,23 +75,6 @@ static const clf_value *pick_range(const clf_stage *stage, int64_t first, int64_
     return &made->pick;
 }
 
-/* Returns the value of `pick` that selects a layer, or else the channel of that name. An empty name
- * means the image's main picture. Returns NULL after failing the stage. */
-static const clf_value *pick_by_name(const clf_stage *stage, const char *const *names,
-                                     const char *name, bool *is_layer)
-{
-    /* A search beside some other layer does not fail the stage if it finds nothing. */
-    static const clf_layer anywhere = {0};
-    clf_layer layer;
-    *is_layer = !*name || clf_input_layer(stage, 0, name, &anywhere, &layer);
-    const int64_t channel = *is_layer ? -1 : find_channel(stage, names, name);
-    if (channel >= 0)
-        return pick_range(stage, channel, 1);
-    if (!clf_input_layer(stage, 0, *name ? name : NULL, NULL, &layer))
-        return NULL;
-    return pick_range(stage, layer.first, layer.count + layer.has_alpha);
-}
-
 static const char *last_part(const char *name)
 {
     const char *dot = strrchr(name, '.');
@@ -102,6 +85,28 @@ static const char *last_part(const char *name)
 static bool is_component(const char *name)
 {
     return strlen(last_part(name)) == 1 && clf_channel_letter(last_part(name)) != '?';
+}
+
+/* Returns the value of `pick` that selects a layer, or else the channel of that name. An empty name
+ * means the image's main picture. Returns NULL after failing the stage. */
+static const clf_value *pick_by_name(const clf_stage *stage, const char *const *names,
+                                     const char *name, bool *is_layer)
+{
+    /* A search beside some other layer does not fail the stage if it finds nothing. */
+    static const clf_layer anywhere = {0};
+    clf_layer layer;
+    *is_layer = !*name || clf_input_layer(stage, 0, name, &anywhere, &layer);
+    /* The dye "Cy5.5" only looks like a part of a layer, and must not hide the channel "Cy5". */
+    const bool is_surely_layer =
+        *is_layer && (!*name || !names || is_component(names[layer.first]));
+    const int64_t channel = is_surely_layer ? -1 : find_channel(stage, names, name);
+    if (channel >= 0) {
+        *is_layer = false;
+        return pick_range(stage, channel, 1);
+    }
+    if (!clf_input_layer(stage, 0, *name ? name : NULL, NULL, &layer))
+        return NULL;
+    return pick_range(stage, layer.first, layer.count + layer.has_alpha);
 }
 
 /* Returns whether a pick swaps or repeats the components of one layer, as pick=2,1,0 does with R, G
