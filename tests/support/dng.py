@@ -16,6 +16,7 @@ TAG_TYPES = {
     "DNGVersion": "B",
     "ColorMatrix1": "2i",
     "AsShotNeutral": "2I",
+    "AsShotWhiteXY": "2I",
     "CFARepeatPatternDim": "H",
     "CFAPattern": "B",
     "BlackLevelRepeatDim": "H",

@@ -6,6 +6,8 @@
  * width and levels of a pattern that repeats across the sensor. All of them add up. */
 enum { BLACK_PATTERN_HEIGHT = 4, BLACK_PATTERN_WIDTH, BLACK_PATTERN };
 
+enum { TAG_WHITE_XY = 50729 };
+
 int site_colour(libraw_data_t *raw, int x, int y)
 {
     const int colour = libraw_COLOR(raw, y, x);
@@ -117,10 +119,12 @@ static void find_balance(const clf_reader *reader, const libraw_data_t *raw, dou
 {
     const float *chosen = raw->color.cam_mul;
     const bool is_recorded = chosen[RED] > 0 && chosen[GREEN] > 0 && chosen[BLUE] > 0;
-    if (!is_recorded) {
+    /* If a DNG states its light's chromaticity, LibRaw's usual gains are those for that light. */
+    const bool states_light = find_tag(first_tag_directory(reader->input.file), TAG_WHITE_XY).count;
+    if (!is_recorded && !states_light)
         reader_warn(reader, "the camera recorded no white balance, so daylight's is used");
+    if (!is_recorded)
         chosen = raw->color.pre_mul;
-    }
     for (int colour = 0; colour < COLOURS; colour++)
         gains[colour] = (double)chosen[colour] / chosen[GREEN];
 }

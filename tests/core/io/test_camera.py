@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import rawpy
 import tifffile
-from dng import MOSAIC, XYZ_TO_CAMERA, tags_of, upright, write_dng
+from dng import MOSAIC, XYZ_TO_CAMERA, fractions, tags_of, upright, write_dng
 from harness import data_files, noise, read_png, refusal, run
 from PIL import ExifTags, Image
 
@@ -144,6 +144,16 @@ def test_the_pattern_turns_with_the_picture(shape, orientation):
         colours_of(camera["bayer_pattern"], mosaic.shape),
         upright(colours_of("rggb", shape), orientation),
     )
+
+
+@pytest.mark.parametrize("x, y", [(0.448, 0.407), (0.346, 0.359)])
+def test_the_balance_may_be_given_as_the_lights_chromaticity(x, y):
+    write_dng(AsShotNeutral=None, AsShotWhiteXY=fractions([x, y]))
+    done = run("--info", "in.dng", "--json")
+    assert done.stderr == ""
+    white = XYZ_TO_CAMERA @ [x, y, 1 - x - y]
+    gains = json.loads(done.stdout)["camera"]["white_balance"]
+    assert gains == pytest.approx(white[1] / white, 1e-3)
 
 
 def test_daylight_stands_in_for_a_missing_balance():
