@@ -10,13 +10,16 @@
 /* Each list starts with the passes that are made for denoisers, and ends with the poorest
  * stand-ins. None of the names may be that of a light pass in any renderer, as "diffuse" is. */
 static const char *const usual_names[SOURCES] = {
-    [ALBEDO] = "Denoising Albedo|denoise albedo|albedo|diffuse albedo|alb|denoise albedo noice|"
-               "diffuse albedo noice|OctDenoiseAlbedo|VRayDiffuseFilter|Diffuse Filter|"
+    [ALBEDO] = "Denoising Albedo|denoise albedo|albedo|diffuse albedo|albedo diffuse|alb|"
+               "denoise albedo noice|diffuse albedo noice|OctDenoiseAlbedo|VRayDiffuseFilter|"
+               "Diffuse Filter|rsAov DiffuseFilter|Diffuse filter (beauty)|Diffuse filter (info)|"
                "OctDiffFilter|DifF|DiffCol|Diffuse Color|Diffuse Colour|basecolor|export basecolor",
     [NORMAL] = "Denoising Normal|denoise normal|OctDenoiseNormal|VRayBumpNormals|bump normals|"
-               "bump normal|normal|normals|shading normal|Ns|N|nrm|N noice|sh normal|ShN|"
-               "OctShadingNormal|normal shading|VRayNormals|world normals|world normal|hitN|Nn|"
-               "smooth normal|SmN|geometric normal|geometric normals|geo normal|GeN|Ng",
+               "bump normal|rsAov BumpNormals|normal|normals|shading normal|Ns|N|nrm|N noice|"
+               "sh normal|ShN|OctShadingNormal|Normal (shading)|normal shading|VRayNormals|"
+               "rsAov Normals|world normals|world normal|hitN|Nn|smooth normal|Normal (smooth)|"
+               "OctSmoothNormal|SmN|geometric normal|geometric normals|Normal (geometric)|"
+               "OctGeoNormal|geo normal|GeN|Ng",
 };
 
 /* These are Octane's short names. In another case, as in "diff", they mean something else. */
