@@ -19,6 +19,9 @@ void forget_camera(clf_stage *stage);
  * samples had when that was so. The file library reads it too, when it converts alpha. */
 #define OPAQUE_ALPHA_KEY "opaque_alpha"
 
+/* clfilter-run gives its inputs this entry if none of its outputs can hold alpha. */
+#define ALPHA_IS_DROPPED_KEY "alpha_is_dropped"
+
 /* Updates OPAQUE_ALPHA_KEY for a stage whose output is its input times `scale` plus `offset`. Call
  * it once the output has its type. It is in alpha.c. */
 void scale_opaque_alpha(clf_stage *stage, double scale, double offset);

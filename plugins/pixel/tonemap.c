@@ -40,7 +40,11 @@ static clf_node make_linear_srgb(clf_stage *stage, clf_node picture, int64_t cha
 {
     colour_matrix matrix;
     const bool converts = channels >= 3 && find_matrix(stage, &matrix);
-    const bool has_alpha = channels % 2 == 0, divides = has_alpha && is_premultiplied(stage);
+    /* Without their alpha, premultiplied colours are the picture over black. Divided ones would
+     * make smoke and soft edges solid. */
+    const bool has_alpha = channels % 2 == 0;
+    const bool divides = has_alpha && is_premultiplied(stage) &&
+                         !clf_input_metadata(stage, 0, ALPHA_IS_DROPPED_KEY, NULL);
     clf_output_metadata(stage, 0, CLF_CHROMATICITIES, NULL, 0);
     if (divides || !has_alpha)
         clf_output_metadata(stage, 0, CLF_ALPHA, divides ? "straight" : NULL, sizeof "straight");

@@ -6,6 +6,7 @@ import numpy as np
 import OpenEXR
 import pytest
 from harness import apply, assert_rounded, noise, read_exr, read_png, run, write_exr
+from PIL import Image
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # The import warns of each missing optional package.
@@ -97,3 +98,14 @@ def test_the_curve_applies_to_colours_that_are_no_longer_premultiplied(letters):
     samples = np.dstack([light * np.where(alpha > 0, alpha, 1), alpha, alpha])
     write_picture(samples[..., : len(letters)], letters)
     assert_rounded(shown(), 65535 * np.dstack([encoded(light), alpha]))
+
+
+@pytest.mark.parametrize("name", ["out.jpg", "out.ppm"])
+def test_a_format_without_alpha_shows_the_picture_over_black(name):
+    alpha = noise((9, 11, 1), seed=1)
+    write_picture(np.dstack([LIGHT * alpha, alpha]), "RGBA")
+    told = run("-i", "in.exr", "-o", name, "--quality", "100", "tonemap curve=clip").stderr
+    assert "leaves out" in told and "names" not in told
+    # A JPEG of the best quality is still off by a few steps.
+    steps = 4 if name.endswith("jpg") else 0.6
+    np.testing.assert_allclose(Image.open(name), 255 * encoded(LIGHT * alpha), atol=steps)

@@ -63,6 +63,27 @@ static const clf_file_info *info_of(const job *j, size_t input)
     return clf_reader_info(j->sources[input].reader);
 }
 
+static bool has_extension(const char *path, const char *const *extensions, size_t count)
+{
+    const char *dot = strrchr(path, '.');
+    for (size_t i = 0; dot && i < count; i++)
+        if (text_equal_ignoring_case(dot, extensions[i]))
+            return true;
+    return false;
+}
+
+/* Tells the filters if no output can hold alpha, so that `tonemap` leaves a render over black. */
+static clf_status mark_dropped_alpha(job *j, clf_error *err)
+{
+    static const char *const opaque[] = {".jpg", ".jpeg", ".pgm", ".ppm", ".pnm", ".pfm"};
+    bool is_dropped = j->files->outputs.count > 0;
+    for (size_t i = 0; i < j->files->outputs.count; i++)
+        is_dropped &= has_extension(j->files->outputs.at[i].value, opaque, CLF_COUNT(opaque));
+    for (size_t i = 0; is_dropped && i < j->input_count; i++)
+        CLF_TRY(clf_metadata_set(&j->given[i].metadata, "alpha_is_dropped", "1", sizeof "1", err));
+    return CLF_OK;
+}
+
 clf_status job_open(session *shared, const job_files *files, job **made, clf_error *err)
 {
     job *j = *made = calloc(1, sizeof *j);
@@ -87,6 +108,7 @@ clf_status job_open(session *shared, const job_files *files, job **made, clf_err
                             input->value, frames, j->frames);
         j->frames = clf_max(j->frames, frames);
     }
+    CLF_TRY(mark_dropped_alpha(j, err));
     return set_input_spacings(shared->cmd, files->inputs.at, j->given, j->input_count, err);
 }
 
@@ -175,11 +197,7 @@ static clf_status choose_pipe_format(const job *j, const char **path, clf_error 
 static bool can_be_compressed(const char *path)
 {
     static const char *const extensions[] = {".tif", ".tiff", ".btf", ".exr"};
-    const char *dot = strrchr(path, '.');
-    for (size_t i = 0; dot && i < CLF_COUNT(extensions); i++)
-        if (text_equal_ignoring_case(dot, extensions[i]))
-            return true;
-    return false;
+    return has_extension(path, extensions, CLF_COUNT(extensions));
 }
 
 static clf_status open_output(job *j, size_t index, clf_error *err)

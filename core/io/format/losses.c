@@ -48,16 +48,17 @@ static bool carries(const clf_writer *writer, const char *key)
     return writer->format->carries && writer->format->carries(writer, key);
 }
 
-/* Returns whether the channels are named only as every format takes them to be, such as R, G, B. */
+/* Returns whether the channels are named only as every format takes them to be, such as R, G, B.
+ * A caller that leaves out the last channels may pass their names along, and those do not count. */
 static bool has_plain_channel_names(const clf_image *shape)
 {
     static const char *const plain[] = {"Y", "YA", "RGB", "RGBA"};
     size_t bytes;
     const char *names = clf_metadata_get(shape->metadata, CLF_CHANNEL_NAMES, &bytes);
     const size_t count = (size_t)shape->channels;
-    bool is_plain = count <= CLF_COUNT(plain) && bytes == 2 * count;
+    bool is_plain = count <= CLF_COUNT(plain) && bytes >= 2 * count;
     for (size_t i = 0; is_plain && i < count; i++)
-        is_plain = names[2 * i] == plain[count - 1][i];
+        is_plain = names[2 * i] == plain[count - 1][i] && names[2 * i + 1] == '\0';
     return is_plain;
 }
 
