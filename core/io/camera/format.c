@@ -3,11 +3,11 @@
 #include "io/camera/internal.h"
 
 #define CORRECTIONS "the camera's gain maps and black pattern"
-#define LEVELS      "the camera's levels and colour data"
+#define LEVELS      "the camera's raw settings, such as its Bayer pattern, levels and colour data"
 
 static const metadata_entry own_entries[] = {
-    {CLF_BAYER_PATTERN, "the Bayer pattern"},
-    /* The white level is not listed, because `demosaic white=` sets it for any image. */
+    /* The Bayer pattern and the white level are not listed, because `crop` and `demosaic` set them
+     * for images that no camera made. */
     {CLF_BLACK_LEVEL, LEVELS},
     {CLF_WHITE_BALANCE, LEVELS},
     {CLF_CAMERA_MATRIX, LEVELS},
