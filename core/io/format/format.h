@@ -145,6 +145,7 @@ struct clf_reader {
     int64_t data_offset; /* The samples start at this byte of the file. */
     void *state;         /* The reader passes this to free() after `close_reader`. */
     bool has_warned_of_rounding;
+    int64_t set_files; /* The samples lie in this many files. It may stay 0 for just the one. */
     LIST(clf_file_image) images; /* This stays empty if the file has just one image. */
 
     /* If the format does not stream, reader.c cuts slabs from this copy of a whole frame. */

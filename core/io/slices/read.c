@@ -50,40 +50,40 @@ static clf_status open_file(const clf_reader *reader, int64_t index, bool is_hea
 
 /* ---- Files of an OME set ------------------------------------------------------------------ */
 
-static int64_t count_planes(const clf_reader *file)
-{
-    return file->shape.depth * file->shape.channels * file->info.frames;
-}
-
-/* Returns the number of channels on a page of a TIFF, or 0 if there is no such page. */
-static int64_t count_page_planes(const clf_reader *reader, int64_t index, const char *page)
+static bool has_page(const clf_reader *reader, int64_t index, const char *page)
 {
     clf_reader *file;
     const clf_file_options options = {.size = sizeof options, .select = page};
-    const int64_t planes = open_with(reader, index, &options, &file, NULL) ? 0 : count_planes(file);
+    const bool is_there = open_with(reader, index, &options, &file, NULL) == CLF_OK;
     reader->services->destroy(&file);
-    return planes;
+    return is_there;
 }
 
-/* Looks out for an OME file of one page that opens as more, or not at all because the rest of its
+/* Looks out for a first file that opens as a set of files, or not at all because the rest of its
  * set is missing. If the folder is just that set, the set's own description says which plane is
  * which. Otherwise, or if the caller names the axes, each file's page is read by itself. */
 static clf_status find_set(clf_reader *reader, clf_error *err)
 {
     folder_reader *folder = reader->state;
-    if (folder->options.select || !contains_name(folder->files.at[0].name, ".ome.tif"))
+    const char *axes = reader->options.axes, *name = folder->files.at[0].name;
+    if (folder->options.select)
         return CLF_OK;
-    const int64_t on_page = count_page_planes(reader, 0, FIRST_PAGE);
-    if (!on_page || count_page_planes(reader, 0, SECOND_PAGE))
-        return CLF_OK;
-    clf_reader *whole;
-    const int64_t planes = open_file(reader, 0, false, &whole, NULL) ? 0 : count_planes(whole);
-    reader->services->destroy(&whole);
-    if (planes == on_page)
-        return CLF_OK;
-    if (!reader->options.axes && planes == on_page * (int64_t)folder->files.count)
+    clf_reader *first;
+    const bool opens = open_file(reader, 0, false, &first, NULL) == CLF_OK;
+    const int64_t set_files = opens ? first->set_files : 0;
+    reader->services->destroy(&first);
+    if (!axes && set_files > 1 && set_files == (int64_t)folder->files.count)
         return open_file(reader, 0, true, &folder->set, err);
-    if (!reader->options.axes)
+    const bool is_in_set = opens ? set_files > 1 : axes || contains_name(name, ".ome.tif");
+    if (!is_in_set || !has_page(reader, 0, FIRST_PAGE))
+        return CLF_OK;
+    if (has_page(reader, 0, SECOND_PAGE))
+        return opens ? BAD_FILE(err,
+                                "%s has several pages, and is part of an OME set; name that file "
+                                "and not the folder to read the set",
+                                name)
+                     : CLF_OK;
+    if (!axes)
         reader_warn(reader, "its files are not one whole OME set, so each is read as a slice; if "
                             "they are something else, say so with --axes");
     folder->reads_first_pages = true;
@@ -133,7 +133,7 @@ static void check_spacing(clf_reader *reader, int64_t index, const clf_image *ow
 static clf_status inspect_file(clf_reader *reader, int64_t index, clf_error *err)
 {
     folder_reader *folder = reader->state;
-    if (folder->reads_first_pages && count_page_planes(reader, index, SECOND_PAGE))
+    if (folder->reads_first_pages && has_page(reader, index, SECOND_PAGE))
         return BAD_FILE(err, "%s holds more than one slice", folder->files.at[index].name);
     clf_reader *file;
     CLF_TRY(open_file(reader, index, true, &file, err));

@@ -107,12 +107,17 @@ static clf_status place_run_of_other_file(placing *p, const page_run *run, clf_e
     return CLF_OK;
 }
 
-/* Orders runs by their file, so that each file is listed only once. The open file comes first. */
+/* The open file comes before all others. */
+static int compare_files(const page_run *a, const page_run *b)
+{
+    return a->file && b->file ? strcmp(a->file, b->file) : (a->file != NULL) - (b->file != NULL);
+}
+
+/* Orders runs by their file, so that each file is listed only once. */
 static int compare_runs(const void *first, const void *second)
 {
     const page_run *a = first, *b = second;
-    const int by_file =
-        a->file && b->file ? strcmp(a->file, b->file) : (a->file != NULL) - (b->file != NULL);
+    const int by_file = compare_files(a, b);
     return by_file ? by_file
                    : (a->first_plane > b->first_plane) - (a->first_plane < b->first_plane);
 }
@@ -122,10 +127,14 @@ static clf_status place_runs(placing *p, size_t series, clf_error *err)
     tiff_source *source = p->source;
     if (source->runs.count > 1)
         qsort(source->runs.at, source->runs.count, sizeof *source->runs.at, compare_runs);
+    const page_run *earlier = NULL;
+    source->reader->set_files = 0;
     for (size_t i = 0; i < source->runs.count; i++) {
         const page_run *run = &source->runs.at[i];
         if (run->series != series)
             continue;
+        source->reader->set_files += !earlier || compare_files(earlier, run) != 0;
+        earlier = run;
         CLF_TRY(run->file ? place_run_of_other_file(p, run, err)
                           : place_run(p, run, source->file, err));
         if (!run->file && p->first_own_page < 0 && p->filled > 0)

@@ -246,3 +246,11 @@ def test_the_microscope_is_kept_and_annotations_are_named():
         assert "Annotation" not in file.ome_metadata
     assert kept["Instrument"]["Objective"]["LensNA"] == 1.4
     assert kept["Image"]["ObjectiveSettings"]["ID"] == "Objective:0"
+
+
+def test_a_folder_that_is_one_set_reads_as_the_set_whatever_its_files_are_called():
+    Path("set").mkdir()
+    for name in write_set(lambda t, z, c: f"part{c}.tif"):
+        Path(name).rename(f"set/{name}")
+    assert_same(read("set")[0], in_tzyxc(IMAGE, "TZCYX"))
+    assert "not the folder" in refused("set", "--axes", "czyx")
