@@ -3,11 +3,12 @@
  * Each folder here uses only those that are listed before it:
  *
  *     store      opens files, folders and pipes, and replaces an output atomically
- *     metadata   handles the colour, orientation and tags that several formats share
+ *     metadata   handles the colour, orientation, EXIF and tags that several formats share
  *     format     defines what a format implements, and holds the helpers for that
  *     array      maps axes and number types to images, and has NPY, NIfTI and raw
  *     simple     has PNG, PNM and PFM
  *     jpeg, exr, camera, tiff   each have one format, which is built on an optional library
+ *                tiff/pages decodes and encodes pages, and tiff/dialects knows what they mean
  *     slices     reads a folder of pictures as a volume
  *
  * On top, formats.c chooses a file's format, and reader.c and writer.c implement the public calls.

@@ -84,7 +84,8 @@ bool is_whole_output_path(const char *word, bool is_name_known, bool has_labels)
     /* Anything else is more likely a mistyped label, which must not make a file of that name. */
     const bool looks_like_setting =
         isdigit((unsigned char)value[*value == '-']) || *value == '{' || *value == '%';
-    const bool is_in_new_folder = is_in_folder && !has_labels && *value != '~' && !first_folder_exists(value);
+    const bool is_in_new_folder =
+        is_in_folder && !has_labels && *value != '~' && !first_folder_exists(value);
     return looks_like_setting || is_in_new_folder || os_exists(word) ||
            (is_in_folder && first_folder_exists(word));
 }

@@ -85,6 +85,21 @@ static clf_status open_image(clf_reader *reader, tiff_source *source, clf_error 
     return take_metadata(source, dialect, &tiff->image, &tiff->decoder, err);
 }
 
+/* Warns if another TIFF follows this one, as it does when several are sent down a pipe. */
+static void notice_next_file(const clf_reader *reader, const tiff_file *file)
+{
+    /* Some writers pad a file to a round length, or leave a few unused values at its end. */
+    enum { MOST_PADDING = 32 };
+    const int64_t end = tiff_content_end(file);
+    char tail[MOST_PADDING + SIGNATURE_BYTES];
+    if (!tiff_read_at(file, end, tail, sizeof tail))
+        return;
+    size_t padding = 0;
+    while (padding < MOST_PADDING && !tiff_format.recognises(tail + padding))
+        padding++;
+    reader_notice_next_file(reader, tail + padding);
+}
+
 clf_status tiff_open_reader(clf_reader *reader, clf_error *err)
 {
     tiff_reader *tiff = reader->state = calloc(1, sizeof *tiff);
@@ -94,6 +109,8 @@ clf_status tiff_open_reader(clf_reader *reader, clf_error *err)
     CLF_TRY(tiff_list_pages(&tiff->file, err));
     tiff_source source = {reader, &tiff->file};
     const clf_status status = open_image(reader, &source, err);
+    if (!status && !tiff->image.is_bare)
+        notice_next_file(reader, &tiff->file);
     tiff->image.series = NULL;
     free(source.series.at);
     free(source.runs.at);

@@ -101,6 +101,21 @@ static void add_block(const tiff_output *output, const char *key, uint16_t id, u
         directory_add(directory, id, type, bytes, block);
 }
 
+/* By custom the records' bytes are declared as 32-bit numbers, and padded with zeros to fill them.
+ */
+static void add_iptc(const tiff_output *output, new_directory *directory)
+{
+    size_t bytes;
+    const char *records = clf_metadata_get(output->shape->metadata, IPTC_KEY, &bytes);
+    const size_t count = (bytes + sizeof(uint32_t) - 1) / sizeof(uint32_t);
+    uint32_t *padded = count ? calloc(count, sizeof *padded) : NULL;
+    directory->values.failed |= count && !padded;
+    if (padded)
+        directory_add(directory, TIFFTAG_RICHTIFFIPTC, TAG_TYPE_LONG, count,
+                      memcpy(padded, records, bytes));
+    free(padded);
+}
+
 static void add_link(new_directory *directory, uint16_t id, int64_t offset)
 {
     if (offset)
@@ -118,7 +133,7 @@ static void add_metadata(directory_writer *writer)
     geotiff_write(output, directory);
     add_block(output, CLF_ICC_PROFILE, TIFFTAG_ICCPROFILE, TAG_TYPE_UNDEFINED, directory);
     add_block(output, XMP_KEY, TIFFTAG_XMLPACKET, TAG_TYPE_BYTE, directory);
-    add_block(output, IPTC_KEY, TIFFTAG_RICHTIFFIPTC, TAG_TYPE_UNDEFINED, directory);
+    add_iptc(output, directory);
     for (const uint16_t *id = exif_text_tags; *id; id++)
         if (output_text(output, *id))
             directory_add_text(directory, *id, output_text(output, *id));

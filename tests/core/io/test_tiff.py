@@ -175,3 +175,27 @@ def test_damage_gives_a_result_or_a_message():
         run("--info", "in.tif", status=(0, 1))
         done = run("-i", "in.tif", "-o", "out.npy", "crop width=1 height=1", status=(0, 1))
         assert done.returncode == 0 or done.stderr
+
+
+@pytest.mark.parametrize("writer", ["tifffile", "Pillow", "clfilter"])
+@pytest.mark.parametrize("pages", [1, 5])
+def test_a_second_file_in_the_same_stream_is_named(writer, pages):
+    image = noise((pages, 9, 11), np.uint8)
+    tifffile.imwrite("in.tif", image, photometric="minisblack")
+    if writer == "Pillow":
+        first, *rest = map(Image.fromarray, image)
+        first.save("in.tif", save_all=True, append_images=rest, compression="tiff_lzw")
+    if writer == "clfilter":
+        run("-i", "in.tif", "-o", "in.tif")
+    assert not run("-i", "in.tif", "-o", "out.npy").stderr
+    Path("two.tif").write_bytes(2 * Path("in.tif").read_bytes())
+    assert "another TIFF" in run("-i", "two.tif", "-o", "out.npy").stderr
+
+
+def test_slices_that_kept_their_stacks_description_are_read_with_axes():
+    image = noise((3, 9, 11), np.uint8)
+    Path("split").mkdir()
+    for z, plane in enumerate(image):
+        description = "ImageJ=1.53\nimages=3\nslices=3\n"
+        tifffile.imwrite(f"split/{z}.tif", plane, description=description, metadata=None)
+    np.testing.assert_array_equal(read("split", "--axes", "zyx")[0][0, ..., 0], image)

@@ -35,7 +35,7 @@ static double capacity(uint16_t compression, double stored, double row_bytes)
     }
 }
 
-clf_status page_check_blocks(const tiff_file *file, clf_error *err)
+clf_status page_check_blocks(tiff_file *file, clf_error *err)
 {
     TIFF *handle = file->handle;
     const page_format page = page_format_of(file);
@@ -67,6 +67,7 @@ clf_status page_check_blocks(const tiff_file *file, clf_error *err)
         if (offset + used > (double)file->input->bytes)
             return BAD_FILE(err, "the file is cut short: a %s of page %zu ends at byte %.0f", kind,
                             file->pages.count + 1, offset + used);
+        file->blocks_end = clf_max(file->blocks_end, (int64_t)(offset + used));
         if (is_left_out && needed > EXEMPT_BLOCK_BYTES)
             return BAD_FILE(err, "a %s that it leaves out is past the limit of 64 MiB", kind);
         if (!is_left_out && needed > capacity(compression, stored, (double)block.row_bytes))
@@ -108,6 +109,26 @@ bool page_starts_bare_run(const tiff_file *file, int64_t page, int64_t count)
         fits = values < start || values >= end;
     }
     return fits;
+}
+
+static int64_t directory_end(const tiff_file *file, int64_t page)
+{
+    const tag_directory directory = tiff_directory(file, page);
+    const int64_t count = count_tags(directory);
+    const size_t link_bytes = directory.is_bigtiff ? sizeof(uint64_t) : sizeof(uint32_t);
+    int64_t end = tag_entry_offset(directory, count) + (int64_t)link_bytes;
+    for (int64_t i = 0; i < count; i++) {
+        const tag found = tag_at(directory, i);
+        end = clf_max(end, found.offset + found.count * found.value_bytes);
+    }
+    return end;
+}
+
+/* Writers put the tags of the other pages before those of the last, or else of the first. */
+int64_t tiff_content_end(const tiff_file *file)
+{
+    const int64_t last = (int64_t)file->pages.count - 1;
+    return clf_max(file->blocks_end, clf_max(directory_end(file, 0), directory_end(file, last)));
 }
 
 /* Skips `gap` bytes, and reads an unsigned number of `bytes` bytes. Returns 0 past the end of

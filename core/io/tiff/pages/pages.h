@@ -40,6 +40,7 @@ typedef struct tiff_file {
     /* Zeiss's LSM files break two of TIFF's rules, for which file.c and page.c make up. */
     bool is_lsm, is_reading_directory;
     LIST(tiff_page) pages;
+    int64_t blocks_end; /* The last block of any listed page ends here. */
     arena memory;
 } tiff_file;
 
@@ -132,13 +133,17 @@ clf_status page_read_bare(clf_reader *reader, const tiff_file *file, const page_
 clf_status tiff_check_directory_count(const input_store *input, clf_error *err);
 
 /* Checks that each block of the current page lies within the file, and is large enough to hold its
- * samples. Messages take the current page to be the next one after `file->pages`. */
-clf_status page_check_blocks(const tiff_file *file, clf_error *err);
+ * samples. It updates `blocks_end`. Messages take the current page to be the next one after
+ * `file->pages`. */
+clf_status page_check_blocks(tiff_file *file, clf_error *err);
 
 /* Returns whether the samples of `count` pages like the listed `page`, which must be the current
  * one, can lie one after another from that page's first strip on. They cannot if the file ends
  * before them, or if a directory or the values of a tag lie there. */
 bool page_starts_bare_run(const tiff_file *file, int64_t page, int64_t count);
+
+/* Returns where the last block, directory or tag of the listed pages ends. */
+int64_t tiff_content_end(const tiff_file *file);
 
 /* ---- Compressing strips (compress.c) ------------------------------------------------------ */
 
