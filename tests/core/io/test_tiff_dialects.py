@@ -320,6 +320,14 @@ def test_zeiss_lsm():
     assert_same(as_tzyxc("out.tif"), as_tzyxc("in.lsm"))
 
 
+def test_a_name_in_latin_1_makes_valid_ome():
+    write_lsm("in.lsm", noise((1, 1, 5, 3, *PLANE), np.uint16))
+    Path("in.lsm").write_bytes(Path("in.lsm").read_bytes().replace(b"Ch-0", b"Gr\xfcn"))
+    run("-i", "in.lsm", "-o", "out.ome.tif")
+    assert_same(as_tzyxc("out.ome.tif"), as_tzyxc("in.lsm"))
+    assert info("out.ome.tif")["channel_names"][0] == "Grün"
+
+
 def test_the_positions_of_an_lsm_file_are_images_and_a_line_scan_is_refused():
     image = noise((3, 2, 5, 2, *PLANE), np.uint8)
     write_lsm("in.lsm", image)

@@ -8,6 +8,8 @@
 /* This limit keeps the recursion of xml_put_element shallow. */
 enum { MAX_DEPTH = 256 };
 
+enum { LAST_ASCII = 127 };
+
 typedef struct tree_builder {
     XML_Parser parser;
     arena *memory;
@@ -184,21 +186,48 @@ bool is_listed(const char *name, const char *list)
 
 /* Escapes XML's own characters and line breaks. XML has no other control characters, so those
  * become blanks. */
-static void put_escaped(text *out, const char *value)
+static void put_escaped(text *out, const char *value, bool is_latin_1)
 {
-    for (; *value; value++) {
-        if (strchr("<>&\"\n\r\t", *value))
-            text_format(out, "&#%d;", *value);
+    for (const unsigned char *at = (const unsigned char *)value; *at; at++) {
+        if (strchr("<>&\"\n\r\t", *at) || (is_latin_1 && *at > LAST_ASCII))
+            text_format(out, "&#%d;", *at);
         else
-            text_append(out, (unsigned char)*value < ' ' ? " " : value, 1);
+            text_append(out, *at < ' ' ? " " : (const char *)at, 1);
     }
+}
+
+static void put_attribute(text *out, const char *name, const char *value, bool is_latin_1)
+{
+    text_format(out, " %s=\"", name);
+    put_escaped(out, value, is_latin_1);
+    text_format(out, "\"");
+}
+
+static bool is_ascii(const char *string)
+{
+    while (*string && (unsigned char)*string <= LAST_ASCII)
+        string++;
+    return !*string;
+}
+
+/* Asks Expat whether a text is UTF-8 that XML allows. */
+static bool is_utf8(const char *value)
+{
+    text trial = {0};
+    text_format(&trial, "<a>");
+    put_escaped(&trial, value, false);
+    text_format(&trial, "</a>");
+    arena memory = {0};
+    const xml_node *root;
+    const bool is_valid = !trial.failed && !parse_as(NULL, trial.chars, &memory, &root, NULL);
+    arena_free(&memory);
+    free(trial.chars);
+    return is_valid;
 }
 
 void xml_put_attribute(text *out, const char *name, const char *value)
 {
-    text_format(out, " %s=\"", name);
-    put_escaped(out, value);
-    text_format(out, "\"");
+    put_attribute(out, name, value, !is_ascii(value) && !is_utf8(value));
 }
 
 void xml_put_attributes(text *out, const xml_node *node, const char *left_out)
@@ -206,20 +235,21 @@ void xml_put_attributes(text *out, const xml_node *node, const char *left_out)
     for (size_t i = 0; node && node->attributes[i]; i += 2) {
         const char *name = node->attributes[i];
         const bool has_namespace = strchr(name, ':') || strcmp(name, "xmlns") == 0;
-        if (!has_namespace && !is_listed(name, left_out))
-            xml_put_attribute(out, name, node->attributes[i + 1]);
+        if (!has_namespace && is_ascii(name) && !is_listed(name, left_out))
+            put_attribute(out, name, node->attributes[i + 1], false);
     }
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it.
 void xml_put_element(text *out, const xml_node *node, const char *left_out)
 {
-    if (is_listed(node->name, left_out))
+    /* No schema has other names, and a name that has lost its prefix may not be a valid one. */
+    if (!is_identifier(node->name) || is_listed(node->name, left_out))
         return;
     text_format(out, "<%s", node->name);
     xml_put_attributes(out, node, "");
     text_format(out, ">");
-    put_escaped(out, node->text);
+    put_escaped(out, node->text, false);
     for (const xml_node *child = node->child; child; child = child->sibling)
         xml_put_element(out, child, left_out);
     text_format(out, "</%s>", node->name);

@@ -33,7 +33,8 @@ int64_t xml_count(const xml_node *node, const char *name, int64_t fallback);
 /* Returns whether `name` is in a list such as "ID|Name". */
 bool is_listed(const char *name, const char *list);
 
-/* Appends an attribute, after a blank. */
+/* Appends an attribute, after a blank. A value that is not UTF-8, as a maker's name for a channel
+ * may be, is taken for Latin-1. */
 void xml_put_attribute(text *out, const char *name, const char *value);
 
 /* Appends the attributes of a node, which may be NULL, except those in the list `left_out`. */
