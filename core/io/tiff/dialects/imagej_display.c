@@ -191,8 +191,8 @@ static bool has_foreign_key(const char *description)
         "xorigin|yorigin|zorigin|inverty|axes|lengths|scales|units|bitsPerPixel";
     for (const char *line = description; *line; line += strcspn(line, "\r\n")) {
         line += strspn(line, "\r\n \t");
-        char key[UNIT_BYTES];
-        snprintf(key, sizeof key, "%.*s", (int)strcspn(line, "= \t\r\n"), line);
+        char key[UNIT_BYTES] = "";
+        memcpy(key, line, (size_t)clf_min((int64_t)strcspn(line, "= \t\r\n"), sizeof key - 1));
         if (*key && !is_listed(key, known))
             return true;
     }

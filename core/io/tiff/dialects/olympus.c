@@ -124,8 +124,8 @@ static void read_dimensions(const char *section, tiff_series *series)
         line += strspn(line, "\r\n \t");
         if (!*line || *line == '[')
             return;
-        char name[NAME_BYTES];
-        snprintf(name, sizeof name, "%.*s", (int)strcspn(line, "= \r\n"), line);
+        char name[NAME_BYTES] = "";
+        memcpy(name, line, (size_t)clf_min((int64_t)strcspn(line, "= \r\n"), sizeof name - 1));
         const char *sign = line + strcspn(line, "=\r\n");
         if (*sign == '=' && *line != ';')
             add_dimension(series, axis_named(name), strtoll(sign + 1, NULL, 10));
