@@ -24,7 +24,9 @@ def on_mesa(*words, version=25, kind="gpu", env=None):
         "CLFILTER_SELF_CHECK": "",
     }
     done = call(ROOT / "tools/dev/mesa.sh", version, *words, env=settings | (env or {}))
-    assert "clfilter-run: warning" not in done.stderr  # It would mean a fallback.
+    # An NPY output names the metadata that it leaves out. Any other warning would mean a fallback.
+    told = [line for line in done.stderr.splitlines() if "clfilter-run: warning" in line]
+    assert all("mesa.npy leaves out" in line for line in told), told
     return done
 
 
@@ -71,7 +73,7 @@ def write_volume():
 README_COMMANDS = {
     "denoise": (ROOT / "docs/samples/room.exr", "crop width=96 height=64 ! denoise ! tonemap"),
     "nlm3d": ("scan.nii.gz", "nlm3d"),
-    "camera": ("in.dng", "demosaic ! develop ! tonemap"),
+    "camera": ("in.dng", "demosaic ! develop ! tonemap curve=clip"),
     "photo": (SAMPLE, "gaussian sigma=2 ! convolve kernel=0,-1,0/-1,5,-1/0,-1,0"),
 }
 
