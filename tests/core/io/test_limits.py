@@ -167,6 +167,8 @@ def test_a_raw_layout_and_a_slice_in_a_folder():
     assert "0.png: the file is cut short" in cheap_refusal("scan")
 
 
+# The scans are counted during the run, and under a sanitizer the open driver alone passes MOST_KIB.
+@pytest.mark.unsanitized
 def test_a_jpeg_of_endless_scans():
     head, first, *_ = jpeg(progressive=True).split(b"\xff\xda")
     # The scan gets full precision, which makes it valid to repeat it.
