@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from describe_filters import rewritten
 from dng import write_dng
 from harness import BUILD, ROOT, SAMPLE, call, need_weights, noise, read_png, run
@@ -26,6 +27,7 @@ curl() { cat photo.png; }
 # The input files that the manual's commands name, and the samples that each gets.
 ARRAYS = {
     "photo.png in.png photo.jpg": noise((24, 32, 3), np.uint8),
+    "logo.png": noise((24, 32, 4), np.uint8),
     "frame.pgm": noise((24, 32), np.uint16) >> 4,
     "slices/1.tif slices/2.tif in/1.tif in/2.tif in/3.tif in/4.tif": noise((24, 32), np.uint16),
     "scan.nii.gz mri.nii.gz brain.nii.gz": noise((12, 16, 20), np.uint16),
@@ -59,6 +61,9 @@ def files(tmp_path_factory):
             run("-i", "array.npy", "-o", name, cwd=folder)
     for name in ["render.exr", "frames/1.exr"]:
         shutil.copy(ROOT / "docs/samples/room.exr", folder / name)
+    with tifffile.TiffWriter(folder / "plate.ome.tif") as plate:
+        for well in noise((4, 24, 32)):
+            plate.write(well)
     (folder / "docs").symlink_to(ROOT / "docs")
     return folder
 
