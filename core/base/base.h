@@ -36,6 +36,9 @@ typedef struct warnings {
 /* Formats a message and hands it to the callback. */
 CLF_PRINTF(2, 3) void warn(const warnings *sink, const char *format, ...);
 
+/* Works as warn does, with a va_list, and puts "`subject`: " before the message. */
+void warn_about(const warnings *sink, const char *subject, const char *format, va_list args);
+
 /* ---- Memory (memory.c) -------------------------------------------------------------------- */
 
 /* Copies a public struct whose first field is its size. The caller may have been built against

@@ -45,6 +45,13 @@ void warn(const warnings *sink, const char *format, ...)
     sink->callback(sink->user, note.message);
 }
 
+void warn_about(const warnings *sink, const char *subject, const char *format, va_list args)
+{
+    clf_error note;
+    error_set_v(&note, CLF_OK, format, args);
+    warn(sink, "%s: %s", subject, note.message);
+}
+
 /* Counts the insertions, deletions, substitutions and swaps of neighbours that turn one word into
  * the other. Case does not count. */
 static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)

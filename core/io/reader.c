@@ -13,10 +13,8 @@ static clf_status open_input(clf_reader *reader, clf_error *err)
     CLF_TRY(input_store_open(&reader->input, reader->path, err));
     CLF_TRY(choose_reader_format(reader, err));
     reader->info.format = reader->format->name;
-    const char *select = reader->options.select;
-    if (select && !reader->format->has_images && strcmp(select, "0") != 0)
-        return CLF_FAIL(err, CLF_ERROR_USAGE, "it has only one image, so '%s' selects nothing",
-                        select);
+    if (!reader->format->has_images)
+        CLF_TRY(reader_check_single_image(reader, err));
     CLF_TRY(reader->format->open(reader, err));
     return reader_check_limits(reader, err);
 }

@@ -85,10 +85,8 @@ static const void *get_metadata(const clf_stage *api, int port, const char *name
 
 static void tell(const plugin_call *pc, const warnings *listener, const char *format, va_list args)
 {
-    clf_error formatted;
-    error_set_v(&formatted, CLF_OK, format, args);
     if (!plugin_call_has_failed(pc))
-        warn(listener, "%s: %s", pc->stage->user_filter->about.name, formatted.message);
+        warn_about(listener, pc->stage->user_filter->about.name, format, args);
 }
 
 static void note(const clf_stage *api, const char *format, va_list args)

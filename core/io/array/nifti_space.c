@@ -264,7 +264,7 @@ void nifti_write_space(header *h, const clf_image *shape)
     const affine change = find_change(h, shape, factor);
     apply_change(h, &change);
     const double *spacing = shape->spacing;
-    const bool knows_any = spacing[CLF_X] > 0 || spacing[CLF_Y] > 0 || spacing[CLF_Z] > 0;
+    const bool knows_any = has_any_spacing(shape);
     for (int axis = 0; axis < CLF_AXES; axis++) {
         /* Beside known ones, a spacing of 1 would pass for a measured length. */
         const bool must_say_unknown = knows_any && get_field(h, DIM, axis + 1) > 1;

@@ -287,8 +287,7 @@ clf_status describe_meaning(clf_reader *reader, const exr::headers &parts,
 {
     clf_metadata **metadata = &reader->shape.metadata;
     if (exr::has_alpha(channels))
-        CLF_TRY(
-            clf_metadata_set(metadata, CLF_ALPHA, "premultiplied", sizeof "premultiplied", err));
+        CLF_TRY(mark_alpha(&reader->shape, ALPHA_PREMULTIPLIED, err));
     if (std::any_of(parts.begin(), parts.end(), has_own_attributes))
         CLF_TRY(clf_metadata_set(metadata, EXR_ATTRIBUTES_KEY, "", 1, err));
     if (std::any_of(parts.begin(), parts.end(), has_own_windows))

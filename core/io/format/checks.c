@@ -3,12 +3,10 @@
 
 void writer_warn(const clf_writer *writer, const char *format, ...)
 {
-    clf_error note;
     va_list args;
     va_start(args, format);
-    error_set_v(&note, CLF_OK, format, args);
+    warn_about(&writer->sink, writer->path, format, args);
     va_end(args);
-    warn(&writer->sink, "%s: %s", writer->path, note.message);
 }
 
 static clf_status refuse_several(const clf_writer *writer, clf_error *err)

@@ -184,6 +184,12 @@ struct clf_writer {
 /* Passes a warning to the caller's callback, with the file's path before it. */
 CLF_PRINTF(2, 3) void reader_warn(const clf_reader *reader, const char *format, ...);
 
+/* Adds an image to those that the reader lists, with its index as its `select`. */
+clf_status reader_list_image(clf_reader *reader, clf_file_image image, clf_error *err);
+
+/* Refuses a `select` option that asks a file of one image for any other. */
+clf_status reader_check_single_image(const clf_reader *reader, clf_error *err);
+
 /* Checks a shape that a file states against the limits of any image. */
 clf_status check_stated_extents(const clf_image *shape, clf_error *err);
 
@@ -230,6 +236,9 @@ clf_status writer_check_not_cmyk(const clf_writer *writer, clf_error *err);
 
 /* An image's spacing is no metadata entry, but `carries` is asked about it by this name. */
 #define SPACING_KEY "spacing"
+
+/* Returns whether the spacing along any axis is known. */
+bool has_any_spacing(const clf_image *shape);
 
 /* Records that the file has something that no output will get, such as "the Zeiss scan settings".
  * The phrase travels with the image, and each writer lists it among what it drops. */

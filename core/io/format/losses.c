@@ -18,6 +18,11 @@ static const metadata_entry shared_entries[] = {
     {0},
 };
 
+bool has_any_spacing(const clf_image *shape)
+{
+    return shape->spacing[CLF_X] > 0 || shape->spacing[CLF_Y] > 0 || shape->spacing[CLF_Z] > 0;
+}
+
 clf_status reader_leaves_behind(clf_reader *reader, const char *phrase, clf_error *err)
 {
     clf_metadata **metadata = &reader->shape.metadata;
@@ -87,9 +92,7 @@ clf_status writer_list_losses(clf_writer *writer, const file_format *const *form
                               clf_error *err)
 {
     const clf_image *shape = &writer->shape;
-    const bool has_spacing =
-        shape->spacing[CLF_X] > 0 || shape->spacing[CLF_Y] > 0 || shape->spacing[CLF_Z] > 0;
-    if (has_spacing && !carries(writer, SPACING_KEY))
+    if (has_any_spacing(shape) && !carries(writer, SPACING_KEY))
         CLF_TRY(writer_drops(writer, "the spacing", err));
     CLF_TRY(list_lost(writer, shared_entries, err));
     for (size_t i = 0; i < count; i++)

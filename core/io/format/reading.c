@@ -10,13 +10,28 @@
 
 void reader_warn(const clf_reader *reader, const char *format, ...)
 {
-    clf_error note;
     va_list args;
     va_start(args, format);
-    error_set_v(&note, CLF_OK, format, args);
+    warn_about(&(warnings){reader->options.warn, reader->options.user}, reader->path, format, args);
     va_end(args);
-    const warnings sink = {reader->options.warn, reader->options.user};
-    warn(&sink, "%s: %s", reader->path, note.message);
+}
+
+clf_status reader_list_image(clf_reader *reader, clf_file_image image, clf_error *err)
+{
+    char number[sizeof "18446744073709551615"];
+    snprintf(number, sizeof number, "%zu", reader->images.count);
+    image.size = sizeof image;
+    image.select = arena_string(&reader->memory, number, strlen(number));
+    return image.select && LIST_PUSH(reader->images, image) ? CLF_OK : OUT_OF_MEMORY(err);
+}
+
+clf_status reader_check_single_image(const clf_reader *reader, clf_error *err)
+{
+    const char *select = reader->options.select;
+    if (select && strcmp(select, "0") != 0)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "it has only one image, so '%s' selects nothing",
+                        select);
+    return CLF_OK;
 }
 
 clf_status check_stated_extents(const clf_image *shape, clf_error *err)

@@ -111,22 +111,18 @@ static clf_status select_run(clf_reader *reader, picture_sequence *all, const ch
     for (size_t first = 0, length; first < all->pictures.count; first += length) {
         length = run_length(all, first);
         const stored_picture *own = &all->pictures.at[first];
-        char number[NUMBER_BYTES];
-        snprintf(number, sizeof number, "%zu", reader->images.count);
-        const clf_file_image image = {
-            .size = sizeof image,
-            .select = arena_string(&reader->memory, number, strlen(number)),
-            .name = "",
-            .width = own->width,
-            .height = own->height,
-            .depth = 1,
-            .channels = own->channels,
-            .frames = own->animated_frames ? own->animated_frames : (int64_t)length,
-            .type = own->type,
-            .is_selected = strcmp(select, number) == 0};
-        if (!image.select || !LIST_PUSH(reader->images, image))
-            return OUT_OF_MEMORY(err);
-        if (image.is_selected) {
+        const clf_file_image image = {.name = "",
+                                      .width = own->width,
+                                      .height = own->height,
+                                      .depth = 1,
+                                      .channels = own->channels,
+                                      .frames = own->animated_frames ? own->animated_frames
+                                                                     : (int64_t)length,
+                                      .type = own->type};
+        CLF_TRY(reader_list_image(reader, image, err));
+        clf_file_image *listed = &reader->images.at[reader->images.count - 1];
+        listed->is_selected = strcmp(select, listed->select) == 0;
+        if (listed->is_selected) {
             all->frames = own;
             reader->info.frames = (int64_t)length;
         }
@@ -164,9 +160,8 @@ clf_status open_sequence(clf_reader *reader, const sequence_rules *rules, pictur
     if (length < all->pictures.count)
         CLF_TRY(select ? select_run(reader, all, select, err)
                        : refuse_unequal(all->frames, length, err));
-    else if (select && strcmp(select, "0") != 0)
-        return CLF_FAIL(err, CLF_ERROR_USAGE, "it has only one image, so '%s' selects nothing",
-                        select);
+    else
+        CLF_TRY(reader_check_single_image(reader, err));
     reader->data_offset = all->frames->start;
     reader->shape.width = all->frames->width;
     reader->shape.height = all->frames->height;

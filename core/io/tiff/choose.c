@@ -43,8 +43,7 @@ static clf_file_image describe_series(const tiff_series *series, const tiff_dial
     const element_type *element = page_element(page);
     const bool is_expanded =
         page->photometric == PHOTOMETRIC_PALETTE && !dialect->holds_measurements;
-    return (clf_file_image){.size = sizeof(clf_file_image),
-                            .name = series->name,
+    return (clf_file_image){.name = series->name,
                             .width = page->width,
                             .height = page->height,
                             .depth = stack_extent(stack, AXIS_Z) * stack_extent(stack, NO_AXIS),
@@ -62,15 +61,10 @@ static clf_status list_images(const tiff_source *source, const tiff_dialect *dia
     const bool has_several = image_count(source) > 1;
     reader->images.count = 0;
     for (size_t i = 0; has_several && i < source->series.count; i++) {
-        clf_file_image image = describe_series(&source->series.at[i], dialect);
+        const clf_file_image image = describe_series(&source->series.at[i], dialect);
         for (int64_t left = position_count(&source->series.at[i]);
-             left > 0 && reader->images.count < MAX_SERIES; left--) {
-            char number[sizeof "18446744073709551615"];
-            snprintf(number, sizeof number, "%zu", reader->images.count);
-            image.select = arena_string(&reader->memory, number, strlen(number));
-            if (!image.select || !LIST_PUSH(reader->images, image))
-                return OUT_OF_MEMORY(err);
-        }
+             left > 0 && reader->images.count < MAX_SERIES; left--)
+            CLF_TRY(reader_list_image(reader, image, err));
     }
     return CLF_OK;
 }

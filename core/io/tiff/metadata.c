@@ -177,9 +177,7 @@ static clf_status take_xmp_and_iptc(const tiff_source *source, tag_directory tag
 
 static clf_status take_measures(clf_image *shape, const tiff_stack *stack, clf_error *err)
 {
-    const bool has_spacing =
-        shape->spacing[CLF_X] > 0 || shape->spacing[CLF_Y] > 0 || shape->spacing[CLF_Z] > 0;
-    if (has_spacing && *stack->unit)
+    if (has_any_spacing(shape) && *stack->unit)
         CLF_TRY(clf_metadata_set(&shape->metadata, CLF_SPACING_UNIT, stack->unit,
                                  strlen(stack->unit), err));
     if (isfinite(stack->frame_seconds) && stack->frame_seconds > 0)
