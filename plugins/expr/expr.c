@@ -137,7 +137,7 @@ static const clf_filter expr_filter = {
         (const clf_example[]){
             {.args = "f=2*a-b b=@side"},
             {.args = "f='a > c ? sqrt(abs(a)) : x % 3 + y / height - channel' c=@side type=f32"},
-            {.args = "f=clamp(a, 0, 99) * z / depth", .rank = 3},
+            {.args = "f=clamp(a, 0, 99) * z / depth type=f32", .rank = 3},
             {0},
         },
 };
