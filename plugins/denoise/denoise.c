@@ -165,14 +165,16 @@ static bool open_weights(clf_stage *stage, int mode, int guides, weight_file *fi
 /* Adds a stage that denoises a guide on its own, and takes that stage's result as the guide. */
 static void prefilter(clf_stage *stage, int role, choice *guide)
 {
-    const clf_arg args[] = {
+    clf_arg args[5] = {
         {.name = "mode", .text = source_names[role]},
         {.name = "quality", .text = clf_param_value(stage, "quality")->text},
         {.name = "precision", .text = clf_param_value(stage, "precision")->text},
-        {.name = "color", .text = guide->layer.name},
     };
-    const bool is_named = guide->layer.name[0] != '\0';
-    const size_t count = is_named ? CLF_COUNT(args) : CLF_COUNT(args) - 1;
+    size_t count = 3;
+    if (*guide->layer.name)
+        args[count++] = (clf_arg){.name = "color", .text = guide->layer.name};
+    if (!wants_repair(stage))
+        args[count++] = (clf_arg){.name = "repair", .text = "false"};
     clf_connect(stage, role,
                 clf_add_stage(stage, "denoise", stage->in[guide->port]->node, args, count));
     guide->port = role;
@@ -198,23 +200,26 @@ static void configure(clf_stage *stage)
         clf_output_metadata(stage, 0, CLF_MAIN_LAYER, chosen->layer.name,
                             strlen(chosen->layer.name));
 
+    d->repairs = wants_repair(stage);
+    bool counts_repairs = false;
     for (int role = 0; role < SOURCES; role++) {
         choice *c = &chosen[role];
         if (role != COLOR && c->layer.count && clf_number(stage, "prefilter") != 0)
             prefilter(stage, role, c);
         d->sources[role] = (source){c->port, c->layer.first, c->layer.count,
                                     role == COLOR ? modes[mode].is_signed : role == NORMAL};
+        counts_repairs |= d->repairs && clf_type_is_float(stage->in[c->port]->type);
         /* Repairing a sample reads its neighbours, which adds one pixel to the network's halo. */
-        clf_set_window(stage, role, (int64_t[]){d->net.halo + 1, d->net.halo + 1, 0},
-                       (clf_border){0});
+        const int64_t halo = d->net.halo + d->repairs;
+        clf_set_window(stage, role, (int64_t[]){halo, halo, 0}, (clf_border){0});
     }
     const clf_value *scale = clf_param_value(stage, "scale");
     d->transfer = modes[mode].transfer;
     d->is_hdr = modes[mode].is_hdr;
-    const double default_scale = d->is_hdr ? 0 : 1;
-    d->scale = scale->given ? scale->number : default_scale;
-    if (!stage->in[EXPOSURE_PORT]->type)
-        clf_connect(stage, EXPOSURE_PORT, add_exposure(stage, d->sources));
+    d->is_exposed = d->is_hdr && !scale->given;
+    d->scale = scale->given ? scale->number : 1;
+    if (!stage->in[EXPOSURE_PORT]->type && (d->is_exposed || counts_repairs))
+        clf_connect(stage, EXPOSURE_PORT, add_exposure(stage, d->sources, d->repairs));
 }
 
 #define LAYER_PARAM(role, what)                                                                    \
@@ -266,6 +271,7 @@ static const clf_filter denoise_filter = {
              .type = CLF_PARAM_TEXT,
              .help = "a TZA file, an installed model, or random, in place of the usual model",
              .optional = true},
+            REPAIR_PARAM,
             {0},
         },
     .inputs =
@@ -289,7 +295,7 @@ static const clf_filter denoise_filter = {
              .long_tail = true},
             {.args = "weights=random", .long_tail = true},
             {.args = "weights=random mode=normal", .long_tail = true},
-            {.args = "weights=random mode=ldr scale=0.5", .long_tail = true},
+            {.args = "weights=random mode=ldr scale=0.5 repair=false", .long_tail = true},
             {.args = "weights=random mode=lightmap", .long_tail = true},
             {0},
         },

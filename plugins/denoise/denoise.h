@@ -26,10 +26,23 @@ typedef struct denoiser {
     source sources[SOURCES];
     transfer_function transfer;
     bool is_hdr;
-    double scale; /* This is 0 if the scale comes from the exposure port. */
+    bool repairs;
+    bool is_exposed; /* The scale comes from the exposure port, and not from `scale`. */
+    double scale;
 } denoiser;
 
 /* ---- source.c ----------------------------------------------------------------------------- */
+
+/* The parameter that wants_repair reads. It has no default in the descriptor, because a tuning file
+ * names each case by its true parameters, and those of release 1.0 must still be found. */
+// clang-format off
+#define REPAIR_PARAM                                                                               \
+    {.name = "repair", .type = CLF_PARAM_BOOL, .optional = true,                                   \
+     .help = "false leaves out the repair of NaN and infinity, and clamps them as OIDN does"}
+// clang-format on
+
+/* Returns whether NaN and infinity are to be replaced by the mean of their finite neighbours. */
+bool wants_repair(const clf_stage *stage);
 
 /* The name of each role, which is also that of its parameter. */
 extern const char *const source_names[SOURCES];
@@ -42,8 +55,8 @@ extern const char *const source_names[SOURCES];
  * float image would hold. */
 void find_units(clf_type type, bool is_signed, double *offset, double *gain);
 
-/* Returns one component of a source's pixel, in the units of a float image. NaN and infinity are
- * repaired, which means that they are replaced by the mean of their finite neighbours. */
+/* Returns one component of a source's pixel, in the units of a float image. If the stage has
+ * `repair` on, NaN and infinity are replaced by the mean of their finite neighbours. */
 double source_value(const clf_stage *stage, const clf_array *in, source s, int64_t x, int64_t y,
                     int component);
 
@@ -65,7 +78,7 @@ extern const clf_filter bins_filter, exposure_filter;
 
 /* Adds the stages that find the exposure of the sources and count their repairs. Returns their
  * result, which is one pixel whose first channel is the scale. */
-clf_node add_exposure(clf_stage *stage, const source *sources);
+clf_node add_exposure(clf_stage *stage, const source *sources, bool repairs);
 
 /* ---- record.c ----------------------------------------------------------------------------- */
 

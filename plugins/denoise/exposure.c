@@ -6,6 +6,7 @@
  */
 #include "denoise.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -21,12 +22,12 @@ enum {
 static const char *const channel_params[SOURCES] = {"color_channels", "albedo_channels",
                                                     "normal_channels"};
 
-clf_node add_exposure(clf_stage *stage, const source *sources)
+clf_node add_exposure(clf_stage *stage, const source *sources, bool repairs)
 {
-    clf_arg args[2 * SOURCES];
+    clf_arg args[2 * SOURCES] = {{.name = "repair", .text = repairs ? "true" : "false"}};
     double channels[SOURCES][2];
-    size_t count = 0;
-    for (int role = 0; role < SOURCES && sources[role].count; role++) {
+    size_t count = 1;
+    for (int role = 0; role < (repairs ? SOURCES : 1) && sources[role].count; role++) {
         channels[role][0] = (double)sources[role].first;
         channels[role][1] = (double)sources[role].count;
         args[count++] =
@@ -93,18 +94,20 @@ static void record_bins(clf_builder *builder)
     const int64_t *size = builder->stage->in[COLOR]->extent;
     const clf_view *out = builder->out[0];
     const int group = builder->traits->is_cpu ? 1 : group_up_to(builder, BIN_GROUP);
-    clf_launch(builder, &(clf_kernel){
-                            .source = "exposure.cl",
-                            .function = "survey_bins",
-                            .operands = CLF_OPERANDS(SOURCE_OPERANDS(builder, s[COLOR]),
-                                                     SOURCE_OPERANDS(builder, s[ALBEDO]),
-                                                     SOURCE_OPERANDS(builder, s[NORMAL]),
-                                                     CLF_INT(size[CLF_X]), CLF_INT(size[CLF_Y]),
-                                                     CLF_VIEW(*out), CLF_LOCAL(group * ITEM_BYTES)),
-                            .groups = {out->box.extent[CLF_X], out->box.extent[CLF_Y]},
-                            .group_size = {group},
-                            .stores = CLF_STORES_BITS,
-                        });
+    clf_launch(builder,
+               &(clf_kernel){
+                   .source = "exposure.cl",
+                   .function = "survey_bins",
+                   .operands = CLF_OPERANDS(SOURCE_OPERANDS(builder, s[COLOR]),
+                                            SOURCE_OPERANDS(builder, s[ALBEDO]),
+                                            SOURCE_OPERANDS(builder, s[NORMAL]),
+                                            CLF_INT(size[CLF_X]), CLF_INT(size[CLF_Y]), CLF_INT(0),
+                                            CLF_VIEW(*out), CLF_LOCAL(group * ITEM_BYTES)),
+                   .defines = CLF_DEFINES({"REPAIRS", wants_repair(builder->stage)}),
+                   .groups = {out->box.extent[CLF_X], out->box.extent[CLF_Y]},
+                   .group_size = {group},
+                   .stores = CLF_STORES_BITS,
+               });
 }
 
 /* Adds a pixel to its bin. `share` is one over the number of pixels in the bin. */
@@ -114,7 +117,12 @@ static void survey_pixel(const clf_stage *stage, const clf_array *in, int64_t x,
     static const double luminance[COMPONENTS] = {LUMINANCE_WEIGHTS};
     const source *sources = stage->state;
     for (int i = 0; i < COMPONENTS; i++)
-        bin[0] += share * luminance[i] * fmax(source_value(stage, in, sources[COLOR], x, y, i), 0);
+        bin[0] += share * luminance[i] *
+                  fmin(fmax(source_value(stage, in, sources[COLOR], x, y, i), 0), FLT_MAX);
+    if (!wants_repair(stage)) {
+        bin[0] = bin[0] > FLT_MAX * share * OVERFLOW_MARGIN ? INFINITY : bin[0];
+        return;
+    }
     for (const source *s = sources; s < sources + SOURCES; s++)
         for (int64_t i = s->first; i < s->first + s->count; i++)
             bin[1] +=
@@ -149,9 +157,11 @@ const clf_filter bins_filter = {
     .flags = CLF_FILTER_INTERNAL,
     .summary =
         "Finds each 16x16 bin's luminance and counts its NaN and infinite samples, for `denoise`",
-    .params =
-        (const clf_param[]){
-            CHANNELS_PARAM("color"), CHANNELS_PARAM("albedo"), CHANNELS_PARAM("normal"), {0}},
+    .params = (const clf_param[]){CHANNELS_PARAM("color"),
+                                  CHANNELS_PARAM("albedo"),
+                                  CHANNELS_PARAM("normal"),
+                                  REPAIR_PARAM,
+                                  {0}},
     .inputs =
         (const clf_port[]){
             {.name = "in", .help = "the colour"},
@@ -183,6 +193,7 @@ static void record_exposure(clf_builder *builder)
                    .function = "expose",
                    .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*builder->out[0]),
                                             CLF_LOCAL(group * ITEM_BYTES)),
+                   .defines = CLF_DEFINES({"REPAIRS", false}),
                    .groups = {1},
                    .group_size = {group},
                    .stores = CLF_STORES_BITS,

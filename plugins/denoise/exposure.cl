@@ -1,6 +1,6 @@
 /* The two kernels of the automatic exposure. In survey_bins each work-group sums the luminance of
- * one bin, and counts its repairs. In `expose` a single work-group then reduces all the bins, which
- * are few, to one pixel. */
+ * one bin, and counts its repairs. In `expose` a single work-group then reduces all the bins of a
+ * layer, which are few, to one pixel. Each layer has BIN_CHANNELS channels in both results. */
 #include "source.cl"
 
 #define GROUP ((int)CLF_GROUP_SIZE(0))
@@ -35,7 +35,7 @@ CLF_INLINE int2 bin_corner(int2 bin, int2 size)
 }
 
 /* `width` and `height` are those of the whole image. */
-CLF_INLINE void survey_bins(SOURCE_PARAMETERS, int width, int height, clf_image bins,
+CLF_INLINE void survey_bins(SOURCE_PARAMETERS, int width, int height, int layer, clf_image bins,
                             local float4 *shared)
 {
     const int2 bin = bins.origin.xy + (int2)(clf_group_id(0), clf_group_id(1));
@@ -52,28 +52,31 @@ CLF_INLINE void survey_bins(SOURCE_PARAMETERS, int width, int height, clf_image 
             continue;
         float3 read[3];
         repairs += read_sources(sources, at, read);
-        const float3 c = weights * (read[0] > 0 ? read[0] : 0);
+        const float3 c = weights * (read[0] > 0 ? min(read[0], FLT_MAX) : 0);
         luminance += c.x + c.y + c.z;
     }
     const float4 total = group_total((float4)(luminance, repairs, 0, 0), shared);
     if (get_local_id(0) == 0) {
-        clf_store(bins, pixel_index(bins, bin), fmin(total.x, FLT_MAX));
-        clf_store(bins, pixel_index(bins, bin) + 1, total.y);
+        const long index = pixel_index(bins, bin) + layer * BIN_CHANNELS;
+        const bool overflows = !REPAIRS && total.x > FLT_MAX / (size.x * size.y) * OVERFLOW_MARGIN;
+        clf_store(bins, index, overflows ? INFINITY : fmin(total.x, FLT_MAX));
+        clf_store(bins, index + 1, total.y);
     }
 }
 
-/* Writes the scale to the output's first channel, and the number of repairs to its second. */
+/* Writes the scale to a layer's first channel, and the number of repairs to its second. */
 CLF_INLINE void expose(clf_image bins, clf_image out, local float4 *shared)
 {
     const int item = get_local_id(0), count = bins.extent.x * bins.extent.y;
+    const int channel = clf_group_id(0) * BIN_CHANNELS;
     /* x sums the logarithms, y counts the bins that are not dark, and z counts the repairs. */
     float4 sums = 0;
     for (int first = item; first < count; first += BATCH * GROUP) {
         CLF_UNROLL
         for (int i = 0; i < BATCH; i++) {
             const uint bin = min(first + i * GROUP, count - 1);
-            const long index =
-                clf_index(bins, bin % bins.extent.x * BIN_CHANNELS, bin / bins.extent.x, 0);
+            const long index = clf_index(bins, bin % bins.extent.x * bins.channels + channel,
+                                         bin / bins.extent.x, 0);
             const float luminance = clf_load(bins, index), is_lit = luminance > DARK_LUMINANCE;
             const float4 own =
                 (float4)(log2(is_lit > 0 ? luminance : 1), is_lit, clf_load(bins, index + 1), 0);
@@ -82,7 +85,7 @@ CLF_INLINE void expose(clf_image bins, clf_image out, local float4 *shared)
     }
     sums = group_total(sums, shared);
     if (item == 0) {
-        clf_store(out, 0, sums.y > 0 ? MIDDLE_GREY / exp2(sums.x / sums.y) : 1);
-        clf_store(out, 1, sums.z);
+        clf_store(out, channel, sums.y > 0 ? MIDDLE_GREY / exp2(sums.x / sums.y) : 1);
+        clf_store(out, channel + 1, sums.z);
     }
 }

@@ -9,9 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Clamps a value, and counts NaN as 0. */
 static double within(double value, double least, double most)
 {
-    return fmin(fmax(value, least), most);
+    return fmin(fmax(isnan(value) ? 0 : value, least), most);
 }
 
 /* Applies a transfer function to linear light. */
@@ -77,6 +78,8 @@ static void decode_output(const clf_stage *stage, const clf_array *result, doubl
     const denoiser *d = stage->state;
     const source s = d->sources[COLOR];
     const clf_type type = stage->in[COLOR]->type;
+    const double largest = type == CLF_F16 ? LARGEST_HALF : FLT_MAX;
+    const double inverse = scale != 0 ? within(1 / scale, -FLT_MAX, FLT_MAX) : 0;
     double offset, gain;
     find_units(type, s.is_signed, &offset, &gain);
     for (int64_t pixel = 0; pixel < clf_volume(out->extent); pixel++) {
@@ -85,9 +88,9 @@ static void decode_output(const clf_stage *stage, const clf_array *result, doubl
             values[i] = decode(result->samples[pixel * COMPONENTS + i], d->transfer);
         for (int i = 0; i < clf_min(s.count, COMPONENTS); i++) {
             double value = s.count == 1 ? (values[0] + values[1] + values[2]) / 3 : values[i];
-            value = fmin(s.is_signed ? 2 * value - 1 : value, d->is_hdr ? FLT_MAX : 1) / scale;
+            value = fmin(s.is_signed ? 2 * value - 1 : value, d->is_hdr ? FLT_MAX : 1) * inverse;
             out->samples[pixel * out->channels + s.first + i] =
-                fmin(offset + gain * value, type == CLF_F16 ? LARGEST_HALF : FLT_MAX);
+                within(offset + gain * value, -largest, largest);
         }
     }
 }
@@ -95,7 +98,7 @@ static void decode_output(const clf_stage *stage, const clf_array *result, doubl
 void reference_denoise(const clf_stage *stage, const clf_array *in, const clf_array *out)
 {
     const denoiser *d = stage->state;
-    const double scale = d->scale != 0 ? d->scale : in[EXPOSURE_PORT].samples[0];
+    const double scale = d->is_exposed ? in[EXPOSURE_PORT].samples[0] : d->scale;
     clf_array encoded = *in, result = *in;
     encoded.channels = d->net.layers[0].direct;
     result.channels = COMPONENTS;

@@ -41,6 +41,11 @@ typedef enum transfer_function { LINEAR, SRGB, PERCEPTUAL, LOGARITHMIC } transfe
 #define MIDDLE_GREY       0.18f
 #define LUMINANCE_WEIGHTS 0.212671f, 0.715160f, 0.072169f
 
+/* Open Image Denoise sums a bin in floats, with FLT_MAX in place of infinity. If the sum overflows,
+ * the scale is 0. A sum counts as overflowing from this many times FLT_MAX, so that rounding never
+ * decides the case of a single infinite pixel. */
+#define OVERFLOW_MARGIN 1.001f
+
 /* A bin has two channels: its luminance, and the number of its samples that need repair. */
 #define BIN_CHANNELS 2
 

@@ -53,10 +53,17 @@ CLF_INLINE float3 within(float3 values, float least, float most)
 }
 
 /* Scales signed values, clamps them to -1 to 1, and maps that range onto 0 to 1. The values of an
- * integer type arrive as 0 to 1, which stands for -1 to 1. */
+ * integer type arrive as 0 to 1, which stands for -1 to 1. NaN counts as 0. */
 CLF_INLINE float3 from_signed(float3 values, int type, float scale)
 {
-    return within(scale * (type < CLF_F16 ? 2 * values - 1 : values), -1, 1) / 2 + 0.5f;
+    values = scale * (type < CLF_F16 ? 2 * values - 1 : values);
+    return within(isnan(values) ? 0 : values, -1, 1) / 2 + 0.5f;
+}
+
+/* Returns the scale, which is a channel of `exposure`, or else `fixed` if `channel` is negative. */
+CLF_INLINE float find_scale(clf_image exposure, int channel, float fixed)
+{
+    return channel < 0 ? fixed : clf_load(exposure, channel);
 }
 
 CLF_INLINE void put_three(float *to, float3 values)
@@ -66,11 +73,11 @@ CLF_INLINE void put_three(float *to, float3 values)
     to[2] = values.z;
 }
 
-/* Fills the network's first tensor. A `scale` of 0 means that the scale is the first sample of
- * `exposure`. Pixels outside the colour's box become 0: they are either padding, or of no effect on
- * this tile's result. */
-CLF_INLINE void encode_inputs(SOURCE_PARAMETERS, clf_image exposure, float scale, int transfer,
-                              int is_hdr, int is_signed, clf_image tensor)
+/* Fills the network's first tensor. Pixels outside the colour's box become 0: they are either
+ * padding, or of no effect on this tile's result. */
+CLF_INLINE void encode_inputs(SOURCE_PARAMETERS, clf_image exposure, int exposure_channel,
+                              float scale, int transfer, int is_hdr, int is_signed,
+                              clf_image tensor)
 {
     const int2 at = own_pixel(tensor);
     if (!holds(tensor, at))
@@ -80,7 +87,7 @@ CLF_INLINE void encode_inputs(SOURCE_PARAMETERS, clf_image exposure, float scale
         source sources[3];
         GATHER_SOURCES(sources);
         float3 read[3];
-        scale = scale != 0 ? scale : clf_load(exposure, 0);
+        scale = find_scale(exposure, exposure_channel, scale);
         read_sources(sources, at, read);
         c = is_signed ? from_signed(read[0], color.type, scale)
                       : encode(within(scale * read[0], 0, is_hdr ? FLT_MAX : 1), transfer);
@@ -104,11 +111,11 @@ CLF_INLINE void copy_bits(clf_image in, long from, clf_image out, long to)
     }
 }
 
-/* Writes the network's result to `count` channels of the output, from channel `first` on, and
- * copies all other channels from the input. */
-CLF_INLINE void decode_output(clf_image in, int first, int count, clf_image exposure, float scale,
-                              int transfer, int is_hdr, int is_signed, clf_image tensor,
-                              clf_image out)
+/* Writes the network's result to `count` channels of the output, from channel `first` on. If the
+ * host defines COPIES_REST as 1, all other channels are copied from the input. */
+CLF_INLINE void decode_output(clf_image in, int first, int count, clf_image exposure,
+                              int exposure_channel, float scale, int transfer, int is_hdr,
+                              int is_signed, clf_image tensor, clf_image out)
 {
     const int2 at = own_pixel(out);
     if (!holds(out, at))
@@ -120,14 +127,16 @@ CLF_INLINE void decode_output(clf_image in, int first, int count, clf_image expo
     if (count == 1)
         c = (c.x + c.y + c.z) * (1 / 3.0f);
     c = within(is_signed ? 2 * c - 1 : c, -1, is_hdr ? FLT_MAX : 1);
-    scale = scale != 0 ? scale : clf_load(exposure, 0);
-    c *= scale != 0 ? 1 / scale : 0;
+    scale = find_scale(exposure, exposure_channel, scale);
+    c *= scale != 0 ? clamp(1 / scale, -FLT_MAX, FLT_MAX) : 0;
+    const float largest = out.type == CLF_F16 ? LARGEST_HALF : FLT_MAX;
     if (out.type < CLF_F16)
         c = (is_signed ? c / 2 + 0.5f : c) * type_span(out.type) + type_least(out.type);
     else
-        c = within(c, -FLT_MAX, out.type == CLF_F16 ? LARGEST_HALF : FLT_MAX);
+        c = within(c, -largest, largest);
 
-    for (int channel = 0; channel < out.channels; channel++) {
+    const int begin = COPIES_REST ? 0 : first, end = COPIES_REST ? out.channels : first + count;
+    for (int channel = begin; channel < end; channel++) {
         const int i = channel - first;
         const int3 sample =
             (int3)((at - out.origin.xy) * (int2)(out.channels, 1) + (int2)(channel, 0), 0);

@@ -5,6 +5,12 @@
 
 const char *const source_names[SOURCES] = {"color", "albedo", "normal"};
 
+bool wants_repair(const clf_stage *stage)
+{
+    const clf_value *repair = clf_param_value(stage, "repair");
+    return !repair->given || repair->number != 0;
+}
+
 void find_units(clf_type type, bool is_signed, double *offset, double *gain)
 {
     const double span = type == CLF_U8 ? UINT8_MAX : UINT16_MAX;
@@ -26,7 +32,7 @@ double source_value(const clf_stage *stage, const clf_array *in, source s, int64
     double offset, gain, sum = 0, count = 0;
     find_units(stage->in[s.port]->type, s.is_signed, &offset, &gain);
     const double own = clf_array_read(&in[s.port], (clf_site){{x, y}, channel}, missing);
-    if (isfinite(own))
+    if (isfinite(own) || !wants_repair(stage))
         return (own - offset) / gain;
     for (int i = 0; i < 9; i++) {
         const double value = clf_array_read(

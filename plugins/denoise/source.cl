@@ -1,5 +1,5 @@
 /* Reads the sources of `denoise`, which are the colour, the albedo and the normal. Each is one to
- * three channels of an image. */
+ * three channels of an image. The host defines REPAIRS as 1 or 0; see read_sources. */
 #include "shared.h"
 #include "tensor.cl"
 
@@ -93,9 +93,9 @@ CLF_INLINE int repair(source s, int2 at, float3 *pixel)
     return repairs;
 }
 
-/* Reads three components of each of the three sources, in the units of a float image. NaN and
- * infinity are replaced by the mean of their finite neighbours. Returns how many samples were
- * repaired in that way. */
+/* Reads three components of each of the three sources, in the units of a float image. With REPAIRS,
+ * NaN and infinity are replaced by the mean of their finite neighbours, and otherwise they are left
+ * to the caller. Returns how many samples were repaired. */
 CLF_INLINE int read_sources(const source *sources, int2 at, float3 *read)
 {
     /* All the loads are started before any value is tested, so that they overlap. */
@@ -111,7 +111,7 @@ CLF_INLINE int read_sources(const source *sources, int2 at, float3 *read)
     CLF_UNROLL
     for (int i = 0; i < 3; i++)
         read[i] = (float3)(values[3 * i], values[3 * i + 1], values[3 * i + 2]);
-    if (are_finite)
+    if (are_finite || !REPAIRS)
         return 0;
     return repair(sources[0], at, &read[0]) + repair(sources[1], at, &read[1]) +
            repair(sources[2], at, &read[2]);

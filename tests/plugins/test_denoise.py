@@ -104,6 +104,41 @@ def test_nan_and_infinity_are_repaired_and_counted():
         assert np.isfinite(apply(np.full_like(flat, value), RANDOM)).all()
 
 
+def spoiled(image):
+    """Returns a copy with a NaN and both infinities, each in a bin of its own."""
+    image = image.copy()
+    image[3, 3, 0], image[20, 20, 1], image[30, 35] = np.nan, -np.inf, np.inf
+    return image
+
+
+@pytest.mark.parametrize("args, least", [("scale=2", 0), ("mode=directional", -1)])
+def test_without_repair_nan_is_zero_and_infinities_are_clamped(args, least):
+    color, albedo, normal = map(spoiled, [COLOR, ALBEDO, NORMAL])
+    pipeline = f"{RANDOM} {args} {'' if least else 'albedo=@a normal=@n'}"
+    result = apply(color, f"{pipeline} repair=false", a=albedo, n=normal)
+    color, albedo, normal = map(np.nan_to_num, [color, albedo, normal])
+    assert np.isfinite(result).all()
+    np.testing.assert_array_equal(result, apply(color, pipeline, a=albedo, n=normal))
+
+
+def test_without_repair_infinity_spoils_the_exposure_as_in_oidn():
+    color = spoiled(COLOR)
+    scale = apply(color, "denoise_bins repair=false ! denoise_exposure")[0, 0, 0]
+    assert scale == pytest.approx(exposure(np.nan_to_num(color)), 1e-4)
+    color[30, 36] = np.inf
+    assert not apply(color, f"{RANDOM} repair=false").any()
+
+
+@pytest.mark.parametrize(
+    "dtype, args, surveys",
+    [("f4", "repair=false scale=1", 0), ("u1", "", 0), ("f4", "repair=false", 1)],
+)
+def test_the_image_is_surveyed_only_for_an_exposure_or_repairs(dtype, args, surveys):
+    np.save("in.npy", noise((9, 9, 3), dtype))
+    plan = run("-i", "in.npy", "--explain", f"{RANDOM} {args}").stdout
+    assert plan.count("denoise_bins") == surveys
+
+
 @pytest.mark.long
 def test_one_or_two_channels_stand_for_three():
     grey, pair = COLOR[..., :1], COLOR[..., :2]
