@@ -73,7 +73,19 @@ clf_status check_box_images(const clf_plan *plan, const clf_box *box,
 clf_status find_dependencies(const model *m, size_t output, const clf_box *box, clf_box *needed,
                              clf_error *err);
 
+/* ---- check_numbers.c ---------------------------------------------------------------------- */
+
+/* Checks the numbers that the host sets for a run, and gives them with the initial values of the
+ * others. */
+clf_status check_run_numbers(const model *m, const clf_arg *args, size_t count,
+                             run_numbers *numbers, clf_error *err);
+
 /* ---- run.c -------------------------------------------------------------------------------- */
+
+/* Makes the request for checked images, and checks the host's options, which may be NULL. The
+ * request points to the images and the boxes, but not to the options. */
+clf_status make_request(const clf_plan *plan, const clf_image *images, const clf_box *boxes,
+                        const clf_run_options *options, run_request *request, clf_error *err);
 
 /* Does a run whose images have been checked, in the way that the plan's options ask for. */
 clf_status plan_run_request(clf_plan *plan, const run_request *request, clf_error *err);

@@ -3,15 +3,15 @@
 
 #include <stdlib.h>
 
-/* Takes over `block`, and releases it if that fails. */
-static clf_status make_handle(device *dev, allocation block, clf_buffer **buffer, clf_error *err)
+/* Takes over the memory of `made`, and releases it if that fails. */
+static clf_status make_handle(clf_buffer made, clf_buffer **buffer, clf_error *err)
 {
     *buffer = malloc(sizeof **buffer);
     if (!*buffer) {
-        device_release(&block);
+        device_release(&made.block);
         return OUT_OF_MEMORY(err);
     }
-    **buffer = (clf_buffer){dev, block};
+    **buffer = made;
     return CLF_OK;
 }
 
@@ -23,16 +23,16 @@ clf_status clf_buffer_create(clf_context *ctx, size_t bytes, clf_buffer **buffer
     allocation block = {0};
     CLF_TRY(context_open(ctx, err));
     CLF_TRY(device_allocate(&ctx->devices[0], &block, bytes, err));
-    return make_handle(&ctx->devices[0], block, buffer, err);
+    return make_handle((clf_buffer){&ctx->devices[0], block}, buffer, err);
 }
 
 clf_status clf_buffer_wrap(clf_context *ctx, cl_mem memory, clf_buffer **buffer, clf_error *err)
 {
     *buffer = NULL;
-    allocation block = {0};
+    clf_buffer wrapped;
     CLF_TRY(context_open(ctx, err));
-    CLF_TRY(device_adopt(&ctx->devices[0], &block, memory, err));
-    return make_handle(&ctx->devices[0], block, buffer, err);
+    CLF_TRY(device_adopt(&ctx->devices[0], &wrapped, memory, err));
+    return make_handle(wrapped, buffer, err);
 }
 
 cl_mem clf_buffer_memory(const clf_buffer *buffer)

@@ -40,6 +40,27 @@ static clf_status check_image(const clf_plan *plan, const clf_image *given,
     return image->buffer ? check_buffer(plan, image, err) : CLF_OK;
 }
 
+/* Returns whether two images lie in one buffer, and the bytes from the first sample to the last of
+ * one meet those of the other. */
+static bool overlap_in_buffer(const clf_image *a, const clf_image *b)
+{
+    if (!a->buffer || !b->buffer || outermost_memory(a->buffer) != outermost_memory(b->buffer))
+        return false;
+    const size_t a_begin = a->buffer->parent_offset + a->buffer_offset;
+    const size_t b_begin = b->buffer->parent_offset + b->buffer_offset;
+    return a_begin < b_begin + image_span_bytes(b) && b_begin < a_begin + image_span_bytes(a);
+}
+
+static clf_status check_outputs_apart(const clf_image *outputs, size_t count, clf_error *err)
+{
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = i + 1; k < count; k++)
+            if (overlap_in_buffer(&outputs[i], &outputs[k]))
+                return CLF_FAIL(err, CLF_ERROR_USAGE, "outputs %zu and %zu overlap in their buffer",
+                                i, k);
+    return CLF_OK;
+}
+
 clf_status check_images(const clf_plan *plan, const clf_image *const *inputs, size_t input_count,
                         const clf_image *const *outputs, size_t output_count, clf_image *checked,
                         clf_error *err)
@@ -58,7 +79,7 @@ clf_status check_images(const clf_plan *plan, const clf_image *const *inputs, si
     for (size_t i = 0; i < output_count; i++)
         if (check_image(plan, outputs[i], &m->outputs[i]->shape, true, checked++, &fault))
             return CLF_FAIL(err, fault.status, "output %zu: %s", i, fault.message);
-    return CLF_OK;
+    return check_outputs_apart(checked - output_count, output_count, err);
 }
 
 /* ---- Boxes -------------------------------------------------------------------------------- */

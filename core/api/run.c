@@ -21,13 +21,13 @@ clf_status plan_run_request(clf_plan *plan, const run_request *request, clf_erro
     return CLF_OK;
 }
 
-static run_request make_request(const clf_plan *plan, const clf_image *images, const clf_box *boxes,
-                                const clf_run_options *options)
+clf_status make_request(const clf_plan *plan, const clf_image *images, const clf_box *boxes,
+                        const clf_run_options *options, run_request *request, clf_error *err)
 {
-    run_request request = {.images = images, .boxes = boxes, .notes = plan->context->notes};
-    copy_versioned(&request.options, sizeof request.options, options,
-                   SIZE_THROUGH(clf_run_options, user));
-    return request;
+    *request = (run_request){.images = images, .boxes = boxes, .notes = plan->context->notes};
+    clf_run_options *own = &request->options;
+    copy_versioned(own, sizeof *own, options, SIZE_THROUGH(clf_run_options, user));
+    return check_run_numbers(plan->model, own->numbers, own->number_count, &request->numbers, err);
 }
 
 clf_status clf_plan_run(clf_plan *plan, const clf_image *const *inputs, size_t input_count,
@@ -36,7 +36,8 @@ clf_status clf_plan_run(clf_plan *plan, const clf_image *const *inputs, size_t i
 {
     clf_image images[2 * MAX_GRAPH_PORTS];
     CLF_TRY(check_images(plan, inputs, input_count, outputs, output_count, images, err));
-    const run_request request = make_request(plan, images, NULL, options);
+    run_request request;
+    CLF_TRY(make_request(plan, images, NULL, options, &request, err));
     return plan_run_request(plan, &request, err);
 }
 
@@ -47,13 +48,14 @@ clf_status clf_plan_run_box(clf_plan *plan, const clf_box *box, const clf_image 
     clf_image images[MAX_GRAPH_PORTS + 1];
     clf_box boxes[MAX_GRAPH_PORTS + 1];
     CLF_TRY(check_box_images(plan, box, inputs, input_count, output, images, boxes, err));
+    run_request request;
+    CLF_TRY(make_request(plan, images, boxes, options, &request, err));
     /* A phase gets its device only now, so a process that merely deals out boxes needs none. */
     if (!first_replica(plan)->dev) {
         CLF_TRY(context_open(plan->context, err));
         executor_attach(&plan->executors[0], &plan->context->devices[0]);
     }
     executor_set_box(&plan->executors[0], box);
-    const run_request request = make_request(plan, images, boxes, options);
     return plan_run_request(plan, &request, err);
 }
 
@@ -69,7 +71,8 @@ clf_status clf_plan_enqueue(clf_plan *plan, const clf_image *const *inputs, size
             return CLF_FAIL(err, CLF_ERROR_USAGE,
                             "to be enqueued, every image must be in a buffer");
     device *dev = first_replica(plan)->dev;
-    const run_request request = {.images = images, .is_enqueued = true};
+    const run_request request = {
+        .images = images, .numbers = initial_numbers(plan->model), .is_enqueued = true};
     clf_error unheard;
     CLF_TRY(device_await(dev, wait_count, wait_list, err));
     CLF_TRY(executor_run(&plan->executors[0], &request, err ? err : &unheard));

@@ -17,6 +17,7 @@ typedef struct frame {
     os_condition changed;
     frame_state state;
     clf_image *images;
+    run_request request;
     /* Notes must reach the host on its own thread, so they wait here, each with a zero byte. */
     text notes;
     clf_error outcome;
@@ -39,9 +40,6 @@ static void serve_frame(void *argument)
 {
     frame *f = argument;
     frame_ring *ring = f->plan->submitted;
-    const run_request request = {
-        .images = f->images,
-        .notes = {f->plan->context->notes.callback ? keep_note : NULL, &f->notes}};
     os_mutex_lock(&ring->lock);
     while (!ring->is_closing) {
         if (f->state != SUBMITTED) {
@@ -49,7 +47,7 @@ static void serve_frame(void *argument)
             continue;
         }
         os_mutex_unlock(&ring->lock);
-        f->outcome.status = plan_run_request(f->plan, &request, &f->outcome);
+        f->outcome.status = plan_run_request(f->plan, &f->request, &f->outcome);
         os_mutex_lock(&ring->lock);
         f->state = DONE;
         os_condition_broadcast(&f->changed);
@@ -83,6 +81,13 @@ static clf_status start_thread(clf_plan *plan, frame *f, clf_error *err)
 clf_status clf_plan_submit(clf_plan *plan, const clf_image *const *inputs, size_t input_count,
                            const clf_image *const *outputs, size_t output_count, clf_error *err)
 {
+    return clf_plan_submit_with(plan, inputs, input_count, outputs, output_count, NULL, err);
+}
+
+clf_status clf_plan_submit_with(clf_plan *plan, const clf_image *const *inputs, size_t input_count,
+                                const clf_image *const *outputs, size_t output_count,
+                                const clf_run_options *options, clf_error *err)
+{
     if (!plan->submitted)
         CLF_TRY(create_ring(plan, err));
     frame_ring *ring = plan->submitted;
@@ -95,6 +100,8 @@ clf_status clf_plan_submit(clf_plan *plan, const clf_image *const *inputs, size_
     if (!f->thread.is_started)
         CLF_TRY(start_thread(plan, f, err));
     CLF_TRY(check_images(plan, inputs, input_count, outputs, output_count, f->images, err));
+    CLF_TRY(make_request(plan, f->images, NULL, options, &f->request, err));
+    f->request.notes = (warnings){plan->context->notes.callback ? keep_note : NULL, &f->notes};
     ring->in_flight++;
     os_mutex_lock(&ring->lock);
     f->state = SUBMITTED;

@@ -224,13 +224,26 @@ typedef struct allocation {
 struct clf_buffer {
     device *device;
     allocation block;
+    /* If the host has wrapped a sub-buffer, this is where it lies. Otherwise they are zero. */
+    cl_mem parent;
+    size_t parent_offset;
 };
+
+/* Returns the memory that a buffer is all or part of. Buffers that have the same may overlap. */
+static inline cl_mem outermost_memory(const clf_buffer *buffer)
+{
+    return buffer->parent ? buffer->parent : buffer->block.memory;
+}
 
 /* Gives memory to an empty block. It needs no lock. */
 clf_status device_allocate(const device *dev, allocation *block, size_t bytes, clf_error *err);
 
-/* Makes a block of the host's own cl_mem, which it checks and retains. It needs no lock. */
-clf_status device_adopt(const device *dev, allocation *block, cl_mem memory, clf_error *err);
+/* Gives the buffer that `memory` is a sub-buffer of, or NULL, and where in that it starts. Returns
+ * false if the driver does not say. It needs no lock. */
+bool find_parent(cl_mem memory, cl_mem *parent, size_t *offset);
+
+/* Makes a buffer of the host's own cl_mem, which it checks and retains. It needs no lock. */
+clf_status device_adopt(device *dev, clf_buffer *buffer, cl_mem memory, clf_error *err);
 
 /* Makes sure that a block has at least this size. Its contents are lost if it has to grow. */
 clf_status device_reserve(device *dev, allocation *block, size_t bytes, clf_error *err);

@@ -43,16 +43,23 @@ clf_status device_allocate(const device *dev, allocation *block, size_t bytes, c
     return CLF_OK;
 }
 
-clf_status device_adopt(const device *dev, allocation *block, cl_mem memory, clf_error *err)
+bool find_parent(cl_mem memory, cl_mem *parent, size_t *offset)
+{
+    return !clGetMemObjectInfo(memory, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem), parent, NULL) &&
+           !clGetMemObjectInfo(memory, CL_MEM_OFFSET, sizeof *offset, offset, NULL);
+}
+
+clf_status device_adopt(device *dev, clf_buffer *buffer, cl_mem memory, clf_error *err)
 {
     cl_context owner = NULL;
-    size_t bytes = 0;
+    cl_mem parent = NULL;
+    size_t bytes = 0, offset = 0;
     if (clGetMemObjectInfo(memory, CL_MEM_CONTEXT, sizeof(cl_context), &owner, NULL) ||
         clGetMemObjectInfo(memory, CL_MEM_SIZE, sizeof bytes, &bytes, NULL) ||
-        owner != dev->context)
+        !find_parent(memory, &parent, &offset) || owner != dev->context)
         return CLF_FAIL(err, CLF_ERROR_USAGE, "the cl_mem does not belong to this context");
     CLF_TRY(opencl_check(clRetainMemObject(memory), "retaining a cl_mem", err));
-    *block = (allocation){memory, bytes};
+    *buffer = (clf_buffer){dev, {memory, bytes}, parent, offset};
     return CLF_OK;
 }
 

@@ -30,12 +30,28 @@ bool has_device_layout(const clf_image *image)
            image->y_stride / sample <= INT32_MAX;
 }
 
+/* PoCL 3 crashes when it copies a rectangle to or from a sub-buffer. So on a CPU this returns the
+ * same samples as a part of the sub-buffer's parent. */
+static placement copyable(const device *dev, placement place, size_t sample)
+{
+    cl_mem parent;
+    size_t offset;
+    if (dev->facts->traits.is_cpu && find_parent(place.memory, &parent, &offset) && parent) {
+        place.memory = parent;
+        place.offset += (int64_t)(offset / sample);
+    }
+    return place;
+}
+
 /* The copy goes slice by slice, because OpenCL takes only slice pitches that are multiples of the
  * row pitch. */
 clf_status device_copy(device *dev, const placement *from, const placement *to, clf_type type,
                        int64_t channels, clf_error *err)
 {
     const size_t sample = clf_type_size(type);
+    const placement ends[] = {copyable(dev, *from, sample), copyable(dev, *to, sample)};
+    from = &ends[0];
+    to = &ends[1];
     const size_t region[] = {(size_t)(from->box.extent[CLF_X] * channels) * sample,
                              (size_t)from->box.extent[CLF_Y], 1};
     const size_t from_pitch = (size_t)from->row_pitch * sample;

@@ -23,7 +23,52 @@ clf_status call_check_name(const filter *used, const char *name, clf_error *err)
     return CLF_ERROR_USAGE;
 }
 
-clf_status call_set(call *use, const clf_arg *arg, arena *memory, clf_error *err)
+static bool is_named_value(clf_node node, const named_values *named)
+{
+    return node < 0 && index_of_named_value(node) < named->count;
+}
+
+clf_status check_image_node(clf_node node, int node_count, const named_values *named,
+                            clf_error *err)
+{
+    if (is_named_value(node, named)) {
+        const named_value *value = &named->at[index_of_named_value(node)];
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "@%s is %s, not an image", value->name,
+                        value->data ? "data" : "a number");
+    }
+    if (node < 1 || node > node_count)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "%d is not a node of this graph", node);
+    return CLF_OK;
+}
+
+/* A number gives the parameter its initial value, and data gives it the text "@name". */
+static clf_status set_named_value(call *use, int index, clf_node node, const named_values *named,
+                                  arena *memory, clf_error *err)
+{
+    const named_value *given = &named->at[index_of_named_value(node)];
+    const clf_filter *about = &use->filter->about;
+    const clf_param *param = &about->params[index];
+    const bool may_vary =
+        param->flags & CLF_PARAM_VARIES || (about->pointwise && param->type == CLF_PARAM_FLOAT);
+    if (given->data && !(param->flags & CLF_PARAM_TAKES_DATA))
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "%s does not take data such as @%s", param->name,
+                        given->name);
+    if (!given->data && !may_vary)
+        return CLF_FAIL(err, CLF_ERROR_USAGE,
+                        "%s cannot change from run to run, so give it a value in place of @%s",
+                        param->name, given->name);
+    char mention[sizeof given->name + 1];
+    snprintf(mention, sizeof mention, "@%s", given->name);
+    const clf_arg initial = {.numbers = &given->initial};
+    clf_value *value = &use->values[index];
+    CLF_TRY(given->data ? value_from_text(param, mention, memory, value, err)
+                        : value_from_numbers(param, &initial, memory, value, err));
+    value->node = node;
+    return CLF_OK;
+}
+
+clf_status call_set(call *use, const clf_arg *arg, const named_values *named, arena *memory,
+                    clf_error *err)
 {
     const int forms = (arg->text != NULL) + (arg->numbers != NULL) + (arg->image != 0);
     if (!arg->name || forms != 1)
@@ -35,15 +80,19 @@ clf_status call_set(call *use, const clf_arg *arg, arena *memory, clf_error *err
     if ((index >= 0 && use->values[index].given) || (port > 0 && use->inputs[port]))
         return CLF_FAIL(err, CLF_ERROR_USAGE, "%s is given twice", arg->name);
 
-    if (arg->image) {
+    if (arg->image > 0) {
         if (port <= 0)
             return CLF_FAIL(err, CLF_ERROR_USAGE, "%s takes a value, not an image", arg->name);
         use->inputs[port] = arg->image;
         return CLF_OK;
     }
+    if (index < 0 && arg->image)
+        return error_within(err, check_image_node(arg->image, 0, named, err), arg->name);
     if (index < 0)
         return CLF_FAIL(err, CLF_ERROR_USAGE, "%s takes an image, as in %s=@name", arg->name,
                         arg->name);
+    if (arg->image)
+        return set_named_value(use, index, arg->image, named, memory, err);
     const clf_param *param = &use->filter->about.params[index];
     return arg->text ? value_from_text(param, arg->text, memory, &use->values[index], err)
                      : value_from_numbers(param, arg, memory, &use->values[index], err);
@@ -70,22 +119,16 @@ clf_status call_finish(call *use, arena *memory, clf_error *err)
     return CLF_OK;
 }
 
-static clf_status check_node(clf_node node, int node_count, clf_error *err)
-{
-    if (node < 1 || node > node_count)
-        return CLF_FAIL(err, CLF_ERROR_USAGE, "%d is not a node of this graph", node);
-    return CLF_OK;
-}
-
 clf_status call_bind(call *use, const filter *used, clf_node source, const clf_arg *args,
-                     size_t arg_count, int node_count, arena *memory, clf_error *err)
+                     size_t arg_count, int node_count, const named_values *named, arena *memory,
+                     clf_error *err)
 {
-    CLF_TRY(check_node(source, node_count, err));
+    CLF_TRY(check_image_node(source, node_count, named, err));
     CLF_TRY(call_begin(use, used, source, memory, err));
     for (size_t i = 0; i < arg_count; i++) {
-        if (args[i].image)
-            CLF_TRY(check_node(args[i].image, node_count, err));
-        CLF_TRY(call_set(use, &args[i], memory, err));
+        if (args[i].image && !is_named_value(args[i].image, named))
+            CLF_TRY(check_image_node(args[i].image, node_count, named, err));
+        CLF_TRY(call_set(use, &args[i], named, memory, err));
     }
     return call_finish(use, memory, err);
 }

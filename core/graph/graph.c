@@ -23,12 +23,13 @@ void clf_graph_destroy(clf_graph **graph)
     free((*graph)->inputs.at);
     free((*graph)->labels.at);
     free((*graph)->outputs.at);
+    named_values_free(&(*graph)->named);
     arena_free(&(*graph)->memory);
     free(*graph);
     *graph = NULL;
 }
 
-/* Returns the image that has this label, or 0. */
+/* Returns the node that has this label, or 0. */
 static clf_node labelled(const clf_graph *graph, const char *name)
 {
     for (size_t i = 0; i < graph->labels.count; i++)
@@ -43,8 +44,10 @@ clf_status graph_label(clf_graph *graph, const char *name, clf_node node, clf_er
         return CLF_FAIL(err, CLF_ERROR_USAGE,
                         "'@%s' is not a valid name: use letters, digits and '_', a letter first",
                         name ? name : "");
-    if (labelled(graph, name))
-        return CLF_FAIL(err, CLF_ERROR_USAGE, "@%s already names another image", name);
+    const clf_node earlier = labelled(graph, name);
+    if (earlier)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "@%s already names %s", name,
+                        earlier > 0 ? "another image" : "a number or data");
     if (graph->labels.count == MAX_STAGES)
         return CLF_FAIL(err, CLF_ERROR_USAGE, "a graph has at most %d names", MAX_STAGES);
     const label added = {arena_string(&graph->memory, name, strlen(name)), node};
@@ -97,16 +100,15 @@ clf_status clf_graph_add(clf_graph *graph, const char *name, clf_node source, co
     const filter *used;
     CLF_TRY(registry_find(graph->filters, name, &used, err));
     call use;
-    const clf_status status =
-        call_bind(&use, used, source, args, arg_count, graph->node_count, &graph->memory, err);
+    const clf_status status = call_bind(&use, used, source, args, arg_count, graph->node_count,
+                                        &graph->named, &graph->memory, err);
     return status ? error_within(err, status, used->about.name)
                   : graph_append(graph, use, result, err);
 }
 
 clf_status clf_graph_output(clf_graph *graph, clf_node node, clf_error *err)
 {
-    if (node < 1 || node > graph->node_count)
-        return CLF_FAIL(err, CLF_ERROR_USAGE, "%d is not a node of this graph", node);
+    CLF_TRY(check_image_node(node, graph->node_count, &graph->named, err));
     if (graph->outputs.count == MAX_GRAPH_PORTS)
         return CLF_FAIL(err, CLF_ERROR_USAGE, "a graph has at most %d outputs", MAX_GRAPH_PORTS);
     return LIST_PUSH(graph->outputs, node) ? CLF_OK : OUT_OF_MEMORY(err);

@@ -5,7 +5,53 @@
 
 #include "registry/registry.h"
 
-enum { MAX_STAGES = 4096, MAX_GRAPH_PORTS = 64 };
+#include <stdatomic.h>
+
+enum { MAX_STAGES = 4096, MAX_GRAPH_PORTS = 64, MAX_NAMED_VALUES = 64, MAX_NAME_BYTES = 63 };
+
+/* ---- Named numbers and data (named_values.c) ---------------------------------------------- */
+
+/* These are bytes that a host has handed over. They never change, and their last user frees them.
+ */
+typedef struct shared_data {
+    atomic_size_t users;
+    size_t bytes;
+    _Alignas(max_align_t) char contents[];
+} shared_data;
+
+/* These count one user more and one user less. `data` may be NULL, and any thread may call them. */
+shared_data *shared_data_retain(shared_data *data);
+void shared_data_release(shared_data *data);
+
+/* A named value is data in memory, or a number that may change from run to run. */
+typedef struct named_value {
+    char name[MAX_NAME_BYTES + 1];
+    shared_data *data; /* NULL for a number */
+    double initial;
+} named_value;
+
+typedef struct named_values {
+    named_value at[MAX_NAMED_VALUES];
+    size_t count;
+} named_values;
+
+/* Named values have the nodes -1, -2 and so on, which keeps them apart from images. A value has the
+ * same node in a graph and in the models that are made from it. */
+static inline clf_node node_of_named_value(size_t index)
+{
+    return -1 - (clf_node)index;
+}
+
+static inline size_t index_of_named_value(clf_node node)
+{
+    return (size_t)(-1 - node);
+}
+
+/* Fills an empty `to` with the same values, whose data it shares. */
+void named_values_copy(const named_values *from, named_values *to);
+void named_values_free(named_values *values);
+
+/* ---- Graphs ------------------------------------------------------------------------------- */
 
 /* A call is one use of a filter with its arguments. It becomes a stage when a model is made. */
 typedef struct call {
@@ -15,7 +61,7 @@ typedef struct call {
     clf_node first_output;      /* Any further outputs have the numbers that follow. */
 } call;
 
-/* A label is a name that pipeline text knows an image by, as in @name. */
+/* A label is a name that pipeline text knows a node by, as in @name. */
 typedef struct label {
     const char *name;
     clf_node node;
@@ -28,8 +74,9 @@ struct clf_graph {
     int node_count;   /* Images are numbered from 1 to this. */
     LIST(call) calls; /* Each call comes after those that it reads from. */
     LIST(label) inputs;
-    LIST(label) labels; /* These include the inputs. */
+    LIST(label) labels; /* These include the inputs and the named values. */
     LIST(clf_node) outputs;
+    named_values named;
 };
 
 /* ---- Binding arguments (call.c) ----------------------------------------------------------- */
@@ -38,15 +85,21 @@ struct clf_graph {
 clf_status call_begin(call *use, const filter *used, clf_node source, arena *memory,
                       clf_error *err);
 
-/* Gives a parameter its value, or an input port its image. */
-clf_status call_set(call *use, const clf_arg *arg, arena *memory, clf_error *err);
+/* Gives a parameter its value, which may be one of `named`, or an input port its image. */
+clf_status call_set(call *use, const clf_arg *arg, const named_values *named, arena *memory,
+                    clf_error *err);
 
 /* Fills in the defaults, and fails if a required argument is missing. */
 clf_status call_finish(call *use, arena *memory, clf_error *err);
 
 /* Takes all three steps at once, and checks that each image is from 1 to `node_count`. */
 clf_status call_bind(call *use, const filter *used, clf_node source, const clf_arg *args,
-                     size_t arg_count, int node_count, arena *memory, clf_error *err);
+                     size_t arg_count, int node_count, const named_values *named, arena *memory,
+                     clf_error *err);
+
+/* Fails unless a node is an image, and so from 1 to `node_count`. */
+clf_status check_image_node(clf_node node, int node_count, const named_values *named,
+                            clf_error *err);
 
 /* Fails unless the filter has a parameter or a further input of this name. */
 clf_status call_check_name(const filter *used, const char *name, clf_error *err);
@@ -60,7 +113,7 @@ clf_status graph_create(clf_context *ctx, const registry *filters, clf_graph **g
 /* Adds a finished call, and gives the number of its first output. */
 clf_status graph_append(clf_graph *graph, call use, clf_node *result, clf_error *err);
 
-/* Gives an image a name, which must be new. */
+/* Gives a node a name, which must be new. */
 clf_status graph_label(clf_graph *graph, const char *name, clf_node node, clf_error *err);
 
 #endif

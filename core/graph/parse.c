@@ -11,8 +11,8 @@
 
 #include <string.h>
 
-/* Names are found by linear search, so these limits keep the parsing of any text quick. */
-enum { MAX_NAME_BYTES = 63, MAX_CHAINS = MAX_STAGES };
+/* Names are found by linear search, so this limit keeps the parsing of any text quick. */
+enum { MAX_CHAINS = MAX_STAGES };
 
 /* Word processors and web pages put these in the place of plain characters. The quotes must come
  * first, because check_characters looks for them alone. */
@@ -109,11 +109,17 @@ static clf_status read_name(parser *p, const char *expected, const char **name)
     return CLF_OK;
 }
 
-static clf_status read_image(parser *p, clf_node *node)
+static clf_status read_node(parser *p, clf_node *node)
 {
     const char *name;
     CLF_TRY(read_name(p, "an image's name after '@'", &name));
     return clf_graph_find(p->graph, name, node, p->err);
+}
+
+/* Fails unless the node at the start of a chain is an image. */
+static clf_status check_source(const parser *p, clf_node node)
+{
+    return check_image_node(node, p->graph->node_count, &p->graph->named, p->err);
 }
 
 static clf_status read_quoted(parser *p, const char **value)
@@ -212,7 +218,7 @@ static clf_status parse_argument(parser *p, call *use)
         return CLF_FAIL(p->err, CLF_ERROR_USAGE, "%s needs '=' and a value", arg.name);
 
     if (accept(p, '@'))
-        CLF_TRY(read_image(p, &arg.image));
+        CLF_TRY(read_node(p, &arg.image));
     else if (peek(p) == '"' || peek(p) == '\'')
         CLF_TRY(read_quoted(p, &arg.text));
     else if (index >= 0 && used->about.params[index].type == CLF_PARAM_FORMULA)
@@ -222,7 +228,7 @@ static clf_status parse_argument(parser *p, call *use)
             read_bare(p, index >= 0 && param_takes_lists(&used->about.params[index]), &arg.text));
     if (arg.text && index >= 0)
         CLF_TRY(check_characters(p, &used->about.params[index], arg.text));
-    return call_set(use, &arg, &p->graph->memory, p->err);
+    return call_set(use, &arg, &p->graph->named, &p->graph->memory, p->err);
 }
 
 static clf_status parse_arguments(parser *p, call *use)
@@ -246,6 +252,7 @@ static clf_status parse_stage(parser *p, clf_node *node, int *output_count)
     CLF_TRY(registry_find(p->graph->filters, name, &used, p->err));
     if (!*node)
         CLF_TRY(clf_graph_find(p->graph, "in", node, p->err));
+    CLF_TRY(check_source(p, *node));
     CLF_TRY(call_begin(&use, used, *node, &p->graph->memory, p->err));
     CLF_TRY(error_within(p->err, parse_arguments(p, &use), used->about.name));
     *output_count = used->output_count;
@@ -274,7 +281,8 @@ static clf_status parse_chain(parser *p, clf_node *node)
         else if (*node)
             CLF_TRY(parse_labels(p, *node, output_count));
         else
-            CLF_TRY(read_image(p, node));
+            CLF_TRY(read_node(p, node));
+        CLF_TRY(check_source(p, *node));
     } while (accept(p, '!'));
     if (ends_step(peek(p)))
         return CLF_OK;

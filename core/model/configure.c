@@ -72,7 +72,8 @@ static clf_node add_inner_stage(clf_stage *api, const char *name, clf_node sourc
     call use;
     const node *outputs[MAX_PORTS] = {0};
     clf_error inner;
-    if (call_bind(&use, used, source, args, arg_count, (int)m->nodes.count, &m->memory, &inner) ||
+    if (call_bind(&use, used, source, args, arg_count, (int)m->nodes.count, &m->named, &m->memory,
+                  &inner) ||
         create_stage(cc->builder, cc, &use, outputs, &inner)) {
         plugin_call_fail(&cc->base, inner.status, "%s", inner.message);
         return 0;
@@ -109,7 +110,40 @@ static const void *load_file(clf_stage *api, const char *path, const char *forma
     configure_call *cc = call_of(api);
     if (plugin_call_has_failed(&cc->base))
         return NULL;
-    return file_cache_load(cc->builder, &cc->base, path, format, decode);
+    const file_request wanted = {path, format, .decode_file = decode};
+    return file_cache_load(cc->builder, &cc->base, &wanted);
+}
+
+static const void *load_data(clf_stage *api, const char *name, const char *format,
+                             clf_data_decoder *decode)
+{
+    configure_call *cc = call_of(api);
+    const clf_value *value = plugin_call_param(api, name);
+    const named_value *named = cc->builder->model->named.at;
+    shared_data *data = value->node ? named[index_of_named_value(value->node)].data : NULL;
+    if (!data)
+        plugin_call_fail(&cc->base, CLF_ERROR_PLUGIN, "it loads %s, which is not data", name);
+    if (plugin_call_has_failed(&cc->base))
+        return NULL;
+    const file_request wanted = {value->text, format, .data = data, .decode_data = decode};
+    return file_cache_load(cc->builder, &cc->base, &wanted);
+}
+
+/* What `configure` derives from a number stays as it is when the number changes. So it may read a
+ * number that varies only if the plugin has promised, by the flag, to allow for that. */
+static const clf_value *param_for_planning(const clf_stage *api, const char *name)
+{
+    plugin_call *pc = (plugin_call *)api;
+    const stage *s = pc->stage;
+    const int index = find_param(s->filter, name);
+    const clf_value *value = plugin_call_param(api, name);
+    if (index >= 0 && param_varies(s, index) &&
+        !(s->filter->about.params[index].flags & CLF_PARAM_VARIES))
+        plugin_call_fail(pc, CLF_ERROR_USAGE,
+                         "%s is needed for planning and cannot change from run to run, so give it "
+                         "a value in place of @%s",
+                         name, s->model->named.at[index_of_named_value(value->node)].name);
+    return value;
 }
 
 /* ---- The steps of making a stage ---------------------------------------------------------- */
@@ -163,6 +197,20 @@ static void copy_values(configure_call *cc, const clf_value *given)
     }
 }
 
+/* Lists the parameters that take named numbers, so that each run can check their ranges. */
+static clf_status note_number_uses(model *m, const stage *s, clf_error *err)
+{
+    for (int i = 0; i < s->filter->param_count; i++) {
+        if (!param_varies(s, i))
+            continue;
+        const number_use use = {index_of_named_value(s->values[i].node), s->filter,
+                                &s->filter->about.params[i]};
+        if (!LIST_PUSH(m->number_uses, use))
+            return OUT_OF_MEMORY(err);
+    }
+    return CLF_OK;
+}
+
 /* An inherited entry with an item for each channel is wrong once their number has changed. */
 static void drop_stale_channel_entries(node *output)
 {
@@ -212,6 +260,8 @@ static clf_status run_configure(configure_call *cc, const call *use, clf_error *
     pc->services.connect = connect_input;
     pc->services.forward = forward_output;
     pc->services.load_file = load_file;
+    pc->services.load_data = load_data;
+    pc->services.param = param_for_planning;
     check_inputs(pc);
     copy_values(cc, use->values);
     CLF_TRY(plugin_call_status(pc, err));
@@ -246,6 +296,7 @@ static clf_status configure_stage(model_builder *b, const configure_call *parent
     s->user_filter = parent ? parent->stage->user_filter : use->filter;
     CLF_TRY(attach_ports(&cc, use, err));
     CLF_TRY(run_configure(&cc, use, err));
+    CLF_TRY(note_number_uses(b->model, s, err));
 
     /* A stage that forwards its outputs has no work of its own, so the model leaves it out. */
     const bool forwards = cc.forwarded[0] != NULL;

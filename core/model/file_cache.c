@@ -2,6 +2,8 @@
  *
  * A file stays in memory while a model uses it. It also stays afterwards, because a host may make a
  * new plan for each image, until the file changes on disk or the unused files take too much room.
+ *
+ * Data from the host's memory is kept in the same way, but is recognised by its bytes.
  */
 #include "internal.h"
 
@@ -17,7 +19,8 @@
 struct cached_file {
     file_cache *cache; /* This never changes, so it may be read without the cache's lock. */
     cached_file *older;
-    const char *path, *format;
+    const char *name, *format;
+    shared_data *data;    /* These are its bytes, if they came from the host's memory. Else NULL. */
     os_file_info version; /* This is what the system said of the file just before it was read. */
     bool is_reusable;     /* If not, the file only waits for its last user to go. */
     size_t users;
@@ -36,6 +39,7 @@ static void remove_file(cached_file **link)
 {
     cached_file *file = *link;
     *link = file->older;
+    shared_data_release(file->data);
     arena_free(&file->memory);
     free(file);
 }
@@ -52,13 +56,13 @@ static void remove_unwanted_files(file_cache *cache)
     size_t unused_bytes = 0;
     for (cached_file **link = &cache->newest; *link;) {
         cached_file *file = *link;
-        const bool has_room =
-            unused_bytes == 0 || unused_bytes + file->memory.bytes <= MAX_UNUSED_BYTES;
+        const size_t bytes = file->memory.bytes + (file->data ? file->data->bytes : 0);
+        const bool has_room = unused_bytes == 0 || unused_bytes + bytes <= MAX_UNUSED_BYTES;
         if (file->users == 0 && !(file->is_reusable && has_room)) {
             remove_file(link);
             continue;
         }
-        unused_bytes += file->users == 0 ? file->memory.bytes : 0;
+        unused_bytes += file->users == 0 ? bytes : 0;
         link = &file->older;
     }
 }
@@ -79,14 +83,24 @@ static bool has_just_changed(const os_file_info *version)
     return version->changed > now - tick && version->changed < now + tick;
 }
 
+static bool is_copy_of(const cached_file *file, const file_request *wanted)
+{
+    const shared_data *held = file->data, *given = wanted->data;
+    if (strcmp(file->format, wanted->format) != 0)
+        return false;
+    if (!held || !given)
+        return held == given && strcmp(file->name, wanted->name) == 0;
+    return held == given || (held->bytes == given->bytes &&
+                             memcmp(held->contents, given->contents, held->bytes) == 0);
+}
+
 /* Takes the current copy of a file out of the list, if there is one. Outdated copies are marked. */
-static cached_file *take_current(file_cache *cache, const char *path, const char *format,
+static cached_file *take_current(file_cache *cache, const file_request *wanted,
                                  const os_file_info *version)
 {
     for (cached_file **link = &cache->newest; *link; link = &(*link)->older) {
         cached_file *file = *link;
-        if (!file->is_reusable || strcmp(file->path, path) != 0 ||
-            strcmp(file->format, format) != 0)
+        if (!file->is_reusable || !is_copy_of(file, wanted))
             continue;
         file->is_reusable = same_version(&file->version, version);
         if (file->is_reusable) {
@@ -99,9 +113,8 @@ static cached_file *take_current(file_cache *cache, const char *path, const char
 
 /* Runs the decoder as a callback of its own, whose memory belongs to the file and not to the model.
  * Returns NULL after failing `pc`. */
-static cached_file *decode_file(file_cache *cache, plugin_call *pc, const char *path,
-                                const char *format, const os_file_info *version,
-                                clf_file_decoder *decode)
+static cached_file *decode_file(file_cache *cache, plugin_call *pc, const file_request *wanted,
+                                const os_file_info *version)
 {
     cached_file *file = calloc(1, sizeof *file);
     if (!file) {
@@ -110,19 +123,24 @@ static cached_file *decode_file(file_cache *cache, plugin_call *pc, const char *
     }
     file->cache = cache;
     file->version = *version;
-    file->is_reusable = version->is_regular && !has_just_changed(version);
-    file->path = arena_string(&file->memory, path, strlen(path));
-    file->format = arena_string(&file->memory, format, strlen(format));
+    const shared_data *data = file->data = shared_data_retain(wanted->data);
+    file->is_reusable = data || (version->is_regular && !has_just_changed(version));
+    file->name = arena_string(&file->memory, wanted->name, strlen(wanted->name));
+    file->format = arena_string(&file->memory, wanted->format, strlen(wanted->format));
 
     plugin_call decoding;
     plugin_call_init(&decoding, pc->stage, pc->notes);
     decoding.memory = &file->memory;
-    if (file->path && file->format)
-        file->contents = decode(&decoding.api, file->path);
-    else
+    if (!file->name || !file->format)
         plugin_call_fail(&decoding, CLF_ERROR_MEMORY, "out of host memory");
+    else if (data)
+        file->contents =
+            wanted->decode_data(&decoding.api, file->name, data->contents, data->bytes);
+    else
+        file->contents = wanted->decode_file(&decoding.api, file->name);
     if (!file->contents)
-        plugin_call_fail(&decoding, CLF_ERROR_PLUGIN, "its decoder gave nothing for %s", path);
+        plugin_call_fail(&decoding, CLF_ERROR_PLUGIN, "its decoder gave nothing for %s",
+                         wanted->name);
     if (plugin_call_has_failed(&decoding)) {
         plugin_call_fail(pc, decoding.error.status, "%s", decoding.error.message);
         remove_file(&file);
@@ -130,8 +148,7 @@ static cached_file *decode_file(file_cache *cache, plugin_call *pc, const char *
     return file;
 }
 
-const void *file_cache_load(model_builder *b, plugin_call *pc, const char *path, const char *format,
-                            clf_file_decoder *decode)
+const void *file_cache_load(model_builder *b, plugin_call *pc, const file_request *wanted)
 {
     model *m = b->model;
     if (!list_reserve(&m->files.at, &m->files.capacity, m->files.count + 1, sizeof *m->files.at)) {
@@ -143,10 +160,11 @@ const void *file_cache_load(model_builder *b, plugin_call *pc, const char *path,
     os_mutex_lock(&cache->lock);
     /* If there is no such file, the decoder is still called, to say so in its own words. */
     os_file_info version = {0};
-    os_describe_path(path, &version);
-    cached_file *file = take_current(cache, path, format, &version);
+    if (!wanted->data)
+        os_describe_path(wanted->name, &version);
+    cached_file *file = take_current(cache, wanted, &version);
     if (!file)
-        file = decode_file(cache, pc, path, format, &version, decode);
+        file = decode_file(cache, pc, wanted, &version);
     if (file) {
         file->older = cache->newest;
         cache->newest = file;

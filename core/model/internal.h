@@ -75,6 +75,9 @@ clf_status select_phase(model_builder *b, clf_error *err);
 void plugin_call_init(plugin_call *pc, const stage *s, warnings notes);
 clf_status plugin_call_status(const plugin_call *pc, clf_error *err);
 
+/* This serves clf_param_value. */
+const clf_value *plugin_call_param(const clf_stage *api, const char *name);
+
 /* Fails the callback unless `port` is below `count`. Returns whether the callback may go on. */
 bool plugin_call_check_port(plugin_call *pc, int port, int count);
 
@@ -84,10 +87,18 @@ bool note_metadata_use(plugin_data *plugins, const char *name);
 
 /* ---- file_cache.c ------------------------------------------------------------------------- */
 
-/* Returns a file's decoded contents, and has `decode` make them unless the cache holds them. The
+/* A plugin asks for a file on disk, or for one whose bytes the host has handed over. */
+typedef struct file_request {
+    const char *name; /* This is the path, or the name of the data. */
+    const char *format;
+    clf_file_decoder *decode_file;
+    shared_data *data; /* NULL for a file on disk */
+    clf_data_decoder *decode_data;
+} file_request;
+
+/* Returns a file's decoded contents, and has the decoder make them unless the cache holds them. The
  * model uses the file from then on. Returns NULL after failing `pc`. */
-const void *file_cache_load(model_builder *b, plugin_call *pc, const char *path, const char *format,
-                            clf_file_decoder *decode);
+const void *file_cache_load(model_builder *b, plugin_call *pc, const file_request *wanted);
 
 /* Ends one model's use of a file, after which the cache may free it. */
 void file_cache_release(cached_file *file);

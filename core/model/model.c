@@ -82,6 +82,7 @@ static clf_status build(model_builder *b, const clf_graph *graph, const clf_imag
     model *m = b->model;
     m->input_count = graph->inputs.count;
     m->output_count = graph->outputs.count;
+    named_values_copy(&graph->named, &m->named);
     m->plugins = arena_allocate(&m->memory, 1, sizeof *m->plugins);
     if (!m->plugins)
         return OUT_OF_MEMORY(err);
@@ -143,9 +144,19 @@ void model_destroy(model *m)
         arena_free(&m->plugins->metadata_names);
         arena_free(&m->plugins->memory);
     }
+    named_values_free(&m->named);
+    free(m->number_uses.at);
     free(m->files.at);
     free(m->stages.at);
     free(m->nodes.at);
     arena_free(&m->memory);
     free(m);
+}
+
+run_numbers initial_numbers(const model *m)
+{
+    run_numbers numbers = {0};
+    for (size_t i = 0; i < m->named.count; i++)
+        numbers.at[i] = m->named.at[i].initial;
+    return numbers;
 }

@@ -80,6 +80,13 @@ typedef struct plugin_data {
 
 typedef struct cached_file cached_file;
 
+/* This says that some stage's parameter takes a named number, whose range it then bounds. */
+typedef struct number_use {
+    size_t index; /* among the named values */
+    const filter *filter;
+    const clf_param *param;
+} number_use;
+
 struct model {
     arena memory;
     LIST(const node *) nodes;
@@ -92,13 +99,17 @@ struct model {
     bool has_streamed_input; /* Some input had a region callback when the model was made. */
     size_t phase_count;      /* of the whole graph, if the model is one phase of it; else 0 */
 
+    named_values named;
+    LIST(number_use) number_uses; /* These include the stages that forward their outputs. */
+
     plugin_data *plugins;
     LIST(cached_file *) files; /* The stages use these decoded files. */
 };
 
 /* ---- Decoded files, which all models of a context share (file_cache.c) -------------------- */
 
-/* The cache serves clf_load_file, so that weights are read once. Any thread may use it. */
+/* The cache serves clf_load_file and clf_load_data, so that weights are read once. Any thread may
+ * use it. */
 typedef struct file_cache {
     os_mutex lock;
     cached_file *newest; /* This starts a linked list, in the order of last use. */
@@ -140,6 +151,27 @@ static inline const node *host_image_node(const model *m, size_t index)
     return index < m->input_count ? m->inputs[index] : m->outputs[index - m->input_count];
 }
 
+/* These are the named numbers of one run, by their index among the model's named values. */
+typedef struct run_numbers {
+    double at[MAX_NAMED_VALUES];
+} run_numbers;
+
+/* Returns the numbers of a run that sets none. */
+run_numbers initial_numbers(const model *m);
+
+/* Returns whether a stage's parameter takes a named number. */
+static inline bool param_varies(const stage *s, int param)
+{
+    return s->values[param].node && s->filter->about.params[param].type == CLF_PARAM_FLOAT;
+}
+
+/* Returns the number that a stage's parameter has in a run. */
+static inline double param_number(const stage *s, int param, const run_numbers *numbers)
+{
+    const clf_value *value = &s->values[param];
+    return param_varies(s, param) ? numbers->at[index_of_named_value(value->node)] : value->number;
+}
+
 /* ---- Other inputs for the same model (compatibility.c) ------------------------------------ */
 
 /* Returns whether these inputs would give the same model, apart from metadata that no stage has
@@ -162,6 +194,10 @@ typedef struct plugin_call {
     warnings notes;           /* clf_note goes here. */
     warnings sink;            /* clf_warn goes here. */
     clf_error error;          /* This is the first failure, after which services do nothing. */
+
+    /* A caller sets the run's numbers here. With NULL, the plugin sees the initial ones. */
+    const run_numbers *numbers;
+    clf_value varied[MAX_PARAMS]; /* The plugin gets the parameters that vary from here. */
 
     /* `api` points to these arrays. */
     const clf_shape *in[MAX_PORTS];

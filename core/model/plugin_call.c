@@ -47,13 +47,27 @@ bool note_metadata_use(plugin_data *plugins, const char *name)
     return is_listed;
 }
 
-static const clf_value *param_value(const clf_stage *api, const char *name)
+static const clf_value *value_in_run(plugin_call *pc, int index)
+{
+    const stage *s = pc->stage;
+    if (!pc->numbers || !param_varies(s, index))
+        return &s->values[index];
+    clf_value *value = &pc->varied[index];
+    *value = s->values[index];
+    value->number = param_number(s, index, pc->numbers);
+    value->list = &value->number;
+    for (int axis = 0; axis < pc->in[0]->rank; axis++)
+        value->axes[axis] = value->number;
+    return value;
+}
+
+const clf_value *plugin_call_param(const clf_stage *api, const char *name)
 {
     static const clf_value absent = {.text = ""};
     plugin_call *pc = call_of(api);
     const int index = find_param(pc->stage->filter, name);
     if (index >= 0)
-        return &pc->stage->values[index];
+        return value_in_run(pc, index);
     plugin_call_fail(pc, CLF_ERROR_PLUGIN, "it reads the parameter %s, which it does not list",
                      name);
     return &absent;
@@ -150,6 +164,14 @@ static const void *refuse_file(clf_stage *api, const char *path, const char *for
     return NULL;
 }
 
+static const void *refuse_data(clf_stage *api, const char *name, const char *format,
+                               clf_data_decoder *decode)
+{
+    (void)name, (void)format, (void)decode;
+    refuse_change(api);
+    return NULL;
+}
+
 void plugin_call_init(plugin_call *pc, const stage *s, warnings notes)
 {
     static const clf_shape unconnected = {0};
@@ -157,8 +179,9 @@ void plugin_call_init(plugin_call *pc, const stage *s, warnings notes)
     pc->memory = &s->model->plugins->memory;
     pc->notes = pc->sink = notes;
     pc->error.status = CLF_OK;
+    pc->numbers = NULL;
     pc->services = (struct clf_core){.size = sizeof pc->services,
-                                     .param = param_value,
+                                     .param = plugin_call_param,
                                      .fail = fail,
                                      .allocate = allocate,
                                      .get_metadata = get_metadata,
@@ -171,7 +194,8 @@ void plugin_call_init(plugin_call *pc, const stage *s, warnings notes)
                                      .add_stage = refuse_stage,
                                      .connect = refuse_port,
                                      .forward = refuse_port,
-                                     .load_file = refuse_file};
+                                     .load_file = refuse_file,
+                                     .load_data = refuse_data};
     /* One struct serves all callbacks, so its pointers are not const. Only `configure` may write
      * through them. */
     for (int port = 0; port < MAX_PORTS; port++) {

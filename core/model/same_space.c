@@ -57,7 +57,8 @@ clf_status bind_turn(model_builder *b, const node *image, const turn *needed, ca
         axes[axis] = (needed->is_reversed[axis] ? -1 : 1) * (needed->source[axis] + 1);
     const clf_arg arg = {.name = "axes", .numbers = axes, .count = CLF_AXES};
     model *m = b->model;
-    return call_bind(use, turner, image->shape.node, &arg, 1, (int)m->nodes.count, &m->memory, err);
+    return call_bind(use, turner, image->shape.node, &arg, 1, (int)m->nodes.count, &m->named,
+                     &m->memory, err);
 }
 
 /* A filter that declares no window may read a port position by position all the same, and then that

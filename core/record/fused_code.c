@@ -66,7 +66,7 @@ clf_memory pack_step_words(clf_builder *builder, const task *t)
         for (int i = 0; i < s->filter->param_count; i++) {
             const clf_param *param = &s->filter->about.params[i];
             if (param->type == CLF_PARAM_FLOAT)
-                word++->real = (float)s->values[i].number;
+                word++->real = (float)param_number(s, i, &t->numbers);
             else if (field_type(param))
                 word++->integer = (int32_t)s->values[i].number;
         }

@@ -123,6 +123,7 @@ typedef struct task {
     wiring ports;
     fused_step steps[MAX_STEPS];
     int step_count;
+    run_numbers numbers;       /* Of these, the ones that its stages take are up to date. */
     recording recorded;        /* of the latest piece */
     double *values[MAX_PORTS]; /* These are the input samples that `record` last saw, by port. */
 } task;
@@ -151,6 +152,10 @@ static inline bool task_reads_values(const task *t, int port)
 {
     return t->ports.in[port] && t->ports.reach[port].access == CLF_ACCESS_VALUES;
 }
+
+/* Gives the task a run's numbers. If any that its stages take has changed, the next task_record
+ * records again, but keeps the tables. A new task has the initial numbers. */
+void task_set_numbers(task *t, const run_numbers *numbers);
 
 /* Brings `t->recorded` up to date for a piece, which costs nothing if it is the latest piece again.
  *

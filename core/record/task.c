@@ -1,6 +1,7 @@
 /* Makes tasks, and calls their filters' `record`. */
 #include "internal.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,7 +11,8 @@ enum { MAX_STEP_WORDS = 128 };
 void task_init(task *t, kernel_choice *choice)
 {
     const stage *s = choice->stage;
-    *t = (task){.stage = s, .choice = choice, .ports = s->ports};
+    *t = (task){
+        .stage = s, .choice = choice, .ports = s->ports, .numbers = initial_numbers(s->model)};
     if (!s->filter->about.pointwise)
         return;
     fused_step *own = &t->steps[t->step_count++];
@@ -64,6 +66,27 @@ void task_add_step(task *t, const stage *step)
     }
     t->ports.out[0] = step->ports.out[0];
     t->recorded.is_valid = false;
+}
+
+static bool takes_changed_number(const stage *s, const run_numbers *before, const run_numbers *now)
+{
+    for (int i = 0; i < s->filter->param_count; i++) {
+        const double old = param_number(s, i, before), new = param_number(s, i, now);
+        if (old != new || signbit(old) != signbit(new))
+            return true;
+    }
+    return false;
+}
+
+void task_set_numbers(task *t, const run_numbers *numbers)
+{
+    bool has_changed = takes_changed_number(t->stage, &t->numbers, numbers);
+    for (int k = 0; k < t->step_count; k++)
+        has_changed |= takes_changed_number(t->steps[k].stage, &t->numbers, numbers);
+    if (has_changed) {
+        t->numbers = *numbers;
+        t->recorded.is_valid = false;
+    }
 }
 
 /* Adds the view of one port to the recording, and returns it. Returns NULL if `image` is. */
@@ -157,6 +180,7 @@ clf_status task_record(task *t, const piece *boxes, const double *const values[M
     record_call rc;
     rc.task = t;
     plugin_call_begin(&rc.base, t->stage, *t->choice->notes);
+    rc.base.numbers = &t->numbers;
     rc.base.services.scratch_view = builder_scratch_view;
     rc.base.services.scratch = builder_scratch;
     rc.base.services.constants = builder_constants;

@@ -79,6 +79,10 @@ static clf_status check_param(const filter *owner, int index, arena *memory, clf
     if ((param->type == CLF_PARAM_CHOICE) != (param->choices != NULL))
         return INVALID(err, "the parameter %s must list choices exactly if it is a choice",
                        param->name);
+    if (param->flags & CLF_PARAM_VARIES && param->type != CLF_PARAM_FLOAT)
+        return INVALID(err, "the parameter %s must be a float to vary", param->name);
+    if (param->flags & CLF_PARAM_TAKES_DATA && param->type != CLF_PARAM_TEXT)
+        return INVALID(err, "the parameter %s must be text to take data", param->name);
     clf_value value;
     if (!param->fallback)
         return CLF_OK;

@@ -83,6 +83,9 @@ clf_status value_from_text(const clf_param *param, const char *string, arena *me
 clf_status value_from_numbers(const clf_param *param, const clf_arg *arg, arena *memory,
                               clf_value *value, clf_error *err);
 
+/* Fails unless a parameter may have this number, or have it in its list. */
+clf_status check_number(const clf_param *param, double number, clf_error *err);
+
 /* Returns whether a parameter takes several numbers: per-axis values, a list or a matrix. */
 bool param_takes_lists(const clf_param *param);
 

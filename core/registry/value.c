@@ -20,7 +20,7 @@ static bool takes_whole_numbers(const clf_param *param)
            param->type == CLF_PARAM_INT_LIST || param->type == CLF_PARAM_BOOL;
 }
 
-static clf_status check_number(const clf_param *param, double number, clf_error *err)
+clf_status check_number(const clf_param *param, double number, clf_error *err)
 {
     const bool whole = takes_whole_numbers(param);
     double min = param->min, max = param->max;
@@ -53,7 +53,7 @@ static clf_status check_count(const clf_param *param, size_t count, clf_error *e
     return CLF_OK;
 }
 
-static clf_status check_numbers(const clf_param *param, clf_value *value, clf_error *err)
+static clf_status check_list(const clf_param *param, clf_value *value, clf_error *err)
 {
     CLF_TRY(check_count(param, value->count, err));
     if (param->type != CLF_PARAM_MATRIX && (size_t)value->extent[CLF_X] != value->count)
@@ -131,7 +131,7 @@ static clf_status parse_numbers(const clf_param *param, const char *at, arena *m
         CLF_TRY(end_group(param, "planes", &value->extent[CLF_Y], &rows, err));
         value->extent[CLF_Z]++;
         if (!*at++)
-            return check_numbers(param, value, err);
+            return check_list(param, value, err);
     }
 }
 
@@ -193,5 +193,5 @@ clf_status value_from_numbers(const clf_param *param, const clf_arg *arg, arena 
         .count = count,
         .extent = {(int64_t)columns, (int64_t)rows, (int64_t)(count / columns / rows)},
     };
-    return check_numbers(param, value, err);
+    return check_list(param, value, err);
 }

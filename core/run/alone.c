@@ -59,7 +59,7 @@ clf_status run_task_alone(device *dev, task *t, const clf_array *arrays, arena *
 {
     const model *m = t->stage->model;
     const clf_plan_options options = {0};
-    const run_request request = {0};
+    const run_request request = {.numbers = initial_numbers(m)};
     schedule empty = {.given = {.model = m, .options = &options}};
     const run_device on = {dev, &empty, arena_allocate(memory, m->stages.count, sizeof *on.paces)};
     lone_run lone = {.blocks = arena_allocate(memory, m->nodes.count, sizeof *lone.blocks)};

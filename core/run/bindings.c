@@ -23,7 +23,7 @@ static bool overlap(const binding *first, const binding *second)
     /* Kernels assume that their pointers do not alias, so any two images in one buffer count. */
     const clf_image *a = &first->image, *b = &second->image;
     if (a->buffer || b->buffer)
-        return a->buffer && b->buffer && a->buffer->block.memory == b->buffer->block.memory;
+        return a->buffer && b->buffer && outermost_memory(a->buffer) == outermost_memory(b->buffer);
     int64_t a_begin, a_end, b_begin, b_end;
     image_span(a, &a_begin, &a_end);
     image_span(b, &b_begin, &b_end);
@@ -58,11 +58,21 @@ static bool can_use_in_place(const run *r, const binding *bound)
            !overlaps_earlier_image(r, bound);
 }
 
+/* Makes the run write an output to memory of its own, so that the inputs stay as they are. */
+static clf_status use_stand_in(run *r, binding *output)
+{
+    const size_t index = (size_t)(output - r->bindings) - r->model->input_count;
+    allocation *block = &r->schedule->stand_ins[index];
+    CLF_TRY(device_reserve(r->dev, block, clf_image_bytes(&output->image), r->err));
+    output->destination = output->resident;
+    output->resident =
+        packed_placement(block->memory, &output->destination.box, output->image.channels);
+    return r->plan_options->poison ? device_poison(r->dev, block, r->err) : CLF_OK;
+}
+
 clf_status binding_make_resident(run *r, binding *bound)
 {
     const clf_image *image = &bound->image;
-    if (image->buffer && has_conflict(r, bound))
-        return CLF_FAIL(r->err, CLF_ERROR_USAGE, "an output cannot share its buffer");
     cl_mem memory = image->buffer ? image->buffer->block.memory : NULL;
     if (!memory && can_use_in_place(r, bound))
         memory = device_share(r->dev, image, bound->is_output);
@@ -76,7 +86,8 @@ clf_status binding_make_resident(run *r, binding *bound)
         .row_pitch = image->y_stride / sample,
         .slice_pitch = image->z_stride / sample,
     };
-    return CLF_OK;
+    const bool needs_stand_in = bound->is_output && image->buffer && has_conflict(r, bound);
+    return needs_stand_in ? use_stand_in(r, bound) : CLF_OK;
 }
 
 /* Makes the run read an input from a private copy, so later tiles do not see what earlier wrote. */
@@ -104,6 +115,23 @@ clf_status bindings_open(run *r)
             CLF_TRY(take_snapshot(r, bound));
         if (!bound->stream)
             CLF_TRY(binding_make_resident(r, bound));
+    }
+    return CLF_OK;
+}
+
+clf_status bindings_deliver_stand_ins(run *r)
+{
+    binding *outputs = r->bindings + r->model->input_count;
+    for (binding *output = outputs; output < outputs + r->model->output_count; output++) {
+        if (!output->destination.memory)
+            continue;
+        /* A kernel's failure may show only now, and another try needs the inputs. */
+        if (!r->request->is_enqueued)
+            CLF_TRY(device_finish(r->dev, r->err));
+        for (binding *input = r->bindings; input < outputs; input++)
+            input->is_overwritten |= overlap(input, output);
+        CLF_TRY(device_copy(r->dev, &output->resident, &output->destination, output->image.type,
+                            output->image.channels, r->err));
     }
     return CLF_OK;
 }

@@ -23,6 +23,8 @@ typedef struct binding {
     bool is_used_in_place; /* `resident` wraps the image's own host memory. */
     bool is_overwritten;   /* This input shares memory with an output. */
     void *snapshot;        /* Such an input is copied here if there are several tiles. */
+    /* An output that shares its buffer is resident in a stand-in, and is copied here at the end. */
+    placement destination;
 } binding;
 
 /* Returns whether a binding is an output that is simply one of the inputs. No kernel computes such
@@ -115,6 +117,9 @@ clf_status binding_make_resident(run *r, binding *bound);
 
 /* Gives the host its memory back, if the device was using it in place. */
 clf_status binding_end_use_in_place(run *r, binding *bound, clf_error *err);
+
+/* Copies each output that has a stand-in to the host's buffer. Call it after the last pass. */
+clf_status bindings_deliver_stand_ins(run *r);
 
 /* Waits for the device and for the streams, and releases all bindings. Returns `status`, which is
  * that of the run so far, or else a new failure. */

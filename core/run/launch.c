@@ -191,12 +191,14 @@ static clf_status report(run *r, const stage *s)
     CLF_TRY(fetch_values(r, s->ports.out[0], &samples));
     plugin_call pc;
     plugin_call_begin(&pc, s, r->request->notes);
+    pc.numbers = &r->request->numbers;
     s->filter->about.report(&pc.api, samples);
     return plugin_call_end(&pc, r->err);
 }
 
 clf_status run_task(run *r, pass *p, task *t)
 {
+    task_set_numbers(t, &r->request->numbers);
     const double *values[MAX_PORTS] = {NULL};
     for (int port = 0; port < t->ports.input_count; port++)
         if (task_reads_values(t, port))

@@ -135,6 +135,7 @@ static clf_status prepare_worker(const run *r, const run_device *on, device_work
     /* Progress and notes reach the host from the calling thread alone. */
     worker->request.options = (clf_run_options){
         .cancelled = r->request->options.cancelled ? is_round_abandoned : NULL, .user = worker};
+    worker->request.numbers = r->request->numbers;
     CLF_TRY(run_init(&worker->run, on, &worker->request, r->bindings, r->err));
     CLF_TRY(find_resident_images(&worker->run));
     worker->run.err = &worker->error;

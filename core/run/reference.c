@@ -8,6 +8,7 @@ enum { CHUNK = 1024 };
 typedef struct reference_run {
     const model *model;
     const clf_image *outputs;
+    const run_numbers *numbers;
     warnings notes;
     arena memory;
     clf_array *arrays; /* by node */
@@ -56,8 +57,8 @@ void array_round(const clf_array *array, clf_type type)
     convert(array, type, NULL, NULL);
 }
 
-clf_status reference_stage(const stage *s, clf_array *arrays, arena *memory, warnings notes,
-                           clf_error *err)
+clf_status reference_stage(const stage *s, const run_numbers *numbers, clf_array *arrays,
+                           arena *memory, warnings notes, clf_error *err)
 {
     const wiring *ports = &s->ports;
     if (!s->filter->about.reference)
@@ -72,6 +73,7 @@ clf_status reference_stage(const stage *s, clf_array *arrays, arena *memory, war
     }
     plugin_call pc;
     plugin_call_begin(&pc, s, notes);
+    pc.numbers = numbers;
     s->filter->about.reference(&pc.api, in, out);
     return plugin_call_end(&pc, err);
 }
@@ -79,7 +81,7 @@ clf_status reference_stage(const stage *s, clf_array *arrays, arena *memory, war
 static clf_status run_stage(reference_run *r, const stage *s)
 {
     const wiring *ports = &s->ports;
-    CLF_TRY(reference_stage(s, r->arrays, &r->memory, r->notes, r->err));
+    CLF_TRY(reference_stage(s, r->numbers, r->arrays, &r->memory, r->notes, r->err));
 
     /* The host may want the exact values, so they are delivered first. Later stages get them
      * rounded, as they would on a device. */
@@ -113,6 +115,7 @@ clf_status run_reference(const model *m, const run_request *request, clf_error *
 {
     reference_run r = {.model = m,
                        .outputs = request->images + m->input_count,
+                       .numbers = &request->numbers,
                        .notes = request->notes,
                        .err = err};
     const clf_status status = run_stages(&r, request->images);

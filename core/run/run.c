@@ -38,7 +38,7 @@ static clf_status run_passes(run *r, const run_device *devices, size_t count)
             return share_passes(r, devices, count, i);
         CLF_TRY(run_pass(r, &sched->passes.at[i]));
     }
-    return CLF_OK;
+    return bindings_deliver_stand_ins(r);
 }
 
 /* Delivering cannot be undone for a streamed output, whose callback takes each part only once, nor

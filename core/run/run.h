@@ -12,7 +12,8 @@
 typedef struct run_request {
     const clf_image *images; /* These are the inputs and then the outputs, checked and resolved. */
     const clf_box *boxes;    /* Each image is this box of its node. NULL if they are all whole. */
-    clf_run_options options;
+    clf_run_options options; /* Its numbers may be gone, so read the next field instead. */
+    run_numbers numbers;
     warnings notes;   /* This hears what filters report. */
     bool is_enqueued; /* The run only queues its work, and must not wait for the device. */
 } run_request;
@@ -59,9 +60,10 @@ clf_status run_task_alone(device *dev, task *t, const clf_array *arrays, arena *
 clf_status run_reference(const model *m, const run_request *request, clf_error *err);
 
 /* Computes one stage. `arrays` has an entry for each node, and those of the stage's outputs get new
- * samples from `memory`, which are not yet rounded to their type. */
-clf_status reference_stage(const stage *s, clf_array *arrays, arena *memory, warnings notes,
-                           clf_error *err);
+ * samples from `memory`, which are not yet rounded to their type. NULL gives the initial `numbers`.
+ */
+clf_status reference_stage(const stage *s, const run_numbers *numbers, clf_array *arrays,
+                           arena *memory, warnings notes, clf_error *err);
 
 /* Makes an array of zeros with the extents and channels of a shape. */
 clf_status array_create(const clf_shape *shape, arena *memory, clf_array *array, clf_error *err);

@@ -118,6 +118,8 @@ void schedule_destroy(schedule **handle)
         task_free(&sched->task_by_stage[i]);
     for (size_t i = 0; sched->materialised && i < m->nodes.count; i++)
         device_release(&sched->materialised[i].storage);
+    for (size_t i = 0; i < m->output_count; i++)
+        device_release(&sched->stand_ins[i]);
     free(sched->passes.at);
     free(sched->materialised);
     free(sched->tasks.at);

@@ -99,7 +99,8 @@ static clf_status compute_task(miniature *mini, clf_array *arrays, int disturban
         const bool goes_up = (disturbance + disturbance / 2 * i) % 2 != 0;
         if (disturbance != UNDISTURBED)
             fesetround(goes_up ? FE_UPWARD : FE_DOWNWARD);
-        const clf_status status = reference_stage(s, arrays, &mini->memory, (warnings){0}, err);
+        const clf_status status =
+            reference_stage(s, NULL, arrays, &mini->memory, (warnings){0}, err);
         fesetround(usual_rounding);
         if (status || i == count - 1)
             return status;
@@ -131,7 +132,7 @@ clf_status expect_results(miniature *mini, uint64_t seed, clf_error *err)
     }
     for (size_t i = 0; i < mini->task.stage->index; i++) {
         const stage *helper = m->stages.at[i];
-        CLF_TRY(reference_stage(helper, mini->arrays, &mini->memory, (warnings){0}, err));
+        CLF_TRY(reference_stage(helper, NULL, mini->arrays, &mini->memory, (warnings){0}, err));
         for (int port = 0; port < helper->ports.output_count; port++)
             array_round(&mini->arrays[helper->ports.out[port]->index],
                         helper->ports.out[port]->shape.type);

@@ -104,6 +104,7 @@ static clf_status make_model(const task *real, const miniature_recipe *recipe,
 {
     draft d = {.err = err};
     CLF_TRY(graph_create(NULL, settings->filters, &d.graph, err));
+    named_values_copy(&real->stage->model->named, &d.graph->named);
     clf_status status = fill_graph(&d, real, recipe, step_extent);
     const clf_image *inputs[CLF_COUNT(d.inputs)];
     for (size_t i = 0; i < CLF_COUNT(inputs); i++)

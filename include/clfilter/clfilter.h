@@ -22,7 +22,7 @@
  *                   Threads that use different ones may share a context.
  *
  * A callback must not call into the context that it came from. Callbacks run on the thread that
- * made the call, except those for regions and for warnings.
+ * made the call, except those for regions, for warnings and of submitted runs.
  */
 #ifndef CLFILTER_CLFILTER_H
 #define CLFILTER_CLFILTER_H
@@ -346,6 +346,24 @@ CLF_EXPORT void clf_graph_destroy(clf_graph **graph);
 CLF_EXPORT clf_status clf_graph_input(clf_graph *graph, const char *name, clf_node *node,
                                       clf_error *err);
 
+/* Declares a number that may change from run to run with no new plan, and gives its node unless
+ * `node` is NULL. A parameter takes it as @name in pipeline text, or by that node in clf_arg.image.
+ * A run sets it in clf_run_options, or else it is `initial`. One thread.
+ *
+ * A parameter with CLF_PARAM_VARIES takes such a number. So does any float of a pointwise filter,
+ * unless the filter needs its value for planning, and the plan is then refused. */
+CLF_EXPORT clf_status clf_graph_number(clf_graph *graph, const char *name, double initial,
+                                       clf_node *node, clf_error *err);
+
+/* Copies `bytes` bytes into the graph, such as a network's weights, and gives their node unless
+ * `node` is NULL. A parameter with CLF_PARAM_TAKES_DATA takes them in place of a file: as @name in
+ * pipeline text, or by that node in clf_arg.image. The context keeps what a filter has decoded from
+ * them, so a later graph with the same bytes decodes nothing. One thread.
+ *
+ * A graph has at most 64 names from this function and clf_graph_number together. */
+CLF_EXPORT clf_status clf_graph_data(clf_graph *graph, const char *name, const void *data,
+                                     size_t bytes, clf_node *node, clf_error *err);
+
 /* Adds a stage that applies a filter to `source`, and checks and copies its arguments. The
  * filter's output i becomes the node `*result + i`. One thread. */
 CLF_EXPORT clf_status clf_graph_add(clf_graph *graph, const char *filter, clf_node source,
@@ -357,8 +375,8 @@ CLF_EXPORT clf_status clf_graph_add(clf_graph *graph, const char *filter, clf_no
 CLF_EXPORT clf_status clf_graph_parse(clf_graph *graph, const char *text, clf_node *result,
                                       clf_error *err);
 
-/* Gives the node of an input, or of an image that pipeline text has labelled. `name` is without
- * the @. One thread. */
+/* Gives the node of an input, of a named number or data, or of an image that pipeline text has
+ * labelled. `name` is without the @. One thread. */
 CLF_EXPORT clf_status clf_graph_find(const clf_graph *graph, const char *name, clf_node *node,
                                      clf_error *err);
 
@@ -419,6 +437,10 @@ typedef struct clf_run_options {
      */
     void (*profile)(void *user, const char *stage, const char *kernel, double seconds);
     void *user;
+    /* Set `size` to use the fields from here on. These set numbers of clf_graph_number, by name and
+     * for this run alone. Each must lie in the range of every parameter that takes it. */
+    const clf_arg *numbers;
+    size_t number_count;
 } clf_run_options;
 
 typedef struct clf_plan_stats {
@@ -465,9 +487,12 @@ CLF_EXPORT clf_status clf_plan_output_for(const clf_plan *plan, const clf_image 
                                           clf_error *err);
 
 /* Filters images of the planned shapes and types, and returns when the outputs are complete. The
- * caller provides the outputs' memory, and an output in host memory may overlap an input.
- * `options` may be NULL. Runs of different plans take turns on a device. One thread, unless the
- * plan has `frames_in_flight` above 1. */
+ * caller provides the outputs' memory. `options` may be NULL. Runs of different plans take turns on
+ * a device. One thread, unless the plan has `frames_in_flight` above 1.
+ *
+ * An output may overlap an input, in host memory or in a buffer, and the result is the same. An
+ * output that shares its buffer with another image is computed in device memory of the plan's,
+ * outside the budget, and copied in at the end. Two outputs in a buffer must not overlap. */
 CLF_EXPORT clf_status clf_plan_run(clf_plan *plan, const clf_image *const *inputs,
                                    size_t input_count, const clf_image *const *outputs,
                                    size_t output_count, const clf_run_options *options,
@@ -479,6 +504,16 @@ CLF_EXPORT clf_status clf_plan_run(clf_plan *plan, const clf_image *const *input
 CLF_EXPORT clf_status clf_plan_submit(clf_plan *plan, const clf_image *const *inputs,
                                       size_t input_count, const clf_image *const *outputs,
                                       size_t output_count, clf_error *err);
+
+/* Works as clf_plan_submit does, with options, which may be NULL. It checks and copies them and
+ * their numbers before it returns, but `user` must last as long as the run. One thread.
+ *
+ * The callbacks of a run come one at a time, on a thread of the library's, and have ended when
+ * clf_plan_wait returns for it. Those of different runs may come at the same time. */
+CLF_EXPORT clf_status clf_plan_submit_with(clf_plan *plan, const clf_image *const *inputs,
+                                           size_t input_count, const clf_image *const *outputs,
+                                           size_t output_count, const clf_run_options *options,
+                                           clf_error *err);
 
 /* Waits for the oldest submitted run, passes its notes to the context's callback, and returns
  * its status. The later runs go on, even if this one has failed. One thread. */

@@ -50,8 +50,9 @@ CLF_EXPORT cl_mem clf_buffer_memory(const clf_buffer *buffer);
  * for the end, which the host must release. One thread, unless the plan has `frames_in_flight`
  * above 1.
  *
- * Unlike clf_plan_run, this never cuts a long launch into parts, and gives no notes. It does
- * wait for the device if a filter reads an image on the host, as `convolve kernel=@image` does. */
+ * Unlike clf_plan_run, this never cuts a long launch into parts, gives no notes, and leaves the
+ * numbers of clf_graph_number at their initial values. It does wait for the device if a filter
+ * reads an image on the host, as `convolve kernel=@image` does. */
 CLF_EXPORT clf_status clf_plan_enqueue(clf_plan *plan, const clf_image *const *inputs,
                                        size_t input_count, const clf_image *const *outputs,
                                        size_t output_count, cl_uint wait_count,

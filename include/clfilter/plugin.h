@@ -17,9 +17,9 @@
  * its thread.
  *
  * Ownership. What the core hands to a callback, including the pointer to the stage, is valid until
- * the callback returns. Only parameter values, and memory from clf_allocate and clf_load_file, last
- * as long as the stage. A plugin frees none of these. Its descriptors must last as long as the
- * module.
+ * the callback returns. Only parameter values that do not vary, and memory from clf_allocate,
+ * clf_load_file and clf_load_data, last as long as the stage. A plugin frees none of these. Its
+ * descriptors must last as long as the module.
  *
  * Errors. After one call has failed the later ones do nothing, and the core reports the first
  * failure. So a callback needs to check only the pointers that it is about to use.
@@ -60,6 +60,18 @@ typedef enum clf_param_type {
     CLF_PARAM_FORMULA, /* text that needs no quotes: it runs on to the next parameter */
 } clf_param_type;
 
+typedef enum clf_param_flag {
+    /* This float may be a number of clf_graph_number, which changes from run to run. `configure`
+     * and `can_run` see its initial value, and what they decide must hold for any other. `record`,
+     * `reference` and `report` see the run's value. `record` should pass it on in an operand or in
+     * clf_constants, and never in clf_table, whose contents are kept.
+     *
+     * The floats of a pointwise filter vary without this flag, unless `configure` reads them. */
+    CLF_PARAM_VARIES = 1,
+    /* This text may be data of clf_graph_data, in place of a file's name; see clf_load_data. */
+    CLF_PARAM_TAKES_DATA = 2,
+} clf_param_flag;
+
 typedef struct clf_param {
     const char *name;
     clf_param_type type;
@@ -68,6 +80,8 @@ typedef struct clf_param {
     bool optional;        /* A parameter with no default is required, unless this is set. */
     double min, max;      /* These bound each number. If both are 0, any finite float will do. */
     const char *choices;  /* separated by `|` */
+    uint64_t
+        flags; /* These are bits from clf_param_flag. Release 1.0 has none, and ignores them. */
 } clf_param;
 
 /* This is a parameter's value in one stage. */
@@ -80,6 +94,8 @@ typedef struct clf_value {
     int64_t extent[CLF_AXES]; /* of a matrix */
     const char *text;
     bool is_default; /* The user left the parameter out. */
+    /* The library of release 1.0 lacks this field, so read it with clf_param_node. */
+    clf_node node;
 } clf_value;
 
 #define CLF_TYPE_BIT(type) (1u << (type))
@@ -391,6 +407,11 @@ typedef struct clf_plugin_info {
  * clf_allocate. On failure it calls clf_fail and returns NULL. */
 typedef const void *clf_file_decoder(const clf_stage *stage, const char *path);
 
+/* Works as a clf_file_decoder does, for clf_load_data. `name` is for messages, such as "@weights".
+ * The bytes are aligned for any type, and last as long as the result, which may point into them. */
+typedef const void *clf_data_decoder(const clf_stage *stage, const char *name, const void *data,
+                                     size_t bytes);
+
 /* A plugin reaches the core through this table. Call it through the functions below. */
 struct clf_core {
     size_t size;
@@ -415,10 +436,12 @@ struct clf_core {
     void (*from_double)(clf_type, const double *, void *, size_t);
     const void *(*load_file)(clf_stage *, const char *, const char *, clf_file_decoder *);
     void (*warn)(const clf_stage *, const char *, va_list);
+    const void *(*load_data)(clf_stage *, const char *, const char *, clf_data_decoder *);
 };
 
-/* Returns the value of one of the filter's parameters, which lasts as long as the stage. A name
- * that the descriptor does not list fails the stage, and gives an empty value. */
+/* Returns the value of one of the filter's parameters. It lasts as long as the stage, or only for
+ * this callback if it varies. A name that the descriptor does not list fails the stage, and gives
+ * an empty value. */
 static inline const clf_value *clf_param_value(const clf_stage *stage, const char *name)
 {
     return stage->core->param(stage, name);
@@ -428,6 +451,14 @@ static inline const clf_value *clf_param_value(const clf_stage *stage, const cha
 static inline double clf_number(const clf_stage *stage, const char *name)
 {
     return clf_param_value(stage, name)->number;
+}
+
+/* Returns the node of the named number or data that a parameter was given, or 0 if it has a plain
+ * value. To pass the parameter on, give clf_add_stage that node in clf_arg.image. */
+static inline clf_node clf_param_node(const clf_stage *stage, const char *name)
+{
+    const bool has_nodes = stage->core->size > offsetof(struct clf_core, load_data);
+    return has_nodes ? clf_param_value(stage, name)->node : 0;
 }
 
 /* Fails the stage, from any callback. The callback should then return. The core puts the
@@ -491,6 +522,15 @@ static inline const void *clf_load_file(clf_stage *stage, const char *path, cons
     if (stage->core->size > offsetof(struct clf_core, load_file))
         return stage->core->load_file(stage, path, format, decode);
     return decode(stage, path); /* The library of release 1.0 keeps nothing. */
+}
+
+/* Works as clf_load_file does, for the data that the parameter `name` was given. Call it only if
+ * the parameter has CLF_PARAM_TAKES_DATA and clf_param_node gives a node. All stages whose data has
+ * the same bytes, and that give the same `format`, share the result. */
+static inline const void *clf_load_data(clf_stage *stage, const char *name, const char *format,
+                                        clf_data_decoder *decode)
+{
+    return stage->core->load_data(stage, name, format, decode);
 }
 
 /* Returns an entry of an input's metadata, or NULL, and gives its size unless `bytes` is NULL.

@@ -73,7 +73,7 @@ typedef struct clf_arg {
     const double *numbers; /* a number, a truth value, a per-axis value, a list or a matrix */
     size_t count;          /* of `numbers`; 0 means 1 */
     size_t columns, rows;  /* of a matrix; 0 means a single row, or a single plane */
-    int image;             /* a clf_node, for an input port */
+    int image;             /* a clf_node: an image for an input port, or a named number or data */
 } clf_arg;
 
 /* This metadata entry names the channels, with a zero byte after each name. What comes before a
@@ -118,7 +118,7 @@ typedef struct clf_layer {
     char name[512];
 } clf_layer;
 
-/* A node is the number of an image inside a graph. It is never 0. */
+/* A node stands for an image inside a graph, or for a named number or data. It is never 0. */
 typedef int clf_node;
 
 /* Returns what the last part of a channel's name stands for: 'R', 'G', 'B', 'A', 'X', 'Y' or

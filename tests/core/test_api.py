@@ -1,7 +1,7 @@
 """Runs the C API's tests in api/, and the manual's example programs."""
 
 import pytest
-from harness import BUILD, SAMPLE, call, disguise
+from harness import BUILD, SAMPLE, VARIANTS, call, disguise
 from installed import assert_softened
 
 EXAMPLES = BUILD / "docs/examples"
@@ -27,6 +27,12 @@ def test_the_c_api(env, tmp_path):
 )
 def test_host_memory_on_other_drivers(driver):
     call(BUILD / "tests/test-api", "host-memory", env=disguise(**driver))
+
+
+@pytest.mark.skipif("cpu" not in VARIANTS, reason="for PoCL")
+def test_named_values_on_two_devices_with_the_self_check():
+    env = {"POCL_DEVICES": "pthread pthread", "CLFILTER_DEVICE": "all", "CLFILTER_SELF_CHECK": "on"}
+    call(BUILD / "tests/test-api", "named-values", env=env)
 
 
 def test_the_short_example():

@@ -62,6 +62,48 @@ static void a_failed_frame_leaves_the_others(void **state)
     clf_plan_destroy(&plan);
 }
 
+typedef struct watcher {
+    double fraction;
+    bool cancels;
+} watcher;
+
+static void keep_fraction(void *user, double fraction)
+{
+    ((watcher *)user)->fraction = fraction;
+}
+
+static bool cancel_once_begun(void *user)
+{
+    const watcher *w = user;
+    return w->cancels && w->fraction > 0;
+}
+
+static void each_frame_has_its_own_progress_and_cancellation(void **state)
+{
+    float source[PIXELS], results[IN_FLIGHT][PIXELS];
+    const clf_image image = ramp(source), *in = &image;
+    clf_plan *plan =
+        plan_for(*state, ROLL, in, (clf_plan_options){.tile = 16, .frames_in_flight = IN_FLIGHT});
+    watcher watchers[IN_FLIGHT] = {[1].cancels = true};
+    for (int i = 0; i < IN_FLIGHT; i++) {
+        const clf_image result = ramp(results[i]), *out = &result;
+        const clf_run_options options = {
+            .progress = keep_fraction, .cancelled = cancel_once_begun, .user = &watchers[i]};
+        SUCCEEDS(clf_plan_submit_with(plan, &in, 1, &out, 1, &options, &err));
+    }
+    for (int i = 0; i < IN_FLIGHT; i++) {
+        if (watchers[i].cancels) {
+            FAILS(clf_plan_wait(plan, &err), CLF_ERROR_CANCELLED, "cancelled");
+            assert_true(watchers[i].fraction > 0 && watchers[i].fraction < 1);
+        } else {
+            SUCCEEDS(clf_plan_wait(plan, &err));
+            assert_true(watchers[i].fraction == 1);
+            assert_rolled(results[i], 1);
+        }
+    }
+    clf_plan_destroy(&plan);
+}
+
 /* The images are the two halves of one pinned image, so their rows are padded. */
 static void pinned_images_of_any_pitch(void **state)
 {
@@ -166,6 +208,7 @@ int run_frame_tests(CMFixtureFunction setup, CMFixtureFunction teardown)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(frames_come_back_in_order),
         cmocka_unit_test(a_failed_frame_leaves_the_others),
+        cmocka_unit_test(each_frame_has_its_own_progress_and_cancellation),
         cmocka_unit_test(pinned_images_of_any_pitch),
         cmocka_unit_test(enqueued_work_follows_the_hosts_events),
         cmocka_unit_test(a_queue_out_of_order_is_refused),

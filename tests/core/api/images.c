@@ -89,7 +89,6 @@ static void a_hosts_own_device_memory_is_used_in_place(void **state)
     assert_rolled(samples, 1);
     assert_int_equal(clf_plan_statistics(plan)->uploads + clf_plan_statistics(plan)->downloads, 0);
 
-    FAILS(run_plan(plan, &in, &in, NULL, &err), CLF_ERROR_USAGE, "share its buffer");
     out.buffer_offset = sizeof(float);
     FAILS(run_plan(plan, &in, &out, NULL, &err), CLF_ERROR_IMAGE, "past the end");
     clf_plan_destroy(&plan);

@@ -1,13 +1,25 @@
-/* `add_from_file` adds the number in a text file to an image. It gives a note each time that it is
- * configured and each time that it reads the file, so that tests can count both. */
+/* `add_from_file` adds the number in a text file, or in data, to an image. It gives a note each
+ * time that it is configured and each time that it reads the file, so that tests can count both. */
 #include <clfilter/plugin.h>
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+static const void *decode_data(const clf_stage *stage, const char *name, const void *data,
+                               size_t bytes)
+{
+    clf_note(stage, "reading %s", name);
+    char line[32] = "";
+    memcpy(line, data, bytes < sizeof line ? bytes : sizeof line - 1);
+    float *number = clf_allocate(stage, 1, sizeof *number);
+    if (number)
+        *number = (float)strtol(line, NULL, 10);
+    return number;
+}
 
 static const void *decode(const clf_stage *stage, const char *path)
 {
-    clf_note(stage, "reading");
     char line[32] = "";
     FILE *file = fopen(path, "r");
     const bool has_line = file && fgets(line, sizeof line, file);
@@ -17,16 +29,16 @@ static const void *decode(const clf_stage *stage, const char *path)
         clf_fail(stage, CLF_ERROR_FILE, "cannot read %s", path);
         return NULL;
     }
-    float *number = clf_allocate(stage, 1, sizeof *number);
-    if (number)
-        *number = (float)strtol(line, NULL, 10);
-    return number;
+    return decode_data(stage, path, line, strlen(line));
 }
 
 static void configure(clf_stage *stage)
 {
     clf_note(stage, "configuring");
-    stage->numbers = clf_load_file(stage, clf_param_value(stage, "file")->text, "loader.1", decode);
+    stage->numbers =
+        clf_param_node(stage, "file")
+            ? clf_load_data(stage, "file", "loader.1", decode_data)
+            : clf_load_file(stage, clf_param_value(stage, "file")->text, "loader.1", decode);
     stage->number_count = 1;
 }
 
@@ -40,7 +52,9 @@ static void reference(const clf_stage *stage, const clf_array *in, const clf_arr
 static const clf_filter add_from_file = {
     .name = "add_from_file",
     .summary = "Adds the number that a file holds",
-    .params = (const clf_param[]){{"file", CLF_PARAM_TEXT, "the file"}, {0}},
+    .params =
+        (const clf_param[]){{"file", CLF_PARAM_TEXT, "the file", .flags = CLF_PARAM_TAKES_DATA},
+                            {0}},
     .configure = configure,
     .pointwise = "loader.cl",
     .reference = reference,

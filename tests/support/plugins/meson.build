@@ -3,6 +3,7 @@ kernels_of = {
   'loader': ['loader.cl'],
   'showcase': ['showcase.cl'],
   'stranger': ['stranger.cl', 'stranger_clash.cl', 'stranger_scale.cl'],
+  'varying': ['varying.cl', 'varying_amplify.cl'],
 }
 foreach name, kernels : kernels_of
   shared_module(

@@ -117,6 +117,8 @@ class RunOptions(Sized):
         ("progress", c_void_p),
         ("cancelled", CancelCallback),
         ("profile user", c_void_p),
+        ("numbers", POINTER(Arg)),
+        ("number_count", c_size_t),
     )
 
 

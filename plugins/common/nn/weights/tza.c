@@ -1,4 +1,4 @@
-/* Reads a TZA file, and decodes all its tensors to floats.
+/* Reads a TZA file, from disk or from memory, and decodes all its tensors to floats.
  *
  * All numbers in the file are little-endian. The header has a magic number, a version and the
  * offset of a table. The table gives each tensor's name, dimensions, layout, type and offset.
@@ -35,21 +35,29 @@ enum {
  * need check only once. Functions that return a `const char *` give what is wrong, or NULL. */
 typedef struct reader {
     const clf_stage *stage;
-    FILE *stream;
-    uint64_t size;
+    FILE *stream; /* This is NULL if the file is in memory, at `bytes`. */
+    const char *bytes;
+    uint64_t size, position;
     bool is_truncated;
 } reader;
 
 static bool read_bytes(reader *r, void *to, size_t count)
 {
-    r->is_truncated = r->is_truncated || fread(to, 1, count, r->stream) < count;
+    if (r->is_truncated || count > r->size - r->position)
+        r->is_truncated = true;
+    else if (r->stream)
+        r->is_truncated = fread(to, 1, count, r->stream) < count;
+    else
+        memcpy(to, r->bytes + r->position, count);
+    r->position += count;
     return !r->is_truncated;
 }
 
 static void seek(reader *r, uint64_t offset)
 {
-    r->is_truncated =
-        r->is_truncated || offset > r->size || fseek(r->stream, (long)offset, SEEK_SET) != 0;
+    r->is_truncated = r->is_truncated || offset > r->size ||
+                      (r->stream && fseek(r->stream, (long)offset, SEEK_SET) != 0);
+    r->position = offset;
 }
 
 static uint64_t little_endian(const unsigned char *field, size_t bytes)
@@ -229,7 +237,7 @@ static const char *decode_tensors(reader *r, tza_tensor *tensors, size_t count)
 
 /* ---- The whole file ----------------------------------------------------------------------- */
 
-static const char *read_archive(reader *r, tza_archive *archive)
+static const char *read_contents(reader *r, tza_archive *archive)
 {
     const char *fault = read_header(r);
     if (fault)
@@ -246,6 +254,13 @@ static const char *read_archive(reader *r, tza_archive *archive)
     return fault || r->is_truncated ? fault : decode_tensors(r, tensors, count);
 }
 
+static const char *read_archive(reader *r, tza_archive *archive)
+{
+    const char *fault = read_contents(r, archive);
+    /* Any other fault would only come from the zeros that are read past the end. */
+    return r->is_truncated ? TRUNCATED : fault;
+}
+
 static const char *read_file(const clf_stage *stage, const char *path, tza_archive *archive)
 {
     /* The file is described before it is opened, because opening a named pipe would block. */
@@ -254,13 +269,12 @@ static const char *read_file(const clf_stage *stage, const char *path, tza_archi
         return strerror(errno);
     if (!info.is_regular || info.bytes > MAX_FILE_BYTES)
         return "weights must be a regular file of at most 1 GiB";
-    reader r = {stage, os_open(path, "rb"), info.bytes};
+    reader r = {stage, os_open(path, "rb"), .size = info.bytes};
     if (!r.stream)
         return strerror(errno);
     const char *fault = read_archive(&r, archive);
     fclose(r.stream);
-    /* Any other fault would only come from the zeros that are read past the end. */
-    return r.is_truncated ? TRUNCATED : fault;
+    return fault;
 }
 
 static const void *decode_file(const clf_stage *stage, const char *path)
@@ -272,9 +286,25 @@ static const void *decode_file(const clf_stage *stage, const char *path)
     return fault ? NULL : archive;
 }
 
+static const void *decode_data(const clf_stage *stage, const char *name, const void *data,
+                               size_t bytes)
+{
+    tza_archive *archive = clf_allocate(stage, 1, sizeof *archive);
+    reader r = {stage, .bytes = data, .size = bytes};
+    const char *fault = archive ? read_archive(&r, archive) : OUT_OF_MEMORY;
+    if (fault)
+        clf_fail(stage, CLF_ERROR_FILE, "%s: %s", name, fault);
+    return fault ? NULL : archive;
+}
+
 const tza_archive *tza_load(clf_stage *stage, const char *path)
 {
     return clf_load_file(stage, path, DECODED_FORMAT, decode_file);
+}
+
+const tza_archive *tza_load_data(clf_stage *stage, const char *param)
+{
+    return clf_load_data(stage, param, DECODED_FORMAT, decode_data);
 }
 
 const tza_tensor *tza_find(const tza_archive *archive, const char *prefix, const char *suffix)

@@ -29,6 +29,9 @@ typedef struct tza_archive {
  * file only once, and the archive stays valid as long as the stage. Call this in `configure`. */
 const tza_archive *tza_load(clf_stage *stage, const char *path);
 
+/* Works as tza_load does, for the data in memory that the parameter `param` was given. */
+const tza_archive *tza_load_data(clf_stage *stage, const char *param);
+
 /* Returns the first tensor whose name is `prefix` followed by `suffix`, or NULL. */
 const tza_tensor *tza_find(const tza_archive *archive, const char *prefix, const char *suffix);
 

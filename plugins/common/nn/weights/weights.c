@@ -29,6 +29,10 @@ bool weights_open(clf_stage *stage, const char *name, weight_file *file)
 {
     snprintf(file->path, sizeof file->path, "%s", name);
     file->archive = NULL;
+    if (clf_param_node(stage, WEIGHTS_PARAM)) {
+        file->archive = tza_load_data(stage, WEIGHTS_PARAM);
+        return file->archive != NULL;
+    }
     if (strcmp(name, "random") == 0)
         return true;
     const bool is_path = os_base_name(name) != name || os_exists(name);

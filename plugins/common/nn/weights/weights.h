@@ -14,7 +14,12 @@ typedef struct weight_file {
     const tza_archive *archive; /* This is NULL for random weights. */
 } weight_file;
 
-/* Opens the weights that a user named: a path, the name of installed weights, or "random". */
+/* A filter takes its weights in a parameter of this name, which should have CLF_PARAM_TAKES_DATA.
+ */
+#define WEIGHTS_PARAM "weights"
+
+/* Opens the weights that a user gave. `name` is the text of the parameter: a path, the name of
+ * installed weights, "random", or the name of data in memory. */
 bool weights_open(clf_stage *stage, const char *name, weight_file *file);
 
 /* Opens installed weights, such as "rt_hdr". The working folder is not searched. */

@@ -1,0 +1,4 @@
+CLF_INLINE float amplify(float value, amplify_params p)
+{
+    return value * p.gain;
+}
