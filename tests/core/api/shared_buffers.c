@@ -79,7 +79,7 @@ static void two_outputs_share_the_inputs_buffer(void **state)
 {
     float samples[ROOM];
     clf_buffer *buffer;
-    clf_graph *graph;
+    clf_graph *graph = NULL;
     clf_node source, rolled;
     SUCCEEDS(clf_buffer_create(*state, sizeof samples, &buffer, &err) ||
              clf_graph_create(*state, &graph, &err) ||
