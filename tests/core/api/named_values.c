@@ -74,6 +74,8 @@ static void each_run_has_its_own_numbers(void **state)
 {
     float source[PIXELS], result[PIXELS];
     const clf_image in = ramp(source), out = ramp(result);
+    /* A second device may take its first tile, and so prepare itself, in any run. */
+    const bool is_alone = !clf_context_device_at(*state, 1, NULL);
     const clf_plan_options ways[] = {{0}, {.tile = 16}, {.unfused = true}, {.reference = true}};
     for (size_t i = 0; i < CLF_COUNT(ways); i++) {
         clf_plan *plan = varying_plan(*state, ways[i]);
@@ -87,7 +89,7 @@ static void each_run_has_its_own_numbers(void **state)
             SUCCEEDS(run_plan(plan, &in, &out, &options, &err));
             assert_varied(result, count == 2 ? 5 : INITIAL_BY, 7);
             const clf_plan_stats *stats = clf_plan_statistics(plan);
-            assert_int_equal(stats->builds + stats->allocations, 0);
+            assert_true(!is_alone || stats->builds + stats->allocations == 0);
         }
         /* Options with no size are those of release 1.0, which end before the numbers. */
         SUCCEEDS(run_plan(plan, &in, &out,
