@@ -11,6 +11,7 @@ cl_headers = files(
   'pointwise.cl',
   'row_sums.h',
   'rows.cl',
+  'select.cl',
   '../include/clfilter/samples.h',
 )
 cl_headers_embedded = custom_target(input: cl_headers, output: 'cl_headers.c', command: embed)

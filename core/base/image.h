@@ -56,11 +56,36 @@ void image_gather(const clf_image *image, const clf_box *box, int64_t first, int
 void image_scatter(const clf_image *image, const clf_box *box, int64_t first, int64_t count,
                    const void *packed);
 
+/* ---- Some of an image's channels (channels.c) --------------------------------------------- */
+
+/* These are some of an image's channels, by their numbers. */
+typedef struct channel_list {
+    const int64_t *at;
+    int64_t count;
+} channel_list;
+
+#define ALL_CHANNELS ((channel_list){0})
+
+/* These work as image_gather and image_scatter do, but each packed pixel has the listed channels of
+ * the image, or all of them for ALL_CHANNELS. Scattering skips an entry that is negative. */
+void image_gather_channels(const clf_image *image, channel_list list, const clf_box *box,
+                           int64_t first, int64_t count, void *packed);
+void image_scatter_channels(const clf_image *image, channel_list list, const clf_box *box,
+                            int64_t first, int64_t count, const void *packed);
+
+/* Copies each channel of a box of `from` to the channel of `to` that `targets` gives for it, unless
+ * that is negative. The boxes have equal extents, and only the first may reach past an edge. */
+void image_copy_channels(const clf_image *from, const clf_box *from_box, const clf_image *to,
+                         const clf_box *to_box, const int64_t *targets);
+
 /* ---- Channel names and metadata (layers.c, metadata.c) ------------------------------------ */
 
 /* Returns the channels' names, each followed by a zero byte. Returns NULL unless the metadata has
  * exactly one name for each channel. */
 const char *channel_names(const clf_image *image);
+
+/* Gives the layer with this number, counted from 0, and returns whether there is one. */
+bool image_layer_at(const clf_image *image, size_t index, clf_layer *layer);
 
 /* Describes the error that no layer is called `name`, and lists the layers that there are. */
 void error_no_layer(const clf_image *image, const char *name, clf_error *err);

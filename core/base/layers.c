@@ -115,6 +115,17 @@ bool clf_image_layer(const clf_image *image, const char *names, const clf_layer 
     return next_layer(&start, layer);
 }
 
+bool image_layer_at(const clf_image *image, size_t index, clf_layer *layer)
+{
+    layer_walk walk = {.name = channel_names(image), .channels = image->channels};
+    if (!walk.name)
+        return index == 0 && clf_image_layer(image, NULL, NULL, layer);
+    while (next_layer(&walk, layer))
+        if (index-- == 0)
+            return true;
+    return false;
+}
+
 void error_no_layer(const clf_image *image, const char *name, clf_error *err)
 {
     layer_walk walk = {.name = channel_names(image), .channels = image->channels};

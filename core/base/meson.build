@@ -1,5 +1,6 @@
 base_sources = files(
   'affine.c',
+  'channels.c',
   'error.c',
   'grid.c',
   'image.c',

@@ -327,13 +327,14 @@ clf_status transfer_queue_open(device *dev, transfer_queue *transfers, clf_error
 void transfer_queue_close(transfer_queue *transfers);
 
 /* Copies the box of a packed placement from a host image, which may have any strides. The image
- * has been read when the call returns, though the last chunks may still be on their way. */
-clf_status transfer_upload(transfer_queue *transfers, const clf_image *image, const placement *to,
-                           clf_error *err);
+ * has been read when the call returns, though the last chunks may still be on their way. In both
+ * directions, the placement has the listed channels of the image; see image_gather_channels. */
+clf_status transfer_upload(transfer_queue *transfers, const clf_image *image, channel_list channels,
+                           const placement *to, clf_error *err);
 
 /* Copies the box of a packed placement into a host image, and returns when it is all there. */
 clf_status transfer_download(transfer_queue *transfers, const placement *from,
-                             const clf_image *image, clf_error *err);
+                             const clf_image *image, channel_list channels, clf_error *err);
 
 /* Waits until the queue is idle, and fails if any transfer failed. `action` starts the message. */
 clf_status transfer_queue_finish(transfer_queue *transfers, const char *action, clf_error *err);

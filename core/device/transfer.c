@@ -16,6 +16,7 @@ typedef struct transfer_worker {
     staging_buffer *staging;
     const placement *place;
     const clf_image *image;
+    channel_list channels;
     int64_t begin, end; /* The part is these samples of the placement's box. */
     bool to_device;
     os_thread thread;
@@ -108,13 +109,13 @@ static void move_chunks(void *argument)
         const chunk next = chunk_at(worker, index);
         if (next.count && wait_for_buffer(worker, next.buffer)) {
             if (worker->to_device)
-                image_gather(worker->image, &worker->place->box, next.first, next.count,
-                             next.buffer->block.host);
+                image_gather_channels(worker->image, worker->channels, &worker->place->box,
+                                      next.first, next.count, next.buffer->block.host);
             enqueue_chunk(worker, next);
         }
         if (!worker->to_device && previous.count && wait_for_buffer(worker, previous.buffer))
-            image_scatter(worker->image, &worker->place->box, previous.first, previous.count,
-                          previous.buffer->block.host);
+            image_scatter_channels(worker->image, worker->channels, &worker->place->box,
+                                   previous.first, previous.count, previous.buffer->block.host);
         previous = next;
     }
 }
@@ -180,11 +181,13 @@ static void release_staging(transfer_queue *transfers)
 }
 
 static transfer_result transfer(transfer_queue *transfers, const clf_image *image,
-                                const placement *place, bool to_device, clf_error *err)
+                                channel_list channels, const placement *place, bool to_device,
+                                clf_error *err)
 {
-    if (can_go_directly(transfers, image, &place->box))
+    if (!channels.at && can_go_directly(transfers, image, &place->box))
         return transfer_directly(transfers, image, place, to_device, err);
-    const int64_t samples = clf_volume(place->box.extent) * image->channels;
+    const int64_t samples =
+        clf_volume(place->box.extent) * (channels.at ? channels.count : image->channels);
     const int64_t bytes = samples * (int64_t)clf_type_size(image->type);
     int64_t count = clf_min(bytes / LEAST_BYTES_PER_WORKER, MAX_TRANSFER_WORKERS);
     count = count > 1 ? clf_min(count, os_processor_count()) : 1;
@@ -200,6 +203,7 @@ static transfer_result transfer(transfer_queue *transfers, const clf_image *imag
                                        .staging = transfers->staging[i],
                                        .place = place,
                                        .image = image,
+                                       .channels = channels,
                                        .begin = samples * i / count,
                                        .end = samples * (i + 1) / count,
                                        .to_device = to_device};
@@ -220,23 +224,23 @@ static transfer_result transfer(transfer_queue *transfers, const clf_image *imag
                              code && !has_failed_command};
 }
 
-clf_status transfer_upload(transfer_queue *transfers, const clf_image *image, const placement *to,
-                           clf_error *err)
+clf_status transfer_upload(transfer_queue *transfers, const clf_image *image, channel_list channels,
+                           const placement *to, clf_error *err)
 {
-    return transfer(transfers, image, to, true, err).status;
+    return transfer(transfers, image, channels, to, true, err).status;
 }
 
 clf_status transfer_download(transfer_queue *transfers, const placement *from,
-                             const clf_image *image, clf_error *err)
+                             const clf_image *image, channel_list channels, clf_error *err)
 {
-    const transfer_result first = transfer(transfers, image, from, false, err);
+    const transfer_result first = transfer(transfers, image, channels, from, false, err);
     if (!first.was_only_refused || transfers->avoids_pinned_memory)
         return first.status;
     /* Some drivers refuse to download into memory that is mapped from one of their own buffers. If
      * ordinary memory works, the queue keeps to that. */
     release_staging(transfers);
     transfers->avoids_pinned_memory = true;
-    const clf_status status = transfer(transfers, image, from, false, err).status;
+    const clf_status status = transfer(transfers, image, channels, from, false, err).status;
     if (status) {
         release_staging(transfers);
         transfers->avoids_pinned_memory = false;

@@ -75,7 +75,8 @@ static clf_status schedule_replica(executor *e, replica *rep, bool must_be_tilea
                                    .options = &e->settings->options,
                                    .choices = rep->choices,
                                    .budget = memory_budget(e, rep),
-                                   .box = e->settings->options.phase ? &e->box : NULL};
+                                   .box = e->settings->options.phase ? &e->box : NULL,
+                                   .has_host_images = !e->is_for_buffers};
     schedule_destroy(&rep->schedule);
     rep->is_checked = false;
     return schedule_create(&given, must_be_tileable, &rep->schedule, err);
@@ -190,13 +191,26 @@ static clf_status try_run(executor *e, size_t count, const run_request *request,
     return status;
 }
 
+static bool has_selections(const model *m)
+{
+    for (size_t i = 0; i < m->stages.count; i++)
+        if (is_selection(m->stages.at[i]))
+            return true;
+    return false;
+}
+
 static clf_status run_with_fallbacks(executor *e, const run_request *request, clf_error *err)
 {
+    /* The host cannot select channels from a buffer or into one, so that takes another schedule. */
+    const model *m = e->settings->model;
+    if (has_selections(m) && e->is_for_buffers != uses_buffers(m, request)) {
+        e->is_for_buffers = !e->is_for_buffers;
+        e->is_scheduled = false;
+    }
     if (!e->is_scheduled)
         CLF_TRY(executor_schedule(e, err));
     /* A profile's times would be those of no one device if the work were shared. */
-    const bool must_run_alone =
-        request->options.profile || uses_buffers(e->settings->model, request);
+    const bool must_run_alone = request->options.profile || uses_buffers(m, request);
     const size_t count = must_run_alone ? 1 : e->replica_count;
 
     run_outcome outcome;

@@ -53,9 +53,10 @@ typedef struct executor {
     arena memory;
     replica *replicas; /* The first does the work that is not shared. */
     size_t replica_count;
-    bool is_scheduled; /* The schedules agree with the restrictions, the budgets and the box. */
-    bool shares_tiles; /* The other replicas have schedules too. */
-    clf_box box;       /* In a plan of one phase, this is the box of the output to compute. */
+    bool is_scheduled;   /* The schedules agree with the restrictions, the budgets and the box. */
+    bool shares_tiles;   /* The other replicas have schedules too. */
+    bool is_for_buffers; /* The schedules leave no selection to the host. */
+    clf_box box;         /* In a plan of one phase, this is the box of the output to compute. */
     clf_plan_stats stats;
 
     /* These serve frames in flight, and do not change once they are set; see transfer_slots.c. */

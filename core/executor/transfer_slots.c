@@ -39,7 +39,9 @@ clf_status executor_plan_slots(executor *e, clf_error *err)
     const int64_t frames_that_fit =
         (int64_t)(sched->given.budget - sched->memory) / clf_max((int64_t)frame_bytes, 1);
     e->slot_count = 1;
-    if (info->shares_host_memory || sched->tile_count > 1 || !fits_buffers || frames_that_fit < 2)
+    /* A slot's buffers would take all channels to the device, and not just those in use. */
+    if (keeps_on_host(sched, NULL) || info->shares_host_memory || sched->tile_count > 1 ||
+        !fits_buffers || frames_that_fit < 2)
         return CLF_OK;
     e->slot_count =
         (size_t)clf_min(frames_that_fit, clf_min(e->settings->options.frames_in_flight, MAX_SLOTS));
@@ -120,7 +122,7 @@ static clf_status upload_frame(taken_slot taken, const clf_image *given, clf_ima
         on_device[i].buffer = buffer;
         const placement place = placement_of(&on_device[i]);
         if (i < m->input_count)
-            CLF_TRY(transfer_upload(transfers, &given[i], &place, err));
+            CLF_TRY(transfer_upload(transfers, &given[i], ALL_CHANNELS, &place, err));
     }
     return transfer_queue_finish(transfers, "waiting for a transfer", err);
 }
@@ -144,7 +146,8 @@ static clf_status run_through_buffers(taken_slot taken, const run_request *reque
         if (!request->images[i].data)
             continue;
         const placement place = placement_of(&on_device[i]);
-        status = transfer_download(&taken.slot->transfers, &place, &request->images[i], err);
+        status = transfer_download(&taken.slot->transfers, &place, &request->images[i],
+                                   ALL_CHANNELS, err);
     }
     return status;
 }

@@ -16,6 +16,7 @@ typedef struct configure_call {
     stage *stage;
     node *outputs[MAX_PORTS];
     const node *forwarded[MAX_PORTS]; /* These take the place of the stage's own outputs. */
+    channel_list replaced;            /* These are the channels of clf_replace_channels. */
 } configure_call;
 
 static clf_status create_stage(model_builder *b, const configure_call *parent, const call *use,
@@ -102,6 +103,26 @@ static void forward_output(clf_stage *api, int port, clf_node id)
     const node *image = find_node(cc, id);
     if (plugin_call_check_port(&cc->base, port, cc->stage->ports.output_count))
         cc->forwarded[port] = image;
+}
+
+static void use_channels(clf_stage *api, int port, const int64_t *channels, size_t count)
+{
+    configure_call *cc = call_of(api);
+    if (!plugin_call_check_port(&cc->base, port, cc->stage->ports.input_count))
+        return;
+    const node *whole = cc->stage->ports.in[port], *narrowed;
+    const channel_list kept = check_channel_list(&cc->base, whole, channels, count);
+    if (kept.count && !lists_all_channels(kept, whole) &&
+        !narrow_image(cc->builder, cc->stage, whole, kept, &narrowed, &cc->base.error))
+        connect_input(api, port, narrowed->shape.node);
+}
+
+static void replace_channels(clf_stage *api, const int64_t *channels, size_t count)
+{
+    configure_call *cc = call_of(api);
+    cc->replaced = check_channel_list(&cc->base, cc->stage->given[0], channels, count);
+    if (cc->replaced.count)
+        api->out[0]->channels = cc->replaced.count;
 }
 
 static const void *load_file(clf_stage *api, const char *path, const char *format,
@@ -246,8 +267,6 @@ static void adopt_declarations(configure_call *cc)
             reach->halo[axis] = clf_min(reach->halo[axis], 2 * CLF_MAX_EXTENT);
         }
     }
-    for (int port = 0; port < s->ports.output_count; port++)
-        drop_stale_channel_entries(cc->outputs[port]);
 }
 
 static clf_status run_configure(configure_call *cc, const call *use, clf_error *err)
@@ -259,6 +278,8 @@ static clf_status run_configure(configure_call *cc, const call *use, clf_error *
     pc->services.add_stage = add_inner_stage;
     pc->services.connect = connect_input;
     pc->services.forward = forward_output;
+    pc->services.use_channels = use_channels;
+    pc->services.replace_channels = replace_channels;
     pc->services.load_file = load_file;
     pc->services.load_data = load_data;
     pc->services.param = param_for_planning;
@@ -270,6 +291,8 @@ static clf_status run_configure(configure_call *cc, const call *use, clf_error *
         use->filter->about.configure(&pc->api);
     adopt_declarations(cc);
     check_declarations(pc);
+    if (cc->replaced.count)
+        check_replacement(pc, cc->replaced);
     const bool forwards = cc->forwarded[0] != NULL;
     for (int port = 1; port < use->filter->output_count; port++)
         if ((cc->forwarded[port] != NULL) != forwards)
@@ -302,7 +325,15 @@ static clf_status configure_stage(model_builder *b, const configure_call *parent
     const bool forwards = cc.forwarded[0] != NULL;
     for (int port = 0; port < use->filter->output_count; port++)
         outputs[port] = forwards ? cc.forwarded[port] : cc.outputs[port];
-    return forwards || LIST_PUSH(b->stages, s) ? CLF_OK : OUT_OF_MEMORY(err);
+    if (forwards)
+        return CLF_OK;
+    if (!LIST_PUSH(b->stages, s))
+        return OUT_OF_MEMORY(err);
+    if (cc.replaced.count && !lists_all_channels(cc.replaced, s->given[0]))
+        CLF_TRY(merge_result(b, s, cc.replaced, &outputs[0], err));
+    for (int port = 0; port < use->filter->output_count; port++)
+        drop_stale_channel_entries(cc.outputs[port]);
+    return CLF_OK;
 }
 
 /* ---- Inputs that are stored in another orientation ---------------------------------------- */

@@ -38,6 +38,35 @@ void check_inputs(plugin_call *pc)
             check_input(pc, &s->filter->about.inputs[port], &s->ports.in[port]->shape);
 }
 
+channel_list check_channel_list(plugin_call *pc, const node *image, const int64_t *channels,
+                                size_t count)
+{
+    const int64_t all = image ? image->shape.channels : 0;
+    bool *is_listed = clf_allocate(&pc->api, (size_t)all, sizeof *is_listed);
+    int64_t *copy = clf_allocate(&pc->api, (size_t)all, sizeof *copy);
+    bool is_valid = is_listed && copy && channels && count > 0 && count <= (size_t)all;
+    for (size_t i = 0; is_valid && i < count; i++) {
+        is_valid = channels[i] >= 0 && channels[i] < all && !is_listed[channels[i]];
+        if (is_valid)
+            is_listed[copy[i] = channels[i]] = true;
+    }
+    if (!is_valid)
+        plugin_call_fail(pc, CLF_ERROR_PLUGIN,
+                         "it lists no channel, one that does not exist, or one twice");
+    return plugin_call_has_failed(pc) ? (channel_list){0} : (channel_list){copy, (int64_t)count};
+}
+
+void check_replacement(plugin_call *pc, channel_list replaced)
+{
+    const stage *s = pc->stage;
+    const clf_shape *whole = &s->given[0]->shape, *own = pc->out[0];
+    if (s->filter->about.pointwise || own->type != whole->type || !same_extents(own, whole) ||
+        own->channels != replaced.count)
+        plugin_call_fail(pc, CLF_ERROR_PLUGIN,
+                         "to replace channels, it must not be pointwise, and must give as many "
+                         "with the input's type and extents");
+}
+
 static bool is_too_large_for_host(const clf_shape *shape)
 {
     return clf_volume(shape->extent) * shape->channels > MAX_VALUES;

@@ -34,6 +34,14 @@ clf_status add_stage(model_builder *b, const call *use, const node **outputs, cl
 /* Fails the callback if an input has a type or a channel count that its port does not take. */
 void check_inputs(plugin_call *pc);
 
+/* Returns a copy of a plugin's list of an image's channels. It fails the callback, and returns an
+ * empty list, unless there are some, each exists and none comes twice. */
+channel_list check_channel_list(plugin_call *pc, const node *image, const int64_t *channels,
+                                size_t count);
+
+/* Fails the callback if a stage that replaces channels has an output that cannot stand for them. */
+void check_replacement(plugin_call *pc, channel_list replaced);
+
 /* Fails the callback if what `configure` has declared breaks the plugin contract. */
 void check_declarations(plugin_call *pc);
 
@@ -56,6 +64,20 @@ void note_turn(const model_builder *b, const stage *s, int port, const turn *don
 /* Fails a callback after `configure` if the stage pairs samples that are known to lie apart, and
  * warns if they may. `forwards` says whether the stage forwards its outputs. */
 void check_same_space(model_builder *b, plugin_call *pc, bool forwards);
+
+/* ---- selection.c -------------------------------------------------------------------------- */
+
+/* Returns whether a list has all of an image's channels, in their own order. */
+bool lists_all_channels(channel_list list, const node *image);
+
+/* Adds the selections that give the channels `kept` of an image, for the stage `asker`. */
+clf_status narrow_image(model_builder *b, const stage *asker, const node *whole, channel_list kept,
+                        const node **narrowed, clf_error *err);
+
+/* Adds the selections that give a stage's first input with the channels `replaced` taken from the
+ * stage's first output. The result gets that output's metadata. */
+clf_status merge_result(model_builder *b, const stage *s, channel_list replaced,
+                        const node **merged, clf_error *err);
 
 /* ---- alpha.c ------------------------------------------------------------------------------ */
 

@@ -65,6 +65,31 @@ struct stage {
     const char *generated;
 };
 
+/* A selection is a stage of the core's own, which puts an image together from channels of others.
+ * It narrows a stage's input to the channels that the stage uses, or joins the channels that a
+ * stage has replaced to those that pass through. No channel of an input comes twice in its output.
+ */
+extern const filter selection_filter;
+
+static inline bool is_selection(const stage *s)
+{
+    return s->filter == &selection_filter;
+}
+
+/* This is the state of a selection. It says in both directions which channel goes where. */
+typedef struct selection {
+    /* Each channel of the output is this channel of the image at this input port. */
+    int *ports;
+    int64_t *sources;
+    /* For each input port, these are the output's channels by the input's, or -1 for none. */
+    int64_t *targets[MAX_PORTS];
+} selection;
+
+static inline const selection *selection_of(const stage *s)
+{
+    return s->state;
+}
+
 /* Plugin code may allocate memory and look at metadata in any of its callbacks, and so also after
  * the model is made. What it leaves behind is kept here, apart from the model proper. */
 typedef struct plugin_data {

@@ -113,13 +113,25 @@ static void give_warning(const clf_stage *api, const char *format, va_list args)
     tell(call_of(api), &call_of(api)->sink, format, args);
 }
 
+/* Returns as much of the image at an input port as tells its layers. */
+static clf_image layered_input(plugin_call *pc, int port)
+{
+    const node *input = input_at(pc, port);
+    return (clf_image){.channels = input ? input->shape.channels : 1,
+                       .metadata = input ? input->metadata : NULL};
+}
+
+static bool layer_at(const clf_stage *api, int port, size_t index, clf_layer *layer)
+{
+    const clf_image image = layered_input(call_of(api), port);
+    return image_layer_at(&image, index, layer);
+}
+
 static bool find_layer(const clf_stage *api, int port, const char *names, const clf_layer *beside,
                        clf_layer *layer)
 {
     plugin_call *pc = call_of(api);
-    const node *input = input_at(pc, port);
-    const clf_image image = {.channels = input ? input->shape.channels : 1,
-                             .metadata = input ? input->metadata : NULL};
+    const clf_image image = layered_input(pc, port);
     if (clf_image_layer(&image, names, beside, layer))
         return true;
     if (!beside && !plugin_call_has_failed(pc))
@@ -156,6 +168,17 @@ static void refuse_port(clf_stage *api, int port, clf_node id)
     refuse_change(api);
 }
 
+static void refuse_narrowing(clf_stage *api, int port, const int64_t *channels, size_t count)
+{
+    (void)port, (void)channels, (void)count;
+    refuse_change(api);
+}
+
+static void refuse_replacing(clf_stage *api, const int64_t *channels, size_t count)
+{
+    refuse_narrowing(api, 0, channels, count);
+}
+
 static const void *refuse_file(clf_stage *api, const char *path, const char *format,
                                clf_file_decoder *decode)
 {
@@ -188,12 +211,15 @@ void plugin_call_init(plugin_call *pc, const stage *s, warnings notes)
                                      .note = note,
                                      .warn = give_warning,
                                      .layer = find_layer,
+                                     .layer_at = layer_at,
                                      .to_double = clf_samples_to_double,
                                      .from_double = clf_samples_from_double,
                                      .set_metadata = refuse_metadata,
                                      .add_stage = refuse_stage,
                                      .connect = refuse_port,
                                      .forward = refuse_port,
+                                     .use_channels = refuse_narrowing,
+                                     .replace_channels = refuse_replacing,
                                      .load_file = refuse_file,
                                      .load_data = refuse_data};
     /* One struct serves all callbacks, so its pointers are not const. Only `configure` may write

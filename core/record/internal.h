@@ -9,6 +9,9 @@ typedef struct record_call {
     plugin_call base; /* This must stay the first field. */
     task *task;
     clf_view inputs[MAX_PORTS], outputs[MAX_PORTS]; /* by the task's ports */
+    /* clf_share_tables has named this source last, and so many tables were asked for since. */
+    const void *table_source;
+    size_t tables_of_source;
 } record_call;
 
 /* Returns the call that a builder was made for. */
@@ -34,6 +37,7 @@ clf_view builder_scratch_view(clf_builder *builder, clf_type type, int64_t chann
                               const clf_box *box);
 clf_memory builder_scratch(clf_builder *builder, size_t bytes);
 void *builder_constants(clf_builder *builder, size_t bytes, clf_memory *memory);
+void builder_share_tables(clf_builder *builder, const void *source);
 void *builder_table(clf_builder *builder, int64_t key, size_t bytes, clf_memory *memory);
 
 /* Gives each scratch resource of a finished recording a buffer, and sets `scratch_bytes`. */

@@ -65,6 +65,10 @@ typedef struct constants {
     LIST(char) uploaded;
     bool is_table;
     int64_t key;
+    /* The table was asked for as this one, counted from 0, after clf_share_tables named `source`.
+     */
+    const void *source;
+    size_t ordinal;
     bool is_stale; /* `wanted` has been filled in again since the last upload. */
     allocation block;
 } constants;

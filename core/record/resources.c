@@ -51,6 +51,8 @@ static constants *next_constants(record_call *rc, resource_kind kind, size_t byt
     const bool exists =
         index < recorded->constants.count || LIST_PUSH(recorded->constants, (constants){0});
     constants *data = exists ? &recorded->constants.at[index] : NULL;
+    if (data)
+        data->source = NULL;
     if (!data || !list_reserve(&data->wanted.at, &data->wanted.capacity, bytes, 1))
         plugin_call_fail(&rc->base, CLF_ERROR_MEMORY, "out of host memory");
     memory->id = add_resource(rc, (resource){.kind = kind, .index = (int)index, .bytes = bytes});
@@ -76,12 +78,39 @@ void *builder_constants(clf_builder *builder, size_t bytes, clf_memory *memory)
     return data ? clear_for_filling(data, bytes, false) : NULL;
 }
 
+void builder_share_tables(clf_builder *builder, const void *source)
+{
+    call_of(builder)->table_source = source;
+    call_of(builder)->tables_of_source = 0;
+}
+
+/* Returns the handle of the table that the recording has asked for already in the same place after
+ * the same source, or 0. */
+static int find_shared_table(const record_call *rc, size_t ordinal, int64_t key, size_t bytes)
+{
+    const recording *recorded = &rc->task->recorded;
+    for (size_t i = 0; rc->table_source && i < recorded->resources.count; i++) {
+        const resource *table = &recorded->resources.at[i];
+        if (table->kind != RESOURCE_TABLE || table->bytes != bytes)
+            continue;
+        const constants *data = &recorded->constants.at[table->index];
+        if (data->source == rc->table_source && data->ordinal == ordinal && data->key == key)
+            return table->view.id;
+    }
+    return 0;
+}
+
 void *builder_table(clf_builder *builder, int64_t key, size_t bytes, clf_memory *memory)
 {
+    record_call *rc = call_of(builder);
+    const size_t ordinal = rc->tables_of_source++;
     bytes = bytes ? bytes : 1;
-    constants *data = next_constants(call_of(builder), RESOURCE_TABLE, bytes, memory);
+    memory->id = find_shared_table(rc, ordinal, key, bytes);
+    constants *data = memory->id ? NULL : next_constants(rc, RESOURCE_TABLE, bytes, memory);
     if (!data)
         return NULL;
+    data->source = rc->table_source;
+    data->ordinal = ordinal;
     const bool is_unchanged = data->is_table && data->key == key && data->wanted.count == bytes;
     data->key = key;
     return is_unchanged ? NULL : clear_for_filling(data, bytes, true);

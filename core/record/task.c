@@ -179,12 +179,15 @@ clf_status task_record(task *t, const piece *boxes, const double *const values[M
 
     record_call rc;
     rc.task = t;
+    rc.table_source = NULL;
+    rc.tables_of_source = 0;
     plugin_call_begin(&rc.base, t->stage, *t->choice->notes);
     rc.base.numbers = &t->numbers;
     rc.base.services.scratch_view = builder_scratch_view;
     rc.base.services.scratch = builder_scratch;
     rc.base.services.constants = builder_constants;
     rc.base.services.table = builder_table;
+    rc.base.services.share_tables = builder_share_tables;
     rc.base.services.tuned = builder_tuned;
     rc.base.services.launch = builder_launch;
     call_record(&rc, boxes, values);

@@ -53,7 +53,7 @@ static bool can_use_in_place(const run *r, const binding *bound)
     const clf_device_info *info = &r->dev->facts->info;
     /* OpenCL leaves it undefined to wrap the same host memory twice, even if only for reading. */
     return info->shares_host_memory && !r->shares_tiles && !bound->sticks_out &&
-           has_device_layout(&bound->image) &&
+           !keeps_on_host(r->schedule, bound->node) && has_device_layout(&bound->image) &&
            image_span_bytes(&bound->image) <= info->largest_allocation && !has_conflict(r, bound) &&
            !overlaps_earlier_image(r, bound);
 }
@@ -111,7 +111,9 @@ clf_status bindings_open(run *r)
             CLF_TRY(stream_create(&bound->image, &bound->stream, r->err));
     for (binding *bound = r->bindings; bound < end; bound++) {
         bound->is_overwritten = !bound->is_output && bound->image.data && has_conflict(r, bound);
-        if (bound->is_overwritten && r->schedule->tile_count > 1)
+        /* The host's selections read their inputs while they write their outputs. */
+        if (bound->is_overwritten &&
+            (r->schedule->tile_count > 1 || keeps_on_host(r->schedule, NULL)))
             CLF_TRY(take_snapshot(r, bound));
         if (!bound->stream)
             CLF_TRY(binding_make_resident(r, bound));

@@ -1,7 +1,8 @@
 /* Computes one tile of a pass: brings in the sources, runs the tasks, and delivers the outputs.
  *
  * An image's region is used where it lies if it is resident. Otherwise it gets one of the pass's
- * buffers for the length of the tile.
+ * buffers for the length of the tile. An image that stays on the host has no region on the device,
+ * and the selections that touch it are made here, as part of the transfers.
  */
 #include "internal.h"
 
@@ -55,36 +56,55 @@ static clf_status copy_on_device(const run *r, const node *image, const placemen
 
 /* A transfer takes only packed device memory. A part of a resident image has gaps between its rows,
  * and so is downloaded one row at a time. */
-static clf_status download(const run *r, const placement *place, const clf_image *host)
+static clf_status download(const run *r, const placement *place, const clf_image *host,
+                           channel_list channels)
 {
     const clf_box *box = &place->box;
-    const placement packed = packed_placement(NULL, box, host->channels);
+    const int64_t count = channels.at ? channels.count : host->channels;
+    const placement packed = packed_placement(NULL, box, count);
     if (place->row_pitch == packed.row_pitch &&
         (place->slice_pitch == packed.slice_pitch || box->extent[CLF_Z] == 1))
-        return transfer_download(&r->dev->transfers, place, host, r->err);
+        return transfer_download(&r->dev->transfers, place, host, channels, r->err);
     for (int64_t i = 0; i < box->extent[CLF_Y] * box->extent[CLF_Z]; i++) {
         const clf_box row = {{box->origin[CLF_X], box->origin[CLF_Y] + i % box->extent[CLF_Y],
                               box->origin[CLF_Z] + i / box->extent[CLF_Y]},
                              {box->extent[CLF_X], 1, 1}};
-        const placement part = placement_part(place, &row, host->channels);
-        CLF_TRY(transfer_download(&r->dev->transfers, &part, host, r->err));
+        const placement part = placement_part(place, &row, count);
+        CLF_TRY(transfer_download(&r->dev->transfers, &part, host, channels, r->err));
     }
     return CLF_OK;
 }
 
-/* Moves a region between its place in the tile and the host's memory. */
-static clf_status transfer(const run *r, const node *image, const binding *host, direction way)
+/* The host's image may be a slab or a box, and this counts a box's position from its corner. */
+static clf_box box_in_binding(clf_box box, const binding *host)
 {
-    /* The host's image may be a slab or a box, and a transfer counts positions from its corner. */
-    placement place = r->images[image->index].in_tile;
     for (int axis = 0; axis < CLF_AXES; axis++)
-        place.box.origin[axis] -= host->corner[axis];
+        box.origin[axis] -= host->corner[axis];
+    return box;
+}
+
+/* Moves samples between a place on the device and some channels of the host's memory. */
+static clf_status transfer(const run *r, placement place, const binding *host,
+                           channel_list channels, direction way)
+{
+    place.box = box_in_binding(place.box, host);
     if (way == INTO_TILE) {
         r->dev->counts.uploads++;
-        return transfer_upload(&r->dev->transfers, &host->image, &place, r->err);
+        return transfer_upload(&r->dev->transfers, &host->image, channels, &place, r->err);
     }
     r->dev->counts.downloads++;
-    return download(r, &place, &host->image);
+    return download(r, &place, &host->image, channels);
+}
+
+/* Tells a profile how long something took that began at `start`, and is no kernel. */
+static clf_status profile_transfer(const run *r, const char *what, double start)
+{
+    const clf_run_options *options = &r->request->options;
+    if (!options->profile)
+        return CLF_OK;
+    CLF_TRY(device_finish(r->dev, r->err));
+    options->profile(options->user, "transfer", what, os_seconds() - start);
+    return CLF_OK;
 }
 
 /* Moves a region between its place in the tile and the image that it comes from or goes to, unless
@@ -96,15 +116,11 @@ static clf_status move_region(const run *r, const node *image, const binding *ou
     if (resident->memory == r->images[image->index].in_tile.memory)
         return CLF_OK;
     const double start = os_seconds();
-    CLF_TRY(resident->memory ? copy_on_device(r, image, resident, way)
-                             : transfer(r, image, outside, way));
-    const clf_run_options *options = &r->request->options;
-    if (!options->profile)
-        return CLF_OK;
-    CLF_TRY(device_finish(r->dev, r->err));
+    CLF_TRY(resident->memory
+                ? copy_on_device(r, image, resident, way)
+                : transfer(r, r->images[image->index].in_tile, outside, ALL_CHANNELS, way));
     const char *what = resident->memory ? "copy" : way == INTO_TILE ? "upload" : "download";
-    options->profile(options->user, "transfer", what, os_seconds() - start);
-    return CLF_OK;
+    return profile_transfer(r, what, start);
 }
 
 /* A source comes from an earlier pass, or else it is one of the host's inputs. */
@@ -118,11 +134,61 @@ static clf_status bring_in(const run *r, pass *p, const pass_image *source)
     return move_region(r, image, &materialised, INTO_TILE);
 }
 
+/* Makes a selection from one of the host's inputs, by uploading just its channels. */
+static clf_status upload_selection(run *r, pass *p, const stage *s)
+{
+    const node *result = s->ports.out[0];
+    CLF_TRY(place_region(r, p, pass_find(p, result)));
+    const double start = os_seconds();
+    const channel_list channels = {selection_of(s)->sources, result->shape.channels};
+    CLF_TRY(transfer(r, r->images[result->index].in_tile, &r->bindings[s->ports.in[0]->input],
+                     channels, INTO_TILE));
+    return profile_transfer(r, "upload", start);
+}
+
+/* Makes a selection in one of the host's outputs. Each source's channels are downloaded, or copied
+ * if the source has stayed on the host. */
+static clf_status deliver_selection(run *r, const pass *p, const stage *s, const binding *output)
+{
+    const clf_box *box = &r->regions[output->node->index];
+    r->has_delivered = true;
+    for (int port = 0; port < s->ports.input_count; port++) {
+        const node *source = s->ports.in[port];
+        const channel_list targets = {selection_of(s)->targets[port], source->shape.channels};
+        const bool is_on_host = pass_find(p, source)->stays_on_host;
+        const double start = os_seconds();
+        if (is_on_host) {
+            const binding *input = &r->bindings[source->input];
+            const clf_box from = box_in_binding(*box, input), to = box_in_binding(*box, output);
+            image_copy_channels(&input->image, &from, &output->image, &to, targets.at);
+        } else {
+            const clf_box located = region_locate(source, &r->regions[source->index], box);
+            placement part =
+                placement_part(&r->images[source->index].in_tile, &located, targets.count);
+            part.box = *box;
+            CLF_TRY(transfer(r, part, output, targets, OUT_OF_TILE));
+        }
+        CLF_TRY(profile_transfer(r, is_on_host ? "host copy" : "download", start));
+    }
+    return CLF_OK;
+}
+
+static clf_status select_on_host(run *r, pass *p, const stage *s)
+{
+    if (!pass_find(p, s->ports.out[0])->stays_on_host)
+        return upload_selection(r, p, s);
+    for (size_t i = r->model->input_count; i < host_image_count(r->model); i++)
+        if (r->bindings[i].node == s->ports.out[0])
+            CLF_TRY(deliver_selection(r, p, s, &r->bindings[i]));
+    return CLF_OK;
+}
+
 static clf_status deliver_outputs(run *r, const pass *p)
 {
     r->has_delivered = true;
     for (size_t i = r->model->input_count; i < host_image_count(r->model); i++)
-        if (pass_writes_output(p, r->bindings[i].node))
+        if (pass_writes_output(p, r->bindings[i].node) &&
+            !pass_find(p, r->bindings[i].node)->stays_on_host)
             CLF_TRY(move_region(r, r->bindings[i].node, &r->bindings[i], OUT_OF_TILE));
     return CLF_OK;
 }
@@ -131,10 +197,14 @@ clf_status run_tile(run *r, pass *p, tile_index tile)
 {
     regions_for_tile(p, &p->grid, tile, r->regions);
     for (size_t i = 0; i < p->images.count; i++)
-        if (p->images.at[i].is_source)
+        if (p->images.at[i].is_source && !p->images.at[i].stays_on_host)
             CLF_TRY(bring_in(r, p, &p->images.at[i]));
     for (size_t i = 0; i < p->tasks.count; i++) {
         task *t = p->tasks.at[i];
+        if (is_done_by_host(p, t)) {
+            CLF_TRY(select_on_host(r, p, t->stage));
+            continue;
+        }
         for (int port = 0; port < t->ports.output_count; port++)
             CLF_TRY(place_region(r, p, pass_find(p, t->ports.out[port])));
         CLF_TRY(run_task(r, p, t));

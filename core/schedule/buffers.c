@@ -81,6 +81,8 @@ bool pass_wraps(const pass *p)
  * out past an edge, and that region must then be put together in a buffer. */
 static bool needs_buffer(const pass *p, const pass_image *image)
 {
+    if (image->stays_on_host)
+        return false;
     return !image->is_materialised || (was_materialised_earlier(p, image) && pass_wraps(p));
 }
 
@@ -188,6 +190,8 @@ static clf_status record_and_add_up(pass *p, const piece *largest_pieces, clf_er
             count_memory(p, box_bytes(shape->extent, shape));
     }
     for (size_t i = 0; i < p->tasks.count; i++) {
+        if (is_done_by_host(p, p->tasks.at[i]))
+            continue;
         /* This is no run, so there are no samples for a plugin that reads some on the host. */
         CLF_TRY(task_record(p->tasks.at[i], &largest_pieces[i], NULL, err));
         count_recording(p, &p->tasks.at[i]->recorded);

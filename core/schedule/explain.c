@@ -48,9 +48,13 @@ static void write_choice(text *out, const kernel_choice *choice)
         text_format(out, " (tuned)");
 }
 
-static void write_task(text *out, const task *t)
+static void write_task(text *out, const pass *p, const task *t)
 {
     write_stage(out, t->stage);
+    if (is_done_by_host(p, t)) {
+        text_format(out, "; on the host\n");
+        return;
+    }
     write_choice(out, t->choice);
     text_format(out, "\n");
     for (size_t i = 0; i < t->recorded.launches.count; i++) {
@@ -77,7 +81,7 @@ static void write_pass(text *out, const pass *p, size_t number)
     text_format(out, ", %zu image buffers%s\n", p->buffers.count,
                 p->materialises ? ", result kept on the device" : "");
     for (size_t i = 0; i < p->tasks.count; i++)
-        write_task(out, p->tasks.at[i]);
+        write_task(out, p, p->tasks.at[i]);
 }
 
 void explain_schedule(text *out, const schedule *sched)

@@ -20,6 +20,11 @@ clf_status add_tileable_passes(schedule *sched, clf_error *err);
 /* Removes all passes, and frees their device memory. */
 void remove_passes(schedule *sched);
 
+/* ---- host_channels.c ---------------------------------------------------------------------- */
+
+/* Sets `stays_on_host` for the images of a pass that has all its tasks. */
+void find_images_that_stay_on_host(pass *p);
+
 /* ---- tile_size.c -------------------------------------------------------------------------- */
 
 /* Gives a pass the largest tiles that fit `budget`, or else the smallest that it can have, and

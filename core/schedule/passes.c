@@ -75,7 +75,10 @@ static clf_status add_pass(schedule *sched, const node *const *targets, size_t c
             whole.extent[axis] = clf_max(whole.extent[axis], targets[i]->shape.extent[axis]);
     }
     p->grid = single_tile(sched->given.box && !materialises ? sched->given.box : &whole);
-    return include_tasks(sched, p, err);
+    CLF_TRY(include_tasks(sched, p, err));
+    if (sched->given.has_host_images)
+        find_images_that_stay_on_host(p);
+    return CLF_OK;
 }
 
 clf_status add_single_pass(schedule *sched, clf_error *err)

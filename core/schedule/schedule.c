@@ -2,10 +2,14 @@
 #include "internal.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 /* With several tiles for each device, a fast device can take more of them than a slow one. */
 enum { TILES_PER_DEVICE = 4 };
+
+/* However little work a pass has, it gets an equal share of the memory divided by this. */
+enum { LIGHT_PASS_DIVISOR = 6 };
 
 static void add_up_passes(schedule *sched)
 {
@@ -39,8 +43,27 @@ static clf_status fit_smallest_tiles(schedule *sched, uint64_t untiled, clf_erro
     return CLF_OK;
 }
 
-/* Lets each pass grow its smallest tiles by an equal share of the memory that is left. What one
- * pass does not use goes to the later ones. */
+static double work_in_smallest_tiles(const pass *p)
+{
+    return p->tile_work * (double)tile_total(&p->grid);
+}
+
+/* Returns the share of the memory that a pass may take, out of what is left for it and the later
+ * passes, which all still have their smallest tiles. Large tiles save most where the work is most.
+ * So a light pass, such as one for a statistic, gets less than an equal share. */
+static double share_of_pass(const schedule *sched, size_t index)
+{
+    double work = 0;
+    for (size_t i = index; i < sched->passes.count; i++)
+        work += work_in_smallest_tiles(&sched->passes.at[i]);
+    const double equal = 1 / (double)(sched->passes.count - index);
+    return fmin(
+        fmax(work_in_smallest_tiles(&sched->passes.at[index]) / work, equal / LIGHT_PASS_DIVISOR),
+        equal);
+}
+
+/* Lets each pass grow its smallest tiles by its share of the memory that is left. What one pass
+ * does not use goes to the later ones. */
 static clf_status share_remaining_memory(schedule *sched, clf_error *err)
 {
     const clf_plan_options *options = sched->given.options;
@@ -51,7 +74,8 @@ static clf_status share_remaining_memory(schedule *sched, clf_error *err)
     for (size_t i = 0; i < sched->passes.count; i++) {
         pass *p = &sched->passes.at[i];
         const uint64_t smallest = p->memory;
-        CLF_TRY(fit_tiles(sched, p, smallest + left / (sched->passes.count - i), err));
+        CLF_TRY(fit_tiles(sched, p, smallest + (uint64_t)((double)left * share_of_pass(sched, i)),
+                          err));
         left = left + smallest - p->memory;
     }
     return CLF_OK;

@@ -31,6 +31,7 @@ typedef struct pass_image {
     bool is_source;       /* The pass does not compute it, but gets it from outside. */
     bool is_target;       /* The pass exists to make it. */
     bool is_materialised; /* See `materialised_image`. */
+    bool stays_on_host;   /* Only selections touch it, and the host does their work. */
     int buffer;           /* This one of the pass's buffers holds its region; -1 if none need. */
     int64_t largest[CLF_AXES]; /* Its region is no larger than this in any tile. */
 } pass_image;
@@ -69,6 +70,7 @@ typedef struct schedule_inputs {
     kernel_choice *choices; /* by stage; scheduling chooses their variants and tunables */
     uint64_t budget;        /* of device memory, in bytes */
     const clf_box *box;     /* Only this box of the one output is wanted. NULL for all of them. */
+    bool has_host_images;   /* None of a run's images will be in a buffer. */
 } schedule_inputs;
 
 /* When the work is tiled, an image that some stage needs whole, or can only make whole, is
@@ -106,6 +108,15 @@ bool schedule_follow_box(schedule *sched);
 /* Gives the tileable schedules of several devices the same tiles in the passes that make outputs,
  * and enough of them to keep all devices busy. */
 clf_status schedules_share_tiles(schedule *const *schedules, size_t count, clf_error *err);
+
+/* ---- Selections that the host makes (host_channels.c) ------------------------------------- */
+
+/* Returns whether a task is a selection that takes place in transfers and host copies, with no
+ * kernel. */
+bool is_done_by_host(const pass *p, const task *t);
+
+/* Returns whether some pass leaves this image on the host, or any image if `image` is NULL. */
+bool keeps_on_host(const schedule *sched, const node *image);
 
 /* ---- Tiles and their regions (tiles.c) ---------------------------------------------------- */
 

@@ -134,14 +134,18 @@ static clf_status find_step_extent(const task *real, const miniature_recipe *rec
     return CLF_OK;
 }
 
-/* The task's stages are the model's last, unless a filter does otherwise with a small image. */
+/* The task's stages are the model's last but for selections, unless a filter does otherwise with a
+ * small image. */
 static clf_status make_task(miniature *mini, const task *real, clf_error *err)
 {
     static const warnings unheard = {0};
     const size_t count = (size_t)stage_count(real);
-    if (mini->model->stages.count < count)
+    size_t end = mini->model->stages.count;
+    while (end > 0 && is_selection(mini->model->stages.at[end - 1]))
+        end--;
+    if (end < count)
         return unsuitable(err);
-    const stage **stages = mini->model->stages.at + mini->model->stages.count - count;
+    const stage **stages = mini->model->stages.at + end - count;
     for (size_t i = 0; i < count; i++)
         if (stages[i]->filter != stage_at(real, (int)i)->filter)
             return unsuitable(err);

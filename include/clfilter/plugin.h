@@ -437,6 +437,10 @@ struct clf_core {
     const void *(*load_file)(clf_stage *, const char *, const char *, clf_file_decoder *);
     void (*warn)(const clf_stage *, const char *, va_list);
     const void *(*load_data)(clf_stage *, const char *, const char *, clf_data_decoder *);
+    bool (*layer_at)(const clf_stage *, int, size_t, clf_layer *);
+    void (*use_channels)(clf_stage *, int, const int64_t *, size_t);
+    void (*replace_channels)(clf_stage *, const int64_t *, size_t);
+    void (*share_tables)(clf_builder *, const void *);
 };
 
 /* Returns the value of one of the filter's parameters. It lasts as long as the stage, or only for
@@ -499,6 +503,24 @@ static inline bool clf_input_layer(const clf_stage *stage, int port, const char 
                                    const clf_layer *beside, clf_layer *layer)
 {
     return stage->core->layer(stage, port, names, beside, layer);
+}
+
+/* Fails the stage, and returns false, if the library is older than the service at this offset in
+ * clf_core. The functions below that have no fallback for release 1.0 call it. */
+static inline bool clf_require_service(const clf_stage *stage, size_t offset)
+{
+    if (stage->core->size <= offset)
+        clf_fail(stage, CLF_ERROR_PLUGIN, "it needs a newer release of clfilter");
+    return stage->core->size > offset;
+}
+
+/* Gives an input's layer number `index`, counted from 0 in the order of the channels, and returns
+ * whether there is one. An image whose channels have no names has one layer. */
+static inline bool clf_input_layer_at(const clf_stage *stage, int port, size_t index,
+                                      clf_layer *layer)
+{
+    return clf_require_service(stage, offsetof(struct clf_core, layer_at)) &&
+           stage->core->layer_at(stage, port, index, layer);
 }
 
 /* Returns zeroed memory for `count` items, which the core frees with the stage. If out of
@@ -573,6 +595,30 @@ static inline void clf_forward(clf_stage *stage, int output_port, clf_node node)
     stage->core->forward(stage, output_port, node);
 }
 
+/* Narrows the image at an input port to `count` of its channels, in the order given and with none
+ * twice. From then on the port's shape, node, channel names and views are those of the narrow
+ * image, and the other channels go to the device only if something else needs them there. The
+ * outputs stay as they are. Call it in `configure`. */
+static inline void clf_use_channels(clf_stage *stage, int port, const int64_t *channels,
+                                    size_t count)
+{
+    if (clf_require_service(stage, offsetof(struct clf_core, use_channels)))
+        stage->core->use_channels(stage, port, channels, count);
+}
+
+/* Declares that the stage changes only `count` channels of its first input, and lets the core pass
+ * the others through with their bits unchanged. The channels are numbered as they were before any
+ * clf_use_channels, and none may come twice.
+ *
+ * The first output gets `count` channels, which replace those in the order given. It must keep the
+ * input's type and extents. Its metadata still describes all channels, as later stages see them.
+ * Call it in `configure`, but not for a pointwise filter. */
+static inline void clf_replace_channels(clf_stage *stage, const int64_t *channels, size_t count)
+{
+    if (clf_require_service(stage, offsetof(struct clf_core, replace_channels)))
+        stage->core->replace_channels(stage, channels, count);
+}
+
 /* Returns the border that the user chose. The filter must list CLF_BORDER_PARAMS. */
 static inline clf_border clf_stage_border(const clf_stage *stage)
 {
@@ -633,6 +679,18 @@ static inline void *clf_constants(clf_builder *builder, size_t bytes, clf_memory
 static inline void *clf_table(clf_builder *builder, int64_t key, size_t bytes, clf_memory *memory)
 {
     return builder->stage->core->table(builder, key, bytes, memory);
+}
+
+/* Says that the tables asked for from here on are made from `source`, such as a network, which is
+ * only compared as a pointer. If this recording has named the same source before, clf_table gives
+ * the tables that it gave then, in the same order, wherever the key and the size agree. So a
+ * network that runs several times has its weights on the device once. NULL ends the sharing. Call
+ * it in `record`. */
+static inline void clf_share_tables(clf_builder *builder, const void *source)
+{
+    const struct clf_core *core = builder->stage->core;
+    if (core->size > offsetof(struct clf_core, share_tables))
+        core->share_tables(builder, source);
 }
 
 /* Returns the candidate that the user or the tuning file chose for one of the filter's tunables,

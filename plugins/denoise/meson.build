@@ -1,4 +1,18 @@
-sources = files('denoise.c', 'exposure.c', 'guides.c', 'record.c', 'reference.c', 'source.c')
-kernels = files('exposure.cl', 'shared.h', 'signal.cl', 'source.cl')
+sources = files(
+  'alpha.c',
+  'choose.c',
+  'configure.c',
+  'denoise.c',
+  'exposure.c',
+  'guides.c',
+  'names.c',
+  'narrow.c',
+  'passes.c',
+  'record.c',
+  'reference.c',
+  'source.c',
+  'sums.c',
+)
+kernels = files('alpha.cl', 'exposure.cl', 'shared.h', 'signal.cl', 'source.cl', 'sums.cl')
 kernels += common_nn_kernels + common_srgb_kernels
 libraries = [common_nn]

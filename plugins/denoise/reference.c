@@ -53,30 +53,28 @@ static double decode(double x, transfer_function curve)
 }
 
 /* Fills the network's input with the components of the colour and of the guides. */
-static void encode_inputs(const clf_stage *stage, const clf_array *in, double scale,
+static void encode_inputs(const clf_stage *stage, const job *j, const clf_array *in, double scale,
                           const clf_array *encoded)
 {
-    const denoiser *d = stage->state;
     for (int64_t i = 0; i < clf_array_count(encoded); i++) {
         const clf_site site = clf_array_site(encoded, i);
         const bool is_color = site.channel < COMPONENTS;
-        const source s = d->sources[site.channel / COMPONENTS];
+        const source s = j->sources[site.channel / COMPONENTS];
         double value = source_value(stage, in, s, site.at[CLF_X], site.at[CLF_Y],
                                     (int)(site.channel % COMPONENTS));
         value = within(is_color ? scale * value : value, s.is_signed ? -1 : 0,
-                       is_color && d->is_hdr ? FLT_MAX : 1);
+                       is_color && j->is_hdr ? FLT_MAX : 1);
         encoded->samples[i] = s.is_signed ? value / 2 + 0.5
-                              : is_color  ? encode(value, d->transfer)
+                              : is_color  ? encode(value, j->transfer)
                                           : value;
     }
 }
 
 /* Writes the network's result to the colour's channels of `out`, in the units of the image. */
-static void decode_output(const clf_stage *stage, const clf_array *result, double scale,
-                          const clf_array *out)
+static void decode_output(const clf_stage *stage, const job *j, const clf_array *result,
+                          double scale, const clf_array *out)
 {
-    const denoiser *d = stage->state;
-    const source s = d->sources[COLOR];
+    const source s = j->sources[COLOR];
     const clf_type type = stage->in[COLOR]->type;
     const double largest = type == CLF_F16 ? LARGEST_HALF : FLT_MAX;
     const double inverse = scale != 0 ? within(1 / scale, -FLT_MAX, FLT_MAX) : 0;
@@ -85,22 +83,25 @@ static void decode_output(const clf_stage *stage, const clf_array *result, doubl
     for (int64_t pixel = 0; pixel < clf_volume(out->extent); pixel++) {
         double values[COMPONENTS];
         for (int i = 0; i < COMPONENTS; i++)
-            values[i] = decode(result->samples[pixel * COMPONENTS + i], d->transfer);
+            values[i] = decode(result->samples[pixel * COMPONENTS + i], j->transfer);
         for (int i = 0; i < clf_min(s.count, COMPONENTS); i++) {
             double value = s.count == 1 ? (values[0] + values[1] + values[2]) / 3 : values[i];
-            value = fmin(s.is_signed ? 2 * value - 1 : value, d->is_hdr ? FLT_MAX : 1) * inverse;
+            value = fmin(s.is_signed ? 2 * value - 1 : value, j->is_hdr ? FLT_MAX : 1) * inverse;
             out->samples[pixel * out->channels + s.first + i] =
                 within(offset + gain * value, -largest, largest);
         }
     }
 }
 
-void reference_denoise(const clf_stage *stage, const clf_array *in, const clf_array *out)
+static void reference_job(const clf_stage *stage, const job *j, const clf_array *in,
+                          const clf_array *out)
 {
     const denoiser *d = stage->state;
-    const double scale = d->is_exposed ? in[EXPOSURE_PORT].samples[0] : d->scale;
+    const double scale = j->exposure_channel < 0
+                             ? fixed_scale(stage, j)
+                             : in[d->exposure_port].samples[j->exposure_channel];
     clf_array encoded = *in, result = *in;
-    encoded.channels = d->net.layers[0].direct;
+    encoded.channels = j->net->layers[0].direct;
     result.channels = COMPONENTS;
     encoded.samples =
         calloc((size_t)(clf_array_count(&encoded) + clf_array_count(&result)), sizeof(double));
@@ -109,9 +110,21 @@ void reference_denoise(const clf_stage *stage, const clf_array *in, const clf_ar
         return;
     }
     result.samples = encoded.samples + clf_array_count(&encoded);
-    encode_inputs(stage, in, scale, &encoded);
-    network_reference(stage, &d->net, &encoded, &result);
-    memcpy(out->samples, in->samples, (size_t)clf_array_count(out) * sizeof(double));
-    decode_output(stage, &result, scale, out);
+    encode_inputs(stage, j, in, scale, &encoded);
+    network_reference(stage, j->net, &encoded, &result);
+    decode_output(stage, j, &result, scale, out);
     free(encoded.samples);
+}
+
+void reference_denoise(const clf_stage *stage, const clf_array *in, const clf_array *out)
+{
+    const denoiser *d = stage->state;
+    if (d->copies_rest)
+        memcpy(out->samples, in->samples, (size_t)clf_array_count(out) * sizeof(double));
+    for (const job *j = d->jobs; j < d->jobs + d->job_count; j++) {
+        reference_job(stage, j, in, out);
+        if (j->is_alpha)
+            reference_flat_alpha(j->sources[COLOR].first, in, out);
+    }
+    reference_sums(stage, in, out);
 }

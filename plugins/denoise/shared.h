@@ -49,4 +49,22 @@ typedef enum transfer_function { LINEAR, SRGB, PERCEPTUAL, LOGARITHMIC } transfe
 /* A bin has two channels: its luminance, and the number of its samples that need repair. */
 #define BIN_CHANNELS 2
 
+/* With sum_to_beauty, two further bins follow those of the layers. Only their counts are used: that
+ * of the pixels whose passes exceed their beauty, and that of those whose beauty has a rest. Light
+ * counts from SUM_FLOOR plus this share of the beauty, which is well above a half's rounding. */
+enum { EXCESS_COUNT = 1, REST_COUNT = BIN_CHANNELS + 1, SUM_CHANNELS = 2 * BIN_CHANNELS };
+#define SUM_TOLERANCE 0.01f
+#define SUM_FLOOR     1e-4f
+
+/* The kernels get each term of a sum as these numbers. */
+enum { TERM_BEAUTY, TERM_PASS, TERM_TINT, TERM_FIELDS };
+
+/* A light pass is not rescaled where its colour pass is darker than this, because only a huge
+ * change would have any effect. Terms whose sum is below DARKEST_SUM count as black. */
+#define DARKEST_TINT 1e-3f
+#define DARKEST_SUM  1e-20f
+
+/* Alpha counts as free of noise where it is the same within this many pixels. */
+#define FLAT_ALPHA_RADIUS 2
+
 #endif

@@ -11,6 +11,12 @@ bool wants_repair(const clf_stage *stage)
     return !repair->given || repair->number != 0;
 }
 
+double fixed_scale(const clf_stage *stage, const job *j)
+{
+    const clf_value *scale = clf_param_value(stage, "scale");
+    return scale->given && !j->is_alpha ? scale->number : 1;
+}
+
 void find_units(clf_type type, bool is_signed, double *offset, double *gain)
 {
     const double span = type == CLF_U8 ? UINT8_MAX : UINT16_MAX;

@@ -69,7 +69,7 @@ static void note_opaque(clf_stage *stage, double opaque)
     clf_output_metadata(stage, 0, OPAQUE_ALPHA_KEY, stored > 0 ? entry : NULL, sizeof entry);
 }
 
-void scale_opaque_alpha(clf_stage *stage, double scale, double offset)
+void scale_opaque_alpha(clf_stage *stage)
 {
     clf_layer colours;
     if (!find_colours(stage, &colours))
@@ -77,7 +77,10 @@ void scale_opaque_alpha(clf_stage *stage, double scale, double offset)
     /* Floats that come with no word about their alpha may have any range. */
     const bool is_known = !clf_type_is_float(stage->in[0]->type) || noted_opaque(stage) > 0 ||
                           clf_input_metadata(stage, 0, CLF_ALPHA, NULL);
-    note_opaque(stage, is_known ? input_opaque(stage) * scale + offset : 0);
+    /* The parameters are read only if they matter, because they then cannot vary between runs. */
+    note_opaque(stage, is_known ? input_opaque(stage) * clf_number(stage, "scale") +
+                                      clf_number(stage, "offset")
+                                : 0);
 }
 
 static void configure(clf_stage *stage, bool divides)

@@ -1,4 +1,5 @@
-/* `channels`, which picks, reorders or repeats channels. A stage's state is the value of `pick`. */
+/* `channels`, which picks, reorders or repeats channels. A stage's state is the value of `pick`,
+ * in terms of the channels that it has narrowed its input to. */
 #include "pixel.h"
 
 #include <inttypes.h>
@@ -180,6 +181,33 @@ static void forget_colours(clf_stage *stage, const clf_value *pick)
         forget_camera(stage);
 }
 
+/* Narrows an image with many channels to the few that are picked, so that the others need not go to
+ * the device. Returns the value of `pick` for what is left. Narrowing can cost a copy, so a
+ * picture, or a pick that drops less than half, stays as it is. */
+static const clf_value *narrow_input(clf_stage *stage, const clf_value *pick)
+{
+    const int64_t channels = stage->in[0]->channels;
+    if (channels <= MAX_LAYER_CHANNELS || 2 * (int64_t)pick->count > channels)
+        return pick;
+    clf_value *left = clf_allocate(stage, 1, sizeof *left);
+    double *places = clf_allocate(stage, pick->count, sizeof *places);
+    int64_t *used = clf_allocate(stage, pick->count, sizeof *used);
+    if (!left || !places || !used)
+        return pick;
+    size_t count = 0;
+    for (size_t i = 0; i < pick->count; i++) {
+        size_t place = 0;
+        while (place < count && used[place] != (int64_t)pick->list[i])
+            place++;
+        count += place == count;
+        used[place] = (int64_t)pick->list[i];
+        places[i] = (double)place;
+    }
+    clf_use_channels(stage, 0, used, count);
+    *left = (clf_value){.list = places, .count = pick->count};
+    return left;
+}
+
 static void configure(clf_stage *stage)
 {
     const clf_value *pick = clf_param_value(stage, "pick"),
@@ -202,7 +230,6 @@ static void configure(clf_stage *stage)
             return;
         }
     }
-    stage->state = (void *)pick;
     stage->out[0]->channels = (int64_t)pick->count;
     stage->reach[0]->access = CLF_ACCESS_WINDOW;
     /* A layer comes out as a plain picture. */
@@ -212,6 +239,7 @@ static void configure(clf_stage *stage)
     if (!keeps_alpha(stage, names, pick, keeps_names))
         clf_output_metadata(stage, 0, CLF_ALPHA, NULL, 0);
     forget_colours(stage, pick);
+    stage->state = (void *)narrow_input(stage, pick);
 }
 
 static void record(clf_builder *builder)

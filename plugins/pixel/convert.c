@@ -22,7 +22,7 @@ static void configure(clf_stage *stage)
         stage->out[0]->type = (clf_type)(CLF_U8 + (int)type->number);
     convert_levels(stage, CLF_BLACK_LEVEL);
     convert_levels(stage, CLF_WHITE_LEVEL);
-    scale_opaque_alpha(stage, clf_number(stage, "scale"), clf_number(stage, "offset"));
+    scale_opaque_alpha(stage);
 }
 
 static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)

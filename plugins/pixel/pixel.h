@@ -22,8 +22,8 @@ void forget_camera(clf_stage *stage);
 /* clfilter-run gives its inputs this entry if none of its outputs can hold alpha. */
 #define ALPHA_IS_DROPPED_KEY "alpha_is_dropped"
 
-/* Updates OPAQUE_ALPHA_KEY for a stage whose output is its input times `scale` plus `offset`. Call
- * it once the output has its type. It is in alpha.c. */
-void scale_opaque_alpha(clf_stage *stage, double scale, double offset);
+/* Updates OPAQUE_ALPHA_KEY for a stage whose output is its input times its parameter `scale` plus
+ * its parameter `offset`. Call it once the output has its type. It is in alpha.c. */
+void scale_opaque_alpha(clf_stage *stage);
 
 #endif

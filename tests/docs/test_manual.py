@@ -12,7 +12,7 @@ import pytest
 import tifffile
 from describe_filters import rewritten
 from dng import write_dng
-from harness import BUILD, ROOT, SAMPLE, call, need_weights, noise, read_png, run
+from harness import BUILD, ROOT, SAMPLE, call, need_weights, noise, read_png, run, write_exr
 
 pytestmark = pytest.mark.unsanitized
 
@@ -61,6 +61,9 @@ def files(tmp_path_factory):
             run("-i", "array.npy", "-o", name, cwd=folder)
     for name in ["render.exr", "frames/1.exr"]:
         shutil.copy(ROOT / "docs/samples/room.exr", folder / name)
+    passes = ["Combined", "DiffDir", "DiffCol", "GlossDir", "GlossCol", "Emit", "Normal"]
+    channels = [f"View.{name}.{letter}" for name in passes for letter in "RGBA"]
+    write_exr(folder / "passes.exr", {"only": dict.fromkeys(channels, noise((24, 32)))})
     with tifffile.TiffWriter(folder / "plate.ome.tif") as plate:
         for well in noise((4, 24, 32)):
             plate.write(well)
@@ -74,6 +77,7 @@ def test_a_command_runs(files, command):
     if "denoise" in command or "unet" in command:
         need_weights(
             "rt_hdr rt_hdr_alb rt_hdr_alb_nrm rt_hdr_calb_cnrm_large rt_alb_large rt_nrm_large"
+            " rt_ldr_alb_nrm"
         )
     shutil.copytree(files, ".", symlinks=True, dirs_exist_ok=True)
     write_dng()

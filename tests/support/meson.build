@@ -10,6 +10,7 @@ shared_module(
   'disguise/host_memory.c',
   'disguise/launches.c',
   'disguise/memory.c',
+  'disguise/traffic.c',
   'disguise/traits.c',
   name_prefix: '',
   dependencies: [opencl, core_os],

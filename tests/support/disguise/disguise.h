@@ -31,6 +31,9 @@ static inline size_t number(const char *variable)
     return value ? strtoull(value, NULL, 10) : 0;
 }
 
+/* The other files add to these counts, which traffic.c prints. */
+extern _Atomic size_t bytes_uploaded, bytes_downloaded, bytes_lent;
+
 /* Works as clCreateBuffer does, with the behaviours of host_memory.c. */
 cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void *host, cl_int *code);
 

@@ -55,6 +55,7 @@ cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void *
         *code = CL_OUT_OF_HOST_MEMORY;
         return NULL;
     }
+    bytes_lent += uses_host ? size : 0;
     if (!uses_host || !number("DISGUISE_COPIES_HOST_MEMORY"))
         return real(context, flags, size, host, code);
     flags ^= CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR;
@@ -120,6 +121,7 @@ cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem memory, cl_bool blocks
     REAL(clEnqueueReadBuffer);
     if (refuses_to_read_into(host))
         return CL_OUT_OF_RESOURCES;
+    bytes_downloaded += size;
     return real(queue, memory, blocks, offset, size, host, wait_count, wait_list, event);
 }
 

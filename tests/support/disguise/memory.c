@@ -41,6 +41,7 @@ cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem memory, cl_bool block
 {
     REAL(clEnqueueWriteBuffer);
     static _Atomic size_t uploads;
+    bytes_uploaded += size;
     if (!event || ++uploads != number("DISGUISE_LOSES_UPLOAD"))
         return real(queue, memory, blocks, offset, size, host, wait_count, wait_list, event);
     cl_context context;

@@ -1,6 +1,7 @@
 kernels_of = {
   'faulty': ['faulty.cl'],
   'loader': ['loader.cl'],
+  'painter': ['painter.cl'],
   'showcase': ['showcase.cl'],
   'stranger': ['stranger.cl', 'stranger_clash.cl', 'stranger_scale.cl'],
   'varying': ['varying.cl', 'varying_amplify.cl'],
