@@ -78,6 +78,20 @@ if is_linux
   executable('bare-start', bare_start_sources, dependencies: [clfilter_io, opencl])
 endif
 
+subdir('oidn')
+if is_linux
+  clfilter_oidn = configure_file(
+    input: 'oidn/launcher.sh',
+    output: 'clfilter-oidn',
+    configuration: {
+      'FOLDER': '..' / oidn_install_dir,
+      'PRELOAD': oidn_preload,
+      'VERSION': meson.project_version(),
+    },
+    install_dir: get_option('bindir'),
+  )
+endif
+
 # The build copies each script's data into it, so that the script works wherever it is installed.
 fs = import('fs')
 clfilter_weights = configure_file(

@@ -22,7 +22,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        step: [lint, tests, portability, rusticl, long, asan, tsan, fuzz, windows, arm, fallbacks]
+        step: [lint, tests, portability, rusticl, long, asan, tsan, fuzz, windows, oidn, arm, fallbacks]
         # These two steps belong only to the full run.
         exclude:
           - step: ${{ (github.event_name == 'push' || github.event_name == 'pull_request') && 'arm' || '' }}
@@ -35,7 +35,7 @@ jobs:
       PIP_CACHE_DIR: /cache/pip
       XDG_DATA_HOME: /cache/data
     steps:
-      - run: apt-get update -qq && apt-get install -qq --no-install-recommends ca-certificates git zstd
+      - run: apt-get update -qq && apt-get install -qq --no-install-recommends bzip2 ca-certificates git zstd
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$PWD"
       - name: Cache Python packages
@@ -69,4 +69,9 @@ jobs:
           path: build/tests/kernels
           key: kernels-${{ hashFiles('cl/**', 'plugins/**/*.cl') }}-${{ matrix.step }}-${{ github.sha }}
           restore-keys: kernels-${{ hashFiles('cl/**', 'plugins/**/*.cl') }}-${{ matrix.step }}-
+      - name: Install micromamba, for OIDN's own programs
+        if: matrix.step == 'oidn'
+        uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - run: .ci/run ${FULL:+"$FULL"} ${{ matrix.step }}

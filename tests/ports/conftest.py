@@ -1,6 +1,6 @@
-"""These tests need builds for other systems, so each file runs only if it is named.
+"""These tests need builds for other systems, or outside programs, so each file runs only if named.
 
-The steps `windows` and `arm` of .ci/run make those builds, and name the files.
+The steps `windows`, `arm` and `oidn` of .ci/run provide those, and name the files.
 """
 
 collect_ignore_glob = ["test_*.py"]

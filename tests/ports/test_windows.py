@@ -37,6 +37,7 @@ from harness import (
     read_exr,
     run,
 )
+from oidn import assert_host_denoised, frame_for_host
 from PIL import Image
 from scipy import ndimage
 
@@ -45,6 +46,7 @@ ODD = "Größe ж 画像 😀"
 CC, OBJDUMP = "x86_64-w64-mingw32-gcc-posix", "x86_64-w64-mingw32-objdump"
 # Wine ends a process with the low byte of its status, which is 0xC000013A after Ctrl-C.
 STOPPED_BY_CTRL_C = 0x3A
+OIDN_DLL = "lib/clfilter-oidn/OpenImageDenoise.dll"
 PICTURE = noise((24, 32, 3), np.uint8)
 
 
@@ -158,13 +160,20 @@ def test_the_zip_needs_only_windows_and_a_driver(windows):
     )
 
 
-@pytest.mark.parametrize("library, native", [("clfilter", "core"), ("clfilter-io", "core/io")])
+@pytest.mark.parametrize(
+    "library, native",
+    [
+        ("bin/libclfilter-1.dll", "core/libclfilter.so"),
+        ("bin/libclfilter-io-1.dll", "core/io/libclfilter-io.so"),
+        (OIDN_DLL, "tools/oidn/libOpenImageDenoise.so"),
+    ],
+)
 def test_a_library_exports_what_it_does_on_linux(windows, library, native):
-    table = call(OBJDUMP, "-p", windows.root / f"bin/lib{library}-1.dll").stdout
+    table = call(OBJDUMP, "-p", windows.root / library).stdout
     exported = re.findall(
         r"\] (\w+)", table.split("[Ordinal/Name Pointer] Table")[1].split("\n\n")[0]
     )
-    symbols = call("nm", "-Dj", "--defined-only", BUILD / native / f"lib{library}.so").stdout
+    symbols = call("nm", "-Dj", "--defined-only", BUILD / native).stdout
     assert sorted(exported) == sorted(symbols.split())
 
 
@@ -516,3 +525,13 @@ def test_a_host_whose_locale_has_a_decimal_comma(windows):
     blurred = ndimage.gaussian_filter(volume.astype(float), (0, 0.75, 1.5), mode="mirror")
     assert_rounded(tifffile.imread("sortie→.tif"), blurred * 0.25 + 0.15)
     assert json.loads(run("--info", "sortie→.tif", "--json").stdout)["spacing"][2] == 2.5
+
+
+def test_a_renderer_with_the_drop_in_library_beside_it(windows):
+    shutil.copy(windows.root / OIDN_DLL, ".")
+    folders = [f"-I{ROOT / name}" for name in ["include", "core", "tools/oidn"]]
+    sources = [ROOT / "tests/tools/oidn/host.c", ROOT / "core/os/windows/thread.c"]
+    call(CC, *folders, *sources, "OpenImageDenoise.dll", "-o", "renderer.exe")
+    frame, exact = frame_for_host()
+    assert windows.batch_file("renderer.exe").stdout.startswith("clfilter on ")
+    assert_host_denoised(frame, exact)

@@ -37,6 +37,7 @@ SYSTEM_HEADER = re.compile(
 OPENCL_FUNCTION = re.compile(r"cl[A-Z]\w+")
 # The benchmark and the tests run only on Linux, and go round the core on purpose.
 PORTABLE_FOLDERS = ["core", "plugins", "tools/check", "tools/common", "tools/run", "tools/tune"]
+PORTABLE_FOLDERS += ["tools/oidn"]
 
 Graph = dict[Path, set[Path]]
 

@@ -74,3 +74,15 @@ _clfilter() {
 
 # With no match, as after an option that takes a file, bash offers files.
 complete -o default -F _clfilter clfilter-{check,embed,new,run,tune,weights}
+
+# After its options, clfilter-oidn takes a whole command, which has its own completion.
+_clfilter_oidn() {
+    if ((COMP_CWORD == 1)) && [[ $2 == -* ]]; then
+        _clfilter "$@"
+    elif declare -F _command_offset >/dev/null; then
+        _command_offset 1
+    elif ((COMP_CWORD == 1)); then
+        mapfile -t COMPREPLY < <(compgen -c -- "$2")
+    fi
+}
+complete -o default -F _clfilter_oidn clfilter-oidn

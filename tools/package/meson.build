@@ -58,6 +58,9 @@ programs = {
   'tune': [clfilter_tune, 'find the fastest kernels for a device'],
   'weights': [clfilter_weights, 'install the weights of the denoiser'],
 }
+if is_linux
+  programs += {'oidn': [clfilter_oidn, 'run a program that uses Open Image Denoise on clfilter']}
+endif
 foreach name, about : programs
   install_data(
     'completion.bash',

@@ -79,6 +79,7 @@ def test_a_deb():
     env = environment("root/usr")
     assert_softens(env)
     assert_denoises(env)
+    assert Path(shell("clfilter-oidn --library", env).stdout.strip()).exists()
     env["PYTHONPATH"] = "root/usr/lib/python3/dist-packages"
     env["CLFILTER_LIBRARY"] = env["PKG_CONFIG_PATH"].parent / "libclfilter.so.1"
     script = "import clfilter; print(clfilter.relu([-1, 2]))"

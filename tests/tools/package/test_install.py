@@ -41,7 +41,7 @@ def test_a_host_builds_with_cmake(env):
     assert_softened("soft.png")
 
 
-@pytest.mark.parametrize("program", PROGRAMS)
+@pytest.mark.parametrize("program", [*PROGRAMS, "clfilter-oidn"])
 def test_a_man_page_has_each_option(prefix, program):
     page = (prefix / f"share/man/man1/{program}.1").read_text().replace("\\-", "-")
     options = re.findall(r"--[a-z-]+", call(prefix / "bin" / program, "--help").stdout)
