@@ -62,6 +62,36 @@ def test_conv2d_on_narrower_vectors(lanes):
     assert_close(result, networks.conv2d(image, tensors, "a"))
 
 
+@pytest.mark.sample(2)
+@pytest.mark.parametrize("outlier", [np.nan, np.inf, -np.inf, 1e30], ids=str)
+def test_on_a_gpu_an_outlier_changes_only_the_outputs_whose_window_holds_it(outlier):
+    write_tza("w.tza", random_layer("a", 3, 17))
+    image, words = noise((21, 37, 3)), ("conv2d weights=w.tza layer=a", "--tuning", "variant=gpu")
+    clean, is_touched = apply(image, *words), np.zeros(image.shape[:2], bool)
+    # Winograd's method treats even and odd rows differently, and work-groups meet at 8 and 32.
+    for y, x in [(4, 5), (7, 31), (8, 16), (20, 36)]:
+        image[y, x, 1] = outlier
+        is_touched[y - 1 : y + 2, x - 1 : x + 2] = True
+    result = apply(image, *words)
+    np.testing.assert_array_equal(result[~is_touched], clean[~is_touched])
+    assert not np.any(np.abs(result[is_touched]) < 1e20)
+    assert np.all(np.isfinite(result[is_touched]) == np.isfinite(outlier))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "tunable",
+    ["columns=8", *(pytest.param(f"sharing={n}", marks=pytest.mark.sample(0)) for n in (1, 4))],
+)
+def test_on_a_gpu_tiles_and_tunables_change_no_bit_of_a_network(tunable):
+    write_tza("w.tza", random_network("base", 3))
+    image, pipeline = noise((230, 37, 3)), "unet weights=w.tza precision=f32"
+    whole = apply(image, pipeline, "--tuning", "variant=gpu")
+    tiled = apply(image, pipeline, "--tuning", f"variant=gpu,{tunable}", "--tile", 32)
+    assert whole.std() > 0.01
+    np.testing.assert_array_equal(tiled, whole)
+
+
 @pytest.mark.sample(1, per="variant")
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("graph, dtype", [("base", "f2"), ("large", "f4")])

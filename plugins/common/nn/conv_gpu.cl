@@ -1,116 +1,298 @@
-/* A conv layer on any GPU, in float.
+/* A conv layer on any GPU, in float, by Winograd's F(2, 3) along y.
  *
- * A work-item keeps PIXELS pixels, 8 or 4, of 8 output channels in registers. The pixels are a
- * block 2 wide. With a coarse input they are every other pixel of a column instead, because those
- * have the same parity and so the same weights. A set of 64 work-items covers a tile of 32 by 2 *
- * PIXELS pixels. A work-group has SHARING such sets for different output channels, which share one
- * copy of the tile's inputs in local memory.
+ * A pair of output rows depends on four input rows. Those are transformed into four lines, each
+ * line is convolved along x with three weights of its own, and the two output rows are sums and
+ * differences of the four results. That takes 6 products for a pixel in place of 9. A coarse input
+ * repeats in pairs along both axes, and takes 2.25; add_coarse_channel explains how.
+ *
+ * Larger blocks would save more products. But with blocks of two, each result is made only of the
+ * samples in its own 3x3 window. So NaN spreads no further than with plain sums, and because pairs
+ * start on even rows of the whole image, tiling changes no bit.
+ *
+ * A work-item keeps the sums of all four lines in registers, for COLUMNS columns and one float4 of
+ * output channels. A set of 64 work-items covers a tile of four pairs for one plane of outputs,
+ * which has QUADS float4s. A work-group has SHARING sets, which share the tile's lines in local
+ * memory. The lines and the weights go there for CHUNK input channels at a time.
  */
 #include "tensor.cl"
 
-/* A work-item's pixels lie in COLUMNS columns, and in rows that are STRIDE apart. */
-#define COLUMNS (HAS_COARSE ? 1 : 2)
-#define STRIDE  (HAS_COARSE ? 2 : 1)
+#define WIDTH          GPU_TILE_WIDTH(COLUMNS, QUADS)
+#define COARSE_COLUMNS (COLUMNS / 2)
+#define GROUP_ITEMS    (SHARING * GPU_SET_ITEMS)
 
-#define TILE_HEIGHT (GPU_SET_ITEMS * PIXELS / TILE_WIDTH)
+/* A work-item stages one strip at a time, which is a column of this many pairs. Narrow tiles have
+ * short strips, which need fewer registers and keep more work-items busy. */
+#define STRIP_PAIRS (COLUMNS < 8 ? GPU_PAIRS / 2 : GPU_PAIRS)
+#define STRIP_ROWS  (2 * STRIP_PAIRS + 2)
 
-/* Local memory holds CHUNK channels of the tile with its halo, each of TILE_SIZE floats. */
-#define PITCH     (TILE_WIDTH + 2)
-#define TILE_SIZE (PITCH * (TILE_HEIGHT + 2))
+/* Local memory holds floats by channel, line, pair and column, and float4s of weights by set,
+ * channel, line, tap and quad. `halving` is always 1 for the coarse input, and otherwise 0. */
+#define PITCH(halving)           GPU_PITCH(WIDTH, halving)
+#define LINE_SIZE(halving)       (GPU_PAIRS * PITCH(halving))
+#define CHANNEL_SIZE(halving)    GPU_CHANNEL_SIZE(WIDTH, halving)
+#define CHANNEL_WEIGHTS(halving) (GPU_LINES(halving) * 3 * QUADS)
 
-/* Copies CHUNK channels of `size` pixels from `corner` on to local memory, with a halo of one
- * pixel. The whole work-group must call it. */
-CLF_INLINE void load_tile(clf_image tensor, int channel, int2 corner, int2 size, local float *tile)
+/* The lines of a pair. The upper and the lower line serve only that output row, while the others
+ * serve both. A coarse input lacks the last, because its two middle rows are equal. */
+enum { UPPER, LOWER, MIDDLE_SUM, MIDDLE_DIFFERENCE, LINES };
+
+/* ---- Filling local memory ----------------------------------------------------------------- */
+
+/* Stores one sample of a line for each of four channels. */
+CLF_INLINE void put_sample(local float *to, int halving, int line, float4 values)
 {
-    size += 2;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (int pixel = get_local_id(0); pixel < size.x * size.y; pixel += GPU_SET_ITEMS * SHARING) {
-        const int2 inside = (int2)(pixel % size.x, pixel / size.x), at = corner - 1 + inside;
-        global const float4 *from =
-            (global const float4 *)((global const float *)tensor.data +
-                                    tensor_index(tensor, at, channel / PLANE) + channel % PLANE);
-        CLF_UNROLL
-        for (int i = 0; i < CHUNK; i += 4) {
-            const float4 values = holds(tensor, at) ? from[i / 4] : 0.0f;
-            local float *to = tile + i * TILE_SIZE + inside.y * PITCH + inside.x;
-            to[0] = values.x;
-            to[TILE_SIZE] = values.y;
-            to[2 * TILE_SIZE] = values.z;
-            to[3 * TILE_SIZE] = values.w;
-        }
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
+    to += line * LINE_SIZE(halving);
+    to[0] = values.x;
+    to[CHANNEL_SIZE(halving)] = values.y;
+    to[2 * CHANNEL_SIZE(halving)] = values.z;
+    to[3 * CHANNEL_SIZE(halving)] = values.w;
 }
 
-/* Adds `taps` by `taps` weights on each channel of a tensor to the sums. `first` is the position of
- * this work-item's first pixel in the tile. */
-CLF_INLINE void add_tensor(float8 *sums, clf_image tensor, int channels, int2 corner, int2 size,
-                           int2 first, int stride, int taps, global const float8 *weights,
-                           local float *tile)
+/* Reads four channels of the strip whose first input is at `top`, and stores its samples of each
+ * line. */
+CLF_INLINE void stage_strip(clf_image tensor, int halving, int channel, int2 top, local float *to)
+{
+    global const float *from = (global const float *)tensor.data +
+                               tensor_index(tensor, top, channel / PLANE) + channel % PLANE;
+    /* A coarse strip is shorter, and its last rows are never used. */
+    float4 rows[STRIP_ROWS];
+    CLF_UNROLLED_FOR (y, STRIP_ROWS)
+        rows[y] = holds(tensor, top + (int2)(0, (int)y))
+                      ? *(global const float4 *)(from + y * tensor.row_pitch)
+                      : 0.0f;
+    CLF_UNROLLED_FOR (pair, STRIP_PAIRS) {
+        if (halving) {
+            put_sample(to, halving, UPPER, rows[pair] - rows[pair + 1]);
+            put_sample(to, halving, LOWER, rows[pair + 2] - rows[pair + 1]);
+            put_sample(to, halving, MIDDLE_SUM, rows[pair + 1]);
+        } else {
+            put_sample(to, halving, UPPER, rows[2 * pair] - rows[2 * pair + 2]);
+            put_sample(to, halving, LOWER, rows[2 * pair + 3] - rows[2 * pair + 1]);
+            put_sample(to, halving, MIDDLE_SUM, rows[2 * pair + 2] + rows[2 * pair + 1]);
+            put_sample(to, halving, MIDDLE_DIFFERENCE, rows[2 * pair + 2] - rows[2 * pair + 1]);
+        }
+        to += PITCH(halving);
+    }
+}
+
+/* Stores the lines of the chunk that starts at `channel`, for the tile at `corner` and one more
+ * column on each side. The whole work-group must call it. */
+CLF_INLINE void stage_lines(clf_image tensor, int halving, int channel, int2 corner,
+                            local float *lines)
+{
+    const int quads = CHUNK / 4, columns = (WIDTH >> halving) + 2;
+    const int strips = GPU_PAIRS / STRIP_PAIRS;
+    CLF_NO_UNROLL
+    for (uint i = get_local_id(0); i < quads * columns * strips; i += GROUP_ITEMS) {
+        const int first = i % quads * 4, x = i / quads % columns;
+        const int pair = strips > 1 ? i / quads / columns * STRIP_PAIRS : 0;
+        const int2 top = ((corner + (int2)(0, 2 * pair)) >> halving) + (int2)(x - 1, -1);
+        stage_strip(tensor, halving, channel + first, top,
+                    lines + first * CHANNEL_SIZE(halving) + pair * PITCH(halving) + x);
+    }
+}
+
+/* Copies one chunk of a set's weights. The whole set must call it. */
+CLF_INLINE void stage_weights(global const float4 *from, int halving, local float4 *to)
+{
+    const int count = CHUNK * CHANNEL_WEIGHTS(halving);
+    const uint item = get_local_id(0) % GPU_SET_ITEMS;
+    CLF_UNROLL
+    for (int first = 0; first < count; first += GPU_SET_ITEMS)
+        if (first + item < count)
+            to[first + item] = from[first + item];
+}
+
+/* ---- Sums --------------------------------------------------------------------------------- */
+
+/* Reads the samples of a line that `columns` columns depend on, with the widest loads that their
+ * alignment allows. */
+CLF_INLINE void read_samples(local const float *from, int columns, float *samples)
+{
+    CLF_UNROLL
+    for (int x = 0; x < columns + 2; x++) {
+        if (columns % 4 == 0 && x < columns) {
+            const float4 four = ((local const float4 *)from)[x / 4];
+            samples[x] = x % 4 == 0 ? four.x : x % 4 == 1 ? four.y : x % 4 == 2 ? four.z : four.w;
+        } else if (columns % 2 == 0) {
+            const float2 two = ((local const float2 *)from)[x / 2];
+            samples[x] = x % 2 ? two.y : two.x;
+        } else {
+            samples[x] = from[x];
+        }
+    }
+}
+
+/* Returns `sum + weights * sample`, for column `x`. Odd columns take the channels backwards, so
+ * that each product has a factor in common with the one before it. A GPU that can keep an operand
+ * from one instruction to the next then reads fewer registers. */
+CLF_INLINE float4 add_product(float4 sum, float4 weights, float sample, int x)
+{
+    if (x % 2 == 0)
+        return sum + weights * sample;
+    sum.w += weights.w * sample;
+    sum.z += weights.z * sample;
+    sum.y += weights.y * sample;
+    sum.x += weights.x * sample;
+    return sum;
+}
+
+/* Adds one channel of the direct input to the sums. */
+CLF_INLINE void add_direct_channel(float4 sums[LINES][COLUMNS], local const float *lines,
+                                   local const float4 *weights)
+{
+    CLF_UNROLLED_FOR (line, LINES) {
+        float samples[COLUMNS + 2];
+        read_samples(lines + line * LINE_SIZE(0), COLUMNS, samples);
+        CLF_UNROLL
+        for (int tap = 0; tap < 3; tap++) {
+            const float4 weight = weights[(line * 3 + tap) * QUADS];
+            CLF_UNROLL
+            for (int x = 0; x < COLUMNS; x++)
+                sums[line][x] = add_product(sums[line][x], weight, samples[x + tap], x);
+        }
+    }
+}
+
+/* Adds one channel of the coarse input to the sums.
+ *
+ * The two columns of a coarse sample b, which lies between a and c, see the samples a b b and
+ * b b c. With the weights u v w, both get (u + v + w) b, which is summed only once, in `common`.
+ * The left column also gets u (a - b), and the right one w (c - b). The three lines of a coarse
+ * input do the same along y. */
+CLF_INLINE void add_coarse_channel(float4 sums[LINES][COLUMNS],
+                                   float4 common[LINES][COARSE_COLUMNS], local const float *lines,
+                                   local const float4 *weights)
+{
+    CLF_UNROLLED_FOR (line, GPU_LINES(1)) {
+        float samples[COARSE_COLUMNS + 2];
+        read_samples(lines + line * LINE_SIZE(1), COARSE_COLUMNS, samples);
+        /* The left column takes b - a, because its neighbour needs that difference too. */
+        CLF_UNROLL
+        for (int side = 0; side < 2; side++) {
+            const float4 weight = weights[(line * 3 + side) * QUADS];
+            CLF_UNROLL
+            for (int x = 0; x < COARSE_COLUMNS; x++)
+                sums[line][2 * x + side] =
+                    add_product(sums[line][2 * x + side], side ? weight : -weight,
+                                samples[x + side + 1] - samples[x + side], x);
+        }
+        const float4 total = weights[(line * 3 + 2) * QUADS];
+        CLF_UNROLL
+        for (int x = 0; x < COARSE_COLUMNS; x++)
+            common[line][x] = add_product(common[line][x], total, samples[x + 1], x);
+    }
+}
+
+/* The part of a tile that a work-item computes. */
+typedef struct {
+    int2 corner; /* The tile's position in the whole image. */
+    int2 first;  /* The position of the work-item's first pixel in the tile. */
+    int quad;    /* Its float4 within the plane of outputs. */
+    int is_idle; /* Its plane lies past the last, so it only helps to stage the lines. */
+} item_part;
+
+/* Adds all channels of an input to the sums. `staged` is the set's room for weights. The whole
+ * work-group must call it. */
+CLF_INLINE void add_input(float4 sums[LINES][COLUMNS], float4 common[LINES][COARSE_COLUMNS],
+                          clf_image tensor, int halving, int channels, const item_part *own,
+                          global const float4 *weights, local float *lines, local float4 *staged)
 {
     for (int channel = 0; channel < channels; channel += CHUNK) {
-        load_tile(tensor, channel, corner, size, tile);
-        local const float *values = tile + first.y * PITCH + first.x;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        stage_weights(weights + channel * CHANNEL_WEIGHTS(halving), halving, staged);
+        stage_lines(tensor, halving, channel, own->corner, lines);
+        barrier(CLK_LOCAL_MEM_FENCE);
+
+        local const float *own_lines =
+            lines + own->first.y / 2 * PITCH(halving) + (own->first.x >> halving);
+        local const float4 *own_weights = staged + own->quad;
+        const int count = own->is_idle ? 0 : min(CHUNK, channels - channel);
         CLF_NO_UNROLL
-        for (int left = min(CHUNK, channels - channel); left > 0; left--) {
-            CLF_UNROLL
-            for (int tap = 0; tap < taps * taps; tap++) {
-                const float8 weight = *weights++;
-                CLF_UNROLL
-                for (int i = 0; i < PIXELS; i++)
-                    sums[i] += weight * values[(i / COLUMNS * stride + tap / taps) * PITCH +
-                                               i % COLUMNS + tap % taps];
-            }
-            values += TILE_SIZE;
+        for (int left = count; left > 0; left--) {
+            if (halving)
+                add_coarse_channel(sums, common, own_lines, own_weights);
+            else
+                add_direct_channel(sums, own_lines, own_weights);
+            own_lines += CHANNEL_SIZE(halving);
+            own_weights += CHANNEL_WEIGHTS(halving);
         }
     }
 }
 
-/* Stores one pixel of a set's 8 channels, which are half a plane, if it lies inside the tensor. */
-CLF_INLINE void store_outputs(clf_image out, int2 at, int set, float8 values, bool rectifies)
+/* ---- Results ------------------------------------------------------------------------------ */
+
+/* Stores a float4 of the pixel that lies `step` from the pixel `at`, if it is inside the tensor.
+ * `to` is the address of the same channels of `at`. */
+CLF_INLINE void store_outputs(const clf_image *out, global float *to, int2 at, int2 step,
+                              float4 values, bool rectifies)
 {
-    if (holds(out, at) && set / 2 < out.extent.z)
-        ((global float8 *)((global float *)out.data + tensor_index(out, at, set / 2)))[set % 2] =
+    if (holds(*out, at + step))
+        *(global float4 *)(to + step.y * out->row_pitch + step.x * out->channels) =
             rectifies ? fmax(values, 0.0f) : values;
 }
 
-/* Each set has `set_size` entries of `weights`: first its biases, then the folded weights of the
- * coarse input for each parity, and then the weights of the direct input. */
-CLF_INLINE void layer_on_gpu(clf_image coarse, clf_image direct, clf_image out,
-                             global const float8 *weights, int set_size, int coarse_channels,
-                             int direct_channels, int rectifies, int pools, local float *tile)
+/* Turns the lines' sums into the two output rows, pools them if asked to, and stores them. */
+CLF_INLINE void store_pair(float4 sums[LINES][COLUMNS], clf_image out, int plane,
+                           const item_part *own, bool rectifies, int pools)
 {
-    const int item = get_local_id(0) % GPU_SET_ITEMS,
-              set = clf_group_id(0) * SHARING + get_local_id(0) / GPU_SET_ITEMS;
-    const int2 size = (int2)(TILE_WIDTH, TILE_HEIGHT);
-    const int2 corner = (out.origin.xy << pools) + (int2)(clf_group_id(1), clf_group_id(2)) * size;
-    const int2 first =
-        HAS_COARSE ? (int2)(item % 32, item / 32) : (int2)(item % 16 * 2, item / 16 * (PIXELS / 2));
-
-    weights += set * set_size;
-    float8 sums[PIXELS];
-    CLF_UNROLL
-    for (int i = 0; i < PIXELS; i++)
-        sums[i] = weights[0];
-    weights++;
-    if (HAS_COARSE) {
-        const int parity = first.x % 2 + first.y * 2;
-        add_tensor(sums, coarse, coarse_channels, corner / 2, size / 2, (first + 1) / 2, 1, 2,
-                   weights + parity * coarse_channels * FOLDED_TAPS, tile);
-        weights += coarse_channels * (PARITIES * FOLDED_TAPS);
+    float4 upper[COLUMNS], lower[COLUMNS];
+    CLF_UNROLLED_FOR (x, COLUMNS) {
+        upper[x] = sums[UPPER][x] + (sums[MIDDLE_SUM][x] + sums[MIDDLE_DIFFERENCE][x]);
+        lower[x] = sums[LOWER][x] + (sums[MIDDLE_SUM][x] - sums[MIDDLE_DIFFERENCE][x]);
     }
-    add_tensor(sums, direct, direct_channels, corner, size, first, STRIDE, 3, weights, tile);
-
-    if (!HAS_COARSE && pools) {
-        CLF_UNROLL
-        for (int i = 0; i < PIXELS; i += 4)
-            store_outputs(out, (corner + first) / 2 + (int2)(0, i / 4), set,
-                          fmax(fmax(sums[i], sums[i + 1]), fmax(sums[i + 2], sums[i + 3])),
-                          rectifies);
+    const int2 at = (own->corner + own->first) >> pools;
+    global float *to = (global float *)out.data + tensor_index(out, at, plane) + 4 * own->quad;
+    if (pools) {
+        CLF_UNROLLED_FOR (x, COLUMNS / 2)
+            store_outputs(
+                &out, to, at, (int2)((int)x, 0),
+                fmax(fmax(upper[2 * x], upper[2 * x + 1]), fmax(lower[2 * x], lower[2 * x + 1])),
+                rectifies);
         return;
     }
-    CLF_UNROLL
-    for (int i = 0; i < PIXELS; i++)
-        store_outputs(out, corner + first + (int2)(i % COLUMNS, i / COLUMNS * STRIDE), set, sums[i],
-                      rectifies);
+    CLF_UNROLLED_FOR (x, COLUMNS) {
+        store_outputs(&out, to, at, (int2)((int)x, 0), upper[x], rectifies);
+        store_outputs(&out, to, at, (int2)((int)x, 1), lower[x], rectifies);
+    }
+}
+
+/* Each plane of outputs has `plane_size` entries of `weights`: three for each line of each coarse
+ * channel, then the biases, and then three for each line of each direct channel.
+ *
+ * A layer with no coarse input has 0 coarse channels, so one build serves all kinds of layer. */
+CLF_INLINE void layer_on_gpu(clf_image coarse, clf_image direct, clf_image out,
+                             global const float4 *weights, int plane_size, int coarse_channels,
+                             int direct_channels, int rectifies, int pools, local float *lines,
+                             local float4 *staged)
+{
+    const int set = get_local_id(0) / GPU_SET_ITEMS, plane = clf_group_id(0) * SHARING + set;
+    int item = get_local_id(0) % GPU_SET_ITEMS;
+    /* Two bits of the index trade places, so that each four neighbouring work-items read only two
+     * addresses of samples and two of weights. Local memory serves such reads faster. */
+    if (QUADS == 4)
+        item = (item & ~6) | (item >> 1 & 2) | (item << 1 & 4);
+    /* The first tile starts on an even row, which may lie just above the output. */
+    const int2 start = (out.origin.xy << pools) & (int2)(~0, ~1);
+    const item_part own = {
+        .corner = start + (int2)(clf_group_id(1) * WIDTH, clf_group_id(2) * 2 * GPU_PAIRS),
+        .first = (int2)(item / QUADS * COLUMNS % WIDTH, item / QUADS * COLUMNS / WIDTH * 2),
+        .quad = item % QUADS,
+        .is_idle = plane >= out.extent.z};
+    weights += own.is_idle ? 0 : (long)plane * plane_size;
+    staged += set * CHUNK * CHANNEL_WEIGHTS(0);
+
+    float4 sums[LINES][COLUMNS], common[LINES][COARSE_COLUMNS];
+    CLF_UNROLLED_FOR (i, LINES * COLUMNS)
+        sums[i / COLUMNS][i % COLUMNS] = common[i / COLUMNS][i % COLUMNS / 2] = 0.0f;
+    add_input(sums, common, coarse, 1, coarse_channels, &own, weights, lines, staged);
+    weights += coarse_channels * CHANNEL_WEIGHTS(1);
+    CLF_UNROLLED_FOR (i, GPU_LINES(1) * COLUMNS)
+        sums[i / COLUMNS][i % COLUMNS] += common[i / COLUMNS][i % COLUMNS / 2];
+    /* This line goes into both rows as it is, so it can carry the bias. */
+    CLF_UNROLLED_FOR (x, COLUMNS)
+        sums[MIDDLE_SUM][x] += weights[own.quad];
+    add_input(sums, common, direct, 0, direct_channels, &own, weights + QUADS, lines, staged);
+    if (!own.is_idle)
+        store_pair(sums, out, plane, &own, rectifies, pools);
 }

@@ -25,8 +25,21 @@
 
 /* ---- conv_gpu.cl -------------------------------------------------------------------------- */
 
-/* A set of this many work-items computes one float8 of output channels for a whole tile. */
+/* A set of this many work-items computes one plane of outputs for a whole tile, which is
+ * GPU_PAIRS pairs of rows high. */
 #define GPU_SET_ITEMS 64
+#define GPU_PAIRS     4
+/* A tile is this wide if a work-item takes `columns` columns and a plane has `quads` float4s. */
+#define GPU_TILE_WIDTH(columns, quads) (GPU_SET_ITEMS / GPU_PAIRS / (quads) * (columns))
+
+/* The inputs of a pair are transformed into this many lines. Here and below, `halving` is 1 for the
+ * coarse input, and otherwise 0. */
+#define GPU_LINES(halving) (4 - (halving))
+/* These are the floats of one line and of one channel in local memory. A line has two columns of
+ * halo. The rest is padding, which aligns the lines and spreads them over the memory's banks. */
+#define GPU_PITCH(width, halving) (((width) >> (halving)) + 4)
+#define GPU_CHANNEL_SIZE(width, halving)                                                           \
+    (GPU_LINES(halving) * GPU_PAIRS * GPU_PITCH(width, halving) + 4)
 
 /* ---- conv_matrix.cl ----------------------------------------------------------------------- */
 

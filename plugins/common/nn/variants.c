@@ -18,6 +18,7 @@ const clf_tunable conv_tunables[] = {
     {.name = "warp_rows", .help = "rows of a warp on matrix units", .candidates = {4, 8}},
     {.name = "warp_planes", .help = "most planes of 16 outputs in a warp", .candidates = {1, 2}},
     {.name = "sharing", .help = "sets of outputs that share a GPU tile", .candidates = {1, 2, 4}},
+    {.name = "columns", .help = "columns that a GPU work-item takes", .candidates = {4, 8}},
     {.name = "batch",
      .help = "4x4 blocks that a CPU takes at once",
      .candidates = {12, 24, 36, 48}},
