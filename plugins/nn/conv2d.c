@@ -61,7 +61,8 @@ const clf_filter conv2d_filter = {
         (const clf_param[]){
             {.name = "weights",
              .type = CLF_PARAM_TEXT,
-             .help = "a TZA file, an installed model, or random"},
+             .help = "a TZA file, an installed model, or random",
+             .flags = CLF_PARAM_TAKES_DATA},
             {.name = "layer",
              .type = CLF_PARAM_TEXT,
              .help = "the name of the network layer, such as enc_conv0"},

@@ -51,7 +51,8 @@ const clf_filter unet_filter = {
         (const clf_param[]){
             {.name = "weights",
              .type = CLF_PARAM_TEXT,
-             .help = "a TZA file, an installed model, or random"},
+             .help = "a TZA file, an installed model, or random",
+             .flags = CLF_PARAM_TAKES_DATA},
             PRECISION_PARAM,
             {0},
         },
