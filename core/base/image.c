@@ -182,69 +182,6 @@ size_t image_span_bytes(const clf_image *image)
     return (size_t)(end - begin);
 }
 
-/* Copies from the image to the packed memory if `gather` is set, and otherwise the other way. */
-static inline void exchange(char *strided, char *packed, size_t bytes, bool gather)
-{
-    memcpy(gather ? packed : strided, gather ? strided : packed, bytes);
-}
-
-/* Copies `count` samples of one row, which may have any strides, from sample `first` on. */
-static void exchange_row(const clf_image *image, char *row, int64_t first, int64_t count,
-                         char *packed, bool gather)
-{
-    const size_t sample = clf_type_size(image->type);
-    if (image_is_interleaved(image)) {
-        exchange(row + (size_t)first * sample, packed, (size_t)count * sample, gather);
-        return;
-    }
-    int64_t x = first / image->channels, channel = first % image->channels;
-    for (int64_t i = 0; i < count; i++, packed += sample) {
-        char *strided = row + x * image->x_stride + channel * image->channel_stride;
-        /* The sizes are constants here, so that each copy compiles to one move. */
-        if (sample == 1)
-            exchange(strided, packed, 1, gather);
-        else if (sample == 2)
-            exchange(strided, packed, 2, gather);
-        else
-            exchange(strided, packed, 4, gather);
-        if (++channel == image->channels) {
-            channel = 0;
-            x++;
-        }
-    }
-}
-
-static void exchange_box(const clf_image *image, const clf_box *box, int64_t first, int64_t count,
-                         char *packed, bool gather)
-{
-    const int64_t box_row = box->extent[CLF_X] * image->channels;
-    const int64_t image_row = image->width * image->channels;
-    while (count > 0) {
-        const int64_t row = first / box_row, column = first % box_row;
-        const int64_t y = clf_modulo(box->origin[CLF_Y] + row % box->extent[CLF_Y], image->height);
-        const int64_t z = clf_modulo(box->origin[CLF_Z] + row / box->extent[CLF_Y], image->depth);
-        const int64_t start = clf_modulo(box->origin[CLF_X] * image->channels + column, image_row);
-        const int64_t length = clf_min(count, clf_min(box_row - column, image_row - start));
-        exchange_row(image, (char *)image->data + z * image->z_stride + y * image->y_stride, start,
-                     length, packed, gather);
-        packed += (size_t)length * clf_type_size(image->type);
-        first += length;
-        count -= length;
-    }
-}
-
-void image_gather(const clf_image *image, const clf_box *box, int64_t first, int64_t count,
-                  void *packed)
-{
-    exchange_box(image, box, first, count, packed, true);
-}
-
-void image_scatter(const clf_image *image, const clf_box *box, int64_t first, int64_t count,
-                   const void *packed)
-{
-    exchange_box(image, box, first, count, (char *)packed, false);
-}
-
 clf_status clf_image_copy(const clf_image *from, const clf_image *to, clf_error *err)
 {
     clf_image source, target;

@@ -2,7 +2,7 @@
 #ifndef CLF_IMAGE_H
 #define CLF_IMAGE_H
 
-#include "base.h"
+#include "thread_pool.h"
 
 /* ---- Shapes (image.c) --------------------------------------------------------------------- */
 
@@ -47,6 +47,8 @@ void image_span(const clf_image *image, int64_t *begin, int64_t *end);
 /* Returns the length of that range. */
 size_t image_span_bytes(const clf_image *image);
 
+/* ---- Packing (packing.c) ------------------------------------------------------------------ */
+
 /* Copies `count` samples from an image to packed memory, starting at sample number `first` of
  * `box`. Where the box reaches past an edge of the image, it continues on the far side. */
 void image_gather(const clf_image *image, const clf_box *box, int64_t first, int64_t count,
@@ -56,8 +58,6 @@ void image_gather(const clf_image *image, const clf_box *box, int64_t first, int
 void image_scatter(const clf_image *image, const clf_box *box, int64_t first, int64_t count,
                    const void *packed);
 
-/* ---- Some of an image's channels (channels.c) --------------------------------------------- */
-
 /* These are some of an image's channels, by their numbers. */
 typedef struct channel_list {
     const int64_t *at;
@@ -65,6 +65,12 @@ typedef struct channel_list {
 } channel_list;
 
 #define ALL_CHANNELS ((channel_list){0})
+
+/* Returns how many channels a list takes of an image. */
+static inline int64_t listed_channels(const clf_image *image, channel_list list)
+{
+    return list.at ? list.count : image->channels;
+}
 
 /* These work as image_gather and image_scatter do, but each packed pixel has the listed channels of
  * the image, or all of them for ALL_CHANNELS. Scattering skips an entry that is negative. */
@@ -74,9 +80,10 @@ void image_scatter_channels(const clf_image *image, channel_list list, const clf
                             int64_t first, int64_t count, const void *packed);
 
 /* Copies each channel of a box of `from` to the channel of `to` that `targets` gives for it, unless
- * that is negative. The boxes have equal extents, and only the first may reach past an edge. */
-void image_copy_channels(const clf_image *from, const clf_box *from_box, const clf_image *to,
-                         const clf_box *to_box, const int64_t *targets);
+ * that is negative, or to the same channel if `targets` is NULL. The boxes have equal extents, and
+ * share no samples. The pool's threads share the work. */
+void image_copy_channels(thread_pool *pool, const clf_image *from, const clf_box *from_box,
+                         const clf_image *to, const clf_box *to_box, const int64_t *targets);
 
 /* ---- Channel names and metadata (layers.c, metadata.c) ------------------------------------ */
 

@@ -1,15 +1,16 @@
 base_sources = files(
   'affine.c',
-  'channels.c',
   'error.c',
   'grid.c',
   'image.c',
   'layers.c',
   'memory.c',
   'metadata.c',
+  'packing.c',
   'samples.c',
   'spacing.c',
   'text.c',
+  'thread_pool.c',
   'units.c',
 )
 base_settings = {

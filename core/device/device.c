@@ -40,6 +40,7 @@ clf_status device_open(device *dev, const device_facts *facts, cl_command_queue 
                        const char *cache_folder, clf_error *err)
 {
     *dev = (device){.facts = facts, .cache_folder = cache_folder};
+    thread_pool_init(&dev->host_threads);
     os_mutex_init(&dev->lock);
     os_mutex_init(&dev->pinned_lock);
     const cl_int code = queue ? adopt_queue(dev, queue) : create_queue(dev);
@@ -69,6 +70,7 @@ void device_close(device *dev)
         clReleaseContext(dev->context);
     os_mutex_destroy(&dev->pinned_lock);
     os_mutex_destroy(&dev->lock);
+    thread_pool_free(&dev->host_threads);
 }
 
 clf_status device_open_twin(device *dev, device *twin, clf_error *err)

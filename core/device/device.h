@@ -105,7 +105,8 @@ void advise_on_drivers(const machine *on, bool includes_cpu, text *advice);
 
 /* ---- An open device (device.c) ------------------------------------------------------------ */
 
-enum { MAX_TRANSFER_WORKERS = 8 };
+/* A transfer queue has so many staging buffers, and each holds parts of up to so many images. */
+enum { STAGING_BUFFERS = 3, MAX_STAGED_IMAGES = 8 };
 
 /* Pinned memory is host memory that the device can reach without a copy inside its driver. */
 typedef struct pinned_block {
@@ -117,14 +118,14 @@ typedef struct pinned_block {
 /* A transfer goes through staging buffers, one chunk at a time. */
 typedef struct staging_buffer {
     pinned_block block;
-    cl_event pending; /* This is the command that still uses the buffer, or NULL. */
+    cl_event pending[MAX_STAGED_IMAGES]; /* These commands still use it, unless they are NULL. */
 } staging_buffer;
 
 /* A transfer queue is an OpenCL queue with its staging buffers. One thread at a time may use it. */
 typedef struct transfer_queue {
     struct device *dev;
     cl_command_queue queue;
-    staging_buffer staging[MAX_TRANSFER_WORKERS][2];
+    staging_buffer staging[STAGING_BUFFERS];
     bool avoids_pinned_memory; /* The driver has refused to download into such memory. */
 } transfer_queue;
 
@@ -157,6 +158,7 @@ typedef struct device {
     bool has_timers;          /* A host's own queue may have been made without profiling. */
     const char *cache_folder; /* NULL for none */
     _Atomic uint64_t tiles_done;
+    thread_pool host_threads; /* These pack and unpack for all of its transfer queues. */
 
     /* A run holds this lock from start to end. It guards the fields below. */
     os_mutex lock;
@@ -326,15 +328,20 @@ clf_status transfer_queue_open(device *dev, transfer_queue *transfers, clf_error
 /* Waits for the queue and releases it. It does nothing for one that was never opened. */
 void transfer_queue_close(transfer_queue *transfers);
 
-/* Copies the box of a packed placement from a host image, which may have any strides. The image
- * has been read when the call returns, though the last chunks may still be on their way. In both
- * directions, the placement has the listed channels of the image; see image_gather_channels. */
-clf_status transfer_upload(transfer_queue *transfers, const clf_image *image, channel_list channels,
-                           const placement *to, clf_error *err);
+/* This is a host image, which may have any strides, and the box of it that a transfer moves. */
+typedef struct transfer_item {
+    const clf_image *image;
+    channel_list channels; /* The device has these of the image's; see image_gather_channels. */
+    placement place;       /* The box lies here on the device, packed. */
+} transfer_item;
 
-/* Copies the box of a packed placement into a host image, and returns when it is all there. */
-clf_status transfer_download(transfer_queue *transfers, const placement *from,
-                             const clf_image *image, channel_list channels, clf_error *err);
+/* Copies images to the device. They have been read when the call returns, though the last chunks
+ * may still be on their way. Images that lie interleaved go faster in one call than in several. */
+clf_status transfer_upload(transfer_queue *transfers, const transfer_item *items, size_t count,
+                           clf_error *err);
+
+/* Copies an image from the device, and returns when it is all there. */
+clf_status transfer_download(transfer_queue *transfers, const transfer_item *item, clf_error *err);
 
 /* Waits until the queue is idle, and fails if any transfer failed. `action` starts the message. */
 clf_status transfer_queue_finish(transfer_queue *transfers, const char *action, clf_error *err);

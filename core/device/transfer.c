@@ -1,28 +1,40 @@
 /* Moves images between the host and the device.
  *
- * A transfer goes in chunks through two pinned staging buffers: while the device moves one chunk,
- * the host packs or unpacks the other. Packing also deals with any strides, and with tiles that
- * wrap round an edge. One core packs far more slowly than the bus moves data, so several workers
- * share a large image. An image that the host keeps in pinned memory needs none of this, and goes
- * directly.
+ * A transfer goes in chunks through a ring of pinned staging buffers: while the device moves one
+ * chunk, the host packs or unpacks another. Packing also deals with any strides, and with tiles
+ * that wrap round an edge. One core packs far more slowly than the bus moves data, so the device's
+ * thread pool shares each chunk. Only the calling thread calls OpenCL.
+ *
+ * Images that are uploaded together share each chunk, and a thread packs the same part of each in
+ * turn. So the passes of a renderer, which lie interleaved in one buffer, are read from memory
+ * once.
+ *
+ * An image that the host keeps in pinned memory needs none of this, and goes directly.
  */
 #include "device.h"
 
-enum { CHUNK_BYTES = 2 << 20, LEAST_BYTES_PER_WORKER = 2 * CHUNK_BYTES };
+enum {
+    /* A chunk is large enough to keep all threads busy for much longer than a command takes. */
+    CHUNK_BYTES_PER_THREAD = 512 << 10,
+    LEAST_CHUNK_BYTES = 2 << 20,
+    /* A thread packs this much at a time, so that the pixels it has read stay in its cache. */
+    PART_BYTES = 32 << 10,
+    /* Up to this size, the calling thread is done before the others have woken. */
+    MOST_UNSHARED_BYTES = 256 << 10,
+    /* Each image starts on a multiple of this in a staging buffer. */
+    STAGING_ALIGNMENT = 256,
+};
 
-/* A worker moves one part of an image, through two staging buffers of its own. */
-typedef struct transfer_worker {
-    cl_command_queue queue;
-    staging_buffer *staging;
-    const placement *place;
-    const clf_image *image;
-    channel_list channels;
-    int64_t begin, end; /* The part is these samples of the placement's box. */
+/* This is a transfer of some images, which is cut into chunks that hold a share of each. */
+typedef struct staged_transfer {
+    transfer_queue *transfers;
+    const transfer_item *items;
+    size_t item_count;
     bool to_device;
-    os_thread thread;
-    cl_int code;
+    int64_t chunk_count;
+    cl_int code;      /* This is the first failure. */
     bool was_refused; /* `code` is the driver's refusal to queue a command. */
-} transfer_worker;
+} staged_transfer;
 
 /* A transfer's result is its first failure. A refusal differs from a command that was queued and
  * then failed, because it leaves the device's memory as it was. */
@@ -31,18 +43,79 @@ typedef struct transfer_result {
     bool was_only_refused;
 } transfer_result;
 
+/* This is some of an item's samples, counted through its box, and where they are staged. */
+typedef struct staged_range {
+    int64_t first, count;
+    char *packed;
+} staged_range;
+
 typedef struct chunk {
+    const staged_transfer *transfer;
     staging_buffer *buffer;
-    int64_t first, count; /* in samples; a chunk past the worker's end has none */
+    staged_range ranges[MAX_STAGED_IMAGES]; /* by item */
 } chunk;
 
-static chunk chunk_at(const transfer_worker *worker, int64_t index)
+static int64_t sample_bytes(const transfer_item *item)
 {
-    const int64_t most = CHUNK_BYTES / (int64_t)clf_type_size(worker->image->type);
-    const int64_t first = worker->begin + index * most;
-    return (chunk){&worker->staging[index % 2], first,
-                   clf_max(0, clf_min(most, worker->end - first))};
+    return (int64_t)clf_type_size(item->image->type);
 }
+
+static int64_t sample_count(const transfer_item *item)
+{
+    return clf_volume(item->place.box.extent) * listed_channels(item->image, item->channels);
+}
+
+/* Returns one of `count` shares of a range. The last ones may be shorter, or even empty. */
+static staged_range share_of(staged_range whole, int64_t index, int64_t count)
+{
+    const int64_t most = clf_div_up(whole.count, count),
+                  skipped = clf_min(index * most, whole.count);
+    return (staged_range){whole.first + skipped, clf_min(most, whole.count - skipped)};
+}
+
+static chunk chunk_at(const staged_transfer *t, int64_t index)
+{
+    chunk made = {t, &t->transfers->staging[index % STAGING_BUFFERS]};
+    char *packed = made.buffer->block.host;
+    for (size_t i = 0; i < t->item_count; i++) {
+        staged_range *range = &made.ranges[i];
+        *range = share_of((staged_range){0, sample_count(&t->items[i])}, index, t->chunk_count);
+        range->packed = packed;
+        packed += clf_div_up(range->count * sample_bytes(&t->items[i]), STAGING_ALIGNMENT) *
+                  STAGING_ALIGNMENT;
+    }
+    return made;
+}
+
+/* ---- The host's side ---------------------------------------------------------------------- */
+
+static void pack_or_unpack_part(const void *job, int64_t index, int64_t count)
+{
+    const chunk *c = job;
+    for (size_t i = 0; i < c->transfer->item_count; i++) {
+        const transfer_item *item = &c->transfer->items[i];
+        const staged_range whole = c->ranges[i], part = share_of(whole, index, count);
+        char *packed = whole.packed + (part.first - whole.first) * sample_bytes(item);
+        if (c->transfer->to_device)
+            image_gather_channels(item->image, item->channels, &item->place.box, part.first,
+                                  part.count, packed);
+        else
+            image_scatter_channels(item->image, item->channels, &item->place.box, part.first,
+                                   part.count, packed);
+    }
+}
+
+static void pack_or_unpack(const chunk *c)
+{
+    const staged_transfer *t = c->transfer;
+    int64_t bytes = 0;
+    for (size_t i = 0; i < t->item_count; i++)
+        bytes += c->ranges[i].count * sample_bytes(&t->items[i]);
+    const int64_t parts = bytes > MOST_UNSHARED_BYTES ? bytes / PART_BYTES : 1;
+    thread_pool_run(&t->transfers->dev->host_threads, pack_or_unpack_part, c, parts);
+}
+
+/* ---- The device's side -------------------------------------------------------------------- */
 
 /* Waits for a command, if there is one, releases it, and returns how it ended. A driver that
  * allocates memory on first use reports only here that it had no room. */
@@ -63,13 +136,13 @@ static void keep_first_error(cl_int *code, cl_int later)
     *code = *code ? *code : later;
 }
 
-/* Waits until a staging buffer is free. Returns false once any of the worker's commands failed. */
-static bool wait_for_buffer(transfer_worker *worker, staging_buffer *buffer)
+/* Waits until a staging buffer is free, and returns the first failure among its commands. */
+static cl_int wait_for_buffer(staging_buffer *buffer)
 {
-    const cl_int outcome = outcome_of(&buffer->pending);
-    worker->was_refused &= outcome == CL_SUCCESS;
-    keep_first_error(&worker->code, outcome);
-    return worker->code == CL_SUCCESS;
+    cl_int code = CL_SUCCESS;
+    for (int i = 0; i < MAX_STAGED_IMAGES; i++)
+        keep_first_error(&code, outcome_of(&buffer->pending[i]));
+    return code;
 }
 
 /* Waits for all of the queue's commands, and returns the first failure among them. */
@@ -79,54 +152,127 @@ static cl_int drain(transfer_queue *transfers)
     /* After a failed wait the queue may still be working on the host's memory, so wait again. */
     if (code != CL_SUCCESS)
         clFinish(transfers->queue);
-    for (int i = 0; i < 2 * MAX_TRANSFER_WORKERS; i++)
-        keep_first_error(&code, outcome_of(&transfers->staging[i / 2][i % 2].pending));
+    for (int i = 0; i < STAGING_BUFFERS; i++)
+        keep_first_error(&code, wait_for_buffer(&transfers->staging[i]));
     return code;
 }
 
-static void enqueue_chunk(transfer_worker *worker, chunk part)
+/* Waits for a chunk's buffer. Returns false once anything in the transfer has failed. */
+static bool wait_for_chunk(staged_transfer *t, const chunk *c)
 {
-    const size_t sample = clf_type_size(worker->image->type), bytes = (size_t)part.count * sample;
-    const size_t offset = (size_t)(worker->place->offset + part.first) * sample;
-    cl_command_queue queue = worker->queue;
-    staging_buffer *buffer = part.buffer;
-    worker->code = worker->to_device
-                       ? clEnqueueWriteBuffer(queue, worker->place->memory, CL_FALSE, offset, bytes,
-                                              buffer->block.host, 0, NULL, &buffer->pending)
-                       : clEnqueueReadBuffer(queue, worker->place->memory, CL_FALSE, offset, bytes,
-                                             buffer->block.host, 0, NULL, &buffer->pending);
-    worker->was_refused = worker->code != CL_SUCCESS;
-    if (worker->code == CL_SUCCESS)
-        worker->code = clFlush(queue);
+    if (t->code == CL_SUCCESS)
+        t->code = wait_for_buffer(c->buffer);
+    return t->code == CL_SUCCESS;
 }
 
-/* Each turn starts the next chunk. A download then unpacks the previous chunk meanwhile. */
-static void move_chunks(void *argument)
+static void enqueue_chunk(staged_transfer *t, const chunk *c)
 {
-    transfer_worker *worker = argument;
-    chunk previous = {0};
-    for (int64_t index = 0; index == 0 || previous.count; index++) {
-        const chunk next = chunk_at(worker, index);
-        if (next.count && wait_for_buffer(worker, next.buffer)) {
-            if (worker->to_device)
-                image_gather_channels(worker->image, worker->channels, &worker->place->box,
-                                      next.first, next.count, next.buffer->block.host);
-            enqueue_chunk(worker, next);
-        }
-        if (!worker->to_device && previous.count && wait_for_buffer(worker, previous.buffer))
-            image_scatter_channels(worker->image, worker->channels, &worker->place->box,
-                                   previous.first, previous.count, previous.buffer->block.host);
-        previous = next;
+    cl_command_queue queue = t->transfers->queue;
+    for (size_t i = 0; t->code == CL_SUCCESS && i < t->item_count; i++) {
+        const placement *place = &t->items[i].place;
+        const staged_range range = c->ranges[i];
+        const size_t offset = (size_t)((place->offset + range.first) * sample_bytes(&t->items[i]));
+        const size_t bytes = (size_t)(range.count * sample_bytes(&t->items[i]));
+        if (bytes == 0)
+            continue;
+        cl_event *done = &c->buffer->pending[i];
+        t->code = t->to_device ? clEnqueueWriteBuffer(queue, place->memory, CL_FALSE, offset, bytes,
+                                                      range.packed, 0, NULL, done)
+                               : clEnqueueReadBuffer(queue, place->memory, CL_FALSE, offset, bytes,
+                                                     range.packed, 0, NULL, done);
+        t->was_refused = t->code != CL_SUCCESS;
+    }
+    if (t->code == CL_SUCCESS)
+        t->code = clFlush(queue);
+}
+
+/* ---- Staged transfers --------------------------------------------------------------------- */
+
+static void upload_chunks(staged_transfer *t)
+{
+    for (int64_t index = 0; index < t->chunk_count; index++) {
+        const chunk next = chunk_at(t, index);
+        if (!wait_for_chunk(t, &next))
+            return;
+        pack_or_unpack(&next);
+        enqueue_chunk(t, &next);
     }
 }
 
-/* Returns whether the driver can move the box's rows straight from or to the image. */
-static bool can_go_directly(const transfer_queue *transfers, const clf_image *image,
-                            const clf_box *box)
+/* The device stays as many chunks ahead of the host as there are staging buffers. */
+static void download_chunks(staged_transfer *t)
 {
+    for (int64_t index = 0, queued = 0; index < t->chunk_count; index++) {
+        for (; queued < clf_min(index + STAGING_BUFFERS, t->chunk_count); queued++) {
+            const chunk ahead = chunk_at(t, queued);
+            if (wait_for_chunk(t, &ahead))
+                enqueue_chunk(t, &ahead);
+        }
+        const chunk arrived = chunk_at(t, index);
+        if (!wait_for_chunk(t, &arrived))
+            return;
+        pack_or_unpack(&arrived);
+    }
+}
+
+/* Chooses the number of chunks, and gives memory to the staging buffers that those need. */
+static clf_status prepare_staging(staged_transfer *t, clf_error *err)
+{
+    transfer_queue *transfers = t->transfers;
+    const int64_t threads = transfers->dev->host_threads.size;
+    const int64_t buffer_bytes = clf_max(threads * CHUNK_BYTES_PER_THREAD, LEAST_CHUNK_BYTES);
+    int64_t bytes = 0;
+    for (size_t i = 0; i < t->item_count; i++)
+        bytes += sample_count(&t->items[i]) * sample_bytes(&t->items[i]);
+    /* Each image's share is rounded up twice: to whole samples, and to the alignment. */
+    t->chunk_count =
+        clf_div_up(bytes, buffer_bytes - (int64_t)t->item_count * 2 * STAGING_ALIGNMENT);
+    /* With a single chunk, the host and the device would only take turns. */
+    t->chunk_count = clf_max(t->chunk_count, clf_min(bytes / LEAST_CHUNK_BYTES, STAGING_BUFFERS));
+
+    cl_command_queue mapper = transfers->avoids_pinned_memory ? NULL : transfers->queue;
+    for (int64_t i = 0; i < clf_min(t->chunk_count, STAGING_BUFFERS); i++) {
+        pinned_block *block = &transfers->staging[i].block;
+        if (!block->host)
+            CLF_TRY(pinned_create(transfers->dev, mapper, (size_t)buffer_bytes, block, err));
+    }
+    return CLF_OK;
+}
+
+/* The queue must be idle. */
+static void release_staging(transfer_queue *transfers)
+{
+    for (int i = 0; i < STAGING_BUFFERS; i++)
+        pinned_release(transfers->queue, &transfers->staging[i].block);
+}
+
+static transfer_result transfer_staged(transfer_queue *transfers, const transfer_item *items,
+                                       size_t count, bool to_device, clf_error *err)
+{
+    staged_transfer t = {transfers, items, count, to_device};
+    const clf_status prepared = prepare_staging(&t, err);
+    if (prepared)
+        return (transfer_result){prepared};
+    if (to_device)
+        upload_chunks(&t);
+    else
+        download_chunks(&t);
+    /* The next transfer must not inherit a failure. */
+    const bool has_failed_command = t.code != CL_SUCCESS && drain(transfers) != CL_SUCCESS;
+    return (transfer_result){opencl_check(t.code, "transferring an image", err),
+                             t.was_refused && !has_failed_command};
+}
+
+/* ---- Direct transfers --------------------------------------------------------------------- */
+
+/* Returns whether the driver can move the box's rows straight from or to the image. */
+static bool can_go_directly(const transfer_queue *transfers, const transfer_item *item)
+{
+    const clf_image *image = item->image;
+    const clf_box *box = &item->place.box;
     const int64_t lengths[CLF_AXES] = {image->width, image->height, image->depth};
     bool is_plain =
-        image_is_interleaved(image) &&
+        !item->channels.at && image_is_interleaved(image) &&
         image->y_stride >= image->width * image->channels * (int64_t)clf_type_size(image->type);
     for (int axis = 0; axis < CLF_AXES; axis++)
         is_plain &=
@@ -134,9 +280,11 @@ static bool can_go_directly(const transfer_queue *transfers, const clf_image *im
     return is_plain && !transfers->avoids_pinned_memory && is_pinned(transfers->dev, image->data);
 }
 
-static transfer_result transfer_directly(transfer_queue *transfers, const clf_image *image,
-                                         const placement *place, bool to_device, clf_error *err)
+static transfer_result transfer_directly(transfer_queue *transfers, const transfer_item *item,
+                                         bool to_device, clf_error *err)
 {
+    const clf_image *image = item->image;
+    const placement *place = &item->place;
     const clf_box *box = &place->box;
     const size_t sample = clf_type_size(image->type), row = (size_t)place->row_pitch * sample;
     const size_t region[] = {row, (size_t)box->extent[CLF_Y], 1}, none[3] = {0};
@@ -161,86 +309,44 @@ static transfer_result transfer_directly(transfer_queue *transfers, const clf_im
                              code && !queued};
 }
 
-/* Gives memory to the first `count` staging buffers, unless they have it. */
-static clf_status allocate_staging(transfer_queue *transfers, int64_t count, clf_error *err)
+/* ---- Transfer queues ---------------------------------------------------------------------- */
+
+clf_status transfer_upload(transfer_queue *transfers, const transfer_item *items, size_t count,
+                           clf_error *err)
 {
-    cl_command_queue mapper = transfers->avoids_pinned_memory ? NULL : transfers->queue;
-    for (int64_t i = 0; i < count; i++) {
-        pinned_block *block = &transfers->staging[i / 2][i % 2].block;
-        if (!block->host)
-            CLF_TRY(pinned_create(transfers->dev, mapper, CHUNK_BYTES, block, err));
+    transfer_item staged[MAX_STAGED_IMAGES];
+    size_t staged_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (can_go_directly(transfers, &items[i]))
+            CLF_TRY(transfer_directly(transfers, &items[i], true, err).status);
+        else
+            staged[staged_count++] = items[i];
+        const bool is_complete = staged_count == MAX_STAGED_IMAGES || i + 1 == count;
+        if (is_complete && staged_count > 0) {
+            CLF_TRY(transfer_staged(transfers, staged, staged_count, true, err).status);
+            staged_count = 0;
+        }
     }
     return CLF_OK;
 }
 
-/* The queue must be idle. */
-static void release_staging(transfer_queue *transfers)
+static transfer_result try_download(transfer_queue *transfers, const transfer_item *item,
+                                    clf_error *err)
 {
-    for (int i = 0; i < 2 * MAX_TRANSFER_WORKERS; i++)
-        pinned_release(transfers->queue, &transfers->staging[i / 2][i % 2].block);
+    return can_go_directly(transfers, item) ? transfer_directly(transfers, item, false, err)
+                                            : transfer_staged(transfers, item, 1, false, err);
 }
 
-static transfer_result transfer(transfer_queue *transfers, const clf_image *image,
-                                channel_list channels, const placement *place, bool to_device,
-                                clf_error *err)
+clf_status transfer_download(transfer_queue *transfers, const transfer_item *item, clf_error *err)
 {
-    if (!channels.at && can_go_directly(transfers, image, &place->box))
-        return transfer_directly(transfers, image, place, to_device, err);
-    const int64_t samples =
-        clf_volume(place->box.extent) * (channels.at ? channels.count : image->channels);
-    const int64_t bytes = samples * (int64_t)clf_type_size(image->type);
-    int64_t count = clf_min(bytes / LEAST_BYTES_PER_WORKER, MAX_TRANSFER_WORKERS);
-    count = count > 1 ? clf_min(count, os_processor_count()) : 1;
-    const clf_status allocated =
-        allocate_staging(transfers, bytes > CHUNK_BYTES ? 2 * count : 1, err);
-    if (allocated)
-        return (transfer_result){allocated};
-
-    /* The calling thread does the first part, and any part that gets no thread of its own. */
-    transfer_worker workers[MAX_TRANSFER_WORKERS];
-    for (int64_t i = count; i-- > 0;) {
-        workers[i] = (transfer_worker){.queue = transfers->queue,
-                                       .staging = transfers->staging[i],
-                                       .place = place,
-                                       .image = image,
-                                       .channels = channels,
-                                       .begin = samples * i / count,
-                                       .end = samples * (i + 1) / count,
-                                       .to_device = to_device};
-        if (i == 0 || !os_thread_start(&workers[i].thread, move_chunks, &workers[i]))
-            move_chunks(&workers[i]);
-    }
-    cl_int code = CL_SUCCESS;
-    bool has_failed_command = false;
-    for (int64_t i = 0; i < count; i++) {
-        os_thread_join(&workers[i].thread);
-        keep_first_error(&code, workers[i].code);
-        has_failed_command |= workers[i].code != CL_SUCCESS && !workers[i].was_refused;
-    }
-    /* The next transfer must not inherit the failure. */
-    if (code != CL_SUCCESS)
-        has_failed_command |= drain(transfers) != CL_SUCCESS;
-    return (transfer_result){opencl_check(code, "transferring an image", err),
-                             code && !has_failed_command};
-}
-
-clf_status transfer_upload(transfer_queue *transfers, const clf_image *image, channel_list channels,
-                           const placement *to, clf_error *err)
-{
-    return transfer(transfers, image, channels, to, true, err).status;
-}
-
-clf_status transfer_download(transfer_queue *transfers, const placement *from,
-                             const clf_image *image, channel_list channels, clf_error *err)
-{
-    const transfer_result first = transfer(transfers, image, channels, from, false, err);
+    const transfer_result first = try_download(transfers, item, err);
     if (!first.was_only_refused || transfers->avoids_pinned_memory)
         return first.status;
     /* Some drivers refuse to download into memory that is mapped from one of their own buffers. If
      * ordinary memory works, the queue keeps to that. */
     release_staging(transfers);
     transfers->avoids_pinned_memory = true;
-    const clf_status status = transfer(transfers, image, channels, from, false, err).status;
+    const clf_status status = try_download(transfers, item, err).status;
     if (status) {
         release_staging(transfers);
         transfers->avoids_pinned_memory = false;

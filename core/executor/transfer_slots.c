@@ -109,6 +109,8 @@ static clf_status upload_frame(taken_slot taken, const clf_image *given, clf_ima
     device *dev = taken.executor->replicas[0].dev;
     transfer_queue *transfers = &taken.slot->transfers;
     CLF_TRY(transfer_queue_open(dev, transfers, err));
+    transfer_item uploads[MAX_GRAPH_PORTS];
+    size_t upload_count = 0;
     for (size_t i = 0; i < host_image_count(m); i++) {
         on_device[i] = given[i];
         if (!given[i].data)
@@ -120,10 +122,11 @@ static clf_status upload_frame(taken_slot taken, const clf_image *given, clf_ima
             CLF_TRY(device_allocate(dev, &buffer->block, box_bytes(shape.extent, &shape), err));
         on_device[i] = shape_image(&shape);
         on_device[i].buffer = buffer;
-        const placement place = placement_of(&on_device[i]);
         if (i < m->input_count)
-            CLF_TRY(transfer_upload(transfers, &given[i], ALL_CHANNELS, &place, err));
+            uploads[upload_count++] =
+                (transfer_item){&given[i], ALL_CHANNELS, placement_of(&on_device[i])};
     }
+    CLF_TRY(transfer_upload(transfers, uploads, upload_count, err));
     return transfer_queue_finish(transfers, "waiting for a transfer", err);
 }
 
@@ -145,9 +148,8 @@ static clf_status run_through_buffers(taken_slot taken, const run_request *reque
     for (size_t i = m->input_count; !status && i < host_image_count(m); i++) {
         if (!request->images[i].data)
             continue;
-        const placement place = placement_of(&on_device[i]);
-        status = transfer_download(&taken.slot->transfers, &place, &request->images[i],
-                                   ALL_CHANNELS, err);
+        const transfer_item item = {&request->images[i], ALL_CHANNELS, placement_of(&on_device[i])};
+        status = transfer_download(&taken.slot->transfers, &item, err);
     }
     return status;
 }

@@ -98,7 +98,8 @@ static clf_status take_snapshot(run *r, binding *input)
     copy.data = input->snapshot = os_allocate_pages(clf_image_bytes(&copy));
     if (!copy.data)
         return OUT_OF_MEMORY(r->err);
-    CLF_TRY(clf_image_copy(&input->image, &copy, r->err));
+    const clf_box all = whole_box(&shape);
+    image_copy_channels(&r->dev->host_threads, &input->image, &all, &copy, &all, NULL);
     input->image = copy;
     return CLF_OK;
 }

@@ -61,9 +61,11 @@ typedef struct run {
     bool shares_tiles; /* Several devices take part, so none may use host memory in place. */
 
     arena memory;
-    image_state *images;   /* by node */
-    clf_box *regions;      /* of the current tile, by node */
-    clf_box *slab_regions; /* slabs.c looks at other tiles with these. */
+    image_state *images;    /* by node */
+    clf_box *regions;       /* of the current tile, by node */
+    clf_box *slab_regions;  /* slabs.c looks at other tiles with these. */
+    transfer_item *uploads; /* These wait to be started; there is at most one for each node. */
+    size_t upload_count;
     progress progress;
 
     bool has_delivered; /* Some part of an output has gone to the host. */

@@ -17,7 +17,8 @@ clf_status run_init(run *r, const run_device *on, const run_request *request, bi
     r->images = arena_allocate(&r->memory, count, sizeof *r->images);
     r->regions = arena_allocate(&r->memory, count, sizeof *r->regions);
     r->slab_regions = arena_allocate(&r->memory, count, sizeof *r->slab_regions);
-    return r->images && r->regions && r->slab_regions ? CLF_OK : OUT_OF_MEMORY(err);
+    r->uploads = arena_allocate(&r->memory, count, sizeof *r->uploads);
+    return r->images && r->regions && r->slab_regions && r->uploads ? CLF_OK : OUT_OF_MEMORY(err);
 }
 
 void run_free(run *r)

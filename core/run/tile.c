@@ -60,17 +60,18 @@ static clf_status download(const run *r, const placement *place, const clf_image
                            channel_list channels)
 {
     const clf_box *box = &place->box;
-    const int64_t count = channels.at ? channels.count : host->channels;
+    const int64_t count = listed_channels(host, channels);
     const placement packed = packed_placement(NULL, box, count);
     if (place->row_pitch == packed.row_pitch &&
         (place->slice_pitch == packed.slice_pitch || box->extent[CLF_Z] == 1))
-        return transfer_download(&r->dev->transfers, place, host, channels, r->err);
+        return transfer_download(&r->dev->transfers, &(transfer_item){host, channels, *place},
+                                 r->err);
     for (int64_t i = 0; i < box->extent[CLF_Y] * box->extent[CLF_Z]; i++) {
         const clf_box row = {{box->origin[CLF_X], box->origin[CLF_Y] + i % box->extent[CLF_Y],
                               box->origin[CLF_Z] + i / box->extent[CLF_Y]},
                              {box->extent[CLF_X], 1, 1}};
-        const placement part = placement_part(place, &row, count);
-        CLF_TRY(transfer_download(&r->dev->transfers, &part, host, channels, r->err));
+        const transfer_item part = {host, channels, placement_part(place, &row, count)};
+        CLF_TRY(transfer_download(&r->dev->transfers, &part, r->err));
     }
     return CLF_OK;
 }
@@ -83,25 +84,36 @@ static clf_box box_in_binding(clf_box box, const binding *host)
     return box;
 }
 
-/* Moves samples between a place on the device and some channels of the host's memory. */
-static clf_status transfer(const run *r, placement place, const binding *host,
-                           channel_list channels, direction way)
+/* Starts the waiting uploads together, which is faster if their images lie interleaved. */
+static clf_status start_uploads(run *r)
+{
+    const size_t count = r->upload_count;
+    r->upload_count = 0;
+    return transfer_upload(&r->dev->transfers, r->uploads, count, r->err);
+}
+
+/* Moves samples between a place on the device and some channels of the host's memory. An upload
+ * waits for start_uploads, which must come before its samples are used or overwritten. */
+static clf_status transfer(run *r, placement place, const binding *host, channel_list channels,
+                           direction way)
 {
     place.box = box_in_binding(place.box, host);
     if (way == INTO_TILE) {
         r->dev->counts.uploads++;
-        return transfer_upload(&r->dev->transfers, &host->image, channels, &place, r->err);
+        r->uploads[r->upload_count++] = (transfer_item){&host->image, channels, place};
+        return CLF_OK;
     }
     r->dev->counts.downloads++;
     return download(r, &place, &host->image, channels);
 }
 
 /* Tells a profile how long something took that began at `start`, and is no kernel. */
-static clf_status profile_transfer(const run *r, const char *what, double start)
+static clf_status profile_transfer(run *r, const char *what, double start)
 {
     const clf_run_options *options = &r->request->options;
     if (!options->profile)
         return CLF_OK;
+    CLF_TRY(start_uploads(r));
     CLF_TRY(device_finish(r->dev, r->err));
     options->profile(options->user, "transfer", what, os_seconds() - start);
     return CLF_OK;
@@ -109,8 +121,7 @@ static clf_status profile_transfer(const run *r, const char *what, double start)
 
 /* Moves a region between its place in the tile and the image that it comes from or goes to, unless
  * the two are the same memory. */
-static clf_status move_region(const run *r, const node *image, const binding *outside,
-                              direction way)
+static clf_status move_region(run *r, const node *image, const binding *outside, direction way)
 {
     const placement *resident = &outside->resident;
     if (resident->memory == r->images[image->index].in_tile.memory)
@@ -124,7 +135,7 @@ static clf_status move_region(const run *r, const node *image, const binding *ou
 }
 
 /* A source comes from an earlier pass, or else it is one of the host's inputs. */
-static clf_status bring_in(const run *r, pass *p, const pass_image *source)
+static clf_status bring_in(run *r, pass *p, const pass_image *source)
 {
     const node *image = source->node;
     CLF_TRY(place_region(r, p, source));
@@ -160,7 +171,8 @@ static clf_status deliver_selection(run *r, const pass *p, const stage *s, const
         if (is_on_host) {
             const binding *input = &r->bindings[source->input];
             const clf_box from = box_in_binding(*box, input), to = box_in_binding(*box, output);
-            image_copy_channels(&input->image, &from, &output->image, &to, targets.at);
+            image_copy_channels(&r->dev->host_threads, &input->image, &from, &output->image, &to,
+                                targets.at);
         } else {
             const clf_box located = region_locate(source, &r->regions[source->index], box);
             placement part =
@@ -177,6 +189,7 @@ static clf_status select_on_host(run *r, pass *p, const stage *s)
 {
     if (!pass_find(p, s->ports.out[0])->stays_on_host)
         return upload_selection(r, p, s);
+    CLF_TRY(start_uploads(r));
     for (size_t i = r->model->input_count; i < host_image_count(r->model); i++)
         if (r->bindings[i].node == s->ports.out[0])
             CLF_TRY(deliver_selection(r, p, s, &r->bindings[i]));
@@ -205,10 +218,12 @@ clf_status run_tile(run *r, pass *p, tile_index tile)
             CLF_TRY(select_on_host(r, p, t->stage));
             continue;
         }
+        CLF_TRY(start_uploads(r));
         for (int port = 0; port < t->ports.output_count; port++)
             CLF_TRY(place_region(r, p, pass_find(p, t->ports.out[port])));
         CLF_TRY(run_task(r, p, t));
     }
+    CLF_TRY(start_uploads(r));
     if (!p->materialises)
         CLF_TRY(deliver_outputs(r, p));
     /* Without a wait, a run of many tiles would pile up commands in the driver. */

@@ -121,6 +121,102 @@ static void an_output_may_be_pinned(void **state)
     clf_context_destroy(&ctx);
 }
 
+/* The images below are large enough for several chunks, each of which several threads share. */
+enum { WIDE = 701, TALL = 503, PASSES = 3 };
+
+/* This says how PASSES images lie in one block of memory, in samples. */
+typedef struct pass_layout {
+    clf_type type;
+    int64_t channels, channel_step, x_step, y_step, pass_step;
+} pass_layout;
+
+static size_t offset_of(const pass_layout *l, int pass, int64_t x, int64_t y, int64_t channel)
+{
+    const int64_t top = l->y_step < 0 ? -l->y_step * (TALL - 1) : 0;
+    const int64_t sample =
+        top + pass * l->pass_step + x * l->x_step + y * l->y_step + channel * l->channel_step;
+    return (size_t)sample * clf_type_size(l->type);
+}
+
+static double sample_at(const pass_layout *l, const char *memory, size_t offset)
+{
+    double value;
+    clf_samples_to_double(l->type, memory + offset, &value, 1);
+    return value;
+}
+
+/* Overwrites the first pass with the result of the pipeline in passes_lie_anywhere_in_one_block. */
+static void combine_passes(const pass_layout *l, const char *before, char *after)
+{
+    for (int64_t i = 0; i < (int64_t)WIDE * TALL * l->channels; i++) {
+        const int64_t channel = i % l->channels, x = i / l->channels % WIDE,
+                      y = i / l->channels / WIDE;
+        const double sum =
+            sample_at(l, before, offset_of(l, 0, (x + WIDE - 1) % WIDE, y, channel)) +
+            2 * sample_at(l, before, offset_of(l, 1, x, y, channel)) +
+            4 * sample_at(l, before, offset_of(l, 2, x, y, channel));
+        clf_samples_from_double(l->type, &sum, after + offset_of(l, 0, x, y, channel), 1);
+    }
+}
+
+static void check_layout(const clf_graph *graph, const pass_layout *l, int64_t tile)
+{
+    const int64_t sample = (int64_t)clf_type_size(l->type);
+    const size_t bytes = offset_of(l, PASSES, WIDE, l->y_step < 0 ? 0 : TALL, l->channels);
+    char *memory = test_malloc(bytes), *expected = test_malloc(bytes);
+    uint32_t random = 1;
+    for (size_t at = 0; at < bytes; at += (size_t)sample) {
+        random = random * 1664525 + 1013904223;
+        clf_samples_from_double(l->type, &(double){random >> 27}, memory + at, 1);
+    }
+    combine_passes(l, memory, memcpy(expected, memory, bytes));
+
+    clf_image passes[PASSES];
+    const clf_image *inputs[PASSES];
+    for (int i = 0; i < PASSES; i++) {
+        passes[i] = (clf_image){.data = memory + offset_of(l, i, 0, 0, 0),
+                                .type = l->type,
+                                .width = WIDE,
+                                .height = TALL,
+                                .channels = l->channels,
+                                .channel_stride = l->channel_step * sample,
+                                .x_stride = l->x_step * sample,
+                                .y_stride = l->y_step * sample};
+        inputs[i] = &passes[i];
+    }
+    clf_plan *plan = NULL;
+    SUCCEEDS(
+        clf_plan_create(graph, inputs, PASSES, &(clf_plan_options){.tile = tile}, &plan, &err) ||
+        clf_plan_run(plan, inputs, PASSES, inputs, 1, NULL, &err));
+    assert_true(memcmp(memory, expected, bytes) == 0);
+    clf_plan_destroy(&plan);
+    test_free(expected);
+    test_free(memory);
+}
+
+/* The result replaces the first pass, and every other byte of the block must stay as it was. */
+static void passes_lie_anywhere_in_one_block(void **state)
+{
+    const int64_t width = WIDE, plane = width * TALL;
+    const pass_layout layouts[] = {
+        {CLF_F32, 3, 1, 19, 19 * width, 5},           /* a renderer's buffer */
+        {CLF_U8, 3, 1, 4, -4 * width - 1, 5 * plane}, /* RGB of RGBA, from the bottom up */
+        {CLF_F16, 2, plane, 1, width, 2 * plane},     /* planes */
+        {CLF_U16, 5, 1, 16, 16 * width, 5},           /* pixels of an unusual size */
+    };
+    clf_graph *graph = NULL;
+    clf_node result = 0;
+    SUCCEEDS(clf_graph_create(*state, &graph, &err) || clf_graph_input(graph, "in", NULL, &err) ||
+             clf_graph_input(graph, "b", NULL, &err) || clf_graph_input(graph, "c", NULL, &err) ||
+             clf_graph_parse(graph, ROLL " ! expr f=a+2*b+4*c b=@b c=@c", &result, &err) ||
+             clf_graph_output(graph, result, &err));
+    for (size_t i = 0; i < CLF_COUNT(layouts); i++) {
+        check_layout(graph, &layouts[i], 0);
+        check_layout(graph, &layouts[i], TALL / 2);
+    }
+    clf_graph_destroy(&graph);
+}
+
 int run_host_memory_tests(CMFixtureFunction setup, CMFixtureFunction teardown)
 {
     const struct CMUnitTest host_memory[] = {
@@ -129,6 +225,7 @@ int run_host_memory_tests(CMFixtureFunction setup, CMFixtureFunction teardown)
         cmocka_unit_test(each_run_sees_what_the_host_wrote_before_it),
         cmocka_unit_test(an_output_may_overlap_a_part_of_the_input),
         cmocka_unit_test(an_output_may_be_pinned),
+        cmocka_unit_test(passes_lie_anywhere_in_one_block),
     };
     return cmocka_run_group_tests(host_memory, setup, teardown);
 }
