@@ -21,6 +21,10 @@ def test_the_faulty_filter_passes_without_a_fault():
     assert "1 passed, 0 failed" in call(CHECK, *FAULTY, "--example", 1).stdout
 
 
+def test_a_filter_may_warn():
+    assert "1 passed, 0 failed" in call(CHECK, *FAULTY[:-1], "--tiny", "wary").stdout
+
+
 @pytest.mark.parametrize(
     "number, fault, finding",
     [

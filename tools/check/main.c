@@ -37,8 +37,9 @@ typedef struct settings {
     char *plugin_path;
     int64_t example;
     bool thorough, fused, small, tiny, huge, help;
-    clf_image noise;   /* the samples of the inputs for --huge */
-    clf_error warning; /* the library's latest warning */
+    clf_image noise;           /* the samples of the inputs for --huge */
+    const clf_filter *current; /* the filter whose examples are being checked, or NULL */
+    clf_error warning;         /* the library's latest warning, apart from that filter's own */
     const char *report_path;
     /* This entry of `names` came straight after --report, and may be its file; or else NULL. */
     const char **after_report;
@@ -219,10 +220,11 @@ static void check_filter(clf_context *ctx, settings *s, const clf_filter *filter
             continue;
         int count = 0;
         clf_error err;
+        s->current = filter;
         s->warning.status = CLF_OK;
         report_add(&s->report, "trying %s %s\n", filter->name, clf_filter_example(filter, i)->args);
         clf_status status = check_example(ctx, s, filter, i, example_count, &count, &err);
-        /* A warning means that the library fell back from a kernel that failed. */
+        /* Such a warning means that the library fell back from a kernel that failed. */
         if (!status && s->warning.status)
             status = MISMATCH(&err, "%s %s\n       %s", filter->name,
                               clf_filter_example(filter, i)->args, s->warning.message);
@@ -325,9 +327,19 @@ static clf_status settle_report_path(settings *s, clf_error *err)
     return CLF_OK;
 }
 
+/* The library puts a filter's name and a colon before what that filter says with clf_warn. */
+static bool comes_from(const clf_filter *filter, const char *message)
+{
+    const size_t length = strlen(filter->name);
+    return strncmp(message, filter->name, length) == 0 && message[length] == ':';
+}
+
 static void record_warning(void *user, const char *message)
 {
     settings *s = user;
+    /* A filter may warn of an example's image, and would do so for each of hundreds of plans. */
+    if (s->current && comes_from(s->current, message))
+        return;
     print_warning(NULL, message);
     report_add(&s->report, "warning: %s\n", message);
     clf_error_set(&s->warning, CLF_ERROR_PLUGIN, "%s", message);

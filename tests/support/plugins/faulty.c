@@ -80,4 +80,23 @@ static const clf_filter faulty = {
                                       {0}},
 };
 
-CLF_PLUGIN(&faulty);
+static void configure_wary(clf_stage *stage)
+{
+    configure(stage);
+    clf_warn(stage, "this may not be what you meant");
+}
+
+static const clf_filter wary = {
+    .name = "wary",
+    .summary = "Takes the same mean rightly, and warns, which is no mistake",
+    .params =
+        (const clf_param[]){{"fault", CLF_PARAM_CHOICE, "no mistake", "none", .choices = "none"},
+                            CLF_BORDER_PARAMS,
+                            {0}},
+    .configure = configure_wary,
+    .record = record,
+    .reference = reference,
+    .examples = (const clf_example[]){{"fault=none"}, {0}},
+};
+
+CLF_PLUGIN(&faulty, &wary);
