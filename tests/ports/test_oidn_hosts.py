@@ -48,7 +48,6 @@ def test_oidns_own_tests(cases):
     assert "All tests passed" in report and f" in {len(tags)} test case" in report
 
 
-@pytest.mark.sample(1)
 @pytest.mark.parametrize(
     "golden", [case for name in GOLDENS for case in data_files(f"renders/*/oidn_{name}.pfm")]
 )
@@ -58,7 +57,6 @@ def test_goldens(golden):
     assert psnr(read_pfm("out.pfm"), read_pfm(golden), "hdr" in golden.name) > LEAST_PSNR
 
 
-@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     "args",
     [
