@@ -231,16 +231,22 @@ static void set_halo(clf_stage *stage, const denoiser *d)
         clf_set_window(stage, port, (int64_t[]){halo, halo, 0}, (clf_border){0});
 }
 
-/* Later stages, such as `tonemap`, take the first denoised beauty for the picture, or else the
- * first denoised layer. */
+/* Later stages, such as `tonemap`, take a denoised layer for the picture. That is the input's own
+ * picture if it was chosen, or else the first beauty, or else the first layer. */
 static void set_main_layer(clf_stage *stage, choice_list chosen)
 {
-    size_t i = 0;
-    while (i < chosen.count && !is_beauty(chosen.at[i].layers[COLOR].name))
-        i++;
-    const char *name = chosen.at[i % chosen.count].layers[COLOR].name;
-    if (*name)
-        clf_output_metadata(stage, 0, CLF_MAIN_LAYER, name, strlen(name));
+    clf_layer picture;
+    clf_input_layer(stage, COLOR, NULL, NULL, &picture);
+    const clf_layer *best = &chosen.at[0].layers[COLOR];
+    for (size_t i = 1; i < chosen.count; i++) {
+        const clf_layer *layer = &chosen.at[i].layers[COLOR];
+        const bool is_first_beauty =
+            is_beauty(layer->name) && !is_beauty(best->name) && best->first != picture.first;
+        if (layer->first == picture.first || is_first_beauty)
+            best = layer;
+    }
+    if (*best->name)
+        clf_output_metadata(stage, 0, CLF_MAIN_LAYER, best->name, strlen(best->name));
 }
 
 void configure_denoise(clf_stage *stage)

@@ -267,7 +267,9 @@ const clf_filter bins_filter = {
     .configure = configure_bins,
     .record = record_bins,
     .reference = reference_bins,
-    .examples = (const clf_example[]){{.args = ""}, {0}},
+    .examples = (const clf_example[]){{.args = ""},
+                                      {.args = "color_channels=0,3,3,3 terms=0,3,6", .channels = 9},
+                                      {0}},
 };
 
 static void configure_exposure(clf_stage *stage)

@@ -48,7 +48,7 @@ static bool simple_name_matches(const char *name, const char *pattern, bool cros
 
 bool name_matches(const char *name, const char *pattern, bool crosses_dots)
 {
-    char simple_name[NAME_BYTES], simple_pattern[NAME_BYTES];
+    char simple_name[NAME_BYTES] = "", simple_pattern[NAME_BYTES] = "";
     simplify(name, SIZE_MAX, simple_name);
     simplify(pattern, SIZE_MAX, simple_pattern);
     return simple_name_matches(simple_name, simple_pattern, crosses_dots);

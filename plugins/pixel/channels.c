@@ -291,6 +291,7 @@ const clf_filter channels_filter = {
         (const clf_example[]){
             {.args = "pick=2,1,0", .channels = 4},
             {.args = "pick=0,0"},
+            {.args = "pick=7,2,7", .channels = 9},
             {0},
         },
 };

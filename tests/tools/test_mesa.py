@@ -9,7 +9,19 @@ import kernel_resources
 import numpy as np
 import pytest
 from dng import write_dng
-from harness import CHECK, ROOT, RUN, SAMPLE, call, disguise, examples, need_weights, noise, run
+from harness import (
+    CHECK,
+    ROOT,
+    RUN,
+    SAMPLE,
+    call,
+    disguise,
+    examples,
+    need_weights,
+    noise,
+    run,
+    write_exr,
+)
 from scipy import ndimage
 
 pytestmark = [pytest.mark.long, pytest.mark.unsanitized]
@@ -62,6 +74,14 @@ def test_the_kernels_for_cpus_use_no_builtin_that_mesa_lacks(pipeline):
     on_mesa(RUN, *words, "-o", "mesa.npy", kind="cpu", env=disguise(lanes=4))
     run(*words, "-o", "own.npy")
     assert np.abs(np.load("mesa.npy").astype(int) - np.load("own.npy")).max() <= 1
+
+
+def test_the_kernels_for_many_layers_pass_the_self_check():
+    passes = ["Combined", "DiffDir", "DiffCol"]
+    names = [f"View.{name}.{letter}" for name in passes for letter in "RGBA"]
+    write_exr("in.exr", {"only": {name: noise((5, 7), seed=i) for i, name in enumerate(names)}})
+    stage = "denoise weights=random color=Combined,DiffDir sum_to_beauty=true alpha=true scale=1"
+    on_mesa(RUN, "-i", "in.exr", "--repeat", 1, stage, env={"CLFILTER_SELF_CHECK": "on"})
 
 
 def write_volume():
