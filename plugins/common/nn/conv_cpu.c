@@ -99,6 +99,8 @@ static void record(clf_builder *builder, const conv_layer *layer, const conv_vie
         fill_weights(layer, weights);
 
     const int64_t held = SUMS_IN_REGISTERS * builder->traits->lanes / PLANE;
+    /* A CPU whose vector holds a whole plane has 32 registers, and so room for twice the sums. */
+    const int64_t held_planes = builder->traits->lanes == PLANE ? 2 : 1;
     const int64_t batch = clf_tuned(builder, "batch", DEFAULT_BATCH);
     const int64_t blocks = clf_div_up(computed_extent(layer, views, CLF_X), WINOGRAD_BLOCK) *
                            clf_div_up(computed_extent(layer, views, CLF_Y), WINOGRAD_BLOCK);
@@ -110,20 +112,21 @@ static void record(clf_builder *builder, const conv_layer *layer, const conv_vie
         clf_max(coarse_planes + clf_div_up(layer->direct, PLANE), planes) * batch + 1;
     const clf_memory scratch = clf_scratch(
         builder, (size_t)(workers * (WINOGRAD_POSITIONS + 1) * slot_size) * vector_bytes);
-    clf_launch(builder, &(clf_kernel){
-                            .source = "conv_cpu.cl",
-                            .function = "layer_on_cpu",
-                            .label = layer->name,
-                            .operands = CLF_OPERANDS(
-                                CLF_VIEW(views->coarse), CLF_VIEW(views->direct),
-                                CLF_VIEW(views->out), CLF_MEMORY(table), CLF_INT(coarse_planes),
-                                CLF_INT(layer->direct), CLF_INT(layer->rectifies),
-                                CLF_INT(layer->pools), CLF_INT(clf_div_up(batches, workers)),
-                                CLF_INT(slot_size), CLF_MEMORY(scratch)),
-                            .defines = CLF_DEFINES({"HELD", held}, {"BATCH", batch}),
-                            .groups = {workers},
-                            .stores = CLF_STORES_BITS,
-                        });
+    clf_launch(
+        builder,
+        &(clf_kernel){
+            .source = "conv_cpu.cl",
+            .function = "layer_on_cpu",
+            .label = layer->name,
+            .operands = CLF_OPERANDS(
+                CLF_VIEW(views->coarse), CLF_VIEW(views->direct), CLF_VIEW(views->out),
+                CLF_MEMORY(table), CLF_INT(coarse_planes), CLF_INT(layer->direct),
+                CLF_INT(layer->rectifies), CLF_INT(layer->pools),
+                CLF_INT(clf_div_up(batches, workers)), CLF_INT(slot_size), CLF_MEMORY(scratch)),
+            .defines = CLF_DEFINES({"HELD", held}, {"HELD_PLANES", held_planes}, {"BATCH", batch}),
+            .groups = {workers},
+            .stores = CLF_STORES_BITS,
+        });
 }
 
 const conv_method conv_on_cpu = {.tensor_type = CLF_F32, .record = record};

@@ -6,6 +6,9 @@
  * more. It multiplies each slot by that position's weights into the slot before it, which is free
  * by then, and finally transforms the products back. A vector holds one plane of channels.
  *
+ * The multiplications stay within the cache, so meanwhile the next batch's inputs are prefetched,
+ * and the places of this batch's outputs.
+ *
  * Upsampled inputs repeat in pairs, which makes one row and one column of their transform 0. Those
  * 11 positions leave out the coarse planes.
  */
@@ -13,6 +16,8 @@
 
 #define SIDE      WINOGRAD_SIDE
 #define POSITIONS WINOGRAD_POSITIONS
+/* A block's inputs span this many pixels of a coarse tensor. */
+#define COARSE_SIDE (SIDE / 2 + 1)
 
 /* The channels of one plane of one pixel. */
 typedef float16 channels;
@@ -86,24 +91,60 @@ CLF_INLINE void transform_block(clf_image tensor, int plane, int2 corner, int ha
     }
 }
 
-/* Computes one plane of outputs at one position for HELD blocks, whose sums fill the registers. */
+/* Computes `planes` planes of outputs at one position for HELD blocks, whose sums fill the
+ * registers. `planes` is a constant of at most HELD_PLANES, and they share each load of an input.
+ */
 CLF_INLINE void multiply(global const channels *inputs, int input_count,
-                         global const channels *weights, global channels *outputs)
+                         global const channels *weights, int planes, global channels *outputs)
 {
-    channels sums[HELD] = {0.0f};
+    channels sums[HELD * HELD_PLANES] = {0.0f};
     for (int left = input_count; left > 0; left -= PLANE, inputs += BATCH) {
         global const float *values = (global const float *)inputs;
         CLF_NO_UNROLL
-        for (int channel = min(left, PLANE); channel > 0; channel--, values++) {
-            const channels weight = *weights++;
+        for (int channel = min(left, PLANE); channel > 0; channel--, values++, weights++) {
             CLF_UNROLL
-            for (int i = 0; i < HELD; i++)
-                sums[i] += weight * values[i * PLANE];
+            for (int i = 0; i < HELD * HELD_PLANES; i++) {
+                const int block = i / HELD_PLANES, plane = i % HELD_PLANES;
+                if (plane < planes)
+                    sums[i] += weights[plane * input_count] * values[block * PLANE];
+            }
         }
     }
     CLF_UNROLL
-    for (int i = 0; i < HELD; i++)
-        outputs[i] = sums[i];
+    for (int i = 0; i < HELD * HELD_PLANES; i++) {
+        const int block = i / HELD_PLANES, plane = i % HELD_PLANES;
+        if (plane < planes)
+            outputs[plane * BATCH + block] = sums[i];
+    }
+}
+
+/* Computes all planes of outputs at one position for a whole batch. */
+CLF_INLINE void multiply_batch(global const channels *inputs, int input_count,
+                               global const channels *weights, int planes, global channels *outputs)
+{
+    for (int plane = 0; plane < planes; plane += HELD_PLANES) {
+        global const channels *own = weights + plane * input_count;
+        CLF_NO_UNROLL
+        for (int block = 0; block < BATCH; block += HELD) {
+            global channels *to = outputs + plane * BATCH + block;
+            if (HELD_PLANES == 1 || plane + HELD_PLANES <= planes)
+                multiply(inputs + block, input_count, own, HELD_PLANES, to);
+            else
+                multiply(inputs + block, input_count, own, 1, to);
+        }
+    }
+}
+
+/* Prefetches one position's share of the `rows` rows of a batch whose blocks lie side by side from
+ * `corner` on. `halving` is 1 for a tensor of half the resolution, and otherwise 0. */
+CLF_INLINE void prefetch_share(clf_image tensor, int planes, int2 corner, int rows, int halving,
+                               int position)
+{
+    const int length = (BATCH * WINOGRAD_BLOCK + SIDE - 1) / SIDE, row = position / SIDE;
+    const int2 at = (corner + (int2)(position % SIDE * length, row << halving)) >> halving;
+    for (int plane = 0; row < rows && plane < planes; plane++)
+        for (int x = 0; x < length >> halving; x++)
+            clf_prefetch(tensor, tensor_index(tensor, at, plane) + x * PLANE);
 }
 
 CLF_INLINE channels larger(channels a, channels b)
@@ -177,6 +218,8 @@ CLF_INLINE void layer_on_cpu(clf_image coarse, clf_image direct, clf_image out,
             transform_block(direct, i / BATCH, corners[i % BATCH], 0,
                             slots + slot_size + coarse_planes * BATCH + i, slot_size);
 
+        /* The next batch's inputs that this one has not read start here. */
+        const int2 upcoming = corners[BATCH - 1] + (int2)(WINOGRAD_BLOCK + 1, -1);
         global const channels *next = weights + out.extent.z;
         for (int position = 0; position < POSITIONS; position++) {
             const int skipped =
@@ -185,12 +228,11 @@ CLF_INLINE void layer_on_cpu(clf_image coarse, clf_image direct, clf_image out,
                     : 0;
             const int inputs = (coarse_planes - skipped) * PLANE + direct_channels;
             global channels *slot = slots + position * slot_size;
-            for (int plane = 0; plane < out.extent.z; plane++, next += inputs) {
-                CLF_NO_UNROLL
-                for (int block = 0; block < BATCH; block += HELD)
-                    multiply(slot + slot_size + skipped * BATCH + block, inputs, next,
-                             slot + plane * BATCH + block);
-            }
+            prefetch_share(coarse, coarse_planes, upcoming, COARSE_SIDE, 1, position);
+            prefetch_share(direct, direct.extent.z, upcoming, SIDE, 0, position);
+            prefetch_share(out, out.extent.z, corners[0], WINOGRAD_BLOCK >> pools, pools, position);
+            multiply_batch(slot + slot_size + skipped * BATCH, inputs, next, out.extent.z, slot);
+            next += out.extent.z * inputs;
         }
         for (int i = 0; i < out.extent.z * BATCH; i++)
             restore_block(slots + i, slot_size, weights[i / BATCH], rectifies ? 0 : -INFINITY,
