@@ -79,7 +79,10 @@ CLF_INLINE void encode_inputs(SOURCE_PARAMETERS, clf_image exposure, int exposur
                               float scale, int transfer, int is_hdr, int is_signed,
                               clf_image tensor)
 {
-    const int2 at = own_pixel(tensor);
+    /* The rows are taken from the bottom up, because the exposure has just read the last ones, and
+     * so they are still in the cache. */
+    int2 at = own_pixel(tensor);
+    at.y = 2 * tensor.origin.y + tensor.extent.y - 1 - at.y;
     if (!holds(tensor, at))
         return;
     float3 c = 0, a = 0, n = 0;

@@ -3,8 +3,9 @@
 #include "shared.h"
 #include "tensor.cl"
 
-/* Mesa's own versions are long library functions, and those of its GPUs are close enough. */
-#if CLF_MESA
+/* The exact versions take dozens of instructions, and on these GPUs the native ones are within a
+ * millionth. */
+#if CLF_MESA || CLF_NVIDIA
 #define exp  native_exp
 #define exp2 native_exp2
 #define log  native_log
