@@ -6,9 +6,6 @@
 /* A tensor stores its channels in planes of this many. */
 #define PLANE 16
 
-/* A GPU work-group computes this many columns. */
-#define TILE_WIDTH 32
-
 /* A pixel's parity is x % 2 + y % 2 * 2. Each parity has its own 2x2 weights for the coarse input,
  * which folded_weight in conv_layer.h explains. */
 #define PARITIES    4
@@ -40,14 +37,5 @@
 #define GPU_PITCH(width, halving) (((width) >> (halving)) + 4)
 #define GPU_CHANNEL_SIZE(width, halving)                                                           \
     (GPU_LINES(halving) * GPU_PAIRS * GPU_PITCH(width, halving) + 4)
-
-/* ---- conv_matrix.cl ----------------------------------------------------------------------- */
-
-#define WARP         32
-#define MATRIX_GROUP (4 * WARP)
-/* Each row of a tile in local memory is this many pixels longer than the tile is wide. */
-#define MATRIX_MARGIN 4
-/* The kernel loads at most this many entries of weights before it needs them. */
-#define MATRIX_MAX_AHEAD 4
 
 #endif

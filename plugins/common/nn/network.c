@@ -131,12 +131,27 @@ void network_tensors(clf_builder *builder, const conv_method *method, const netw
     }
 }
 
+/* Returns whether the result of conv layer i is read by the next one, and by no other. */
+static bool feeds_only_next(const network *net, int i)
+{
+    for (int later = i + 2; later < net->count; later++)
+        if (net->direct[later] == i + 1)
+            return false;
+    return i + 1 < net->count && net->direct[i + 1] == i + 1;
+}
+
 void network_record(clf_builder *builder, const conv_method *method, const network *net,
                     const clf_view *tensors)
 {
-    for (int i = 0; i < net->count; i++)
-        method->record(builder, &net->layers[i],
-                       &(conv_views){tensors[i], tensors[net->direct[i]], tensors[i + 1]});
+    for (int i = 0; i < net->count; i++) {
+        const clf_view coarse = tensors[i], direct = tensors[net->direct[i]];
+        if (method->record_pair && feeds_only_next(net, i) &&
+            method->record_pair(builder, &net->layers[i],
+                                &(conv_views){coarse, direct, tensors[i + 2]}))
+            i++;
+        else
+            method->record(builder, &net->layers[i], &(conv_views){coarse, direct, tensors[i + 1]});
+    }
 }
 
 /* Copies the top-left part that two arrays have in common. Their channel counts must be equal. */

@@ -20,6 +20,9 @@ typedef struct conv_method {
     int64_t narrow_plane;
     /* Records the launch of one conv layer. */
     void (*record)(clf_builder *builder, const conv_layer *layer, const conv_views *views);
+    /* Records one launch for two conv layers in a row, if they suit the method, and returns whether
+     * it did. `views` has the first one's inputs and the second one's output. This may be NULL. */
+    bool (*record_pair)(clf_builder *builder, const conv_layer layers[2], const conv_views *views);
 } conv_method;
 
 /* conv_matrix.c, conv_gpu.c and conv_cpu.c define these. */

@@ -1,0 +1,35 @@
+/* The weights of a conv layer, laid out as the mma instruction takes them.
+ *
+ * A table consists of entries of 16 bytes for each lane, which a warp loads at once. Each set of
+ * outputs has first its biases, then the folded taps of the coarse input for each parity, and then
+ * the taps of the direct input. Taps are ordered by the plane of inputs, the column and the row,
+ * and each has an entry for every plane of the set.
+ */
+#ifndef MATRIX_WEIGHTS_H
+#define MATRIX_WEIGHTS_H
+
+#include "../conv_layer.h"
+#include "matrix_shared.h"
+
+static inline int64_t planes_of(int64_t channels)
+{
+    return clf_div_up(channels, PLANE);
+}
+
+/* Returns whether the direct input has so few channels that its taps are packed. */
+static inline bool has_thin_input(const conv_layer *layer)
+{
+    return layer->direct <= THIN_CHANNELS;
+}
+
+/* Returns the number of entries of a set of `planes` planes. */
+int64_t matrix_set_entries(const conv_layer *layer, int64_t planes);
+
+/* Makes the table for sets of `planes` planes, which must divide those of the outputs. */
+clf_memory matrix_table(clf_builder *builder, const conv_layer *layer, int64_t planes);
+
+/* Makes the table for finish_narrow in matrix_pair.cl. It has one entry of biases, and then two of
+ * the NARROW_ROWS rows of taps in each entry. */
+clf_memory matrix_narrow_table(clf_builder *builder, const conv_layer *layer);
+
+#endif
