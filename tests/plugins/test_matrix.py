@@ -1,15 +1,17 @@
 """The `matrix` variant of `conv2d` and `unet`, against NumPy in double precision.
 
-The variant runs on the matrix units of an NVIDIA card, so these tests skip without one. It keeps
-tensors and weights in half precision and sums in float, and the tolerances follow from that alone.
+The variant runs on the matrix units of an NVIDIA card, or else on the mock of them in
+tests/support/matrix_units. It keeps tensors and weights in half precision and sums in float, and
+the tolerances follow from that alone.
 """
 
 import functools
 import re
+import shutil
 
 import numpy as np
 import pytest
-from harness import noise, run
+from harness import ROOT, SUPPORT, disguise, noise, run
 from networks import GRAPHS, random_layer, random_network, write_tza
 
 HALF_ROUNDING = 2.0**-11  # This is the largest relative error of rounding to a normal half.
@@ -17,7 +19,13 @@ SUBNORMAL_ROUNDING = 2.0**-25  # This is the largest absolute error for a smalle
 FLOAT_ADDITION = 2.0**-23  # Matrix units may truncate each addition, which costs a whole ulp.
 BASE_STEPS = GRAPHS["base"].split()
 # These choices give the kernel its other blockings.
-TUNINGS = ["warp_rows=4", "warp_planes=1", "warp_rows=4,warp_planes=1"]
+TUNINGS = ["warp_rows=8", "warp_planes=1", "warp_rows=8,warp_planes=1"]
+STREAMED, RESIDENT = "layer_on_matrix_units", "resident_layer_on_matrix_units"
+PAIR = "pair_on_matrix_units"
+# With one compute unit a small image keeps the card busy, and so gets the kernels of a large one.
+BUSY, IDLE = 1, 1000
+
+pytestmark = [pytest.mark.long, pytest.mark.unsanitized]
 
 
 @functools.cache
@@ -29,21 +37,39 @@ def nvidia_card():
 
 
 @pytest.fixture(autouse=True)
-def need_nvidia_card():
-    if nvidia_card() is None:
-        pytest.skip("the matrix variant needs an NVIDIA card")
+def need_card_or_clang():
+    if nvidia_card() is None and not shutil.which("clang"):
+        pytest.skip("without an NVIDIA card, the mock of matrix units needs clang")
 
 
-def on_matrix_units(image, pipeline, *words, tuning=""):
-    """Runs a pipeline on the weights in w.tza, and checks that every layer used the variant."""
+def card_or_mock(units):
+    """Returns the environment for a card, real or not, that reports so many compute units."""
+    if nvidia_card() is not None:
+        return disguise(compute_units=units) | {"CLFILTER_DEVICE": nvidia_card()}
+    env = disguise(gpu=1, nvidia=1, compute_units=units)
+    return env | {
+        "LD_PRELOAD": f"{SUPPORT / 'matrix-units.so'}:{env['LD_PRELOAD']}",
+        "MATRIX_INSTRUCTIONS": ROOT / "tests/support/matrix_units/instructions.cl",
+        "CLFILTER_DEVICE": "gpu",
+        "CLFILTER_CACHE": "",
+        "CLFILTER_SELF_CHECK": "off",
+    }
+
+
+def on_matrix_units(image, pipeline, *words, tuning="", units=BUSY, kernels=None):
+    """Runs a pipeline on the weights in w.tza, and checks that every layer used the variant.
+
+    If `kernels` is given, exactly those of the variant's kernels must have run.
+    """
     np.save("in.npy", image)
-    words = ("--device", nvidia_card(), "--tuning", f"variant=matrix,{tuning}", *words)
+    words = ("--tuning", f"variant=matrix,{tuning}", *words)
     words = ("-i", "in.npy", "--axes", "yxc", "-o", "out.npy", "--profile", *words)
-    done = run(*words, pipeline, status=(0, 1))
+    done = run(*words, pipeline, status=(0, 1), env=card_or_mock(units))
     if "its variant matrix cannot do this" in done.stderr and not has_matrix_units():
         pytest.skip("the matrix variant needs compute capability 8.0")
     assert done.returncode == 0, done.stderr
-    assert set(re.findall(r"layer_on_\w+", done.stderr)) == {"layer_on_matrix_units"}
+    used = set(re.findall(r"\w*(?:layer|pair)_on_\w+", done.stderr))
+    assert used == kernels if kernels else used and used <= {STREAMED, RESIDENT, PAIR}
     assert "warning" not in done.stderr
     return np.load("out.npy").reshape(*image.shape[:2], -1).astype(np.float64)
 
@@ -51,8 +77,8 @@ def on_matrix_units(image, pipeline, *words, tuning=""):
 def has_matrix_units():
     """Returns whether the card is new enough for `unet` to choose the variant by itself."""
     np.save("small.npy", noise((16, 16, 3)))
-    words = "--device", nvidia_card(), "-i", "small.npy", "--explain", "unet weights=random"
-    return "layer_on_matrix_units" in run(*words).stdout
+    words = "-i", "small.npy", "--explain", "unet weights=random"
+    return STREAMED in run(*words, env=card_or_mock(BUSY)).stdout
 
 
 def correlate(image, weights):
@@ -112,29 +138,36 @@ def without_one_tap(tensors, name):
     return tensors | {f"{name}.weight": weights}
 
 
-def check_conv2d(shape, outputs, tuning=""):
+def check_conv2d(shape, outputs, tuning="", kernels=None):
     tensors = write_tza("w.tza", random_layer("a", shape[2], outputs))
     image, pipeline = (noise(shape) - 0.5).astype(np.float16), "conv2d weights=w.tza layer=a"
-    whole = on_matrix_units(image, pipeline, tuning=tuning)
+    whole = on_matrix_units(image, pipeline, tuning=tuning, kernels=kernels)
     exact, tolerance = layer_and_tolerance(image, tensors, "a")
     assert whole.shape == exact.shape
     np.testing.assert_array_less(abs(whole - exact), tolerance)
     np.testing.assert_array_equal(
-        on_matrix_units(image, pipeline, "--tile", 7, tuning=tuning), whole
+        on_matrix_units(image, pipeline, "--tile", 17, tuning=tuning, units=IDLE), whole
     )
     if min(shape[:2]) > 1:
         wrong, _ = layer_and_tolerance(image, without_one_tap(tensors, "a"), "a")
         assert (abs(whole - wrong) > tolerance).any(), "the tolerance would hide a wrong tap"
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize("size", [(1, 1), (21, 37), (16, 32), (67, 5)], ids=str)
 @pytest.mark.parametrize(
-    "inputs, outputs", [(1, 1), (3, 4), (3, 17), (33, 5), (17, 48), (160, 112)]
+    "inputs, outputs", [(1, 1), (3, 4), (3, 17), (10, 32), (11, 3), (33, 5), (17, 48), (160, 112)]
 )
 def test_conv2d(size, inputs, outputs):
     check_conv2d((*size, inputs), outputs)
 
 
+@pytest.mark.parametrize("inputs, kernel", [(35, RESIDENT), (70, STREAMED)])
+def test_conv2d_keeps_few_inputs_in_local_memory_and_streams_many(inputs, kernel):
+    check_conv2d((21, 37, inputs), 50, kernels={kernel})
+
+
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("tuning", TUNINGS)
 def test_conv2d_with_other_blockings(tuning):
     check_conv2d((21, 37, 35), 64, tuning)
@@ -169,33 +202,53 @@ def check_layer_in_unet(name, channels, tuning=""):
     lower, upper = (unet(image, tensors, bounded=name, sign=sign) for sign in (-1, 1))
     whole = on_matrix_units(image, "unet weights=w.tza", tuning=tuning)
     np.testing.assert_array_equal(whole, whole.clip(lower, upper))
-    tiled = on_matrix_units(image, "unet weights=w.tza", "--tile", 20, tuning=tuning)
+    tiled = on_matrix_units(image, "unet weights=w.tza", "--tile", 64, tuning=tuning, units=IDLE)
     np.testing.assert_array_equal(tiled, whole)
     wrong = unet(image, without_one_tap(tensors, name))
     assert (wrong != wrong.clip(lower, upper)).any(), "the tolerance would hide a wrong tap"
 
 
-@pytest.mark.parametrize("channels", [19, 35])
+@pytest.mark.sample(0)
+@pytest.mark.parametrize("channels", [4, 9, 19, 35])
 @pytest.mark.parametrize("name", [step.rstrip("<>") for step in BASE_STEPS])
 def test_each_layer_of_a_unet(name, channels):
     check_layer_in_unet(name, channels)
 
 
+@pytest.mark.sample(0)
 @pytest.mark.parametrize("tuning", TUNINGS)
 @pytest.mark.parametrize("name", ["enc_conv1", "dec_conv2a"])
 def test_pooling_and_upsampling_with_other_blockings(name, tuning):
     check_layer_in_unet(name, 19, tuning)
 
 
-@pytest.mark.parametrize("graph, channels", [("base", 3), ("large", 9)])
-@pytest.mark.parametrize("size", [(1, 1), (37, 230), (230, 17)], ids=str)
-def test_a_whole_random_unet(size, graph, channels):
-    tensors = write_tza("w.tza", random_network(graph, channels))
-    image = noise((*size, channels), np.float16).astype(np.float32)
+def check_whole_unet(tensors, graph, shape, tile, kernels=None):
+    write_tza("w.tza", tensors)
+    image = noise(shape, np.float16).astype(np.float32)
     exact = unet(image, tensors, graph)
-    whole = on_matrix_units(image, "unet weights=w.tza")
+    whole = on_matrix_units(image, "unet weights=w.tza", kernels=kernels)
     # Each layer rounds once and amplifies no earlier error. Independent errors add in squares.
     tolerance = HALF_ROUNDING * np.sqrt(len(GRAPHS[graph].split())) * max(abs(exact).max(), 1)
     assert exact.max() > 0.1
     np.testing.assert_allclose(whole, exact, rtol=0, atol=tolerance)
-    np.testing.assert_array_equal(on_matrix_units(image, "unet weights=w.tza", "--tile", 20), whole)
+    tiled = on_matrix_units(image, "unet weights=w.tza", "--tile", tile, units=IDLE)
+    np.testing.assert_array_equal(tiled, whole)
+
+
+@pytest.mark.sample(0)
+@pytest.mark.parametrize("graph, channels", [("base", 3), ("large", 9)])
+@pytest.mark.parametrize("size", [(1, 1), (37, 230), (230, 17)], ids=str)
+def test_a_whole_random_unet(size, graph, channels):
+    check_whole_unet(random_network(graph, channels), graph, (*size, channels), 48)
+
+
+def test_a_unet_as_wide_as_the_denoisers_uses_all_three_kernels():
+    """The first two layers and the last two become pairs, one with pooling and one narrow."""
+    widths = [32, 32, 48, 16, 80, 16, 16, 16, 16, 16, 112, 32, 32, 64, 32, 3]
+    tensors, inputs, skipped = {}, 9, [9]
+    for step, outputs in zip(BASE_STEPS, widths, strict=True):
+        inputs += skipped.pop() if step.endswith("<") else 0
+        tensors |= random_layer(step.rstrip("<>"), inputs, outputs)
+        skipped += [outputs] * (step.endswith(">") and len(skipped) < 4)
+        inputs = outputs
+    check_whole_unet(tensors, "base", (27, 45, 9), 32, kernels={STREAMED, RESIDENT, PAIR})

@@ -15,3 +15,10 @@ shared_module(
   name_prefix: '',
   dependencies: [opencl, core_os],
 )
+shared_module(
+  'matrix-units',
+  'matrix_units/driver.c',
+  'matrix_units/warps.c',
+  name_prefix: '',
+  dependencies: [opencl, core_os],
+)

@@ -5,6 +5,7 @@
  *   DISGUISE_NVIDIA=1 or 0         a device with or without NVIDIA's extension
  *   DISGUISE_VENDOR=N              the device has this vendor ID, such as AMD's 4098
  *   DISGUISE_OWN_MEMORY=1          the device does not share the host's memory
+ *   DISGUISE_COMPUTE_UNITS=N       the device has N compute units
  *   DISGUISE_LANES=N               a native vector holds N floats
  *   DISGUISE_VERSION=TEXT          the device reports this OpenCL version
  *   DISGUISE_NEW_DRIVER=1          the driver reports another version than it has
@@ -50,6 +51,8 @@ static void change_answer(cl_device_info name, size_t size, void *value)
         *(cl_bool *)value = CL_FALSE;
     if (name == CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT && number("DISGUISE_LANES"))
         *(cl_uint *)value = (cl_uint)number("DISGUISE_LANES");
+    if (name == CL_DEVICE_MAX_COMPUTE_UNITS && number("DISGUISE_COMPUTE_UNITS"))
+        *(cl_uint *)value = (cl_uint)number("DISGUISE_COMPUTE_UNITS");
     if (name == CL_DEVICE_VENDOR_ID && number("DISGUISE_VENDOR"))
         *(cl_uint *)value = (cl_uint)number("DISGUISE_VENDOR");
     if (name == CL_DEVICE_SINGLE_FP_CONFIG && number("DISGUISE_NO_EXACT_DIVISION"))
