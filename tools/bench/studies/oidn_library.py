@@ -121,7 +121,7 @@ def study_benchmark(rounds: int) -> None:
         raise SystemExit("oidnBenchmark is missing; run tools/dev/oidn_hosts.sh tools")
 
     def milliseconds(*launcher: str) -> float:
-        words = [*launcher, program, "-d", "cpu", "-n", "3", "-r", BENCHMARK_CASE]
+        words = [*launcher, program, "-d", "cpu", "-n", "7", "-r", BENCHMARK_CASE]
         report = subprocess.check_output(words, text=True)
         return float(re.findall(r"([\d.]+) msec/image", report)[0])
 
