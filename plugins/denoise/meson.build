@@ -13,6 +13,6 @@ sources = files(
   'source.c',
   'sums.c',
 )
-kernels = files('alpha.cl', 'exposure.cl', 'shared.h', 'signal.cl', 'source.cl', 'sums.cl')
+kernels = files('alpha.cl', 'exposure.cl', 'shared.h', 'signal.cl', 'source.cl', 'transfer.cl', 'sums.cl')
 kernels += common_nn_kernels + common_srgb_kernels
 libraries = [common_nn]

@@ -9,16 +9,28 @@
         CLF_FLOAT(fixed_scale((builder)->stage, j)), CLF_INT((j)->transfer), CLF_INT((j)->is_hdr), \
         CLF_INT((j)->sources[COLOR].is_signed)
 
+/* A work-item takes a run of this many pixels on a CPU, whose colours nearly fill a float16. */
+enum { CPU_RUN = 5 };
+
+/* Returns a launch of signal.cl that has a work-item for each run of `box`. */
+static clf_kernel signal_launch(const clf_builder *builder, const char *function, clf_box box,
+                                int run)
+{
+    box.extent[CLF_X] = clf_div_up(box.extent[CLF_X], run);
+    return pixel_launch(builder, "signal.cl", function, &box);
+}
+
 static void record_job(clf_builder *builder, const conv_method *method, const job *j)
 {
     const denoiser *d = builder->stage->state;
     const source *s = j->sources;
+    const int run = builder->traits->is_cpu ? CPU_RUN : 1;
     const clf_define *defines =
-        CLF_DEFINES({"REPAIRS", d->repairs}, {"COPIES_REST", d->copies_rest});
+        CLF_DEFINES({"REPAIRS", d->repairs}, {"COPIES_REST", d->copies_rest}, {"RUN", run});
     clf_view tensors[MAX_LAYERS + 1];
     network_tensors(builder, method, j->net, tensors);
 
-    clf_kernel kernel = pixel_launch(builder, "signal.cl", "encode_inputs", &tensors[0].box);
+    clf_kernel kernel = signal_launch(builder, "encode_inputs", tensors[0].box, run);
     kernel.operands = CLF_OPERANDS(
         SOURCE_OPERANDS(builder, s[COLOR]), SOURCE_OPERANDS(builder, s[ALBEDO]),
         SOURCE_OPERANDS(builder, s[NORMAL]), MODE_OPERANDS(builder, d, j), CLF_VIEW(tensors[0]));
@@ -27,7 +39,7 @@ static void record_job(clf_builder *builder, const conv_method *method, const jo
     clf_launch(builder, &kernel);
     clf_share_tables(builder, j->net);
     network_record(builder, method, j->net, tensors);
-    kernel = pixel_launch(builder, "signal.cl", "decode_output", &builder->out[0]->box);
+    kernel = signal_launch(builder, "decode_output", builder->out[0]->box, run);
     kernel.operands = CLF_OPERANDS(SOURCE_OPERANDS(builder, s[COLOR]), MODE_OPERANDS(builder, d, j),
                                    CLF_VIEW(tensors[j->net->count]), CLF_VIEW(*builder->out[0]));
     kernel.defines = defines;
