@@ -11,7 +11,8 @@ static oidn_buffer *create_buffer(call *c, void *data, size_t bytes, oidn_storag
     oidn_buffer *buffer = calloc(1, sizeof *buffer);
     clf_status status = buffer ? CLF_OK : OUT_OF_MEMORY(&c->err);
     if (!status && !data && bytes > 0)
-        status = block_allocate(bytes, storage == OIDN_STORAGE_DEVICE, &buffer->block, &c->err);
+        status =
+            memory_block_allocate(bytes, storage == OIDN_STORAGE_DEVICE, &buffer->block, &c->err);
     if (status) {
         free(buffer);
         check_status(c, status);
@@ -20,7 +21,7 @@ static oidn_buffer *create_buffer(call *c, void *data, size_t bytes, oidn_storag
     atomic_init(&buffer->references, 1);
     buffer->device = c->device;
     buffer->device->references++;
-    buffer->data = buffer->block ? block_address(buffer->block) : data;
+    buffer->data = buffer->block ? memory_block_address(buffer->block) : data;
     buffer->bytes = bytes;
     buffer->storage = storage;
     return buffer;
@@ -58,9 +59,9 @@ oidn_buffer *oidnNewSharedBuffer(oidn_device *device, void *data, size_t bytes)
     oidn_buffer *buffer = NULL;
     size_t offset;
     if (begin_device_call(&c, device) && check_committed(&c) && check_pointer(&c, data, bytes))
-        buffer =
-            create_buffer(&c, data, bytes,
-                          find_on_device(data, &offset) ? OIDN_STORAGE_DEVICE : OIDN_STORAGE_HOST);
+        buffer = create_buffer(&c, data, bytes,
+                               find_device_buffer(data, &offset) ? OIDN_STORAGE_DEVICE
+                                                                 : OIDN_STORAGE_HOST);
     end_call(&c);
     return buffer;
 }
@@ -69,9 +70,9 @@ void release_buffer(oidn_buffer *buffer)
 {
     if (!buffer || --buffer->references > 0)
         return;
-    queue_wait(buffer->device->queue);
+    job_queue_wait(buffer->device->queue);
     if (buffer->block)
-        block_free(buffer->block);
+        memory_block_free(buffer->block);
     release_device(buffer->device);
     free(buffer);
 }

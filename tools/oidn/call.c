@@ -76,8 +76,8 @@ void end_call(call *c)
     void *user = device ? device->error_user : NULL;
     if (c->code) {
         record_error(c);
-        if ((device ? device->settings[VERBOSITY] : variable_or("OIDN_VERBOSE", 0)) > 0)
-            print_line("error: %s", c->err.message);
+        if ((device ? device->settings[VERBOSITY] : integer_variable("OIDN_VERBOSE", 0)) > 0)
+            print_diagnostic("error: %s", c->err.message);
     }
     if (device)
         os_mutex_unlock(&device->lock);
@@ -127,10 +127,10 @@ bool refuse_parameter(call *c, const char *owner, const char *type, const char *
 void ignore_parameter(const call *c, const char *type, const char *name)
 {
     if (c->device->settings[VERBOSITY] > 0)
-        print_line("warning: there is no %s parameter '%s' to set", type, name);
+        print_diagnostic("warning: there is no %s parameter '%s' to set", type, name);
 }
 
-int variable_or(const char *name, int otherwise)
+int integer_variable(const char *name, int otherwise)
 {
     const char *text = os_variable(name);
     if (!text || !*text)

@@ -98,7 +98,7 @@ static recipe make_recipe(const oidn_filter *filter, const clf_image images[ROLE
                                             [OIDN_QUALITY_BALANCED] = "balanced",
                                             [OIDN_QUALITY_HIGH] = "high"};
     /* An empty image is planned as one pixel, so that its weights are checked as any others are. */
-    const bool is_empty = byte_span(&images[OUTPUT]) == 0;
+    const bool is_empty = spanned_bytes(&images[OUTPUT]) == 0;
     recipe r = {
         .mode = choose_mode(filter),
         .quality = qualities[filter->quality],
@@ -152,7 +152,7 @@ void commit_filter(call *c, oidn_filter *filter)
     if (next.denoiser != filter->execution.denoiser) {
         /* Queued executions rely on the filter to hold their denoiser. */
         if (filter->execution.denoiser)
-            queue_wait(filter->device->queue);
+            job_queue_wait(filter->device->queue);
         filter->overlap = uses_large_network(filter, &r) ? LARGE_OVERLAP : BASE_OVERLAP;
     }
     denoiser_release(filter->execution.denoiser);

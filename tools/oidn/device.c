@@ -1,5 +1,4 @@
-/* OIDN's devices. Each is only a lock, a queue and a few settings, over the process's one engine.
- */
+/* OIDN's devices. Each is a lock, a queue and a few settings, over the process's one engine. */
 #include "oidn.h"
 
 #include <stdio.h>
@@ -38,7 +37,7 @@ static const struct {
 static oidn_device *create_device(call *c)
 {
     oidn_device *device = calloc(1, sizeof *device);
-    if (!device || !(device->queue = queue_create())) {
+    if (!device || !(device->queue = job_queue_create())) {
         free(device);
         check_status(c, OUT_OF_MEMORY(&c->err));
         return NULL;
@@ -46,7 +45,7 @@ static oidn_device *create_device(call *c)
     atomic_init(&device->references, 1);
     os_mutex_init(&device->lock);
     for (int i = 0; i < DEVICE_SETTINGS; i++)
-        device->settings[i] = variable_or(settings[i].variable, settings[i].initial);
+        device->settings[i] = integer_variable(settings[i].variable, settings[i].initial);
     return device;
 }
 
@@ -84,7 +83,7 @@ void release_device(oidn_device *device)
 {
     if (--device->references > 0)
         return;
-    queue_destroy(device->queue);
+    job_queue_destroy(device->queue);
     for (thread_error *slot = device->errors, *next; slot; slot = next) {
         next = slot->next;
         free(slot);
@@ -125,7 +124,7 @@ static void set_int(oidn_device *device, const char *name, int value)
             ignore_parameter(&c, "integer", name);
         else
             device->settings[i] =
-                variable_or(settings[i].variable, i == SETS_AFFINITY ? value != 0 : value);
+                integer_variable(settings[i].variable, i == SETS_AFFINITY ? value != 0 : value);
         if (device->state == DEVICE_COMMITTED)
             device->state = DEVICE_CHANGED_SINCE_COMMIT;
     }
@@ -210,12 +209,11 @@ void run_job(call *c, bool is_async, job_function *run, const void *arguments, s
 {
     job_queue *queue = c->device->queue;
     if (is_async) {
-        check_status(c, queue_add(queue, run, arguments, bytes, &c->err));
+        check_status(c, job_queue_add(queue, run, arguments, bytes, &c->err));
         return;
     }
-    /* The job is done even if an earlier one failed, but the earlier failure is the one reported.
-     */
-    const clf_status earlier = queue_finish(queue, &c->err);
+    /* The job runs even if an earlier one failed, and the first failure is reported. */
+    const clf_status earlier = job_queue_finish(queue, &c->err);
     clf_error unreported;
     const clf_status own = run(arguments, earlier ? &unreported : &c->err);
     check_status(c, earlier ? earlier : own);
@@ -225,6 +223,6 @@ void oidnSyncDevice(oidn_device *device)
 {
     call c;
     if (begin_device_call(&c, device) && check_committed(&c))
-        check_status(&c, queue_finish(device->queue, &c.err));
+        check_status(&c, job_queue_finish(device->queue, &c.err));
     end_call(&c);
 }

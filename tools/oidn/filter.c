@@ -53,7 +53,7 @@ void oidnReleaseFilter(oidn_filter *filter)
     /* A host may wait for its work in this way alone, and must still hear of a failure. */
     call c;
     begin_filter_call(&c, filter);
-    check_status(&c, queue_finish(filter->device->queue, &c.err));
+    check_status(&c, job_queue_finish(filter->device->queue, &c.err));
     end_call(&c);
 
     denoiser_release(filter->execution.denoiser);

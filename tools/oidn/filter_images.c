@@ -40,7 +40,7 @@ static bool read_layout(call *c, const host_layout *given, clf_image *image)
     image->width = (int64_t)given->width;
     image->height = (int64_t)given->height;
 
-    const int64_t pixel = image->channels * (int64_t)clf_type_size(image->type);
+    const int64_t pixel = bytes_per_pixel(image);
     image->x_stride = given->pixel_stride ? (int64_t)given->pixel_stride : pixel;
     if (image->x_stride < pixel)
         return FAIL(c, OIDN_ERROR_INVALID_ARGUMENT, "a pixel stride of %zu is less than a pixel",
@@ -96,7 +96,7 @@ void oidnSetFilterImage(oidn_filter *filter, const char *name, oidn_buffer *buff
     filter_image image = {.buffer = buffer};
     if (begin_filter_call(&c, filter) && check_name(&c, name) && check_buffer(&c, buffer) &&
         read_layout(&c, &given, &image.layout) &&
-        check_range(&c, buffer, offset, byte_span(&image.layout))) {
+        check_range(&c, buffer, offset, spanned_bytes(&image.layout))) {
         image.layout.data = buffer->data ? buffer->data + offset : NULL;
         replace_image(&c, filter, name, image);
     }
@@ -109,12 +109,13 @@ void oidnSetSharedFilterImage(oidn_filter *filter, const char *name, void *data,
 {
     call c;
     const host_layout given = {format, width, height, pixel_stride, row_stride};
-    const bool removes = !data && width == 0 && height == 0;
+    /* Hosts pass a null pointer for a guide that they lack, some with the size of the frame. */
+    const bool removes = !data && (format == OIDN_FORMAT_UNDEFINED || width == 0 || height == 0);
     filter_image image = {0};
     if (begin_filter_call(&c, filter) && check_name(&c, name) &&
         (removes || read_layout(&c, &given, &image.layout)) &&
-        check_pointer(&c, data, byte_span(&image.layout))) {
-        image.layout.data = data ? (char *)data + offset : NULL;
+        check_pointer(&c, data, spanned_bytes(&image.layout))) {
+        image.layout.data = removes ? NULL : (char *)data + offset;
         replace_image(&c, filter, name, image);
     }
     end_call(&c);

@@ -5,7 +5,7 @@
 
 enum { TILE_ALIGNMENT = 16 };
 
-static bool is(const char *name, const char *known)
+static bool is_named(const char *name, const char *known)
 {
     return strcmp(name, known) == 0;
 }
@@ -25,11 +25,11 @@ static bool begin_change(call *c, oidn_filter *filter, const char *name)
 static bool *find_flag(oidn_filter *filter, const char *name)
 {
     if (filter->is_lightmap)
-        return is(name, "directional") ? &filter->is_directional : NULL;
-    return is(name, "hdr")        ? &filter->is_hdr
-           : is(name, "srgb")     ? &filter->is_srgb
-           : is(name, "cleanAux") ? &filter->has_clean_guides
-                                  : NULL;
+        return is_named(name, "directional") ? &filter->is_directional : NULL;
+    return is_named(name, "hdr")        ? &filter->is_hdr
+           : is_named(name, "srgb")     ? &filter->is_srgb
+           : is_named(name, "cleanAux") ? &filter->has_clean_guides
+                                        : NULL;
 }
 
 static bool write_quality(call *c, oidn_filter *filter, int quality)
@@ -47,9 +47,9 @@ static bool write_int(call *c, oidn_filter *filter, const char *name, int value)
     bool *flag = find_flag(filter, name);
     if (flag)
         *flag = value != 0;
-    else if (is(name, "quality"))
+    else if (is_named(name, "quality"))
         return write_quality(c, filter, value);
-    else if (is(name, "maxMemoryMB"))
+    else if (is_named(name, "maxMemoryMB"))
         filter->most_megabytes = value;
     else
         ignore_parameter(c, "integer", name);
@@ -61,13 +61,13 @@ static int read_int(call *c, oidn_filter *filter, const char *name)
     const bool *flag = find_flag(filter, name);
     if (flag)
         return *flag;
-    if (is(name, "quality"))
+    if (is_named(name, "quality"))
         return (int)filter->quality;
-    if (is(name, "maxMemoryMB"))
+    if (is_named(name, "maxMemoryMB"))
         return filter->most_megabytes;
-    if (is(name, "tileAlignment") || is(name, "alignment"))
+    if (is_named(name, "tileAlignment") || is_named(name, "alignment"))
         return filter->overlap ? TILE_ALIGNMENT : 1;
-    if (is(name, "tileOverlap") || is(name, "overlap"))
+    if (is_named(name, "tileOverlap") || is_named(name, "overlap"))
         return filter->overlap;
     return refuse_parameter(c, "filter", "integer", name);
 }
@@ -113,7 +113,7 @@ int oidnGetFilterInt(oidn_filter *filter, const char *name)
 
 static bool names_scale(const char *name)
 {
-    return is(name, "inputScale") || is(name, "hdrScale");
+    return is_named(name, "inputScale") || is_named(name, "hdrScale");
 }
 
 void oidnSetFilterFloat(oidn_filter *filter, const char *name, float value)
@@ -145,7 +145,7 @@ static void set_data(oidn_filter *filter, const char *name, const void *data, si
     call c;
     if (begin_filter_call(&c, filter) && check_name(&c, name) && check_pointer(&c, data, bytes)) {
         filter->is_committed = false;
-        if (is(name, "weights")) {
+        if (is_named(name, "weights")) {
             filter->weights = data;
             filter->weight_bytes = bytes;
         } else {
@@ -169,7 +169,7 @@ void oidnUnsetFilterData(oidn_filter *filter, const char *name)
 void oidnUpdateFilterData(oidn_filter *filter, const char *name)
 {
     call c;
-    if (begin_change(&c, filter, name) && !is(name, "weights"))
+    if (begin_change(&c, filter, name) && !is_named(name, "weights"))
         ignore_parameter(&c, "data", name);
     end_call(&c);
 }

@@ -71,4 +71,5 @@ case ${1-} in
 -*) fail 2 "unknown option '$1'; see --help" ;;
 esac
 [ $# -gt 0 ] || fail 2 "name a program to run; see --help"
+command -v -- "$1" >/dev/null || fail 127 "there is no program '$1'"
 run_on "$(library_folder)" "$@"

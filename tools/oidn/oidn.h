@@ -22,7 +22,8 @@ typedef struct thread_error {
     char message[1024];
 } thread_error;
 
-/* Only the first of these has an effect. An OpenCL driver manages its own threads. */
+/* These index a device's settings. Only VERBOSITY has an effect, because an OpenCL driver manages
+ * its own threads. */
 enum { VERBOSITY, THREAD_COUNT, SETS_AFFINITY, DEVICE_SETTINGS };
 
 struct oidn_device {
@@ -111,7 +112,7 @@ bool refuse_parameter(call *c, const char *owner, const char *type, const char *
 void ignore_parameter(const call *c, const char *type, const char *name);
 
 /* Returns the whole number in an environment variable, or `otherwise` if it holds none. */
-int variable_or(const char *name, int otherwise);
+int integer_variable(const char *name, int otherwise);
 
 /* ---- The physical device (physical_device.c) ---------------------------------------------- */
 

@@ -16,8 +16,7 @@ int oidnGetNumPhysicalDevices(void)
 
 bool oidnIsCPUDeviceSupported(void)
 {
-    clf_error err;
-    return engine_start(&err) == CLF_OK;
+    return oidnGetNumPhysicalDevices() > 0;
 }
 
 bool check_physical_id(call *c, int id)

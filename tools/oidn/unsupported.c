@@ -61,7 +61,7 @@ void oidnExecuteSYCLFilterAsync(oidn_filter *filter, const void *events, int cou
 {
     call c;
     if (begin_filter_call(&c, filter))
-        (void)FAIL(&c, OIDN_ERROR_INVALID_ARGUMENT, "the filter does not belong to a SYCL device");
+        (void)FAIL(&c, OIDN_ERROR_INVALID_OPERATION, "the filter does not belong to a SYCL device");
     end_call(&c);
 }
 
@@ -92,52 +92,54 @@ oidn_device *oidnNewDeviceByPCIAddress(int domain, int bus, int device, int func
 
 /* ---- External memory and semaphores ------------------------------------------------------- */
 
-static void *refuse_external(oidn_device *device, const char *what)
+/* The code is OIDN's: an invalid argument where the host names a type of handle, and otherwise an
+ * invalid operation. */
+static void *refuse_external(oidn_device *device, oidn_error code, const char *what)
 {
     call c;
     if (begin_device_call(&c, device) && check_committed(&c))
-        (void)FAIL(&c, OIDN_ERROR_INVALID_ARGUMENT, "clfilter supports no external %s", what);
+        (void)FAIL(&c, code, "clfilter supports no external %s", what);
     end_call(&c);
     return NULL;
 }
 
 oidn_buffer *oidnNewSharedBufferFromFD(oidn_device *device, uint32_t flags, int fd, size_t bytes)
 {
-    return refuse_external(device, "memory");
+    return refuse_external(device, OIDN_ERROR_INVALID_ARGUMENT, "memory");
 }
 
 oidn_buffer *oidnNewSharedBufferFromWin32Handle(oidn_device *device, uint32_t flags, void *handle,
                                                 const void *name, size_t bytes)
 {
-    return refuse_external(device, "memory");
+    return refuse_external(device, OIDN_ERROR_INVALID_ARGUMENT, "memory");
 }
 
 oidn_buffer *oidnNewSharedBufferFromMetal(oidn_device *device, void *buffer)
 {
-    return refuse_external(device, "memory");
+    return refuse_external(device, OIDN_ERROR_INVALID_OPERATION, "memory");
 }
 
 oidn_semaphore *oidnNewSharedSemaphoreFromFD(oidn_device *device, uint32_t flags, int fd)
 {
-    return refuse_external(device, "semaphores");
+    return refuse_external(device, OIDN_ERROR_INVALID_ARGUMENT, "semaphores");
 }
 
 oidn_semaphore *oidnNewSharedSemaphoreFromWin32Handle(oidn_device *device, uint32_t flags,
                                                       void *handle, const void *name)
 {
-    return refuse_external(device, "semaphores");
+    return refuse_external(device, OIDN_ERROR_INVALID_ARGUMENT, "semaphores");
 }
 
 void oidnSignalSemaphoresAsync(oidn_device *device, oidn_semaphore *const *semaphores,
                                const uint64_t *values, int count)
 {
-    refuse_external(device, "semaphores");
+    refuse_external(device, OIDN_ERROR_INVALID_OPERATION, "semaphores");
 }
 
 void oidnWaitSemaphoresAsync(oidn_device *device, oidn_semaphore *const *semaphores,
                              const uint64_t *values, const uint32_t *timeouts, int count)
 {
-    refuse_external(device, "semaphores");
+    refuse_external(device, OIDN_ERROR_INVALID_OPERATION, "semaphores");
 }
 
 /* No semaphore can be made, so the only handle that a host can have is NULL. */

@@ -86,9 +86,16 @@ def test_other_interfaces_are_unsupported_hardware():
     assert not api.IsSYCLDeviceSupported(streams) and not api.IsMetalDeviceSupported(streams)
 
 
-def test_external_memory_is_an_invalid_argument(device):
+def test_external_memory_and_events_are_refused(device, filter):
     assert not api.NewSharedBufferFromFD(device, 1, -1, 16) and error(device) == INVALID_ARGUMENT
     assert not api.NewSharedSemaphoreFromFD(device, 1, -1) and error(device) == INVALID_ARGUMENT
+    for function, *args in [
+        (api.NewSharedBufferFromMetal, device, None),
+        (api.SignalSemaphoresAsync, device, None, None, 0),
+        (api.WaitSemaphoresAsync, device, None, None, None, 0),
+        (api.ExecuteSYCLFilterAsync, filter, None, 0, None),
+    ]:
+        assert not function(*args) and error(device) == INVALID_OPERATION, args
 
 
 def test_the_parameters_of_a_device(device):
@@ -275,6 +282,15 @@ def test_a_failed_commit_can_be_repaired(device, filter, weights):
     configure(filter, weights=large)
     api.CommitFilter(filter)
     assert api.GetFilterInt(filter, "tileOverlap") == 112
+
+
+@pytest.mark.parametrize("layout", [(0, 5, 4), (oidn.FLOAT3, 0, 4), (oidn.FLOAT3, 5, 0)])
+def test_a_null_pointer_without_pixels_removes_an_image(device, filter, weights, layout):
+    # The weights take no guide, so the commit fails if the albedo stays.
+    configure(filter, color=IMAGE, albedo=IMAGE, output=IMAGE, weights=weights)
+    api.SetSharedFilterImage(filter, "albedo", None, *layout, 0, 0, 0)
+    api.CommitFilter(filter)
+    assert error(device) == 0
 
 
 def test_any_change_needs_a_commit(device, filter, weights):

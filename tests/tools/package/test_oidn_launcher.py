@@ -62,8 +62,9 @@ def test_the_program_keeps_its_arguments_variables_and_status():
     assert preloads.startswith(f"{env['LD_PRELOAD']}:") and folders.endswith(":/mine")
     assert rest == ["kept", "--help", "a  *", ""]
     call(LAUNCHER, "sh", "-c", "kill $$", status=-signal.SIGTERM)
-    assert "absent" in call(LAUNCHER, "absent", status=127).stderr
-    assert "--help" in call(LAUNCHER, status=2).stderr + call(LAUNCHER, "-x", status=2).stdout
+    assert "no program 'absent'" in call(LAUNCHER, "absent", status=127).stderr
+    assert "--help" in call(LAUNCHER, status=2).stderr
+    assert "unknown option '-x'" in call(LAUNCHER, "-x", status=2).stderr
 
 
 def test_a_host_that_loads_it_privately_may_unload_it_and_load_it_again():

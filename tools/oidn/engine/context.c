@@ -14,7 +14,7 @@
 static os_mutex lock = OS_MUTEX_INITIALIZER;
 static engine shared;
 
-void print_line(const char *format, ...)
+void print_diagnostic(const char *format, ...)
 {
     clf_error line;
     va_list args;
@@ -28,13 +28,13 @@ void print_setup_fault(const clf_error *err)
 {
     static atomic_bool has_printed;
     if (!atomic_exchange(&has_printed, true))
-        print_line("%s", err->message);
+        print_diagnostic("%s", err->message);
 }
 
 static void print_warning(void *user, const char *message)
 {
     (void)user;
-    print_line("warning: %s", message);
+    print_diagnostic("warning: %s", message);
 }
 
 /* The context and its threads outlive a host that unloads this library, so the library must too. It

@@ -27,7 +27,7 @@ const engine *the_engine(void);
 
 /* Prints a line on standard error, with the library's name before it. */
 CLF_PRINTF(1, 2)
-void print_line(const char *format, ...);
+void print_diagnostic(const char *format, ...);
 
 /* Prints a fault of the installation, the first time that there is one. Some hosts never ask for
  * errors, and their users would otherwise get a noisy or black picture with no word of why. */
@@ -83,7 +83,7 @@ clf_status denoiser_run(denoiser *d, const clf_image images[ROLES], const clf_ru
                         clf_error *err);
 
 /* Drops all plans, to free their device memory. */
-void drop_plans(void);
+void drop_cached_plans(void);
 
 /* ---- Memory (memory.c) -------------------------------------------------------------------- */
 
@@ -94,13 +94,14 @@ typedef struct memory_block memory_block;
 
 /* Allocates a block of at least one byte. A device that shares the host's memory gets host memory,
  * whatever `is_for_device` says. */
-clf_status block_allocate(size_t bytes, bool is_for_device, memory_block **block, clf_error *err);
-void block_free(memory_block *block);
-char *block_address(const memory_block *block);
+clf_status memory_block_allocate(size_t bytes, bool is_for_device, memory_block **block,
+                                 clf_error *err);
+void memory_block_free(memory_block *block);
+char *memory_block_address(const memory_block *block);
 
 /* Returns the device buffer whose shadow holds an address, and gives the offset in it. Returns
  * NULL for ordinary host memory. */
-clf_buffer *find_on_device(const void *address, size_t *offset);
+clf_buffer *find_device_buffer(const void *address, size_t *offset);
 
 /* These copy between host memory and the bytes at an address, which may be a shadow's. */
 clf_status memory_read(const void *address, void *to, size_t bytes, clf_error *err);
@@ -120,8 +121,10 @@ typedef struct execution {
 
 clf_status execution_run(const execution *e, clf_error *err);
 
+int64_t bytes_per_pixel(const clf_image *image);
+
 /* Returns the distance from an image's first byte to the end of its last pixel. */
-size_t byte_span(const clf_image *image);
+size_t spanned_bytes(const clf_image *image);
 
 /* ---- Queues (queue.c) --------------------------------------------------------------------- */
 
@@ -130,19 +133,19 @@ typedef struct job_queue job_queue;
 typedef clf_status job_function(const void *arguments, clf_error *err);
 
 /* Returns NULL if out of memory. */
-job_queue *queue_create(void);
+job_queue *job_queue_create(void);
 
 /* Waits for the jobs, and frees the queue. */
-void queue_destroy(job_queue *queue);
+void job_queue_destroy(job_queue *queue);
 
 /* Adds a job, with a copy of the `bytes` of its arguments. */
-clf_status queue_add(job_queue *queue, job_function *run, const void *arguments, size_t bytes,
-                     clf_error *err);
+clf_status job_queue_add(job_queue *queue, job_function *run, const void *arguments, size_t bytes,
+                         clf_error *err);
 
 /* Waits until the jobs that were added before this call are done. */
-void queue_wait(job_queue *queue);
+void job_queue_wait(job_queue *queue);
 
-/* Waits as queue_wait does, and returns the first failure of a job since the last such call. */
-clf_status queue_finish(job_queue *queue, clf_error *err);
+/* Waits as job_queue_wait does, and returns the first failure of a job since the last such call. */
+clf_status job_queue_finish(job_queue *queue, clf_error *err);
 
 #endif

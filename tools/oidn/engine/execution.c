@@ -24,37 +24,37 @@ static bool is_cancelled(void *user)
     return ((const monitor *)user)->is_cancelled;
 }
 
-static int64_t pixel_bytes(const clf_image *image)
+int64_t bytes_per_pixel(const clf_image *image)
 {
     return image->channels * (int64_t)clf_type_size(image->type);
 }
 
-size_t byte_span(const clf_image *image)
+size_t spanned_bytes(const clf_image *image)
 {
     if (image->width == 0 || image->height == 0)
         return 0;
     return (size_t)((image->height - 1) * image->y_stride + (image->width - 1) * image->x_stride +
-                    pixel_bytes(image));
+                    bytes_per_pixel(image));
 }
 
 /* Kernels work directly on images that are aligned and have no gaps between their pixels. */
 static bool suits_kernels(const clf_image *image, size_t offset)
 {
     const int64_t sample = (int64_t)clf_type_size(image->type);
-    return image->x_stride == pixel_bytes(image) && (int64_t)offset % sample == 0 &&
+    return image->x_stride == bytes_per_pixel(image) && (int64_t)offset % sample == 0 &&
            image->y_stride % sample == 0 && image->y_stride / sample <= INT32_MAX;
 }
 
 /* If an image is on the device, this points it at its buffer, or else fills its shadow and sets
  * `*uses_shadow`. An output's shadow is filled too, because the bytes between its pixels go back to
  * the device with it. */
-static clf_status locate(clf_image *image, bool *uses_shadow, clf_error *err)
+static clf_status locate_image(clf_image *image, bool *uses_shadow, clf_error *err)
 {
     size_t offset;
-    clf_buffer *buffer = find_on_device(image->data, &offset);
+    clf_buffer *buffer = find_device_buffer(image->data, &offset);
     *uses_shadow = buffer && !suits_kernels(image, offset);
     if (*uses_shadow)
-        return clf_buffer_read(buffer, offset, image->data, byte_span(image), err);
+        return clf_buffer_read(buffer, offset, image->data, spanned_bytes(image), err);
     if (buffer) {
         image->data = NULL;
         image->buffer = buffer;
@@ -69,12 +69,13 @@ static clf_status denoise(const execution *e, const clf_run_options *options, cl
     bool uses_shadow[ROLES];
     for (int role = 0; role < ROLES; role++) {
         images[role] = e->images[role];
-        CLF_TRY(locate(&images[role], &uses_shadow[role], err));
+        CLF_TRY(locate_image(&images[role], &uses_shadow[role], err));
     }
     CLF_TRY(denoiser_run(e->denoiser, images, options, err));
     const clf_image *output = &images[OUTPUT];
-    return uses_shadow[OUTPUT] ? memory_write(output->data, output->data, byte_span(output), err)
-                               : CLF_OK;
+    return uses_shadow[OUTPUT]
+               ? memory_write(output->data, output->data, spanned_bytes(output), err)
+               : CLF_OK;
 }
 
 clf_status execution_run(const execution *e, clf_error *err)
@@ -87,7 +88,7 @@ clf_status execution_run(const execution *e, clf_error *err)
                                      .user = &watching,
                                      .numbers = &scale,
                                      .number_count = e->has_scale};
-    const bool is_empty = byte_span(&e->images[OUTPUT]) == 0;
+    const bool is_empty = spanned_bytes(&e->images[OUTPUT]) == 0;
     if (e->progress)
         report_progress(&watching, is_empty ? 1 : 0);
     if (is_empty)

@@ -36,7 +36,7 @@ static clf_status place_on_device(memory_block *block, clf_error *err)
         return CLF_FAIL(err, CLF_ERROR_MEMORY, "the device cannot allocate %zu bytes at once",
                         block->bytes);
     if (clf_buffer_create(context, block->bytes, &block->on_device, NULL) != CLF_OK) {
-        drop_plans();
+        drop_cached_plans();
         CLF_TRY(clf_buffer_create(context, block->bytes, &block->on_device, err));
     }
     os_mutex_lock(&list_lock);
@@ -53,7 +53,7 @@ static clf_status find_room(memory_block *block, bool is_for_device, clf_error *
         return CLF_OK;
     block->pages = os_allocate_pages(block->bytes);
     if (!block->pages) {
-        drop_plans();
+        drop_cached_plans();
         block->pages = os_allocate_pages(block->bytes);
     }
     if (!block->pages)
@@ -61,7 +61,8 @@ static clf_status find_room(memory_block *block, bool is_for_device, clf_error *
     return has_own_memory && is_for_device ? place_on_device(block, err) : CLF_OK;
 }
 
-clf_status block_allocate(size_t bytes, bool is_for_device, memory_block **block, clf_error *err)
+clf_status memory_block_allocate(size_t bytes, bool is_for_device, memory_block **block,
+                                 clf_error *err)
 {
     /* No machine has this much memory, and the plans need not be dropped to find that out. */
     const bool is_absurd = bytes > (uint64_t)CLF_MAX_SAMPLES;
@@ -71,13 +72,13 @@ clf_status block_allocate(size_t bytes, bool is_for_device, memory_block **block
     (*block)->bytes = bytes;
     const clf_status status = find_room(*block, is_for_device, err);
     if (status) {
-        block_free(*block);
+        memory_block_free(*block);
         *block = NULL;
     }
     return status;
 }
 
-void block_free(memory_block *block)
+void memory_block_free(memory_block *block)
 {
     if (block->on_device) {
         os_mutex_lock(&list_lock);
@@ -93,12 +94,12 @@ void block_free(memory_block *block)
     free(block);
 }
 
-char *block_address(const memory_block *block)
+char *memory_block_address(const memory_block *block)
 {
     return block->pages ? block->pages : block->pinned.data;
 }
 
-clf_buffer *find_on_device(const void *address, size_t *offset)
+clf_buffer *find_device_buffer(const void *address, size_t *offset)
 {
     clf_buffer *found = NULL;
     os_mutex_lock(&list_lock);
@@ -115,7 +116,7 @@ clf_buffer *find_on_device(const void *address, size_t *offset)
 clf_status memory_read(const void *address, void *to, size_t bytes, clf_error *err)
 {
     size_t offset;
-    const clf_buffer *buffer = find_on_device(address, &offset);
+    const clf_buffer *buffer = find_device_buffer(address, &offset);
     if (buffer)
         return clf_buffer_read(buffer, offset, to, bytes, err);
     memmove(to, address, bytes);
@@ -125,7 +126,7 @@ clf_status memory_read(const void *address, void *to, size_t bytes, clf_error *e
 clf_status memory_write(void *address, const void *from, size_t bytes, clf_error *err)
 {
     size_t offset;
-    clf_buffer *buffer = find_on_device(address, &offset);
+    clf_buffer *buffer = find_device_buffer(address, &offset);
     if (buffer)
         return clf_buffer_write(buffer, offset, from, bytes, err);
     memmove(address, from, bytes);

@@ -12,7 +12,7 @@
 #include <string.h>
 
 #define MIB (UINT64_C(1) << 20)
-/* Larger tiles than these allow are hardly faster, and the memory is held between frames. */
+/* More memory would make a plan hardly faster, and plans hold their memory between frames. */
 #define MOST_PLAN_MEMORY        (4096 * MIB)
 #define MOST_SHARED_PLAN_MEMORY (1024 * MIB)
 
@@ -20,8 +20,8 @@ enum {
     /* A frame with prefiltered guides takes three plans. The cache has room for that many of the
      * largest, and they leave half of the device's memory to the host's renderer. */
     PLANS_IN_FRAME = 3,
-    /* So many plans are kept that no filter uses. Even that of a tiny image has its own copy of the
-     * weights, which may take 60 MB on both the host and the device. */
+    /* The cache keeps this many plans that no filter uses. Even a tiny image's plan has its own
+     * copy of the weights, which may take 60 MB on both the host and the device. */
     MAX_IDLE_PLANS = 8,
 };
 
@@ -76,8 +76,7 @@ static void forget_unused(void)
     os_mutex_unlock(&list_lock);
 }
 
-/* Keeps the newest plans that fit these limits, and drops the others. The caller holds `plan_lock`.
- */
+/* Drops all but the newest plans that fit these limits. The caller holds `plan_lock`. */
 static void trim(size_t most_idle_plans, uint64_t most_memory)
 {
     size_t idle_plans = 0;
@@ -110,7 +109,7 @@ static void make_newest(denoiser *d)
     trim(MAX_IDLE_PLANS, limit > d->held_memory ? limit : d->held_memory);
 }
 
-void drop_plans(void)
+void drop_cached_plans(void)
 {
     os_mutex_lock(&plan_lock);
     trim(0, 0);

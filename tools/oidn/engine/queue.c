@@ -23,7 +23,7 @@ struct job_queue {
     clf_error failure;
 };
 
-job_queue *queue_create(void)
+job_queue *job_queue_create(void)
 {
     job_queue *queue = calloc(1, sizeof *queue);
     if (queue) {
@@ -57,7 +57,7 @@ static void run_jobs(void *argument)
     os_mutex_unlock(&queue->lock);
 }
 
-void queue_destroy(job_queue *queue)
+void job_queue_destroy(job_queue *queue)
 {
     os_mutex_lock(&queue->lock);
     queue->is_closing = true;
@@ -69,8 +69,8 @@ void queue_destroy(job_queue *queue)
     free(queue);
 }
 
-clf_status queue_add(job_queue *queue, job_function *run, const void *arguments, size_t bytes,
-                     clf_error *err)
+clf_status job_queue_add(job_queue *queue, job_function *run, const void *arguments, size_t bytes,
+                         clf_error *err)
 {
     job *added = calloc(1, sizeof *added + bytes);
     if (!added)
@@ -94,7 +94,7 @@ clf_status queue_add(job_queue *queue, job_function *run, const void *arguments,
     return CLF_FAIL(err, CLF_ERROR_MEMORY, "no thread could be started");
 }
 
-void queue_wait(job_queue *queue)
+void job_queue_wait(job_queue *queue)
 {
     os_mutex_lock(&queue->lock);
     for (const uint64_t awaited = queue->added; queue->done < awaited;)
@@ -102,9 +102,9 @@ void queue_wait(job_queue *queue)
     os_mutex_unlock(&queue->lock);
 }
 
-clf_status queue_finish(job_queue *queue, clf_error *err)
+clf_status job_queue_finish(job_queue *queue, clf_error *err)
 {
-    queue_wait(queue);
+    job_queue_wait(queue);
     os_mutex_lock(&queue->lock);
     const clf_status status = queue->failure.status;
     if (status)
