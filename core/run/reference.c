@@ -78,17 +78,17 @@ clf_status reference_stage(const stage *s, const run_numbers *numbers, clf_array
     return plugin_call_end(&pc, err);
 }
 
+/* A filter gets its inputs rounded, as it would on a device. The host may want the exact values, so
+ * nothing is rounded earlier, and a selection, which only moves samples, passes them on exactly. */
 static clf_status run_stage(reference_run *r, const stage *s)
 {
     const wiring *ports = &s->ports;
+    for (int port = 0; port < ports->input_count && !is_selection(s); port++)
+        if (ports->in[port] && ports->in[port]->producer)
+            array_round(&r->arrays[ports->in[port]->index], ports->in[port]->shape.type);
     CLF_TRY(reference_stage(s, r->numbers, r->arrays, &r->memory, r->notes, r->err));
-
-    /* The host may want the exact values, so they are delivered first. Later stages get them
-     * rounded, as they would on a device. */
-    for (int port = 0; port < ports->output_count; port++) {
+    for (int port = 0; port < ports->output_count; port++)
         deliver(r, ports->out[port]);
-        array_round(&r->arrays[ports->out[port]->index], ports->out[port]->shape.type);
-    }
     return CLF_OK;
 }
 

@@ -17,6 +17,11 @@ def test_every_filter_passes(name, number):
     assert "1 passed, 0 failed" in call(CHECK, name, "--example", number).stdout
 
 
+def test_the_reference_stays_unrounded_where_channels_pass_through():
+    words = "--small", "--variant", "gpu", "denoise", "--example", 5
+    assert "mode=lightmap (5 cases)\n1 passed, 0 failed" in call(CHECK, *words).stdout
+
+
 def test_the_faulty_filter_passes_without_a_fault():
     assert "1 passed, 0 failed" in call(CHECK, *FAULTY, "--example", 1).stdout
 
