@@ -40,17 +40,6 @@ static clf_status check_image(const clf_plan *plan, const clf_image *given,
     return image->buffer ? check_buffer(plan, image, err) : CLF_OK;
 }
 
-/* Returns whether two images lie in one buffer, and the bytes from the first sample to the last of
- * one meet those of the other. */
-static bool overlap_in_buffer(const clf_image *a, const clf_image *b)
-{
-    if (!a->buffer || !b->buffer || outermost_memory(a->buffer) != outermost_memory(b->buffer))
-        return false;
-    const size_t a_begin = a->buffer->parent_offset + a->buffer_offset;
-    const size_t b_begin = b->buffer->parent_offset + b->buffer_offset;
-    return a_begin < b_begin + image_span_bytes(b) && b_begin < a_begin + image_span_bytes(a);
-}
-
 static clf_status check_outputs_apart(const clf_image *outputs, size_t count, clf_error *err)
 {
     for (size_t i = 0; i < count; i++)

@@ -231,12 +231,6 @@ struct clf_buffer {
     size_t parent_offset;
 };
 
-/* Returns the memory that a buffer is all or part of. Buffers that have the same may overlap. */
-static inline cl_mem outermost_memory(const clf_buffer *buffer)
-{
-    return buffer->parent ? buffer->parent : buffer->block.memory;
-}
-
 /* Gives memory to an empty block. It needs no lock. */
 clf_status device_allocate(const device *dev, allocation *block, size_t bytes, clf_error *err);
 
@@ -296,6 +290,13 @@ placement placement_part(const placement *whole, const clf_box *box, int64_t cha
 
 /* Returns whether a placement can describe the image's strides, so that kernels can use it. */
 bool has_device_layout(const clf_image *image);
+
+/* Returns whether two images lie in the same device memory, and the bytes from the first sample to
+ * the last of one meet those of the other. */
+bool overlap_in_buffer(const clf_image *a, const clf_image *b);
+
+/* Returns whether kernels cannot write one of two images in buffers while they use the other. */
+bool conflict_in_buffer(const clf_image *a, const clf_image *b);
 
 /* Queues a copy between two placements of equal extents. */
 clf_status device_copy(device *dev, const placement *from, const placement *to, clf_type type,

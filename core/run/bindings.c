@@ -20,10 +20,9 @@ static bool overlap(const binding *first, const binding *second)
 {
     if (first == second || first->stream || second->stream)
         return false;
-    /* Kernels assume that their pointers do not alias, so any two images in one buffer count. */
     const clf_image *a = &first->image, *b = &second->image;
     if (a->buffer || b->buffer)
-        return a->buffer && b->buffer && outermost_memory(a->buffer) == outermost_memory(b->buffer);
+        return conflict_in_buffer(a, b);
     int64_t a_begin, a_end, b_begin, b_end;
     image_span(a, &a_begin, &a_end);
     image_span(b, &b_begin, &b_end);

@@ -22,8 +22,8 @@ typedef struct binding {
     placement resident;
     bool is_used_in_place; /* `resident` wraps the image's own host memory. */
     bool is_overwritten;   /* This input shares memory with an output. */
-    void *snapshot;        /* Such an input is copied here if there are several tiles. */
-    /* An output that shares its buffer is resident in a stand-in, and is copied here at the end. */
+    void *snapshot;        /* Such an input is copied here if it is read after a delivery. */
+    /* An output that overlaps an input in a buffer is resident in a stand-in, and ends up here. */
     placement destination;
 } binding;
 

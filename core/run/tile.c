@@ -120,16 +120,16 @@ static clf_status profile_transfer(run *r, const char *what, double start)
 }
 
 /* Moves a region between its place in the tile and the image that it comes from or goes to, unless
- * the two are the same memory. */
+ * the two are the same bytes. */
 static clf_status move_region(run *r, const node *image, const binding *outside, direction way)
 {
-    const placement *resident = &outside->resident;
-    if (resident->memory == r->images[image->index].in_tile.memory)
+    const placement *resident = &outside->resident, *in_tile = &r->images[image->index].in_tile;
+    if (resident->memory == in_tile->memory &&
+        placement_part(resident, &in_tile->box, image->shape.channels).offset == in_tile->offset)
         return CLF_OK;
     const double start = os_seconds();
-    CLF_TRY(resident->memory
-                ? copy_on_device(r, image, resident, way)
-                : transfer(r, r->images[image->index].in_tile, outside, ALL_CHANNELS, way));
+    CLF_TRY(resident->memory ? copy_on_device(r, image, resident, way)
+                             : transfer(r, *in_tile, outside, ALL_CHANNELS, way));
     const char *what = resident->memory ? "copy" : way == INTO_TILE ? "upload" : "download";
     return profile_transfer(r, what, start);
 }

@@ -87,8 +87,8 @@ typedef struct schedule {
     materialised_image *materialised; /* by node */
     LIST(pass) passes;                /* Those that make outputs come last. */
     uint64_t memory, tile_count;      /* of all passes together */
-    /* An output that shares its buffer with another image is computed here first. Only a run shows
-     * that need, so this memory is not planned. */
+    /* An output that overlaps an input in a buffer is computed here first. Only a run shows that
+     * need, so this memory is not planned. */
     allocation stand_ins[MAX_GRAPH_PORTS];
 } schedule;
 

@@ -491,8 +491,8 @@ CLF_EXPORT clf_status clf_plan_output_for(const clf_plan *plan, const clf_image 
  * a device. One thread, unless the plan has `frames_in_flight` above 1.
  *
  * An output may overlap an input, in host memory or in a buffer, and the result is the same. An
- * output that shares its buffer with another image is computed in device memory of the plan's,
- * outside the budget, and copied in at the end. Two outputs in a buffer must not overlap. */
+ * output that does so in a buffer is computed in device memory of the plan's, outside the budget,
+ * and copied in at the end. Two outputs in a buffer must not overlap. */
 CLF_EXPORT clf_status clf_plan_run(clf_plan *plan, const clf_image *const *inputs,
                                    size_t input_count, const clf_image *const *outputs,
                                    size_t output_count, const clf_run_options *options,

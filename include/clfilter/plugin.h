@@ -80,8 +80,7 @@ typedef struct clf_param {
     bool optional;        /* A parameter with no default is required, unless this is set. */
     double min, max;      /* These bound each number. If both are 0, any finite float will do. */
     const char *choices;  /* separated by `|` */
-    uint64_t
-        flags; /* These are bits from clf_param_flag. Release 1.0 has none, and ignores them. */
+    uint64_t flags;       /* These are bits from clf_param_flag, which release 1.0 ignores. */
 } clf_param;
 
 /* This is a parameter's value in one stage. */

@@ -52,16 +52,71 @@ static void an_output_may_lie_anywhere_in_the_inputs_buffer(void **state)
     clf_buffer_destroy(&buffer);
 }
 
+/* Returns a sub-buffer that holds one image. */
+static clf_buffer *part_of(clf_context *ctx, const clf_buffer *whole, size_t first_byte)
+{
+    const cl_buffer_region region = {first_byte, BYTES};
+    cl_mem memory =
+        clCreateSubBuffer(clf_buffer_memory(whole), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, NULL);
+    clf_buffer *part;
+    SUCCEEDS(clf_buffer_wrap(ctx, memory, &part, &err));
+    clReleaseMemObject(memory);
+    return part;
+}
+
+/* A host may cut all its images from one large buffer, and must not pay for that. */
+static void images_that_lie_apart_need_no_more_memory(void **state)
+{
+    float samples[ROOM];
+    clf_buffer *whole, *own = NULL;
+    SUCCEEDS(clf_buffer_create(*state, sizeof samples, &whole, &err) ||
+             clf_buffer_create(*state, BYTES, &own, &err));
+    clf_buffer *first = part_of(*state, whole, 0);
+    clf_buffer *second = part_of(*state, whole, 2 * (size_t)SUB_BUFFER_STEP);
+    const clf_image pairs[][2] = {{image_in(whole, 0), image_in(own, 0)},
+                                  {image_in(whole, 0), image_in(whole, PIXELS)},
+                                  {image_in(first, 0), image_in(second, 0)}};
+    clf_plan *plan = plan_for(*state, ROLL, &pairs[0][0], (clf_plan_options){0});
+    for (size_t i = 0; i < CLF_COUNT(pairs); i++) {
+        const clf_image *out = &pairs[i][1];
+        fill(whole, samples, 0);
+        SUCCEEDS(run_plan(plan, &pairs[i][0], out, NULL, &err) ||
+                 clf_buffer_read(out->buffer, out->buffer_offset, samples, BYTES, &err));
+        assert_rolled(samples, 1);
+        assert_true(i == 0 || clf_plan_statistics(plan)->allocations == 0);
+    }
+    clf_plan_destroy(&plan);
+    clf_buffer_destroy(&second);
+    clf_buffer_destroy(&first);
+    clf_buffer_destroy(&own);
+    clf_buffer_destroy(&whole);
+}
+
+static void a_plain_copy_within_a_buffer_may_change_the_strides(void **state)
+{
+    float samples[ROOM];
+    clf_buffer *buffer;
+    SUCCEEDS(clf_buffer_create(*state, sizeof samples, &buffer, &err));
+    const clf_image in = image_in(buffer, 0);
+    clf_image out = image_in(buffer, PIXELS);
+    out.y_stride = (WIDTH + 3) * sizeof(float);
+    clf_plan *plan = plan_for(*state, "@in", &in, (clf_plan_options){0});
+    fill(buffer, samples, 0);
+    SUCCEEDS(run_plan(plan, &in, &out, NULL, &err) ||
+             clf_buffer_read(buffer, 0, samples, sizeof samples, &err));
+    for (size_t y = 0; y < HEIGHT; y++)
+        assert_memory_equal(samples + y * WIDTH, samples + PIXELS + y * (WIDTH + 3),
+                            WIDTH * sizeof(float));
+    clf_plan_destroy(&plan);
+    clf_buffer_destroy(&buffer);
+}
+
 static void a_sub_buffer_is_known_to_overlap_its_parent(void **state)
 {
     float samples[ROOM];
-    clf_buffer *whole, *part;
+    clf_buffer *whole;
     SUCCEEDS(clf_buffer_create(*state, sizeof samples, &whole, &err));
-    const cl_buffer_region region = {SUB_BUFFER_STEP, BYTES};
-    cl_mem memory =
-        clCreateSubBuffer(clf_buffer_memory(whole), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, NULL);
-    SUCCEEDS(clf_buffer_wrap(*state, memory, &part, &err));
-    clReleaseMemObject(memory);
+    clf_buffer *part = part_of(*state, whole, SUB_BUFFER_STEP);
     const size_t first = SUB_BUFFER_STEP / sizeof(float);
     const clf_image in = image_in(whole, first), out = image_in(part, 0);
     clf_plan *plan = plan_for(*state, ROLL, &in, (clf_plan_options){.tile = 16});
@@ -109,6 +164,8 @@ int run_shared_buffer_tests(CMFixtureFunction setup, CMFixtureFunction teardown)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_output_may_lie_anywhere_in_the_inputs_buffer),
+        cmocka_unit_test(images_that_lie_apart_need_no_more_memory),
+        cmocka_unit_test(a_plain_copy_within_a_buffer_may_change_the_strides),
         cmocka_unit_test(a_sub_buffer_is_known_to_overlap_its_parent),
         cmocka_unit_test(two_outputs_share_the_inputs_buffer),
     };
