@@ -57,20 +57,39 @@ static bool has_same_variant(const tuned_case *one, const kernel_choice *choice)
            same_name(value_in(one->choices, "variant").chars, choice->variant->name);
 }
 
-/* Returns the case for exactly this stage's work on this device, or NULL. */
+/* Returns whether a stage has narrowed its first input, or was added by one that has. */
+static bool has_narrowed_input(const stage *s)
+{
+    const stage *producer = s->ports.in[0]->producer;
+    return producer && is_selection(producer) && producer->user_filter == s->user_filter;
+}
+
+/* Returns whether two descriptions of work differ at most in their channel counts. */
+static bool same_but_for_channels(const char *a, const char *b)
+{
+    return strncmp(a, b, strcspn(a, "x") + 1) == 0 &&
+           strcmp(a + strcspn(a, " "), b + strcspn(b, " ")) == 0;
+}
+
+/* Returns the case for exactly this stage's work on this device, or NULL. Release 1.0 narrowed no
+ * input and so saved the whole image's channel count, and such a case is the second choice. */
 static const tuned_case *exact_case(const kernel_choice *choice)
 {
     const tuning_file *file = choice->tuning->saved;
-    const tuned_case *found = NULL;
+    const tuned_case *found = NULL, *for_whole_image = NULL;
     text work = {0};
     write_work(&work, choice->stage);
     for (size_t i = 0; !work.failed && i < file->cases.count; i++) {
         const tuned_case *one = &file->cases.at[i];
-        if (has_same_filter_and_device(one, choice) && strcmp(one->work, work.chars) == 0)
+        if (!has_same_filter_and_device(one, choice))
+            continue;
+        if (strcmp(one->work, work.chars) == 0)
             found = one;
+        else if (has_narrowed_input(choice->stage) && same_but_for_channels(work.chars, one->work))
+            for_whole_image = one;
     }
     free(work.chars);
-    return found;
+    return found ? found : for_whole_image;
 }
 
 /* Returns the value of a tunable that won in more than half of the variant's cases, and in at least

@@ -63,6 +63,21 @@ def test_other_work_takes_what_most_cases_chose():
     assert "tuned" not in explained("dawdle", dtype="u2").stdout
 
 
+def test_a_case_with_the_whole_images_channels_serves_a_stage_that_uses_few():
+    def plan():
+        np.save("in.npy", noise((9, 9, 11)))
+        words = "--axes", "yxc", "--explain", "denoise weights=random precision=f32"
+        return run("-i", "in.npy", *words, env=SAVED).stdout
+
+    case = "denoise {} halo=81,81,0 quality=high precision=f32: variant=gpu,sharing=4".format
+    save(case("f16x11"))
+    assert "tuned" not in plan()
+    save(case("f32x11"))
+    assert "sharing=4" in plan()
+    save(case("f32x3").replace("=4", "=1"), case("f32x11"))
+    assert "sharing=1" in plan()
+
+
 @pytest.mark.parametrize("line_end", [b"\r\n", b"\r"])
 def test_version_1_as_an_editor_may_save_it(line_end):
     save("# by hand", "", "median  f32x1 halo=2,2,0 : variant = planes, group=64, gone=3")
