@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <set>
 
 using exr::channel;
@@ -143,6 +144,20 @@ void restore_integers(const std::vector<double> &values, const uint32_t *exact, 
     }
 }
 
+/* A half channel is read as floats if its file has floats too. This gives each NaN the sign and the
+ * payload that it had then, which rounding by way of double has lost. */
+void restore_half_nans(const char *floats, size_t step, size_t count, uint16_t *halves)
+{
+    constexpr uint32_t sign = 0x8000, infinity = 0x7c00, payload = 0x3ff;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t bits;
+        std::memcpy(&bits, floats + i * step, sizeof bits);
+        if ((halves[i] & ~sign) > infinity && (bits >> 13 & payload))
+            halves[i] =
+                static_cast<uint16_t>((bits >> 16 & sign) | infinity | (bits >> 13 & payload));
+    }
+}
+
 /* Describes one channel's samples to OpenEXR. If the channel's type in the file is not the
  * image's, the samples are first converted into `storage`. */
 Imf::Slice slice_for(const clf_image &shape, const void *samples, size_t index, const channel &c,
@@ -169,6 +184,8 @@ Imf::Slice slice_for(const clf_image &shape, const void *samples, size_t index, 
                              static_cast<uint32_t *>(to));
         else
             clf_samples_from_double(stored, row.data(), to, row.size());
+        if (c.type == Imf::HALF && shape.type == CLF_F32)
+            restore_half_nans(from, step, row.size(), static_cast<uint16_t *>(to));
     }
     return Imf::Slice::Make(c.type, storage.data(), exr::window_of(shape));
 }

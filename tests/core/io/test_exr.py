@@ -109,6 +109,13 @@ def test_layers_are_picked_converted_and_written_alone():
     np.testing.assert_array_equal(read_exr("swapped.exr")[0][1]["R"], image[..., 2])
 
 
+def test_every_half_comes_back_from_a_file_that_has_floats_too():
+    halves = np.arange(1 << 16, dtype="u2").view("f2").reshape(256, 256)
+    write_exr("in.exr", {"only": {"Y": halves, "Z": np.zeros(halves.shape, "f4")}})
+    run("-i", "in.exr", "-o", "out.exr")
+    assert read_exr("out.exr")[0][1]["Y"].tobytes() == halves.tobytes()
+
+
 def test_a_damaged_file_gives_an_error_and_no_output():
     write_exr("whole.exr", {"only": {"Y": noise((100, 100), "u1").astype("f4")}})
     whole = Path("whole.exr").read_bytes()
