@@ -125,16 +125,39 @@ static bool mark_item(const clf_stage *stage, mode m, const char *item, candidat
     return true;
 }
 
+static bool matches_any(const char *item, candidates all)
+{
+    for (size_t i = 0; i < all.count; i++)
+        if (name_matches(all.at[i].layers[COLOR].name, item, true))
+            return true;
+    return false;
+}
+
+/* Copies the first item of a list, and returns its length. It ends at the first comma, unless it
+ * matches a layer only if it runs on to a later one, as a name with a comma in it does. */
+static size_t read_item(const char *list, candidates all, char item[NAME_BYTES])
+{
+    const size_t shortest = strcspn(list, ",");
+    for (size_t length = shortest; length < NAME_BYTES;) {
+        snprintf(item, NAME_BYTES, "%.*s", (int)length, list);
+        if (matches_any(item, all))
+            return length;
+        if (!list[length])
+            break;
+        length += 1 + strcspn(list + length + 1, ",");
+    }
+    snprintf(item, NAME_BYTES, "%.*s", (int)shortest, list);
+    return shortest;
+}
+
 static bool mark_list(const clf_stage *stage, mode m, candidates all)
 {
     for (const char *rest = clf_param_value(stage, "color")->text;; rest++) {
-        char item[sizeof anywhere.name];
+        char item[NAME_BYTES];
         rest += strspn(rest, " ");
-        const size_t length = strcspn(rest, ",");
-        snprintf(item, sizeof item, "%.*s", (int)length, rest);
+        rest += read_item(rest, all, item);
         if (!mark_item(stage, m, item, all))
             return false;
-        rest += length;
         if (!*rest)
             return true;
     }

@@ -92,6 +92,8 @@ double source_value(const clf_stage *stage, const clf_array *in, source s, int64
 
 /* ---- names.c ------------------------------------------------------------------------------ */
 
+enum { NAME_BYTES = sizeof((clf_layer *)0)->name };
+
 /* With this as `beside`, clf_input_layer looks at all layers, and does not fail the stage. */
 extern const clf_layer anywhere;
 

@@ -7,8 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { NAME_BYTES = sizeof((clf_layer *)0)->name };
-
 const clf_layer anywhere = {0};
 
 /* These are Octane's short names. In another case, as in "diff", they mean something else. */

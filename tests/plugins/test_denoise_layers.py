@@ -117,6 +117,8 @@ def test_more_layers_take_no_more_weights_or_tensors():
         ("Composite.Combined;V.Combined;V.Env", "Combined,Env", "='V.Combined' and 'V.Env',"),
         ("V.Dir.left;V.Dir.right;V.DiffCol.left", "Di*", "='V.Dir.left',"),
         ("a;b;a,b", "a,b", "='a,b',"),
+        ("Far, dark.Dir;Far, dark.Ind;Far.Env", "Far, dark.*,Env", "='Far, dark.Dir' and 'Far, d"),
+        ("A.Combined;B.Combined", "*.Combined", "='A.Combined' and 'B.Combined',"),
         ("a*;ab", "a*", "='a*',"),
         ("key1;key2;key10", "key?", "='key1' and 'key2',"),
     ],
