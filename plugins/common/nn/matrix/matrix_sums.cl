@@ -77,34 +77,41 @@ CLF_INLINE uint4 load_pixels(uint buffer, int2 first, int column, input_form for
                    load_two_halves(rest + 8 * form.stride * PIXEL_BYTES));
 }
 
-/* Adds all the taps on one plane of inputs to the sums. `first` is the position of the warp's first
- * pixel in the tile. */
-CLF_INLINE void add_plane(warp_state *w, uint buffer, int2 first, input_form form)
+/* Adds column x of the taps on one plane of inputs to the sums. `first` is the position of the
+ * warp's first pixel in the tile. */
+CLF_INLINE void add_column(warp_state *w, uint buffer, int2 first, input_form form, int x)
 {
+    uint4 pixels[2 * ROWS + 1];
     CLF_UNROLL
-    for (int x = 0; x < form.columns; x++) {
-        uint4 pixels[2 * ROWS + 1];
+    for (int y = 0; y < form.rows; y++) {
+        const int turn = (x * form.rows + y) % taps_ahead(form);
         CLF_UNROLL
-        for (int y = 0; y < form.rows; y++) {
-            const int turn = (x * form.rows + y) % taps_ahead(form);
+        for (int row = 0; row < ROWS; row++) {
+            const int needed = row * form.stride + y;
+            const bool is_new = y < form.stride || row == ROWS - 1;
+            if (is_new)
+                pixels[needed] = load_pixels(buffer + needed * form.pitch, first, x, form);
+        }
+        CLF_UNROLL
+        for (int plane = 0; plane < PLANES; plane++, w->weights += WARP) {
+            const uint4 weights = w->ahead[turn][plane];
+            w->ahead[turn][plane] = *w->weights;
             CLF_UNROLL
             for (int row = 0; row < ROWS; row++) {
-                const int needed = row * form.stride + y;
-                const bool is_new = y < form.stride || row == ROWS - 1;
-                if (is_new)
-                    pixels[needed] = load_pixels(buffer + needed * form.pitch, first, x, form);
-            }
-            CLF_UNROLL
-            for (int plane = 0; plane < PLANES; plane++, w->weights += WARP) {
-                const uint4 weights = w->ahead[turn][plane];
-                w->ahead[turn][plane] = *w->weights;
-                CLF_UNROLL
-                for (int row = 0; row < ROWS; row++) {
-                    float4 *sums = &w->sums[row][2 * plane];
-                    sums[0] = multiply_matrices(sums[0], pixels[row * form.stride + y], weights.xy);
-                    sums[1] = multiply_matrices(sums[1], pixels[row * form.stride + y], weights.zw);
-                }
+                float4 *sums = &w->sums[row][2 * plane];
+                sums[0] = multiply_matrices(sums[0], pixels[row * form.stride + y], weights.xy);
+                sums[1] = multiply_matrices(sums[1], pixels[row * form.stride + y], weights.zw);
             }
         }
     }
+}
+
+/* Adds all the taps on one plane of inputs to the sums. The columns are written out, because the
+ * compiler does not always unroll a loop over them. */
+CLF_INLINE void add_plane(warp_state *w, uint buffer, int2 first, input_form form)
+{
+    add_column(w, buffer, first, form, 0);
+    add_column(w, buffer, first, form, 1);
+    if (form.columns == 3)
+        add_column(w, buffer, first, form, 2);
 }
