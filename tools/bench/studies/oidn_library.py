@@ -138,7 +138,7 @@ def main() -> None:
     print((oidn.oidnGetPhysicalDeviceString(0, b"name") or b"").decode())
     if device == "cpu":
         study_objects(Frame(256, 256), rounds=5)
-        study_benchmark(rounds=3)
+        study_benchmark(rounds=7)
     else:
         frame = Frame(1920, 1080)
         study_objects(frame, rounds=20)
