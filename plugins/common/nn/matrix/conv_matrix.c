@@ -11,11 +11,12 @@ enum {
      * one group takes. Each warp then gets only SPARSE_ROWS rows. */
     SPARSE_GROUPS = 2,
     SPARSE_ROWS = 2,
-    /* With at least this many tiles for each compute unit, a work-group may compute all the sets.
-     */
+    /* From this many tiles for each compute unit on, one work-group may compute all the sets. */
     AMPLE_TILES = 3,
-    /* A pair of conv layers is cut into this many work-groups for each compute unit. */
+    /* A compute unit runs this many work-groups of a pair of conv layers at a time. Such a launch
+     * fills the device up to MOST_PAIR_WAVES times over. */
     PAIR_GROUPS = 2,
+    MOST_PAIR_WAVES = 8,
     MOST_PAIR_INPUT_PLANES = 4,
     LOCAL_BYTES = 48 << 10, /* Every NVIDIA card gives a work-group this much local memory. */
 };
@@ -100,6 +101,28 @@ static void record(clf_builder *builder, const conv_layer *layer, const conv_vie
         });
 }
 
+/* Returns how many of a strip's `rows` one work-group of a pair computes. Tall work-groups waste
+ * the least at their start, but they are few, so their last wave may leave much of the device idle.
+ */
+static int64_t choose_pair_height(const clf_traits *traits, int64_t strips, int64_t rows)
+{
+    const int64_t wave = (int64_t)PAIR_GROUPS * traits->compute_units;
+    int64_t best = 0, least_time = INT64_MAX;
+    for (int waves = 1; waves <= MOST_PAIR_WAVES; waves++) {
+        /* A work-group computes whole tiles, and loses two rows of the first. */
+        const int64_t parts = clf_max(1, waves * wave / strips);
+        const int64_t tiles = clf_div_up(clf_div_up(rows, parts) + 2, 2 * USUAL_ROWS);
+        const int64_t height = tiles * 2 * USUAL_ROWS - 2;
+        /* Starting a work-group takes about as long as a tile. */
+        const int64_t time = clf_div_up(strips * clf_div_up(rows, height), wave) * (tiles + 1);
+        if (time < least_time) {
+            least_time = time;
+            best = height;
+        }
+    }
+    return best;
+}
+
 static bool record_pair(clf_builder *builder, const conv_layer layers[2], const conv_views *views)
 {
     const conv_layer *first = &layers[0], *second = &layers[1];
@@ -117,10 +140,7 @@ static bool record_pair(clf_builder *builder, const conv_layer layers[2], const 
         is_narrow ? matrix_narrow_table(builder, second) : matrix_table(builder, second, planes);
     const int64_t strips = clf_div_up(computed_extent(second, views, CLF_X), PAIR_WIDTH);
     const int64_t rows = computed_extent(second, views, CLF_Y);
-    const int64_t parts =
-        clf_max(1, (int64_t)PAIR_GROUPS * builder->traits->compute_units / strips);
-    /* A work-group computes whole tiles, and loses two rows of the first. */
-    const int64_t height = clf_round_up(clf_div_up(rows, parts) + 2, 2 * USUAL_ROWS) - 2;
+    const int64_t height = choose_pair_height(builder->traits, strips, rows);
     clf_launch(builder,
                &(clf_kernel){
                    .source = "matrix_pair.cl",
