@@ -117,8 +117,8 @@ def test_a_lead_over_a_baseline_says_so_and_must_hold_over_the_peers(others, ver
         ([row("box-63", 2), row("box-63-rgb", 3, 3000)], "float's cost: 0.50, met"),
         ([row("box-63", 2), row("box-63-rgb", 9, 3000)], "float's cost: 1.50, MISSED"),
         ([row("box-63-rgb", 3, 3000)], "float's cost: not judged"),
-        ([row("denoise-1080-f32", 15)], "16 ms: met"),
-        ([row("denoise-1080-f32", 17)], "16 ms: MISSED"),
+        ([row("denoise-1080-f32", 7)], "8 ms: met"),
+        ([row("denoise-1080-f32", 9)], "8 ms: MISSED"),
         (
             [row("fused-u8", 1.153), baseline("first stage alone", 1)],
             "at most 1.15x baseline first stage alone: 1.153x, MISSED",

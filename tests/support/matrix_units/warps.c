@@ -40,6 +40,16 @@ static void run_item(void)
     group.current++;
 }
 
+/* When a work-item ends, the next one goes on, and after the last one the caller does. */
+static void prepare_item(size_t item)
+{
+    ucontext_t *context = &group.contexts[item];
+    getcontext(context);
+    context->uc_stack = (stack_t){.ss_sp = group.stacks[item], .ss_size = STACK_BYTES};
+    context->uc_link = item + 1 < group.items ? context + 1 : &group.caller;
+    makecontext(context, run_item, 0);
+}
+
 void run_group(kernel_function *kernel, void **arguments, const size_t id[3], size_t items)
 {
     group.kernel = kernel;
@@ -48,13 +58,8 @@ void run_group(kernel_function *kernel, void **arguments, const size_t id[3], si
     group.items = items;
     group.current = 0;
     group.local_memory = NULL;
-    for (size_t i = 0; i < items; i++) {
-        ucontext_t *context = &group.contexts[i];
-        getcontext(context);
-        context->uc_stack = (stack_t){.ss_sp = group.stacks[i], .ss_size = STACK_BYTES};
-        context->uc_link = i + 1 < items ? context + 1 : &group.caller;
-        makecontext(context, run_item, 0);
-    }
+    for (size_t i = 0; i < items; i++)
+        prepare_item(i);
     swapcontext(&group.caller, group.contexts);
 }
 
