@@ -103,6 +103,7 @@ def painter():
     clfilter.configure()
 
 
+@pytest.mark.unsanitized  # Python cannot load a sanitized library.
 def test_in_place_and_with_any_strides(painter):
     pipeline, expected = painted(IMAGE, CHAIN[:4])
     planar = np.moveaxis(np.moveaxis(IMAGE, 2, 0).copy(), 0, 2)
@@ -110,6 +111,7 @@ def test_in_place_and_with_any_strides(painter):
         assert_array_equal(clfilter.apply(image, pipeline, axes="yxc", out=image[out]), expected)
 
 
+@pytest.mark.unsanitized  # Python cannot load a sanitized library.
 def test_in_phases(painter):
     pipeline, expected = painted(IMAGE, CHAIN)
     lazy = da.from_array(IMAGE, chunks=(25, 20, 12))

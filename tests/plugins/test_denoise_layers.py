@@ -253,6 +253,7 @@ def test_a_key_frame_holds_each_layers_exposure_in_every_shard():
         assert_array_equal(rgb(result, name), rgb(fixed, name))
 
 
+@pytest.mark.unsanitized  # Python cannot load a sanitized library.
 def test_a_key_frame_for_a_series_in_one_file_and_in_python():
     frames, key = noise((2, *SHAPE)) * np.float32([1, 9])[:, None, None, None], noise((20, 20, 3))
     np.save("in.npy", frames)
