@@ -81,8 +81,7 @@ static chunk chunk_at(const staged_transfer *t, int64_t index)
         staged_range *range = &made.ranges[i];
         *range = share_of((staged_range){0, sample_count(&t->items[i])}, index, t->chunk_count);
         range->packed = packed;
-        packed += clf_div_up(range->count * sample_bytes(&t->items[i]), STAGING_ALIGNMENT) *
-                  STAGING_ALIGNMENT;
+        packed += clf_round_up(range->count * sample_bytes(&t->items[i]), STAGING_ALIGNMENT);
     }
     return made;
 }

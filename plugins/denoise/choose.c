@@ -62,12 +62,6 @@ static candidates list_layers(const clf_stage *stage)
     return all;
 }
 
-/* Blender's compositor makes this layer from those of the view layers, and it has no guides. */
-static bool is_composite(const clf_layer *layer)
-{
-    return strcmp(layer->name, "Composite.Combined") == 0;
-}
-
 /* Gives a verdict to each layer that an item of the list matches, and returns the best of them. */
 static verdict mark_matches(const clf_stage *stage, mode m, const char *item, bool crosses_dots,
                             candidates all)

@@ -134,6 +134,9 @@ void prefer_view_layer(const clf_stage *stage, clf_layer *color);
 /* Returns whether a layer has a usual name for a finished picture, which is called a beauty. */
 bool is_beauty(const char *name);
 
+/* Returns whether Blender's compositor has made a layer from the view layers. It has no guides. */
+bool is_composite(const clf_layer *layer);
+
 /* Returns whether a layer of the first input holds light, as far as its names tell, and not the
  * surfaces' colour, a vector or other data. */
 bool holds_light(const clf_stage *stage, const clf_layer *layer);

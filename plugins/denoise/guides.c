@@ -2,8 +2,6 @@
  */
 #include "denoise.h"
 
-#include <string.h>
-
 /* Each list starts with the passes that are made for denoisers, and ends with the poorest
  * stand-ins. None of the names may be that of a light pass in any renderer, as "diffuse" is. */
 static const char *const usual_names[SOURCES] = {
@@ -74,8 +72,7 @@ bool find_guide(const clf_stage *stage, int role, const clf_layer *color, clf_la
 void prefer_view_layer(const clf_stage *stage, clf_layer *color)
 {
     clf_layer albedo, combined;
-    if (strcmp(color->name, "Composite.Combined") == 0 &&
-        !clf_input_metadata(stage, COLOR, CLF_MAIN_LAYER, NULL) &&
+    if (is_composite(color) && !clf_input_metadata(stage, COLOR, CLF_MAIN_LAYER, NULL) &&
         find_usual_layer(stage, COLOR, ALBEDO, &albedo) &&
         clf_input_layer(stage, COLOR, "Combined", &albedo, &combined))
         *color = combined;

@@ -37,6 +37,11 @@ bool is_beauty(const char *name)
     return !*name || is_pass_called(name, BEAUTIES);
 }
 
+bool is_composite(const clf_layer *layer)
+{
+    return strcmp(layer->name, "Composite.Combined") == 0;
+}
+
 static bool starts_with_red(const clf_stage *stage, const clf_layer *layer)
 {
     const char *name = clf_input_metadata(stage, COLOR, CLF_CHANNEL_NAMES, NULL);

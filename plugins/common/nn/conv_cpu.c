@@ -89,8 +89,7 @@ static void fill_weights(const conv_layer *layer, float *to)
 static void record(clf_builder *builder, const conv_layer *layer, const conv_views *views)
 {
     const size_t vector_bytes = PLANE * sizeof(float);
-    const int64_t coarse_planes = clf_div_up(layer->coarse, PLANE),
-                  planes = clf_div_up(layer->outputs, PLANE);
+    const int64_t coarse_planes = planes_of(layer->coarse), planes = planes_of(layer->outputs);
     const int64_t vectors = planes * (1 + WINOGRAD_POSITIONS * layer->direct +
                                       COARSE_POSITIONS * coarse_planes * PLANE);
     clf_memory table;
@@ -108,8 +107,7 @@ static void record(clf_builder *builder, const conv_layer *layer, const conv_vie
     const int64_t workers =
         clf_min(batches, WORKERS_PER_CORE * (int64_t)builder->traits->compute_units);
     /* An odd size spreads the slots over the sets of the cache. */
-    const int64_t slot_size =
-        clf_max(coarse_planes + clf_div_up(layer->direct, PLANE), planes) * batch + 1;
+    const int64_t slot_size = clf_max(coarse_planes + planes_of(layer->direct), planes) * batch + 1;
     const clf_memory scratch = clf_scratch(
         builder, (size_t)(workers * (WINOGRAD_POSITIONS + 1) * slot_size) * vector_bytes);
     clf_launch(

@@ -25,6 +25,12 @@ typedef struct conv_layer {
     bool rectifies, pools; /* The ReLU and the pooling are applied. */
 } conv_layer;
 
+/* Returns the number of planes that hold so many channels. */
+static inline int64_t planes_of(int64_t channels)
+{
+    return clf_div_up(channels, PLANE);
+}
+
 /* The next four functions return 0 for a channel past the last, so that a caller can fill up a
  * whole plane. x and y are the column and the row of a tap. */
 

@@ -11,7 +11,7 @@ void refuse_volumes(const clf_stage *stage)
 
 clf_view make_tensor(clf_builder *builder, const conv_method *method, int64_t channels, clf_box box)
 {
-    box.extent[CLF_Z] = clf_div_up(channels, PLANE);
+    box.extent[CLF_Z] = planes_of(channels);
     return clf_scratch_view(builder, method->tensor_type, PLANE, box);
 }
 

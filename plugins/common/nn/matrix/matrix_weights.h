@@ -11,11 +11,6 @@
 #include "../conv_layer.h"
 #include "matrix_shared.h"
 
-static inline int64_t planes_of(int64_t channels)
-{
-    return clf_div_up(channels, PLANE);
-}
-
 /* Returns whether the direct input has so few channels that its taps are packed. */
 static inline bool has_thin_input(const conv_layer *layer)
 {
