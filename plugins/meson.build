@@ -13,11 +13,14 @@ names = [
   'denoise',
   'expr',
   'geometry',
+  'label',
   'median',
+  'morphology',
   'nlm',
   'nn',
   'pixel',
   'separable',
+  'statistics',
 ]
 plugins = []
 foreach name : names
@@ -25,6 +28,9 @@ foreach name : names
   kernels = []
   libraries = []
   subdir(name)
+  if sources.length() == 0
+    continue
+  endif
   plugins += shared_module(
     name,
     sources,

@@ -25,7 +25,7 @@ executable(
 executable(
   'test-advice',
   'core/advice.c',
-  objects: libclfilter.extract_objects('device/advice.c'),
+  objects: libclfilter.extract_objects(advice_source),
   include_directories: public_headers,
   dependencies: core_libraries,
 )

@@ -39,10 +39,16 @@ static inline int output_axis_of(const clf_reach *reach, int axis)
     return reach->transposes ? reach->output_axis[axis] : axis;
 }
 
-/* Returns whether a reach flips or transposes its input. */
+/* Returns whether an axis of the input's box may depend on other axes of the output's. */
+static inline bool reach_mixes_axes(const clf_reach *reach)
+{
+    return reach->transposes || reach->box_reach;
+}
+
+/* Returns whether a reach may flip, transpose or warp its input. */
 static inline bool reach_turns(const clf_reach *reach)
 {
-    return reach->transposes || reach->reverses[CLF_X] || reach->reverses[CLF_Y] ||
+    return reach_mixes_axes(reach) || reach->reverses[CLF_X] || reach->reverses[CLF_Y] ||
            reach->reverses[CLF_Z];
 }
 

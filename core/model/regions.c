@@ -1,6 +1,7 @@
 /* Works out which part of each image is needed for a part of the outputs; model.h defines regions.
  *
- * A reach treats the axes independently, so most of the work is done on spans, one axis at a time.
+ * Most reaches treat the axes independently, so most of the work is done on spans, one axis at a
+ * time. A box reach is the plugin's own function of the whole box.
  */
 #include "model.h"
 
@@ -50,6 +51,14 @@ static split_span split(span along, int64_t length)
         .repetition = repetition};
 }
 
+/* Returns the part of a span that lies inside the image. A span that lies wholly outside gets the
+ * nearest sample, so that no view is empty. */
+static span cut_to_image(span along, int64_t length)
+{
+    const int64_t begin = clf_min(clf_max(along.begin, 0), length - 1);
+    return (span){begin, clf_max(clf_min(along.end, length), begin + 1)};
+}
+
 /* Returns the span of an output box that decides what is needed along one axis of an input. */
 static span followed_span(const wiring *ports, int port, int axis, const clf_box *out)
 {
@@ -69,9 +78,7 @@ static span forward_dependency(const wiring *ports, int port, int axis, span out
     in = shifted(in, reach->offset[axis]);
     if (reach->wraps)
         return length_of(in) < length ? in : (span){0, length};
-    /* A window that lies wholly outside still gets the nearest sample, so no view is empty. */
-    in.begin = clf_min(clf_max(in.begin, 0), length - 1);
-    return (span){in.begin, clf_max(clf_min(in.end, length), in.begin + 1)};
+    return cut_to_image(in, length);
 }
 
 /* Returns what the span `out`, which lies inside the output, needs of an input. The result sticks
@@ -102,6 +109,16 @@ static span region_dependency(const wiring *ports, int port, int axis, span out)
     return length_of(between) < length_of(in) ? between : in;
 }
 
+/* Returns what the box `out`, which lies inside the output, needs of an input with a box reach. */
+static clf_box box_dependency(const wiring *ports, int port, const clf_box *out)
+{
+    const clf_reach *reach = &ports->reach[port];
+    clf_box in = reach->box_reach(reach->context, out);
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        set_span(&in, axis, cut_to_image(span_of(&in, axis), ports->in[port]->shape.extent[axis]));
+    return in;
+}
+
 /* Widens a span until each end lies on a multiple of `alignment`, or on the image's edge. */
 static span aligned(span along, int64_t length, int64_t alignment)
 {
@@ -123,6 +140,23 @@ static void require(clf_box *regions, const node *image, const clf_box *box)
         const span along = hull(span_of(&before, axis), span_of(box, axis));
         set_span(region, axis, length_of(along) < length ? along : (span){0, length});
     }
+}
+
+/* Widens the region of one input to what the output's region `computed` depends on. */
+static void require_input(clf_box *regions, const wiring *ports, int port, const clf_box *computed)
+{
+    clf_box box, parts[MAX_PARTS];
+    if (ports->reach[port].box_reach) {
+        for (int i = region_split(ports->out[0], computed, parts); i-- > 0;) {
+            box = box_dependency(ports, port, &parts[i]);
+            require(regions, ports->in[port], &box);
+        }
+        return;
+    }
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        set_span(&box, axis,
+                 region_dependency(ports, port, axis, followed_span(ports, port, axis, computed)));
+    require(regions, ports->in[port], &box);
 }
 
 clf_box *regions_create(const model *m)
@@ -147,15 +181,9 @@ void regions_propagate(const wiring *ports, clf_box *regions)
     for (int port = 0; port < ports->output_count; port++)
         require(regions, ports->out[port], &box);
 
-    for (int port = 0; port < ports->input_count; port++) {
-        if (!ports->in[port])
-            continue;
-        for (int axis = 0; axis < CLF_AXES; axis++)
-            set_span(
-                &box, axis,
-                region_dependency(ports, port, axis, followed_span(ports, port, axis, computed)));
-        require(regions, ports->in[port], &box);
-    }
+    for (int port = 0; port < ports->input_count; port++)
+        if (ports->in[port])
+            require_input(regions, ports, port, computed);
 }
 
 void regions_for_output(const model *m, size_t output, const clf_box *box, clf_box *regions)
@@ -197,6 +225,10 @@ piece piece_for(const wiring *ports, const clf_box *regions, const clf_box *out)
     piece boxes = {.out = *out};
     for (int port = 0; port < ports->input_count; port++) {
         const node *input = ports->in[port];
+        if (input && ports->reach[port].box_reach) {
+            boxes.in[port] = box_dependency(ports, port, out);
+            continue;
+        }
         for (int axis = 0; input && axis < CLF_AXES; axis++) {
             const int64_t length = input->shape.extent[axis];
             span in = dependency(ports, port, axis, followed_span(ports, port, axis, out));

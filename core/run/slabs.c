@@ -17,13 +17,6 @@ static bool streams_in_pass(const binding *bound, const pass *p)
     return bound->is_output ? pass_writes_output(p, bound->node) : pass_reads_input(p, bound->node);
 }
 
-static span slices_needed(const run *r, const pass *p, const tile_grid *tiles, const binding *bound,
-                          tile_index tile)
-{
-    regions_for_tile(p, tiles, tile, r->slab_regions);
-    return span_of(&r->slab_regions[bound->node->index], axis_of(bound));
-}
-
 /* Returns the slab for the tile that lies `ahead` tiles further along the image's streaming axis.
  * The slab is empty if there is no such tile. */
 static span slab_for(const run *r, const pass *p, const binding *bound, tile_index tile, int ahead)
@@ -32,20 +25,7 @@ static span slab_for(const run *r, const pass *p, const binding *bound, tile_ind
     tile.along[axis] += ahead;
     if (tile.along[axis] >= tiles_along(&p->grid, axis))
         return (span){0};
-    if (!pass_transposes(p))
-        return slices_needed(r, p, &p->grid, bound, tile);
-    /* Tiles that lie side by side may need different slices of a transposed image. They must share
-     * a slab, which is then the whole image. */
-    tile_grid narrow = p->grid, wide = p->grid;
-    for (int faster = CLF_X; faster < axis; faster++) {
-        narrow.tile[faster] = 1;
-        wide.tile[faster] = p->grid.box.extent[faster];
-        tile.along[faster] = 0;
-    }
-    const span least = slices_needed(r, p, &narrow, bound, tile);
-    const span most = slices_needed(r, p, &wide, bound, tile);
-    const bool is_shared = least.begin == most.begin && least.end == most.end;
-    return is_shared ? most : (span){0, bound->node->shape.extent[axis]};
+    return slab_for_tile(p, tile, bound->node, r->slab_regions);
 }
 
 static bool is_last_of_slab(const pass *p, tile_index tile, int axis)

@@ -53,17 +53,18 @@ static void widen_for_tile(pass *p, tile_index tile, int axis, clf_box *regions,
 }
 
 /* The axes are independent, so it is enough to look at one line of tiles along each. Only where a
- * task transposes can a region depend on several axes of the tile, and then all tiles count. */
+ * task transposes or warps can a region depend on several axes of the tile, and then all tiles
+ * count. */
 static void find_largest_boxes(pass *p, clf_box *regions, piece *largest_pieces)
 {
-    const bool transposes = pass_transposes(p);
+    const bool mixes_axes = pass_mixes_axes(p);
     for (int axis = 0; axis < CLF_AXES; axis++) {
         for (size_t i = 0; i < p->images.count; i++)
             p->images.at[i].largest[axis] = 0;
         for (tile_index tile = {0}; tile.along[axis] < tiles_along(&p->grid, axis);
              tile.along[axis]++)
             widen_for_tile(p, tile, axis, regions, largest_pieces);
-        for (int64_t i = 0; transposes && i < tile_total(&p->grid); i++)
+        for (int64_t i = 0; mixes_axes && i < tile_total(&p->grid); i++)
             widen_for_tile(p, tile_at(&p->grid, i), axis, regions, largest_pieces);
     }
 }

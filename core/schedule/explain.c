@@ -23,7 +23,9 @@ static void write_stage(text *out, const stage *s)
     text_format(out, "  %s -> %s", s->filter->about.name,
                 describe_shape(&s->ports.out[0]->shape).chars);
     const clf_reach *reach = &s->ports.reach[0];
-    if (reach->access == CLF_ACCESS_WINDOW)
+    if (reach->box_reach)
+        text_format(out, "; needs a box for each tile");
+    else if (reach->access == CLF_ACCESS_WINDOW)
         text_format(out, "; halo %" PRId64 ",%" PRId64 ",%" PRId64, reach->halo[CLF_X],
                     reach->halo[CLF_Y], reach->halo[CLF_Z]);
     else

@@ -139,8 +139,12 @@ pass_image *pass_find(const pass *p, const node *image);
  * `grid` is the pass's own, or another that is being tried. */
 void regions_for_tile(const pass *p, const tile_grid *grid, tile_index tile, clf_box *regions);
 
-/* Returns whether some task of the pass reads an input with its axes exchanged. */
-bool pass_transposes(const pass *p);
+/* Returns whether some task of the pass transposes or warps an input. */
+bool pass_mixes_axes(const pass *p);
+
+/* Returns the slices of a streamed image that a tile shares with all that lie beside it. `regions`
+ * is scratch memory. */
+span slab_for_tile(const pass *p, tile_index tile, const node *image, clf_box *regions);
 
 /* Returns whether the pass takes an input of the model from the host. It does not if an earlier
  * pass has materialised that input. */

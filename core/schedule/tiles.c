@@ -1,5 +1,5 @@
 /* Answers questions about a pass and its tiles. Nothing here changes the pass. */
-#include "schedule.h"
+#include "internal.h"
 
 tile_grid single_tile(const clf_box *box)
 {
@@ -55,13 +55,42 @@ void regions_for_tile(const pass *p, const tile_grid *grid, tile_index tile, clf
         regions_propagate(&p->tasks.at[i]->ports, regions);
 }
 
-bool pass_transposes(const pass *p)
+bool pass_mixes_axes(const pass *p)
 {
     for (size_t i = 0; i < p->tasks.count; i++)
         for (int port = 0; port < p->tasks.at[i]->ports.input_count; port++)
-            if (p->tasks.at[i]->ports.reach[port].transposes)
+            if (reach_mixes_axes(&p->tasks.at[i]->ports.reach[port]))
                 return true;
     return false;
+}
+
+static span slices_needed(const pass *p, const tile_grid *grid, tile_index tile, const node *image,
+                          clf_box *regions)
+{
+    regions_for_tile(p, grid, tile, regions);
+    return span_of(&regions[image->index], stream_axis(image->shape.extent));
+}
+
+span slab_for_tile(const pass *p, tile_index tile, const node *image, clf_box *regions)
+{
+    if (!pass_mixes_axes(p))
+        return slices_needed(p, &p->grid, tile, image, regions);
+    /* Tiles that lie side by side may need different slices of an image that is turned. They must
+     * share a slab, which is that of one tile as wide as all of them. */
+    const int axis = stream_axis(image->shape.extent);
+    tile_grid narrow = p->grid, wide = p->grid;
+    for (int faster = CLF_X; faster < axis; faster++) {
+        narrow.tile[faster] = 1;
+        wide.tile[faster] = p->grid.box.extent[faster];
+        tile.along[faster] = 0;
+    }
+    const span most = slices_needed(p, &wide, tile, image, regions);
+    if (!pass_wraps(p))
+        return most;
+    /* A narrow tile may take another way round a wrapped image than the wide one. */
+    const span least = slices_needed(p, &narrow, tile, image, regions);
+    const bool is_shared = least.begin == most.begin && least.end == most.end;
+    return is_shared ? most : (span){0, image->shape.extent[axis]};
 }
 
 bool pass_reads_input(const pass *p, const node *input)

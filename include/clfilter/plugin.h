@@ -106,7 +106,7 @@ typedef struct clf_port {
     const char *name;
     const char *help;
     bool optional;
-    unsigned types;                     /* CLF_TYPE_BITs; 0 for all */
+    unsigned types;                     /* CLF_TYPE_BITs; 0 for all but 32-bit integers */
     int64_t min_channels, max_channels; /* 0 for no limit */
 } clf_port;
 
@@ -132,6 +132,12 @@ typedef enum clf_access {
     CLF_ACCESS_VALUES,
 } clf_access;
 
+/* Returns a box that holds all input positions on which the output box `out` depends, for
+ * clf_set_box_reach. The core cuts the result to the input's edges. A larger `out` must give a box
+ * that holds the smaller one's. Any thread may call this at any time, so it must read nothing but
+ * its arguments, and call no function of this header. */
+typedef clf_box clf_box_reach(const void *context, const clf_box *out);
+
 /* A reach says which part of an input a part of the output depends on.
  *
  * Along each axis, output positions [a, b) depend on the input positions from
@@ -148,6 +154,12 @@ typedef struct clf_reach {
      * here are indexed by the input's axes. */
     bool transposes;
     int output_axis[CLF_AXES];
+    /* clf_set_box_reach sets these, which then take the place of all fields but `access`. */
+    clf_box_reach *box_reach;
+    const void *context;
+    /* The stage needs this input only to agree with its other tiles. If the stage is computed in
+     * one piece, the core may leave the input unmade, and its view is then NULL. */
+    bool only_for_tiles;
 } clf_reach;
 
 /* This describes the image at one port of a stage. Its type is 0 if an optional input is not
@@ -325,6 +337,8 @@ typedef struct clf_example {
     /* If `args` connects an input to @side, that image has these extents. 0 means the main image's.
      */
     int64_t side_extent[CLF_AXES];
+    /* The test images' samples lie in this range. If both are 0, the range suits the type. */
+    double min_sample, max_sample;
 } clf_example;
 
 /* This is one OpenCL C file that is embedded in the plugin. */
@@ -351,8 +365,8 @@ typedef struct clf_filter {
 
     void (*configure)(clf_stage *stage);
 
-    /* Give one of the next three fields to say how the filter is computed. A filter that forwards
-     * its outputs to other filters needs none. */
+    /* Give one of the next three fields, or `stencil` or `on_host`, to say how the filter is
+     * computed. A filter that forwards its outputs to other filters needs none. */
     void (*record)(clf_builder *builder);
     const clf_variant *variants;
     /* A pointwise filter names the source that defines `float NAME(float value, NAME_params p)`.
@@ -373,6 +387,13 @@ typedef struct clf_filter {
     bool mixes_channels;
     /* These are bits from clf_filter_flag. A plugin of release 1.0 has none. */
     uint64_t flags;
+    /* A stencil names the source that defines one function, which reads its neighbours by offset.
+     * `configure` declares how far with clf_set_window. docs/plugins.md gives the function's form.
+     */
+    const char *stencil;
+    /* This computes the stage on the host, for work that is small or must be done in order. The
+     * images are whole, by port, with the channels fastest and then x, and in their own types. */
+    void (*on_host)(const clf_stage *stage, const void *const *in, void *const *out);
 } clf_filter;
 
 typedef struct clf_plugin_info {
@@ -411,6 +432,12 @@ typedef const void *clf_file_decoder(const clf_stage *stage, const char *path);
 typedef const void *clf_data_decoder(const clf_stage *stage, const char *name, const void *data,
                                      size_t bytes);
 
+/* Folds `count` pixels of a reduction's partial result into as many of its total, for
+ * clf_set_reduction. Both have the output's type and channels. `state` is the stage's. The parts
+ * come in any order and on any thread, so this must not depend on the order beyond rounding, must
+ * read nothing but its arguments, and must call no function of this header. */
+typedef void clf_merge(const void *state, void *total, const void *part, size_t count);
+
 /* A plugin reaches the core through this table. Call it through the functions below. */
 struct clf_core {
     size_t size;
@@ -440,6 +467,9 @@ struct clf_core {
     void (*use_channels)(clf_stage *, int, const int64_t *, size_t);
     void (*replace_channels)(clf_stage *, const int64_t *, size_t);
     void (*share_tables)(clf_builder *, const void *);
+    void (*reduce)(clf_stage *, const bool *, clf_merge *);
+    clf_memory (*begin_repeat)(clf_builder *, int64_t);
+    void (*end_repeat)(clf_builder *);
 };
 
 /* Returns the value of one of the filter's parameters. It lasts as long as the stage, or only for
@@ -638,6 +668,40 @@ static inline void clf_set_window(clf_stage *stage, int port, const int64_t halo
         reach->halo[axis] = halo[axis];
 }
 
+/* Declares that an output box depends on the input box that `box_reach` returns, as in a rotation,
+ * which lets the core cut the stage into tiles. `context` must last as long as the stage. Call it
+ * in `configure`.
+ *
+ * The view of this input then has edges that are not the image's. So the box must hold the samples
+ * that the border rule leads to, and the kernel applies that rule at the image's own edges. */
+static inline void clf_set_box_reach(clf_stage *stage, int port, clf_box_reach *box_reach,
+                                     const void *context)
+{
+    if (!clf_require_service(stage, offsetof(struct clf_core, reduce)))
+        return;
+    stage->reach[port]->access = CLF_ACCESS_WINDOW;
+    stage->reach[port]->box_reach = box_reach;
+    stage->reach[port]->context = context;
+}
+
+/* Declares that the stage's one output sums up its first input along the axes that `along` marks,
+ * as a projection or a histogram does. Along those axes the output may have any extents, and along
+ * the others it has the input's. Call it in `configure`.
+ *
+ * The core may cut the input into boxes, which start on multiples of the stage's `alignment`.
+ * `record` then computes the partial result of the box in its input's view, just as if that were
+ * the whole image. Its output's view is whole along the marked axes. The core joins the partial
+ * results of all tiles, devices and processes with `merge`. A further input is read whole, or
+ * through a window, which then follows the first input's box.
+ *
+ * No stage is fused into a reduction. If the total still needs work, such as the division of a sum
+ * by a count, a later stage does that. */
+static inline void clf_set_reduction(clf_stage *stage, const bool along[CLF_AXES], clf_merge *merge)
+{
+    if (clf_require_service(stage, offsetof(struct clf_core, reduce)))
+        stage->core->reduce(stage, along, merge);
+}
+
 /* Asks for a temporary image on the device, for one launch to write and a later one to read.
  * Call it in `record`.
  *
@@ -704,6 +768,25 @@ static inline int clf_tuned(clf_builder *builder, const char *name, int fallback
 static inline void clf_launch(clf_builder *builder, const clf_kernel *kernel)
 {
     builder->stage->core->launch(builder, kernel);
+}
+
+/* Starts a loop, whose body is the launches up to clf_end_repeat, and returns its flag. A kernel
+ * takes the flag as a `global int` pointer. The core sets the flag to 0 before each round, and runs
+ * another round if a kernel has changed it. The run fails if the flag is still set after
+ * `max_rounds`. Loops do not nest. Call it in `record`. */
+static inline clf_memory clf_begin_repeat(clf_builder *builder, int64_t max_rounds)
+{
+    const clf_memory none = {0};
+    if (!clf_require_service(builder->stage, offsetof(struct clf_core, begin_repeat)))
+        return none;
+    return builder->stage->core->begin_repeat(builder, max_rounds);
+}
+
+/* Ends the body of the loop that clf_begin_repeat started. Call it in `record`. */
+static inline void clf_end_repeat(clf_builder *builder)
+{
+    if (clf_require_service(builder->stage, offsetof(struct clf_core, end_repeat)))
+        builder->stage->core->end_repeat(builder);
 }
 
 /* Returns the number of samples in one row of a view, with all its channels. */

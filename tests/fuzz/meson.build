@@ -5,7 +5,7 @@ fuzz_settings = {
 }
 
 # The library hides the functions for the cache and the tuning file.
-hidden = libclfilter.extract_objects('device/cache.c', 'tuning/file.c')
+hidden = libclfilter.extract_objects(cache_source, tuning_file_source)
 fuzz_support = static_library(
   'fuzz-support',
   'images.c',

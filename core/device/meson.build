@@ -1,0 +1,20 @@
+core_sources += files(
+  'advice.c',
+  'cache.c',
+  'describe.c',
+  'device.c',
+  'discover.c',
+  'error.c',
+  'memory.c',
+  'pinned.c',
+  'placement.c',
+  'pocl_folder.c',
+  'program.c',
+  'select.c',
+  'sharing.c',
+  'transfer.c',
+)
+
+# Tests link these objects, because the library hides their functions.
+advice_source = files('advice.c')
+cache_source = files('cache.c')

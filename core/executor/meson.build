@@ -1,0 +1,5 @@
+core_sources += files(
+  'executor.c',
+  'fallback.c',
+  'transfer_slots.c',
+)

@@ -1,0 +1,9 @@
+core_sources += files(
+  'fused_code.c',
+  'kernel_entry.c',
+  'kernels.c',
+  'launches.c',
+  'pointwise.c',
+  'resources.c',
+  'task.c',
+)

@@ -1,0 +1,6 @@
+core_sources += files(
+  'descriptor.c',
+  'registry.c',
+  'source_reload.c',
+  'value.c',
+)

@@ -1,0 +1,7 @@
+core_sources += files(
+  'judge.c',
+  'miniature.c',
+  'mode.c',
+  'verdicts.c',
+  'verify.c',
+)
