@@ -96,7 +96,13 @@ typedef struct {
 /* Returns the size in bytes of one sample of `type`. */
 CLF_INLINE int clf_sample_bytes(int type)
 {
-    return type == CLF_U8 ? 1 : type == CLF_F32 ? 4 : 2;
+    return type == CLF_U8 ? 1 : type >= CLF_F32 ? 4 : 2;
+}
+
+/* Returns whether samples of `type` are floating-point numbers. */
+CLF_INLINE bool clf_type_is_float(int type)
+{
+    return type == CLF_F16 || type == CLF_F32;
 }
 
 /* Makes an image from a kernel's raw arguments. Only the entry point that the core generates calls
@@ -158,7 +164,8 @@ CLF_INLINE long clf_index(clf_image image, int sample, int y, int z)
     return z * image.slice_pitch + y * image.row_pitch + sample;
 }
 
-/* Returns the sample at `index` as a float, with no scaling. The index must lie inside the box. */
+/* Returns the sample at `index` as a float, with no scaling. The index must lie inside the box. A
+ * 32-bit integer beyond 2^24 is rounded; see "Exact samples" below for how to avoid that. */
 CLF_INLINE float clf_load(clf_image image, long index)
 {
     switch (image.stored_type) {
@@ -166,6 +173,8 @@ CLF_INLINE float clf_load(clf_image image, long index)
     case CLF_U16: return ((global ushort *)image.data)[index];
     case CLF_I16: return ((global short *)image.data)[index];
     case CLF_F16: return vload_half(0, (global half *)image.data + index);
+    case CLF_U32: return ((global uint *)image.data)[index];
+    case CLF_I32: return ((global int *)image.data)[index];
     default: return ((global float *)image.data)[index];
     }
 }
@@ -196,6 +205,17 @@ CLF_INLINE int clf_round(float value, int low, int high)
     return as_int((value < high ? value : high) + CLF_ROUNDER) - as_int(CLF_ROUNDER);
 }
 
+/* Rounds to nearest even, and saturates to `type`, which is CLF_U32 or CLF_I32. NaN becomes 0. It
+ * returns the sample's bits. The limits are tested here because drivers differ on them in
+ * convert_*_sat, and because a CPU's compiler can vectorise this form. */
+CLF_INLINE uint clf_round_int32(int type, float value)
+{
+    const float whole = rint(value);
+    if (type == CLF_U32)
+        return whole >= 0x1p32f ? UINT_MAX : whole > 0 ? (uint)whole : 0;
+    return whole >= 0x1p31f ? INT_MAX : whole > -0x1p31f ? (int)whole : whole < 0 ? INT_MIN : 0;
+}
+
 #include <fusion.cl>
 
 /* Applies any fused stages to a value, and stores it at `index`, which must lie inside the box. It
@@ -209,6 +229,10 @@ CLF_INLINE void clf_store(clf_image image, long index, float value)
     case CLF_U16: ((global ushort *)image.data)[index] = clf_round(value, 0, USHRT_MAX); break;
     case CLF_I16: ((global short *)image.data)[index] = clf_round(value, SHRT_MIN, SHRT_MAX); break;
     case CLF_F16: vstore_half_rte(value, 0, (global half *)image.data + index); break;
+    case CLF_U32:
+    case CLF_I32:
+        ((global uint *)image.data)[index] = clf_round_int32(image.stored_type, value);
+        break;
     default: ((global float *)image.data)[index] = value;
     }
 }
@@ -232,6 +256,71 @@ CLF_INLINE clf_image clf_swap_yz(clf_image image)
     swapped.slice_pitch = image.row_pitch;
     swapped.is_swapped = !image.is_swapped;
     return swapped;
+}
+
+/* ---- Exact samples -------------------------------------------------------------------------- */
+
+/* These functions never go through a float, and so keep every 32-bit integer. The stores still
+ * apply fused stages, so a kernel that uses them may declare CLF_STORES_SAMPLES. */
+
+/* Returns the bits of the sample at `index`, padded with zeros. */
+CLF_INLINE uint clf_load_bits(clf_image image, long index)
+{
+    switch (clf_sample_bytes(image.stored_type)) {
+    case 1: return image.data[index];
+    case 2: return ((global ushort *)image.data)[index];
+    default: return ((global uint *)image.data)[index];
+    }
+}
+
+/* Returns the value of the sample of `type` that has these bits, as clf_load would. */
+CLF_INLINE float clf_bits_to_float(int type, uint bits)
+{
+    const ushort low = bits;
+    switch (type) {
+    case CLF_I16: return (short)low;
+    case CLF_F16: return vload_half(0, (const half *)&low);
+    case CLF_F32: return as_float(bits);
+    case CLF_I32: return as_int(bits);
+    default: return bits;
+    }
+}
+
+/* Stores at `index` the sample of the image's type that has these bits. */
+CLF_INLINE void clf_store_bits(clf_image image, long index, uint bits)
+{
+    if (clf_is_fused(image))
+        clf_store(image, index, clf_bits_to_float(image.type, bits));
+    else if (clf_sample_bytes(image.type) == 1)
+        image.data[index] = bits;
+    else if (clf_sample_bytes(image.type) == 2)
+        ((global ushort *)image.data)[index] = bits;
+    else
+        ((global uint *)image.data)[index] = bits;
+}
+
+/* Copies a sample between two images of the same type. */
+CLF_INLINE void clf_copy_sample(clf_image out, long to, clf_image in, long from)
+{
+    if (clf_is_fused(out))
+        clf_store(out, to, clf_load(in, from));
+    else
+        clf_store_bits(out, to, clf_load_bits(in, from));
+}
+
+/* Returns the sample at `index` of an image that has an integer type. */
+CLF_INLINE long clf_load_integer(clf_image image, long index)
+{
+    const uint bits = clf_load_bits(image, index);
+    return image.type == CLF_I16 ? (short)bits : image.type == CLF_I32 ? (int)bits : (long)bits;
+}
+
+/* Stores a whole number at `index` of an image that has an integer type. It saturates. */
+CLF_INLINE void clf_store_integer(clf_image image, long index, long value)
+{
+    const long least = image.type == CLF_I16 ? SHRT_MIN : image.type == CLF_I32 ? INT_MIN : 0;
+    const long most = least + (1L << 8 * clf_sample_bytes(image.type)) - 1;
+    clf_store_bits(image, index, value < least ? least : value > most ? most : value);
 }
 
 /* ---- Borders -------------------------------------------------------------------------------- */

@@ -101,6 +101,8 @@ CLF_INLINE clf_lanes clf_load_vector(clf_image image, long index)
     case CLF_U16: return CLF_LOAD_AS(ushort, image, index);
     case CLF_I16: return CLF_LOAD_AS(short, image, index);
     case CLF_F16: return clf_load_halves((global ushort *)image.data + index);
+    case CLF_U32: return CLF_LOAD_AS(uint, image, index);
+    case CLF_I32: return CLF_LOAD_AS(int, image, index);
     default: return CLF_LOAD_AS(float, image, index);
     }
 }
@@ -113,6 +115,18 @@ CLF_INLINE clf_int_lanes clf_round_lanes(clf_lanes value, float low, float high)
         value = value == value ? value : 0.0f;
     value = value > low ? value : low;
     return CLF_WIDE(as_int)((value < high ? value : high) + CLF_ROUNDER);
+}
+
+/* Rounds and saturates each lane as clf_round_int32 does. */
+CLF_INLINE CLF_WIDE(uint) clf_round_int32_lanes(int type, clf_lanes value)
+{
+    const float least = type == CLF_U32 ? 0 : -0x1p31f, beyond = least + 0x1p32f;
+    const clf_lanes whole = rint(value == value ? value : 0.0f);
+    const clf_lanes inside = whole > least && whole < beyond ? whole : least;
+    const CLF_WIDE(uint) bits =
+        type == CLF_U32 ? CLF_CONVERT(uint, inside) : CLF_WIDE(as_uint)(CLF_CONVERT(int, inside));
+    /* The bits of the largest value are the complement of those of the least. */
+    return whole >= beyond ? ~bits : bits;
 }
 
 /* Stores CLF_LANES samples from `index` on, as clf_store does. All of them must lie inside the
@@ -128,6 +142,10 @@ CLF_INLINE void clf_store_vector(clf_image image, long index, clf_lanes value)
         CLF_STORE_AS(short, image, index, clf_round_lanes(value, SHRT_MIN, SHRT_MAX));
         break;
     case CLF_F16: clf_store_halves((global ushort *)image.data + index, value); break;
+    case CLF_U32:
+    case CLF_I32:
+        CLF_STORE_AS(uint, image, index, clf_round_int32_lanes(image.stored_type, value));
+        break;
     default: CLF_STORE_AS(float, image, index, value);
     }
 }

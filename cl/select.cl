@@ -13,9 +13,5 @@ CLF_INLINE void clf_select_channels(clf_image in, clf_image out, CLF_READ_ONLY i
         return;
     const long from = clf_index(in, x * in.channels + pairs[2 * pair], y, z);
     const long to = clf_index(out, x * out.channels + pairs[2 * pair + 1], y, z);
-    switch (clf_sample_bytes(in.type)) {
-    case 1: out.data[to] = in.data[from]; break;
-    case 2: ((global ushort *)out.data)[to] = ((global ushort *)in.data)[from]; break;
-    default: ((global uint *)out.data)[to] = ((global uint *)in.data)[from];
-    }
+    clf_copy_sample(out, to, in, from);
 }

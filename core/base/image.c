@@ -76,7 +76,7 @@ shape_label describe_shape(const clf_shape *shape)
 
 clf_status shape_check(const clf_shape *shape, clf_error *err)
 {
-    if (shape->type < CLF_U8 || shape->type > CLF_F32)
+    if (shape->type < CLF_U8 || shape->type > CLF_I32)
         return CLF_FAIL(err, CLF_ERROR_IMAGE, "the image has no valid sample type");
     if (shape->rank < 1 || shape->rank > CLF_AXES)
         return CLF_FAIL(err, CLF_ERROR_IMAGE, "an image's rank is 1, 2 or 3, not %d", shape->rank);

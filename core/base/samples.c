@@ -51,6 +51,8 @@ void clf_samples_to_double(clf_type type, const void *from, double *to, size_t c
         case CLF_I16: to[i] = ((const int16_t *)from)[i]; break;
         case CLF_F16: to[i] = half_to_double(((const uint16_t *)from)[i]); break;
         case CLF_F32: to[i] = ((const float *)from)[i]; break;
+        case CLF_U32: to[i] = ((const uint32_t *)from)[i]; break;
+        case CLF_I32: to[i] = ((const int32_t *)from)[i]; break;
         }
     }
 }
@@ -64,6 +66,8 @@ void clf_samples_from_double(clf_type type, const double *from, void *to, size_t
         case CLF_I16: ((int16_t *)to)[i] = (int16_t)saturate(from[i], INT16_MIN, INT16_MAX); break;
         case CLF_F16: ((uint16_t *)to)[i] = double_to_half(from[i]); break;
         case CLF_F32: ((float *)to)[i] = (float)from[i]; break;
+        case CLF_U32: ((uint32_t *)to)[i] = (uint32_t)saturate(from[i], 0, UINT32_MAX); break;
+        case CLF_I32: ((int32_t *)to)[i] = (int32_t)saturate(from[i], INT32_MIN, INT32_MAX); break;
         }
     }
 }

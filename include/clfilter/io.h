@@ -30,6 +30,12 @@ extern "C" {
 typedef struct clf_reader clf_reader;
 typedef struct clf_writer clf_writer;
 
+typedef enum clf_file_flag {
+    /* A reader gives 32-bit integers as u32 or i32. Without this flag it rounds them to f32, and
+     * warns if that changes a value. A writer takes these types with no flag. */
+    CLF_FILE_KEEPS_INT32 = 1,
+} clf_file_flag;
+
 /* Any function that takes these options also takes NULL, for the defaults. The struct and its
  * strings are needed only during that call. */
 typedef struct clf_file_options {
@@ -59,6 +65,7 @@ typedef struct clf_file_options {
     /* A TIFF or EXR is written with this method of compression, such as "deflate". Other formats
      * ignore it. */
     const char *compress;
+    uint64_t flags; /* These are bits from clf_file_flag. */
 } clf_file_options;
 
 /* This describes what a reader's file holds. */

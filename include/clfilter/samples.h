@@ -9,6 +9,10 @@ typedef enum clf_type {
     CLF_I16,
     CLF_F16,
     CLF_F32,
+    /* Release 1.0 lacks the 32-bit integers, so only those who ask get them: a host with
+     * CLF_PLAN_KEEPS_INT32 and CLF_FILE_KEEPS_INT32, and a port by listing them in its `types`. */
+    CLF_U32,
+    CLF_I32,
 } clf_type;
 
 /* A border mode says what lies beyond an image's edge. The names have SciPy's meanings. */

@@ -46,6 +46,9 @@ extern "C" {
 /* An image has at most this many samples in all. */
 #define CLF_MAX_SAMPLES (INT64_C(1) << 48)
 
+/* As a port's `types`, this takes every sample type from CLF_U8 to CLF_I32. */
+#define CLF_ALL_TYPES ((2u << CLF_I32) - (1u << CLF_U8))
+
 typedef enum clf_status {
     CLF_OK = 0,
     CLF_ERROR_USAGE,  /* wrong pipeline text, parameter or call, whatever the images are */
@@ -139,7 +142,7 @@ static inline char clf_channel_letter(const char *part)
 /* Returns the size of one sample in bytes. */
 static inline size_t clf_type_size(clf_type type)
 {
-    return type == CLF_U8 ? 1 : type == CLF_F32 ? 4 : 2;
+    return type == CLF_U8 ? 1 : type >= CLF_F32 ? 4 : 2;
 }
 
 /* Returns whether samples of this type are floating-point numbers. */
@@ -148,11 +151,29 @@ static inline bool clf_type_is_float(clf_type type)
     return type == CLF_F16 || type == CLF_F32;
 }
 
+/* Returns whether this is u32 or i32. A float holds their values exactly only up to 2^24. */
+static inline bool clf_type_is_int32(clf_type type)
+{
+    return type == CLF_U32 || type == CLF_I32;
+}
+
+/* Returns the least value of an integer type. */
+static inline double clf_type_min(clf_type type)
+{
+    return type == CLF_I16 ? INT16_MIN : type == CLF_I32 ? INT32_MIN : 0;
+}
+
+/* Returns the largest value of an integer type. */
+static inline double clf_type_max(clf_type type)
+{
+    return clf_type_min(type) + (double)((UINT64_C(1) << 8 * clf_type_size(type)) - 1);
+}
+
 /* Returns the type's name in pipeline text, such as "u8", as a static string. */
 static inline const char *clf_type_name(clf_type type)
 {
-    static const char *const names[] = {"none", "u8", "u16", "i16", "f16", "f32"};
-    return names[type >= CLF_U8 && type <= CLF_F32 ? type : 0];
+    static const char *const names[] = {"none", "u8", "u16", "i16", "f16", "f32", "u32", "i32"};
+    return names[type >= CLF_U8 && type <= CLF_I32 ? type : 0];
 }
 
 #ifdef __cplusplus

@@ -69,7 +69,7 @@ typedef struct element_type {
     char kind; /* This is NumPy's letter: b, u, i or f. */
     int bytes;
     const char *name;
-    clf_type type; /* The element is read as a sample of this type. */
+    clf_type type; /* The element is read as a sample of this type; see decoded_type. */
 } element_type;
 
 /* Returns the element type of this kind and size, or NULL if there is none. */
@@ -86,6 +86,7 @@ typedef struct encoding {
     const element_type *element;
     bool is_swapped;         /* The byte order is not the host's. */
     double slope, intercept; /* A slope of 0 means that the elements are not scaled. */
+    bool keeps_int32;        /* Without this, 32-bit integers become f32. */
 } encoding;
 
 /* Returns the type of the samples that the elements become. */

@@ -9,11 +9,11 @@ enum { BATCH = 1024 };
 /* From here on, a 64-bit integer may have been rounded already when it became a double. */
 #define FIRST_INEXACT_INTEGER 0x1p53
 
-/* The first five entries are the sample types themselves, in the order of clf_type. */
+/* The first seven entries are the sample types themselves, in the order of clf_type. */
 static const element_type element_types[] = {
     {'u', 1, "uint8", CLF_U8},    {'u', 2, "uint16", CLF_U16},  {'i', 2, "int16", CLF_I16},
-    {'f', 2, "float16", CLF_F16}, {'f', 4, "float32", CLF_F32}, {'b', 1, "bool", CLF_U8},
-    {'i', 1, "int8", CLF_I16},    {'u', 4, "uint32", CLF_F32},  {'i', 4, "int32", CLF_F32},
+    {'f', 2, "float16", CLF_F16}, {'f', 4, "float32", CLF_F32}, {'u', 4, "uint32", CLF_U32},
+    {'i', 4, "int32", CLF_I32},   {'b', 1, "bool", CLF_U8},     {'i', 1, "int8", CLF_I16},
     {'u', 8, "uint64", CLF_F32},  {'i', 8, "int64", CLF_F32},   {'f', 8, "float64", CLF_F32},
 };
 
@@ -44,13 +44,14 @@ const element_type *element_for(clf_type type)
 
 clf_type decoded_type(const encoding *stored)
 {
-    return stored->slope != 0 ? CLF_F32 : stored->element->type;
+    const clf_type own = stored->element->type;
+    return stored->slope != 0 || (clf_type_is_int32(own) && !stored->keeps_int32) ? CLF_F32 : own;
 }
 
 bool decodes_in_place(const encoding *stored)
 {
     const element_type *element = stored->element;
-    return stored->slope == 0 && (element == element_for(element->type) || element->kind == 'b');
+    return stored->slope == 0 && (element == element_for(decoded_type(stored)) || element->kind == 'b');
 }
 
 #define WIDEN(type)                                                                                \
@@ -67,10 +68,6 @@ static void widen(const element_type *element, const void *from, double *values,
         memcpy(values, from, count * sizeof *values);
     else if (element->bytes == 1)
         WIDEN(int8_t);
-    else if (element->bytes == 4 && is_signed)
-        WIDEN(int32_t);
-    else if (element->bytes == 4)
-        WIDEN(uint32_t);
     else if (is_signed)
         WIDEN(int64_t);
     else

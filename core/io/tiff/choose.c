@@ -50,7 +50,7 @@ static clf_file_image describe_series(const tiff_series *series, const tiff_dial
                             .channels =
                                 stack_extent(stack, AXIS_C) * (is_expanded ? 3 : page->samples),
                             .frames = stack_extent(stack, AXIS_T),
-                            .type = element ? element->type : 0};
+                            .type = element ? decoded_type(&(encoding){element}) : 0};
 }
 
 /* Lists the images in the reader if there are several, up to MAX_SERIES of them. */

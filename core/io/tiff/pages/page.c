@@ -110,7 +110,7 @@ clf_status page_prepare(const tiff_file *file, bool holds_measurements, page_dec
         (!colours.entries[2] || page.samples > 1 || kind != 'u' || page.bits > 16))
         return BAD_FILE(err, "its palette is missing, or comes with further samples");
     decoder->type =
-        decoder->has_palette ? palette_type(&colours, page.bits) : decoder->stored.element->type;
+        decoder->has_palette ? palette_type(&colours, page.bits) : decoded_type(&decoder->stored);
     decoder->inverts = page.photometric == PHOTOMETRIC_MINISWHITE && kind == 'u' &&
                        page.bits <= 16 && !(holds_measurements && page.bits >= 8);
     decoder->channels = decoder->has_palette ? 3 : page.is_planar ? 1 : page.samples;
