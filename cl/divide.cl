@@ -44,8 +44,8 @@ CLF_INLINE float clf_divide(float dividend, float divisor)
     inverse = fma(inverse, fma(-divisor, inverse, 1.0f), inverse);
     const float rough = dividend * inverse;
     const float quotient = fma(fma(-divisor, rough, dividend), inverse, rough);
-    /* Zeros, infinities and extreme divisors give 0 or NaN here. A constant divisor needs no second
-     * division, because the compiler sees that it is ordinary. */
+    /* Zeros, infinities and extreme divisors give 0 or NaN here. Only the divisors that are
+     * not ordinary need a second division. */
     const bool is_ordinary = fabs(divisor) >= FLT_MIN && fabs(divisor) <= 1 / FLT_MIN;
     return fabs(quotient) > 0 ? quotient : is_ordinary ? rough : dividend / divisor;
 #else

@@ -1,7 +1,8 @@
 /* The kernels that run pointwise filters. Only the core launches them.
  *
  * Each kernel merely copies its input to its output. The core fuses the filter itself into the
- * stores, as fusion.cl describes.
+ * stores, as fusion.cl describes. If the input is broadcast, CLF_LOADS_INPUT is 0, and the fused
+ * code loads the input by itself.
  *
  * A work-item takes CLF_STEPS vectors, or pixels, in each of `rows` rows. A GPU work-item loads all
  * its samples of a row before it stores any, to keep many loads in flight. A CPU work-item simply
@@ -19,15 +20,15 @@ CLF_INLINE void clf_map_batch(clf_image in, clf_image out, int3 at, int count)
 {
     const long from = clf_index(in, at.x, at.y, at.z), to = clf_index(out, at.x, at.y, at.z);
     if (CLF_CPU && count >= CLF_LANES) {
-        clf_store_vector(clf_finished(out), to,
-                         clf_finish_lanes(out, at, CLF_LANES, clf_load_vector(in, from)));
+        const clf_lanes loaded = CLF_LOADS_INPUT ? clf_load_vector(in, from) : (clf_lanes)0;
+        clf_store_vector(clf_finished(out), to, clf_finish_lanes(out, at, CLF_LANES, loaded));
         return;
     }
     clf_lanes values[CLF_BATCH];
     /* All the loads come first, so that they overlap even if a stage has branches. */
     CLF_UNROLLED_FOR (i, CLF_BATCH) {
         const int skip = min((int)i * CLF_STEP, count - 1);
-        values[i] = clf_load_lanes(in, from + skip, count - skip);
+        values[i] = CLF_LOADS_INPUT ? clf_load_lanes(in, from + skip, count - skip) : (clf_lanes)0;
     }
     CLF_UNROLLED_FOR (i, CLF_BATCH) {
         const int skip = min((int)i * CLF_STEP, count - 1);
@@ -62,7 +63,8 @@ CLF_INLINE void pixelwise(clf_image in, clf_image out, int rows)
             float pixel[CLF_CHANNELS];
             CLF_UNROLL
             for (int c = 0; c < CLF_CHANNELS; c++)
-                pixel[c] = clf_load(in, clf_index(in, x * CLF_CHANNELS, y, z) + c);
+                pixel[c] =
+                    CLF_LOADS_INPUT ? clf_load(in, clf_index(in, x * CLF_CHANNELS, y, z) + c) : 0;
             clf_finish_pixel(out, (int3)(x * CLF_CHANNELS, y, z), pixel);
             CLF_UNROLL
             for (int c = 0; c < CLF_CHANNELS; c++)

@@ -153,7 +153,7 @@ static mismatch compare_origins(const grid *first, const grid *other, const pair
             allowed += fabs(indices.at[axis][column] - (column == axis ? paired->scale[axis] : 0)) *
                        (double)(other->extent[column] - 1);
         const double shift = indices.at[axis][OFFSET_COLUMN] - paired->shift[axis];
-        const bool serves_all = other->extent[axis] == 1 && first->extent[axis] > 1;
+        const bool serves_all = (other->extent[axis] == 1) != (first->extent[axis] == 1);
         if (!serves_all && fabs(shift) > allowed)
             return (mismatch){OTHER_ORIGIN, axis, shift};
     }

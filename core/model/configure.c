@@ -169,7 +169,8 @@ static const clf_value *param_for_planning(const clf_stage *api, const char *nam
 
 /* ---- The steps of making a stage ---------------------------------------------------------- */
 
-/* Connects the inputs, and makes each output a copy of the first input's shape and metadata. */
+/* Connects the inputs, and makes each output a copy of the first input's shape and metadata. The
+ * output of a pointwise stage follows its largest input instead. */
 static clf_status attach_ports(configure_call *cc, const call *use, clf_error *err)
 {
     const model *m = cc->builder->model;
@@ -182,9 +183,11 @@ static clf_status attach_ports(configure_call *cc, const call *use, clf_error *e
         if (use->filter->about.pointwise)
             ports->reach[port].access = CLF_ACCESS_WINDOW;
     }
-    const node *source = m->nodes.at[use->inputs[0] - 1];
+    const bool broadcasts = use->filter->about.pointwise != NULL;
+    const node *source = broadcasts ? largest_input(ports) : m->nodes.at[use->inputs[0] - 1];
+    const clf_shape shape = broadcasts ? broadcast_shape(ports) : source->shape;
     for (int port = 0; port < ports->output_count; port++) {
-        CLF_TRY(add_node(cc->builder, source->shape, source->metadata, &cc->outputs[port], err));
+        CLF_TRY(add_node(cc->builder, shape, source->metadata, &cc->outputs[port], err));
         cc->outputs[port]->producer = cc->stage;
         cc->outputs[port]->input = source->input;
         ports->out[port] = cc->outputs[port];

@@ -107,15 +107,7 @@ static void check_pointwise(plugin_call *pc)
 {
     const stage *s = pc->stage;
     const clf_shape *first = pc->in[0];
-    for (int port = 1; port < s->ports.input_count; port++) {
-        const clf_shape *side = s->ports.in[port] ? pc->in[port] : first;
-        if (!same_extents(side, first) || (side->channels != first->channels && side->channels > 1))
-            plugin_call_fail(pc, CLF_ERROR_IMAGE,
-                             "the input '%s' (%s) must have the size of the first (%s), and its "
-                             "channels or one",
-                             s->filter->about.inputs[port].name, describe_shape(side).chars,
-                             describe_shape(first).chars);
-    }
+    check_broadcast(pc);
     if (s->filter->about.mixes_channels && first->channels > MAX_MIXED_CHANNELS)
         plugin_call_fail(pc, CLF_ERROR_IMAGE, "it takes at most %d channels", MAX_MIXED_CHANNELS);
     if (pc->out[0]->channels != first->channels || s->number_count > MAX_NUMBERS)

@@ -45,6 +45,18 @@ void check_replacement(plugin_call *pc, channel_list replaced);
 /* Fails the callback if what `configure` has declared breaks the plugin contract. */
 void check_declarations(plugin_call *pc);
 
+/* ---- broadcast.c -------------------------------------------------------------------------- */
+
+/* Returns the first of a stage's inputs that has the most pixels. */
+const node *largest_input(const wiring *ports);
+
+/* Returns the shape of a pointwise stage's result, which has the first input's type and channels.
+ */
+clf_shape broadcast_shape(const wiring *ports);
+
+/* Fails the callback unless the inputs of a pointwise stage can be broadcast to one size. */
+void check_broadcast(plugin_call *pc);
+
 /* ---- same_space.c ------------------------------------------------------------------------- */
 
 /* Returns whether a further input is stored in another orientation than the first, and if so gives

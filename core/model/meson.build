@@ -1,5 +1,6 @@
 core_sources += files(
   'alpha.c',
+  'broadcast.c',
   'compatibility.c',
   'configure.c',
   'contract.c',

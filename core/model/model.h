@@ -52,6 +52,18 @@ static inline bool reach_turns(const clf_reach *reach)
            reach->reverses[CLF_Z];
 }
 
+/* Returns whether a pointwise stage repeats an input along an axis, to fill the output there. */
+static inline bool is_broadcast_along(const node *input, const node *output, int axis)
+{
+    return input->shape.extent[axis] == 1 && output->shape.extent[axis] > 1;
+}
+
+static inline bool is_broadcast(const node *input, const node *output)
+{
+    return is_broadcast_along(input, output, CLF_X) || is_broadcast_along(input, output, CLF_Y) ||
+           is_broadcast_along(input, output, CLF_Z);
+}
+
 /* A stage is one use of a filter, as the filter's `configure` left it. */
 struct stage {
     size_t index; /* in the model's `stages` */

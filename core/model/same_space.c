@@ -133,7 +133,7 @@ static mismatch compare_unplaced(const model *m, const node *first, const node *
     const bool can_compare_units = (metres_in(first_unit) > 0) == (metres_in(other_unit) > 0);
     const affine a = image_coordinates(&first->shape), b = image_coordinates(&other->shape);
     for (int axis = 0; axis < CLF_AXES; axis++) {
-        if (other->shape.extent[axis] == 1)
+        if (other->shape.extent[axis] == 1 || first->shape.extent[axis] == 1)
             continue;
         const double ratio = b.at[axis][axis] * length_factor(other_unit, first_unit) /
                              a.at[axis][axis] / paired->scale[axis];

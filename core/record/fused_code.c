@@ -109,6 +109,19 @@ static void write_definition(text *out, const stage *s, int k)
     text_format(out, "#undef %s\n#undef %s_params\n", about->name, about->name);
 }
 
+/* Writes the expression that loads a side input, which may have one channel for all of the
+ * output's, and one sample for a whole axis. */
+static void write_side_load(text *out, int side, const node *image, const node *output)
+{
+    const bool has_all_channels = image->shape.channels == output->shape.channels;
+    const char *sample = has_all_channels ? "at.x + i" : "x";
+    if (is_broadcast_along(image, output, CLF_X))
+        sample = has_all_channels ? "channel + i" : "0";
+    text_format(out, "clf_load(s->side%d, clf_index(s->side%d, %s, %s, %s))", side, side, sample,
+                is_broadcast_along(image, output, CLF_Y) ? "0" : "at.y",
+                is_broadcast_along(image, output, CLF_Z) ? "0" : "at.z");
+}
+
 /* Writes the expression for the value at one of a step's input ports. */
 static void write_input(text *out, const task *t, const fused_step *step, int port)
 {
@@ -119,8 +132,7 @@ static void write_input(text *out, const task *t, const fused_step *step, int po
     else if (side == RUNNING_VALUE)
         text_format(out, "values[i]");
     else
-        text_format(out, "clf_load(s->side%d, clf_index(s->side%d, %s, at.y, at.z))", side, side,
-                    image->shape.channels == t->ports.out[0]->shape.channels ? "at.x + i" : "x");
+        write_side_load(out, side, image, t->ports.out[0]);
 }
 
 /* Writes the code that fills the struct that write_definition declares. `*word` is the step's first

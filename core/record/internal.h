@@ -20,11 +20,20 @@ static inline record_call *call_of(const clf_builder *builder)
     return (record_call *)builder->stage;
 }
 
+/* Returns whether a pointwise stage's first input is too small for a kernel that copies it to the
+ * output. The stage then loads that input as it does a side input. */
+static inline bool broadcasts_first_input(const stage *s)
+{
+    return is_broadcast(s->ports.in[0], s->ports.out[0]);
+}
+
 /* Returns the first of the task's ports that is a side input of a step. */
 static inline int first_side_port(const task *t)
 {
+    if (!t->stage->filter->about.pointwise)
+        return t->stage->ports.input_count;
     /* A pointwise stage is a step itself, so its own further inputs are side inputs too. */
-    return t->stage->filter->about.pointwise ? 1 : t->stage->ports.input_count;
+    return broadcasts_first_input(t->stage) ? 0 : 1;
 }
 
 /* ---- resources.c -------------------------------------------------------------------------- */

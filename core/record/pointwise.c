@@ -18,7 +18,8 @@ void record_pointwise(clf_builder *builder)
 {
     const clf_traits *traits = builder->traits;
     const clf_view *out = builder->out[0];
-    const bool by_pixels = steps_mix_channels(call_of(builder)->task);
+    const task *t = call_of(builder)->task;
+    const bool by_pixels = steps_mix_channels(t);
     const int64_t row_length = by_pixels ? out->box.extent[CLF_X] : clf_row_samples(out);
     const int lanes = by_pixels ? 1 : traits->lanes;
     const int group_size =
@@ -33,7 +34,8 @@ void record_pointwise(clf_builder *builder)
         .operands =
             CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*out), CLF_INT(rows_per_group)),
         .defines = CLF_DEFINES({"CLF_LANES", lanes}, {"CLF_STEPS", iterations},
-                               {"CLF_CHANNELS", by_pixels ? out->channels : 1}),
+                               {"CLF_CHANNELS", by_pixels ? out->channels : 1},
+                               {"CLF_LOADS_INPUT", first_side_port(t) > 0}),
         .groups = {clf_div_up(row_length, (int64_t)group_size * iterations * lanes),
                    clf_div_up(out->box.extent[CLF_Y], rows_per_group), out->box.extent[CLF_Z]},
         .group_size = {group_size},

@@ -17,9 +17,8 @@ void task_init(task *t, kernel_choice *choice)
         return;
     fused_step *own = &t->steps[t->step_count++];
     own->stage = s;
-    own->task_ports[0] = RUNNING_VALUE;
-    for (int port = 1; port < s->ports.input_count; port++)
-        own->task_ports[port] = port;
+    for (int port = 0; port < s->ports.input_count; port++)
+        own->task_ports[port] = port < first_side_port(t) ? RUNNING_VALUE : port;
 }
 
 void task_free(task *t)

@@ -57,6 +57,21 @@ void array_round(const clf_array *array, clf_type type)
     convert(array, type, NULL, NULL);
 }
 
+/* Replaces an array by one of the extents of `output`, so that a pointwise filter's reference need
+ * not know of broadcasting. */
+static clf_status broadcast_array(clf_array *array, const node *output, arena *memory,
+                                  clf_error *err)
+{
+    const clf_array small = *array;
+    clf_shape shape = output->shape;
+    shape.channels = small.channels;
+    CLF_TRY(array_create(&shape, memory, array, err));
+    for (int64_t i = 0; i < clf_array_count(array); i++)
+        array->samples[i] =
+            clf_array_read(&small, clf_array_site(array, i), (clf_border){.mode = CLF_NEAREST});
+    return CLF_OK;
+}
+
 clf_status reference_stage(const stage *s, const run_numbers *numbers, clf_array *arrays,
                            arena *memory, warnings notes, clf_error *err)
 {
@@ -64,9 +79,13 @@ clf_status reference_stage(const stage *s, const run_numbers *numbers, clf_array
     if (!s->filter->about.reference)
         return CLF_FAIL(err, CLF_ERROR_PLUGIN, "%s: it has no C reference", s->filter->about.name);
     clf_array in[MAX_PORTS] = {0}, out[MAX_PORTS] = {0};
-    for (int port = 0; port < ports->input_count; port++)
-        if (ports->in[port])
-            in[port] = arrays[ports->in[port]->index];
+    for (int port = 0; port < ports->input_count; port++) {
+        if (!ports->in[port])
+            continue;
+        in[port] = arrays[ports->in[port]->index];
+        if (s->filter->about.pointwise && is_broadcast(ports->in[port], ports->out[0]))
+            CLF_TRY(broadcast_array(&in[port], ports->out[0], memory, err));
+    }
     for (int port = 0; port < ports->output_count; port++) {
         CLF_TRY(array_create(&ports->out[port]->shape, memory, &out[port], err));
         arrays[ports->out[port]->index] = out[port];

@@ -49,11 +49,14 @@ static clf_status begin_call(draft *d, const stage *s, bool drops_arguments, cal
     return CLF_OK;
 }
 
-/* Another input shrinks along those axes where it is as long as the first. */
+/* Another input shrinks along those axes where it is as long as the first, or as the result of
+ * broadcasting. */
 static clf_status add_first_stage(draft *d, const stage *s, const miniature_recipe *recipe,
                                   clf_node *result)
 {
-    const int64_t *first = s->given[0]->shape.extent;
+    const node *main =
+        s->filter->about.pointwise && s->ports.input_count > 1 ? s->ports.out[0] : s->given[0];
+    const int64_t *first = main->shape.extent;
     call use;
     CLF_TRY(begin_call(d, s, recipe->drops_arguments, &use));
     for (int port = 0; port < s->ports.input_count; port++) {
@@ -79,10 +82,14 @@ static clf_status add_step(draft *d, const stage *s, const stage *previous,
     call use;
     CLF_TRY(begin_call(d, s, false, &use));
     for (int port = 0; port < s->ports.input_count; port++) {
-        if (s->ports.in[port] == previous->ports.out[0])
+        const node *real = s->ports.in[port];
+        int64_t own[CLF_AXES];
+        for (int axis = 0; real && axis < CLF_AXES; axis++)
+            own[axis] = is_broadcast_along(real, s->ports.out[0], axis) ? 1 : extent[axis];
+        if (real == previous->ports.out[0])
             use.inputs[port] = *result;
-        else if (s->ports.in[port])
-            CLF_TRY(add_input(d, s->ports.in[port], extent, &use.inputs[port]));
+        else if (real)
+            CLF_TRY(add_input(d, real, own, &use.inputs[port]));
     }
     return graph_append(d->graph, use, result, d->err);
 }

@@ -184,7 +184,8 @@ struct clf_stage {
     int64_t alignment[CLF_AXES]; /* Output tiles start on multiples of this; 0 means 1. */
     void *state;                 /* The other callbacks can read the plugin's data here. */
     /* These are for a pointwise filter, and must last as long as the stage. Its function gets the
-     * numbers as `clf_numbers`. There are at most 64, and all stages of the filter have as many. */
+     * numbers as `clf_numbers`. There are at most 64. All stages of the filter have as many, unless
+     * they have `generated` code. */
     const float *numbers;
     size_t number_count;
     const char *generated; /* This OpenCL C follows the source, and may define the function. */
@@ -372,8 +373,10 @@ typedef struct clf_filter {
     /* A pointwise filter names the source that defines `float NAME(float value, NAME_params p)`.
      * The core declares that struct, with the filter's number, truth and choice parameters, a
      * float for each further input, the value's `clf_channel` out of `clf_channels`, and its
-     * `int3 clf_position` within `clf_extent`. A further input has the first one's extents, and its
-     * channels or one. */
+     * `int3 clf_position` within `clf_extent`. A further input has the first one's channels, or
+     * one. The inputs have the same extents, except that an extent of 1 is broadcast as in NumPy.
+     * The output then starts as a copy of the largest, with the first one's type and channels, and
+     * `reference` gets inputs that are broadcast already. */
     const char *pointwise;
 
     const clf_tunable *tunables;

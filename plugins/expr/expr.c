@@ -5,7 +5,10 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LINE_BYTES = 80 }; /* No line of the generated code is longer. */
+enum {
+    LINE_BYTES = 80,  /* No line of the generated code is longer. */
+    MAX_NUMBERS = 64, /* A stage can hand this many numbers to its function. */
+};
 
 static const char *const variable_code[VARIABLES] = {"value",
                                                      "p.b",
@@ -19,14 +22,23 @@ static const char *const variable_code[VARIABLES] = {"value",
                                                      "p.clf_extent.z",
                                                      "p.clf_channels"};
 
-/* Appends the expression of one term, and returns the new end. A number is written as its bits,
- * which is exact in any locale. */
+/* Appends the expression of a number, and returns the new end. The number becomes one of the
+ * stage's `numbers`, so that another value needs no new program. Once those are full, it is written
+ * as its bits, which is exact in any locale. */
+static char *write_number(char *end, float number, clf_stage *stage, float *numbers)
+{
+    if (stage->number_count < MAX_NUMBERS) {
+        numbers[stage->number_count] = number;
+        return end + sprintf(end, "p.clf_numbers[%zu]", stage->number_count++);
+    }
+    uint32_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    return end + sprintf(end, "as_float(0x%08xu)", bits);
+}
+
+/* Appends the expression of a variable or an operation, and returns the new end. */
 static char *write_term(char *end, const term *t)
 {
-    uint32_t bits;
-    memcpy(&bits, &t->number, sizeof bits);
-    if (t->kind == NUMBER)
-        return end + sprintf(end, "as_float(0x%08xu)", bits);
     if (t->kind == VARIABLE)
         return end + sprintf(end, "%s", variable_code[t->variable]);
     for (const char *code = t->operation->code; *code; code++)
@@ -37,19 +49,22 @@ static char *write_term(char *end, const term *t)
     return end;
 }
 
-static const char *write_function(const clf_stage *stage, const formula *f)
+static void write_function(clf_stage *stage, const formula *f)
 {
     char *code = clf_allocate(stage, (size_t)f->count + 2, LINE_BYTES);
-    if (!code)
-        return NULL;
+    float *numbers = clf_allocate(stage, MAX_NUMBERS, sizeof *numbers);
+    if (!code || !numbers)
+        return;
+    stage->generated = code;
+    stage->numbers = numbers;
     char *end = code + sprintf(code, "CLF_INLINE float expr(float value, expr_params p)\n{\n");
     for (int i = 0; i < f->count; i++) {
         end += sprintf(end, "const float t%d = ", i);
-        end = write_term(end, &f->terms[i]);
+        const term *t = &f->terms[i];
+        end = t->kind == NUMBER ? write_number(end, t->number, stage, numbers) : write_term(end, t);
         end += sprintf(end, ";\n");
     }
     sprintf(end, "return t%d;\n}\n", f->result);
-    return code;
 }
 
 static void configure(clf_stage *stage)
@@ -60,7 +75,7 @@ static void configure(clf_stage *stage)
     formula *f = stage->state = clf_allocate(stage, 1, sizeof *f);
     if (!f || !parse_formula(stage, clf_param_value(stage, "f")->text, f))
         return;
-    stage->generated = write_function(stage, f);
+    write_function(stage, f);
     const char *stored = clf_type_name(stage->out[0]->type);
     if (!type->given && !clf_type_is_float(stage->out[0]->type) && may_give_fractions(stage, f))
         clf_warn(stage,
@@ -110,7 +125,10 @@ static const clf_filter expr_filter = {
         "In a formula, a, b and c are the images' samples; x, y, z and channel are the position; "
         "and width, height, depth and channels are the extents. It can use + - * / % ^, "
         "comparisons that give 0 or 1, and, or, not, c ? a : b, and functions such as abs, min, "
-        "clamp, sqrt, exp, log and sin. It is computed in float, and NaN spreads as in NumPy.",
+        "clamp, sqrt, exp, log and sin. It is computed in float, and NaN spreads as in NumPy. "
+        "An image with an extent of 1 is broadcast along that axis, so one flat field serves a "
+        "whole stack. Formulas that differ only in their numbers share a kernel, except that the "
+        "powers 2, 3 and 4 each have their own.",
     .params =
         (const clf_param[]){
             {.name = "f", .type = CLF_PARAM_FORMULA, .help = "the formula, such as 2*a-b"},
@@ -125,7 +143,8 @@ static const clf_filter expr_filter = {
         (const clf_port[]){
             {.name = "a", .help = "the first image"},
             {.name = "b",
-             .help = "an image of the same size, with as many channels or with one",
+             .help = "an image of the same size or one that broadcasts, with as many channels or "
+                     "with one",
              .optional = true},
             {.name = "c", .help = "a third image, under the same rule", .optional = true},
             {0},
@@ -138,6 +157,7 @@ static const clf_filter expr_filter = {
             {.args = "f=2*a-b b=@side"},
             {.args = "f='a > c ? sqrt(abs(a)) : x % 3 + y / height - channel' c=@side type=f32"},
             {.args = "f=clamp(a, 0, 99) * z / depth type=f32", .rank = 3},
+            {.args = "f=a-b b=@side", .rank = 3, .side_extent = {0, 0, 1}},
             {0},
         },
 };

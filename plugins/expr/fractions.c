@@ -28,16 +28,11 @@ static knowledge of_variable(const clf_stage *stage, variable v)
 static knowledge of_operation(const term *t, const knowledge *earlier)
 {
     knowledge in[MAX_OPERANDS] = {0};
-    double values[MAX_OPERANDS] = {0};
-    bool are_whole = true, are_constant = true;
+    bool are_whole = true;
     for (int k = 0; k < t->operation->operands; k++) {
         in[k] = earlier[t->operands[k]];
-        values[k] = in[k].value;
         are_whole &= in[k].is_whole;
-        are_constant &= in[k].is_constant;
     }
-    if (are_constant)
-        return of_constant((float)t->operation->reference(values));
     const bool is_whole[] = {
         [REAL] = false,
         [WHOLE] = true,

@@ -152,11 +152,21 @@ static int add_term(parser *p, term added)
     return p->parsed->count++;
 }
 
+/* Adds an operation. One that has only numbers as operands is computed here, and its result takes
+ * their place. So 1/255 costs nothing for each sample, and -1 is a number just as 1 is. */
 static int apply(parser *p, const char *name, int count, const int operands[MAX_OPERANDS])
 {
     term added = {OPERATION, .operation = find_operation((token){name, (int)strlen(name)}, count)};
     memcpy(added.operands, operands, sizeof added.operands);
-    return add_term(p, added);
+    double values[MAX_OPERANDS] = {0};
+    for (int k = 0; k < count; k++) {
+        if (p->has_failed || p->parsed->terms[operands[k]].kind != NUMBER)
+            return add_term(p, added);
+        values[k] = p->parsed->terms[operands[k]].number;
+    }
+    /* Numbers are single terms, so these operands are the last terms of the list. */
+    p->parsed->count = operands[0];
+    return add_term(p, (term){NUMBER, (float)added.operation->reference(values)});
 }
 
 static int apply_to(parser *p, const char *name, int operand)
@@ -275,8 +285,9 @@ static int parse_power(parser *p)
     /* A small whole power becomes multiplications. They are many times faster than pow, and exact
      * where the result is a small whole number. */
     const term *known = &p->parsed->terms[exponent];
+    const bool has_varying_base = p->parsed->terms[base].kind != NUMBER;
     for (int power = 2, product = base; power <= MAX_MULTIPLIED_POWER; power++) {
-        if (known->kind != NUMBER || known->number != (float)power)
+        if (!has_varying_base || known->kind != NUMBER || known->number != (float)power)
             continue;
         while (--power)
             product = combine(p, "*", product, base);

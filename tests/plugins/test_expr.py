@@ -192,3 +192,20 @@ def test_fractions_that_an_integer_type_loses_bring_a_warning(args, rounds):
 def test_floats_bring_no_warning_of_rounding():
     np.save("in.npy", np.ones((2, 2), "f2"))
     assert not run("-i", "in.npy", "--explain", "expr f=a/3").stderr
+
+
+def test_other_numbers_compile_nothing(tmp_path):
+    image, env = noise((4, 4)), {"CLFILTER_CACHE": tmp_path / "cache"}
+    programs = set()
+    for gain, offset, power in [("2", "1", "2.2"), ("1/255", "-0.5", "-1"), ("-pi", "0", "5")]:
+        result = apply(image, f"expr f={gain}*a^{power}+{offset}", env=env)
+        expected = eval(f"{gain}*a**{power}+{offset}", {"a": image.astype(float), "pi": np.pi})
+        assert_allclose(result, expected, 1e-5, 1e-7)
+        programs.add(frozenset(path for path in env["CLFILTER_CACHE"].rglob("*") if path.is_file()))
+    assert len(programs) == 1 and programs.pop()
+
+
+def test_more_numbers_than_a_stage_can_pass():
+    image = np.arange(200, dtype="f4").reshape(10, 20)
+    formula = "+".join(f"(a>{2 * i})" for i in range(100))
+    assert_array_equal(apply(image, f"expr f={formula}"), np.ceil(image / 2))

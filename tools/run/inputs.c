@@ -50,6 +50,33 @@ clf_status open_input(const command *cmd, const named *input, clf_reader **reade
     return CLF_OK;
 }
 
+static bool has_axes(const clf_image *shape, const char *wanted)
+{
+    const char *axes = clf_metadata_get(shape->metadata, "axes", NULL);
+    return axes && strcmp(axes, wanted) == 0;
+}
+
+clf_status reopen_if_broadcast(const command *cmd, const named *input, const clf_image *other,
+                               clf_reader **reader, clf_error *err)
+{
+    const clf_file_info *info = clf_reader_info(*reader);
+    const clf_image *own = info->shape;
+    const named *common = find_named(&cmd->axes, "");
+    clf_file_options file = file_options_for(cmd, input);
+    const bool was_guessed = !file.axes && !common && strcmp(info->format, "NPY") == 0;
+    if (!was_guessed || !has_axes(own, "yxc") || own->channels > 1 || !has_axes(other, "zyx") ||
+        (own->height > 1 && own->height != other->depth) ||
+        (own->width > 1 && own->width != other->height))
+        return CLF_OK;
+    if (is_pipe(input->value))
+        return CLF_FAIL(err, CLF_ERROR_USAGE,
+                        "%s may be a picture or a volume; add --axes %s=yxc or --axes %s=zyx",
+                        input->value, input->name, input->name);
+    file.axes = "zyx";
+    clf_reader_destroy(reader);
+    return clf_reader_create(input->value, &file, reader, err);
+}
+
 clf_status open_subject(const command *cmd, clf_reader **reader, clf_error *err)
 {
     clf_file_options file = file_options_for(cmd, &(named){.value = cmd->subject});

@@ -7,6 +7,11 @@
 /* Opens one of a job's inputs, with the options such as --axes that the command gives for it. */
 clf_status open_input(const command *cmd, const named *input, clf_reader **reader, clf_error *err);
 
+/* Opens an input again as a volume if it was guessed to be a picture, but has a shape such as
+ * (z, 1, 1) that NumPy would broadcast against `other`, which is a volume. */
+clf_status reopen_if_broadcast(const command *cmd, const named *input, const clf_image *other,
+                               clf_reader **reader, clf_error *err);
+
 /* Opens the file of --info. If the file refuses to open until one of its images is selected, and
  * the command selects none, this opens the first so that they can be listed. */
 clf_status open_subject(const command *cmd, clf_reader **reader, clf_error *err);

@@ -95,9 +95,13 @@ clf_status job_open(session *shared, const job_files *files, job **made, clf_err
     j->input_count = files->inputs.count;
     j->output_count = command_output_count(shared->cmd);
     j->frames = 1;
+    for (size_t i = 0; i < j->input_count; i++)
+        CLF_TRY(open_input(shared->cmd, &files->inputs.at[i], &j->sources[i].reader, err));
     for (size_t i = 0; i < j->input_count; i++) {
         const named *input = &files->inputs.at[i];
-        CLF_TRY(open_input(shared->cmd, input, &j->sources[i].reader, err));
+        for (size_t other = 0; other < j->input_count; other++)
+            CLF_TRY(reopen_if_broadcast(shared->cmd, input, info_of(j, other)->shape,
+                                        &j->sources[i].reader, err));
         CLF_TRY(clf_image_describe(info_of(j, i)->shape, &j->given[i], err));
         j->shapes[i] = &j->given[i];
         const int64_t frames = info_of(j, i)->frames;

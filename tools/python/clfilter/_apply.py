@@ -12,7 +12,7 @@ from ._arrays import (
     AXES,
     Array,
     as_samples,
-    axes_of,
+    axes_of_all,
     from_five_axes,
     has_repeats,
     rank_of,
@@ -95,11 +95,10 @@ def describe(
     """
     if len(spacing) > 3 or not all(0 < step < np.inf for step in spacing):
         raise UsageError("spacing takes up to three positive numbers, for x, y and z")
-    letters, formats, counts = [], [], set()
-    for _, shape, dtype, given in inputs:
-        axes = axes_of(shape, given)
+    letters = axes_of_all([shape for _, shape, _, _ in inputs], [axes for *_, axes in inputs])
+    formats, counts = [], set()
+    for (_, shape, dtype, _), axes in zip(inputs, letters, strict=True):
         count, *extents = (shape[axes.index(axis)] if axis in axes else 1 for axis in AXES)
-        letters.append(axes)
         formats.append(Format(sample_type(dtype), tuple(extents), rank_of(axes)))
         counts.add(count)
     if len(counts - {1}) > 1:

@@ -5,6 +5,7 @@ The rules are the same as for NPY files. The functions for axes take NumPy and D
 """
 
 import warnings
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -43,6 +44,21 @@ def axes_of(shape: tuple[int, ...], given: str | None) -> str:
     if len(axes) != len(shape):
         raise UsageError(f"the array has {len(shape)} dimensions, but the axes are {given!r}")
     return axes
+
+
+def axes_of_all(shapes: Sequence[tuple[int, ...]], given: Sequence[str | None]) -> list[str]:
+    """Returns the axes of each of a job's inputs.
+
+    A shape such as (z, 1, 1) is not taken for a picture if NumPy would broadcast it against an
+    input that is a volume.
+    """
+    letters = list(map(axes_of, shapes, given))
+    volumes = [shape for shape, axes in zip(shapes, letters, strict=True) if axes == "zyx"]
+    for i, shape in enumerate(shapes):
+        is_grey_guess = given[i] is None and letters[i] == "yxc" and shape[2] == 1
+        if is_grey_guess and any(shape[0] in (1, z) and shape[1] in (1, y) for z, y, _ in volumes):
+            letters[i] = "zyx"
+    return letters
 
 
 def rank_of(axes: str) -> int:
