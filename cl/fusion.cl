@@ -28,6 +28,10 @@ CLF_INLINE float clf_rounded(int type, float value)
         const float size = as_float(as_int(value) & INT_MAX) + large - large;
         return as_float(as_int(size > 65504 ? INFINITY : size) | (as_int(value) & INT_MIN));
     }
+    if (type == CLF_U32)
+        return clf_round_int32(type, value);
+    if (type == CLF_I32)
+        return as_int(clf_round_int32(type, value));
     const float low = type == CLF_I16 ? SHRT_MIN : 0;
     const float high = type == CLF_I16 ? SHRT_MAX : type == CLF_U8 ? UCHAR_MAX : USHRT_MAX;
     if (!CLF_CPU && type != CLF_I16)

@@ -32,6 +32,7 @@ static clf_status make_model(clf_plan *plan, const clf_graph *graph, const clf_i
     const model_options wanted = {.phase = options->phase,
                                   .is_reference = options->reference,
                                   .ignores_space = options->flags & CLF_PLAN_IGNORES_SPACE,
+                                  .hides_int32 = !(options->flags & CLF_PLAN_KEEPS_INT32),
                                   .notes =
                                       options->phase > 1 ? (warnings){0} : plan->context->notes,
                                   .sink = options->phase > 1 ? (warnings){0} : plan->context->sink,

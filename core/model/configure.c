@@ -19,7 +19,7 @@ typedef struct configure_call {
     channel_list replaced;            /* These are the channels of clf_replace_channels. */
 } configure_call;
 
-static clf_status create_stage(model_builder *b, const configure_call *parent, const call *use,
+static clf_status create_stage(model_builder *b, const configure_call *parent, const call *given,
                                const node **outputs, clf_error *err);
 
 clf_status add_node(model_builder *b, clf_shape shape, const clf_metadata *metadata, node **added,
@@ -88,7 +88,9 @@ static void connect_input(clf_stage *api, int port, clf_node id)
     const node *image = find_node(cc, id);
     if (image && image->producer == cc->stage)
         plugin_call_fail(&cc->base, CLF_ERROR_PLUGIN, "it feeds its own output to itself");
-    if (image && plugin_call_check_port(&cc->base, port, cc->stage->ports.input_count)) {
+    if (image && plugin_call_check_port(&cc->base, port, cc->stage->ports.input_count) &&
+        !hide_int32(cc->builder, cc->stage->filter->about.inputs[port].types, &image,
+                    &cc->base.error)) {
         cc->stage->ports.in[port] = image;
         cc->base.in[port] = &image->shape;
     }
@@ -385,9 +387,12 @@ static clf_status try_stage(model_builder *b, const configure_call *parent, cons
 
 /* Makes a stage whose inputs lie alike. Only `configure` can tell which ports must, and it may
  * refuse a transposed image for its size. So a trial with all inputs turned comes first. */
-static clf_status create_stage(model_builder *b, const configure_call *parent, const call *use,
+static clf_status create_stage(model_builder *b, const configure_call *parent, const call *given,
                                const node **outputs, clf_error *err)
 {
+    call converted = *given;
+    CLF_TRY(hide_int32_from_ports(b, &converted, err));
+    const call *use = &converted;
     call turned = *use, chosen = *use;
     turn turns[MAX_PORTS];
     const stage *trial = NULL, *made;

@@ -91,6 +91,18 @@ clf_status narrow_image(model_builder *b, const stage *asker, const node *whole,
 clf_status merge_result(model_builder *b, const stage *s, channel_list replaced,
                         const node **merged, clf_error *err);
 
+/* ---- int32.c ------------------------------------------------------------------------------ */
+
+/* Replaces an image of 32-bit integers by its conversion to f32, unless its type is among the
+ * CLF_TYPE_BITs of `known_types`. */
+clf_status hide_int32(model_builder *b, unsigned known_types, const node **image, clf_error *err);
+
+/* Does that for each input of a call, by the types of its port. */
+clf_status hide_int32_from_ports(model_builder *b, call *use, clf_error *err);
+
+/* Does that for the model's outputs, unless the host has asked for such images or has given one. */
+clf_status hide_int32_from_host(model_builder *b, clf_error *err);
+
 /* ---- alpha.c ------------------------------------------------------------------------------ */
 
 /* Warns, once for each model, after a `configure` whose stage would let transparent pixels bleed.

@@ -98,6 +98,7 @@ static clf_status build(model_builder *b, const clf_graph *graph, const clf_imag
 
     CLF_TRY(add_inputs(b, graph, inputs, node_of, err));
     CLF_TRY(add_stages(b, graph, node_of, err));
+    CLF_TRY(hide_int32_from_host(b, err));
     CLF_TRY(drop_unneeded_stages(b, err));
     if (b->options->phase) {
         CLF_TRY(select_phase(b, err));

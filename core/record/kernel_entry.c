@@ -15,7 +15,8 @@
  */
 static const char *storage_type(clf_type type)
 {
-    static const char *const names[] = {"void", "uchar", "ushort", "short", "ushort", "float"};
+    static const char *const names[] = {"void",   "uchar", "ushort", "short",
+                                        "ushort", "float", "uint",   "int"};
     return names[type];
 }
 

@@ -79,6 +79,10 @@ static bool can_fuse(const schedule *sched, task *producer, const stage *step)
         is_broadcast(ports->out[0], step->ports.out[0]) ||
         would_widen_dependency(sched, producer, step) || !task_has_room_for(producer, step))
         return false;
+    /* A plugin's kernel learns the type that is stored, and may not know the 32-bit integers. */
+    if (clf_type_is_int32(step->ports.out[0]->shape.type) &&
+        !producer->stage->filter->about.pointwise)
+        return false;
     const bool needs_pixels = step->filter->about.mixes_channels;
     return how_task_stores(producer) >= (needs_pixels ? CLF_STORES_PIXELS : CLF_STORES_SAMPLES);
 }

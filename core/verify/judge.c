@@ -32,11 +32,9 @@ typedef struct range {
 static range range_of(clf_type type)
 {
     switch (type) {
-    case CLF_U8: return (range){0, UINT8_MAX};
-    case CLF_U16: return (range){0, UINT16_MAX};
-    case CLF_I16: return (range){INT16_MIN, INT16_MAX};
     case CLF_F16: return (range){-65504, 65504};
-    default: return (range){-FLT_MAX, FLT_MAX};
+    case CLF_F32: return (range){-FLT_MAX, FLT_MAX};
+    default: return (range){clf_type_min(type), clf_type_max(type)};
     }
 }
 

@@ -394,6 +394,9 @@ typedef enum clf_plan_flag {
      * with a CLF_WORLD_TRANSFORM is flipped and transposed to lie as the first does, and the plan
      * is refused if that is not enough. */
     CLF_PLAN_IGNORES_SPACE = 1,
+    /* An output may be u32 or i32. Without this flag it is rounded to f32, unless one of the plan's
+     * inputs has such a type. */
+    CLF_PLAN_KEEPS_INT32 = 2,
 } clf_plan_flag;
 
 typedef struct clf_plan_options {

@@ -106,7 +106,9 @@ typedef struct clf_port {
     const char *name;
     const char *help;
     bool optional;
-    unsigned types;                     /* CLF_TYPE_BITs; 0 for all but 32-bit integers */
+    /* These are CLF_TYPE_BITs, or CLF_ALL_TYPES. 0 means all but the 32-bit integers. The core
+     * converts those to f32 for an input that does not list them. */
+    unsigned types;
     int64_t min_channels, max_channels; /* 0 for no limit */
 } clf_port;
 

@@ -43,7 +43,7 @@ const clf_filter convert_filter = {
              .type = CLF_PARAM_CHOICE,
              .help = "the new type; without it the type stays",
              .optional = true,
-             .choices = "u8|u16|i16|f16|f32"},
+             .choices = "u8|u16|i16|f16|f32|u32|i32"},
             {.name = "scale", .type = CLF_PARAM_FLOAT, .help = "a factor", .fallback = "1"},
             {.name = "offset", .type = CLF_PARAM_FLOAT, .help = "added last", .fallback = "0"},
             {0},

@@ -427,6 +427,7 @@ clf_status command_parse(int argc, char **argv, command *cmd, clf_error *err)
     if (!words)
         return OUT_OF_MEMORY(err);
     cmd->plan.size = sizeof cmd->plan;
+    cmd->plan.flags = CLF_PLAN_KEEPS_INT32;
     size_t word_count = 0;
     clf_status status = read_words(argc, argv, cmd, words, &word_count, err);
     if (!status && !(cmd->pipeline = text_join(words, word_count)))

@@ -23,7 +23,8 @@ static clf_file_options file_options_for(const command *cmd, const named *input)
                               .axes = value_for(cmd, &cmd->axes, input),
                               .raw = value_for(cmd, &cmd->raw, input),
                               .select = value_for(cmd, &cmd->select, input),
-                              .warn = print_warning};
+                              .warn = print_warning,
+                              .flags = CLF_FILE_KEEPS_INT32};
 }
 
 clf_status open_input(const command *cmd, const named *input, clf_reader **reader, clf_error *err)

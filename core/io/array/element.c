@@ -51,7 +51,8 @@ clf_type decoded_type(const encoding *stored)
 bool decodes_in_place(const encoding *stored)
 {
     const element_type *element = stored->element;
-    return stored->slope == 0 && (element == element_for(decoded_type(stored)) || element->kind == 'b');
+    return stored->slope == 0 &&
+           (element == element_for(decoded_type(stored)) || element->kind == 'b');
 }
 
 #define WIDEN(type)                                                                                \
