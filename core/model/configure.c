@@ -17,6 +17,7 @@ typedef struct configure_call {
     node *outputs[MAX_PORTS];
     const node *forwarded[MAX_PORTS]; /* These take the place of the stage's own outputs. */
     channel_list replaced;            /* These are the channels of clf_replace_channels. */
+    reduction *reduces;
 } configure_call;
 
 static clf_status create_stage(model_builder *b, const configure_call *parent, const call *given,
@@ -125,6 +126,21 @@ static void replace_channels(clf_stage *api, const int64_t *channels, size_t cou
     cc->replaced = check_channel_list(&cc->base, cc->stage->given[0], channels, count);
     if (cc->replaced.count)
         api->out[0]->channels = cc->replaced.count;
+}
+
+static void reduce(clf_stage *api, const bool *along, clf_merge *merge)
+{
+    configure_call *cc = call_of(api);
+    reduction *declared = clf_allocate(api, 1, sizeof *declared);
+    if (!along || !merge)
+        plugin_call_fail(&cc->base, CLF_ERROR_PLUGIN,
+                         "a reduction needs axes and a merge function");
+    if (plugin_call_has_failed(&cc->base))
+        return;
+    memcpy(declared->along, along, sizeof declared->along);
+    declared->merge = merge;
+    cc->stage->ports.reduces = cc->reduces = declared;
+    api->reach[0]->access = CLF_ACCESS_WINDOW;
 }
 
 static const void *load_file(clf_stage *api, const char *path, const char *format,
@@ -285,6 +301,7 @@ static clf_status run_configure(configure_call *cc, const call *use, clf_error *
     pc->services.forward = forward_output;
     pc->services.use_channels = use_channels;
     pc->services.replace_channels = replace_channels;
+    pc->services.reduce = reduce;
     pc->services.load_file = load_file;
     pc->services.load_data = load_data;
     pc->services.param = param_for_planning;
@@ -334,6 +351,11 @@ static clf_status configure_stage(model_builder *b, const configure_call *parent
         return CLF_OK;
     if (!LIST_PUSH(b->stages, s))
         return OUT_OF_MEMORY(err);
+    if (cc.reduces) {
+        node *domain;
+        CLF_TRY(add_node(b, s->ports.in[0]->shape, NULL, &domain, err));
+        cc.reduces->domain = domain;
+    }
     if (cc.replaced.count && !lists_all_channels(cc.replaced, s->given[0]))
         CLF_TRY(merge_result(b, s, cc.replaced, &outputs[0], err));
     for (int port = 0; port < use->filter->output_count; port++)

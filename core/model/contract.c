@@ -116,9 +116,34 @@ static void check_pointwise(plugin_call *pc)
                          MAX_NUMBERS);
 }
 
+static void check_reduction(plugin_call *pc)
+{
+    const wiring *ports = &pc->stage->ports;
+    const clf_filter *about = &pc->stage->filter->about;
+    const clf_reach *reach = &ports->reach[0];
+    bool reads_own_box = reach->access == CLF_ACCESS_WINDOW && !reach_turns(reach);
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        reads_own_box &= reach->halo[axis] == 0 && reach->offset[axis] == 0 &&
+                         reach->step[axis] == reach->divisor[axis];
+        if (!ports->reduces->along[axis] && pc->out[0]->extent[axis] != pc->in[0]->extent[axis])
+            plugin_call_fail(pc, CLF_ERROR_PLUGIN,
+                             "a reduction keeps its input's extents along the other axes");
+    }
+    if (!reads_own_box || ports->output_count != 1 || !about->variants->name)
+        plugin_call_fail(pc, CLF_ERROR_PLUGIN,
+                         "a reduction has kernels of its own, one output, and no window on its "
+                         "first input");
+}
+
 void check_declarations(plugin_call *pc)
 {
     const stage *s = pc->stage;
+    if (s->ports.reduces)
+        check_reduction(pc);
+    if (s->filter->about.on_host && s->ports.is_tileable)
+        plugin_call_fail(pc, CLF_ERROR_PLUGIN, "to run on the host, it must have no window");
+    if (s->ports.reach[0].only_for_tiles)
+        plugin_call_fail(pc, CLF_ERROR_PLUGIN, "its first input cannot be only for tiles");
     if (s->filter->about.pointwise)
         check_pointwise(pc);
     for (int port = 0; port < s->ports.input_count; port++)
@@ -131,7 +156,8 @@ void check_declarations(plugin_call *pc)
         if (!same_extents(pc->out[port], pc->out[0]))
             plugin_call_fail(pc, CLF_ERROR_PLUGIN, "its outputs differ in their extents");
     }
-    if (s->filter->about.report && (s->ports.is_tileable || is_too_large_for_host(pc->out[0])))
+    const bool is_ever_whole = !s->ports.is_tileable || s->ports.reduces;
+    if (s->filter->about.report && (!is_ever_whole || is_too_large_for_host(pc->out[0])))
         plugin_call_fail(pc, CLF_ERROR_PLUGIN,
                          "to report, it must have no window and a small output");
 }

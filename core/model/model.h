@@ -22,6 +22,15 @@ typedef struct node {
     size_t input;          /* The node is this input, or has inherited its metadata. */
 } node;
 
+/* A reduction sums up its first input along some axes; see clf_set_reduction. */
+typedef struct reduction {
+    bool along[CLF_AXES];
+    clf_merge *merge;
+    /* This node has the first input's extents, and no samples. Its region is the box that is being
+     * summed up, which may be less than the input's region if other stages read that too. */
+    const node *domain;
+} reduction;
+
 /* The wiring of a stage is the images at its ports, and how their positions relate. That is all
  * that is needed to work out regions. */
 typedef struct wiring {
@@ -31,6 +40,7 @@ typedef struct wiring {
     clf_reach reach[MAX_PORTS]; /* by input port */
     int64_t alignment[CLF_AXES];
     bool is_tileable; /* Some input is read through a window, so the output can be made in parts. */
+    const reduction *reduces; /* NULL unless the stage is a reduction */
 } wiring;
 
 /* Returns the axis of the output that an axis of the input follows. */
@@ -82,6 +92,12 @@ struct stage {
     size_t number_count;
     const char *generated;
 };
+
+/* Returns the reduction whose total an image is, or NULL. */
+static inline const reduction *reduction_of(const node *image)
+{
+    return image->producer ? image->producer->ports.reduces : NULL;
+}
 
 /* A selection is a stage of the core's own, which puts an image together from channels of others.
  * It narrows a stage's input to the channels that the stage uses, or joins the channels that a
@@ -141,6 +157,9 @@ struct model {
     const node *inputs[MAX_GRAPH_PORTS], *outputs[MAX_GRAPH_PORTS];
     bool has_streamed_input; /* Some input had a region callback when the model was made. */
     size_t phase_count;      /* of the whole graph, if the model is one phase of it; else 0 */
+    /* The one output is a reduction's total. The host asks for boxes of the reduction's input, and
+     * gets their partial results. */
+    bool gives_parts;
 
     named_values named;
     LIST(number_use) number_uses; /* These include the stages that forward their outputs. */
@@ -301,7 +320,18 @@ clf_box *regions_create(const model *m);
  * stage would really compute, and adds what that needs to the regions of its inputs. */
 void regions_propagate(const wiring *ports, clf_box *regions);
 
-/* Fills an array of empty regions with what a box of one output needs. */
+/* Returns the box of a reduction's total to which the box `part` of its first input adds. */
+clf_box partial_result_box(const node *total, const clf_box *part);
+
+/* Sets the regions so that a reduction sums up only the box `part` of its first input. Without
+ * this it takes all that lies along its axes. Call it before regions_propagate. */
+void regions_set_part(const node *total, const clf_box *part, clf_box *regions);
+
+/* Returns the node in which the host gives boxes for an output. That is the output itself, or its
+ * reduction's domain if the model `gives_parts`. */
+const node *node_of_boxes(const model *m, size_t output);
+
+/* Fills an array of empty regions with what a box of node_of_boxes needs. */
 void regions_for_output(const model *m, size_t output, const clf_box *box, clf_box *regions);
 
 /* Cuts a region at the image's edges, and moves each part inside the image. Returns their count. */

@@ -179,6 +179,12 @@ static void refuse_replacing(clf_stage *api, const int64_t *channels, size_t cou
     refuse_narrowing(api, 0, channels, count);
 }
 
+static void refuse_reduction(clf_stage *api, const bool *along, clf_merge *merge)
+{
+    (void)along, (void)merge;
+    refuse_change(api);
+}
+
 static const void *refuse_file(clf_stage *api, const char *path, const char *format,
                                clf_file_decoder *decode)
 {
@@ -220,6 +226,7 @@ void plugin_call_init(plugin_call *pc, const stage *s, warnings notes)
                                      .forward = refuse_port,
                                      .use_channels = refuse_narrowing,
                                      .replace_channels = refuse_replacing,
+                                     .reduce = refuse_reduction,
                                      .load_file = refuse_file,
                                      .load_data = refuse_data};
     /* One struct serves all callbacks, so its pointers are not const. Only `configure` may write

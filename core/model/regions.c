@@ -59,6 +59,27 @@ static span cut_to_image(span along, int64_t length)
     return (span){begin, clf_max(clf_min(along.end, length), begin + 1)};
 }
 
+/* Returns the node whose boxes a stage's reaches start from. For a reduction, "the output" in the
+ * next functions means its domain. */
+static const node *followed_node(const wiring *ports)
+{
+    return ports->reduces ? ports->reduces->domain : ports->out[0];
+}
+
+/* Returns the box of followed_node for which a stage computes the box `out` of its output. */
+static clf_box followed_box(const wiring *ports, const clf_box *regions, const clf_box *out)
+{
+    if (!ports->reduces)
+        return *out;
+    const node *domain = ports->reduces->domain;
+    const bool has_part = regions && !is_empty(&regions[domain->index]);
+    clf_box box = has_part ? regions[domain->index] : whole_box(&domain->shape);
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        if (!ports->reduces->along[axis])
+            set_span(&box, axis, span_of(out, axis));
+    return box;
+}
+
 /* Returns the span of an output box that decides what is needed along one axis of an input. */
 static span followed_span(const wiring *ports, int port, int axis, const clf_box *out)
 {
@@ -94,7 +115,7 @@ static span dependency(const wiring *ports, int port, int axis, span out)
 static span region_dependency(const wiring *ports, int port, int axis, span out)
 {
     const clf_reach *reach = &ports->reach[port];
-    const int64_t out_length = ports->out[0]->shape.extent[output_axis_of(reach, axis)];
+    const int64_t out_length = followed_node(ports)->shape.extent[output_axis_of(reach, axis)];
     /* The input moves by this much from one repetition of the output to the next. */
     const int64_t period = ports->in[port]->shape.extent[axis] * (reach->reverses[axis] ? -1 : 1);
     const split_span cut = split(out, out_length);
@@ -147,7 +168,7 @@ static void require_input(clf_box *regions, const wiring *ports, int port, const
 {
     clf_box box, parts[MAX_PARTS];
     if (ports->reach[port].box_reach) {
-        for (int i = region_split(ports->out[0], computed, parts); i-- > 0;) {
+        for (int i = region_split(followed_node(ports), computed, parts); i-- > 0;) {
             box = box_dependency(ports, port, &parts[i]);
             require(regions, ports->in[port], &box);
         }
@@ -174,21 +195,46 @@ void regions_propagate(const wiring *ports, clf_box *regions)
     if (is_empty(computed))
         return;
     clf_box box = whole_box(&first->shape);
-    for (int axis = 0; ports->is_tileable && axis < CLF_AXES; axis++)
-        set_span(
-            &box, axis,
-            aligned(span_of(computed, axis), first->shape.extent[axis], ports->alignment[axis]));
+    for (int axis = 0; ports->is_tileable && axis < CLF_AXES; axis++) {
+        const int64_t length = first->shape.extent[axis];
+        if (!ports->reduces || !ports->reduces->along[axis])
+            set_span(&box, axis, aligned(span_of(computed, axis), length, ports->alignment[axis]));
+    }
     for (int port = 0; port < ports->output_count; port++)
         require(regions, ports->out[port], &box);
 
+    const clf_box followed = followed_box(ports, regions, computed);
     for (int port = 0; port < ports->input_count; port++)
         if (ports->in[port])
-            require_input(regions, ports, port, computed);
+            require_input(regions, ports, port, &followed);
+}
+
+clf_box partial_result_box(const node *total, const clf_box *part)
+{
+    clf_box box = whole_box(&total->shape);
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        if (!reduction_of(total)->along[axis])
+            set_span(&box, axis, span_of(part, axis));
+    return box;
+}
+
+void regions_set_part(const node *total, const clf_box *part, clf_box *regions)
+{
+    regions[reduction_of(total)->domain->index] = *part;
+    regions[total->index] = partial_result_box(total, part);
+}
+
+const node *node_of_boxes(const model *m, size_t output)
+{
+    return m->gives_parts ? reduction_of(m->outputs[output])->domain : m->outputs[output];
 }
 
 void regions_for_output(const model *m, size_t output, const clf_box *box, clf_box *regions)
 {
-    require(regions, m->outputs[output], box);
+    if (m->gives_parts)
+        regions_set_part(m->outputs[output], box, regions);
+    else
+        require(regions, m->outputs[output], box);
     for (size_t i = m->stages.count; i-- > 0;)
         regions_propagate(&m->stages.at[i]->ports, regions);
 }
@@ -223,15 +269,16 @@ clf_box region_locate(const node *image, const clf_box *region, const clf_box *b
 piece piece_for(const wiring *ports, const clf_box *regions, const clf_box *out)
 {
     piece boxes = {.out = *out};
+    const clf_box followed = followed_box(ports, regions, out);
     for (int port = 0; port < ports->input_count; port++) {
         const node *input = ports->in[port];
         if (input && ports->reach[port].box_reach) {
-            boxes.in[port] = box_dependency(ports, port, out);
+            boxes.in[port] = box_dependency(ports, port, &followed);
             continue;
         }
         for (int axis = 0; input && axis < CLF_AXES; axis++) {
             const int64_t length = input->shape.extent[axis];
-            span in = dependency(ports, port, axis, followed_span(ports, port, axis, out));
+            span in = dependency(ports, port, axis, followed_span(ports, port, axis, &followed));
             /* A region that is the whole axis holds no copy of the far side for a view to stick out
              * into. The kernel then gets the whole axis, and wraps round it by itself. */
             const bool has_whole_axis = !regions || regions[input->index].extent[axis] == length;
@@ -245,7 +292,7 @@ piece piece_for(const wiring *ports, const clf_box *regions, const clf_box *out)
 
 void model_alignment(const model *m, size_t output, int64_t alignment[CLF_AXES])
 {
-    const node *image = output < m->output_count ? m->outputs[output] : NULL;
+    const node *image = output < m->output_count ? node_of_boxes(m, output) : NULL;
     const bool is_made_whole = image && image->producer && !image->producer->ports.is_tileable;
     for (int axis = 0; axis < CLF_AXES; axis++) {
         const int64_t extent = image ? image->shape.extent[axis] : 1;

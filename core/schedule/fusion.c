@@ -74,7 +74,8 @@ static bool would_widen_dependency(const schedule *sched, const task *producer, 
 static bool can_fuse(const schedule *sched, task *producer, const stage *step)
 {
     const wiring *ports = &producer->ports;
-    if (!ports->is_tileable || ports->output_count != 1 || producer->choice->restricted.no_fusion ||
+    if (!ports->is_tileable || ports->reduces || ports->output_count != 1 ||
+        producer->choice->restricted.no_fusion ||
         ports->out[0]->shape.channels != step->ports.out[0]->shape.channels ||
         is_broadcast(ports->out[0], step->ports.out[0]) ||
         would_widen_dependency(sched, producer, step) || !task_has_room_for(producer, step))

@@ -4,6 +4,7 @@ kernels_of = {
   'painter': ['painter.cl'],
   'showcase': ['showcase.cl'],
   'stranger': ['stranger.cl', 'stranger_clash.cl', 'stranger_scale.cl'],
+  'sums': ['sums.cl'],
   'varying': ['varying.cl', 'varying_amplify.cl'],
 }
 foreach name, kernels : kernels_of
