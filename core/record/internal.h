@@ -12,6 +12,7 @@ typedef struct record_call {
     /* clf_share_tables has named this source last, and so many tables were asked for since. */
     const void *table_source;
     size_t tables_of_source;
+    bool is_in_loop; /* The recording's last loop has begun, and not yet ended. */
 } record_call;
 
 /* Returns the call that a builder was made for. */
@@ -56,6 +57,17 @@ void assign_scratch_buffers(record_call *rc);
 
 /* This serves clf_launch. */
 void builder_launch(clf_builder *builder, const clf_kernel *kernel);
+
+/* ---- read_back.c -------------------------------------------------------------------------- */
+
+/* These serve clf_begin_repeat, clf_end_repeat and clf_report_scratch. */
+clf_memory builder_begin_repeat(clf_builder *builder, int64_t max_rounds);
+void builder_end_repeat(clf_builder *builder);
+void builder_report_scratch(clf_builder *builder, clf_memory scratch, clf_scratch_report *report);
+
+/* Checks that a finished recording has ended its loops, and makes the scratch memory for its report
+ * live to the end. Call it before assign_scratch_buffers. */
+void finish_read_backs(record_call *rc);
 
 /* ---- kernel_entry.c ----------------------------------------------------------------------- */
 

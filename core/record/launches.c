@@ -57,17 +57,18 @@ static void add_own_operands(record_call *rc, const clf_operand *operands, launc
 }
 
 /* Returns how a launch writes the task's result, which decides what can be fused into it. */
-static clf_stores how_launch_stores(const task *t, const clf_kernel *kernel, const launch *l,
-                                    const resource *result)
+static clf_stores how_launch_stores(const record_call *rc, const clf_kernel *kernel,
+                                    const launch *l, const resource *result)
 {
+    const task *t = rc->task;
     /* A kernel that takes the result as plain memory bypasses the store functions. */
     for (int i = 0; i < l->own_operand_count; i++)
         if (l->operands[i].kind == CLF_OPERAND_MEMORY && l->operands[i].id == result->view.id)
             return CLF_STORES_BITS;
     if (kernel->stores != CLF_STORES_UNSTATED)
         return kernel->stores;
-    /* A second launch that takes the result might read back what the first has stored. */
-    const bool is_first_writer = result->first_launch == result->last_launch;
+    /* A second launch or round that takes the result might read back what the first has stored. */
+    const bool is_first_writer = result->first_launch == result->last_launch && !rc->is_in_loop;
     const bool may_bypass = t->stage->filter->uses_image_data || uses_image_data(kernel->generated);
     return is_first_writer && !may_bypass ? CLF_STORES_SAMPLES : CLF_STORES_BITS;
 }
@@ -99,7 +100,7 @@ static void fuse_if_it_writes_result(clf_builder *builder, const clf_kernel *ker
     const bool takes_result = result->last_launch == (int)recorded->launches.count;
     if (!takes_result)
         return;
-    const clf_stores stores = how_launch_stores(t, kernel, added, result);
+    const clf_stores stores = how_launch_stores(rc, kernel, added, result);
     if (stores < recorded->stores)
         recorded->stores = stores;
     if (t->step_count == 0)

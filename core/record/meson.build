@@ -4,6 +4,7 @@ core_sources += files(
   'kernels.c',
   'launches.c',
   'pointwise.c',
+  'read_back.c',
   'resources.c',
   'task.c',
 )

@@ -57,6 +57,13 @@ typedef struct launch {
     built_kernel kernel; /* This is zeroed until task_prepare has found it. */
 } launch;
 
+/* A loop is a series of launches that run again for as long as one of them sets a flag. */
+typedef struct loop {
+    int first_launch, last_launch;
+    int flag; /* This is the id of a scratch resource. */
+    int64_t max_rounds;
+} loop;
+
 /* This is read-only data that a plugin has filled in, with its copy on the device. */
 typedef struct constants {
     LIST(char) wanted;
@@ -78,6 +85,10 @@ typedef struct recording {
     piece boxes; /* The recording is for this piece. */
     LIST(resource) resources;
     LIST(launch) launches;
+    LIST(loop) loops;
+    /* If `report` is set, it wants to see the scratch resource whose id is `reported`. */
+    clf_scratch_report *report;
+    int reported;
     text strings;
     /* These stay from one recording to the next, so that unchanged data is uploaded only once. The
      * present recording uses the first `constants_used` of them. */
@@ -93,6 +104,17 @@ static inline const resource *resource_of(const recording *recorded, clf_operand
 {
     const bool has_one = operand.kind == CLF_OPERAND_VIEW || operand.kind == CLF_OPERAND_MEMORY;
     return has_one ? &recorded->resources.at[operand.id - 1] : NULL;
+}
+
+/* Returns the loop whose body holds the launch of this number, or NULL. */
+static inline const loop *loop_around(const recording *recorded, int number)
+{
+    for (size_t i = 0; i < recorded->loops.count; i++) {
+        const loop *found = &recorded->loops.at[i];
+        if (found->first_launch <= number && number <= found->last_launch)
+            return found;
+    }
+    return NULL;
 }
 
 /* Returns whether a resource, which may be NULL, reaches the kernel inside its arguments, and not

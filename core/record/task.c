@@ -32,6 +32,7 @@ void task_free(task *t)
     free(recorded->constants.at);
     free(recorded->resources.at);
     free(recorded->launches.at);
+    free(recorded->loops.at);
     free(recorded->strings.chars);
     for (int port = 0; port < MAX_PORTS; port++)
         free(t->values[port]);
@@ -172,6 +173,8 @@ clf_status task_record(task *t, const piece *boxes, const double *const values[M
     recording *recorded = &t->recorded;
     recorded->boxes = *boxes;
     recorded->resources.count = recorded->launches.count = recorded->constants_used = 0;
+    recorded->loops.count = 0;
+    recorded->report = NULL;
     recorded->strings.length = 0;
     recorded->strings.failed = false;
     recorded->stores = CLF_STORES_PIXELS;
@@ -180,6 +183,7 @@ clf_status task_record(task *t, const piece *boxes, const double *const values[M
     rc.task = t;
     rc.table_source = NULL;
     rc.tables_of_source = 0;
+    rc.is_in_loop = false;
     plugin_call_begin(&rc.base, t->stage, *t->choice->notes);
     rc.base.numbers = &t->numbers;
     rc.base.services.scratch_view = builder_scratch_view;
@@ -189,9 +193,13 @@ clf_status task_record(task *t, const piece *boxes, const double *const values[M
     rc.base.services.share_tables = builder_share_tables;
     rc.base.services.tuned = builder_tuned;
     rc.base.services.launch = builder_launch;
+    rc.base.services.begin_repeat = builder_begin_repeat;
+    rc.base.services.end_repeat = builder_end_repeat;
+    rc.base.services.report_scratch = builder_report_scratch;
     call_record(&rc, boxes, values);
     if (recorded->launches.count == 0)
         plugin_call_fail(&rc.base, CLF_ERROR_PLUGIN, "it records no launch");
+    finish_read_backs(&rc);
     assign_scratch_buffers(&rc);
     recorded->is_valid = !plugin_call_has_failed(&rc.base);
     return plugin_call_end(&rc.base, err);

@@ -4,6 +4,8 @@
 
 #include <layout.h> /* from cl/ */
 
+#include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,15 +35,31 @@ static clf_status upload_constants(const run *r, constants *data)
     return CLF_OK;
 }
 
-static clf_status reserve_scratch(const run *r, pass_buffer *buffer, size_t bytes)
+/* Makes room for the scratch memory whose life starts with the task's launch number `now`. */
+static clf_status reserve_scratch(const run *r, pass *p, const task *t, int now)
 {
-    bytes = bytes > buffer->planned_bytes ? bytes : buffer->planned_bytes;
-    CLF_TRY(device_reserve(r->dev, &buffer->block, bytes, r->err));
-    return r->plan_options->poison ? device_poison(r->dev, &buffer->block, r->err) : CLF_OK;
+    for (size_t i = 0; i < t->recorded.resources.count; i++) {
+        const resource *used = &t->recorded.resources.at[i];
+        if (used->kind != RESOURCE_SCRATCH || used->first_launch != now)
+            continue;
+        pass_buffer *buffer = &p->scratch[used->index];
+        const size_t planned = buffer->planned_bytes;
+        CLF_TRY(device_reserve(r->dev, &buffer->block,
+                               used->bytes > planned ? used->bytes : planned, r->err));
+        if (r->plan_options->poison)
+            CLF_TRY(device_poison(r->dev, &buffer->block, r->err));
+    }
+    return CLF_OK;
 }
 
-/* Finds a resource on the device, for the task's launch number `now`. */
-static clf_status place_resource(const run *r, pass *p, task *t, const resource *used, int now,
+/* Returns the device memory of the scratch resource with this id, which must be alive. */
+static cl_mem scratch_memory(const pass *p, const task *t, int id)
+{
+    return p->scratch[t->recorded.resources.at[id - 1].index].block.memory;
+}
+
+/* Finds a resource on the device. */
+static clf_status place_resource(const run *r, const pass *p, task *t, const resource *used,
                                  placement *place)
 {
     const clf_view *view = &used->view;
@@ -51,10 +69,7 @@ static clf_status place_resource(const run *r, pass *p, task *t, const resource 
         const clf_box located = region_locate(image, &r->regions[image->index], &view->box);
         *place = placement_part(&r->images[image->index].in_tile, &located, image->shape.channels);
     } else if (used->kind == RESOURCE_SCRATCH) {
-        pass_buffer *buffer = &p->scratch[used->index];
-        if (used->first_launch == now)
-            CLF_TRY(reserve_scratch(r, buffer, used->bytes));
-        *place = packed_placement(buffer->block.memory, &view->box, view->channels);
+        *place = packed_placement(scratch_memory(p, t, view->id), &view->box, view->channels);
     } else {
         constants *data = &t->recorded.constants.at[used->index];
         CLF_TRY(upload_constants(r, data));
@@ -112,7 +127,7 @@ static void add_layout(argument_list *list, const placement *place, const clf_bo
     add_argument(list, (argument_value){.layout = layout}, sizeof layout);
 }
 
-static clf_status set_arguments(const run *r, pass *p, task *t, int now)
+static clf_status set_arguments(const run *r, const pass *p, task *t, int now)
 {
     const launch *l = &t->recorded.launches.at[now];
     argument_list list;
@@ -127,7 +142,7 @@ static clf_status set_arguments(const run *r, pass *p, task *t, int now)
             list.arguments[list.count++] = (kernel_argument){used->bytes, data->wanted.at};
         } else {
             placement place;
-            CLF_TRY(place_resource(r, p, t, used, now, &place));
+            CLF_TRY(place_resource(r, p, t, used, &place));
             add_argument(&list, (argument_value){.memory = place.memory}, sizeof(cl_mem));
             if (operand->kind == CLF_OPERAND_VIEW)
                 add_layout(&list, &place, &used->view.box);
@@ -138,21 +153,79 @@ static clf_status set_arguments(const run *r, pass *p, task *t, int now)
 
 /* ---- Launches ----------------------------------------------------------------------------- */
 
-static clf_status run_launch(run *r, pass *p, task *t, int now)
+/* Runs the task's launch number `now`, which counts for `share` of its work in the progress. */
+static clf_status run_launch(run *r, const pass *p, task *t, int now, double share)
 {
-    const launch *l = &t->recorded.launches.at[now];
+    launch l = t->recorded.launches.at[now];
+    l.work *= share;
     CLF_TRY(set_arguments(r, p, t, now));
     stage_paces *paces = &r->paces[t->stage->index];
     if (paces->launches.count == (size_t)now && !LIST_PUSH(paces->launches, (pace){0}))
         return OUT_OF_MEMORY(r->err);
     double seconds;
-    CLF_TRY(launch_paced(r, l, &paces->launches.at[now], &seconds));
+    CLF_TRY(launch_paced(r, &l, &paces->launches.at[now], &seconds));
     const clf_run_options *options = &r->request->options;
     if (options->profile)
-        options->profile(options->user, describe_task(t).chars, t->recorded.strings.chars + l->name,
+        options->profile(options->user, describe_task(t).chars, t->recorded.strings.chars + l.name,
                          seconds);
     return CLF_OK;
 }
+
+/* Runs the body of a loop for the `round`th time, counted from 1, and gives its flag.
+ *
+ * Nothing says how many rounds there will be. So round n counts for 1 / (n * (n + 1)) of the body's
+ * work, which keeps the progress moving, and adds up to less than 1. */
+static clf_status run_round(run *r, const pass *p, task *t, const loop *body, int64_t round,
+                            cl_int *flag)
+{
+    cl_mem flag_memory = scratch_memory(p, t, body->flag);
+    *flag = 0;
+    CLF_TRY(device_write(r->dev, flag_memory, 0, flag, sizeof *flag, r->err));
+    for (int now = body->first_launch; now <= body->last_launch; now++) {
+        /* Later rounds often have less to do, and the next run's first round must not be cut into
+         * parts by their pace. */
+        const stage_paces *paces = &r->paces[t->stage->index];
+        const double slowest = round > 1 ? paces->launches.at[now].seconds_per_group : 0;
+        CLF_TRY(run_launch(r, p, t, now, 1 / ((double)round * ((double)round + 1))));
+        pace *known = &paces->launches.at[now];
+        known->seconds_per_group = fmax(known->seconds_per_group, slowest);
+    }
+    r->progress.seconds_queued = 0;
+    return device_read(r->dev, flag_memory, 0, flag, sizeof *flag, r->err);
+}
+
+/* Only the flag tells whether to queue another round, so even an enqueued run waits here. */
+static clf_status run_loop(run *r, const pass *p, task *t, const loop *body)
+{
+    double work = 0;
+    for (int now = body->first_launch; now <= body->last_launch; now++)
+        work += t->recorded.launches.at[now].work;
+    for (int64_t done = 0; done < body->max_rounds; done++) {
+        cl_int flag;
+        CLF_TRY(run_round(r, p, t, body, done + 1, &flag));
+        if (!flag)
+            return progress_advance(r, work / ((double)done + 2));
+    }
+    /* Other kernels would need as many rounds, so this status starts no fallback. */
+    return CLF_FAIL(r->err, CLF_ERROR_IMAGE,
+                    "its loop is not done with this image after its limit of %" PRId64 " rounds",
+                    body->max_rounds);
+}
+
+static clf_status run_launches(run *r, pass *p, task *t)
+{
+    for (int now = 0; now < (int)t->recorded.launches.count; now++) {
+        const loop *body = loop_around(&t->recorded, now);
+        /* The life of all scratch memory in a loop starts with the loop, or before it. */
+        CLF_TRY(reserve_scratch(r, p, t, now));
+        CLF_TRY(body ? run_loop(r, p, t, body) : run_launch(r, p, t, now, 1));
+        if (body)
+            now = body->last_launch;
+    }
+    return CLF_OK;
+}
+
+/* ---- Samples that a plugin reads on the host ---------------------------------------------- */
 
 /* Gives the samples of a small image that is whole in this tile. They are read back once a run. */
 static clf_status fetch_values(run *r, const node *image, const double **values)
@@ -196,6 +269,29 @@ static clf_status report(run *r, const stage *s)
     return plugin_call_end(&pc, r->err);
 }
 
+/* Serves clf_report_scratch, once the recording's launches are queued. */
+static clf_status report_scratch(run *r, const pass *p, const task *t)
+{
+    const recording *recorded = &t->recorded;
+    const size_t bytes = recorded->resources.at[recorded->reported - 1].bytes;
+    void *data = malloc(bytes);
+    if (!data)
+        return OUT_OF_MEMORY(r->err);
+    clf_status status =
+        device_read(r->dev, scratch_memory(p, t, recorded->reported), 0, data, bytes, r->err);
+    if (!status) {
+        plugin_call pc;
+        plugin_call_begin(&pc, t->stage, r->request->notes);
+        pc.numbers = &r->request->numbers;
+        recorded->report(&pc.api, data);
+        status = plugin_call_end(&pc, r->err);
+    }
+    free(data);
+    return status;
+}
+
+/* ---- Tasks -------------------------------------------------------------------------------- */
+
 clf_status run_task(run *r, pass *p, task *t)
 {
     task_set_numbers(t, &r->request->numbers);
@@ -211,8 +307,10 @@ clf_status run_task(run *r, pass *p, task *t)
     for (int i = 0; i < count; i++) {
         const piece boxes = piece_for(&t->ports, r->regions, &parts[i]);
         clf_status status = task_prepare(t, r->dev, &boxes, values, r->err);
-        for (int now = 0; !status && now < (int)t->recorded.launches.count; now++)
-            status = error_within(r->err, run_launch(r, p, t, now), t->stage->filter->about.name);
+        if (!status)
+            status = error_within(r->err, run_launches(r, p, t), t->stage->filter->about.name);
+        if (!status && t->recorded.report && r->request->notes.callback)
+            status = report_scratch(r, p, t);
         if (status == CLF_ERROR_PLUGIN || status == CLF_ERROR_DEVICE)
             r->failed_task = t;
         CLF_TRY(status);

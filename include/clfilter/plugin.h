@@ -443,6 +443,10 @@ typedef const void *clf_data_decoder(const clf_stage *stage, const char *name, c
  * read nothing but its arguments, and must call no function of this header. */
 typedef void clf_merge(const void *state, void *total, const void *part, size_t count);
 
+/* Tells the user, with clf_note, of what kernels have left in scratch memory, for
+ * clf_report_scratch. `data` is a copy of that memory, which lasts until this returns. */
+typedef void clf_scratch_report(const clf_stage *stage, const void *data);
+
 /* A plugin reaches the core through this table. Call it through the functions below. */
 struct clf_core {
     size_t size;
@@ -475,6 +479,7 @@ struct clf_core {
     void (*reduce)(clf_stage *, const bool *, clf_merge *);
     clf_memory (*begin_repeat)(clf_builder *, int64_t);
     void (*end_repeat)(clf_builder *);
+    void (*report_scratch)(clf_builder *, clf_memory, clf_scratch_report *);
 };
 
 /* Returns the value of one of the filter's parameters. It lasts as long as the stage, or only for
@@ -510,8 +515,8 @@ static inline void clf_fail(const clf_stage *stage, clf_status status, const cha
     va_end(args);
 }
 
-/* Tells the user of something that the filter chose or found. Call it in `configure` or
- * `report`. */
+/* Tells the user of something that the filter chose or found. Call it in `configure`, `on_host`
+ * or a report. */
 CLF_PRINTF(2, 3) static inline void clf_note(const clf_stage *stage, const char *format, ...)
 {
     va_list args;
@@ -778,7 +783,10 @@ static inline void clf_launch(clf_builder *builder, const clf_kernel *kernel)
 /* Starts a loop, whose body is the launches up to clf_end_repeat, and returns its flag. A kernel
  * takes the flag as a `global int` pointer. The core sets the flag to 0 before each round, and runs
  * another round if a kernel has changed it. The run fails if the flag is still set after
- * `max_rounds`. Loops do not nest. Call it in `record`. */
+ * `max_rounds`. Loops do not nest. Call it in `record`.
+ *
+ * Scratch memory that the body takes keeps its contents from round to round. The host waits for the
+ * device after each round, so a round should do much work. */
 static inline clf_memory clf_begin_repeat(clf_builder *builder, int64_t max_rounds)
 {
     const clf_memory none = {0};
@@ -792,6 +800,16 @@ static inline void clf_end_repeat(clf_builder *builder)
 {
     if (clf_require_service(builder->stage, offsetof(struct clf_core, end_repeat)))
         builder->stage->core->end_repeat(builder);
+}
+
+/* Has `report` called with the contents of some small scratch memory, such as a count, after the
+ * last launch of this recording. That happens for each tile, and only in runs that give notes. Call
+ * it in `record`, at most once, after a launch has taken the memory. */
+static inline void clf_report_scratch(clf_builder *builder, clf_memory scratch,
+                                      clf_scratch_report *report)
+{
+    if (clf_require_service(builder->stage, offsetof(struct clf_core, report_scratch)))
+        builder->stage->core->report_scratch(builder, scratch, report);
 }
 
 /* Returns the number of samples in one row of a view, with all its channels. */
