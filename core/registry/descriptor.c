@@ -108,10 +108,10 @@ static clf_status check_ports(const filter *owner, clf_error *err)
 static clf_status check_methods(const filter *owner, clf_error *err)
 {
     const clf_filter *about = &owner->about;
-    const int methods =
-        (about->record != NULL) + (about->variants->name != NULL) + (about->pointwise != NULL);
+    const int methods = (about->record != NULL) + (about->variants->name != NULL) +
+                        (about->pointwise != NULL) + (about->on_host != NULL);
     if (methods > 1 || (methods == 0 && !about->configure))
-        return INVALID(err, "give exactly one of record, variants and pointwise");
+        return INVALID(err, "give exactly one of record, variants, pointwise and on_host");
     if (about->pointwise && !find_source(owner->plugin->sources, about->pointwise))
         return INVALID(err, "the plugin has no source called %s", about->pointwise);
     if (about->pointwise && owner->output_count != 1)
