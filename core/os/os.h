@@ -25,6 +25,9 @@ int64_t os_calendar_nanoseconds(void);
 void *os_allocate_pages(size_t bytes);
 void os_free_pages(void *memory);
 
+/* Returns the size of the machine's main memory in bytes, or 0 if the system does not tell. */
+uint64_t os_memory_size(void);
+
 /* ---- The environment (environment.c) ------------------------------------------------------ */
 
 /* Returns a variable's value, or NULL if it is not set. A process with raised privileges always

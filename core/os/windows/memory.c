@@ -1,5 +1,5 @@
 /* Memory that starts on a page boundary. Windows gives huge pages only to privileged users. */
-#include "os/os.h"
+#include "internal.h"
 
 #include <malloc.h>
 
@@ -13,4 +13,10 @@ void *os_allocate_pages(size_t bytes)
 void os_free_pages(void *memory)
 {
     _aligned_free(memory);
+}
+
+uint64_t os_memory_size(void)
+{
+    MEMORYSTATUSEX status = {.dwLength = sizeof status};
+    return GlobalMemoryStatusEx(&status) ? status.ullTotalPhys : 0;
 }
