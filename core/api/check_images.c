@@ -78,7 +78,7 @@ clf_status find_dependencies(const model *m, size_t output, const clf_box *box, 
 {
     for (int axis = 0; axis < CLF_AXES; axis++)
         if (box->origin[axis] < 0 || box->extent[axis] < 1 ||
-            box->extent[axis] > m->outputs[output]->shape.extent[axis] - box->origin[axis])
+            box->extent[axis] > node_of_boxes(m, output)->shape.extent[axis] - box->origin[axis])
             return CLF_FAIL(err, CLF_ERROR_USAGE, "the box does not lie inside the output");
     clf_box *regions = regions_create(m);
     if (!regions)
@@ -109,7 +109,7 @@ static bool is_aligned(const model *m, const clf_box *box)
     model_alignment(m, 0, alignment);
     for (int axis = 0; axis < CLF_AXES; axis++) {
         const span along = span_of(box, axis);
-        const bool ends_at_edge = along.end == m->outputs[0]->shape.extent[axis];
+        const bool ends_at_edge = along.end == node_of_boxes(m, 0)->shape.extent[axis];
         if (along.begin % alignment[axis] || (along.end % alignment[axis] && !ends_at_edge))
             return false;
     }
@@ -134,8 +134,9 @@ clf_status check_box_images(const clf_plan *plan, const clf_box *box,
             return CLF_FAIL(err, fault.status, "input @%s: %s", m->input_names[i], fault.message);
     if (!is_aligned(m, box))
         return CLF_FAIL(err, CLF_ERROR_USAGE, "the box lacks the plan's alignment");
-    boxes[input_count] = *box;
+    clf_box *made = &boxes[input_count];
+    *made = m->gives_parts ? partial_result_box(m->outputs[0], box) : *box;
     return error_within(err,
-                        check_part(plan, output, m->outputs[0], box, &checked[input_count], err),
+                        check_part(plan, output, m->outputs[0], made, &checked[input_count], err),
                         "the output");
 }

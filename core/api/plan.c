@@ -32,6 +32,7 @@ static clf_status make_model(clf_plan *plan, const clf_graph *graph, const clf_i
     const model_options wanted = {.phase = options->phase,
                                   .is_reference = options->reference,
                                   .ignores_space = options->flags & CLF_PLAN_IGNORES_SPACE,
+                                  .wants_parts = options->flags & CLF_PLAN_GIVES_PARTS,
                                   .hides_int32 = !(options->flags & CLF_PLAN_KEEPS_INT32),
                                   .notes =
                                       options->phase > 1 ? (warnings){0} : plan->context->notes,
@@ -214,4 +215,23 @@ clf_status clf_plan_dependency(clf_plan *plan, size_t output, const clf_box *box
 void clf_plan_alignment(const clf_plan *plan, size_t output, int64_t alignment[CLF_AXES])
 {
     model_alignment(plan->model, output, alignment);
+}
+
+bool clf_plan_reduction(const clf_plan *plan, int64_t extent[CLF_AXES], bool along[CLF_AXES])
+{
+    if (!plan->model->gives_parts)
+        return false;
+    const reduction *reduces = reduction_of(plan->model->outputs[0]);
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        extent[axis] = reduces->domain->shape.extent[axis];
+        along[axis] = reduces->along[axis];
+    }
+    return true;
+}
+
+void clf_plan_merge(const clf_plan *plan, void *total, const void *part, size_t pixels)
+{
+    const node *result = plan->model->outputs[0];
+    if (plan->model->gives_parts)
+        reduction_of(result)->merge(result->producer->state, total, part, pixels);
 }

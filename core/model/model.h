@@ -188,6 +188,7 @@ typedef struct model_options {
     int phase;         /* From 1, this cuts the model down to one phase. 0 keeps the whole graph. */
     bool is_reference; /* The model is for the filters' C references. */
     bool ignores_space; /* The inputs of a stage are neither turned nor compared. */
+    bool wants_parts;   /* The host has set CLF_PLAN_GIVES_PARTS. */
     bool hides_int32;   /* The host has not set CLF_PLAN_KEEPS_INT32. */
     warnings notes;     /* This hears what filters say while they are configured. */
     warnings sink;      /* This hears their warnings. */

@@ -7,10 +7,11 @@
  */
 #include "internal.h"
 
-/* An image ends a phase if a stage reads it, and either reads it whole or it is only made whole. */
+/* An image ends a phase if a stage reads it, and either reads it whole, or it is only made whole
+ * or by a reduction. */
 static bool ends_a_phase(const model_builder *b, const node *image)
 {
-    const bool is_made_whole = !image->producer->ports.is_tileable;
+    const bool is_made_whole = !image->producer->ports.is_tileable || reduction_of(image);
     for (size_t i = 0; i < b->stages.count; i++) {
         const wiring *reader = &b->stages.at[i]->ports;
         for (int port = 0; port < reader->input_count; port++)
@@ -66,5 +67,6 @@ clf_status select_phase(model_builder *b, clf_error *err)
     for (size_t i = 0; i < earlier_count; i++)
         CLF_TRY(replace_by_input(b, results[i], err));
     m->outputs[0] = results[earlier_count];
+    m->gives_parts = b->options->wants_parts && reduction_of(m->outputs[0]);
     return CLF_OK;
 }

@@ -397,6 +397,8 @@ typedef enum clf_plan_flag {
     /* An output may be u32 or i32. Without this flag it is rounded to f32, unless one of the plan's
      * inputs has such a type. */
     CLF_PLAN_KEEPS_INT32 = 2,
+    /* A phase that ends in a reduction gives partial results; see clf_plan_reduction. */
+    CLF_PLAN_GIVES_PARTS = 4,
 } clf_plan_flag;
 
 typedef struct clf_plan_options {
@@ -579,6 +581,22 @@ CLF_EXPORT clf_status clf_plan_run_box(clf_plan *plan, const clf_box *box,
                                        const clf_image *const *inputs, size_t input_count,
                                        const clf_image *output, const clf_run_options *options,
                                        clf_error *err);
+
+/* Returns whether a phase gives partial results, which it does if it has CLF_PLAN_GIVES_PARTS and
+ * ends in a reduction, such as a histogram or a projection. If so, this gives the extents of the
+ * image that is reduced, and the axes along which it is.
+ *
+ * The three functions above then take boxes of that image. The output of a box is its partial
+ * result, which has the box's place along the other axes, and is whole along the reduced ones.
+ * Without the flag, a box of the result depends on everything along those axes. Thread-safe. */
+CLF_EXPORT bool clf_plan_reduction(const clf_plan *plan, int64_t extent[CLF_AXES],
+                                   bool along[CLF_AXES]);
+
+/* Folds the partial result `part` into `total`, which is another, or several that are merged
+ * already. Both are packed, have the same place, and hold `pixels` pixels. Once all boxes along the
+ * reduced axes are merged, in any order, `total` is the phase's result. It needs no device, and
+ * does nothing unless the plan gives partial results. Thread-safe. */
+CLF_EXPORT void clf_plan_merge(const clf_plan *plan, void *total, const void *part, size_t pixels);
 
 #ifdef __cplusplus
 }

@@ -96,6 +96,9 @@ class ContextOptions(Sized):
     )
 
 
+PLAN_GIVES_PARTS = 4
+
+
 class PlanOptions(Sized):
     _fields_ = fields(
         ("size", c_size_t),
@@ -197,6 +200,8 @@ def declare(library: CDLL) -> None:
         "plan_dependency": [status, pointer, size, pointer, size, pointer, pointer],
         "plan_alignment": [None, pointer, size, pointer],
         "plan_run_box": [status, *[pointer] * 3, size, *[pointer] * 3],
+        "plan_reduction": [c_bool, *[pointer] * 3],
+        "plan_merge": [None, *[pointer] * 3, size],
     }
     for name, (result, *arguments) in prototypes.items():
         function = getattr(library, f"clf_{name}")

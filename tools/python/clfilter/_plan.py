@@ -2,11 +2,21 @@
 
 import threading
 from collections.abc import Callable, Generator, Sequence
-from ctypes import addressof, byref, c_double, c_int, c_void_p
+from ctypes import addressof, byref, c_bool, c_double, c_int, c_void_p
 from typing import Any
 
 from ._arrays import DTYPES, Array, frame_of
-from ._ffi import Arg, Axes, Box, CancelCallback, Image, PlanOptions, RunOptions, c
+from ._ffi import (
+    PLAN_GIVES_PARTS,
+    Arg,
+    Axes,
+    Box,
+    CancelCallback,
+    Image,
+    PlanOptions,
+    RunOptions,
+    c,
+)
 from ._handle import Handle, encoded
 from ._job import Call, Job, Numbers
 
@@ -72,7 +82,8 @@ class Plan:
     """A plan for a job. Threads may share it, and take turns.
 
     With a `phase` of 0 it runs the whole job. With a phase from 1 on, it computes boxes of that
-    phase's result, for Dask.
+    phase's result, for Dask. If that result is a reduction's, the boxes lie in the image that is
+    reduced, and each gives a partial result.
     """
 
     def __init__(self, job: Job, phase: int, context: Handle) -> None:
@@ -81,12 +92,17 @@ class Plan:
             Image(None, kind, *shape[2::-1], shape[3], rank=rank, spacing=job.spacing)
             for kind, shape, rank in job.formats
         ]
-        options = PlanOptions(memory=job.settings.memory, phase=phase)
+        options = PlanOptions(memory=job.settings.memory, phase=phase, flags=PLAN_GIVES_PARTS)
         arguments = graph.pointer, pointers_to(inputs), len(inputs), byref(options)
         self.handle = Handle(c.clf_plan_create, c.clf_plan_destroy, *arguments, parent=context)
         result = c.clf_plan_output(self.handle.pointer, 0).contents
         self.shape = result.depth, result.height, result.width, result.channels
         self.dtype = DTYPES[result.type]
+        extent, along = Axes(*self.shape[2::-1]), (c_bool * 3)()
+        c.clf_plan_reduction(self.handle.pointer, extent, along)
+        # These go along z, y and x: the extents in which boxes lie, and the axes that are reduced.
+        self.extent: list[int] = extent[::-1]
+        self.reduces: list[bool] = along[::-1]
         self.stats = c.clf_plan_statistics(self.handle.pointer).contents
         self.lock = threading.Lock()
 
@@ -123,6 +139,11 @@ class Plan:
             images = [None if array is None else frame_of(array, frame) for array in inputs]
             out = byref(frame_of(result, frame))
             self.call_interruptibly(c.clf_plan_run_box, box, pointers_to(images), len(images), out)
+
+    def merge(self, total: Array, part: Array) -> None:
+        """Folds a partial result into another. Both must be C-contiguous."""
+        pixels = total.size // total.shape[-1]
+        c.clf_plan_merge(self.handle.pointer, total.ctypes.data, part.ctypes.data, pixels)
 
     def call_interruptibly(self, function: Callable[..., int], *arguments: Any) -> None:
         """Makes one run, and raises what a signal handler raised in the meantime."""

@@ -2,13 +2,15 @@
 
 The library splits a job into phases: one for each whole-image statistic, and a last one for the
 result. For each chunk of a phase, the library says which box of each input it depends on. The
-chunk's task gets the pieces of the input's chunks that cover that box.
+chunk's task gets the pieces of the input's chunks that cover that box. In a reduction, each task
+gives a partial result, and further tasks merge those.
 """
 
 import itertools
 import math
 import warnings
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -20,11 +22,12 @@ from dask.highlevelgraph import HighLevelGraph
 from .._context import open_context
 from .._job import Job
 from .._plan import Plan
-from .tasks import CutFace, FilterChunk, Part
+from .tasks import CutFace, FilterChunk, MergeParts, Part
 
 # An input whose frames are larger than this is not held in memory while a statistic is found. It is
 # computed again afterwards.
 MOST_HELD_BYTES = 1 << 30
+PARTS_PER_MERGE = 8
 
 Graph = dict[Any, Any]
 
@@ -74,15 +77,15 @@ def find_part(graph: Graph, name: str, pieces: Sequence[Piece]) -> tuple[Any, Pa
 
 
 def choose_chunks(plan: Plan, sources: Sequence[da.Array], frames: int) -> list[Sequence[int]]:
-    """Returns the sizes of the result's chunks along the five axes.
+    """Returns the sizes of the chunks in which a phase is computed, along the five axes.
 
     They are those of the first input, if the result has its extent and they are aligned. Otherwise
     they are even, and each depends on about one chunk of that input.
     """
     chunks = [next(source.chunks[0] for source in sources if source.shape[0] == frames)]
-    read = plan.dependency([range(extent) for extent in plan.shape[:3]], 0)
+    read = plan.dependency([range(extent) for extent in plan.extent], 0)
     for axis, alignment in enumerate(plan.alignment()):
-        extent, given = plan.shape[axis], sources[0].chunks[axis + 1]
+        extent, given = plan.extent[axis], sources[0].chunks[axis + 1]
         if extent != sum(given) or any(size % alignment for size in given[:-1]):
             scale = 2.0 ** round(math.log2(extent / (len(read[axis]) or sum(given))))
             size = math.ceil(max(given) * scale / alignment) * alignment
@@ -92,48 +95,55 @@ def choose_chunks(plan: Plan, sources: Sequence[da.Array], frames: int) -> list[
 
 
 def find_pieces(
-    plan: Plan, number: int, source: da.Array, spans: Sequence[list[range]]
-) -> list[list[list[Piece]]]:
-    """Returns the pieces of one source that are needed, by axis and then by chunk of the result.
+    plan: Plan, number: int, chunks: Sequence[list[range]], box: Sequence[range]
+) -> list[list[Piece]]:
+    """Returns, for each axis, the pieces of one source's chunks that a box of the result needs."""
+    has_frames = chunks[0][-1].stop > 1
+    needed = [box[0] if has_frames else range(1), *plan.dependency(box[1:], number)]
+    needed.append(range(chunks[4][-1].stop))
+    return [list(pieces_of(span, along)) for span, along in zip(needed, chunks, strict=True)]
 
-    Each axis can be asked about alone, because a dependency along one does not vary with the
-    others.
-    """
-    whole = [range(extent) for extent in plan.shape[:3]]
-    needed = [[frames if source.shape[0] > 1 else range(1) for frames in spans[0]]]
-    for axis, along in enumerate(spans[1:4]):
-        boxes = ([*whole[:axis], span, *whole[axis + 1 :]] for span in along)
-        needed.append([plan.dependency(box, number)[axis] for box in boxes])
-    needed.append([range(source.shape[4])])
-    return [
-        [list(pieces_of(span, chunks)) for span in along]
-        for along, chunks in zip(needed, map(spans_of, source.chunks), strict=True)
-    ]
+
+def merge_parts(graph: Graph, merge: MergeParts, parts: list[Any], result: Any) -> None:
+    """Adds a tree of tasks that merges the partial results with these keys into one."""
+    while len(parts) > PARTS_PER_MERGE:
+        groups = [parts[at : at + PARTS_PER_MERGE] for at in range(0, len(parts), PARTS_PER_MERGE)]
+        parts = [(f"merged-{group[0][0]}", *group[0][1:]) for group in groups]
+        graph.update({key: (merge, group) for key, group in zip(parts, groups, strict=True)})
+    graph[result] = (merge, parts)
 
 
 def lazy_phase(
     job: Job, phase: int, plan: Plan, sources: Sequence[da.Array], frames: int
 ) -> da.Array:
-    """Returns one phase's result, with a task for each chunk."""
+    """Returns one phase's result, with a task for each chunk that is computed or reduced."""
     name = f"clfilter-{tokenize(job, phase, [source.name for source in sources])}"
     chunks = choose_chunks(plan, sources, frames)
     spans = [spans_of(sizes) for sizes in chunks]
-    pieces = [find_pieces(plan, number, source, spans) for number, source in enumerate(sources)]
+    source_spans = [[spans_of(sizes) for sizes in source.chunks] for source in sources]
+    reduces = [False, *plan.reduces, False]
     graph: Graph = {}
+    used: dict[str, Any] = {}
+    parts_by_result = defaultdict(list)
     for position in itertools.product(*(range(len(along)) for along in spans)):
+        box = tuple(along[index] for along, index in zip(spans[:4], position, strict=False))
         keys, parts = [], []
-        for source, by_axis in zip(sources, pieces, strict=True):
-            axes = [along[index] for along, index in zip(by_axis, position, strict=True)]
+        for number, source in enumerate(sources):
+            axes = find_pieces(plan, number, source_spans[number], box)
             found = [find_part(graph, source.name, each) for each in itertools.product(*axes)]
             keys.append([key for key, _ in found])
             parts.append([part for _, part in found])
-        box = tuple(along[index] for along, index in zip(spans[:4], position, strict=False))
-        graph[(name, *position)] = (FilterChunk(job, phase, box, tuple(parts)), *keys)
-    # A source that this phase does not read has no pieces along z.
-    used: list[Any] = [
-        source for source, by_axis in zip(sources, pieces, strict=True) if by_axis[1][0]
-    ]
-    layers = HighLevelGraph.from_collections(name, graph, dependencies=used)
+            if found:
+                used[source.name] = source
+        key = (f"part-{name}" if any(reduces) else name, *position)
+        graph[key] = (FilterChunk(job, phase, box, tuple(parts)), *keys)
+        place = (0 if reduced else at for at, reduced in zip(position, reduces, strict=True))
+        parts_by_result[(name, *place)].append(key)
+    if any(reduces):
+        for result, partials in parts_by_result.items():
+            merge_parts(graph, MergeParts(job, phase), partials, result)
+        chunks = [(plan.shape[i - 1],) if reduces[i] else own for i, own in enumerate(chunks)]
+    layers = HighLevelGraph.from_collections(name, graph, dependencies=list(used.values()))
     return da.Array(layers, name, chunks, meta=np.empty((0,) * 5, plan.dtype))
 
 

@@ -1,4 +1,4 @@
-"""The tasks that Dask's workers run: cutting a halo from a chunk, and filtering a chunk."""
+"""The tasks that Dask's workers run: cutting a halo, filtering a chunk, and merging results."""
 
 import math
 import threading
@@ -53,9 +53,30 @@ class FilterChunk:
             as_samples(joined(number, self.parts[number], arrays)) if arrays else None
             for number, arrays in enumerate(inputs)
         ]
-        result = np.empty((*map(len, self.spans), plan.shape[-1]), plan.dtype)
+        sizes = [
+            whole if is_reduced else len(span)
+            for span, whole, is_reduced in zip(
+                self.spans[1:], plan.shape, plan.reduces, strict=False
+            )
+        ]
+        result = np.empty((len(self.spans[0]), *sizes, plan.shape[-1]), plan.dtype)
         plan.run_box(self.spans[1:], samples, result)
         return result
+
+
+@dataclass(frozen=True)
+class MergeParts:
+    """Merges partial results of a phase that ends in a reduction."""
+
+    job: Job
+    phase: int
+
+    def __call__(self, parts: list[Array]) -> Array:
+        plan = context_for(self.job.settings).plan(self.job, self.phase)
+        total = parts[0].copy()
+        for part in parts[1:]:
+            plan.merge(total, np.ascontiguousarray(part))
+        return total
 
 
 def joined(number: int, parts: Sequence[Part], arrays: Sequence[Array]) -> Array:
