@@ -55,12 +55,18 @@ CLF_INLINE float value_of(int type, key bits)
     }
 }
 
-/* Stores the sample of a key at (sample of the row, y, z). Without fused stages its bits are stored
- * as they are. */
-CLF_INLINE void store_key(clf_image out, int3 at, key value)
+/* Stores the sample that has these bits at (sample of the row, y, z). Without fused stages its bits
+ * are stored as they are. */
+CLF_INLINE void store_bits(clf_image out, int3 at, key bits)
 {
     if (clf_is_fused(out))
-        clf_store_at(out, at, value_of(out.type, from_key(out.type, value)));
+        clf_store_at(out, at, value_of(out.type, bits));
     else
-        *bits_at(out, at.x, at.y, at.z) = from_key(out.type, value);
+        *bits_at(out, at.x, at.y, at.z) = bits;
+}
+
+/* Stores the sample of a key, as store_bits does. */
+CLF_INLINE void store_key(clf_image out, int3 at, key value)
+{
+    store_bits(out, at, from_key(out.type, value));
 }

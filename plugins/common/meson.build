@@ -13,11 +13,12 @@ common_filters = declare_dependency(
     'common_filters',
     'axis_passes.c',
     'keys.c',
+    'spacing.c',
     dependencies: common_headers,
     gnu_symbol_visibility: 'hidden',
   ),
 )
-common_key_kernels = files('key_source.cl', 'keys.cl')
+common_key_kernels = files('key_source.cl', 'keys.cl', 'pick_bytes.cl')
 common_srgb_kernels = files('srgb.h')
 
 subdir('nn')
