@@ -41,10 +41,7 @@ static bool find_colours(const clf_stage *stage, clf_layer *colours)
 
 static double usual_opaque(clf_type type)
 {
-    return type == CLF_U8    ? UINT8_MAX
-           : type == CLF_U16 ? UINT16_MAX
-           : type == CLF_I16 ? INT16_MAX
-                             : 1;
+    return clf_type_is_float(type) ? 1 : clf_type_max(type);
 }
 
 /* Returns the alpha of an opaque pixel of the input if an earlier stage has noted it, or else 0. */

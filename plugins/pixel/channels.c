@@ -284,6 +284,7 @@ const clf_filter channels_filter = {
              .optional = true},
             {0},
         },
+    .inputs = input_of_any_type,
     .configure = configure,
     .record = record,
     .reference = reference,

@@ -9,5 +9,5 @@ CLF_INLINE void pick_channels(clf_image in, clf_image out, CLF_READ_ONLY int *pi
     const long from = clf_index(in, x * in.channels, y, z);
     const long to = clf_index(out, x * out.channels, y, z);
     for (int channel = 0; channel < out.channels; channel++)
-        clf_store(out, to + channel, clf_load(in, from + picks[channel]));
+        clf_copy_sample(out, to + channel, in, from + picks[channel]);
 }

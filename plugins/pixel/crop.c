@@ -25,7 +25,7 @@ static void shift_bayer_pattern(clf_stage *stage)
     clf_output_metadata(stage, 0, CLF_BAYER_PATTERN, shifted, sizeof shifted);
 }
 
-static void configure(clf_stage *stage)
+static void declare_box(clf_stage *stage)
 {
     clf_shape *out = stage->out[0];
     for (int axis = 0; axis < CLF_AXES; axis++) {
@@ -42,7 +42,20 @@ static void configure(clf_stage *stage)
         stage->reach[0]->offset[axis] = corner;
         out->origin[axis] += (double)corner * (out->spacing[axis] != 0 ? out->spacing[axis] : 1);
     }
+    stage->reach[0]->access = CLF_ACCESS_WINDOW;
     shift_bayer_pattern(stage);
+}
+
+static void configure(clf_stage *stage)
+{
+    declare_box(stage);
+    if (clf_type_is_int32(stage->in[0]->type))
+        forward_to_twin(stage, &crop_int32_filter);
+}
+
+static void record_int32(clf_builder *builder)
+{
+    launch_integer_map(builder, 1, 0);
 }
 
 static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)
@@ -69,21 +82,23 @@ static void reference(const clf_stage *stage, const clf_array *in, const clf_arr
         .optional = true, .min = 1, .max = (double)CLF_MAX_EXTENT                                  \
     }
 
+static const clf_param params[] = {
+    CORNER("x", "column"),
+    CORNER("y", "row"),
+    CORNER("z", "slice"),
+    EXTENT("width", "columns"),
+    EXTENT("height", "rows"),
+    EXTENT("depth", "slices"),
+    {0},
+};
+
 const clf_filter crop_filter = {
     .name = "crop",
     .summary = "Keeps a box of the image",
     .notes = "The box must lie inside the image. The image's origin moves to its corner, and a "
              "Bayer pattern moves with it.",
-    .params =
-        (const clf_param[]){
-            CORNER("x", "column"),
-            CORNER("y", "row"),
-            CORNER("z", "slice"),
-            EXTENT("width", "columns"),
-            EXTENT("height", "rows"),
-            EXTENT("depth", "slices"),
-            {0},
-        },
+    .params = params,
+    .inputs = input_of_any_type,
     .configure = configure,
     .pointwise = "crop.cl",
     .reference = reference,
@@ -93,4 +108,18 @@ const clf_filter crop_filter = {
             {.args = "x=1 z=2 height=4", .rank = 3},
             {0},
         },
+};
+
+const clf_filter crop_int32_filter = {
+    .name = "crop_int32",
+    .summary = "Does the work of crop for 32-bit integers, exactly",
+    .params = params,
+    .inputs =
+        (const clf_port[]){
+            {"in", "the integers", .types = CLF_TYPE_BIT(CLF_U32) | CLF_TYPE_BIT(CLF_I32)}, {0}},
+    .configure = declare_box,
+    .record = record_int32,
+    .reference = reference,
+    .examples = (const clf_example[]){{.args = "x=1 y=1"}, {0}},
+    .flags = CLF_FILTER_INTERNAL,
 };

@@ -5,6 +5,8 @@
 
 enum { PIXEL_GROUP = 256 };
 
+const clf_port input_of_any_type[] = {{"in", "the image to filter", .types = CLF_ALL_TYPES}, {0}};
+
 clf_kernel pixel_grid(const clf_builder *builder)
 {
     const int64_t *extent = builder->out[0]->box.extent;

@@ -5,7 +5,19 @@
 #include <clfilter/plugin.h>
 
 extern const clf_filter convert_filter, normalize_filter, channels_filter, crop_filter,
-    tonemap_filter, tonemap_linear_filter, premultiply_filter, unpremultiply_filter;
+    tonemap_filter, tonemap_linear_filter, premultiply_filter, unpremultiply_filter,
+    convert_int32_filter, crop_int32_filter;
+
+/* This lists the one input of a filter that also takes 32-bit integers. */
+extern const clf_port input_of_any_type[];
+
+/* Has a stage's output made by another filter, which takes the same parameters. None of them may
+ * vary between runs. It is in exact.c. */
+void forward_to_twin(clf_stage *stage, const clf_filter *twin);
+
+/* Launches a kernel that gives exactly sample * scale + offset, from one integer type to another.
+ * The result must fit in 64 bits, and saturates to the output's type. It is in exact.c. */
+void launch_integer_map(clf_builder *builder, int64_t scale, int64_t offset);
 
 /* Returns a launch with one work-item for each pixel of the output. The caller adds the source, the
  * function, the operands and `stores`. */

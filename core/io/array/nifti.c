@@ -291,13 +291,12 @@ static bool has_stale_intent(const header *original, const clf_image *shape)
  */
 static bool has_stale_display_range(const header *original, const clf_image *shape)
 {
-    encoding stored = {0};
+    encoding stored = {.keeps_int32 = true};
     if (read_encoding(original, &stored, NULL) || decoded_type(&stored) == shape->type ||
         clf_type_is_float(shape->type))
         return false;
-    const double lowest = shape->type == CLF_I16 ? INT16_MIN : 0;
-    const double highest = shape->type == CLF_U8 ? UINT8_MAX : lowest + UINT16_MAX;
-    return get_field(original, CAL_MIN, 0) < lowest || get_field(original, CAL_MAX, 0) > highest;
+    return get_field(original, CAL_MIN, 0) < clf_type_min(shape->type) ||
+           get_field(original, CAL_MAX, 0) > clf_type_max(shape->type);
 }
 
 /* The order in which the scanner took its slices no longer holds once some are cut away. */

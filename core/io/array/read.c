@@ -13,7 +13,7 @@ clf_status array_open(clf_reader *reader, clf_error *err)
 {
     stored_array *array = reader->state;
     const array_layout *layout = &array->layout;
-    array->stored.keeps_int32 = reader->options.flags & CLF_FILE_KEEPS_INT32;
+    array->stored.keeps_int32 = reader_keeps_int32(reader);
     clf_image *shape = &reader->shape;
     shape->type = decoded_type(&array->stored);
     shape->width = layout->extent[AXIS_X];

@@ -92,6 +92,12 @@ clf_type image_type(const std::vector<channel> &channels)
     return std::all_of(channels.begin(), channels.end(), is_half) ? CLF_F16 : CLF_F32;
 }
 
+bool has_only_integers(const std::vector<channel> &channels)
+{
+    return std::all_of(channels.begin(), channels.end(),
+                       [](const channel &c) { return c.type == Imf::UINT; });
+}
+
 std::string pack_headers(const headers &parts)
 {
     Imf::StdOSStream stream;
@@ -133,9 +139,11 @@ Imf::Slice slice_of(const clf_image &shape, const void *samples, size_t index)
 {
     const size_t size = clf_type_size(shape.type),
                  pixel = size * static_cast<size_t>(shape.channels);
-    return Imf::Slice::Make(shape.type == CLF_F16 ? Imf::HALF : Imf::FLOAT,
-                            static_cast<const char *>(samples) + index * size, window_of(shape),
-                            pixel, pixel * static_cast<size_t>(shape.width));
+    const Imf::PixelType type = shape.type == CLF_F16   ? Imf::HALF
+                                : shape.type == CLF_U32 ? Imf::UINT
+                                                        : Imf::FLOAT;
+    return Imf::Slice::Make(type, static_cast<const char *>(samples) + index * size,
+                            window_of(shape), pixel, pixel * static_cast<size_t>(shape.width));
 }
 
 static os_mutex pool_lock = OS_MUTEX_INITIALIZER; /* It guards the two variables below. */

@@ -38,6 +38,9 @@ bool has_alpha(const std::vector<channel> &channels);
 /* Returns f16 if all channels are half, and otherwise f32. */
 clf_type image_type(const std::vector<channel> &channels);
 
+/* Returns whether all channels hold 32-bit integers. */
+bool has_only_integers(const std::vector<channel> &channels);
+
 /* This metadata entry holds the headers of the file that an image came from. */
 constexpr const char *headers_key = "exr.headers";
 
@@ -69,7 +72,7 @@ std::string integers_key(const channel &integers);
 /* Returns the data window that an image covers, from its origin and extents. */
 Imath::Box2i window_of(const clf_image &shape);
 
-/* Describes one channel of a packed f16 or f32 image to OpenEXR, which calls that a slice. */
+/* Describes one channel of a packed f16, f32 or u32 image to OpenEXR, which calls that a slice. */
 Imf::Slice slice_of(const clf_image &shape, const void *samples, size_t index);
 
 /* While an object of this class lives, OpenEXR's global pool has a thread for each processor,

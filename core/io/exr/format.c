@@ -37,6 +37,12 @@ static clf_status check(const clf_writer *writer, clf_error *err)
     return writer_check_2d(writer, err);
 }
 
+/* EXR's integers have no sign, so i32 is stored as floats. */
+static clf_status name_losses(clf_writer *writer, clf_error *err)
+{
+    return writer->shape.type == CLF_I32 ? writer_drops_digits(writer, err) : CLF_OK;
+}
+
 #endif
 
 const file_format exr_format = {
@@ -50,6 +56,7 @@ const file_format exr_format = {
     .read = exr_read,
     .check = check,
     .carries = exr_carries,
+    .name_losses = name_losses,
     .write = exr_write,
 #else
     .missing_library = "OpenEXR (libopenexr-dev)",

@@ -236,7 +236,8 @@ void read_part(Imf::MultiPartInputFile &file, size_t part, const Imf::FrameBuffe
 }
 
 /* Stores a channel of 32-bit integers in the metadata if floats would round any of them. Such
- * channels hold object numbers, which must reach an EXR output unchanged. */
+ * channels hold object numbers, which must reach an EXR output unchanged. A u32 image needs the
+ * entry too, because a filter may turn it into floats. */
 clf_status preserve_integers(clf_reader *reader, Imf::MultiPartInputFile &file, const channel &c,
                              clf_error *err)
 {
@@ -255,8 +256,9 @@ clf_status preserve_integers(clf_reader *reader, Imf::MultiPartInputFile &file, 
         rounded += static_cast<double>(static_cast<float>(values[i])) != values[i];
     if (rounded == 0)
         return CLF_OK;
-    reader_warn(reader, "%zu integers of %s were rounded to f32; an EXR output gets them back",
-                rounded, c.name.c_str());
+    if (reader->shape.type != CLF_U32)
+        reader_warn(reader, "%zu integers of %s were rounded to f32; an EXR output gets them back",
+                    rounded, c.name.c_str());
     return clf_metadata_set(&reader->shape.metadata, exr::integers_key(c).c_str(), values.get(),
                             count * sizeof values[0], err);
 }
@@ -316,7 +318,8 @@ clf_status describe(clf_reader *reader, clf_error *err)
     if (channels.empty())
         return BAD_FILE(err, "it has no channels");
     clf_image &shape = reader->shape;
-    shape.type = exr::image_type(channels);
+    const bool is_u32 = reader_keeps_int32(reader) && exr::has_only_integers(channels);
+    shape.type = is_u32 ? CLF_U32 : exr::image_type(channels);
     shape.channels = static_cast<int64_t>(channels.size());
     shape.width = int64_t{window.max.x} - window.min.x + 1;
     shape.height = int64_t{window.max.y} - window.min.y + 1;

@@ -88,8 +88,9 @@ layout choose_layout(const clf_image &shape)
 {
     layout chosen = {exr::unpack_headers(shape.metadata), {}};
     const std::vector<channel> original = exr::list_channels(chosen.parts);
-    const Imf::PixelType own_type =
-        shape.type == CLF_F16 || shape.type == CLF_U8 ? Imf::HALF : Imf::FLOAT;
+    const Imf::PixelType own_type = shape.type == CLF_F16 || shape.type == CLF_U8 ? Imf::HALF
+                                    : shape.type == CLF_U32                       ? Imf::UINT
+                                                                                  : Imf::FLOAT;
     for (const std::string &name : names_for(shape))
         chosen.channels.push_back({0, name, name, own_type});
     const Imath::Box2i window = exr::window_of(shape);
@@ -164,7 +165,7 @@ Imf::Slice slice_for(const clf_image &shape, const void *samples, size_t index, 
                      std::vector<char> &storage)
 {
     const clf_type stored = c.type == Imf::HALF ? CLF_F16 : CLF_F32;
-    if (c.type != Imf::UINT && stored == shape.type)
+    if (shape.type == (c.type == Imf::UINT ? CLF_U32 : stored))
         return exr::slice_of(shape, samples, index);
     const size_t size = clf_type_size(shape.type),
                  step = size * static_cast<size_t>(shape.channels);

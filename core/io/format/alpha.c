@@ -64,6 +64,11 @@ clf_status writer_plan_alpha(clf_writer *writer, clf_error *err)
     clf_layer colours;
     writer->converts_alpha =
         strcmp(given, kind_names[other]) == 0 && find_colours(&writer->shape, &colours);
+    if (writer->converts_alpha && clf_type_is_int32(writer->shape.type)) {
+        /* Such samples are labels or counts, which the conversion would destroy. */
+        writer->converts_alpha = false;
+        return writer_drops(writer, "the kind of alpha", err);
+    }
     if (!writer->converts_alpha)
         return CLF_OK;
     if (wanted == ALPHA_PREMULTIPLIED)
@@ -153,10 +158,7 @@ static double find_opaque(const clf_writer *writer, const clf_layer *colours, ch
     const clf_image *shape = &writer->shape;
     const clf_type type = writer->given_type;
     const bool is_float = clf_type_is_float(type);
-    const double usual = is_float          ? 1
-                         : type == CLF_U8  ? UINT8_MAX
-                         : type == CLF_U16 ? UINT16_MAX
-                                           : INT16_MAX;
+    const double usual = is_float ? 1 : clf_type_max(type);
     size_t bytes;
     const double *noted = clf_metadata_get(shape->metadata, OPAQUE_ALPHA_KEY, &bytes);
     const bool is_noted = bytes == 2 * sizeof *noted && noted[0] > 0 && noted[1] == type;

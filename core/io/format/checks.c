@@ -36,6 +36,11 @@ clf_status writer_check_unsigned_2d(const clf_writer *writer, clf_error *err)
     const clf_type type = writer->shape.type;
     if (type == CLF_U8 || type == CLF_U16)
         return writer_check_pictures(writer, err);
+    if (clf_type_is_int32(type))
+        return BAD_IMAGE(err,
+                         "%s holds u8 and u16 samples, not %s. Write .tif or .npy, or end the "
+                         "pipeline with 'convert type=u16' if all values lie from 0 to 65535",
+                         writer->format->name, clf_type_name(type));
     return BAD_IMAGE(err,
                      "%s holds u8 and u16 samples, not %s. End the pipeline with convert, as in "
                      "'convert type=%s'%s, or write .exr, .pfm or .npy",

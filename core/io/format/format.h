@@ -153,6 +153,12 @@ struct clf_reader {
     int64_t cached_frame;
 };
 
+/* Returns whether the host takes 32-bit integers as u32 and i32, and not as f32. */
+static inline bool reader_keeps_int32(const clf_reader *reader)
+{
+    return reader->options.flags & CLF_FILE_KEEPS_INT32;
+}
+
 struct clf_writer {
     /* The writer sets these before it calls the format. */
     const file_format *format;
@@ -243,6 +249,10 @@ bool has_any_spacing(const clf_image *shape);
 /* Records that the file has something that no output will get, such as "the Zeiss scan settings".
  * The phrase travels with the image, and each writer lists it among what it drops. */
 clf_status reader_leaves_behind(clf_reader *reader, const char *phrase, clf_error *err);
+
+/* Lists the loss that 32-bit integers suffer in a file that stores them as floats. It serves as a
+ * format's `name_losses`. */
+clf_status writer_drops_digits(clf_writer *writer, clf_error *err);
 
 /* Adds a phrase to what the writer's file leaves out, unless it is listed already. */
 clf_status writer_drops(clf_writer *writer, const char *phrase, clf_error *err);

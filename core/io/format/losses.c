@@ -53,6 +53,13 @@ static bool carries(const clf_writer *writer, const char *key)
     return writer->format->carries && writer->format->carries(writer, key);
 }
 
+clf_status writer_drops_digits(clf_writer *writer, clf_error *err)
+{
+    if (!clf_type_is_int32(writer->shape.type))
+        return CLF_OK;
+    return writer_drops(writer, "the last digits of any integer beyond 2^24", err);
+}
+
 /* Returns whether the channels are named only as every format takes them to be, such as R, G, B.
  * A caller that leaves out the last channels may pass their names along, and those do not count. */
 static bool has_plain_channel_names(const clf_image *shape)

@@ -15,6 +15,8 @@ static const char *advice_for_u8(const clf_image *shape)
 {
     if (clf_metadata_get(shape->metadata, CLF_BAYER_PATTERN, NULL) && shape->channels == 1)
         return "'demosaic ! develop ! tonemap curve=clip'";
+    if (clf_type_is_int32(shape->type))
+        return "'convert type=u8', with a scale if there are values above 255";
     return shape->type == CLF_U16   ? "convert, as in 'convert type=u8 scale=0.003891'"
            : shape->type == CLF_I16 ? "convert, as in 'convert type=u8 scale=0.003891 offset=127.5'"
                                     : "convert, as in 'convert type=u8 scale=255', or with tonemap "

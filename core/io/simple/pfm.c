@@ -89,7 +89,7 @@ static clf_status check(const clf_writer *writer, clf_error *err)
     return writer_check_pictures(writer, err);
 }
 
-/* Writes samples of another type as floats, which hold each of their values exactly. */
+/* Writes samples of another type as floats. Only 32-bit integers can be rounded by that. */
 static void write_as_floats(FILE *file, clf_type type, const char *samples, size_t count)
 {
     for (size_t done = 0; done < count; done += BATCH) {
@@ -129,5 +129,6 @@ const file_format pfm_format = {
     .read = read_pfm,
     .close_reader = close_sequence,
     .check = check,
+    .name_losses = writer_drops_digits,
     .write = write_pfm,
 };

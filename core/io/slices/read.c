@@ -129,6 +129,19 @@ static void check_spacing(clf_reader *reader, int64_t index, const clf_image *ow
     }
 }
 
+/* Files of 32-bit integers may lie among files of floats, or of the other sign. All are then read
+ * as f32, as they are for a host that does not keep such integers. */
+static void fall_back_to_floats(clf_reader *reader, clf_image *own)
+{
+    folder_reader *folder = reader->state;
+    const clf_type first = folder->file_shape.type;
+    if (own->type == first || clf_type_size(own->type) != sizeof(float) ||
+        clf_type_size(first) != sizeof(float))
+        return;
+    folder->options.flags &= ~(uint64_t)CLF_FILE_KEEPS_INT32;
+    own->type = folder->file_shape.type = reader->shape.type = CLF_F32;
+}
+
 /* Checks the header of a file, so that an odd one is named before any work is done. */
 static clf_status inspect_file(clf_reader *reader, int64_t index, clf_error *err)
 {
@@ -143,6 +156,7 @@ static clf_status inspect_file(clf_reader *reader, int64_t index, clf_error *err
         file->shape.metadata = NULL;
         folder->file_shape = file->shape;
     }
+    fall_back_to_floats(reader, &file->shape);
     const clf_status status = check_file(reader, index, file, err);
     if (index > 0)
         check_spacing(reader, index, &file->shape);

@@ -36,11 +36,12 @@ static int64_t whole_number(const char *string)
     return digits > 0 && !string[digits] ? strtoll(string, NULL, 10) : -1;
 }
 
-static clf_file_image describe_series(const tiff_series *series, const tiff_dialect *dialect)
+static clf_file_image describe_series(const clf_reader *reader, const tiff_series *series,
+                                      const tiff_dialect *dialect)
 {
     const page_format *page = &series->format;
     const tiff_stack *stack = &series->stack;
-    const element_type *element = page_element(page);
+    const encoding stored = {page_element(page), .keeps_int32 = reader_keeps_int32(reader)};
     const bool is_expanded =
         page->photometric == PHOTOMETRIC_PALETTE && !dialect->holds_measurements;
     return (clf_file_image){.name = series->name,
@@ -50,7 +51,7 @@ static clf_file_image describe_series(const tiff_series *series, const tiff_dial
                             .channels =
                                 stack_extent(stack, AXIS_C) * (is_expanded ? 3 : page->samples),
                             .frames = stack_extent(stack, AXIS_T),
-                            .type = element ? decoded_type(&(encoding){element}) : 0};
+                            .type = stored.element ? decoded_type(&stored) : 0};
 }
 
 /* Lists the images in the reader if there are several, up to MAX_SERIES of them. */
@@ -61,7 +62,7 @@ static clf_status list_images(const tiff_source *source, const tiff_dialect *dia
     const bool has_several = image_count(source) > 1;
     reader->images.count = 0;
     for (size_t i = 0; has_several && i < source->series.count; i++) {
-        const clf_file_image image = describe_series(&source->series.at[i], dialect);
+        const clf_file_image image = describe_series(reader, &source->series.at[i], dialect);
         for (int64_t left = position_count(&source->series.at[i]);
              left > 0 && reader->images.count < MAX_SERIES; left--)
             CLF_TRY(reader_list_image(reader, image, err));

@@ -183,9 +183,7 @@ clf_status geotiff_take(const tiff_source *source, tag_directory tags, const pag
 
 static bool type_can_hold(clf_type type, double value)
 {
-    const double least = type == CLF_I16 ? INT16_MIN : 0;
-    const double most = type == CLF_U8 ? UINT8_MAX : type == CLF_I16 ? INT16_MAX : UINT16_MAX;
-    return clf_type_is_float(type) || (value >= least && value <= most);
+    return clf_type_is_float(type) || (value >= clf_type_min(type) && value <= clf_type_max(type));
 }
 
 bool geotiff_carries(const tiff_output *output, const char *key)

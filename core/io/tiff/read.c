@@ -78,6 +78,7 @@ static clf_status open_image(clf_reader *reader, tiff_source *source, clf_error 
     CLF_TRY(choose_image(source, dialect, &tiff->image, err));
     tiff_file *file;
     CLF_TRY(select_place(reader, tiff->image.places, &file, err));
+    tiff->decoder.stored.keeps_int32 = reader_keeps_int32(reader);
     CLF_TRY(page_prepare(file, dialect->holds_measurements, &tiff->decoder, err));
     if (dialect->calibrate)
         CLF_TRY(dialect->calibrate(source, &tiff->decoder, err));

@@ -67,9 +67,9 @@ static void add_page_tags(directory_writer *writer, int64_t page)
     const tiff_style *style = &writer->output->style;
     const strip_table *strips = writer->strips;
     new_directory *directory = &writer->directory;
-    const uint16_t sample_format = clf_type_is_float(style->type) ? SAMPLEFORMAT_IEEEFP
-                                   : style->type == CLF_I16       ? SAMPLEFORMAT_INT
-                                                                  : SAMPLEFORMAT_UINT;
+    const uint16_t sample_format = clf_type_is_float(style->type)  ? SAMPLEFORMAT_IEEEFP
+                                   : clf_type_min(style->type) < 0 ? SAMPLEFORMAT_INT
+                                                                   : SAMPLEFORMAT_UINT;
     directory_add_long(directory, TIFFTAG_IMAGEWIDTH, (uint32_t)style->extent[CLF_X]);
     directory_add_long(directory, TIFFTAG_IMAGELENGTH, (uint32_t)style->extent[CLF_Y]);
     directory_add_short(directory, TIFFTAG_SAMPLESPERPIXEL, style->samples, 1);

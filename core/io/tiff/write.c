@@ -31,11 +31,12 @@ typedef struct tiff_writer {
 } tiff_writer;
 
 /* Differences between neighbours compress better than the samples of a photograph or a scan, but
- * worse than those of a mask. ImageJ misreads them after Deflate, with no error, and refuses them
- * for 16-bit colour. */
+ * worse than those of a mask or of labels. ImageJ misreads them after Deflate, with no error, and
+ * refuses them for 16-bit colour. */
 static bool wants_predictor(const tiff_style *style, uint16_t compression)
 {
-    if (clf_type_is_float(style->type) || (style->type == CLF_U8 && style->samples == 1))
+    if (clf_type_is_float(style->type) || clf_type_is_int32(style->type) ||
+        (style->type == CLF_U8 && style->samples == 1))
         return false;
     if (compression == COMPRESSION_LZW)
         return style->type == CLF_U8 || style->samples == 1;

@@ -38,8 +38,10 @@ bool imagej_carries(const tiff_output *output, const char *key)
     const tiff_style *style = &output->style, *as_read = &output->as_read;
     if (!clf_metadata_get(output->shape->metadata, key, NULL))
         return false;
-    /* A change of type usually comes with a change of scale, which the image does not record. */
-    const bool has_same_scale = style->type == as_read->type;
+    /* A change of type usually comes with a change of scale, which the image does not record.
+     * But any filter that computes turns 32-bit integers into floats. */
+    const bool has_same_scale = style->type == as_read->type ||
+                                (style->type == CLF_F32 && clf_type_is_int32(as_read->type));
     const bool has_its_channels = style->samples == 1 && output_has_source_channels(output);
     if (strcmp(key, IMAGEJ_LUTS_KEY) == 0)
         return has_its_channels;
