@@ -24,6 +24,8 @@ static clf_status check_image(const clf_plan *plan, const clf_image *given,
     CLF_TRY(image_resolve(given, image, err));
     /* A submitted run may go on after the host has freed the metadata, and no run needs it. */
     image->metadata = NULL;
+    if (plan->model->hides_int32 && clf_type_is_int32(planned->type) && image->type == CLF_F32)
+        image->type = planned->type;
     const bool is_reference = plan->settings.options.reference;
     const clf_shape shape = image_shape(image);
     const bool wants_unrounded = is_output && is_reference && shape.type == CLF_F32;

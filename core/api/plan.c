@@ -45,6 +45,8 @@ static clf_status make_model(clf_plan *plan, const clf_graph *graph, const clf_i
     for (size_t i = 0; i < m->output_count; i++) {
         plan->outputs[i] = shape_image(&m->outputs[i]->shape);
         plan->outputs[i].metadata = m->outputs[i]->metadata;
+        if (m->hides_int32 && clf_type_is_int32(plan->outputs[i].type))
+            plan->outputs[i].type = CLF_F32;
     }
     return CLF_OK;
 }
@@ -173,6 +175,11 @@ clf_status clf_plan_output_for(const clf_plan *plan, const clf_image *const *inp
     if (!model_suits(plan->model, inputs, input_count))
         return CLF_FAIL(err, CLF_ERROR_IMAGE, "these inputs need a plan of their own");
     return model_describe_output(plan->model, inputs, index, output, err);
+}
+
+bool clf_plan_rounds_input(const clf_plan *plan, size_t index)
+{
+    return index < plan->model->input_count && model_rounds_input(plan->model, index);
 }
 
 const char *clf_plan_explain(const clf_plan *plan)

@@ -77,10 +77,31 @@ clf_status hide_int32_from_ports(model_builder *b, call *use, clf_error *err)
 clf_status hide_int32_from_host(model_builder *b, clf_error *err)
 {
     model *m = b->model;
-    bool host_knows = !b->options->hides_int32;
+    m->hides_int32 = b->options->hides_int32;
     for (size_t i = 0; i < m->input_count; i++)
-        host_knows |= clf_type_is_int32(m->inputs[i]->shape.type);
-    for (size_t i = 0; !host_knows && i < m->output_count; i++)
+        m->hides_int32 &= !clf_type_is_int32(m->inputs[i]->shape.type);
+    for (size_t i = 0; m->hides_int32 && i < m->output_count; i++)
         CLF_TRY(hide_int32(b, 0, &m->outputs[i], err));
     return CLF_OK;
+}
+
+/* Returns whether an image holds the 32-bit integers of an input, which stages may have moved. */
+static bool descends_exactly(const node *image, const node *input)
+{
+    while (image && image->producer && clf_type_is_int32(image->shape.type))
+        image = image->producer->ports.in[0];
+    return image == input && clf_type_is_int32(input->shape.type);
+}
+
+bool model_rounds_input(const model *m, size_t index)
+{
+    for (size_t i = 0; i < m->stages.count; i++) {
+        const stage *s = m->stages.at[i];
+        const bool uses_floats =
+            s->filter->about.pointwise || clf_type_is_float(s->ports.out[0]->shape.type);
+        for (int port = 0; uses_floats && port < s->ports.input_count; port++)
+            if (descends_exactly(s->ports.in[port], m->inputs[index]))
+                return true;
+    }
+    return false;
 }

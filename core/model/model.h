@@ -156,7 +156,10 @@ struct model {
     const char *input_names[MAX_GRAPH_PORTS];
     const node *inputs[MAX_GRAPH_PORTS], *outputs[MAX_GRAPH_PORTS];
     bool has_streamed_input; /* Some input had a region callback when the model was made. */
-    size_t phase_count;      /* of the whole graph, if the model is one phase of it; else 0 */
+    /* The host knows no 32-bit integers. It only passes the result of an earlier phase on to later
+     * ones, so it is told that such a result is f32, which has the same size. */
+    bool hides_int32;
+    size_t phase_count; /* of the whole graph, if the model is one phase of it; else 0 */
     /* The one output is a reduction's total. The host asks for boxes of the reduction's input, and
      * gets their partial results. */
     bool gives_parts;
@@ -245,6 +248,11 @@ bool model_suits(const model *m, const clf_image *const *inputs, size_t input_co
 /* Describes an output as it would be for inputs that suit the model, with their metadata. */
 clf_status model_describe_output(const model *m, const clf_image *const *inputs, size_t index,
                                  clf_image *output, clf_error *err);
+
+/* ---- 32-bit integers (int32.c) ------------------------------------------------------------ */
+
+/* This serves clf_plan_rounds_input. */
+bool model_rounds_input(const model *m, size_t index);
 
 /* ---- Calling plugin code (plugin_call.c) -------------------------------------------------- */
 

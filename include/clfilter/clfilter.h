@@ -491,6 +491,10 @@ CLF_EXPORT clf_status clf_plan_output_for(const clf_plan *plan, const clf_image 
                                           size_t input_count, size_t index, clf_image *output,
                                           clf_error *err);
 
+/* Returns whether an input is u32 or i32, and a stage computes with its samples as floats. That
+ * rounds values beyond 2^24, of which a host may want to warn. Thread-safe. */
+CLF_EXPORT bool clf_plan_rounds_input(const clf_plan *plan, size_t index);
+
 /* Filters images of the planned shapes and types, and returns when the outputs are complete. The
  * caller provides the outputs' memory. `options` may be NULL. Runs of different plans take turns on
  * a device. One thread, unless the plan has `frames_in_flight` above 1.

@@ -37,7 +37,7 @@ static void check_copy(const clf_image *image, const char *name)
         return;
     /* An NPY file does not name its axes. */
     const clf_file_options options = {
-        sizeof options,
+        sizeof options, .flags = clf_type_is_int32(image->type) ? CLF_FILE_KEEPS_INT32 : 0,
         .axes = strstr(name, ".npy") ? clf_metadata_get(image->metadata, "axes", NULL) : NULL};
     clf_image copy;
     REQUIRE_OK(clf_image_read(path, &options, &copy, &err), &err);
@@ -72,7 +72,9 @@ void check_image_file(const void *data, size_t size, const char *axes, const cha
     char path[PATH_MAX];
     scratch_path(path, "input");
     write_file(path, data, size);
-    const clf_file_options options = {sizeof options, .axes = axes, .warn = check_warning};
+    /* The input's length chooses between the two ways to read 32-bit integers. */
+    const clf_file_options options = {sizeof options, .axes = axes, .warn = check_warning,
+                                      .flags = size % 2 ? 0 : CLF_FILE_KEEPS_INT32};
     clf_reader *reader;
     clf_error err = {0};
     if (succeeded(clf_reader_create(path, &options, &reader, &err), &err))

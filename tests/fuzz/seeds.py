@@ -17,6 +17,7 @@ PIPELINES = [
     "channels pick=2,0 ! concat with=@side ! upsample ! maxpool ! crop x=0 width=1",
     "separable x=1,2,1 y=1 ! bilateral sigma=1 range=0.1 radius=2 ! convolve kernel=@side",
     "gaussian sigma=9 method=recursive truncate=3 physical=off ! denoise mode=hdr albedo=@in",
+    "convert type=i32 scale=-3 offset=7 ! crop x=1 ! channels pick=0 ! convert type=u32 ! relu",
     "conv2d weights=random layer=any ! unet weights=random precision=f32",
 ]
 FORMULAS = [
@@ -134,12 +135,16 @@ SEEDS = {
         nifti(1, ">", 128, [2, 2]),
         nifti(2, "<", 64, [2, 1, 3, 2, 2]),
         nifti(2, ">", 16, [4]),
+        nifti(1, ">", 8, [3, 2]),
+        nifti(2, "<", 768, [2, 2, 2]),
     ],
     "npy": [
         npy(0, 1, "|u1", (2, 3)),
         npy(0, 2, ">f8", (2, 3, 4), is_fortran=True),
         npy(2, 3, "<i2", (2, 3, 5)),
         npy(5, 1, "<f4", (2, 2, 3, 2, 2)),
+        npy(0, 1, "<u4", (2, 3)),
+        npy(0, 1, ">i4", (3, 2, 4), is_fortran=True),
     ],
     "ome": OMES,
     "pfm": PFMS,

@@ -19,6 +19,7 @@ SAMPLE = ROOT / "docs/samples/room.png"
 # Other filters add these as stages. Lists leave them out, but a pipeline may still name them.
 INTERNAL_FILTERS = ["denoise_bins", "denoise_exposure", "nlm_blocks", "nlm_noise"]
 INTERNAL_FILTERS += ["demosaic_correct", "reorient", "tonemap_linear"]
+INTERNAL_FILTERS += ["convert_int32", "crop_int32"]
 # These examples take several times as long as their filters' others, so no sample includes them.
 SLOWEST_EXAMPLES = {("box", 2), ("box", 3), ("convolve", 4), ("gaussian", 2)}
 BORDERS = ["mirror", "reflect", "nearest", "wrap", "constant"]

@@ -111,3 +111,20 @@ clf_status set_input_spacings(const command *cmd, const named *inputs, clf_image
     }
     return CLF_OK;
 }
+
+bool warn_of_rounding(const char *path, clf_type type, const void *samples, size_t count)
+{
+    bool is_rounded = false;
+    for (size_t i = 0; i < count && !is_rounded; i++) {
+        const double value = type == CLF_U32 ? (double)((const uint32_t *)samples)[i]
+                                             : ((const int32_t *)samples)[i];
+        is_rounded = (float)value != value;
+    }
+    if (is_rounded) {
+        clf_error warning;
+        clf_error_set(&warning, CLF_OK, "%s: %s values were rounded to f32", path,
+                      type == CLF_U32 ? "uint32" : "int32");
+        print_warning(NULL, warning.message);
+    }
+    return is_rounded;
+}

@@ -20,4 +20,7 @@ clf_status open_subject(const command *cmd, clf_reader **reader, clf_error *err)
 clf_status set_input_spacings(const command *cmd, const named *inputs, clf_image *shapes,
                               size_t count, clf_error *err);
 
+/* Warns if a float cannot hold one of `count` samples of u32 or i32, and returns whether it did. */
+bool warn_of_rounding(const char *path, clf_type type, const void *samples, size_t count);
+
 #endif

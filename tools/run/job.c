@@ -31,6 +31,8 @@ enum { FRAMES_PER_DEVICE = 2 };
 typedef struct source {
     clf_reader *reader;
     int64_t frame;
+    const char *path;
+    bool may_be_rounded; /* The plan rounds its 32-bit integers, and the user has not been told. */
 } source;
 
 /* The images of one frame in flight. */
@@ -104,6 +106,7 @@ clf_status job_open(session *shared, const job_files *files, job **made, clf_err
                                         &j->sources[i].reader, err));
         CLF_TRY(clf_image_describe(info_of(j, i)->shape, &j->given[i], err));
         j->shapes[i] = &j->given[i];
+        j->sources[i].path = input->value;
         const int64_t frames = info_of(j, i)->frames;
         /* An input of one frame is used with every frame of the others. */
         if (frames > 1 && j->frames > 1 && frames != j->frames)
@@ -159,6 +162,8 @@ clf_status job_plan(job *j, clf_error *err)
         err));
     for (size_t i = 0; i < j->output_count; i++)
         CLF_TRY(clf_plan_output_for(j->plan, j->shapes, j->input_count, i, &j->results[i], err));
+    for (size_t i = 0; i < j->input_count; i++)
+        j->sources[i].may_be_rounded = clf_plan_rounds_input(j->plan, i);
     return CLF_OK;
 }
 
@@ -228,10 +233,28 @@ static clf_status open_output(job *j, size_t index, clf_error *err)
     return output_open(out, &j->losses, err);
 }
 
+/* Warns, once for each input, if the plan will round any of the pixels that were just read. */
+static void notice_rounding(source *from, const void *samples, int64_t pixels)
+{
+    const clf_image *shape = clf_reader_info(from->reader)->shape;
+    if (from->may_be_rounded &&
+        warn_of_rounding(from->path, shape->type, samples, (size_t)(pixels * shape->channels)))
+        from->may_be_rounded = false;
+}
+
 static clf_status read_box(void *user, const clf_box *box, void *samples, clf_error *err)
 {
-    const source *from = user;
-    return clf_reader_read_box(from->reader, from->frame, box, samples, err);
+    source *from = user;
+    CLF_TRY(clf_reader_read_box(from->reader, from->frame, box, samples, err));
+    notice_rounding(from, samples, clf_volume(box->extent));
+    return CLF_OK;
+}
+
+static clf_status read_frame(source *from, const clf_image *image, clf_error *err)
+{
+    CLF_TRY(clf_reader_read(from->reader, from->frame, image, err));
+    notice_rounding(from, image->data, image->width * image->height * image->depth);
+    return CLF_OK;
 }
 
 /* Makes an image that streams through `region`, or one in memory if `region` is NULL. */
@@ -278,7 +301,7 @@ static clf_status start_frame(job *j, int64_t frame, const clf_run_options *opti
         inputs[i] = has_this_frame ? &slot->inputs[i] : &j->slots->inputs[i];
         j->sources[i].frame = has_this_frame ? frame : 0;
         if (has_this_frame && inputs[i]->data)
-            CLF_TRY(clf_reader_read(j->sources[i].reader, frame, inputs[i], err));
+            CLF_TRY(read_frame(&j->sources[i], inputs[i], err));
     }
     for (size_t i = 0; i < j->output_count; i++)
         outputs[i] = &slot->outputs[i];

@@ -15,7 +15,8 @@ RAMP = np.arange(15).reshape(3, 5)
 @pytest.mark.parametrize(
     "stored, read",
     [("u1", "u1"), (">u2", "u2"), ("<i2", "i2"), (">f2", "f2"), (">f4", "f4"), ("i1", "i2")]
-    + [(wide, "f4") for wide in ["<u4", ">i4", "<i8", ">u8", ">f8"]],
+    + [("<u4", "u4"), (">i4", "i4")]
+    + [(wide, "f4") for wide in ["<i8", ">u8", ">f8"]],
 )
 def test_types_and_orders(stored, read, order):
     result = apply(np.array(RAMP, stored, order=order), "")

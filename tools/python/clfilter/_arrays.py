@@ -19,10 +19,12 @@ Array = NDArray[Any]
 
 AXES = "tzyxc"
 # These two map a clf_type to its NumPy type, and back.
-DTYPES = dict(enumerate(map(np.dtype, ["u1", "u2", "i2", "f2", "f4"]), 1))
+DTYPES = dict(enumerate(map(np.dtype, ["u1", "u2", "i2", "f2", "f4", "u4", "i4"]), 1))
 TYPES = {dtype: number for number, dtype in DTYPES.items()}
 USUAL_AXES = {1: "x", 2: "yx", 3: "zyx", 4: "zyxc"}
 MOST_USUAL_CHANNELS = 4
+# A float32 holds every whole number up to this one.
+LARGEST_GAPLESS_FLOAT = 2**24
 
 
 def axes_of(shape: tuple[int, ...], given: str | None) -> str:
@@ -137,8 +139,17 @@ def as_samples(array: Array) -> Array:
         samples = array.astype(DTYPES[sample_type(array.dtype)], order="C")
         may_round = array.dtype.name != samples.dtype.name and array.itemsize >= 4
         if may_round and not np.array_equal(samples.astype(array.dtype), array, equal_nan=True):
-            warnings.warn(f"{array.dtype.name} values were rounded to float32", stacklevel=4)
+            advice = "; uint32 and int32 keep labels exact" if array.dtype.kind in "ui" else ""
+            warnings.warn(
+                f"{array.dtype.name} values were rounded to float32{advice}", stacklevel=4
+            )
     return samples
+
+
+def fits_float32(array: Array) -> bool:
+    """Returns whether a float32 holds each value of an integer array. It seldom needs a copy."""
+    is_small = max(int(array.max()), -int(array.min())) <= LARGEST_GAPLESS_FLOAT
+    return is_small or np.array_equal(array.astype(np.float32), array)
 
 
 def frame_of(array: Array, frame: int) -> Image:

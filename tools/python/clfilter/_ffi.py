@@ -33,6 +33,7 @@ ADVICE = (
 )
 
 FILTER_INTERNAL = 1  # CLF_FILTER_INTERNAL
+PLAN_KEEPS_INT32 = 2  # CLF_PLAN_KEEPS_INT32
 
 Axes = c_int64 * 3
 MessageCallback = CFUNCTYPE(None, c_void_p, c_char_p)
@@ -195,6 +196,7 @@ def declare(library: CDLL) -> None:
         "plan_create": [status, pointer, pointer, size, *[pointer] * 3],
         "plan_destroy": [None, pointer],
         "plan_output": [POINTER(Image), pointer, size],
+        "plan_rounds_input": [c_bool, pointer, size],
         "plan_statistics": [POINTER(PlanStats), pointer],
         "plan_run": [status, pointer, pointer, size, pointer, size, pointer, pointer],
         "plan_dependency": [status, pointer, size, pointer, size, pointer, pointer],

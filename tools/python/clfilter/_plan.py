@@ -1,13 +1,15 @@
 """Makes plans of the C library from jobs, and runs them on five-axis arrays."""
 
 import threading
+import warnings
 from collections.abc import Callable, Generator, Sequence
 from ctypes import addressof, byref, c_bool, c_double, c_int, c_void_p
 from typing import Any
 
-from ._arrays import DTYPES, Array, frame_of
+from ._arrays import DTYPES, Array, fits_float32, frame_of
 from ._ffi import (
     PLAN_GIVES_PARTS,
+    PLAN_KEEPS_INT32,
     Arg,
     Axes,
     Box,
@@ -92,7 +94,8 @@ class Plan:
             Image(None, kind, *shape[2::-1], shape[3], rank=rank, spacing=job.spacing)
             for kind, shape, rank in job.formats
         ]
-        options = PlanOptions(memory=job.settings.memory, phase=phase, flags=PLAN_GIVES_PARTS)
+        flags = PLAN_GIVES_PARTS | PLAN_KEEPS_INT32
+        options = PlanOptions(memory=job.settings.memory, phase=phase, flags=flags)
         arguments = graph.pointer, pointers_to(inputs), len(inputs), byref(options)
         self.handle = Handle(c.clf_plan_create, c.clf_plan_destroy, *arguments, parent=context)
         result = c.clf_plan_output(self.handle.pointer, 0).contents
@@ -105,6 +108,7 @@ class Plan:
         self.reduces: list[bool] = along[::-1]
         self.stats = c.clf_plan_statistics(self.handle.pointer).contents
         self.lock = threading.Lock()
+        self.rounds = [c.clf_plan_rounds_input(self.handle.pointer, i) for i in range(len(inputs))]
 
         self.caught: list[BaseException] = []
         watcher = watch_for_signals(self.caught)
@@ -126,6 +130,7 @@ class Plan:
 
     def run(self, inputs: Sequence[Array], result: Array) -> None:
         """Fills `result` from the inputs, frame by frame."""
+        self.warn_of_rounding(inputs)
         for frame in range(len(result)):
             images, out = [frame_of(array, frame) for array in inputs], frame_of(result, frame)
             self.call_interruptibly(
@@ -134,6 +139,7 @@ class Plan:
 
     def run_box(self, spans: Spans, inputs: Sequence[Array | None], result: Array) -> None:
         """Fills `result` with one box. Each input is the box's dependency, or None if empty."""
+        self.warn_of_rounding(inputs)
         box = byref(box_of(spans))
         for frame in range(len(result)):
             images = [None if array is None else frame_of(array, frame) for array in inputs]
@@ -144,6 +150,12 @@ class Plan:
         """Folds a partial result into another. Both must be C-contiguous."""
         pixels = total.size // total.shape[-1]
         c.clf_plan_merge(self.handle.pointer, total.ctypes.data, part.ctypes.data, pixels)
+
+    def warn_of_rounding(self, inputs: Sequence[Array | None]) -> None:
+        """Warns of each input whose 32-bit integers the plan will change by using floats."""
+        for array, rounds in zip(inputs, self.rounds, strict=False):
+            if rounds and array is not None and not fits_float32(array):
+                warnings.warn(f"{array.dtype.name} values were rounded to float32", stacklevel=5)
 
     def call_interruptibly(self, function: Callable[..., int], *arguments: Any) -> None:
         """Makes one run, and raises what a signal handler raised in the meantime."""
