@@ -49,6 +49,34 @@ install_subdir('include/clfilter', install_dir: get_option('includedir'))
 plugin_folder = 'clfilter-1'
 plugin_install_dir = get_option(is_windows ? 'bindir' : 'libdir') / plugin_folder
 
+# These are the folders and the files in plugins/. The core needs the names of what they become,
+# because any other file in the installed folder is a user's, and may replace a built-in filter.
+built_in_modules = [
+  'bilateral',
+  'convolution',
+  'demosaic',
+  'denoise',
+  'expr',
+  'geometry',
+  'label',
+  'median',
+  'morphology',
+  'nlm',
+  'nn',
+  'pixel',
+  'separable',
+  'statistics',
+]
+built_in_pipelines = ['unsharp.pipeline']
+built_in_files = built_in_pipelines
+module_extensions = {'windows': '.dll', 'darwin': '.dylib'}
+# An installation that was upgraded in place may still hold unet.so, which had the filters `unet`
+# and `denoise` in release 1.0. Modules load in the order of their names and the first built-in
+# filter of a name wins, so the modules that hold those filters now must sort before "unet".
+foreach name : built_in_modules + ['unet']
+  built_in_files += name + module_extensions.get(host_machine.system(), '.so')
+endforeach
+
 embed_script = meson.current_source_dir() / 'tools/sdk/clfilter_embed.py'
 embed = [find_program(embed_script), '@OUTPUT@', '@INPUT@']
 

@@ -49,8 +49,10 @@ CLF_INLINE clf_lanes clf_finish_lanes(clf_image image, int3 at, int count, clf_l
 #if CLF_LANES == 1
 
 /* With one lane, the vector load and store below are the plain ones. */
-#define clf_load_vector  clf_load
-#define clf_store_vector clf_store
+#define clf_load_vector                         clf_load
+#define clf_store_vector                        clf_store
+#define CLF_VLOAD(type, space, pointer)         (*(const space type *)(pointer))
+#define CLF_VSTORE(type, space, pointer, value) (*(space type *)(pointer) = (value))
 
 #else
 

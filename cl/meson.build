@@ -12,6 +12,12 @@ cl_headers = files(
   'row_sums.h',
   'rows.cl',
   'select.cl',
+  'stencil.cl',
+  'stencil_cpu.cl',
+  'stencil_direct.cl',
+  'stencil_gpu.cl',
+  'stencil_math.cl',
+  'tile.cl',
   '../include/clfilter/samples.h',
 )
 cl_headers_embedded = custom_target(input: cl_headers, output: 'cl_headers.c', command: embed)

@@ -1,4 +1,4 @@
-/* Helpers for CPU kernels that filter rows of floats in local memory. CLF_LANES must be above 1.
+/* Helpers for CPU kernels that filter rows of floats in local memory.
  *
  * Such a kernel runs one work-item in each work-group, and treats local memory as scratch that fits
  * the cache. It first stages rows there, which means copying them as floats together with their

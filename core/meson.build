@@ -29,6 +29,7 @@ libclfilter = shared_library(
   c_args: [
     '-DCLF_VERSION="@0@"'.format(meson.project_version()),
     '-DCLF_PLUGIN_FOLDER="@0@"'.format(plugin_folder),
+    '-DCLF_BUILT_IN_FILES="@0@"'.format(' '.join(built_in_files)),
   ],
   include_directories: [public_headers, cl_include],
   link_whole: libbase,

@@ -31,6 +31,7 @@ clf_status clf_context_create(const clf_context_options *given, clf_context **ct
     os_mutex_init(&made->lock);
     file_cache_init(&made->files);
     slot_pool_init(&made->slots);
+    registry_init(&made->filters, &core_stencil_methods);
     made->sink = (warnings){options.warn, options.user};
     made->notes = (warnings){options.note, options.user};
     const char *selector = options.device ? options.device : os_variable("CLFILTER_DEVICE");

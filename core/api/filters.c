@@ -1,4 +1,4 @@
-/* Lets the host look at a context's filters, and start a graph of them. */
+/* Lets the host add to a context's filters, look at them, and start a graph of them. */
 #include "api.h"
 
 clf_status clf_graph_create(clf_context *ctx, clf_graph **graph, clf_error *err)
@@ -9,16 +9,33 @@ clf_status clf_graph_create(clf_context *ctx, clf_graph **graph, clf_error *err)
     return graph_create(ctx, &ctx->filters, graph, err);
 }
 
+clf_status clf_register_plugin(clf_context *ctx, const clf_plugin_info *plugin, clf_error *err)
+{
+    if (!ctx || !plugin)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "the context or the plugin is NULL");
+    return error_within(err, registry_add_plugin(&ctx->filters, plugin, NULL, FROM_HOST, err),
+                        "cannot register the plugin");
+}
+
+clf_status clf_register_text(clf_context *ctx, const char *name, const char *contents,
+                             clf_error *err)
+{
+    if (!ctx || !name || !contents)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "the context, the name or the text is NULL");
+    return registry_add_text(&ctx->filters, name, name, contents, FROM_HOST, err);
+}
+
 const clf_filter *clf_filter_at(const clf_context *ctx, size_t index)
 {
-    return index < ctx->filters.filters.count ? &ctx->filters.filters.at[index]->about : NULL;
+    const filter *found = registry_at(&ctx->filters, index);
+    return found ? &found->about : NULL;
 }
 
 clf_status clf_filter_find(const clf_context *ctx, const char *name, const clf_filter **about,
                            clf_error *err)
 {
     const filter *found;
-    CLF_TRY(registry_find(&ctx->filters, name, &found, err));
+    CLF_TRY(registry_find(&ctx->filters, NULL, name, &found, err));
     *about = &found->about;
     return CLF_OK;
 }

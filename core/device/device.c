@@ -62,7 +62,7 @@ void device_close(device *dev)
     for (size_t i = 0; i < dev->programs.count; i++) {
         clReleaseKernel(dev->programs.at[i].kernel.handle);
         clReleaseProgram(dev->programs.at[i].program);
-        free(dev->programs.at[i].entry);
+        free(dev->programs.at[i].identity);
     }
     free(dev->programs.at);
     free(dev->passed_checks.at);

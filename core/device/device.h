@@ -136,10 +136,9 @@ typedef struct built_kernel {
     uint64_t hash; /* of its whole source, its build options, the device and the driver */
 } built_kernel;
 
-/* A program that has been built. Its plugin's sources and its entry point identify it. */
+/* A program that has been built. */
 typedef struct program {
-    const clf_source *sources;
-    char *entry;
+    char *identity; /* This is made of its entry point and its sources. */
     cl_program program;
     built_kernel kernel;
 } program;
@@ -353,8 +352,7 @@ clf_status transfer_queue_finish(transfer_queue *transfers, const char *action, 
  * use. The device owns the kernel.
  *
  * In the text, `#include "name"` means a file of `sources[0]`, `#include "name" from N` means one
- * of `sources[N]`, and `#include <name>` means a header of cl/. Two programs with the same text and
- * the same `sources[0]` are taken to be the same. */
+ * of `sources[N]`, and `#include <name>` means a header of cl/. */
 clf_status device_kernel(device *dev, const clf_source *const *sources, const char *entry,
                          const char *function, built_kernel *kernel, clf_error *err);
 

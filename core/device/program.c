@@ -21,15 +21,22 @@
 enum { FIRST_MESA_WITH_OPTIONS = 25 };
 
 enum { MAX_OPTIONS_BYTES = 256 };
-enum { MAX_INCLUDES = 80 };
+enum { MAX_INCLUDES = 80, MAX_PASTES = 1024 };
 
 extern const clf_source clf_sources[]; /* The build embeds the headers of cl/ under this name. */
+
+typedef struct included_file {
+    const char *text;
+    /* The file is being pasted now, or was pasted where no #if can hide it. */
+    bool is_certain;
+} included_file;
 
 /* This is the state of pasting a program's included files into one text. */
 typedef struct expansion {
     const clf_source *const *sources;
-    const char *included[MAX_INCLUDES];
-    size_t include_count;
+    included_file files[MAX_INCLUDES];
+    size_t file_count, paste_count;
+    int open_conditions; /* So many #if lines have not had their #endif yet. */
     text *out;
 } expansion;
 
@@ -50,37 +57,69 @@ static const char *included_text(const expansion *e, const char *line, bool is_e
     return find_source(quote == '<' ? clf_sources : e->sources[*plugin], name);
 }
 
-/* Pastes in each included file once, so that the cache key covers it. The #line marks keep the
- * author's own file names and line numbers in the compiler's messages. */
-static void expand(expansion *e, long plugin, const char *name, const char *source)
+/* Returns whether a line is a directive whose name starts with `prefix`. */
+static bool is_directive(const char *line, const char *prefix)
 {
-    for (size_t i = 0; i < e->include_count; i++)
-        if (e->included[i] == source)
-            return;
-    if (e->include_count == MAX_INCLUDES) {
-        text_format(e->out, "#error too many included files\n");
-        return;
-    }
-    const bool is_entry = e->include_count == 0;
-    e->included[e->include_count++] = source;
+    line += strspn(line, " \t");
+    if (*line++ != '#')
+        return false;
+    return strncmp(line + strspn(line, " \t"), prefix, strlen(prefix)) == 0;
+}
 
+static void paste(expansion *e, long plugin, const char *name, const char *source);
+
+/* The #line marks keep the author's own file names and line numbers in the compiler's messages. */
+static void copy_lines(expansion *e, long plugin, const char *name, const char *source)
+{
+    const bool is_entry = e->paste_count == 0;
     text_format(e->out, "#line 1 \"%s\"\n", name);
     if (strncmp(source, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         source += strlen(BYTE_ORDER_MARK);
     const char *line;
     size_t length;
+    bool may_skip_mark = false;
     for (int number = 1; next_item(&source, '\n', &line, &length); number++) {
         char inner_name[128];
         long inner_plugin = plugin;
         const char *inner = included_text(e, line, is_entry, &inner_plugin, inner_name);
         if (inner) {
-            expand(e, inner_plugin, inner_name, inner);
-            text_format(e->out, "#line %d \"%s\"\n", number + 1, name);
+            paste(e, inner_plugin, inner_name, inner);
+            may_skip_mark |= e->open_conditions > 0;
         } else {
             text_append(e->out, line, length);
             text_append(e->out, "\n", 1);
         }
+        const bool is_endif = is_directive(line, "endif");
+        e->open_conditions += is_directive(line, "if") - (is_endif && e->open_conditions > 0);
+        /* The compiler skips the marks in a false branch, so one is needed after the branch. */
+        const bool ends_branch =
+            (is_endif || is_directive(line, "el")) && !memchr(line, '\\', length);
+        if (inner || (may_skip_mark && ends_branch))
+            text_format(e->out, "#line %d \"%s\"\n", number + 1, name);
     }
+}
+
+/* Pastes in an included file, so that the cache key covers it. The compiler is to see each file
+ * once. Only it can tell whether an #if is true, so each copy of a file stands within a guard. */
+static void paste(expansion *e, long plugin, const char *name, const char *source)
+{
+    size_t index = 0;
+    while (index < e->file_count && e->files[index].text != source)
+        index++;
+    if (index < e->file_count && e->files[index].is_certain)
+        return;
+    if (index == MAX_INCLUDES || e->paste_count == MAX_PASTES) {
+        text_format(e->out, "#error too many included files\n");
+        return;
+    }
+    const bool is_conditional = e->open_conditions > 0;
+    e->paste_count++;
+    e->file_count += index == e->file_count;
+    e->files[index] = (included_file){source, true};
+    text_format(e->out, "#ifndef CLF_INCLUDED_%zu\n#define CLF_INCLUDED_%zu\n", index, index);
+    copy_lines(e, plugin, name, source);
+    text_format(e->out, "#endif\n");
+    e->files[index].is_certain = !is_conditional;
 }
 
 /* Writes the options of the device's compiler to `options`, and returns that. */
@@ -184,14 +223,14 @@ static clf_status compile(device *dev, const char *source, const char *function,
 }
 
 /* The cache's key is the device's identity and the build options, followed by the whole source. */
-static clf_status make_program(device *dev, const clf_source *const *sources, const char *function,
-                               program *built, clf_error *err)
+static clf_status make_program(device *dev, const clf_source *const *sources, const char *entry,
+                               const char *function, program *built, clf_error *err)
 {
     text key = {0};
     char options[MAX_OPTIONS_BYTES];
     text_format(&key, "%s%s\n", dev->facts->identity, build_options(dev->facts, options));
     const size_t source_start = key.length;
-    expand(&(expansion){.sources = sources, .out = &key}, 0, "entry point", built->entry);
+    copy_lines(&(expansion){.sources = sources, .out = &key}, 0, "entry point", entry);
 
     clf_status status = key.failed ? OUT_OF_MEMORY(err) : CLF_OK;
     if (!status && !(dev->cache_folder && load_cached(dev, &key, function, built))) {
@@ -204,23 +243,44 @@ static clf_status make_program(device *dev, const clf_source *const *sources, co
     return status;
 }
 
+/* Returns a string for free() that differs for any two programs, or NULL if out of memory. It is
+ * the entry point's text, and the addresses of the sources that this may include. Two filters can
+ * have the same names throughout if a host has registered one in place of the other. */
+static char *identify(const clf_source *const *sources, const char *entry)
+{
+    text identity = {0};
+    text_format(&identity, "%s\n// %p", entry, (const void *)sources[0]);
+    const expansion e = {.sources = sources};
+    for (const char *line = entry; (line = strstr(line, "\n#include \"")); line++) {
+        char name[128];
+        long plugin = 0;
+        text_format(&identity, " %p",
+                    (const void *)included_text(&e, line + 1, true, &plugin, name));
+    }
+    if (!identity.failed)
+        return identity.chars;
+    free(identity.chars);
+    return NULL;
+}
+
 clf_status device_kernel(device *dev, const clf_source *const *sources, const char *entry,
                          const char *function, built_kernel *kernel, clf_error *err)
 {
-    for (size_t i = 0; i < dev->programs.count; i++) {
+    program built = {.identity = identify(sources, entry)};
+    for (size_t i = 0; built.identity && i < dev->programs.count; i++) {
         const program *known = &dev->programs.at[i];
-        if (known->sources == sources[0] && strcmp(known->entry, entry) == 0) {
+        if (strcmp(known->identity, built.identity) == 0) {
             *kernel = known->kernel;
+            free(built.identity);
             return CLF_OK;
         }
     }
-    program built = {.sources = sources[0], .entry = strdup(entry)};
-    const bool has_room = built.entry && list_reserve(&dev->programs.at, &dev->programs.capacity,
-                                                      dev->programs.count + 1, sizeof built);
+    const bool has_room = built.identity && list_reserve(&dev->programs.at, &dev->programs.capacity,
+                                                         dev->programs.count + 1, sizeof built);
     const clf_status status =
-        has_room ? make_program(dev, sources, function, &built, err) : OUT_OF_MEMORY(err);
+        has_room ? make_program(dev, sources, entry, function, &built, err) : OUT_OF_MEMORY(err);
     if (status) {
-        free(built.entry);
+        free(built.identity);
         return status;
     }
     dev->programs.at[dev->programs.count++] = built;

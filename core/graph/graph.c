@@ -98,7 +98,7 @@ clf_status clf_graph_add(clf_graph *graph, const char *name, clf_node source, co
                          size_t arg_count, clf_node *result, clf_error *err)
 {
     const filter *used;
-    CLF_TRY(registry_find(graph->filters, name, &used, err));
+    CLF_TRY(registry_find(graph->filters, NULL, name, &used, err));
     call use;
     const clf_status status = call_bind(&use, used, source, args, arg_count, graph->node_count,
                                         &graph->named, &graph->memory, err);

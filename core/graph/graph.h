@@ -59,6 +59,7 @@ typedef struct call {
     clf_value *values;          /* by parameter */
     clf_node inputs[MAX_PORTS]; /* by port; 0 if the port is not connected */
     clf_node first_output;      /* Any further outputs have the numbers that follow. */
+    size_t text_offset;         /* This is where pipeline text names the filter, if it does. */
 } call;
 
 /* A label is a name that pipeline text knows a node by, as in @name. */
@@ -115,5 +116,29 @@ clf_status graph_append(clf_graph *graph, call use, clf_node *result, clf_error 
 
 /* Gives a node a name, which must be new. */
 clf_status graph_label(clf_graph *graph, const char *name, clf_node node, clf_error *err);
+
+/* ---- The text of a pipeline file (parse.c, file_arguments.c) ------------------------------- */
+
+/* These are the arguments of one use of a pipeline file, to which its text refers as $name. */
+typedef struct file_arguments {
+    const filter *filter;
+    const clf_value *values;   /* by parameter */
+    clf_type types[MAX_PORTS]; /* by input; 0 for one that is not connected */
+} file_arguments;
+
+/* Parses a pipeline file as clf_graph_parse does. The graph must have an input for each of the
+ * file's inputs that is connected. */
+clf_status graph_parse_file(clf_graph *graph, const file_arguments *given, clf_node *result,
+                            clf_error *err);
+
+/* Gives `arg` the value that `reference` stands for, which is what follows a '$'. An optional
+ * parameter that has no value leaves `arg` as it is. */
+clf_status file_argument(const file_arguments *given, const char *reference, clf_arg *arg,
+                         clf_error *err);
+
+/* Replaces `*formula` by a copy in which each $name is that parameter's number, or its formula, in
+ * parentheses. */
+clf_status fill_in_formula(const file_arguments *given, const char **formula, arena *memory,
+                           clf_error *err);
 
 #endif

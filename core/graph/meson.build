@@ -1,5 +1,6 @@
 core_sources += files(
   'call.c',
+  'file_arguments.c',
   'graph.c',
   'named_values.c',
   'parse.c',

@@ -3,9 +3,10 @@
  *     pipeline = chain {";" chain}
  *     chain    = step {"!" step}
  *     step     = "@" name {"@" name} | filter {name "=" value}
- *     value    = "@" name | quoted text | bare text
+ *     value    = "@" name | quoted text | bare text | "$" name
  *
- * Blanks may surround every mark, and "#" starts a comment where a word could start.
+ * Blanks may surround every mark, and "#" starts a comment where a word could start. "$" has its
+ * meaning only in a pipeline file.
  */
 #include "graph.h"
 
@@ -31,6 +32,7 @@ typedef struct parser {
     clf_graph *graph;
     const char *start, *at;
     const char *word, *word_end; /* An error points at this part of the text. */
+    const file_arguments *file;  /* NULL unless the text is a pipeline file's */
     clf_error *err;
 } parser;
 
@@ -109,10 +111,16 @@ static clf_status read_name(parser *p, const char *expected, const char **name)
     return CLF_OK;
 }
 
-static clf_status read_node(parser *p, clf_node *node)
+/* An optional input of a pipeline file that is not connected gives 0, or fails if `is_needed`. */
+static clf_status read_node(parser *p, bool is_needed, clf_node *node)
 {
     const char *name;
     CLF_TRY(read_name(p, "an image's name after '@'", &name));
+    const int port = p->file ? find_input(p->file->filter, name) : -1;
+    *node = 0;
+    if (port >= 0 && !p->file->types[port])
+        return is_needed ? CLF_FAIL(p->err, CLF_ERROR_USAGE, "the input %s=@name is missing", name)
+                         : CLF_OK;
     return clf_graph_find(p->graph, name, node, p->err);
 }
 
@@ -201,6 +209,40 @@ static clf_status check_characters(parser *p, const clf_param *param, const char
     return is_quoted ? CLF_OK : refuse_lookalike(p, p->word, value, 1);
 }
 
+/* Reads "$name" as a whole value. The value is handed on as it is, and never becomes text. */
+static clf_status read_reference(parser *p, clf_arg *arg)
+{
+    const char *reference;
+    p->at++;
+    CLF_TRY(read_name(p, "a parameter's name after '$'", &reference));
+    return file_argument(p->file, reference, arg, p->err);
+}
+
+/* Reads the value of `param`, which is NULL for an input port. */
+static clf_status read_value(parser *p, const filter *used, const clf_param *param, clf_arg *arg)
+{
+    const bool is_formula = param && param->type == CLF_PARAM_FORMULA;
+    if (accept(p, '@'))
+        return read_node(p, false, &arg->image);
+    if (p->file && peek(p) == '$' && !is_formula)
+        return read_reference(p, arg);
+    if (peek(p) == '"' || peek(p) == '\'')
+        CLF_TRY(read_quoted(p, &arg->text));
+    else if (is_formula)
+        CLF_TRY(read_formula(p, used, &arg->text));
+    else
+        CLF_TRY(read_bare(p, param && param_takes_lists(param), &arg->text));
+    if (param)
+        CLF_TRY(check_characters(p, param, arg->text));
+    if (p->file && is_formula)
+        return fill_in_formula(p->file, &arg->text, &p->graph->memory, p->err);
+    if (p->file && param && param_takes_lists(param) && strchr(arg->text, '$'))
+        return CLF_FAIL(p->err, CLF_ERROR_USAGE,
+                        "a $name must be the whole value of %s; declare it per axis or as a list",
+                        param->name);
+    return CLF_OK;
+}
+
 static clf_status parse_argument(parser *p, call *use)
 {
     clf_arg arg = {0};
@@ -217,17 +259,10 @@ static clf_status parse_argument(parser *p, call *use)
     if (!accept(p, '='))
         return CLF_FAIL(p->err, CLF_ERROR_USAGE, "%s needs '=' and a value", arg.name);
 
-    if (accept(p, '@'))
-        CLF_TRY(read_node(p, &arg.image));
-    else if (peek(p) == '"' || peek(p) == '\'')
-        CLF_TRY(read_quoted(p, &arg.text));
-    else if (index >= 0 && used->about.params[index].type == CLF_PARAM_FORMULA)
-        CLF_TRY(read_formula(p, used, &arg.text));
-    else
-        CLF_TRY(
-            read_bare(p, index >= 0 && param_takes_lists(&used->about.params[index]), &arg.text));
-    if (arg.text && index >= 0)
-        CLF_TRY(check_characters(p, &used->about.params[index], arg.text));
+    CLF_TRY(read_value(p, used, index >= 0 ? &used->about.params[index] : NULL, &arg));
+    const bool is_left_out = !arg.text && !arg.numbers && !arg.image;
+    if (is_left_out)
+        return CLF_OK;
     return call_set(use, &arg, &p->graph->named, &p->graph->memory, p->err);
 }
 
@@ -249,12 +284,15 @@ static clf_status parse_stage(parser *p, clf_node *node, int *output_count)
     const filter *used;
     call use;
     CLF_TRY(read_name(p, "a filter", &name));
-    CLF_TRY(registry_find(p->graph->filters, name, &used, p->err));
+    const size_t offset = (size_t)(p->word - p->start);
+    const filter *asker = p->file ? p->file->filter : NULL;
+    CLF_TRY(registry_find(p->graph->filters, asker, name, &used, p->err));
     if (!*node)
         CLF_TRY(clf_graph_find(p->graph, "in", node, p->err));
     CLF_TRY(check_source(p, *node));
     CLF_TRY(call_begin(&use, used, *node, &p->graph->memory, p->err));
     CLF_TRY(error_within(p->err, parse_arguments(p, &use), used->about.name));
+    use.text_offset = offset;
     *output_count = used->output_count;
     return graph_append(p->graph, use, node, p->err);
 }
@@ -281,7 +319,7 @@ static clf_status parse_chain(parser *p, clf_node *node)
         else if (*node)
             CLF_TRY(parse_labels(p, *node, output_count));
         else
-            CLF_TRY(read_node(p, node));
+            CLF_TRY(read_node(p, true, node));
         CLF_TRY(check_source(p, *node));
     } while (accept(p, '!'));
     if (ends_step(peek(p)))
@@ -305,11 +343,10 @@ static clf_status parse_pipeline(parser *p, clf_node *result)
     return *result ? CLF_OK : clf_graph_find(p->graph, "in", result, p->err);
 }
 
-clf_status clf_graph_parse(clf_graph *graph, const char *pipeline, clf_node *result, clf_error *err)
+static clf_status parse(clf_graph *graph, const char *pipeline, const file_arguments *file,
+                        clf_node *result, clf_error *err)
 {
-    if (!pipeline)
-        return CLF_FAIL(err, CLF_ERROR_USAGE, "the pipeline text is NULL");
-    parser p = {.graph = graph, .start = pipeline, .at = pipeline, .err = err};
+    parser p = {.graph = graph, .start = pipeline, .at = pipeline, .file = file, .err = err};
     if (strncmp(pipeline, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         p.at += strlen(BYTE_ORDER_MARK);
     const clf_status status = parse_pipeline(&p, result);
@@ -318,4 +355,17 @@ clf_status clf_graph_parse(clf_graph *graph, const char *pipeline, clf_node *res
         err->text_length = (size_t)clf_max(p.word_end - p.word, 1);
     }
     return status;
+}
+
+clf_status clf_graph_parse(clf_graph *graph, const char *pipeline, clf_node *result, clf_error *err)
+{
+    if (!pipeline)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "the pipeline text is NULL");
+    return parse(graph, pipeline, NULL, result, err);
+}
+
+clf_status graph_parse_file(clf_graph *graph, const file_arguments *given, clf_node *result,
+                            clf_error *err)
+{
+    return parse(graph, given->filter->file->contents, given, result, err);
 }

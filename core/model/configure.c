@@ -68,7 +68,7 @@ static clf_node add_inner_stage(clf_stage *api, const char *name, clf_node sourc
 {
     configure_call *cc = call_of(api);
     model *m = cc->builder->model;
-    const filter *used = registry_lookup(cc->builder->filters, name);
+    const filter *used = registry_lookup_for(cc->builder->filters, cc->stage->filter, name);
     if (!used || plugin_call_has_failed(&cc->base))
         return 0;
     call use;
@@ -309,7 +309,9 @@ static clf_status run_configure(configure_call *cc, const call *use, clf_error *
     copy_values(cc, use->values);
     CLF_TRY(plugin_call_status(pc, err));
 
-    if (use->filter->about.configure)
+    if (use->filter->file)
+        configure_filter_file(cc->builder, pc);
+    else if (use->filter->about.configure)
         use->filter->about.configure(&pc->api);
     adopt_declarations(cc);
     check_declarations(pc);
@@ -434,4 +436,11 @@ static clf_status create_stage(model_builder *b, const configure_call *parent, c
 clf_status add_stage(model_builder *b, const call *use, const node **outputs, clf_error *err)
 {
     return create_stage(b, NULL, use, outputs, err);
+}
+
+clf_status add_stage_within(plugin_call *parent, const call *use, const node **outputs,
+                            clf_error *err)
+{
+    const configure_call *cc = call_of(&parent->api);
+    return create_stage(cc->builder, cc, use, outputs, err);
 }

@@ -135,6 +135,24 @@ static void check_reduction(plugin_call *pc)
                          "first input");
 }
 
+static void check_stencil(plugin_call *pc)
+{
+    const clf_reach *reach = pc->reach[0];
+    bool is_plain = reach->access == CLF_ACCESS_WINDOW && !reach_turns(reach) &&
+                    same_extents(pc->out[0], pc->in[0]) &&
+                    pc->out[0]->channels == pc->in[0]->channels;
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        is_plain &= reach->offset[axis] == 0 && reach->step[axis] == reach->divisor[axis];
+        if (reach->halo[axis] < 0 || reach->halo[axis] > MAX_STENCIL_RADIUS)
+            plugin_call_fail(pc, CLF_ERROR_USAGE,
+                             "a stencil's radius must be from 0 to %d, not %" PRId64,
+                             MAX_STENCIL_RADIUS, reach->halo[axis]);
+    }
+    if (!is_plain)
+        plugin_call_fail(pc, CLF_ERROR_PLUGIN,
+                         "a stencil calls clf_set_window, and keeps the extents and the channels");
+}
+
 void check_declarations(plugin_call *pc)
 {
     const stage *s = pc->stage;
@@ -144,6 +162,8 @@ void check_declarations(plugin_call *pc)
         plugin_call_fail(pc, CLF_ERROR_PLUGIN, "to run on the host, it must have no window");
     if (s->ports.reach[0].only_for_tiles)
         plugin_call_fail(pc, CLF_ERROR_PLUGIN, "its first input cannot be only for tiles");
+    if (s->filter->about.stencil)
+        check_stencil(pc);
     if (s->filter->about.pointwise)
         check_pointwise(pc);
     for (int port = 0; port < s->ports.input_count; port++)

@@ -17,6 +17,8 @@ typedef struct model_builder {
     /* The user has been told that these two inputs may lie apart. */
     bool has_warned[MAX_GRAPH_PORTS][MAX_GRAPH_PORTS];
     bool has_warned_of_alpha;
+    /* This is the innermost of the pipeline files whose stages are being added, or NULL. */
+    const struct open_pipeline *pipeline;
 } model_builder;
 
 /* ---- configure.c -------------------------------------------------------------------------- */
@@ -28,6 +30,15 @@ clf_status add_node(model_builder *b, clf_shape shape, const clf_metadata *metad
 /* Adds a stage for a call whose inputs are nodes of the model, and runs its `configure`. `outputs`
  * receives the nodes that hold its results. */
 clf_status add_stage(model_builder *b, const call *use, const node **outputs, clf_error *err);
+
+/* Works as add_stage does, for a stage that the `configure` of `parent` adds. */
+clf_status add_stage_within(plugin_call *parent, const call *use, const node **outputs,
+                            clf_error *err);
+
+/* ---- filter_files.c ----------------------------------------------------------------------- */
+
+/* Does the work of `configure` for a stencil file or a pipeline file. */
+void configure_filter_file(model_builder *b, plugin_call *pc);
 
 /* ---- contract.c --------------------------------------------------------------------------- */
 

@@ -5,6 +5,7 @@ core_sources += files(
   'configure.c',
   'contract.c',
   'file_cache.c',
+  'filter_files.c',
   'int32.c',
   'model.c',
   'phases.c',

@@ -28,6 +28,12 @@ static inline bool broadcasts_first_input(const stage *s)
     return is_broadcast(s->ports.in[0], s->ports.out[0]);
 }
 
+/* Returns whether a filter's launches are the core's own, whose sources are headers of cl/. */
+static inline bool has_core_kernel(const filter *used)
+{
+    return used->about.pointwise || used->about.stencil;
+}
+
 /* Returns the first of the task's ports that is a side input of a step. */
 static inline int first_side_port(const task *t)
 {
@@ -90,6 +96,15 @@ clf_memory pack_step_words(clf_builder *builder, const task *t);
 
 /* Appends the OpenCL C that applies the steps. */
 void write_steps(text *out, const task *t);
+
+/* ---- stencil_code.c ----------------------------------------------------------------------- */
+
+/* Records the numbers that a stencil's function takes at run time as constants. */
+clf_memory pack_stencil_words(clf_builder *builder);
+
+/* Appends the OpenCL C that joins a stencil's function to the core's kernels. With `unrolls`, the
+ * function's loops are unrolled. */
+void write_stencil_code(text *out, const stage *s, bool unrolls);
 
 /* ---- pointwise.c -------------------------------------------------------------------------- */
 

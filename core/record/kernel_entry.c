@@ -141,7 +141,7 @@ void write_entry(text *out, const task *t, const clf_kernel *kernel, const launc
     if (l->is_fused)
         write_steps(out, t);
     write_defines(out, kernel->defines, false);
-    text_format(out, t->stage->filter->about.pointwise ? "#include <%s>\n" : "#include \"%s\"\n",
+    text_format(out, has_core_kernel(t->stage->filter) ? "#include <%s>\n" : "#include \"%s\"\n",
                 kernel->source);
     if (kernel->generated)
         text_format(out, "#line 1 \"generated\"\n%s\n", kernel->generated);

@@ -18,8 +18,7 @@ enum {
 static void check_names(record_call *rc, const clf_kernel *kernel)
 {
     const filter *used = rc->task->stage->filter;
-    /* A pointwise filter's launch is the core's own, and its source is a header of cl/. */
-    const bool has_source = kernel->source && (used->about.pointwise ||
+    const bool has_source = kernel->source && (has_core_kernel(used) ||
                                                find_source(used->plugin->sources, kernel->source));
     if (!has_source || !is_identifier(kernel->function))
         plugin_call_fail(&rc->base, CLF_ERROR_PLUGIN,

@@ -6,5 +6,7 @@ core_sources += files(
   'pointwise.c',
   'read_back.c',
   'resources.c',
+  'stencil.c',
+  'stencil_code.c',
   'task.c',
 )

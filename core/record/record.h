@@ -193,6 +193,14 @@ clf_status task_record(task *t, const piece *boxes, const double *const values[M
 /* Makes the next task_record start from nothing, because the kernel choice has changed. */
 void task_forget_recording(task *t);
 
+/* ---- Stencils (stencil.c) ----------------------------------------------------------------- */
+
+/* The registry gives these variants and tunables to every stencil. */
+extern const stencil_methods core_stencil_methods;
+
+/* Fails with the message for a stencil that has read beyond its radius on this line. */
+clf_status stencil_has_strayed(const stage *s, int line, clf_error *err);
+
 /* ---- Kernels (kernels.c) ------------------------------------------------------------------ */
 
 /* Works as task_record does, and also builds the kernel of each launch. If a kernel has lower

@@ -31,6 +31,16 @@ const char *find_source(const clf_source *sources, const char *name)
     return NULL;
 }
 
+const char *stencil_field_type(const clf_param *param)
+{
+    switch (param->type) {
+    case CLF_PARAM_FLOAT: return "float";
+    case CLF_PARAM_FLOAT_AXES: return "float3";
+    case CLF_PARAM_INT_AXES: return "int3";
+    default: return param->type <= CLF_PARAM_CHOICE ? "int" : NULL;
+    }
+}
+
 bool uses_image_data(const char *source)
 {
     return source && (strstr(source, ".data") || strstr(source, "->data"));
@@ -67,7 +77,7 @@ static clf_status check_sizes(const clf_plugin_info *plugin, clf_error *err)
     return CLF_OK;
 }
 
-static clf_status check_param(const filter *owner, int index, arena *memory, clf_error *err)
+clf_status check_param(const filter *owner, int index, arena *memory, clf_error *err)
 {
     const clf_param *param = &owner->about.params[index];
     if (!is_identifier(param->name) || find_param(owner, param->name) != index)
@@ -105,13 +115,30 @@ static clf_status check_ports(const filter *owner, clf_error *err)
     return CLF_OK;
 }
 
+static clf_status check_stencil(const filter *owner, clf_error *err)
+{
+    const clf_filter *about = &owner->about;
+    if (!find_source(owner->plugin->sources, about->stencil))
+        return INVALID(err, "the plugin has no source called %s", about->stencil);
+    if (owner->input_count != 1 || owner->output_count != 1 || about->tunables->name)
+        return INVALID(err, "a stencil has one input, one output, and no tunables of its own");
+    if (find_param(owner, "border") < 0 || find_param(owner, "value") < 0)
+        return INVALID(err, "a stencil must list CLF_BORDER_PARAMS");
+    if (!about->configure && !owner->file)
+        return INVALID(err, "a stencil needs a configure that calls clf_set_window");
+    return CLF_OK;
+}
+
 static clf_status check_methods(const filter *owner, clf_error *err)
 {
     const clf_filter *about = &owner->about;
     const int methods = (about->record != NULL) + (about->variants->name != NULL) +
-                        (about->pointwise != NULL) + (about->on_host != NULL);
-    if (methods > 1 || (methods == 0 && !about->configure))
-        return INVALID(err, "give exactly one of record, variants, pointwise and on_host");
+                        (about->pointwise != NULL) + (about->stencil != NULL) +
+                        (about->on_host != NULL);
+    if (methods > 1 || (methods == 0 && !about->configure && !owner->file))
+        return INVALID(err, "give exactly one of record, variants, pointwise, stencil and on_host");
+    if (about->stencil)
+        CLF_TRY(check_stencil(owner, err));
     if (about->pointwise && !find_source(owner->plugin->sources, about->pointwise))
         return INVALID(err, "the plugin has no source called %s", about->pointwise);
     if (about->pointwise && owner->output_count != 1)

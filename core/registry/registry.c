@@ -1,65 +1,173 @@
-/* Finds plugins on the search path and loads them. */
+/* Keeps the filters by name, and decides which of several with one name is meant. */
 #include "registry.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MAX_FILTERS_IN_PLUGIN = 256 };
 
+void registry_init(registry *reg, const stencil_methods *stencils)
+{
+    *reg = (registry){.stencils = stencils};
+    os_mutex_init(&reg->lock);
+}
+
+void registry_free(registry *reg)
+{
+    for (size_t i = 0; i < reg->modules.count; i++)
+        os_module_close(reg->modules.at[i]);
+    free(reg->modules.at);
+    free(reg->filters.at);
+    free(reg->built_in.at);
+    arena_free(&reg->memory);
+    os_mutex_destroy(&reg->lock);
+}
+
+/* ---- Finding filters ---------------------------------------------------------------------- */
+
+/* Readers have a const registry, of which they change only the lock. */
+static os_mutex *lock_of(const registry *reg)
+{
+    return (os_mutex *)&reg->lock;
+}
+
+/* Returns the position of the filter of this name, or the list's length. */
+static size_t position_in(const filter_list *list, const char *name)
+{
+    size_t i = 0;
+    while (i < list->count && !same_name(list->at[i]->about.name, name))
+        i++;
+    return i;
+}
+
+static const filter *lookup_in(const registry *reg, const filter_list *list, const char *name)
+{
+    os_mutex_lock(lock_of(reg));
+    const size_t position = position_in(list, name);
+    const filter *found = position < list->count ? list->at[position] : NULL;
+    os_mutex_unlock(lock_of(reg));
+    return found;
+}
+
+const filter *registry_at(const registry *reg, size_t index)
+{
+    os_mutex_lock(lock_of(reg));
+    const filter *found = index < reg->filters.count ? reg->filters.at[index] : NULL;
+    os_mutex_unlock(lock_of(reg));
+    return found;
+}
+
 const filter *registry_lookup(const registry *reg, const char *name)
 {
-    for (size_t i = 0; i < reg->filters.count; i++)
-        if (same_name(reg->filters.at[i]->about.name, name))
-            return reg->filters.at[i];
-    return NULL;
+    return lookup_in(reg, &reg->filters, name);
+}
+
+const filter *registry_lookup_for(const registry *reg, const filter *asker, const char *name)
+{
+    const filter *own = asker && asker->is_built_in ? lookup_in(reg, &reg->built_in, name) : NULL;
+    return own ? own : registry_lookup(reg, name);
 }
 
 const filter *registry_lookup_flag(const registry *reg, clf_filter_flag flag)
 {
-    for (size_t i = 0; i < reg->filters.count; i++)
-        if (reg->filters.at[i]->about.flags & flag)
-            return reg->filters.at[i];
-    return NULL;
+    const filter_list *const lists[] = {&reg->filters, &reg->built_in};
+    const filter *found = NULL;
+    os_mutex_lock(lock_of(reg));
+    for (size_t k = 0; k < CLF_COUNT(lists); k++)
+        for (size_t i = 0; !found && i < lists[k]->count; i++)
+            found = lists[k]->at[i]->about.flags & flag ? lists[k]->at[i] : NULL;
+    os_mutex_unlock(lock_of(reg));
+    return found;
 }
 
-clf_status registry_find(const registry *reg, const char *name, const filter **found,
-                         clf_error *err)
+static clf_status describe_unknown(const filter_list *list, const char *name, clf_error *err)
 {
-    *found = registry_lookup(reg, name);
-    if (*found)
-        return CLF_OK;
-    if (reg->filters.count == 0)
+    if (list->count == 0)
         return CLF_FAIL(err, CLF_ERROR_USAGE,
                         "unknown filter '%s': no plugins were found; set CLFILTER_PLUGIN_PATH",
                         name);
-    const char **names = calloc(reg->filters.count, sizeof *names);
+    const char **names = calloc(list->count, sizeof *names);
     if (!names)
         return OUT_OF_MEMORY(err);
     size_t count = 0;
-    for (size_t i = 0; i < reg->filters.count; i++)
-        if (!(reg->filters.at[i]->about.flags & CLF_FILTER_INTERNAL))
-            names[count++] = reg->filters.at[i]->about.name;
+    for (size_t i = 0; i < list->count; i++)
+        if (!(list->at[i]->about.flags & CLF_FILTER_INTERNAL))
+            names[count++] = list->at[i]->about.name;
     error_unknown(err, "unknown filter", name, names, count);
     free(names);
     return CLF_ERROR_USAGE;
 }
 
-/* Registers a module's filters, or none of them if any is faulty. A filter whose name was found
- * earlier on the path is left out. */
-static clf_status register_module(registry *reg, os_module *module, const char *path,
-                                  clf_error *err)
+clf_status registry_find(const registry *reg, const filter *asker, const char *name,
+                         const filter **found, clf_error *err)
 {
-    const clf_plugin_info *plugin = os_module_symbol(module, "clf_plugin");
-    if (!plugin)
-        return CLF_FAIL(err, CLF_ERROR_PLUGIN, "it does not export clf_plugin");
+    *found = registry_lookup_for(reg, asker, name);
+    if (*found)
+        return CLF_OK;
+    os_mutex_lock(lock_of(reg));
+    const clf_status status = describe_unknown(&reg->filters, name, err);
+    os_mutex_unlock(lock_of(reg));
+    return status;
+}
+
+/* ---- Adding filters. The lock is held. ---------------------------------------------------- */
+
+/* Puts a filter in its place in a list that has room. If the list has one of that name already, the
+ * new one either replaces it or is left out. */
+static void insert(filter_list *list, const filter *added, bool replaces)
+{
+    size_t place = position_in(list, added->about.name);
+    if (place < list->count && !replaces)
+        return;
+    if (place == list->count)
+        list->count++;
+    /* A name that differs only in case may sort elsewhere, in either direction. */
+    for (; place > 0 && strcmp(list->at[place - 1]->about.name, added->about.name) > 0; place--)
+        list->at[place] = list->at[place - 1];
+    for (;
+         place + 1 < list->count && strcmp(list->at[place + 1]->about.name, added->about.name) < 0;
+         place++)
+        list->at[place] = list->at[place + 1];
+    list->at[place] = added;
+}
+
+static bool make_room(filter_list *list, size_t extra)
+{
+    return list_reserve(&list->at, &list->capacity, list->count + extra, sizeof(const filter *));
+}
+
+static clf_status add_filters(registry *reg, filter *added, size_t count, filter_origin origin,
+                              clf_error *err)
+{
+    if (!make_room(&reg->filters, count) || !make_room(&reg->built_in, count))
+        return OUT_OF_MEMORY(err);
+    for (filter *each = added; each < added + count; each++) {
+        each->is_built_in = origin == BUILT_IN;
+        if (each->about.stencil) {
+            each->about.variants = reg->stencils->variants;
+            each->about.tunables = reg->stencils->tunables;
+        }
+        const size_t rival = position_in(&reg->filters, each->about.name);
+        const bool meets_built_in =
+            rival < reg->filters.count && reg->filters.at[rival]->is_built_in;
+        insert(&reg->filters, each, origin == FROM_HOST || (origin == FROM_USER && meets_built_in));
+        if (each->is_built_in)
+            insert(&reg->built_in, each, false);
+    }
+    return CLF_OK;
+}
+
+static clf_status add_plugin(registry *reg, const clf_plugin_info *plugin, const char *module_path,
+                             filter_origin origin, clf_error *err)
+{
     if (plugin->abi != CLF_PLUGIN_ABI)
         return CLF_FAIL(err, CLF_ERROR_PLUGIN, "it has plugin ABI %u, but this library has ABI %d",
                         plugin->abi, CLF_PLUGIN_ABI);
     if (plugin->size < SIZE_THROUGH(clf_plugin_info, filters) || !plugin->filters ||
         !plugin->filters[0] || !plugin->sources)
         return CLF_FAIL(err, CLF_ERROR_PLUGIN, "its clf_plugin is incomplete");
-    CLF_TRY(reload_edited_sources(path, &plugin, &reg->memory, err));
+    if (module_path)
+        CLF_TRY(reload_edited_sources(module_path, &plugin, &reg->memory, err));
 
     size_t count = 0;
     while (count < MAX_FILTERS_IN_PLUGIN && plugin->filters[count])
@@ -74,108 +182,28 @@ static clf_status register_module(registry *reg, os_module *module, const char *
                 return CLF_FAIL(err, CLF_ERROR_PLUGIN, "it has two filters called %s",
                                 imported[i].about.name);
     }
-    for (size_t i = 0; i < count; i++)
-        if (!registry_lookup(reg, imported[i].about.name) && !LIST_PUSH(reg->filters, &imported[i]))
-            return OUT_OF_MEMORY(err);
-    return CLF_OK;
+    return add_filters(reg, imported, count, origin, err);
 }
 
-/* Fails only if out of memory. Any other fault is a warning, so that the other plugins work. */
-static clf_status load_module(registry *reg, const char *path, const warnings *sink, clf_error *err)
+clf_status registry_add_plugin(registry *reg, const clf_plugin_info *plugin,
+                               const char *module_path, filter_origin origin, clf_error *err)
 {
-    const char *reason;
-    os_module *module = os_module_open(path, &reason);
-    if (!module) {
-        warn(sink, "skipped the plugin %s: %s", path, reason);
-        return CLF_OK;
-    }
-    if (!LIST_PUSH(reg->modules, module)) {
-        os_module_close(module);
-        return OUT_OF_MEMORY(err);
-    }
-    clf_error fault;
-    const clf_status status = register_module(reg, module, path, &fault);
-    if (status == CLF_ERROR_MEMORY)
-        return OUT_OF_MEMORY(err);
-    if (status)
-        warn(sink, "skipped the plugin %s: %s", path, fault.message);
-    return CLF_OK;
+    os_mutex_lock(&reg->lock);
+    const clf_status status = add_plugin(reg, plugin, module_path, origin, err);
+    os_mutex_unlock(&reg->lock);
+    return status;
 }
 
-typedef struct folder_scan {
-    registry *reg;
-    const char *folder;
-    const warnings *sink;
-    clf_status status;
-    clf_error *err;
-} folder_scan;
-
-static bool load_if_module(void *user, const char *name)
+clf_status registry_add_text(registry *reg, const char *name, const char *path,
+                             const char *contents, filter_origin origin, clf_error *err)
 {
-    folder_scan *scan = user;
-    const char *extension = strrchr(name, '.');
-    if (name[0] == '.' || !extension || strcmp(extension, OS_MODULE_EXTENSION) != 0)
-        return true;
-    char path[2 * OS_PATH_BYTES];
-    snprintf(path, sizeof path, "%s/%s", scan->folder, name);
-    scan->status = load_module(scan->reg, path, scan->sink, scan->err);
-    return scan->status == CLF_OK;
-}
-
-static clf_status load_folder(registry *reg, const char *folder, const warnings *sink,
-                              clf_error *err)
-{
-    folder_scan scan = {.reg = reg, .folder = folder, .sink = sink, .err = err};
-    if (!os_list_folder(folder, load_if_module, &scan))
-        warn(sink, "skipped the plugin folder %s: %s", folder, strerror(errno));
-    return scan.status;
-}
-
-static clf_status load_path(registry *reg, const char *path, const warnings *sink, clf_error *err)
-{
-    const char *item;
-    size_t length;
-    while (next_item(&path, OS_PATH_LIST_SEPARATOR, &item, &length)) {
-        /* An empty entry must not mean the working directory, as it would in $PATH. */
-        if (length == 0)
-            continue;
-        const char *folder = arena_string(&reg->memory, item, length);
-        CLF_TRY(folder ? load_folder(reg, folder, sink, err) : OUT_OF_MEMORY(err));
-    }
-    return CLF_OK;
-}
-
-/* The installed plugins lie beside this library, so that an installation can be moved. */
-static clf_status load_installed(registry *reg, const warnings *sink, clf_error *err)
-{
-    char library_folder[OS_PATH_BYTES], folder[OS_PATH_BYTES + sizeof CLF_PLUGIN_FOLDER];
-    if (!os_own_folder(library_folder))
-        return CLF_OK;
-    snprintf(folder, sizeof folder, "%s/" CLF_PLUGIN_FOLDER, library_folder);
-    return load_folder(reg, folder, sink, err);
-}
-
-static int by_name(const void *a, const void *b)
-{
-    return strcmp((*(const filter *const *)a)->about.name, (*(const filter *const *)b)->about.name);
-}
-
-clf_status registry_load(registry *reg, const char *extra_path, const warnings *sink,
-                         clf_error *err)
-{
-    CLF_TRY(load_path(reg, extra_path, sink, err));
-    CLF_TRY(load_path(reg, os_variable("CLFILTER_PLUGIN_PATH"), sink, err));
-    CLF_TRY(load_installed(reg, sink, err));
-    if (reg->filters.count)
-        qsort(reg->filters.at, reg->filters.count, sizeof(const filter *), by_name);
-    return CLF_OK;
-}
-
-void registry_free(registry *reg)
-{
-    for (size_t i = 0; i < reg->modules.count; i++)
-        os_module_close(reg->modules.at[i]);
-    free(reg->modules.at);
-    free(reg->filters.at);
-    arena_free(&reg->memory);
+    os_mutex_lock(&reg->lock);
+    filter *imported = arena_allocate(&reg->memory, 1, sizeof *imported);
+    clf_status status = imported
+                            ? filter_file_import(name, path, contents, &reg->memory, imported, err)
+                            : OUT_OF_MEMORY(err);
+    if (!status)
+        status = add_filters(reg, imported, 1, origin, err);
+    os_mutex_unlock(&reg->lock);
+    return status;
 }

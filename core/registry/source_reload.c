@@ -9,9 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Replaces `*into` by a file's text. A missing file is no failure, because a build folder may be
- * moved away from its sources. */
-static clf_status read_if_present(const char *path, text *into, bool *is_present, clf_error *err)
+clf_status read_if_present(const char *path, text *into, bool *is_present, clf_error *err)
 {
     FILE *file = os_open(path, "rb");
     *is_present = file != NULL;
@@ -52,7 +50,8 @@ static clf_status replace_text(const clf_plugin_info **plugin, size_t index, con
     return CLF_OK;
 }
 
-/* Compares each file of the list with its embedded copy. `file` is a buffer for reading them. */
+/* Compares each file of the list with its embedded copy. `file` is a buffer for reading them. One
+ * may be missing, because a build folder may be moved away from its sources. */
 static clf_status compare_listed(const char *module_path, const char *list, text *file,
                                  const clf_plugin_info **plugin, arena *memory, clf_error *err)
 {

@@ -14,7 +14,7 @@ bool param_takes_lists(const clf_param *param)
     return param->type >= CLF_PARAM_FLOAT_AXES && param->type <= CLF_PARAM_MATRIX;
 }
 
-static bool takes_whole_numbers(const clf_param *param)
+bool param_takes_whole_numbers(const clf_param *param)
 {
     return param->type == CLF_PARAM_INT || param->type == CLF_PARAM_INT_AXES ||
            param->type == CLF_PARAM_INT_LIST || param->type == CLF_PARAM_BOOL;
@@ -22,7 +22,7 @@ static bool takes_whole_numbers(const clf_param *param)
 
 clf_status check_number(const clf_param *param, double number, clf_error *err)
 {
-    const bool whole = takes_whole_numbers(param);
+    const bool whole = param_takes_whole_numbers(param);
     double min = param->min, max = param->max;
     if (param->type == CLF_PARAM_BOOL) {
         min = 0;

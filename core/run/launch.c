@@ -212,12 +212,29 @@ static clf_status run_loop(run *r, const pass *p, task *t, const loop *body)
                     body->max_rounds);
 }
 
+/* A stencil's one launch sets its loop's flag to the line of any read beyond the radius, and gives
+ * NaN for that sample. An enqueued run must not wait for the flag, and so has only the NaN. */
+static clf_status run_stencil(run *r, const pass *p, task *t, const loop *body)
+{
+    if (r->request->is_enqueued)
+        return run_launch(r, p, t, body->first_launch, 1);
+    cl_int line = 0;
+    cl_mem flag_memory = scratch_memory(p, t, body->flag);
+    CLF_TRY(device_write(r->dev, flag_memory, 0, &line, sizeof line, r->err));
+    CLF_TRY(run_launch(r, p, t, body->first_launch, 1));
+    r->progress.seconds_queued = 0;
+    CLF_TRY(device_read(r->dev, flag_memory, 0, &line, sizeof line, r->err));
+    return line ? stencil_has_strayed(t->stage, line, r->err) : CLF_OK;
+}
+
 static clf_status run_launches(run *r, pass *p, task *t)
 {
     for (int now = 0; now < (int)t->recorded.launches.count; now++) {
         const loop *body = loop_around(&t->recorded, now);
         /* The life of all scratch memory in a loop starts with the loop, or before it. */
         CLF_TRY(reserve_scratch(r, p, t, now));
+        if (t->stage->filter->about.stencil)
+            return run_stencil(r, p, t, body);
         CLF_TRY(body ? run_loop(r, p, t, body) : run_launch(r, p, t, now, 1));
         if (body)
             now = body->last_launch;

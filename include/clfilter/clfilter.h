@@ -45,6 +45,7 @@ struct clf_port;
 struct clf_example;
 struct clf_variant;
 struct clf_tunable;
+struct clf_plugin_info;
 
 typedef struct clf_error {
     clf_status status;
@@ -259,6 +260,22 @@ CLF_EXPORT const clf_device_info *clf_device_at(clf_context *ctx, size_t index);
  * its limits and extensions. It includes the devices that cannot be used. The text belongs to the
  * context, and is NULL if out of memory. Thread-safe. */
 CLF_EXPORT const char *clf_describe_devices(clf_context *ctx);
+
+/* Adds filters that the host itself defines to a context, or none of them if any is faulty. Write
+ * them as for a plugin, with CLF_PLUGIN and an array `clf_sources`, and pass `&clf_plugin`. All
+ * that this points to must last as long as the context.
+ *
+ * A registered filter takes its name from any that had it. Plans that exist keep the filters that
+ * they have, and so do the stages that a graph has already. A registered filter cannot be removed.
+ * Thread-safe. */
+CLF_EXPORT clf_status clf_register_plugin(clf_context *ctx, const struct clf_plugin_info *plugin,
+                                          clf_error *err);
+
+/* Adds the filter `name` as clf_register_plugin does, from the text of a stencil file or a pipeline
+ * file. The text is copied. A mistake in its header fails this call, and one in the rest fails the
+ * first plan or run that uses it. Thread-safe. */
+CLF_EXPORT clf_status clf_register_text(clf_context *ctx, const char *name, const char *contents,
+                                        clf_error *err);
 
 /* Returns the descriptor of a loaded filter, in the order of their names, or NULL past the last.
  * It belongs to the context. A list for users should leave out those with CLF_FILTER_INTERNAL.

@@ -1,0 +1,1 @@
+/* Versions of OpenCL's mathematical functions that a CPU's compiler can vectorise. */
