@@ -85,16 +85,17 @@ static void reference_line(taps line, clf_border border, double *samples, int64_
     }
 }
 
-void reference_lines(const clf_stage *stage, const clf_array *in, const clf_array *out)
+void apply_lines(const clf_stage *stage, const line_filter lines[CLF_AXES], const clf_array *in,
+                 const clf_array *out)
 {
-    const line_filter *lines = stage->state;
     const int64_t count = clf_array_count(out);
     memcpy(out->samples, in->samples, (size_t)count * sizeof(double));
     clf_border border = clf_stage_border(stage);
-    int64_t stride = out->channels;
-    for (int axis = 0; axis < CLF_AXES; stride *= out->extent[axis++]) {
+    int64_t stride = count;
+    for (int axis = CLF_Z; axis >= CLF_X; axis--) {
         const taps line = lines[axis].defined;
         const int64_t length = out->extent[axis];
+        stride /= length;
         double *extended = calloc((size_t)(length + line.count), sizeof *extended);
         if (!extended) {
             clf_fail(stage, CLF_ERROR_MEMORY, "out of host memory");
@@ -104,6 +105,12 @@ void reference_lines(const clf_stage *stage, const clf_array *in, const clf_arra
             reference_line(line, border, out->samples + i / stride * stride * length + i % stride,
                            stride, length, extended);
         free(extended);
-        border.value = (float)(border.value * sum_of(line));
+        if (!lines[axis].is_derivative)
+            border.value = (float)(border.value * sum_of(line));
     }
+}
+
+void reference_lines(const clf_stage *stage, const clf_array *in, const clf_array *out)
+{
+    apply_lines(stage, stage->state, in, out);
 }

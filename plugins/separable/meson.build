@@ -2,6 +2,7 @@ sources = files(
   'chain.c',
   'column_pass.c',
   'columns.c',
+  'gaussian.c',
   'line.c',
   'record_cpu.c',
   'record_gpu.c',

@@ -140,7 +140,8 @@ void record_cpu(clf_builder *builder)
      * for narrow strips, and a box would then spend most of its time on their halos. */
     const strip_pass both =
         plan_pass(x, y, c.passes.source.channels, builder->traits, DEFAULT_STRIP_SAMPLES);
-    if (both.max_strip > (both.is_box ? x->applied.count * c.passes.source.channels / 2 : 0)) {
+    if (chain_may_join_xy(&c) &&
+        both.max_strip > (both.is_box ? x->applied.count * c.passes.source.channels / 2 : 0)) {
         record_strips(&c, AXIS_BIT(CLF_X) | AXIS_BIT(CLF_Y));
         return;
     }

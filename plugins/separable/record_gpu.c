@@ -84,7 +84,7 @@ void record_gpu(clf_builder *builder)
     if (axis_passes_are_done(&c.passes))
         return;
     xy_tile tile;
-    if (!is_identity(&c.lines[CLF_X]) && plan_xy_tile(&c, &tile))
+    if (!is_identity(&c.lines[CLF_X]) && chain_may_join_xy(&c) && plan_xy_tile(&c, &tile))
         record_xy(&c, &tile);
     else
         record_columns_xy(&c, false);

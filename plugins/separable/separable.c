@@ -1,17 +1,8 @@
-/* The descriptors of `separable`, `box` and `gaussian`, and the weights that each of them
- * defines. */
+/* The descriptors of `separable` and `box`, and the weights that each of them defines. */
 #include "separable.h"
 
 #include <float.h>
 #include <math.h>
-
-enum { MAX_RADIUS = 1 << 20 };
-
-/* These follow the order of the choices of `method`. */
-enum { DIRECT, RECURSIVE };
-
-/* Below this sigma the recursion is inaccurate, and the few direct taps are faster anyway. */
-#define MIN_RECURSIVE_SIGMA 2.0
 
 static const char *const axis_names[] = {"x", "y", "z"};
 
@@ -52,8 +43,7 @@ static void configure_separable(clf_stage *stage)
     configure_lines(stage, lines);
 }
 
-/* Returns a sampled Gaussian that sums to 1. An infinite sigma makes it a box. */
-static line_filter bell(const clf_stage *stage, int axis, int64_t radius, double sigma)
+line_filter bell(const clf_stage *stage, int axis, int64_t radius, double sigma)
 {
     const int64_t count = 2 * radius + 1;
     double *weights = radius ? clf_allocate(stage, (size_t)count, sizeof *weights) : NULL;
@@ -74,48 +64,13 @@ static void configure_box(clf_stage *stage)
     configure_lines(stage, lines);
 }
 
-static double sigma_in_samples(const clf_stage *stage, int axis)
-{
-    const double sigma = clf_param_value(stage, "sigma")->axes[axis];
-    if (sigma == 0 || clf_number(stage, "physical") == 0)
-        return sigma;
-    const double spacing = fabs(stage->in[0]->spacing[axis]);
-    if (spacing > 0)
-        return sigma / spacing;
-    clf_fail(stage, CLF_ERROR_IMAGE,
-             "physical=true, but the image has no spacing along %s; give it one with --spacing, or "
-             "give sigma 0 for that axis",
-             axis_names[axis]);
-    return 0;
-}
-
-static void configure_gaussian(clf_stage *stage)
-{
-    line_filter lines[CLF_AXES];
-    for (int axis = 0; axis < CLF_AXES; axis++) {
-        const double sigma = sigma_in_samples(stage, axis);
-        const bool recursive = clf_number(stage, "method") == RECURSIVE &&
-                               sigma >= MIN_RECURSIVE_SIGMA && stage->in[0]->extent[axis] > 1;
-        const double radius = floor(
-            (recursive ? RECURSIVE_HALO_SIGMAS : clf_number(stage, "truncate")) * sigma + 0.5);
-        if (radius > MAX_RADIUS) {
-            clf_fail(stage, CLF_ERROR_USAGE, "a radius of %.0f samples is past the limit of %d",
-                     radius, MAX_RADIUS);
-            return;
-        }
-        lines[axis] = bell(stage, axis, (int64_t)radius, sigma);
-        lines[axis].recursive_sigma = recursive ? sigma : 0;
-    }
-    configure_lines(stage, lines);
-}
-
-static const clf_variant variants[] = {
+const clf_variant line_variants[] = {
     {.name = "gpu", .record = record_gpu, .for_gpu = true, .can_run = gpu_can_run},
     {.name = "cpu", .record = record_cpu, .for_cpu = true, .can_run = cpu_can_run},
     {0},
 };
 
-static const clf_tunable tunables[] = {
+const clf_tunable line_tunables[] = {
     {.name = "rows", .help = "rows of a GPU group that filters x and y", .candidates = {16, 32}},
     {.name = "group", .help = "work-items in a GPU group", .candidates = {64, 128, 256, 384}},
     {.name = "strip", .help = "samples across a CPU strip", .candidates = {512, 1024, 2048, 4096}},
@@ -146,8 +101,8 @@ static const clf_filter separable = {
             {0},
         },
     .configure = configure_separable,
-    .variants = variants,
-    .tunables = tunables,
+    .variants = line_variants,
+    .tunables = line_tunables,
     .reference = reference_lines,
     .examples =
         (const clf_example[]){
@@ -173,8 +128,8 @@ static const clf_filter box = {
             {0},
         },
     .configure = configure_box,
-    .variants = variants,
-    .tunables = tunables,
+    .variants = line_variants,
+    .tunables = line_tunables,
     .reference = reference_lines,
     .examples =
         (const clf_example[]){
@@ -185,53 +140,4 @@ static const clf_filter box = {
         },
 };
 
-static const clf_filter gaussian = {
-    .name = "gaussian",
-    .summary = "Blurs with a Gaussian",
-    .notes =
-        "NaN and infinity spread over the whole window. `method=recursive` costs the same for "
-        "any sigma and ignores `truncate`; it is within 0.1% of the largest sample of the true "
-        "Gaussian, spreads NaN and infinity without limit, and leaves axes with a sigma below 2 "
-        "to the direct method.",
-    .params =
-        (const clf_param[]){
-            {.name = "sigma",
-             .type = CLF_PARAM_FLOAT_AXES,
-             .help = "the standard deviation; 0 leaves an axis alone",
-             .max = 1e5},
-            {.name = "truncate",
-             .type = CLF_PARAM_FLOAT,
-             .help = "the window's radius, in sigmas",
-             .fallback = "4",
-             .max = 100},
-            {.name = "physical",
-             .type = CLF_PARAM_BOOL,
-             .help = "sigma is in the units of the image's spacing, not in samples",
-             .fallback = "false"},
-            {.name = "method",
-             .type = CLF_PARAM_CHOICE,
-             .help = "exact taps, or an approximation for large sigmas",
-             .fallback = "direct",
-             .choices = "direct|recursive"},
-            CLF_BORDER_PARAMS,
-            {0},
-        },
-    .configure = configure_gaussian,
-    .variants = variants,
-    .tunables = tunables,
-    .reference = reference_lines,
-    .examples =
-        (const clf_example[]){
-            {.args = "sigma=2"},
-            {.args = "sigma=12,9"},
-            {.args = "sigma=1", .rank = 3},
-            {.args = "sigma=3 method=recursive", .tolerance = 1e-3, .long_tail = true},
-            {.args = "sigma=0,5,2 method=recursive",
-             .rank = 3,
-             .tolerance = 1e-3,
-             .long_tail = true},
-            {0},
-        },
-};
-
-CLF_PLUGIN(&separable, &box, &gaussian);
+CLF_PLUGIN(&separable, &box, &gaussian_filter, &gradient_filter, &laplace_filter);

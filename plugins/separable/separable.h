@@ -17,8 +17,24 @@ typedef struct line_filter {
     taps applied; /* The kernels use these, which are folded if they are far longer than the image.
                    */
     bool is_box;  /* All the applied weights are equal. */
+    /* The next pass sees the value of a constant border as it was before this one, and not the 0
+     * that a derivative makes of it. That is what SciPy does. */
+    bool is_derivative;
     double recursive_sigma; /* If this is not 0, a recursive Gaussian replaces the taps. */
 } line_filter;
+
+/* ---- separable.c and gaussian.c ----------------------------------------------------------- */
+
+enum { MAX_RADIUS = 1 << 20 };
+
+extern const clf_filter gaussian_filter, gradient_filter, laplace_filter;
+
+/* Every filter that is made of line filters has these variants and tunables. */
+extern const clf_variant line_variants[];
+extern const clf_tunable line_tunables[];
+
+/* Returns a sampled Gaussian that sums to 1. An infinite sigma makes it a box. */
+line_filter bell(const clf_stage *stage, int axis, int64_t radius, double sigma);
 
 /* ---- line.c ------------------------------------------------------------------------------- */
 
@@ -34,7 +50,11 @@ double sum_of(taps line);
 /* Configures a stage from a line filter for each axis. Their `applied` taps need not be set. */
 void configure_lines(clf_stage *stage, const line_filter lines[CLF_AXES]);
 
-/* Computes any of the three filters in plain C. */
+/* Applies a line filter along each axis, in plain C. */
+void apply_lines(const clf_stage *stage, const line_filter lines[CLF_AXES], const clf_array *in,
+                 const clf_array *out);
+
+/* Computes a stage that configure_lines has set up, in plain C. */
 void reference_lines(const clf_stage *stage, const clf_array *in, const clf_array *out);
 
 /* ---- chain.c ------------------------------------------------------------------------------ */
@@ -59,6 +79,10 @@ chain chain_begin(clf_builder *builder);
 
 /* Notes that a pass has filtered `axes` into `target`. */
 void chain_advance(chain *c, axis_set axes, clf_view target);
+
+/* Returns whether one launch may filter both x and y. Such a launch has a single border for both.
+ */
+bool chain_may_join_xy(const chain *c);
 
 /* Returns constants that hold a line's applied weights as floats. */
 clf_memory chain_weights(const chain *c, const line_filter *line);

@@ -41,7 +41,9 @@ def expected(name, image, footprint, border="mirror", value=0):
 def check(name, image, args, footprint, *words, border="mirror", value=0, **options):
     pipeline = f"{name} {args} border={border} value={value}"
     result = apply(image, pipeline, *words, **options)
-    assert_array_equal(result, expected(name, image, footprint, border, value), pipeline, strict=True)
+    assert_array_equal(
+        result, expected(name, image, footprint, border, value), pipeline, strict=True
+    )
 
 
 def signed_noise(shape, dtype, seed=0):
@@ -147,15 +149,13 @@ def test_physical_and_fractional_radii():
     check("erode", stack, "radius=1.5,1.5,0.9 shape=ball", box(0, 1, 1))
 
 
-@each_variant
 @pytest.mark.sample(1)
 @pytest.mark.unsanitized
+@pytest.mark.parametrize("traits", [{"lanes": 4}, {"small_gpu": 64}], ids=str)
 @pytest.mark.parametrize("shape", ["box", "ball"])
-def test_a_small_device(shape, variant):
-    env = disguise(lanes=4, local_bytes=32768, max_group_size=64)
+def test_a_small_device(shape, traits):
     image, footprint = noise((90, 300, 3), "u1"), {"box": box, "ball": ball}[shape](9, 20)
-    words = ("--tuning", f"variant={variant}")
-    check("erode", image, f"radius=20,9 shape={shape}", footprint, *words, env=env)
+    check("erode", image, f"radius=20,9 shape={shape}", footprint, env=disguise(**traits))
 
 
 @pytest.mark.parametrize(
