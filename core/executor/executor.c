@@ -4,8 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* An output with fewer samples is done before a second device has started. */
+/* An image with fewer samples is done before a second device has started. */
 enum { LEAST_SHARED_SAMPLES = 1 << 20 };
+
+/* A plan with no budget for the host may keep images in the host's memory divided by this. */
+enum { HOST_MEMORY_DIVISOR = 4 };
 
 static clf_status replica_init(executor *e, replica *rep, clf_error *err)
 {
@@ -68,6 +71,13 @@ static uint64_t memory_budget(const executor *e, const replica *rep)
     return asked && asked < all ? asked : all / 4 * 3;
 }
 
+/* Once memory has run out, it may have been the host's. */
+static uint64_t spare_host_memory(const replica *rep)
+{
+    const uint64_t share = rep->reduced_budget ? 0 : os_memory_size() / HOST_MEMORY_DIVISOR;
+    return share ? share : CLF_HOST_MEMORY;
+}
+
 static clf_status schedule_replica(executor *e, replica *rep, bool must_be_tileable, clf_error *err)
 {
     const schedule_inputs given = {.model = e->settings->model,
@@ -75,20 +85,30 @@ static clf_status schedule_replica(executor *e, replica *rep, bool must_be_tilea
                                    .options = &e->settings->options,
                                    .choices = rep->choices,
                                    .budget = memory_budget(e, rep),
+                                   .spare_host_memory = spare_host_memory(rep),
                                    .box = e->settings->options.phase ? &e->box : NULL,
                                    .has_host_images = !e->is_for_buffers};
     schedule_destroy(&rep->schedule);
     rep->is_checked = false;
+    if (rep != e->replicas)
+        return schedule_create_like(&given, e->replicas[0].schedule, &rep->schedule, err);
     return schedule_create(&given, must_be_tileable, &rep->schedule, err);
+}
+
+static bool has_many_samples(const node *image)
+{
+    return clf_volume(image->shape.extent) * image->shape.channels >= LEAST_SHARED_SAMPLES;
 }
 
 static bool is_worth_sharing(const schedule *alone)
 {
     const model *m = alone->given.model;
     bool is_large = alone->tile_count > 1;
-    for (size_t i = 0; i < m->output_count; i++) {
-        const clf_shape *shape = &m->outputs[i]->shape;
-        is_large |= clf_volume(shape->extent) * shape->channels >= LEAST_SHARED_SAMPLES;
+    for (size_t i = 0; i < m->output_count; i++)
+        is_large |= has_many_samples(m->outputs[i]);
+    for (size_t i = 0; i < m->stages.count; i++) {
+        const reduction *sum = m->stages.at[i]->ports.reduces;
+        is_large |= sum && has_many_samples(sum->domain);
     }
     return is_large;
 }
@@ -119,6 +139,7 @@ clf_status executor_schedule(executor *e, clf_error *err)
     if (e->shares_tiles)
         CLF_TRY(schedule_for_sharing(e, err));
     publish_schedule(e);
+    e->has_warned = e->has_warned || warn_of_costs(e->replicas[0].schedule, &e->settings->sink);
     e->is_scheduled = true;
     return CLF_OK;
 }

@@ -56,6 +56,7 @@ typedef struct executor {
     bool is_scheduled;   /* The schedules agree with the restrictions, the budgets and the box. */
     bool shares_tiles;   /* The other replicas have schedules too. */
     bool is_for_buffers; /* The schedules leave no selection to the host. */
+    bool has_warned;     /* The user has been told that a schedule is slow or too large. */
     clf_box box;         /* In a plan of one phase, this is the box of the output to compute. */
     clf_plan_stats stats;
 

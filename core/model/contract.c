@@ -153,6 +153,15 @@ static void check_stencil(plugin_call *pc)
                          "a stencil calls clf_set_window, and keeps the extents and the channels");
 }
 
+/* Returns whether any part of a stage's output is computed only together with all the rest. */
+static bool is_made_whole(const wiring *ports)
+{
+    bool is_whole = ports->reduces != NULL;
+    for (int axis = 0; is_whole && axis < CLF_AXES; axis++)
+        is_whole = ports->reduces->along[axis] || ports->out[0]->shape.extent[axis] == 1;
+    return is_whole || !ports->is_tileable;
+}
+
 void check_declarations(plugin_call *pc)
 {
     const stage *s = pc->stage;
@@ -176,8 +185,8 @@ void check_declarations(plugin_call *pc)
         if (!same_extents(pc->out[port], pc->out[0]))
             plugin_call_fail(pc, CLF_ERROR_PLUGIN, "its outputs differ in their extents");
     }
-    const bool is_ever_whole = !s->ports.is_tileable || s->ports.reduces;
-    if (s->filter->about.report && (!is_ever_whole || is_too_large_for_host(pc->out[0])))
-        plugin_call_fail(pc, CLF_ERROR_PLUGIN,
-                         "to report, it must have no window and a small output");
+    if (s->filter->about.report && (!is_made_whole(&s->ports) || is_too_large_for_host(pc->out[0])))
+        plugin_call_fail(
+            pc, CLF_ERROR_PLUGIN,
+            "to report, it must have a small output, and have no window or reduce along all axes");
 }

@@ -18,6 +18,7 @@ typedef struct binding {
     int64_t corner[CLF_AXES]; /* `image` starts at this position of the node. */
     bool sticks_out;          /* `image` reaches past an edge of the node, to its far side. */
     stream *stream;           /* NULL unless the image has a region callback */
+    slab_plan slabs;          /* of a stream, in the current pass */
 
     placement resident;
     bool is_used_in_place; /* `resident` wraps the image's own host memory. */
@@ -34,11 +35,26 @@ static inline bool is_copy_of_input(const binding *bound)
     return bound->is_output && !bound->node->producer;
 }
 
+/* This is a materialised image on the host, from the pass that makes it to the last that reads it.
+ */
+typedef struct host_image {
+    binding bound;
+    /* For a total, this says by box of partial results whether the first has come. */
+    bool *has_part;
+} host_image;
+
+/* The devices of a run share one store. */
+typedef struct host_store {
+    host_image *images;  /* by node */
+    os_mutex merge_lock; /* This guards the totals while a pass reduces. */
+} host_store;
+
 /* This is what one device knows of one node during a run. */
 typedef struct image_state {
-    placement resident; /* This is all of the image that is resident. */
-    placement in_tile;  /* The image's region in the current tile lies here. */
-    double *values;     /* This is the host's copy, once a plugin has needed the samples. */
+    placement resident;     /* This is all of the image that is resident. */
+    placement in_tile;      /* The image's region in the current tile lies here. */
+    double *values;         /* This is the host's copy, once a plugin has needed the samples. */
+    const pass *filled_for; /* An image that is uploaded once lies in this pass's buffer. */
 } image_state;
 
 /* Work is counted in rough arithmetic operations, and only serves to estimate the progress. */
@@ -49,7 +65,7 @@ typedef struct progress {
 } progress;
 
 /* This is the state of a run on one device. Devices that share tiles each have their own, on a
- * thread of its own, and have only the bindings in common. */
+ * thread of its own, and have only the bindings and the store in common. */
 typedef struct run {
     const model *model;
     const clf_plan_options *plan_options;
@@ -58,6 +74,7 @@ typedef struct run {
     stage_paces *paces;
     const run_request *request;
     binding *bindings; /* as the request's images */
+    host_store *store;
     bool shares_tiles; /* Several devices take part, so none may use host memory in place. */
 
     arena memory;
@@ -66,6 +83,7 @@ typedef struct run {
     clf_box *slab_regions;  /* slabs.c looks at other tiles with these. */
     transfer_item *uploads; /* These wait to be started; there is at most one for each node. */
     size_t upload_count;
+    LIST(char) part; /* A partial result is downloaded here. */
     progress progress;
 
     bool has_delivered; /* Some part of an output has gone to the host. */
@@ -80,9 +98,62 @@ clf_status run_init(run *r, const run_device *on, const run_request *request, bi
                     clf_error *err);
 void run_free(run *r);
 
-/* Finds where each node is resident, once the bindings are open, and allocates the storage of
- * materialised images. */
-clf_status find_resident_images(run *r);
+/* Returns whether a binding's memory can serve as the place of its node on the device. */
+bool can_hold_node(const run *r, const binding *bound);
+
+/* Finds the nodes that are resident in the host's images, once the bindings are open. */
+void find_resident_images(run *r);
+
+/* ---- transfers.c -------------------------------------------------------------------------- */
+
+typedef enum direction { INTO_TILE, OUT_OF_TILE } direction;
+
+/* Returns a binding for packed samples that hold a box of a node. */
+binding packed_binding(const node *image, const clf_box *box, void *samples);
+
+/* The host's image may be a slab or a box, and this counts a box's position from its corner. */
+clf_box box_in_binding(clf_box box, const binding *host);
+
+/* Moves samples between a place on the device and some channels of the host's memory. An upload
+ * waits for start_uploads, which must come before its samples are used or overwritten. */
+clf_status transfer(run *r, placement place, const binding *host, channel_list channels,
+                    direction way);
+
+/* Starts the waiting uploads together, which is faster if their images lie interleaved. */
+clf_status start_uploads(run *r);
+
+/* Tells a profile how long something took that began at `start`, and is no kernel. */
+clf_status profile_transfer(run *r, const char *what, double start);
+
+/* ---- host_stage.c ------------------------------------------------------------------------- */
+
+/* Lets a stage's filter report on its first output, which is packed in the host's memory. */
+clf_status report_from_host(run *r, const stage *s, const void *samples);
+
+/* Computes a stage that has `on_host`. Those of its images that have no home on the host must have
+ * their places in the tile. */
+clf_status run_host_stage(run *r, const stage *s);
+
+/* ---- materialised.c. A pass is given by its index, which is the same on all devices. ------ */
+
+/* Gives the run an empty store. Call store_free afterwards, whatever the result. */
+clf_status store_init(run *r, host_store *store);
+void store_free(const run *r);
+
+/* Makes room on the host for the targets of a pass that keeps them there. */
+clf_status store_begin_pass(run *r, size_t index);
+
+/* Downloads the current tile's partial result of a total, and merges it into that. */
+clf_status store_merge(run *r, const pass *p, tile_index tile, const node *total);
+
+/* Lets filters report on the pass's totals, and frees the images that no later pass reads. */
+clf_status store_end_pass(run *r, size_t index);
+
+/* Makes room on the run's device for the targets of a pass that keeps them there. */
+clf_status storage_begin_pass(run *r, size_t index);
+
+/* Frees the device memory that later passes do not need, if the passes take turns. */
+void storage_end_pass(run *r, size_t index);
 
 /* ---- stream.c ----------------------------------------------------------------------------- */
 
@@ -102,6 +173,9 @@ clf_status stream_write(stream *s, span finished, clf_error *err);
 
 /* Waits for the stream's thread, and fails if any callback has failed. */
 clf_status stream_wait(stream *s, clf_error *err);
+
+/* Waits as stream_wait does, and frees the slabs, except one that holds just the slices `kept`. */
+clf_status stream_rest(stream *s, span kept, clf_error *err);
 
 /* Stops the thread and frees the stream, which may be NULL. */
 void stream_destroy(stream *s);
@@ -129,14 +203,17 @@ clf_status bindings_close(run *r, clf_status status);
 
 /* ---- slabs.c ------------------------------------------------------------------------------ */
 
-/* Gives each streamed image the slab that a tile needs. */
-clf_status slabs_open(run *r, const pass *p, tile_index tile);
+/* Plans the slabs of a pass, and frees those of the pass before. */
+clf_status slabs_begin_pass(run *r, const pass *p);
 
-/* Takes the slabs back from the device after a tile, and writes those that are complete. */
-clf_status slabs_close(run *r, const pass *p, tile_index tile);
+/* Returns whether the pass reads or writes some image that is streamed. */
+bool has_slabs(const run *r, const pass *p);
 
-/* Returns how many consecutive tiles use the same slabs. With no streams, all of them do. */
-int64_t tiles_per_slab(const run *r, const pass *p);
+/* Gives each streamed image the slab that a layer needs. */
+clf_status slabs_open(run *r, const pass *p, int64_t layer);
+
+/* Takes the slabs back from the device after a layer, and writes those of outputs. */
+clf_status slabs_close(run *r, const pass *p, int64_t layer);
 
 /* ---- pacing.c ----------------------------------------------------------------------------- */
 
@@ -163,8 +240,20 @@ clf_status run_tile(run *r, pass *p, tile_index tile);
 
 /* ---- multi_device.c ----------------------------------------------------------------------- */
 
-/* Runs the passes from `first_pass` on, which make the outputs, on all `count` devices. `r` is the
- * run of the first device, and has done the earlier passes. */
-clf_status share_passes(run *r, const run_device *devices, size_t count, size_t first_pass);
+/* A team is the devices of a run other than the first, whose state is `r` in these functions. */
+typedef struct team team;
+
+/* Makes a team of `count` devices. Call team_destroy afterwards, whatever the result. */
+clf_status team_create(const run *r, const run_device *others, size_t count, team **made);
+
+/* Frees a team, which may be NULL. After a failure it first waits for the devices. */
+void team_destroy(team *others, bool has_failed);
+
+/* Computes the tiles of a pass with the numbers in `tiles` on all devices. */
+clf_status team_run_tiles(run *r, team *others, size_t pass_index, span tiles);
+
+/* Copies the images that a pass has kept on the first device to the others that will read them, and
+ * lets those end the pass too. */
+clf_status team_end_pass(const run *r, team *others, size_t pass_index);
 
 #endif

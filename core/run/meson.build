@@ -1,7 +1,9 @@
 core_sources += files(
   'alone.c',
   'bindings.c',
+  'host_stage.c',
   'launch.c',
+  'materialised.c',
   'multi_device.c',
   'pacing.c',
   'reference.c',
@@ -10,4 +12,5 @@ core_sources += files(
   'state.c',
   'stream.c',
   'tile.c',
+  'transfers.c',
 )

@@ -72,11 +72,39 @@ static clf_status broadcast_array(clf_array *array, const node *output, arena *m
     return CLF_OK;
 }
 
+/* A stage that is computed on the host is its own reference, but takes samples of its own types. */
+static clf_status use_on_host(const stage *s, const run_numbers *numbers, const clf_array *in,
+                              const clf_array *out, arena *memory, warnings notes, clf_error *err)
+{
+    void *packed_in[MAX_PORTS] = {NULL}, *packed_out[MAX_PORTS] = {NULL};
+    for (int port = 0; port < MAX_PORTS; port++) {
+        const node *input = s->ports.in[port], *output = s->ports.out[port];
+        if (input)
+            packed_in[port] = arena_allocate(memory, box_bytes(in[port].extent, &input->shape), 1);
+        if (output)
+            packed_out[port] =
+                arena_allocate(memory, box_bytes(out[port].extent, &output->shape), 1);
+        if ((input && !packed_in[port]) || (output && !packed_out[port]))
+            return OUT_OF_MEMORY(err);
+        if (input)
+            clf_samples_from_double(input->shape.type, in[port].samples, packed_in[port],
+                                    (size_t)clf_array_count(&in[port]));
+    }
+    plugin_call pc;
+    plugin_call_begin(&pc, s, notes);
+    pc.numbers = numbers;
+    s->filter->about.on_host(&pc.api, (const void *const *)packed_in, packed_out);
+    for (int port = 0; port < s->ports.output_count; port++)
+        clf_samples_to_double(s->ports.out[port]->shape.type, packed_out[port], out[port].samples,
+                              (size_t)clf_array_count(&out[port]));
+    return plugin_call_end(&pc, err);
+}
+
 clf_status reference_stage(const stage *s, const run_numbers *numbers, clf_array *arrays,
                            arena *memory, warnings notes, clf_error *err)
 {
     const wiring *ports = &s->ports;
-    if (!s->filter->about.reference)
+    if (!s->filter->about.reference && !s->filter->about.on_host)
         return CLF_FAIL(err, CLF_ERROR_PLUGIN, "%s: it has no C reference", s->filter->about.name);
     clf_array in[MAX_PORTS] = {0}, out[MAX_PORTS] = {0};
     for (int port = 0; port < ports->input_count; port++) {
@@ -90,6 +118,8 @@ clf_status reference_stage(const stage *s, const run_numbers *numbers, clf_array
         CLF_TRY(array_create(&ports->out[port]->shape, memory, &out[port], err));
         arrays[ports->out[port]->index] = out[port];
     }
+    if (!s->filter->about.reference)
+        return use_on_host(s, numbers, in, out, memory, notes, err);
     plugin_call pc;
     plugin_call_begin(&pc, s, notes);
     pc.numbers = numbers;

@@ -14,31 +14,58 @@ static double work_of_tile(const pass *p, tile_index tile)
     return work;
 }
 
-static clf_status run_pass(run *r, pass *p)
+static clf_status run_tiles(run *r, pass *p, span tiles)
 {
-    for (int64_t number = 0; number < tile_total(&p->grid); number++) {
+    for (int64_t number = tiles.begin; number < tiles.end; number++) {
         const tile_index tile = tile_at(&p->grid, number);
         r->progress.tile_end += work_of_tile(p, tile);
-        CLF_TRY(slabs_open(r, p, tile));
         CLF_TRY(run_tile(r, p, tile));
-        CLF_TRY(slabs_close(r, p, tile));
     }
     return CLF_OK;
 }
 
+/* Only one layer's slabs are at hand at a time. With no slabs, all tiles count as one layer. */
+static clf_status run_layers(run *r, team *others, size_t index)
+{
+    pass *p = &r->schedule->passes.at[index];
+    const int64_t layers = has_slabs(r, p) ? layer_count(p) : 1;
+    const int64_t tiles_each = tile_total(&p->grid) / layers;
+    for (int64_t layer = 0; layer < layers; layer++) {
+        const span tiles = {layer * tiles_each, (layer + 1) * tiles_each};
+        CLF_TRY(slabs_open(r, p, layer));
+        CLF_TRY(others && can_be_shared(p) ? team_run_tiles(r, others, index, tiles)
+                                           : run_tiles(r, p, tiles));
+        CLF_TRY(slabs_close(r, p, layer));
+    }
+    return CLF_OK;
+}
+
+/* `others` is NULL for a run on one device. */
+static clf_status run_pass(run *r, team *others, size_t index)
+{
+    CLF_TRY(slabs_begin_pass(r, &r->schedule->passes.at[index]));
+    CLF_TRY(store_begin_pass(r, index));
+    CLF_TRY(storage_begin_pass(r, index));
+    CLF_TRY(run_layers(r, others, index));
+    if (others)
+        CLF_TRY(team_end_pass(r, others, index));
+    storage_end_pass(r, index);
+    return store_end_pass(r, index);
+}
+
 static clf_status run_passes(run *r, const run_device *devices, size_t count)
 {
-    schedule *sched = r->schedule;
+    const schedule *sched = r->schedule;
     CLF_TRY(bindings_open(r));
-    CLF_TRY(find_resident_images(r));
+    find_resident_images(r);
     for (size_t i = 0; i < sched->passes.count; i++)
         r->progress.total += pass_work(&sched->passes.at[i]);
-    for (size_t i = 0; i < sched->passes.count; i++) {
-        if (r->shares_tiles && !sched->passes.at[i].materialises)
-            return share_passes(r, devices, count, i);
-        CLF_TRY(run_pass(r, &sched->passes.at[i]));
-    }
-    return bindings_deliver_stand_ins(r);
+    team *others = NULL;
+    clf_status status = count > 1 ? team_create(r, devices + 1, count - 1, &others) : CLF_OK;
+    for (size_t i = 0; !status && i < sched->passes.count; i++)
+        status = run_pass(r, others, i);
+    team_destroy(others, status != CLF_OK);
+    return status ? status : bindings_deliver_stand_ins(r);
 }
 
 /* Delivering cannot be undone for a streamed output, whose callback takes each part only once, nor
@@ -74,11 +101,15 @@ clf_status run_on_devices(const run_device *devices, size_t count, const run_req
     run r;
     clf_status status = run_init(&r, &devices[0], request, bindings, err);
     r.shares_tiles = count > 1;
+    host_store store;
+    if (!status)
+        status = store_init(&r, &store);
     if (!status)
         status = bindings_close(&r, run_passes(&r, devices, count));
     *outcome = (run_outcome){.failed_task = r.failed_task, .can_start_over = can_start_over(&r)};
     for (size_t i = 0; i < count; i++)
         add_counts(&outcome->counts, &devices[i].dev->counts);
+    store_free(&r);
     run_free(&r);
     return status;
 }

@@ -1,6 +1,8 @@
 /* Sets up and frees the state of a run on one device. */
 #include "internal.h"
 
+#include <stdlib.h>
+
 clf_status run_init(run *r, const run_device *on, const run_request *request, binding *bindings,
                     clf_error *err)
 {
@@ -23,26 +25,23 @@ clf_status run_init(run *r, const run_device *on, const run_request *request, bi
 
 void run_free(run *r)
 {
+    free(r->part.at);
     arena_free(&r->memory);
 }
 
-clf_status find_resident_images(run *r)
+/* An image that is kept on the host goes to and from a buffer of the pass's, which is packed. */
+bool can_hold_node(const run *r, const binding *bound)
 {
-    const model *m = r->model;
-    for (size_t i = 0; i < host_image_count(m); i++) {
+    return !is_copy_of_input(bound) &&
+           r->schedule->materialised[bound->node->index].home != ON_HOST;
+}
+
+void find_resident_images(run *r)
+{
+    for (size_t i = 0; i < host_image_count(r->model); i++) {
         const binding *bound = &r->bindings[i];
         placement *resident = &r->images[bound->node->index].resident;
-        if (!is_copy_of_input(bound) && !resident->memory)
+        if (can_hold_node(r, bound) && !resident->memory)
             *resident = bound->resident;
     }
-    for (size_t i = 0; i < m->nodes.count; i++) {
-        materialised_image *whole = &r->schedule->materialised[i];
-        if (!whole->is_materialised || r->images[i].resident.memory)
-            continue;
-        const clf_shape *shape = &m->nodes.at[i]->shape;
-        const clf_box box = whole_box(shape);
-        CLF_TRY(device_reserve(r->dev, &whole->storage, box_bytes(box.extent, shape), r->err));
-        r->images[i].resident = packed_placement(whole->storage.memory, &box, shape->channels);
-    }
-    return CLF_OK;
 }

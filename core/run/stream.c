@@ -46,11 +46,6 @@ clf_status stream_create(const clf_image *image, stream **made, clf_error *err)
     return CLF_OK;
 }
 
-static bool holds(const slab *part, span wanted)
-{
-    return part->held.begin <= wanted.begin && wanted.end <= part->held.end;
-}
-
 static char *slice_in(const stream *s, const slab *part, int64_t position)
 {
     return part->samples + (size_t)(position - part->held.begin) * s->slice_bytes;
@@ -75,18 +70,20 @@ static void call_back(stream *s, span slices)
 }
 
 /* Fills `other`. Slices that the current slab has too, which are its halo, are copied from there,
- * so that a file is read only once, and in order. */
+ * so that a file is read only once. That is in order unless the pass flips or warps it. */
 static void read_other(void *argument)
 {
     stream *s = argument;
-    span missing = s->other.held;
-    if (holds(&s->current, (span){missing.begin, missing.begin + 1})) {
-        const int64_t shared = clf_min(missing.end, s->current.held.end) - missing.begin;
-        memcpy(s->other.samples, slice_in(s, &s->current, missing.begin),
-               (size_t)shared * s->slice_bytes);
-        missing.begin += shared;
-    }
-    call_back(s, missing);
+    const span wanted = s->other.held;
+    span shared = {clf_max(wanted.begin, s->current.held.begin),
+                   clf_min(wanted.end, s->current.held.end)};
+    if (shared.begin < shared.end)
+        memcpy(slice_in(s, &s->other, shared.begin), slice_in(s, &s->current, shared.begin),
+               (size_t)(shared.end - shared.begin) * s->slice_bytes);
+    else
+        shared = (span){wanted.end, wanted.end};
+    call_back(s, (span){wanted.begin, shared.begin});
+    call_back(s, (span){shared.end, wanted.end});
 }
 
 static void write_other(void *argument)
@@ -179,13 +176,28 @@ clf_status stream_write(stream *s, span finished, clf_error *err)
     return CLF_OK;
 }
 
+static void free_slab(slab *part)
+{
+    os_free_pages(part->samples);
+    *part = (slab){0};
+}
+
+clf_status stream_rest(stream *s, span kept, clf_error *err)
+{
+    CLF_TRY(stream_wait(s, err));
+    free_slab(&s->other);
+    if (!is_exactly(&s->current, kept))
+        free_slab(&s->current);
+    return CLF_OK;
+}
+
 void stream_destroy(stream *s)
 {
     if (!s)
         return;
     s->is_stopping = true;
     stream_wait(s, NULL);
-    os_free_pages(s->current.samples);
-    os_free_pages(s->other.samples);
+    free_slab(&s->current);
+    free_slab(&s->other);
     free(s);
 }

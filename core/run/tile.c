@@ -6,8 +6,6 @@
  */
 #include "internal.h"
 
-typedef enum direction { INTO_TILE, OUT_OF_TILE } direction;
-
 static bool holds(const placement *place, const clf_box *region)
 {
     for (int axis = 0; axis < CLF_AXES; axis++) {
@@ -29,6 +27,10 @@ static clf_status place_region(const run *r, pass *p, const pass_image *image)
         return CLF_OK;
     }
     pass_buffer *buffer = &p->buffers.at[image->buffer];
+    /* The plan may have looked at only some of the tiles. */
+    const size_t bytes = box_bytes(region->extent, &image->node->shape);
+    if (buffer->planned_bytes < bytes)
+        buffer->planned_bytes = bytes;
     CLF_TRY(device_reserve(r->dev, &buffer->block, buffer->planned_bytes, r->err));
     state->in_tile = packed_placement(buffer->block.memory, region, channels);
     return r->plan_options->poison ? device_poison(r->dev, &buffer->block, r->err) : CLF_OK;
@@ -54,71 +56,6 @@ static clf_status copy_on_device(const run *r, const node *image, const placemen
     return CLF_OK;
 }
 
-/* A transfer takes only packed device memory. A part of a resident image has gaps between its rows,
- * and so is downloaded one row at a time. */
-static clf_status download(const run *r, const placement *place, const clf_image *host,
-                           channel_list channels)
-{
-    const clf_box *box = &place->box;
-    const int64_t count = listed_channels(host, channels);
-    const placement packed = packed_placement(NULL, box, count);
-    if (place->row_pitch == packed.row_pitch &&
-        (place->slice_pitch == packed.slice_pitch || box->extent[CLF_Z] == 1))
-        return transfer_download(&r->dev->transfers, &(transfer_item){host, channels, *place},
-                                 r->err);
-    for (int64_t i = 0; i < box->extent[CLF_Y] * box->extent[CLF_Z]; i++) {
-        const clf_box row = {{box->origin[CLF_X], box->origin[CLF_Y] + i % box->extent[CLF_Y],
-                              box->origin[CLF_Z] + i / box->extent[CLF_Y]},
-                             {box->extent[CLF_X], 1, 1}};
-        const transfer_item part = {host, channels, placement_part(place, &row, count)};
-        CLF_TRY(transfer_download(&r->dev->transfers, &part, r->err));
-    }
-    return CLF_OK;
-}
-
-/* The host's image may be a slab or a box, and this counts a box's position from its corner. */
-static clf_box box_in_binding(clf_box box, const binding *host)
-{
-    for (int axis = 0; axis < CLF_AXES; axis++)
-        box.origin[axis] -= host->corner[axis];
-    return box;
-}
-
-/* Starts the waiting uploads together, which is faster if their images lie interleaved. */
-static clf_status start_uploads(run *r)
-{
-    const size_t count = r->upload_count;
-    r->upload_count = 0;
-    return transfer_upload(&r->dev->transfers, r->uploads, count, r->err);
-}
-
-/* Moves samples between a place on the device and some channels of the host's memory. An upload
- * waits for start_uploads, which must come before its samples are used or overwritten. */
-static clf_status transfer(run *r, placement place, const binding *host, channel_list channels,
-                           direction way)
-{
-    place.box = box_in_binding(place.box, host);
-    if (way == INTO_TILE) {
-        r->dev->counts.uploads++;
-        r->uploads[r->upload_count++] = (transfer_item){&host->image, channels, place};
-        return CLF_OK;
-    }
-    r->dev->counts.downloads++;
-    return download(r, &place, &host->image, channels);
-}
-
-/* Tells a profile how long something took that began at `start`, and is no kernel. */
-static clf_status profile_transfer(run *r, const char *what, double start)
-{
-    const clf_run_options *options = &r->request->options;
-    if (!options->profile)
-        return CLF_OK;
-    CLF_TRY(start_uploads(r));
-    CLF_TRY(device_finish(r->dev, r->err));
-    options->profile(options->user, "transfer", what, os_seconds() - start);
-    return CLF_OK;
-}
-
 /* Moves a region between its place in the tile and the image that it comes from or goes to, unless
  * the two are the same bytes. */
 static clf_status move_region(run *r, const node *image, const binding *outside, direction way)
@@ -138,10 +75,16 @@ static clf_status move_region(run *r, const node *image, const binding *outside,
 static clf_status bring_in(run *r, pass *p, const pass_image *source)
 {
     const node *image = source->node;
+    image_state *state = &r->images[image->index];
+    if (source->is_uploaded_once && state->filled_for == p)
+        return CLF_OK;
+    state->filled_for = p;
     CLF_TRY(place_region(r, p, source));
     if (!was_materialised_earlier(p, source))
         return move_region(r, image, &r->bindings[image->input], INTO_TILE);
-    const binding materialised = {.resident = r->images[image->index].resident};
+    if (source->home == ON_HOST)
+        return move_region(r, image, &r->store->images[image->index].bound, INTO_TILE);
+    const binding materialised = {.resident = state->resident};
     return move_region(r, image, &materialised, INTO_TILE);
 }
 
@@ -206,30 +149,47 @@ static clf_status deliver_outputs(run *r, const pass *p)
     return CLF_OK;
 }
 
+static clf_status keep_on_host(run *r, const pass *p, tile_index tile)
+{
+    for (const pass_image *image = p->images.at; image < p->images.at + p->images.count; image++) {
+        const node *target = image->node;
+        if (!image->is_target || image->stays_on_host)
+            continue;
+        CLF_TRY(p->reduces
+                    ? store_merge(r, p, tile, target)
+                    : move_region(r, target, &r->store->images[target->index].bound, OUT_OF_TILE));
+    }
+    return CLF_OK;
+}
+
+static clf_status compute(run *r, pass *p, task *t)
+{
+    if (is_selection(t->stage) && is_done_by_host(p, t))
+        return select_on_host(r, p, t->stage);
+    CLF_TRY(start_uploads(r));
+    for (int port = 0; port < t->ports.output_count; port++) {
+        const pass_image *output = pass_find(p, t->ports.out[port]);
+        if (!output->stays_on_host)
+            CLF_TRY(place_region(r, p, output));
+    }
+    return t->stage->filter->about.on_host ? run_host_stage(r, t->stage) : run_task(r, p, t);
+}
+
 clf_status run_tile(run *r, pass *p, tile_index tile)
 {
     regions_for_tile(p, &p->grid, tile, r->regions);
     for (size_t i = 0; i < p->images.count; i++)
         if (p->images.at[i].is_source && !p->images.at[i].stays_on_host)
             CLF_TRY(bring_in(r, p, &p->images.at[i]));
-    for (size_t i = 0; i < p->tasks.count; i++) {
-        task *t = p->tasks.at[i];
-        if (is_done_by_host(p, t)) {
-            CLF_TRY(select_on_host(r, p, t->stage));
-            continue;
-        }
-        CLF_TRY(start_uploads(r));
-        for (int port = 0; port < t->ports.output_count; port++)
-            CLF_TRY(place_region(r, p, pass_find(p, t->ports.out[port])));
-        CLF_TRY(run_task(r, p, t));
-    }
+    for (size_t i = 0; i < p->tasks.count; i++)
+        CLF_TRY(compute(r, p, p->tasks.at[i]));
     CLF_TRY(start_uploads(r));
-    if (!p->materialises)
-        CLF_TRY(deliver_outputs(r, p));
+    if (p->home != ON_DEVICE)
+        CLF_TRY(materialises(p) ? keep_on_host(r, p, tile) : deliver_outputs(r, p));
     /* Without a wait, a run of many tiles would pile up commands in the driver. */
     if (r->schedule->tile_count > 1 && !r->request->is_enqueued)
         CLF_TRY(device_finish(r->dev, r->err));
-    if (!p->materialises)
+    if (can_be_shared(p))
         r->dev->tiles_done++;
     /* The progress cannot pass the end of the tile, so this takes it exactly there. */
     return progress_advance(r, r->progress.total);

@@ -8,65 +8,91 @@
  *   2. Give each image a buffer, which it hands on once its last reader has run.
  *   3. Call each task's `record` for its largest piece, to learn what scratch memory and constants
  *      it will ask for. That also tells how much work a tile is, for the progress.
- *
- * The last function estimates the host's memory in the same way, for images that stream.
  */
 #include "internal.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Widens `largest`, a task's largest piece so far, along one axis to cover the current tile. The
- * result is put together from several tiles, so it bounds all real pieces without being one. */
-static void widen_piece(const task *t, const clf_box *regions, int axis, piece *largest)
+/* A pass that transposes or warps is sized from about this many of its tiles at most. */
+enum { MOST_SAMPLED_TILES = 1024 };
+
+/* Widens `largest` along one axis to cover a piece. */
+static void widen_axis(const task *t, const piece *boxes, int axis, piece *largest)
+{
+    for (int port = 0; port < t->ports.input_count; port++) {
+        if (boxes->in[port].extent[axis] <= largest->in[port].extent[axis])
+            continue;
+        largest->in[port].extent[axis] = boxes->in[port].extent[axis];
+        largest->in[port].origin[axis] = boxes->in[port].origin[axis];
+        /* A plugin may work out its halo from where the output lies within the first input. So
+         * the output's origin is taken from the same tile as that input's. */
+        if (port == 0)
+            largest->out.origin[axis] = boxes->out.origin[axis];
+    }
+    largest->out.extent[axis] = clf_max(largest->out.extent[axis], boxes->out.extent[axis]);
+}
+
+/* Widens `largest`, a task's largest piece so far, to cover the current tile. The result is put
+ * together from several tiles, so it bounds all real pieces without being one. */
+static void widen_piece(const task *t, const clf_box *regions, piece *largest)
 {
     const node *output = t->ports.out[0];
     clf_box parts[MAX_PARTS];
     const int count = region_split(output, &regions[output->index], parts);
     for (int i = 0; i < count; i++) {
         const piece boxes = piece_for(&t->ports, regions, &parts[i]);
-        for (int port = 0; port < t->ports.input_count; port++) {
-            if (boxes.in[port].extent[axis] <= largest->in[port].extent[axis])
-                continue;
-            largest->in[port].extent[axis] = boxes.in[port].extent[axis];
-            largest->in[port].origin[axis] = boxes.in[port].origin[axis];
-            /* A plugin may work out its halo from where the output lies within the first input. So
-             * the output's origin is taken from the same tile as that input's. */
-            if (port == 0)
-                largest->out.origin[axis] = boxes.out.origin[axis];
-        }
-        largest->out.extent[axis] = clf_max(largest->out.extent[axis], boxes.out.extent[axis]);
+        for (int axis = 0; axis < CLF_AXES; axis++)
+            widen_axis(t, &boxes, axis, largest);
     }
 }
 
-static void widen_for_tile(pass *p, tile_index tile, int axis, clf_box *regions,
-                           piece *largest_pieces)
+static void widen_for_tile(pass *p, tile_index tile, clf_box *regions, piece *largest_pieces)
 {
     regions_for_tile(p, &p->grid, tile, regions);
     for (size_t i = 0; i < p->images.count; i++) {
         pass_image *image = &p->images.at[i];
-        image->largest[axis] =
-            clf_max(image->largest[axis], regions[image->node->index].extent[axis]);
+        for (int axis = 0; axis < CLF_AXES; axis++)
+            image->largest[axis] =
+                clf_max(image->largest[axis], regions[image->node->index].extent[axis]);
     }
     for (size_t i = 0; i < p->tasks.count; i++)
-        widen_piece(p->tasks.at[i], regions, axis, &largest_pieces[i]);
+        widen_piece(p->tasks.at[i], regions, &largest_pieces[i]);
 }
 
-/* The axes are independent, so it is enough to look at one line of tiles along each. Only where a
- * task transposes or warps can a region depend on several axes of the tile, and then all tiles
- * count. */
+/* Looks at tiles that are spread evenly over the grid, or at all if they are few. If another tile
+ * needs more, as a warp's rounding may make it, the run lets the buffers grow. */
+static void widen_for_sample(pass *p, clf_box *regions, piece *largest_pieces)
+{
+    int64_t counts[CLF_AXES];
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        counts[axis] = tiles_along(&p->grid, axis);
+    for (int64_t most = MOST_SAMPLED_TILES; clf_volume(counts) > MOST_SAMPLED_TILES;
+         most -= most / 4)
+        for (int axis = 0; axis < CLF_AXES; axis++)
+            counts[axis] = clf_min(counts[axis], most);
+    for (int64_t i = 0; i < clf_volume(counts); i++) {
+        tile_index tile;
+        int64_t rest = i;
+        for (int axis = 0; axis < CLF_AXES; rest /= counts[axis++])
+            tile.along[axis] = rest % counts[axis] * (tiles_along(&p->grid, axis) - 1) /
+                               clf_max(counts[axis] - 1, 1);
+        widen_for_tile(p, tile, regions, largest_pieces);
+    }
+}
+
+/* Where the axes are independent, it is enough to look at one line of tiles along each. Only a
+ * task that transposes or warps can make a region depend on several axes of the tile. */
 static void find_largest_boxes(pass *p, clf_box *regions, piece *largest_pieces)
 {
-    const bool mixes_axes = pass_mixes_axes(p);
-    for (int axis = 0; axis < CLF_AXES; axis++) {
-        for (size_t i = 0; i < p->images.count; i++)
-            p->images.at[i].largest[axis] = 0;
+    for (size_t i = 0; i < p->images.count; i++)
+        memset(p->images.at[i].largest, 0, sizeof p->images.at[i].largest);
+    for (int axis = 0; axis < CLF_AXES; axis++)
         for (tile_index tile = {0}; tile.along[axis] < tiles_along(&p->grid, axis);
              tile.along[axis]++)
-            widen_for_tile(p, tile, axis, regions, largest_pieces);
-        for (int64_t i = 0; mixes_axes && i < tile_total(&p->grid); i++)
-            widen_for_tile(p, tile_at(&p->grid, i), axis, regions, largest_pieces);
-    }
+            widen_for_tile(p, tile, regions, largest_pieces);
+    if (pass_mixes_axes(p))
+        widen_for_sample(p, regions, largest_pieces);
 }
 
 bool pass_wraps(const pass *p)
@@ -78,13 +104,13 @@ bool pass_wraps(const pass *p)
     return false;
 }
 
-/* A materialised image is used in its own storage. But a wrapped border can make its region stick
- * out past an edge, and that region must then be put together in a buffer. */
+/* An image that is kept on the device is used in its own storage. But a wrapped border can make its
+ * region stick out past an edge, and that region must then be put together in a buffer. */
 static bool needs_buffer(const pass *p, const pass_image *image)
 {
     if (image->stays_on_host)
         return false;
-    return !image->is_materialised || (was_materialised_earlier(p, image) && pass_wraps(p));
+    return image->home != ON_DEVICE || (was_materialised_earlier(p, image) && pass_wraps(p));
 }
 
 /* Returns the smallest free buffer that is large enough, or else the largest free one, which will
@@ -130,7 +156,7 @@ static clf_status take_buffer(pass *p, pass_image *image, bool *is_busy, clf_err
 static void release_if_done(const pass *p, const node *used, size_t tasks_done, bool *is_busy)
 {
     const pass_image *image = used ? pass_find(p, used) : NULL;
-    if (!image || image->is_target || image->buffer < 0)
+    if (!image || image->is_target || image->is_uploaded_once || image->buffer < 0)
         return;
     for (size_t i = tasks_done; i < p->tasks.count; i++)
         for (int port = 0; port < p->tasks.at[i]->ports.input_count; port++)
@@ -175,19 +201,20 @@ static void count_recording(pass *p, const recording *recorded)
     for (size_t i = 0; i < recorded->constants_used; i++) {
         const size_t bytes = recorded->constants.at[i].wanted.count;
         count_memory(p, bytes);
+        p->constant_memory += bytes;
     }
 }
 
 static clf_status record_and_add_up(pass *p, const piece *largest_pieces, clf_error *err)
 {
-    p->memory = p->largest_buffer = 0;
+    p->memory = p->constant_memory = p->largest_buffer = 0;
     p->tile_work = 0;
     for (size_t i = 0; i < p->images.count; i++) {
         const pass_image *image = &p->images.at[i];
         const clf_shape *shape = &image->node->shape;
         /* Moving a byte counts as one operation, so a pass with no tasks has some work too. */
         p->tile_work += (double)box_bytes(image->largest, shape);
-        if (p->materialises && image->is_target)
+        if (p->home == ON_DEVICE && image->is_target)
             count_memory(p, box_bytes(shape->extent, shape));
     }
     for (size_t i = 0; i < p->tasks.count; i++) {
@@ -231,21 +258,4 @@ clf_status plan_buffers(const model *m, pass *p, clf_error *err)
         p->images.at[i].buffer = -1;
     memset(p->scratch, 0, sizeof p->scratch);
     return update_buffer_plan(m, p, err);
-}
-
-uint64_t slab_bytes(const model *m, const pass *p)
-{
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < host_image_count(m); i++) {
-        const node *image = host_image_node(m, i);
-        if (!(i < m->input_count ? pass_reads_input(p, image) : pass_writes_output(p, image)))
-            continue;
-        const int axis = stream_axis(image->shape.extent);
-        clf_box slab = whole_box(&image->shape);
-        slab.extent[axis] = pass_find(p, image)->largest[axis];
-        /* While the device works on one slab, a second is being read or written. */
-        const uint64_t slab_count = tiles_along(&p->grid, axis) > 1 ? 2 : 1;
-        bytes += slab_count * box_bytes(slab.extent, &image->shape);
-    }
-    return bytes;
 }

@@ -23,13 +23,18 @@ static void write_stage(text *out, const stage *s)
     text_format(out, "  %s -> %s", s->filter->about.name,
                 describe_shape(&s->ports.out[0]->shape).chars);
     const clf_reach *reach = &s->ports.reach[0];
-    if (reach->box_reach)
+    if (s->ports.reduces) {
+        text_format(out, "; reduces along ");
+        for (int axis = 0; axis < CLF_AXES; axis++)
+            text_append(out, &"xyz"[axis], s -> ports.reduces->along[axis]);
+    } else if (reach->box_reach) {
         text_format(out, "; needs a box for each tile");
-    else if (reach->access == CLF_ACCESS_WINDOW)
+    } else if (reach->access == CLF_ACCESS_WINDOW) {
         text_format(out, "; halo %" PRId64 ",%" PRId64 ",%" PRId64, reach->halo[CLF_X],
                     reach->halo[CLF_Y], reach->halo[CLF_Z]);
-    else
+    } else {
         text_format(out, "; needs the whole image");
+    }
 }
 
 void explain_stage(text *out, const stage *s)
@@ -83,8 +88,11 @@ static void write_pass(text *out, const pass *p, size_t number)
                 count == 1 ? "" : "s", tile[CLF_X], tile[CLF_Y]);
     if (tile[CLF_Z] > 1)
         text_format(out, "x%" PRId64, tile[CLF_Z]);
-    text_format(out, ", %zu image buffers%s\n", p->buffers.count,
-                p->materialises ? ", result kept on the device" : "");
+    text_format(out, ", %zu image buffers", p->buffers.count);
+    if (materialises(p))
+        text_format(out, ", result %s on the %s", p->reduces ? "merged" : "kept",
+                    p->home == ON_HOST ? "host" : "device");
+    text_format(out, "\n");
     for (size_t i = 0; i < p->tasks.count; i++)
         write_task(out, p, p->tasks.at[i]);
 }

@@ -22,14 +22,32 @@ static bool is_read_at_earlier_port(const wiring *ports, int port)
     return false;
 }
 
-static void count_readers(const model *m, node_use *uses)
+static bool is_left_out(const wiring *ports, int port, bool for_one_tile)
 {
+    return for_one_tile && ports->in[port] && ports->reach[port].only_for_tiles;
+}
+
+static bool has_reader(const wiring *ports, const node_use *uses)
+{
+    for (int port = 0; port < ports->output_count; port++)
+        if (uses[ports->out[port]->index].readers)
+            return true;
+    return false;
+}
+
+/* A stage whose outputs end up with no reader is one that only tiles need. */
+static void count_readers(const schedule *sched, bool for_one_tile, node_use *uses)
+{
+    const model *m = sched->given.model;
+    for (size_t i = 0; i < m->nodes.count; i++)
+        uses[i].readers = sched->materialised[i].home != NO_HOME;
     for (size_t i = 0; i < m->output_count; i++)
         uses[m->outputs[i]->index].readers++;
-    for (size_t i = 0; i < m->stages.count; i++) {
+    for (size_t i = m->stages.count; i-- > 0;) {
         const wiring *ports = &m->stages.at[i]->ports;
-        for (int port = 0; port < ports->input_count; port++)
-            if (ports->in[port] && !is_read_at_earlier_port(ports, port))
+        for (int port = 0; has_reader(ports, uses) && port < ports->input_count; port++)
+            if (ports->in[port] && !is_read_at_earlier_port(ports, port) &&
+                !is_left_out(ports, port, for_one_tile))
                 uses[ports->in[port]->index].readers++;
     }
 }
@@ -111,16 +129,43 @@ static void remove_from_order(schedule *sched, const task *t)
             (sched->tasks.count - at) * sizeof(task *));
 }
 
-clf_status make_tasks(schedule *sched, clf_error *err)
+/* Takes from a task the inputs that only tiles need. It must then compute its whole output, even if
+ * a later stage needs only a part. */
+static void leave_out_inputs(task *t)
+{
+    for (int port = 1; port < t->stage->ports.input_count; port++) {
+        if (!is_left_out(&t->stage->ports, port, true))
+            continue;
+        t->ports.in[port] = NULL;
+        t->ports.is_tileable = false;
+        t->recorded.is_valid = false;
+    }
+}
+
+bool has_inputs_for_tiles(const model *m)
+{
+    for (size_t i = 0; i < m->stages.count; i++)
+        for (int port = 0; port < m->stages.at[i]->ports.input_count; port++)
+            if (is_left_out(&m->stages.at[i]->ports, port, true))
+                return true;
+    return false;
+}
+
+clf_status make_tasks(schedule *sched, bool for_one_tile, clf_error *err)
 {
     const model *m = sched->given.model;
     node_use *uses = calloc(m->nodes.count, sizeof *uses);
     if (!uses)
         return OUT_OF_MEMORY(err);
-    count_readers(m, uses);
+    count_readers(sched, for_one_tile, uses);
+    sched->tasks.count = 0;
     bool has_memory = true;
     for (size_t i = 0; has_memory && i < m->stages.count; i++) {
         const stage *s = m->stages.at[i];
+        task_free(&sched->task_by_stage[i]);
+        sched->task_by_stage[i] = (task){0};
+        if (!has_reader(&s->ports, uses))
+            continue;
         task *t = find_task_to_join(sched, uses, s);
         if (t) {
             task_add_step(t, s);
@@ -134,6 +179,8 @@ clf_status make_tasks(schedule *sched, clf_error *err)
             uses[s->ports.out[port]->index].producer = t;
         has_memory = LIST_PUSH(sched->tasks, t);
     }
+    for (size_t i = 0; for_one_tile && i < sched->tasks.count; i++)
+        leave_out_inputs(sched->tasks.at[i]);
     free(uses);
     return has_memory ? CLF_OK : OUT_OF_MEMORY(err);
 }

@@ -28,7 +28,7 @@ static bool can_read_on_host(const pass *p, const task *t)
 {
     const pass_image *result = pass_find(p, t->ports.out[0]);
     const bool can_be_upload =
-        t->ports.input_count == 1 && !result->is_target && !result->is_materialised;
+        t->ports.input_count == 1 && !result->is_target && result->home == NO_HOME;
     return is_selection(t->stage) && (result->stays_on_host || can_be_upload);
 }
 
@@ -45,17 +45,17 @@ void find_images_that_stay_on_host(pass *p)
     pass_image *end = p->images.at + p->images.count;
     for (pass_image *image = p->images.at; image < end; image++) {
         const stage *producer = image->node->producer;
-        image->stays_on_host = image->is_target && !image->is_materialised && producer &&
+        image->stays_on_host = image->is_target && image->home == NO_HOME && producer &&
                                is_selection(producer) && !has_reader(p, image->node);
     }
     for (pass_image *image = p->images.at; image < end; image++)
-        if (!image->node->producer && !image->is_target && !image->is_materialised)
+        if (!image->node->producer && !image->is_target && image->home == NO_HOME)
             image->stays_on_host = is_read_only_on_host(p, image->node);
 }
 
 bool is_done_by_host(const pass *p, const task *t)
 {
-    return pass_find(p, t->ports.out[0])->stays_on_host ||
+    return t->stage->filter->about.on_host || pass_find(p, t->ports.out[0])->stays_on_host ||
            pass_find(p, t->ports.in[0])->stays_on_host;
 }
 

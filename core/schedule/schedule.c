@@ -1,108 +1,62 @@
-/* Makes a schedule, and shares the memory budget between its passes. */
+/* Makes a schedule: in one tile if that fits, and otherwise in tiled passes. */
 #include "internal.h"
 
-#include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 /* With several tiles for each device, a fast device can take more of them than a slow one. */
 enum { TILES_PER_DEVICE = 4 };
 
-/* However little work a pass has, it gets an equal share of the memory divided by this. */
-enum { LIGHT_PASS_DIVISOR = 6 };
-
-static void add_up_passes(schedule *sched)
+/* Adds the pass of one tile, and takes it back unless it fits both budgets. `*needed` gets its
+ * device memory, unless some buffer is too large for the device. */
+static clf_status try_single_pass(schedule *sched, uint64_t *needed, clf_error *err)
 {
-    sched->memory = sched->tile_count = 0;
-    for (size_t i = 0; i < sched->passes.count; i++) {
-        sched->memory += sched->passes.at[i].memory;
-        sched->tile_count += (uint64_t)tile_total(&sched->passes.at[i].grid);
-    }
-}
-
-/* Gives every pass its smallest tiles, and fails if even those do not fit. `untiled` is what a
- * single pass of one tile would need, which is sometimes less. */
-static clf_status fit_smallest_tiles(schedule *sched, uint64_t untiled, clf_error *err)
-{
-    const clf_device_info *info = &sched->given.facts->info;
-    for (size_t i = 0; i < sched->passes.count; i++) {
-        pass *p = &sched->passes.at[i];
-        CLF_TRY(fit_tiles(sched, p, 0, err));
-        if (p->largest_buffer > info->largest_allocation)
-            return CLF_FAIL(err, CLF_ERROR_MEMORY,
-                            "this pipeline needs a buffer of %" PRIu64
-                            " bytes, but the largest that %s allows is %" PRIu64,
-                            p->largest_buffer, info->name, info->largest_allocation);
-    }
-    add_up_passes(sched);
-    if (sched->memory > sched->given.budget)
-        return CLF_FAIL(err, CLF_ERROR_MEMORY,
-                        "this pipeline needs at least %" PRIu64
-                        " bytes of device memory, but the budget is %" PRIu64,
-                        sched->memory < untiled ? sched->memory : untiled, sched->given.budget);
-    return CLF_OK;
-}
-
-static double work_in_smallest_tiles(const pass *p)
-{
-    return p->tile_work * (double)tile_total(&p->grid);
-}
-
-/* Returns the share of the memory that a pass may take, out of what is left for it and the later
- * passes, which all still have their smallest tiles. Large tiles save most where the work is most.
- * So a light pass, such as one for a statistic, gets less than an equal share. */
-static double share_of_pass(const schedule *sched, size_t index)
-{
-    double work = 0;
-    for (size_t i = index; i < sched->passes.count; i++)
-        work += work_in_smallest_tiles(&sched->passes.at[i]);
-    const double equal = 1 / (double)(sched->passes.count - index);
-    return fmin(
-        fmax(work_in_smallest_tiles(&sched->passes.at[index]) / work, equal / LIGHT_PASS_DIVISOR),
-        equal);
-}
-
-/* Lets each pass grow its smallest tiles by its share of the memory that is left. What one pass
- * does not use goes to the later ones. */
-static clf_status share_remaining_memory(schedule *sched, clf_error *err)
-{
-    const clf_plan_options *options = sched->given.options;
-    uint64_t left = sched->given.budget - sched->memory;
-    /* The point of streaming is to use little of the host's memory, which such a device shares. */
-    if (options->host_memory && !options->memory && sched->given.facts->info.shares_host_memory)
-        left = left < options->host_memory / 2 ? left : options->host_memory / 2;
-    for (size_t i = 0; i < sched->passes.count; i++) {
-        pass *p = &sched->passes.at[i];
-        const uint64_t smallest = p->memory;
-        CLF_TRY(fit_tiles(sched, p, smallest + (uint64_t)((double)left * share_of_pass(sched, i)),
-                          err));
-        left = left + smallest - p->memory;
-    }
+    const schedule_inputs *given = &sched->given;
+    CLF_TRY(add_single_pass(sched, err));
+    pass *whole = &sched->passes.at[0];
+    CLF_TRY(plan_buffers(given->model, whole, err));
+    if (whole->largest_buffer <= given->facts->info.largest_allocation)
+        *needed = whole->memory;
+    host_need need;
+    CLF_TRY(largest_host_need(sched, &need, err));
+    if (*needed > given->budget || host_bytes(need) > given->options->host_memory)
+        remove_passes(sched);
     return CLF_OK;
 }
 
 static clf_status choose_passes(schedule *sched, bool must_be_tileable, clf_error *err)
 {
     const schedule_inputs *given = &sched->given;
+    const bool tries_one_tile = !given->options->tile && !must_be_tileable;
+    /* A box is a tile too, of which other processes compute the neighbours. */
+    const bool leaves_out_inputs =
+        tries_one_tile && !given->box && has_inputs_for_tiles(given->model);
+    CLF_TRY(make_tasks(sched, leaves_out_inputs, err));
     uint64_t untiled = UINT64_MAX;
-    if (!given->options->tile && !must_be_tileable) {
-        CLF_TRY(add_single_pass(sched, err));
-        pass *whole = &sched->passes.at[0];
-        CLF_TRY(plan_buffers(given->model, whole, err));
-        if (whole->largest_buffer <= given->facts->info.largest_allocation)
-            untiled = whole->memory;
-        const uint64_t host_budget = given->options->host_memory;
-        const bool fits_host = !host_budget || slab_bytes(given->model, whole) <= host_budget;
-        if (untiled <= given->budget && fits_host)
-            return CLF_OK;
-        remove_passes(sched);
-    }
-    CLF_TRY(add_tileable_passes(sched, err));
-    CLF_TRY(fit_smallest_tiles(sched, untiled, err));
-    return share_remaining_memory(sched, err);
+    if (tries_one_tile)
+        CLF_TRY(try_single_pass(sched, &untiled, err));
+    if (sched->passes.count)
+        return CLF_OK;
+    if (leaves_out_inputs)
+        CLF_TRY(make_tasks(sched, false, err));
+    return choose_tiled_passes(sched, untiled, must_be_tileable, err);
 }
 
-static clf_status build(schedule *sched, bool must_be_tileable, clf_error *err)
+static clf_status copy_passes(schedule *sched, const schedule *other, clf_error *err)
+{
+    for (size_t i = 0; i < sched->given.model->nodes.count; i++)
+        sched->materialised[i].home = other->materialised[i].home;
+    sched->takes_turns = other->takes_turns;
+    CLF_TRY(make_tasks(sched, false, err));
+    CLF_TRY(add_tileable_passes(sched, err));
+    CLF_TRY(fit_smallest_tiles(sched, err));
+    if (sched->memory > sched->given.budget)
+        return fail_for_budget(sched, sched->memory, err);
+    return grow_tiles(sched, err);
+}
+
+/* `other` is the schedule whose passes to copy, or NULL. */
+static clf_status build(schedule *sched, bool must_be_tileable, const schedule *other,
+                        clf_error *err)
 {
     const model *m = sched->given.model;
     /* A model may have no stages, and calloc need not give memory for none. */
@@ -111,24 +65,36 @@ static clf_status build(schedule *sched, bool must_be_tileable, clf_error *err)
     if (!sched->task_by_stage || !sched->materialised)
         return OUT_OF_MEMORY(err);
     for (size_t i = 0; i < m->stages.count; i++)
-        CLF_TRY(choose_variant(&sched->given.choices[i], err));
-    CLF_TRY(make_tasks(sched, err));
-    CLF_TRY(choose_passes(sched, must_be_tileable, err));
+        if (!m->stages.at[i]->filter->about.on_host)
+            CLF_TRY(choose_variant(&sched->given.choices[i], err));
+    CLF_TRY(other ? copy_passes(sched, other, err) : choose_passes(sched, must_be_tileable, err));
     add_up_passes(sched);
     return CLF_OK;
 }
 
-clf_status schedule_create(const schedule_inputs *given, bool must_be_tileable, schedule **made,
-                           clf_error *err)
+static clf_status create(const schedule_inputs *given, bool must_be_tileable, const schedule *other,
+                         schedule **made, clf_error *err)
 {
     *made = calloc(1, sizeof **made);
     if (!*made)
         return OUT_OF_MEMORY(err);
     (*made)->given = *given;
-    const clf_status status = build(*made, must_be_tileable, err);
+    const clf_status status = build(*made, must_be_tileable, other, err);
     if (status)
         schedule_destroy(made);
     return status;
+}
+
+clf_status schedule_create(const schedule_inputs *given, bool must_be_tileable, schedule **made,
+                           clf_error *err)
+{
+    return create(given, must_be_tileable, NULL, made, err);
+}
+
+clf_status schedule_create_like(const schedule_inputs *given, const schedule *other,
+                                schedule **made, clf_error *err)
+{
+    return create(given, true, other, made, err);
 }
 
 void schedule_destroy(schedule **handle)
@@ -188,9 +154,8 @@ static clf_status agree_on_tiles(schedule *const *schedules, size_t count, size_
 
 clf_status schedules_share_tiles(schedule *const *schedules, size_t count, clf_error *err)
 {
-    /* Which images are materialised depends only on the model, so all have the same passes. */
     for (size_t i = 0; i < schedules[0]->passes.count; i++)
-        if (!schedules[0]->passes.at[i].materialises)
+        if (can_be_shared(&schedules[0]->passes.at[i]))
             CLF_TRY(agree_on_tiles(schedules, count, i, err));
     for (size_t i = 0; i < count; i++)
         add_up_passes(schedules[i]);

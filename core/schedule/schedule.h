@@ -25,14 +25,18 @@ typedef struct tile_index {
     int64_t along[CLF_AXES];
 } tile_index;
 
+/* This says where a materialised image is kept. All other images have no home. */
+typedef enum image_home { NO_HOME, ON_DEVICE, ON_HOST } image_home;
+
 /* This is an image that a pass reads or writes. */
 typedef struct pass_image {
     const node *node;
-    bool is_source;       /* The pass does not compute it, but gets it from outside. */
-    bool is_target;       /* The pass exists to make it. */
-    bool is_materialised; /* See `materialised_image`. */
-    bool stays_on_host;   /* Only selections touch it, and the host does their work. */
-    int buffer;           /* This one of the pass's buffers holds its region; -1 if none need. */
+    bool is_source;        /* The pass does not compute it, but gets it from outside. */
+    bool is_target;        /* The pass exists to make it. */
+    image_home home;       /* See `materialised_image`. */
+    bool stays_on_host;    /* The host does the work of all tasks that touch it. */
+    bool is_uploaded_once; /* It is kept on the host, and every tile needs all of it. */
+    int buffer;            /* This one of the pass's buffers holds its region; -1 if none need. */
     int64_t largest[CLF_AXES]; /* Its region is no larger than this in any tile. */
 } pass_image;
 
@@ -46,18 +50,35 @@ typedef struct pass_buffer {
 typedef struct pass {
     LIST(task *) tasks; /* in the order in which they run */
     LIST(pass_image) images;
-    bool materialises; /* Its targets are materialised images, and not the model's outputs. */
+    image_home home; /* of its targets, which are the model's outputs if they have none */
+    /* Its targets are the totals of reductions. Its grid covers their domain, and each tile gives a
+     * partial result. */
+    bool reduces;
     tile_grid grid;
-    LIST(pass_buffer) buffers; /* Images whose lifetimes do not overlap share one. */
+    int64_t alignment[CLF_AXES]; /* Its tiles start on multiples of this. */
+    LIST(pass_buffer) buffers;   /* Images whose lifetimes do not overlap share one. */
     pass_buffer scratch[MAX_SCRATCH];
     uint64_t memory, largest_buffer; /* in bytes */
+    uint64_t constant_memory;        /* This part of `memory` holds its tasks' constants. */
     double tile_work;                /* This weighs a full-sized tile in the progress. */
 } pass;
+
+/* Returns whether a pass makes materialised images, and not the model's outputs. */
+static inline bool materialises(const pass *p)
+{
+    return p->home != NO_HOME;
+}
+
+/* Returns whether several devices can share a pass's tiles, whose results must meet on the host. */
+static inline bool can_be_shared(const pass *p)
+{
+    return p->home != ON_DEVICE;
+}
 
 /* Returns whether an image of the pass is materialised, and by another pass than this one. */
 static inline bool was_materialised_earlier(const pass *p, const pass_image *image)
 {
-    return image->is_materialised && !(p->materialises && image->is_target);
+    return image->home != NO_HOME && !(materialises(p) && image->is_target);
 }
 
 /* ---- Schedules (schedule.c) --------------------------------------------------------------- */
@@ -69,15 +90,18 @@ typedef struct schedule_inputs {
     const clf_plan_options *options;
     kernel_choice *choices; /* by stage; scheduling chooses their variants and tunables */
     uint64_t budget;        /* of device memory, in bytes */
-    const clf_box *box;     /* Only this box of the one output is wanted. NULL for all of them. */
-    bool has_host_images;   /* None of a run's images will be in a buffer. */
+    /* Images may be kept in this much host memory by choice, if the options set no limit. */
+    uint64_t spare_host_memory;
+    const clf_box *box;   /* Only this box of node_of_boxes is wanted. NULL for all outputs. */
+    bool has_host_images; /* None of a run's images will be in a buffer. */
 } schedule_inputs;
 
-/* When the work is tiled, an image that some stage needs whole, or can only make whole, is
- * materialised. It gets a pass of its own, and then stays whole on the device for later passes. */
+/* When the work is tiled, some images are materialised: a pass makes them whole, and keeps them for
+ * later passes. passes.c says which must be, and cuts.c chooses further ones that save work. */
 typedef struct materialised_image {
-    bool is_materialised;
-    allocation storage;
+    image_home home;
+    size_t first_pass, last_pass; /* These make it, and read it last. */
+    allocation storage;           /* for one on the device; those on the host belong to the run */
 } materialised_image;
 
 typedef struct schedule {
@@ -86,7 +110,11 @@ typedef struct schedule {
     LIST(task *) tasks;  /* Each comes after those that it reads from. */
     materialised_image *materialised; /* by node */
     LIST(pass) passes;                /* Those that make outputs come last. */
-    uint64_t memory, tile_count;      /* of all passes together */
+    /* A run frees each pass's buffers after the pass, and each materialised image after its last
+     * use. So each pass has the whole budget, but each run allocates anew. */
+    bool takes_turns;
+    uint64_t memory, tile_count; /* of all passes together */
+    double halo_factor; /* Its passes do so many times the work that they would in one tile each. */
     /* An output that overlaps an input in a buffer is computed here first. Only a run shows that
      * need, so this memory is not planned. */
     allocation stand_ins[MAX_GRAPH_PORTS];
@@ -98,6 +126,10 @@ typedef struct schedule {
 clf_status schedule_create(const schedule_inputs *given, bool must_be_tileable, schedule **made,
                            clf_error *err);
 
+/* Makes a schedule with the same passes as a tileable one of another device. */
+clf_status schedule_create_like(const schedule_inputs *given, const schedule *other,
+                                schedule **made, clf_error *err);
+
 /* Frees a schedule with its device memory, and sets the pointer to NULL. It may be NULL already. */
 void schedule_destroy(schedule **handle);
 
@@ -105,14 +137,21 @@ void schedule_destroy(schedule **handle);
  * Returns false if it cannot, and the schedule is then fit only to be destroyed. */
 bool schedule_follow_box(schedule *sched);
 
-/* Gives the tileable schedules of several devices the same tiles in the passes that make outputs,
+/* Gives the tileable schedules of several devices the same tiles in the passes that can be shared,
  * and enough of them to keep all devices busy. */
 clf_status schedules_share_tiles(schedule *const *schedules, size_t count, clf_error *err);
 
+/* Frees a pass's buffers and scratch memory, which the next run allocates again (passes.c). */
+void pass_release_buffers(pass *p);
+
+/* Warns if the schedule exceeds the host's budget, or if its tiles waste much work. Returns whether
+ * it has warned (warnings.c). */
+bool warn_of_costs(const schedule *sched, const warnings *sink);
+
 /* ---- Selections that the host makes (host_channels.c) ------------------------------------- */
 
-/* Returns whether a task is a selection that takes place in transfers and host copies, with no
- * kernel. */
+/* Returns whether a task has no kernel. It is then a selection that takes place in transfers and
+ * host copies, or a stage that its filter computes on the host. */
 bool is_done_by_host(const pass *p, const task *t);
 
 /* Returns whether some pass leaves this image on the host, or any image if `image` is NULL. */
@@ -142,10 +181,6 @@ void regions_for_tile(const pass *p, const tile_grid *grid, tile_index tile, clf
 /* Returns whether some task of the pass transposes or warps an input. */
 bool pass_mixes_axes(const pass *p);
 
-/* Returns the slices of a streamed image that a tile shares with all that lie beside it. `regions`
- * is scratch memory. */
-span slab_for_tile(const pass *p, tile_index tile, const node *image, clf_box *regions);
-
 /* Returns whether the pass takes an input of the model from the host. It does not if an earlier
  * pass has materialised that input. */
 bool pass_reads_input(const pass *p, const node *input);
@@ -158,6 +193,28 @@ static inline int stream_axis(const int64_t extent[CLF_AXES])
 {
     return extent[CLF_Z] > 1 ? CLF_Z : CLF_Y;
 }
+
+/* ---- Slabs (slabs.c) ---------------------------------------------------------------------- */
+
+/* A layer is all tiles of a pass that lie at one position along its grid's streaming axis. They
+ * have consecutive numbers, and share one slab of each streamed image. In these functions `regions`
+ * is scratch memory. */
+
+/* Returns the number of a pass's layers. */
+int64_t layer_count(const pass *p);
+
+/* Returns the slices of a streamed image that a layer needs. */
+span slab_for_layer(const pass *p, int64_t layer, const node *image, clf_box *regions);
+
+/* This sums up the slabs of an image over all layers. */
+typedef struct slab_plan {
+    span all;         /* Some layer needs each end of these slices. */
+    int64_t thickest; /* No slab has more slices. */
+    /* Two slabs would take more memory than `all`, so an input is read as that one slab. */
+    bool is_one_slab;
+} slab_plan;
+
+slab_plan plan_slabs(const pass *p, const node *image, clf_box *regions);
 
 /* ---- Descriptions (explain.c) ------------------------------------------------------------- */
 

@@ -48,8 +48,13 @@ void regions_for_tile(const pass *p, const tile_grid *grid, tile_index tile, clf
 {
     for (size_t i = 0; i < p->images.count; i++) {
         const pass_image *image = &p->images.at[i];
-        regions[image->node->index] =
-            image->is_target ? target_box(grid, tile, image->node) : (clf_box){0};
+        const node *own = image->node;
+        if (image->is_target && p->reduces) {
+            const clf_box part = target_box(grid, tile, reduction_of(own)->domain);
+            regions_set_part(own, &part, regions);
+        } else {
+            regions[own->index] = image->is_target ? target_box(grid, tile, own) : (clf_box){0};
+        }
     }
     for (size_t i = p->tasks.count; i-- > 0;)
         regions_propagate(&p->tasks.at[i]->ports, regions);
@@ -64,35 +69,6 @@ bool pass_mixes_axes(const pass *p)
     return false;
 }
 
-static span slices_needed(const pass *p, const tile_grid *grid, tile_index tile, const node *image,
-                          clf_box *regions)
-{
-    regions_for_tile(p, grid, tile, regions);
-    return span_of(&regions[image->index], stream_axis(image->shape.extent));
-}
-
-span slab_for_tile(const pass *p, tile_index tile, const node *image, clf_box *regions)
-{
-    if (!pass_mixes_axes(p))
-        return slices_needed(p, &p->grid, tile, image, regions);
-    /* Tiles that lie side by side may need different slices of an image that is turned. They must
-     * share a slab, which is that of one tile as wide as all of them. */
-    const int axis = stream_axis(image->shape.extent);
-    tile_grid narrow = p->grid, wide = p->grid;
-    for (int faster = CLF_X; faster < axis; faster++) {
-        narrow.tile[faster] = 1;
-        wide.tile[faster] = p->grid.box.extent[faster];
-        tile.along[faster] = 0;
-    }
-    const span most = slices_needed(p, &wide, tile, image, regions);
-    if (!pass_wraps(p))
-        return most;
-    /* A narrow tile may take another way round a wrapped image than the wide one. */
-    const span least = slices_needed(p, &narrow, tile, image, regions);
-    const bool is_shared = least.begin == most.begin && least.end == most.end;
-    return is_shared ? most : (span){0, image->shape.extent[axis]};
-}
-
 bool pass_reads_input(const pass *p, const node *input)
 {
     const pass_image *image = pass_find(p, input);
@@ -102,5 +78,5 @@ bool pass_reads_input(const pass *p, const node *input)
 bool pass_writes_output(const pass *p, const node *output)
 {
     const pass_image *image = pass_find(p, output);
-    return image && image->is_target && !p->materialises;
+    return image && image->is_target && !materialises(p);
 }

@@ -163,6 +163,10 @@ static clf_status make_task(miniature *mini, const task *real, clf_error *err)
             return unsuitable(err);
         task_add_step(&mini->task, stages[i]);
     }
+    /* A schedule of one tile leaves out the inputs that only tiles need. */
+    for (int port = 0; port < real->stage->ports.input_count; port++)
+        if (real->stage->ports.in[port] && !real->ports.in[port])
+            mini->task.ports.in[port] = NULL;
     const clf_box whole = whole_box(&mini->task.ports.out[0]->shape);
     const piece boxes = piece_for(&mini->task.ports, NULL, &whole);
     return task_record(&mini->task, &boxes, NULL, err);

@@ -141,8 +141,9 @@ static clf_status reach_verdict(const task *t, device *dev, const check_settings
 
 clf_status verify_task(task *t, device *dev, const check_settings *settings, clf_error *err)
 {
-    /* A miniature is made from a filter's arguments, and a selection has none. */
-    if (is_selection(t->stage))
+    /* A miniature is made from a filter's arguments, and a selection has none. A stage on the host
+     * has no kernels. */
+    if (is_selection(t->stage) || t->stage->filter->about.on_host)
         return CLF_OK;
     for (int i = 0; i < stage_count(t); i++)
         if (!stage_at(t, i)->filter->about.reference)
