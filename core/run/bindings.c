@@ -50,6 +50,9 @@ static bool overlaps_earlier_image(const run *r, const binding *bound)
 static bool can_use_in_place(const run *r, const binding *bound)
 {
     const clf_device_info *info = &r->dev->facts->info;
+    /* A stage on the host uploads its result, and nothing can be uploaded into lent memory. */
+    if (bound->node->producer && bound->node->producer->filter->about.on_host)
+        return false;
     /* OpenCL leaves it undefined to wrap the same host memory twice, even if only for reading. */
     return info->shares_host_memory && !r->shares_tiles && !bound->sticks_out &&
            !keeps_on_host(r->schedule, bound->node) && has_device_layout(&bound->image) &&

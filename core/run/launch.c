@@ -332,6 +332,8 @@ clf_status run_task(run *r, pass *p, task *t)
             r->failed_task = t;
         CLF_TRY(status);
     }
-    const bool reports = t->stage->filter->about.report && r->request->notes.callback;
+    /* A partial result is not reported on; store_end_pass does that for the total. */
+    const bool reports =
+        t->stage->filter->about.report && r->request->notes.callback && !p->reduces;
     return reports ? report(r, t->stage) : CLF_OK;
 }
