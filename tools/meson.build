@@ -52,6 +52,7 @@ clfilter_check = executable(
   'check/case.c',
   'check/guarded.c',
   'check/huge.c',
+  'check/inputs.c',
   'check/main.c',
   'check/report.c',
   dependencies: tool_parts,

@@ -15,7 +15,7 @@ enum {
 static void check_input(plugin_call *pc, const clf_port *port, const clf_shape *shape)
 {
     if (port->types && !(port->types & CLF_TYPE_BIT(shape->type))) {
-        clf_type usable = CLF_F32;
+        clf_type usable = port->types & CLF_TYPE_BIT(CLF_F32) ? CLF_F32 : CLF_I32;
         while (usable > CLF_U8 && !(port->types & CLF_TYPE_BIT(usable)))
             usable--;
         plugin_call_fail(pc, CLF_ERROR_IMAGE,

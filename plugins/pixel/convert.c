@@ -108,7 +108,7 @@ const clf_filter convert_filter = {
         (const clf_example[]){
             {.args = "type=u8 scale=0.5 offset=10"},
             {.args = "scale=-1.5 offset=100"},
-            {.args = "type=i32 scale=-70000.5"},
+            {.args = "type=i32 scale=-70000.5", .tolerance = 1e-7},
             {0},
         },
 };

@@ -50,8 +50,49 @@ def test_a_fault_is_caught(number, fault, finding):
     assert finding in " ".join(rest)
 
 
-def test_a_filter_without_examples_does_not_pass():
-    assert "no examples" in call(CHECK, *FAULTY[:2], "halve", status=1).stdout
+@pytest.mark.parametrize(
+    "name, number, finding",
+    [
+        ("stretch", 2, "input 'in' beyond the declared halo"),
+        ("stretch", 3, "input 'in' beyond the declared halo"),
+        ("stretch", 4, "left unwritten"),
+        ("stretch", 5, "memory outside the inputs"),
+        ("stretch", 6, "the fused result differs"),
+        ("pair", 2, "input 'c' beyond the declared halo"),
+        ("pair", 3, "in the output 'with_c', the kernel differs from the C reference"),
+        ("relay", 2, "32-bit integers must be exact"),
+        ("total", 2, "are the partial results merged rightly?"),
+    ],
+)
+def test_a_subtler_fault_is_caught(name, number, finding):
+    words = "--fused" if "fused" in finding else "--small"
+    assert finding in call(CHECK, *FAULTY[:2], name, "--example", number, words, status=1).stdout
+
+
+@pytest.mark.parametrize(
+    "name, number, remarks",
+    [
+        ("stretch", 1, ["since stretch has no C reference"]),
+        ("pair", 1, []),
+        ("relay", 1, []),
+        ("relay", 3, []),  # Within this example's range, floats are exact.
+        ("total", 1, ["no C reference", "differ by rounding, as a reduction of floats may"]),
+    ],
+)
+def test_a_right_filter_passes_and_the_gaps_are_named(name, number, remarks):
+    _, first, *lines, last = call(CHECK, *FAULTY[:2], name, "--example", number).stdout.splitlines()
+    assert first.startswith("ok") and last == "1 passed, 0 failed"
+    assert all(remark in line for remark, line in zip(remarks, lines, strict=True))
+
+
+def test_a_filter_without_examples_runs_with_its_defaults():
+    shown = call(CHECK, *FAULTY[:2], "--tiny", "butterfly").stdout
+    assert "ok     butterfly b=@side" in shown and "since it has no examples" in shown
+    assert "along has no default" in call(CHECK, *FAULTY[:2], "brightest", status=1).stdout
+
+
+def test_a_filter_that_cannot_be_tiled_is_named():
+    assert "not checked: tiles" in call(CHECK, *FAULTY[:2], "running").stdout
 
 
 def test_rounding_that_differs_between_tiles_is_not_blamed_on_the_halo():

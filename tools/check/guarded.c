@@ -14,9 +14,11 @@ typedef struct guarded {
     clf_image on_host, on_device;
     unsigned char *memory;
     size_t bytes;
+    unsigned char fill; /* The margins hold this byte. */
 } guarded;
 
-/* Makes the guarded form of `image`. Without `with_samples`, the image itself is poison too. */
+/* Makes the guarded form of `image`. Without `with_samples`, the image is filled as its margins
+ * are. */
 static clf_status upload_with_margins(clf_context *ctx, const clf_image *image, bool with_samples,
                                       guarded *g, clf_error *err)
 {
@@ -29,7 +31,7 @@ static clf_status upload_with_margins(clf_context *ctx, const clf_image *image, 
     g->memory = malloc(g->bytes);
     if (!g->memory)
         return OUT_OF_MEMORY(err);
-    memset(g->memory, POISON_BYTE, g->bytes);
+    memset(g->memory, g->fill, g->bytes);
     g->on_host = g->on_device = layout;
     g->on_host.data = g->memory + offset;
     g->on_device.data = NULL;
@@ -40,7 +42,7 @@ static clf_status upload_with_margins(clf_context *ctx, const clf_image *image, 
     return clf_buffer_write(g->on_device.buffer, 0, g->memory, g->bytes, err);
 }
 
-/* Copies the result to `output`, and checks that the margins still hold only poison. */
+/* Copies the result to `output`, and checks that the margins are unchanged. */
 static clf_status download_and_check(guarded *g, const clf_image *output, clf_error *err)
 {
     CLF_TRY(clf_buffer_read(g->on_device.buffer, 0, g->memory, g->bytes, err));
@@ -48,26 +50,33 @@ static clf_status download_and_check(guarded *g, const clf_image *output, clf_er
     for (int64_t z = 0; z < output->depth; z++)
         for (int64_t y = 0; y < output->height; y++)
             memset((char *)g->on_host.data + z * g->on_host.z_stride + y * g->on_host.y_stride,
-                   POISON_BYTE, (size_t)output->y_stride);
+                   g->fill, (size_t)output->y_stride);
     for (size_t i = 0; i < g->bytes; i++)
-        if (g->memory[i] != POISON_BYTE)
+        if (g->memory[i] != g->fill)
             return MISMATCH(err, "a kernel writes outside its output");
     return CLF_OK;
 }
 
-clf_status run_guarded(clf_context *ctx, clf_plan *plan, const clf_image *const *inputs,
-                       size_t input_count, const clf_image *output, clf_error *err)
+clf_status run_guarded(clf_context *ctx, clf_plan *plan, const case_inputs *inputs,
+                       const clf_image *outputs, size_t output_count, int fill, clf_error *err)
 {
-    guarded all[3] = {0}, *result = &all[input_count];
-    const clf_image *on_device[] = {&all[0].on_device, &all[1].on_device, &all[2].on_device};
-    clf_status status = upload_with_margins(ctx, output, false, result, err);
-    for (size_t i = 0; !status && i < input_count; i++)
-        status = upload_with_margins(ctx, inputs[i], true, &all[i], err);
+    guarded all[MAX_TRIAL_INPUTS + MAX_OUTPUTS] = {0};
+    const clf_image *on_device[CLF_COUNT(all)] = {0};
+    const size_t first_output = inputs->count, count = first_output + output_count;
+    clf_status status = CLF_OK;
+    for (size_t i = 0; !status && i < count; i++) {
+        const bool is_input = i < first_output;
+        all[i].fill = (unsigned char)fill;
+        on_device[i] = &all[i].on_device;
+        status = upload_with_margins(ctx, is_input ? inputs->at[i] : &outputs[i - first_output],
+                                     is_input, &all[i], err);
+    }
     if (!status)
-        status = clf_plan_run(plan, on_device, input_count, &on_device[input_count], 1, NULL, err);
-    if (!status)
-        status = download_and_check(result, output, err);
-    for (size_t i = 0; i < CLF_COUNT(all); i++) {
+        status = clf_plan_run(plan, on_device, inputs->count, &on_device[first_output],
+                              output_count, NULL, err);
+    for (size_t i = 0; !status && i < output_count; i++)
+        status = download_and_check(&all[first_output + i], &outputs[i], err);
+    for (size_t i = 0; i < count; i++) {
         clf_buffer_destroy(&all[i].on_device.buffer);
         free(all[i].memory);
     }

@@ -38,12 +38,12 @@ clf_status huge_noise(clf_image *noise, clf_error *err)
     return status;
 }
 
-/* Shapes the inputs so that the main one has about this small_tiles samples. Both lie in the same
+/* Shapes the inputs so that the main one has about this many samples. Both lie in the same
  * noise. */
 static void shape_inputs(huge_case *c, int64_t samples)
 {
     const bool is_volume = c->example->rank == 3;
-    const int64_t channels = c->main.channels = clf_max(c->example->channels, 1);
+    const int64_t channels = c->main.channels;
     c->main.width = (is_volume ? VOLUME_SIDE : ROW_SAMPLES) / channels;
     const int64_t rows = samples / (c->main.width * channels);
     c->main.height = is_volume ? VOLUME_SIDE : rows;
@@ -60,7 +60,11 @@ static void shape_inputs(huge_case *c, int64_t samples)
 
 static clf_status plan_case(const huge_case *c, int64_t tile, clf_plan **plan, clf_error *err)
 {
-    const clf_plan_options options = {.tuning = c->choice->text, .tile = tile, .untuned = true};
+    const clf_plan_options options = {.size = sizeof options,
+                                      .flags = CLF_PLAN_KEEPS_INT32,
+                                      .tuning = c->choice->text,
+                                      .tile = tile,
+                                      .untuned = true};
     return plan_text(c->ctx, c->pipeline, (const clf_image *[]){&c->main, &c->side}, 2, &options,
                      plan, err);
 }
@@ -81,7 +85,7 @@ static clf_status size_case(huge_case *c, clf_error *err)
     return CLF_OK;
 }
 
-/* Runs the case into a new image, and tells how small_tiles tiles that took. A `tile` of 0 leaves
+/* Runs the case into a new image, and tells how many tiles that took. A `tile` of 0 leaves
  * their size to the library. */
 static clf_status run_case(const huge_case *c, int64_t tile, clf_image *result, uint64_t *tiles,
                            clf_error *err)
@@ -118,24 +122,26 @@ static clf_status compare_tilings(const huge_case *c, clf_error *err)
     return CLF_OK;
 }
 
-clf_status check_huge(clf_context *ctx, const clf_filter *filter, const tuning *choice,
-                      const clf_image *noise, bool *ran, clf_error *err)
+clf_status check_huge(clf_context *ctx, const clf_filter *filter, const clf_example *example,
+                      const tuning *choice, const clf_image *noise, bool *ran, clf_error *err)
 {
     static const clf_type types[] = {CLF_F16, CLF_U8};
-    clf_status status = CLF_OK;
+    huge_case c = {ctx, example, choice, .main.data = noise->data};
+    c.main.channels =
+        example->channels ? example->channels : channels_for(clf_filter_input(filter, 0), 1);
+    c.pipeline = text_printf("%s %s", filter->name, example->args);
+    if (!c.pipeline)
+        return OUT_OF_MEMORY(err);
     *ran = false;
-    const clf_example *example;
-    for (size_t k = 0; !*ran && (example = clf_filter_example(filter, k)); k++) {
-        huge_case c = {ctx, example, choice, .main.data = noise->data};
-        c.pipeline = text_printf("%s %s", filter->name, example->args);
-        if (!c.pipeline)
-            return OUT_OF_MEMORY(err);
-        for (size_t i = 0; i < CLF_COUNT(types) && !*ran; i++) {
-            c.main.type = types[i];
-            *ran = size_case(&c, NULL) == CLF_OK;
-        }
-        status = *ran ? compare_tilings(&c, err) : CLF_OK;
-        free(c.pipeline);
+    for (size_t i = 0; i < CLF_COUNT(types) && !*ran; i++) {
+        c.main.type = types[i];
+        /* All filters share the noise, so it suits a stated range only if it lies within that. */
+        const sample_range usual = noise_range(NULL, types[i]),
+                           wanted = noise_range(example, types[i]);
+        *ran = wanted.least <= usual.least && wanted.most >= usual.most &&
+               size_case(&c, NULL) == CLF_OK;
     }
+    const clf_status status = *ran ? compare_tilings(&c, err) : CLF_OK;
+    free(c.pipeline);
     return status;
 }

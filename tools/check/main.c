@@ -10,15 +10,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TYPE_COUNT = 5, MAX_FILTERS = 256, SMALL_SAMPLES = 2000 };
+enum { MAX_FILTERS = 256, SMALL_SAMPLES = 2000, BORDER_VALUE = 7 };
 
 static const char usage[] =
     "Usage: clfilter-check [OPTION]... [FILTER]...\n"
     "\n"
     "Runs each example of the filters (by default, all) in every kernel variant, at awkward sizes\n"
-    "and with every border. It compares the kernels with the C reference and with each other, and\n"
-    "tiled results with whole ones, with poison in the outputs and beyond the declared halo.\n"
-    "For the first example it also compares fused stages with separate ones.\n"
+    "and with every border. It compares the kernels with any C reference and with each other, and\n"
+    "tiled results with whole ones, with poison in the outputs and beyond each input's halo.\n"
+    "For the first example it also compares fused stages with separate ones. A filter with no\n"
+    "examples runs with its defaults. Whatever could not be checked is named.\n"
     "\n"
     "  --device D         an index, part of a name, cpu or gpu; also CLFILTER_DEVICE\n"
     "  --plugin-path DIR  search DIR first; also CLFILTER_PLUGIN_PATH\n"
@@ -51,19 +52,22 @@ typedef struct tunings {
     size_t count;
 } tunings;
 
+/* These are the examples to check. A filter that has none gets one, with its defaults. */
+typedef struct example_list {
+    const clf_filter *filter;
+    size_t count;
+    bool are_missing;
+    clf_example defaults;
+    char default_args[1024];
+} example_list;
+
 /* Each size is a width, a height and a depth. The largest have whole tiles away from every edge. */
 static const int64_t sizes[][CLF_AXES] = {
     {1, 1, 1}, {2, 3, 1}, {7, 1, 1}, {1, 9, 1},   {33, 31, 1},  {64, 32, 1}, {301, 139, 1},
     {1, 1, 2}, {3, 2, 2}, {5, 1, 7}, {11, 9, 10}, {19, 13, 77}, {70, 67, 9},
 };
 
-/* Each type is tried with one channel count only, because each pair costs a kernel build. */
-static const struct {
-    clf_type type;
-    int channels;
-} formats[TYPE_COUNT] = {{CLF_F32, 1}, {CLF_U8, 3}, {CLF_U16, 4}, {CLF_F16, 2}, {CLF_I16, 11}};
-
-static const char *const borders[] = {"mirror", "wrap", "constant value=7", "reflect", "nearest"};
+static const char *const borders[] = {"mirror", "wrap", "constant", "reflect", "nearest"};
 
 CLF_PRINTF(3, 4) static void add_tuning(tunings *list, double tolerance, const char *format, ...)
 {
@@ -99,6 +103,35 @@ static void list_tunings(const settings *s, const clf_filter *filter, bool with_
     }
 }
 
+static clf_status list_examples(const clf_filter *filter, example_list *list, clf_error *err)
+{
+    *list = (example_list){.filter = filter, .defaults = {.args = list->default_args}};
+    while (clf_filter_example(filter, list->count))
+        list->count++;
+    if (list->count > 0)
+        return CLF_OK;
+    list->count = 1;
+    list->are_missing = true;
+    const clf_param *param;
+    for (size_t i = 0; (param = clf_filter_param(filter, i)); i++)
+        if (!param->fallback && !param->optional)
+            return MISMATCH(err, "it has no examples, and %s has no default; add an example",
+                            param->name);
+    const clf_port *port;
+    for (size_t i = 1; (port = clf_filter_input(filter, i)); i++) {
+        const size_t used = strlen(list->default_args);
+        if (!port->optional)
+            snprintf(list->default_args + used, sizeof list->default_args - used, "%s%s=@side",
+                     used ? " " : "", port->name);
+    }
+    return CLF_OK;
+}
+
+static const clf_example *example_at(const example_list *list, size_t index)
+{
+    return list->are_missing ? &list->defaults : clf_filter_example(list->filter, index);
+}
+
 /* Returns whether the filter has a border parameter that the example leaves open. */
 static bool takes_border(const clf_filter *filter, const clf_example *example)
 {
@@ -109,18 +142,31 @@ static bool takes_border(const clf_filter *filter, const clf_example *example)
     return false;
 }
 
-/* Checks one example with one type and channel count, at each size. Small sizes get every
- * border, and the others get one, which `rotation` varies. Adds the number of cases that ran to
- * `*count`. */
-static clf_status check_format(test_case *test, const clf_filter *filter, size_t rotation,
-                               const settings *s, int *count, clf_error *err)
+/* Returns the text of an example with a border, which may be NULL. The caller frees it. */
+static char *pipeline_for(const test_case *test, const char *border)
 {
+    const clf_example *example = test->example;
+    if (!border)
+        return text_printf("%s %s", test->filter->name, example->args);
+    if (strcmp(border, "constant") != 0)
+        return text_printf("%s %s border=%s", test->filter->name, example->args, border);
+    return text_printf("%s %s border=constant value=%g", test->filter->name, example->args,
+                       has_sample_range(example) ? example->max_sample : BORDER_VALUE);
+}
+
+/* Checks one example with one type and channel count, at each size. Small sizes get every
+ * border, and the others get one, which `rotation` varies. */
+static clf_status check_format(test_case *test, const example_list *examples, size_t rotation,
+                               const settings *s, coverage *covered, clf_error *err)
+{
+    const clf_filter *filter = test->filter;
     const size_t border_count = takes_border(filter, test->example) ? CLF_COUNT(borders) : 0;
     for (size_t i = 0; i < CLF_COUNT(sizes); i++) {
         const bool is_small = clf_volume(sizes[i]) <= SMALL_SAMPLES;
-        const bool suits_rank = (sizes[i][CLF_Z] > 1) == (test->example->rank == 3);
+        const bool suits_rank =
+            examples->are_missing || (sizes[i][CLF_Z] > 1) == (test->example->rank == 3);
         /* --tiny takes the first size that runs, but not the single pixel. */
-        const bool is_left_out = (s->small && !is_small) || (s->tiny && (i == 0 || *count));
+        const bool is_left_out = (s->small && !is_small) || (s->tiny && (i == 0 || covered->cases));
         if (!suits_rank || is_left_out)
             continue;
         test->shape.width = sizes[i][CLF_X];
@@ -128,14 +174,12 @@ static clf_status check_format(test_case *test, const clf_filter *filter, size_t
         test->shape.depth = sizes[i][CLF_Z];
         const size_t tries = border_count && is_small && !s->small ? border_count : 1;
         for (size_t k = 0; k < tries; k++) {
-            char *pipeline = text_printf(
-                "%s %s%s%s", filter->name, test->example->args, border_count ? " border=" : "",
-                border_count ? borders[(rotation + i + k) % border_count] : "");
+            char *pipeline = pipeline_for(
+                test, border_count ? borders[(rotation + i + k) % border_count] : NULL);
             if (!pipeline)
                 return OUT_OF_MEMORY(err);
-            bool ran = false;
             test->pipeline = pipeline;
-            const clf_status status = check_case(test, &ran, err);
+            const clf_status status = check_case(test, covered, err);
             if (status)
                 clf_error_set(err, status,
                               "%s on %" PRId64 "x%" PRId64 "x%" PRId64 "x%" PRId64 " %s\n       %s",
@@ -143,7 +187,6 @@ static clf_status check_format(test_case *test, const clf_filter *filter, size_t
                               test->shape.channels, clf_type_name(test->shape.type), err->message);
             free(pipeline);
             CLF_TRY(status);
-            *count += ran;
         }
     }
     return CLF_OK;
@@ -151,89 +194,120 @@ static clf_status check_format(test_case *test, const clf_filter *filter, size_t
 
 /* Checks one example in its share of the sample types, so that the filter's examples cover every
  * type between them. It goes on to further types while the filter refuses them all. */
-static clf_status check_example(clf_context *ctx, const settings *s, const clf_filter *filter,
-                                size_t index, size_t example_count, int *count, clf_error *err)
+static clf_status check_example(clf_context *ctx, const settings *s, const example_list *examples,
+                                size_t index, coverage *covered, clf_error *err)
 {
-    const size_t type_count =
-        s->thorough ? TYPE_COUNT : (size_t)clf_div_up(TYPE_COUNT, (int64_t)example_count);
-    for (size_t i = 0; i < TYPE_COUNT && (i < type_count || *count == 0); i++) {
-        const size_t rotation = index * type_count + i;
-        const clf_example *example = clf_filter_example(filter, index);
+    const clf_filter *filter = examples->filter;
+    const clf_example *example = example_at(examples, index);
+    sample_format formats[TYPE_COUNT];
+    const size_t all = list_formats(filter, example, formats);
+    const size_t share =
+        s->thorough ? all : (size_t)clf_div_up((int64_t)all, (int64_t)examples->count);
+    clf_error_set(err, CLF_OK, "its first input takes no known type");
+    for (size_t i = 0; i < all && (i < share || covered->cases == 0); i++) {
+        const size_t rotation = index * share + i;
+        const sample_format format = formats[rotation % all];
         tunings list;
-        list_tunings(s, filter, s->thorough && i == index % TYPE_COUNT, &list);
+        list_tunings(s, filter, s->thorough && i == index % all, &list);
         test_case test = {
             .ctx = ctx,
+            .filter = filter,
             .example = example,
-            .shape = {.type = formats[rotation % TYPE_COUNT].type,
-                      .channels = example->channels ? example->channels
-                                                    : formats[rotation % TYPE_COUNT].channels},
+            .shape = {.type = format.type, .channels = format.channels},
             .tunings = list.at,
             .tuning_count = list.count,
             .has_one_variant = s->variant != NULL,
-            .is_pointwise = filter->pointwise != NULL,
-            .with_fusion = *count == 0 && ((index == 0 && !s->tiny) || s->fused || s->thorough),
+            .with_fusion =
+                covered->cases == 0 && ((index == 0 && !s->tiny) || s->fused || s->thorough),
         };
-        CLF_TRY(check_format(&test, filter, rotation + index, s, count, err));
+        CLF_TRY(check_format(&test, examples, rotation + index, s, covered, err));
     }
-    if (*count == 0)
+    if (covered->cases == 0)
         return MISMATCH(err, "%s %s\n       it refuses every test image, the last because: %s",
-                        filter->name, clf_filter_example(filter, index)->args, err->message);
+                        filter->name, example->args, err->message);
     return CLF_OK;
 }
 
+/* Checks each variant with the first example that can be planned. */
 static void check_variants_on_huge_images(clf_context *ctx, const settings *s,
-                                          const clf_filter *filter, int *passed, int *failed)
+                                          const example_list *examples, int *passed, int *failed)
 {
+    const clf_filter *filter = examples->filter;
     tunings list;
     list_tunings(s, filter, false, &list);
     for (size_t i = 0; i < list.count; i++) {
-        bool ran;
+        bool ran = false;
         clf_error err;
+        clf_status status = CLF_OK;
         report_add(&s->report, "trying %s %s\n", filter->name, list.at[i].text);
-        if (check_huge(ctx, filter, &list.at[i], &s->noise, &ran, &err)) {
+        for (size_t k = 0; !status && !ran && k < examples->count; k++)
+            status = check_huge(ctx, filter, example_at(examples, k), &list.at[i], &s->noise, &ran,
+                                &err);
+        if (status) {
             report_and_print(&s->report, "FAILED %s\n", err.message);
             ++*failed;
+        } else if (ran) {
+            report_add(&s->report, "ok\n");
+            ++*passed;
         } else {
-            report_add(&s->report, ran ? "ok\n" : "it cannot run\n");
-            *passed += ran;
+            report_and_print(&s->report, "not checked: no example of %s %s suits the huge images\n",
+                             filter->name, list.at[i].text);
         }
         fflush(stdout);
     }
+}
+
+/* Says what an example that has passed does not prove. */
+static void print_gaps(const settings *s, const example_list *examples, const coverage *covered)
+{
+    if (examples->are_missing)
+        report_and_print(&s->report, "       not checked: other arguments than its defaults, "
+                                     "since it has no examples\n");
+    if (covered->without_reference)
+        report_and_print(
+            &s->report,
+            "       not checked: whether the values are right, since %s has no C reference\n",
+            covered->without_reference);
+    if (!covered->has_tiled && !s->small)
+        report_and_print(&s->report,
+                         "       not checked: tiles, since it ran in one piece at every size\n");
+    if (covered->merging_rounds)
+        report_and_print(&s->report, "       its tiled and whole results differ by rounding, as a "
+                                     "reduction of floats may\n");
 }
 
 /* Checks the examples of a filter, prints a line for each, and counts it as passed or failed. */
 static void check_filter(clf_context *ctx, settings *s, const clf_filter *filter, int *passed,
                          int *failed)
 {
-    size_t example_count = 0;
-    while (clf_filter_example(filter, example_count))
-        example_count++;
-    if (example_count == 0) {
-        report_and_print(&s->report, "FAILED %s\n       its descriptor has no examples\n",
-                         filter->name);
+    example_list examples;
+    clf_error err;
+    if (list_examples(filter, &examples, &err)) {
+        report_and_print(&s->report, "FAILED %s\n       %s\n", filter->name, err.message);
         ++*failed;
+        return;
     }
     if (s->huge)
-        check_variants_on_huge_images(ctx, s, filter, passed, failed);
-    for (size_t i = 0; i < example_count && !s->huge; i++) {
+        check_variants_on_huge_images(ctx, s, &examples, passed, failed);
+    for (size_t i = 0; i < examples.count && !s->huge; i++) {
         if (s->example && s->example != (int64_t)i + 1)
             continue;
-        int count = 0;
-        clf_error err;
+        const char *args = example_at(&examples, i)->args;
+        coverage covered = {0};
         s->current = filter;
         s->warning.status = CLF_OK;
-        report_add(&s->report, "trying %s %s\n", filter->name, clf_filter_example(filter, i)->args);
-        clf_status status = check_example(ctx, s, filter, i, example_count, &count, &err);
+        report_add(&s->report, "trying %s %s\n", filter->name, args);
+        clf_status status = check_example(ctx, s, &examples, i, &covered, &err);
         /* Such a warning means that the library fell back from a kernel that failed. */
         if (!status && s->warning.status)
-            status = MISMATCH(&err, "%s %s\n       %s", filter->name,
-                              clf_filter_example(filter, i)->args, s->warning.message);
+            status = MISMATCH(&err, "%s %s\n       %s", filter->name, args, s->warning.message);
         if (status) {
             report_and_print(&s->report, "FAILED %s\n", err.message);
             ++*failed;
         } else {
-            report_and_print(&s->report, "ok     %s %s (%d cases)\n", filter->name,
-                             clf_filter_example(filter, i)->args, count);
+            report_and_print(&s->report, "ok     %s%s%s (%d cases)\n", filter->name,
+                             *args ? " " : "", args, covered.cases);
+            print_gaps(s, &examples, &covered);
             ++*passed;
         }
     }

@@ -93,10 +93,11 @@ clf_status compare(const clf_image *actual, const clf_image *expected, const clf
         if (agrees(got, wanted, actual->type, allowed) || (box && !box_holds(box, actual, i)))
             continue;
         const clf_site site = site_of(actual, i);
-        return MISMATCH(
-            err,
-            "%s: at %" PRId64 ",%" PRId64 ",%" PRId64 ", channel %" PRId64 ", %.9g should be %.9g",
-            what, site.at[CLF_X], site.at[CLF_Y], site.at[CLF_Z], site.channel, got, wanted);
+        return MISMATCH(err,
+                        "%s: at %" PRId64 ",%" PRId64 ",%" PRId64 ", channel %" PRId64
+                        ", %.10g should be %.10g",
+                        what, site.at[CLF_X], site.at[CLF_Y], site.at[CLF_Z], site.channel, got,
+                        wanted);
     }
     return CLF_OK;
 }

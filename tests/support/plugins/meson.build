@@ -1,4 +1,5 @@
 kernels_of = {
+  'careless': ['careless.cl', 'careless.h'],
   'faulty': ['faulty.cl'],
   'loader': ['loader.cl'],
   'painter': ['painter.cl'],
