@@ -13,6 +13,7 @@ executable(
   'core/api/host_memory.c',
   'core/api/images.c',
   'core/api/long_work.c',
+  'core/api/loops.c',
   'core/api/main.c',
   'core/api/named_values.c',
   'core/api/plans.c',

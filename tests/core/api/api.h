@@ -53,6 +53,7 @@ int run_frame_tests(CMFixtureFunction setup, CMFixtureFunction teardown);
 int run_host_memory_tests(CMFixtureFunction setup, CMFixtureFunction teardown);
 int run_image_tests(CMFixtureFunction setup, CMFixtureFunction teardown);
 int run_long_work_tests(CMFixtureFunction setup, CMFixtureFunction teardown);
+int run_loop_tests(CMFixtureFunction teardown);
 int run_named_value_tests(void);
 int run_plan_tests(CMFixtureFunction setup, CMFixtureFunction teardown);
 int run_shared_buffer_tests(CMFixtureFunction setup, CMFixtureFunction teardown);

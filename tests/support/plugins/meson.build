@@ -2,6 +2,7 @@ kernels_of = {
   'careless': ['careless.cl', 'careless.h'],
   'faulty': ['faulty.cl'],
   'loader': ['loader.cl'],
+  'looper': ['looper.cl'],
   'painter': ['painter.cl'],
   'showcase': ['showcase.cl'],
   'stranger': ['stranger.cl', 'stranger_clash.cl', 'stranger_scale.cl'],
