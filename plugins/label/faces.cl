@@ -95,6 +95,16 @@ CLF_INLINE void write_summaries(batch_pointer batch, global uint2 *words, global
     }
 }
 
+/* Marks all components as having no number yet. Here a work-group takes a chunk. */
+CLF_INLINE void clear_numbers(batch_pointer batch, global uint *run_counts, global uint *numbers)
+{
+    chunk own;
+    find_chunk(batch, &own);
+    const uint end = own.first_run + run_counts[own.index];
+    for (uint run = own.first_run + ITEM; run < end; run += ITEMS)
+        numbers[run] = 0;
+}
+
 /* Gives each component that touches a face its final number. All its entries hold the same one. */
 CLF_INLINE void number_from_faces(batch_pointer batch, global uint2 *words, global uint *parents,
                                   global uint *numbers, clf_image table)

@@ -1,6 +1,8 @@
 /* The descriptors of `label` and of its two helper stages, and their `configure`. */
 #include "label.h"
 
+#include <string.h>
+
 // clang-format off
 #define CONNECTIVITY_PARAM                                                                         \
     {.name = "connectivity", .type = CLF_PARAM_INT, .fallback = "1", .min = 1, .max = 3,           \
@@ -14,6 +16,13 @@ static const clf_tunable tunables[] = {
      .candidates = {4, 64, 256}},
     {0},
 };
+
+/* The CPU's kernels loop over long chunks, and llvmpipe would silently end those loops early. */
+static bool allows_long_loops(const clf_stage *stage, const clf_traits *traits)
+{
+    (void)stage;
+    return !strstr(traits->name, "llvmpipe");
+}
 
 /* Returns the stage's new state, or NULL after a failure. */
 static const block_grid *keep_blocks(clf_stage *stage, const int64_t extent[CLF_AXES])
@@ -50,7 +59,10 @@ static const clf_filter faces_filter = {
     .configure = configure_faces,
     .variants =
         (const clf_variant[]){
-            [CPU_VARIANT] = {.name = "cpu", .record = record_faces, .for_cpu = true},
+            [CPU_VARIANT] = {.name = "cpu",
+                             .record = record_faces,
+                             .for_cpu = true,
+                             .can_run = allows_long_loops},
             [GPU_VARIANT] = {.name = "gpu", .record = record_faces, .for_gpu = true},
             {0},
         },
@@ -164,7 +176,10 @@ static const clf_filter label_filter = {
     .configure = configure,
     .variants =
         (const clf_variant[]){
-            [CPU_VARIANT] = {.name = "cpu", .record = record_label, .for_cpu = true},
+            [CPU_VARIANT] = {.name = "cpu",
+                             .record = record_label,
+                             .for_cpu = true,
+                             .can_run = allows_long_loops},
             [GPU_VARIANT] = {.name = "gpu", .record = record_label, .for_gpu = true},
             {0},
         },

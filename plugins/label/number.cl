@@ -46,8 +46,10 @@ CLF_INLINE void number_roots(batch_pointer batch, global uint *run_counts, globa
     uint number = sum_before(roots, &total, sums);
     /* Only the numbers of roots are ever read, but a test would cost a CPU more than a store. */
     for (uint run = begin; roots && run < end; run++) {
-        number += parents[run] == run;
-        numbers[run] = number;
+        const bool is_root = parents[run] == run;
+        number += is_root;
+        if (is_root || ITEMS == 1)
+            numbers[run] = number;
     }
 }
 

@@ -69,6 +69,7 @@ static void cut_into_chunks(label_batch *batch, const clf_builder *builder)
      */
     const int64_t rows_back = (block[CLF_Z] > 1 ? block[CLF_Y] : 0) + (block[CLF_Y] > 1);
     const int64_t reach = batch->part_chunks > 1 ? rows_back * batch->row_words + 1 : 0;
+    batch->has_links = !is_cpu;
     batch->outer_words = (int)clf_min(is_cpu ? reach : words, batch->chunk_words);
 }
 
@@ -136,15 +137,19 @@ static void find_components(const recorder *r)
     launch(r, "pack.cl", "pack_runs", r->chunks,
            CLF_OPERANDS(r->about, CLF_VIEW(*builder->in[IMAGE]), r->words, r->run_counts,
                         r->parents, r->sums));
-    if (builder->variant == CPU_VARIANT)
+    const clf_operand max_steps = CLF_INT(clf_tuned(builder, "steps", DEFAULT_MAX_STEPS));
+    if (r->batch.has_links)
+        launch(r, "link.cl", "link_rows", r->chunks,
+               CLF_OPERANDS(r->about, r->words, r->run_counts, r->parents, max_steps,
+                            CLF_LOCAL(sizeof(uint32_t) * GPU_CHUNK_WORDS * MAX_WORD_RUNS)));
+    else
         launch(r, "merge_inside.cl", "merge_inside", r->chunks,
                CLF_OPERANDS(r->about, r->words, r->parents));
-    const clf_operand max_steps = CLF_INT(clf_tuned(builder, "steps", DEFAULT_MAX_STEPS));
     const clf_memory flag = clf_begin_repeat(builder, MAX_ROUNDS);
     launch(r, "merge.cl", "merge_runs", r->chunks,
            CLF_OPERANDS(r->about, r->words, r->parents, max_steps, CLF_MEMORY(flag)));
     launch(r, "merge.cl", "flatten_trees", r->chunks,
-           CLF_OPERANDS(r->about, r->run_counts, r->parents, r->numbers, r->root_counts, max_steps,
+           CLF_OPERANDS(r->about, r->run_counts, r->parents, r->root_counts, max_steps,
                         CLF_MEMORY(flag), r->sums));
     clf_end_repeat(builder);
 }
@@ -192,6 +197,8 @@ static void summarise(const recorder *r)
 
 static void number_from_table(const recorder *r)
 {
+    launch(r, "faces.cl", "clear_numbers", r->chunks,
+           CLF_OPERANDS(r->about, r->run_counts, r->numbers));
     launch_on_table(r, "number_from_faces", r->builder->in[TABLE]);
     launch_on_table(r, "number_along_rows", r->builder->in[TABLE]);
     write_labels(r);

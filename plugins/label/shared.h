@@ -38,6 +38,7 @@ typedef struct label_batch {
     /* The first words of a chunk may touch runs of other chunks. merge_runs takes this many, and
      * merge_inside the others. */
     int outer_words;
+    int has_links; /* This is 1 if link_rows runs, and 0 if merge_inside does. */
 } label_batch;
 
 #endif
