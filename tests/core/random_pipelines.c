@@ -1,9 +1,9 @@
 /* Builds a random pipeline from each seed, and runs it in several ways: fused and unfused, whole,
- * in tiles, in boxes, and as the C reference. The results must agree bit for bit, except that the
- * reference may round differently. One line is printed for each seed, starting with "ok" if it
- * passed.
+ * in tiles, under a small budget, streamed, in boxes, and as the C reference. The results must
+ * agree bit for bit, except that the reference may round differently. One line is printed for each
+ * seed, starting with "ok" if it passed.
  *
- * Usage: test-random-pipelines FIRST_SEED COUNT
+ * Usage: test-random-pipelines FIRST_SEED COUNT, with tests/support/plugins in the plugin path.
  */
 #include "common/compare.h"
 #include "common/trial.h"
@@ -13,13 +13,14 @@
 #include <string.h>
 
 enum { MOST_STAGES = 5 };
-enum { WHOLE, UNFUSED, TILED, TILED_UNFUSED, BOXES, REFERENCE, WAYS };
+enum { WHOLE, UNFUSED, TILED, TILED_UNFUSED, CRAMPED, STREAMED, BOXES, REFERENCE, WAYS };
 
 /* A random pipeline and the shape of its input, with the state of the generator that made them. */
 typedef struct random_case {
     uint64_t state;
     char text[2048];
     int stages, labels;
+    bool may_be_narrow; /* The last image may be too narrow to crop. */
     clf_image shape;
 } random_case;
 
@@ -49,12 +50,43 @@ static void add_window(random_case *c, const char *start, int most)
     append(c, " border=%s", borders[pick(c, CLF_COUNT(borders))]);
 }
 
+/* Appends a stage that flips or transposes, or one that warps. */
+static void add_turn(random_case *c)
+{
+    const int rank = c->shape.depth > 1 ? 3 : 2, first = pick(c, rank), way = 1 + pick(c, rank - 1);
+    if (!pick(c, 3)) {
+        append(c, "shear");
+        return;
+    }
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        const int source = axis < rank ? (first + axis * way) % rank : axis;
+        append(c, "%s%d",
+               axis ? "," : "reorient axes=", axis < rank && pick(c, 2) ? -1 - source : 1 + source);
+    }
+    c->may_be_narrow = true;
+}
+
+/* Appends a projection. Mostly it is then spread over the image that it was made from. */
+static void add_reduction(random_case *c)
+{
+    static const char *const axes[] = {"x", "y", "z", "xy", "yz", "xyz"};
+    const char *along = axes[pick(c, CLF_COUNT(axes))];
+    if (!pick(c, 3)) {
+        append(c, "brightest along=%s", along);
+        c->may_be_narrow = true;
+        return;
+    }
+    const int label = ++c->labels;
+    append(c, "@fork%d ! brightest along=%s ! @top%d ; @fork%d ! expr f=a*0.5+b*0.4 b=@top%d",
+           label, along, label, label, label);
+}
+
 /* Appends a random stage. None of them amplifies an error in its input, so the rounding errors of a
  * pipeline only add up. */
 static void add_stage(random_case *c)
 {
     c->stages++;
-    switch (pick(c, 11)) {
+    switch (pick(c, 16)) {
     case 0: add_window(c, "gaussian sigma", 3); break;
     case 1: add_window(c, "box radius", 9); break;
     case 2: add_window(c, "median radius", 1); break;
@@ -67,8 +99,13 @@ static void add_stage(random_case *c)
         break;
     case 6: append(c, "relu"); break;
     case 7: append(c, "expr f=0.9*a+(x+y+z+channel)/2000"); break;
-    case 8: append(c, "crop x=%d", pick(c, 3)); break;
+    case 8: append(c, "crop x=%d", c->may_be_narrow ? 0 : pick(c, 3)); break;
     case 9: append(c, "channels pick=0,0"); break;
+    case 10:
+    case 11:
+    case 12: add_turn(c); break;
+    case 13:
+    case 14: add_reduction(c); break;
     default:
         c->labels++;
         append(c, "@fork%d ! ", c->labels);
@@ -103,14 +140,20 @@ static char *pixel_at(const clf_image *image, const int64_t at[CLF_AXES])
     return (char *)image->data + (size_t)(pixel * image->channels) * clf_type_size(image->type);
 }
 
+static clf_image describe_part(const clf_image *whole, const clf_box *box, void *samples)
+{
+    return (clf_image){.data = samples,
+                       .type = whole->type,
+                       .width = box->extent[CLF_X],
+                       .height = box->extent[CLF_Y],
+                       .depth = box->extent[CLF_Z],
+                       .channels = whole->channels};
+}
+
 static clf_status allocate_part(const clf_image *whole, const clf_box *box, clf_image *part,
                                 clf_error *err)
 {
-    const clf_image like = {.type = whole->type,
-                            .width = box->extent[CLF_X],
-                            .height = box->extent[CLF_Y],
-                            .depth = box->extent[CLF_Z],
-                            .channels = whole->channels};
+    const clf_image like = describe_part(whole, box, NULL);
     return clf_image_allocate(&like, part, err);
 }
 
@@ -171,22 +214,75 @@ static clf_status run_boxes(clf_plan *plan, random_case *c, const clf_image *in,
     return CLF_OK;
 }
 
+static clf_status read_part(void *whole, const clf_box *box, void *samples, clf_error *err)
+{
+    (void)err;
+    const clf_image part = describe_part(whole, box, samples);
+    copy_part(whole, box, &part, true);
+    return CLF_OK;
+}
+
+static clf_status write_part(void *whole, const clf_box *box, void *samples, clf_error *err)
+{
+    (void)err;
+    const clf_image part = describe_part(whole, box, samples);
+    copy_part(whole, box, &part, false);
+    return CLF_OK;
+}
+
+static clf_status run_streamed(clf_plan *plan, clf_image in, clf_image result, clf_error *err)
+{
+    clf_image from = in, to = result;
+    from.data = to.data = NULL;
+    from.region = read_part;
+    from.region_user = &in;
+    to.region = write_part;
+    to.region_user = &result;
+    return clf_plan_run(plan, (const clf_image *[]){&from}, 1, (const clf_image *[]){&to}, 1, NULL,
+                        err);
+}
+
+/* Plans under a random budget, which is raised until some tiling meets it. */
+static clf_status plan_way(clf_context *ctx, random_case *c, const clf_image *in, int way,
+                           clf_plan **plan, clf_error *err)
+{
+    const bool may_be_tiled = way == BOXES || way == STREAMED;
+    const bool is_tiled = way == TILED || way == TILED_UNFUSED || (may_be_tiled && pick(c, 2));
+    const uint64_t some_bytes = 1 + clf_image_bytes(in) * (uint64_t)(1 + pick(c, 12)) / 4;
+    clf_plan_options options = {.tile = is_tiled ? 5 + pick(c, 30) : 0,
+                                .memory = way == CRAMPED ? some_bytes : 0,
+                                .host_memory = way == STREAMED ? some_bytes : 0,
+                                .unfused = way == UNFUSED || way == TILED_UNFUSED,
+                                .reference = way == REFERENCE,
+                                .poison = true,
+                                .phase = way == BOXES};
+    clf_status status;
+    while ((status = plan_text(ctx, c->text, &in, 1, &options, plan, err)) == CLF_ERROR_MEMORY &&
+           options.memory && options.memory < UINT32_MAX)
+        options.memory *= 2;
+    if (!status && options.memory && clf_plan_statistics(*plan)->memory > options.memory)
+        status = CLF_FAIL(err, CLF_ERROR_MEMORY, "the plan exceeds its budget");
+    /* Boxes are tried only where the first phase is the whole pipeline. */
+    if (!status && clf_plan_statistics(*plan)->phases > 1) {
+        clf_plan_destroy(plan);
+        return plan_way(ctx, c, in, TILED, plan, err);
+    }
+    return status;
+}
+
 static clf_status run_way(clf_context *ctx, random_case *c, const clf_image *in, int way,
                           clf_image *result, clf_error *err)
 {
-    const bool is_tiled = way == TILED || way == TILED_UNFUSED || (way == BOXES && pick(c, 2));
-    const clf_plan_options options = {.tile = is_tiled ? 5 + pick(c, 30) : 0,
-                                      .unfused = way == UNFUSED || way == TILED_UNFUSED,
-                                      .reference = way == REFERENCE,
-                                      .poison = true,
-                                      .phase = way == BOXES};
-    clf_plan *plan;
-    CLF_TRY(plan_text(ctx, c->text, &in, 1, &options, &plan, err));
-    clf_status status = clf_image_allocate(clf_plan_output(plan, 0), result, err);
+    clf_plan *plan = NULL;
+    clf_status status = plan_way(ctx, c, in, way, &plan, err);
     if (!status)
-        status = way == BOXES
-                     ? run_boxes(plan, c, in, result, err)
-                     : clf_plan_run(plan, &in, 1, (const clf_image *[]){result}, 1, NULL, err);
+        status = clf_image_allocate(clf_plan_output(plan, 0), result, err);
+    if (!status && clf_plan_statistics(plan)->phases)
+        status = run_boxes(plan, c, in, result, err);
+    else if (!status && way == STREAMED)
+        status = run_streamed(plan, *in, *result, err);
+    else if (!status)
+        status = clf_plan_run(plan, &in, 1, (const clf_image *[]){result}, 1, NULL, err);
     clf_plan_destroy(&plan);
     return status;
 }
@@ -203,8 +299,9 @@ static allowance allowed_by_rounding(const random_case *c, const clf_image *in)
 static clf_status check_seed(clf_context *ctx, random_case *c, clf_image *in,
                              clf_image results[WAYS], clf_error *err)
 {
-    static const char *const names[] = {"whole",    "unfused",      "tiled", "tiled and unfused",
-                                        "in boxes", "the reference"};
+    static const char *const names[] = {
+        "whole",    "unfused",  "tiled",        "tiled and unfused", "under a small budget",
+        "streamed", "in boxes", "the reference"};
     CLF_TRY(noise_image(&c->shape, c->state, in, err));
     for (int way = 0; way < WAYS; way++) {
         CLF_TRY(run_way(ctx, c, in, way, &results[way], err));
