@@ -190,14 +190,33 @@ static void count_memory(pass *p, size_t bytes)
         p->largest_buffer = bytes;
 }
 
-/* Adds a task's needs to the pass. Its constants are its own, but all tasks share the scratch. */
-static void count_recording(pass *p, const recording *recorded)
+/* Where a plugin states no operations, the work is guessed from the output's size. A reduction's
+ * work grows with its input instead. */
+static double work_of_launch(const task *t, const launch *l)
 {
+    if (!t->ports.reduces || l->operations > 0)
+        return l->work;
+    const piece *boxes = &t->recorded.boxes;
+    return l->work * (double)clf_volume(boxes->in[0].extent) /
+           (double)clf_volume(boxes->out.extent);
+}
+
+/* Returns whether a tile goes through all of an image's region. It need not for a table that it
+ * looks things up in, nor for a partial result. */
+static bool is_swept(const pass *p, const pass_image *image)
+{
+    return image->is_target ? !p->reduces : image->home != ON_DEVICE && !image->is_uploaded_once;
+}
+
+/* Adds a task's needs to the pass. Its constants are its own, but all tasks share the scratch. */
+static void count_recording(pass *p, const task *t)
+{
+    const recording *recorded = &t->recorded;
     for (size_t i = 0; i < MAX_SCRATCH; i++)
         if (p->scratch[i].planned_bytes < recorded->scratch_bytes[i])
             p->scratch[i].planned_bytes = recorded->scratch_bytes[i];
     for (size_t i = 0; i < recorded->launches.count; i++)
-        p->tile_work += recorded->launches.at[i].work;
+        p->tile_work += work_of_launch(t, &recorded->launches.at[i]);
     for (size_t i = 0; i < recorded->constants_used; i++) {
         const size_t bytes = recorded->constants.at[i].wanted.count;
         count_memory(p, bytes);
@@ -213,7 +232,8 @@ static clf_status record_and_add_up(pass *p, const piece *largest_pieces, clf_er
         const pass_image *image = &p->images.at[i];
         const clf_shape *shape = &image->node->shape;
         /* Moving a byte counts as one operation, so a pass with no tasks has some work too. */
-        p->tile_work += (double)box_bytes(image->largest, shape);
+        if (is_swept(p, image))
+            p->tile_work += (double)box_bytes(image->largest, shape);
         if (p->home == ON_DEVICE && image->is_target)
             count_memory(p, box_bytes(shape->extent, shape));
     }
@@ -222,7 +242,7 @@ static clf_status record_and_add_up(pass *p, const piece *largest_pieces, clf_er
             continue;
         /* This is no run, so there are no samples for a plugin that reads some on the host. */
         CLF_TRY(task_record(p->tasks.at[i], &largest_pieces[i], NULL, err));
-        count_recording(p, &p->tasks.at[i]->recorded);
+        count_recording(p, p->tasks.at[i]);
     }
     for (size_t i = 0; i < MAX_SCRATCH; i++)
         count_memory(p, p->scratch[i].planned_bytes);

@@ -38,7 +38,8 @@ typedef struct search {
     bool has_best_passes;  /* The schedule's passes are those of `best`. */
     image_home first_home; /* A cut is tried with each home from this one to ON_HOST. */
     uint64_t host_allowance;
-    uint64_t least_memory; /* Some layout would fit a budget of this size. */
+    uint64_t least_memory;  /* Some layout would fit a budget of this size. */
+    bool lacks_host_memory; /* Some layout was dropped for that. */
     clf_error *err;
 } search;
 
@@ -63,6 +64,12 @@ static double work_with_transfers(const pass *p)
     return work_in_tiles(p) + each * (double)tile_total(&p->grid);
 }
 
+static bool exceeds(search *s, uint64_t host_bytes, uint64_t host_allowance)
+{
+    s->lacks_host_memory |= host_bytes > host_allowance;
+    return host_bytes > host_allowance;
+}
+
 /* Gives the schedule a layout's passes and tiles, and finds its costs. A layout that exceeds the
  * device's budget is no failure. Nor is one that exceeds `host_allowance`, but it fits no better.
  */
@@ -76,8 +83,9 @@ static clf_status lay_out(search *s, layout *wanted, uint64_t host_allowance, cl
         sched->materialised[i].home = wanted->homes[i];
     sched->takes_turns = wanted->takes_turns;
     CLF_TRY(add_tileable_passes(sched, err));
+    /* This spares the planning of tiles where the images alone are too large. */
     for (size_t i = 0; i < sched->passes.count; i++)
-        if (materialised_bytes(sched, &sched->passes.at[i], ON_HOST) > host_allowance)
+        if (exceeds(s, materialised_bytes(sched, &sched->passes.at[i], ON_HOST), host_allowance))
             return CLF_OK;
 
     CLF_TRY(fit_smallest_tiles(sched, err));
@@ -87,7 +95,7 @@ static clf_status lay_out(search *s, layout *wanted, uint64_t host_allowance, cl
     host_need need;
     CLF_TRY(largest_host_need(sched, &need, err));
     wanted->host_bytes = host_bytes(need);
-    if (wanted->host_bytes > host_allowance)
+    if (exceeds(s, wanted->host_bytes, host_allowance))
         return CLF_OK;
     s->least_memory = smallest < s->least_memory ? smallest : s->least_memory;
     if (smallest > sched->given.budget)
@@ -311,7 +319,10 @@ static clf_status choose(search *s, image_home *start)
         return CLF_OK;
     if (status)
         return CLF_FAIL(s->err, status, "%s", cause.message);
-    return fail_for_budget(s->sched, s->least_memory, s->err);
+    fail_for_budget(s->sched, s->least_memory, &cause);
+    const bool has_other_way = s->lacks_host_memory && given->options->host_memory;
+    return CLF_FAIL(s->err, cause.status, "%s%s", cause.message,
+                    has_other_way ? "; with more --host-memory it could be cut into passes" : "");
 }
 
 clf_status choose_tiled_passes(schedule *sched, uint64_t untiled, bool is_shared, clf_error *err)

@@ -214,11 +214,18 @@ static clf_status run_boxes(clf_plan *plan, random_case *c, const clf_image *in,
     return CLF_OK;
 }
 
-static clf_status read_part(void *whole, const clf_box *box, void *samples, clf_error *err)
+typedef struct counted_input {
+    const clf_image *image;
+    int64_t pixels_read;
+} counted_input;
+
+static clf_status read_part(void *user, const clf_box *box, void *samples, clf_error *err)
 {
     (void)err;
-    const clf_image part = describe_part(whole, box, samples);
-    copy_part(whole, box, &part, true);
+    counted_input *input = user;
+    const clf_image part = describe_part(input->image, box, samples);
+    copy_part(input->image, box, &part, true);
+    input->pixels_read += clf_volume(box->extent);
     return CLF_OK;
 }
 
@@ -230,16 +237,24 @@ static clf_status write_part(void *whole, const clf_box *box, void *samples, clf
     return CLF_OK;
 }
 
-static clf_status run_streamed(clf_plan *plan, clf_image in, clf_image result, clf_error *err)
+/* Also checks that no pass reads a slice twice, unless a wrapped border needs it at both ends. */
+static clf_status run_streamed(clf_plan *plan, const random_case *c, const clf_image *in,
+                               clf_image result, clf_error *err)
 {
-    clf_image from = in, to = result;
+    counted_input input = {in};
+    clf_image from = *in, to = result;
     from.data = to.data = NULL;
     from.region = read_part;
-    from.region_user = &in;
+    from.region_user = &input;
     to.region = write_part;
     to.region_user = &result;
-    return clf_plan_run(plan, (const clf_image *[]){&from}, 1, (const clf_image *[]){&to}, 1, NULL,
-                        err);
+    CLF_TRY(clf_plan_run(plan, (const clf_image *[]){&from}, 1, (const clf_image *[]){&to}, 1, NULL,
+                         err));
+    for (const char *at = clf_plan_explain(plan); (at = strstr(at, "\npass ")); at++)
+        input.pixels_read -= in->width * in->height * in->depth;
+    if (input.pixels_read > 0 && !strstr(c->text, "wrap"))
+        return CLF_FAIL(err, CLF_ERROR_FILE, "the input is read too often");
+    return CLF_OK;
 }
 
 /* Plans under a random budget, which is raised until some tiling meets it. */
@@ -280,7 +295,7 @@ static clf_status run_way(clf_context *ctx, random_case *c, const clf_image *in,
     if (!status && clf_plan_statistics(plan)->phases)
         status = run_boxes(plan, c, in, result, err);
     else if (!status && way == STREAMED)
-        status = run_streamed(plan, *in, *result, err);
+        status = run_streamed(plan, c, in, *result, err);
     else if (!status)
         status = clf_plan_run(plan, &in, 1, (const clf_image *[]){result}, 1, NULL, err);
     clf_plan_destroy(&plan);

@@ -12,14 +12,16 @@ from harness import ROOT, SUPPORT, call, disguise, noise, run
 
 SABOTEUR = SUPPORT / "saboteur"
 SCENARIOS = ["first", "whole", "tiled", "in_place", "streamed"]
-SCENARIOS += ["frames", "pinned", "enqueued", "devices", "materialised"]
+SCENARIOS += ["frames", "pinned", "enqueued", "devices", "materialised", "merged"]
+# Planning the cuts makes so many calls that this scenario runs only with --full.
+SCENARIOS += [pytest.param("cut", marks=pytest.mark.sample(0))]
 
 
 @pytest.mark.sample(1, per="scenario")
 @pytest.mark.parametrize("own_memory", [0, 1])
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_a_host_gets_its_result_or_a_message_and_can_go_on(scenario, own_memory):
-    env = disguise(own_memory=own_memory)
+    env = disguise(own_memory=own_memory) | {"CLFILTER_PLUGIN_PATH": SUPPORT / "plugins"}
     if scenario == "devices":
         env["POCL_DEVICES"] = "pthread pthread"
     assert int(call(SABOTEUR / "test-faults", scenario, env=env).stdout.split()[0]) > 200

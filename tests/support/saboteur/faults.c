@@ -148,6 +148,16 @@ static const scenario scenarios[] = {
      {.tile = 20},
      "@in ! crop width=2 height=1 ! @k ; @in ! convolve kernel=@k border=wrap ! "
      "convolve kernel=0,0,2 border=wrap"},
+    /* The last two compute a side image, with the filters of tests/support/plugins in the first
+     * case, and then give it no weight. */
+    {"merged",
+     run_streamed,
+     {.tile = 20, .host_memory = 16000},
+     "brightest along=y ! running ! @side ; @in ! " ROLL "+0*b b=@side"},
+    {"cut",
+     run_plainly,
+     {.memory = 9000},
+     "box radius=7 ! box radius=7 ! @side ; @in ! " ROLL "+0*b b=@side"},
 };
 
 static clf_status make_plan(job *j)
