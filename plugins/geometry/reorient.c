@@ -1,109 +1,125 @@
-/* `reorient`, which flips and transposes an image and leaves each sample at its place in the world.
- * The core adds it where a stage's further input is stored in another orientation than the first.
- */
-#include <clfilter/plugin.h>
+/* `flip`, `transpose` and `reorient`, which store an image in another of its 48 orientations, and
+ * leave each sample at its place in the world. The core adds `reorient` where a stage's further
+ * input is stored in another orientation than the first. */
+#include "geometry.h"
 
 #include <math.h>
+#include <string.h>
 
-enum { OFFSET_COLUMN = CLF_AXES, COLUMNS };
+static int64_t turned_position(const clf_stage *stage, int axis, int64_t at)
+{
+    const picking *picks = stage->state;
+    return stage->reach[0]->reverses[picks->source[axis]] ? stage->out[0]->extent[axis] - 1 - at
+                                                          : at;
+}
 
-typedef struct transform {
-    double at[CLF_AXES][COLUMNS];
-} transform;
+/* Each axis of the output runs along the input's `source` axis, and against it if `reverses`. */
+static void configure_turn(clf_stage *stage, const int source[CLF_AXES],
+                           const bool reverses[CLF_AXES])
+{
+    picking *picks = stage->state = clf_allocate(stage, 1, sizeof *picks);
+    if (!picks)
+        return;
+    picks->position = turned_position;
+    clf_reach *reach = stage->reach[0];
+    reach->access = CLF_ACCESS_WINDOW;
+    affine to_input = {0};
+    double extent[CLF_AXES];
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        const int from = picks->source[axis] = source[axis];
+        reach->output_axis[from] = axis;
+        reach->reverses[from] = reverses[axis];
+        reach->transposes |= from != axis;
+        extent[axis] = (double)stage->in[0]->extent[from];
+        to_input.at[from][axis] = reverses[axis] ? -1 : 1;
+        to_input.at[from][OFFSET_COLUMN] = reverses[axis] ? extent[axis] - 1 : 0;
+    }
+    if (set_extents(stage, extent))
+        move_metadata(stage, &to_input);
+}
 
-/* Fills in the reach from `axes`. Returns false after failing the stage. */
-static bool take_axes(clf_stage *stage, clf_reach *reach)
+static void configure_flip(clf_stage *stage)
+{
+    const char *letters = clf_param_value(stage, "axis")->text;
+    bool reverses[CLF_AXES];
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        reverses[axis] = strchr(letters, axis_letter(axis)) != NULL;
+    configure_turn(stage, (const int[]){CLF_X, CLF_Y, CLF_Z}, reverses);
+}
+
+static void configure_transpose(clf_stage *stage)
+{
+    const char *letters = clf_param_value(stage, "axes")->text;
+    int source[CLF_AXES];
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        source[axis] = letters[axis] - axis_letter(CLF_X);
+    configure_turn(stage, source, (const bool[CLF_AXES]){false});
+}
+
+static void configure_reorient(clf_stage *stage)
 {
     const clf_value *axes = clf_param_value(stage, "axes");
-    bool is_taken[CLF_AXES] = {false};
+    bool is_taken[CLF_AXES] = {false}, reverses[CLF_AXES];
+    int source[CLF_AXES];
     for (int axis = 0; axis < CLF_AXES; axis++) {
-        const int source = axes->count == CLF_AXES ? (int)fabs(axes->list[axis]) - 1 : -1;
-        if (source < 0 || is_taken[source]) {
+        source[axis] = axes->count == CLF_AXES ? (int)fabs(axes->list[axis]) - 1 : -1;
+        if (source[axis] < 0 || is_taken[source[axis]]) {
             clf_fail(stage, CLF_ERROR_USAGE,
                      "axes must have each of 1, 2 and 3 once, as in -1,3,2");
-            return false;
+            return;
         }
-        is_taken[source] = true;
-        reach->output_axis[source] = axis;
-        reach->reverses[source] = axes->list[axis] < 0;
-        reach->transposes |= source != axis;
+        is_taken[source[axis]] = true;
+        reverses[axis] = axes->list[axis] < 0;
     }
-    reach->access = CLF_ACCESS_WINDOW;
-    return true;
+    configure_turn(stage, source, reverses);
 }
 
-/* A reversed axis keeps its range of coordinates, and is mirrored about their middle. */
-static void turn_transform(clf_stage *stage, const clf_reach *reach)
-{
-    size_t bytes;
-    const transform *given = clf_input_metadata(stage, 0, CLF_WORLD_TRANSFORM, &bytes);
-    if (bytes != sizeof *given)
-        return;
-    const clf_shape *in = stage->in[0];
-    transform turned = *given;
-    for (int source = 0; source < CLF_AXES; source++) {
-        const double step = in->spacing[source] != 0 ? in->spacing[source] : 1;
-        const double sum_of_ends = 2 * in->origin[source] + (double)(in->extent[source] - 1) * step;
-        const bool reverses = reach->reverses[source];
-        for (int row = 0; row < CLF_AXES; row++) {
-            const double direction = given->at[row][source];
-            turned.at[row][reach->output_axis[source]] = reverses ? -direction : direction;
-            turned.at[row][OFFSET_COLUMN] += reverses ? direction * sum_of_ends : 0;
-        }
-    }
-    clf_output_metadata(stage, 0, CLF_WORLD_TRANSFORM, &turned, sizeof turned);
-}
+#define TURN_NOTES                                                                                 \
+    "Samples keep their bits, also NaN and infinity. They keep their places in the world too, so " \
+    "a viewer that follows a NIfTI's or a GeoTIFF's transform shows the same picture as before. "  \
+    "The spacing and a Bayer pattern follow the samples."
 
-static void configure(clf_stage *stage)
-{
-    clf_reach *reach = stage->reach[0];
-    if (!take_axes(stage, reach))
-        return;
-    const clf_shape *in = stage->in[0];
-    clf_shape *out = stage->out[0];
-    for (int source = 0; source < CLF_AXES; source++) {
-        const int axis = reach->output_axis[source];
-        out->extent[axis] = in->extent[source];
-        out->spacing[axis] = in->spacing[source];
-        out->origin[axis] = in->origin[source];
-        if (out->extent[axis] > 1 && out->rank <= axis)
-            out->rank = axis + 1;
-    }
-    turn_transform(stage, reach);
-    clf_output_metadata(stage, 0, CLF_BAYER_PATTERN, NULL, 0);
-}
+const clf_filter flip_filter = {
+    .name = "flip",
+    .summary = "Reverses the order of the samples along some axes",
+    .notes = TURN_NOTES,
+    .params =
+        (const clf_param[]){
+            {.name = "axis",
+             .type = CLF_PARAM_CHOICE,
+             .help = "the axes to reverse; x exchanges left and right",
+             .fallback = "x",
+             .choices = "x|y|z|xy|xz|yz|xyz"},
+            {0},
+        },
+    .inputs = any_input,
+    .configure = configure_flip,
+    .variants = VARIANTS(record_pick),
+    .reference = reference_pick,
+    .examples = (const clf_example[]){{.args = "axis=x"}, {.args = "axis=yz", .rank = 3}, {0}},
+};
 
-static clf_operand along(const clf_reach *reach, int source)
-{
-    return CLF_INT((reach->reverses[source] ? -1 : 1) * (reach->output_axis[source] + 1));
-}
+const clf_filter transpose_filter = {
+    .name = "transpose",
+    .summary = "Exchanges axes",
+    .notes = TURN_NOTES " If slices become rows or columns, a streamed input is held whole.",
+    .params =
+        (const clf_param[]){
+            {.name = "axes",
+             .type = CLF_PARAM_CHOICE,
+             .help = "the input's axes that become x, y and z",
+             .fallback = "yxz",
+             .choices = "yxz|zyx|xzy|yzx|zxy|xyz"},
+            {0},
+        },
+    .inputs = any_input,
+    .configure = configure_transpose,
+    .variants = VARIANTS(record_pick),
+    .reference = reference_pick,
+    .examples = (const clf_example[]){{.args = ""}, {.args = "axes=yzx", .rank = 3}, {0}},
+};
 
-static void record(clf_builder *builder)
-{
-    const clf_reach *reach = builder->stage->reach[0];
-    clf_launch(builder,
-               &(clf_kernel){.source = "reorient.cl",
-                             .function = "reorient",
-                             .operands = CLF_OPERANDS(
-                                 CLF_VIEW(*builder->in[0]), CLF_VIEW(*builder->out[0]),
-                                 along(reach, CLF_X), along(reach, CLF_Y), along(reach, CLF_Z)),
-                             .stores = CLF_STORES_BITS});
-}
-
-static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)
-{
-    const double *axes = clf_param_value(stage, "axes")->list;
-    for (int64_t i = 0; i < clf_array_count(out); i++) {
-        const clf_site site = clf_array_site(out, i);
-        clf_site source = site;
-        for (int axis = 0; axis < CLF_AXES; axis++)
-            source.at[(int)fabs(axes[axis]) - 1] =
-                axes[axis] < 0 ? out->extent[axis] - 1 - site.at[axis] : site.at[axis];
-        out->samples[i] = clf_array_read(in, source, (clf_border){0});
-    }
-}
-
-static const clf_filter reorient_filter = {
+const clf_filter reorient_filter = {
     .name = "reorient",
     .summary = "Flips and transposes an image, and keeps its place in the world",
     .params =
@@ -115,9 +131,10 @@ static const clf_filter reorient_filter = {
              .max = CLF_AXES},
             {0},
         },
-    .configure = configure,
-    .record = record,
-    .reference = reference,
+    .inputs = any_input,
+    .configure = configure_reorient,
+    .variants = VARIANTS(record_pick),
+    .reference = reference_pick,
     .examples =
         (const clf_example[]){
             {.args = "axes=-2,1,3"},
@@ -126,5 +143,3 @@ static const clf_filter reorient_filter = {
         },
     .flags = CLF_FILTER_INTERNAL | CLF_FILTER_REORIENTS,
 };
-
-CLF_PLUGIN(&reorient_filter);
