@@ -85,3 +85,10 @@ affine image_coordinates(const clf_shape *shape)
     }
     return made;
 }
+
+bool affine_keeps_xy(const affine *transform)
+{
+    const double *x = transform->at[CLF_X], *y = transform->at[CLF_Y];
+    return x[CLF_X] > 0 && y[CLF_Y] > 0 && x[CLF_Y] == 0 && y[CLF_X] == 0 && x[CLF_Z] == 0 &&
+           y[CLF_Z] == 0;
+}

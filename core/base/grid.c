@@ -28,6 +28,26 @@ bool grid_of(const clf_shape *shape, const clf_metadata *metadata, grid *found)
     return affine_is_invertible(&found->to_world);
 }
 
+bool find_source_pixels(const clf_image *image, affine *to_source)
+{
+    clf_shape shape = {0};
+    memcpy(shape.spacing, image->spacing, sizeof shape.spacing);
+    memcpy(shape.origin, image->origin, sizeof shape.origin);
+    const affine coordinates = image_coordinates(&shape);
+    size_t bytes;
+    const affine *entry = clf_metadata_get(image->metadata, CLF_SOURCE_TRANSFORM, &bytes);
+    const bool has_entry = bytes == sizeof *entry;
+    affine to_pixels = {0};
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        to_pixels.at[axis][axis] = 1 / coordinates.at[axis][axis];
+    *to_source = affine_after(has_entry ? entry : &to_pixels, &coordinates);
+    /* A whole number that went through a spacing and back must be whole again. */
+    for (int row = 0; row < CLF_AXES; row++)
+        for (double *at = to_source->at[row]; at < to_source->at[row] + AFFINE_COLUMNS; at++)
+            *at = fabs(*at - round(*at)) < 1e-9 ? round(*at) : *at;
+    return has_entry;
+}
+
 clf_status set_grid(const clf_shape *shape, const affine *to_world, clf_metadata **metadata,
                     clf_error *err)
 {

@@ -36,6 +36,9 @@ double affine_determinant(const affine *transform);
 /* Returns whether all numbers are finite, and the three axes span a volume. */
 bool affine_is_invertible(const affine *transform);
 
+/* Returns whether x and y are only scaled by positive factors and shifted, each by itself. */
+bool affine_keeps_xy(const affine *transform);
+
 /* Returns the inverse of an invertible transform. */
 affine affine_inverse(const affine *transform);
 
@@ -61,6 +64,10 @@ typedef struct grid {
 /* Finds an image's grid from CLF_WORLD_TRANSFORM. Returns false if its place is unknown. The unit
  * belongs to the metadata. */
 bool grid_of(const clf_shape *shape, const clf_metadata *metadata, grid *found);
+
+/* Gives the transform from an image's indices to its pixels as it was read. Returns whether that
+ * comes from CLF_SOURCE_TRANSFORM; otherwise it is only the shift of a crop. */
+bool find_source_pixels(const clf_image *image, affine *to_source);
 
 /* Sets CLF_WORLD_TRANSFORM so that an image of this shape has `to_world` as its grid's. */
 clf_status set_grid(const clf_shape *shape, const affine *to_world, clf_metadata **metadata,

@@ -104,6 +104,10 @@ typedef struct clf_arg {
  * The first three columns are thus directions, normally of length 1. A filter that crops or
  * resamples changes only the origin and the spacing. One that flips or turns changes this entry. */
 #define CLF_WORLD_TRANSFORM "world_transform"
+/* This entry has the same form, and gives a sample's position in the pixels of the image as that
+ * was read. A filter that flips, turns or resamples sets it, so that a writer can move what a file
+ * says in pixels, such as its resolution. Without it, that position is origin / spacing + index. */
+#define CLF_SOURCE_TRANSFORM "source_transform"
 
 /* These entries describe a camera's frame. The pattern is "rggb", "bggr", "grbg" or "gbrg" and a
  * zero byte: the top-left 2x2 of the mosaic in row order. The others are arrays of double. */

@@ -2,6 +2,10 @@
  * back, as far as they still describe it. */
 #include "io/exr/colour.h"
 
+extern "C" {
+#include "base/space.h"
+}
+
 #include <ImfIO.h>
 #include <ImfMultiPartOutputFile.h>
 #include <ImfOutputPart.h>
@@ -19,6 +23,13 @@ using exr::channel;
 
 namespace
 {
+
+/* A number of pixels that is this close to a whole one is taken for it. */
+constexpr double ROUNDING_NOISE = 1e-6;
+
+/* A resize changes the shape of the pixels by less than this share if it only rounds its extents.
+ */
+constexpr double LEAST_CHANGE_OF_SHAPE = 0.01;
 
 /* This stream lets OpenEXR write to the writer's file. It never throws, because the writer
  * checks the file's error flag afterwards. */
@@ -109,6 +120,36 @@ layout choose_layout(const clf_image &shape)
         list[c.name_in_file].type = c.type;
     }
     return chosen;
+}
+
+/* Moves a header's windows and pixel shape along with samples that were flipped, turned or
+ * resampled. The display window of an image that was turned by an odd angle is its data window. */
+void follow_samples(Imf::Header &header, const Imath::Box2i &window, const affine &to_source)
+{
+    header.dataWindow() = window;
+    const double *x = to_source.at[CLF_X], *y = to_source.at[CLF_Y];
+    const bool is_upright = (x[CLF_Y] == 0 && y[CLF_X] == 0) || (x[CLF_X] == 0 && y[CLF_Y] == 0);
+    const Imath::Box2i display = header.displayWindow();
+    header.displayWindow() = window;
+    if (!is_upright || !affine_is_invertible(&to_source))
+        return;
+    for (int axis = CLF_X; axis <= CLF_Y; axis++) {
+        const int source = x[axis] != 0 ? CLF_X : CLF_Y;
+        const double *row = to_source.at[source];
+        const double a = (display.min[source] - 0.5 - row[OFFSET_COLUMN]) / row[axis];
+        const double b = (display.max[source] + 0.5 - row[OFFSET_COLUMN]) / row[axis];
+        const double first = std::ceil(std::min(a, b) + 0.5 - ROUNDING_NOISE) + window.min[axis];
+        const double last = std::floor(std::max(a, b) - 0.5 + ROUNDING_NOISE) + window.min[axis];
+        if (first <= last && std::max(-first, last) < CLF_MAX_EXTENT) {
+            header.displayWindow().min[axis] = static_cast<int>(first);
+            header.displayWindow().max[axis] = static_cast<int>(last);
+        }
+    }
+    const double before = header.pixelAspectRatio();
+    const double after =
+        std::hypot(x[CLF_X] * before, y[CLF_X]) / std::hypot(x[CLF_Y] * before, y[CLF_Y]);
+    if (std::isnormal(after) && std::fabs(after / before - 1) > LEAST_CHANGE_OF_SHAPE)
+        header.pixelAspectRatio() = static_cast<float>(std::clamp(after, 1e-5, 1e5));
 }
 
 /* Updates the headers for what will be written. Each part retains its own data window unless the
@@ -207,6 +248,10 @@ void write_part(Imf::MultiPartOutputFile &file, int part, const Imf::FrameBuffer
 clf_status write_samples(const clf_writer *writer, const void *samples)
 {
     layout chosen = choose_layout(writer->shape);
+    if (affine to_source; find_source_pixels(&writer->shape, &to_source) &&
+                          !exr::unpack_headers(writer->shape.metadata).empty())
+        for (Imf::Header &header : chosen.parts)
+            follow_samples(header, exr::window_of(writer->shape), to_source);
     fit_headers(chosen.parts, exr::window_of(writer->shape),
                 exr::compression_named(writer->compress));
     exr::fit_colour_space(chosen.parts, writer->shape.metadata);

@@ -31,6 +31,12 @@ bool resolution_of(const clf_image *shape, pixel_density *found)
     if (bytes != 3 * sizeof *numbers || !(numbers[2] >= NO_UNIT && numbers[2] <= PER_CENTIMETRE))
         return false;
     *found = (pixel_density){numbers[0], numbers[1], (int)numbers[2]};
+    /* The picture keeps its size on paper if it is resized or turned. */
+    affine m;
+    if (find_source_pixels(shape, &m)) {
+        found->x = 1 / hypot(m.at[CLF_X][CLF_X] / numbers[0], m.at[CLF_Y][CLF_X] / numbers[1]);
+        found->y = 1 / hypot(m.at[CLF_X][CLF_Y] / numbers[0], m.at[CLF_Y][CLF_Y] / numbers[1]);
+    }
     return is_valid(*found);
 }
 

@@ -3,9 +3,12 @@
  * A file maps raster coordinates to the model's, by a matrix, or by a tie point and a pixel scale,
  * or by many tie points. Its keys name the model, and say whether the raster coordinate 0 is the
  * first pixel's corner or its centre. The pixel size becomes the image's spacing, so a filter that
- * crops or resamples the image leaves a trace from which an output's mapping follows.
+ * crops or resamples the image leaves a trace from which an output's mapping follows. One that
+ * flips or turns it leaves CLF_SOURCE_TRANSFORM.
  */
 #include "io/tiff/internal.h"
+
+#include "base/space.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -197,7 +200,11 @@ bool geotiff_carries(const tiff_output *output, const char *key)
         return output_has_same_channels(output);
     if (strcmp(key, GEO_NO_DATA_KEY) == 0)
         return type_can_hold(output->shape->type, os_parse_double(value, &end));
-    return strcmp(key, GEO_KEY) == 0;
+    /* A mapping holds for all slices alike, so it is lost if x or y come to depend on the slice. */
+    affine to_source;
+    find_source_pixels(output->shape, &to_source);
+    return strcmp(key, GEO_KEY) == 0 && affine_is_invertible(&to_source) &&
+           to_source.at[CLF_X][CLF_Z] == 0 && to_source.at[CLF_Y][CLF_Z] == 0;
 }
 
 /* Along each axis, the input's raster coordinate is `factor` times the output's, plus `shift`. */
@@ -208,11 +215,15 @@ typedef struct raster_change {
 static raster_change change_of(const clf_image *shape, const geo_header *header)
 {
     raster_change change;
+    affine to_source;
+    const bool is_resampled = find_source_pixels(shape, &to_source);
     for (int axis = CLF_X; axis <= CLF_Y; axis++) {
         const double spacing = shape->spacing[axis] > 0 ? shape->spacing[axis] : 1;
-        change.factor[axis] = spacing / header->spacing[axis];
-        change.shift[axis] = shape->origin[axis] / header->spacing[axis] +
-                             header->centre * (1 - change.factor[axis]);
+        const double *row = to_source.at[axis];
+        const double first =
+            is_resampled ? row[OFFSET_COLUMN] : shape->origin[axis] / header->spacing[axis];
+        change.factor[axis] = is_resampled ? row[axis] : spacing / header->spacing[axis];
+        change.shift[axis] = first + header->centre * (1 - change.factor[axis]);
     }
     return change;
 }
@@ -241,13 +252,48 @@ static void move_mapping(raster_change change, const geo_header *header, double 
     }
 }
 
-static void write_georeferencing(const clf_image *shape, new_directory *directory)
+/* Moves the mapping of an image that was flipped or turned, which a pixel scale cannot express. It
+ * becomes `matrix`, unless the file had only tie points. `header` and `values` are updated. */
+static void turn_mapping(const tiff_output *output, const affine *to_source, geo_header *header,
+                         void **values, double matrix[MATRIX_SIDE][MATRIX_SIDE])
 {
+    const double centre = header->centre;
+    double rows[2][3] = {{0}}, *ties = values[TIE_POINTS];
+    if (!find_mapping(header, values, rows)) {
+        header->counts[SCALE] = 0;
+        for (size_t at = 0; at + TIE_POINT_VALUES <= header->counts[TIE_POINTS];
+             at += TIE_POINT_VALUES) {
+            double index[CLF_AXES] = {ties[at + CLF_X] - centre, ties[at + CLF_Y] - centre};
+            output_position(output, index);
+            ties[at + CLF_X] = index[CLF_X] + centre;
+            ties[at + CLF_Y] = index[CLF_Y] + centre;
+        }
+        return;
+    }
+    const double *x = to_source->at[CLF_X], *y = to_source->at[CLF_Y];
+    for (int r = 0; r < 2; r++) {
+        const double *row = rows[r];
+        for (int axis = CLF_X; axis <= CLF_Y; axis++)
+            matrix[r][axis] = row[CLF_X] * x[axis] + row[CLF_Y] * y[axis];
+        matrix[r][MATRIX_SIDE - 1] = row[2] + row[CLF_X] * (x[OFFSET_COLUMN] + centre) +
+                                     row[CLF_Y] * (y[OFFSET_COLUMN] + centre) -
+                                     (matrix[r][CLF_X] + matrix[r][CLF_Y]) * centre;
+    }
+    matrix[MATRIX_SIDE - 1][MATRIX_SIDE - 1] = 1;
+    header->counts[SCALE] = header->counts[TIE_POINTS] = 0;
+    header->counts[MATRIX] = (size_t)MATRIX_SIDE * MATRIX_SIDE;
+    values[MATRIX] = matrix;
+}
+
+static void write_georeferencing(const tiff_output *output, new_directory *directory)
+{
+    const clf_image *shape = output->shape;
     size_t bytes;
     const geo_header *header = clf_metadata_get(shape->metadata, GEO_KEY, &bytes);
-    if (bytes < sizeof *header)
+    if (bytes < sizeof *header || !geotiff_carries(output, GEO_KEY))
         return;
-    char *copy = malloc(bytes), *values[GEO_TAG_COUNT];
+    char *copy = malloc(bytes);
+    void *values[GEO_TAG_COUNT];
     directory->values.failed |= !copy;
     if (!copy)
         return;
@@ -256,11 +302,18 @@ static void write_georeferencing(const clf_image *shape, new_directory *director
         values[i] = copy + at;
         at += header->counts[i] * geo_tags[i].bytes;
     }
-    move_mapping(change_of(shape, header), header, (void *)values[SCALE],
-                 (void *)values[TIE_POINTS], (void *)values[MATRIX]);
+    geo_header written = *header;
+    double matrix[MATRIX_SIDE][MATRIX_SIDE] = {{0}};
+    affine to_source;
+    find_source_pixels(shape, &to_source);
+    if (affine_keeps_xy(&to_source))
+        move_mapping(change_of(shape, header), header, values[SCALE], values[TIE_POINTS],
+                     values[MATRIX]);
+    else
+        turn_mapping(output, &to_source, &written, values, matrix);
     for (size_t i = 0; i < GEO_TAG_COUNT; i++)
-        if (header->counts[i] > 0)
-            directory_add(directory, geo_tags[i].id, geo_tags[i].type, header->counts[i],
+        if (written.counts[i] > 0)
+            directory_add(directory, geo_tags[i].id, geo_tags[i].type, written.counts[i],
                           values[i]);
     free(copy);
 }
@@ -268,7 +321,7 @@ static void write_georeferencing(const clf_image *shape, new_directory *director
 void geotiff_write(const tiff_output *output, new_directory *directory)
 {
     const clf_metadata *metadata = output->shape->metadata;
-    write_georeferencing(output->shape, directory);
+    write_georeferencing(output, directory);
     size_t bytes;
     const void *rpc = clf_metadata_get(metadata, GEO_RPC_KEY, &bytes);
     if (geotiff_carries(output, GEO_RPC_KEY))

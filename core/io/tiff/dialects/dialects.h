@@ -248,8 +248,12 @@ int64_t output_corner(const tiff_output *output, int axis);
 /* Returns whether each slice and frame of the output is one of the TIFF input. */
 bool output_has_source_planes(const tiff_output *output);
 
-/* Returns whether the output has the input's extents, with no crop. */
+/* Returns whether the output has the input's extents, with each sample where it was. */
 bool output_has_same_extents(const tiff_output *output);
+
+/* Turns a position in the input's indices into one in the output's. Returns false if there is no
+ * such position. */
+bool output_position(const tiff_output *output, double position[CLF_AXES]);
 
 /* ---- ImageJ's description and display (imagej*.c) ----------------------------------------- */
 

@@ -182,9 +182,15 @@ static void put_spacing(text *out, const tiff_output *output)
     if (stack->frame_seconds > 0)
         put_real(out, "finterval", stack->frame_seconds);
     double origin[CLF_AXES] = {0};
-    const bool has_origin = copy_entry(output, IMAGEJ_ORIGIN_KEY, origin, sizeof origin);
-    for (int axis = 0; has_origin && axis < CLF_AXES; axis++)
-        put_real(out, origin_keys[axis], origin[axis] - (double)output_corner(output, axis));
+    if (!copy_entry(output, IMAGEJ_ORIGIN_KEY, origin, sizeof origin))
+        return;
+    /* ImageJ counts x and y from the first pixel's corner. */
+    const double centre[CLF_AXES] = {0.5, 0.5, 0};
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        origin[axis] -= centre[axis];
+    const bool is_placed = output_position(output, origin);
+    for (int axis = 0; is_placed && axis < CLF_AXES; axis++)
+        put_real(out, origin_keys[axis], origin[axis] + centre[axis]);
 }
 
 static void add_description(const tiff_output *output, new_directory *directory)
