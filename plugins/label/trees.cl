@@ -47,12 +47,12 @@ CLF_INLINE bool join(global uint *parents, uint a, uint b, int max_steps)
 {
     uint above_a = parent_of(parents, a), above_b = parent_of(parents, b);
     for (int step = 0; above_a != above_b; step++) {
-        if (step == max_steps && !IS_ALONE)
+        if (!IS_ALONE && step == max_steps)
             return false;
         const uint run = above_a > above_b ? a : b, parent = max(above_a, above_b);
         b = above_a > above_b ? b : a;
         above_b = min(above_a, above_b);
-        if (parent == run && IS_ALONE) {
+        if (IS_ALONE && parent == run) {
             parents[run] = above_b;
             return true;
         }

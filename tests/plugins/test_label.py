@@ -105,13 +105,12 @@ def test_patterns(name, connectivity, variant):
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_walks_that_give_up_are_finished_in_further_rounds(variant):
-    # Teeth that grow longer to the right are joined into one long chain of roots.
-    y, x = np.ogrid[:400, :400]
-    mask = comb((400, 400)) * (y >= 399 - x).astype(np.uint8)
     words = ("--tuning", f"variant={variant},steps=4")
-    check(mask, 1, *words)
-    check(spiral(301), 1, *words)
-    check(critical_noise((40, 50, 60), 1), 1, *words, "--tile", 32)
+    mask = critical_noise((60, 100, 200), 1)
+    assert check(mask, 1, *words, "--profile").count("merge_runs") > 1
+    check(mask, 1, *words, "--tile", 64)
+    check(spiral(1001), 1, *words)
+    check(comb((400, 400)), 1, *words)
 
 
 @pytest.mark.sample(2)
