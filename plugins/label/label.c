@@ -1,4 +1,4 @@
-/* The descriptors of `label` and of its two helper stages, and their `configure`. */
+/* The descriptors of `label` and of the three stages that compute it, and their `configure`. */
 #include "label.h"
 
 #include <string.h>
@@ -16,6 +16,19 @@ static const clf_tunable tunables[] = {
      .candidates = {4, 64, 256}},
     {0},
 };
+
+/* In integer types these ranges round to 0 and 1, with components of many sizes. */
+static const clf_example examples[] = {
+    {.args = "connectivity=2", .max_sample = 0.8},
+    {.args = "connectivity=1", .rank = 3, .max_sample = 0.75},
+    {.args = "connectivity=3", .rank = 3, .max_sample = 0.57},
+    {0},
+};
+
+static clf_arg connectivity_arg(const clf_stage *stage)
+{
+    return (clf_arg){"connectivity", .numbers = &clf_param_value(stage, "connectivity")->number};
+}
 
 /* The CPU's kernels loop over long chunks, and llvmpipe would silently end those loops early. */
 static bool allows_long_loops(const clf_stage *stage, const clf_traits *traits)
@@ -114,7 +127,7 @@ static const clf_filter join_filter = {
     .flags = CLF_FILTER_INTERNAL,
 };
 
-/* ---- label -------------------------------------------------------------------------------- */
+/* ---- label_numbers ------------------------------------------------------------------------ */
 
 /* Returns the box of the table that holds the summaries of the blocks in `out`. */
 static clf_box summaries_of(const void *context, const clf_box *out)
@@ -130,7 +143,7 @@ static clf_box summaries_of(const void *context, const clf_box *out)
     return box;
 }
 
-static void configure(clf_stage *stage)
+static void configure_numbers(clf_stage *stage)
 {
     if (stage->in[TABLE]->type) {
         clf_fail(stage, CLF_ERROR_USAGE, "it makes its input 'table' itself, so leave that out");
@@ -147,13 +160,50 @@ static void configure(clf_stage *stage)
         size[axis] = (double)grid->extent[axis];
     }
     const clf_arg args[] = {
-        {.name = "connectivity", .numbers = &clf_param_value(stage, "connectivity")->number},
+        connectivity_arg(stage),
         {.name = "size", .numbers = size, .count = CLF_AXES},
     };
     const clf_node faces = clf_add_stage(stage, faces_filter.name, stage->in[IMAGE]->node, args, 1);
     clf_connect(stage, TABLE, clf_add_stage(stage, join_filter.name, faces, args, 2));
     clf_set_box_reach(stage, TABLE, summaries_of, grid);
     stage->reach[TABLE]->only_for_tiles = fits_one_batch(grid);
+}
+
+static const clf_filter numbers_filter = {
+    .name = "label_numbers",
+    .summary = "Computes label, with an input of its own for the table that joins the tiles",
+    .notes = "NaN and infinity are foreground.",
+    .params = (const clf_param[]){CONNECTIVITY_PARAM, {0}},
+    .inputs =
+        (const clf_port[]){
+            [IMAGE] = {"in", "the image to label", .types = CLF_ALL_TYPES},
+            [TABLE] = {"table", "the filter connects this to label_join itself", .optional = true,
+                       .types = CLF_ALL_TYPES},
+            {0},
+        },
+    .configure = configure_numbers,
+    .variants =
+        (const clf_variant[]){
+            [CPU_VARIANT] = {.name = "cpu",
+                             .record = record_numbers,
+                             .for_cpu = true,
+                             .can_run = allows_long_loops},
+            [GPU_VARIANT] = {.name = "gpu", .record = record_numbers, .for_gpu = true},
+            {0},
+        },
+    .tunables = tunables,
+    .reference = label_reference,
+    .examples = examples,
+    .flags = CLF_FILTER_INTERNAL,
+};
+
+/* ---- label -------------------------------------------------------------------------------- */
+
+static void configure(clf_stage *stage)
+{
+    const clf_arg arg = connectivity_arg(stage);
+    stage->out[0]->type = CLF_U32;
+    clf_forward(stage, 0, clf_add_stage(stage, numbers_filter.name, stage->in[0]->node, &arg, 1));
 }
 
 static const clf_filter label_filter = {
@@ -167,32 +217,11 @@ static const clf_filter label_filter = {
         "twice, and tables of the tiles' faces stay in host memory.",
     .params = (const clf_param[]){CONNECTIVITY_PARAM, {0}},
     .inputs =
-        (const clf_port[]){
-            [IMAGE] = {"in", "the image, in which 0 is background", .types = CLF_ALL_TYPES},
-            [TABLE] = {"table", "the filter connects this itself, to number its tiles alike",
-                       .optional = true, .types = CLF_ALL_TYPES},
-            {0},
-        },
+        (const clf_port[]){{"in", "the image, in which 0 is background", .types = CLF_ALL_TYPES},
+                           {0}},
     .configure = configure,
-    .variants =
-        (const clf_variant[]){
-            [CPU_VARIANT] = {.name = "cpu",
-                             .record = record_label,
-                             .for_cpu = true,
-                             .can_run = allows_long_loops},
-            [GPU_VARIANT] = {.name = "gpu", .record = record_label, .for_gpu = true},
-            {0},
-        },
-    .tunables = tunables,
     .reference = label_reference,
-    /* In integer types, these ranges round to 0 and 1, with about a third or a sixth foreground. */
-    .examples =
-        (const clf_example[]){
-            {.args = "connectivity=2", .max_sample = 0.8},
-            {.args = "connectivity=1", .rank = 3, .max_sample = 0.75},
-            {.args = "connectivity=3", .rank = 3, .max_sample = 0.57},
-            {0},
-        },
+    .examples = examples,
 };
 
-CLF_PLUGIN(&label_filter, &faces_filter, &join_filter);
+CLF_PLUGIN(&label_filter, &numbers_filter, &faces_filter, &join_filter);

@@ -10,7 +10,9 @@
  *                 and how many components start in each of its rows
  *   label_join    joins the components across the faces, on the host. It gives summaries too, with
  *                 the final numbers on the faces, and the last number that is used before each row
- *   label         labels each block again, and takes the numbers from that table
+ *   label_numbers labels each block again, and takes the numbers from that table
+ *
+ * For an image in one piece, the core leaves the first two out, and label_numbers labels it whole.
  *
  * A *part* is one channel of one block, and a *chunk* is the words of it that a work-group handles.
  */
@@ -21,7 +23,7 @@
 
 #include <clfilter/plugin.h>
 
-enum { IMAGE, TABLE }; /* the input ports of `label` */
+enum { IMAGE, TABLE }; /* the input ports of label_numbers */
 
 /* This is the state of all three stages. */
 typedef struct block_grid {
@@ -59,13 +61,13 @@ static inline int64_t face_entry(const block_layout *layout, int axis, int side,
 
 /* ---- record.c ----------------------------------------------------------------------------- */
 
-/* The variants of `label` and `label_faces` come in this order. */
+/* The variants of label_numbers and label_faces come in this order. */
 enum { CPU_VARIANT, GPU_VARIANT };
 
 /* Returns whether the kernels can number all the runs of the image at once. */
 bool fits_one_batch(const block_grid *grid);
 
-void record_label(clf_builder *builder);
+void record_numbers(clf_builder *builder);
 void record_faces(clf_builder *builder);
 
 /* ---- join.c ------------------------------------------------------------------------------- */

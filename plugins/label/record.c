@@ -1,4 +1,4 @@
-/* Records the launches of `label` and `label_faces`. */
+/* Records the launches of label_numbers and label_faces. */
 #include "label.h"
 
 enum {
@@ -244,7 +244,7 @@ void record_faces(clf_builder *builder)
     record_blocks(builder, summarise);
 }
 
-void record_label(clf_builder *builder)
+void record_numbers(clf_builder *builder)
 {
     if (builder->in[TABLE]) {
         record_blocks(builder, number_from_table);

@@ -178,7 +178,7 @@ def test_between_other_stages(words):
 def test_refusals():
     mask = critical_noise((20, 20), 1)
     assert "connectivity" in refusal(mask, "label connectivity=4", status=2)
-    assert "leave that out" in refusal(mask, "label table=@in", status=2)
+    assert "leave that out" in refusal(mask, "label_numbers table=@in", status=2)
     assert "label_faces" in refusal(mask.astype("u4"), "label_join size=20,20,1")
     junk = np.full_like(apply(mask, "label_faces"), 2**31)
     assert "label_faces" in refusal(junk, "label_join size=20,20,1")
