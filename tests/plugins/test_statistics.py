@@ -284,3 +284,9 @@ def test_a_given_threshold_is_fused():
 @pytest.mark.sample(0)
 def test_threshold_refuses_integers_that_need_too_many_bins():
     assert "convert type=f32" in refusal(noise((20, 30), "u4"), "threshold")
+
+
+def test_stats_needs_no_output_file():
+    np.save("in.npy", np.arange(6, dtype="u1").reshape(2, 3))
+    assert "count=6 min=0 max=5 mean=2.5 " in run("-i", "in.npy", "stats").stderr
+    assert "-o FILE" in run("-i", "in.npy", "project", status=2).stderr

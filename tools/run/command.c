@@ -409,8 +409,9 @@ static clf_status check_complete(command *cmd, const char *first_word, clf_error
         return WRONG_COMMAND(err, "--json goes with --list, --describe, --devices or --info");
     if (cmd->files.inputs.count == 0)
         return WRONG_COMMAND(err, "name an input with -i FILE; see --help");
-    if (cmd->files.outputs.count == 0 && !cmd->explain && !cmd->profile && !cmd->repeats)
-        return WRONG_COMMAND(err, "name an output with -o FILE; see --help");
+    /* A pipeline may give a table, which needs no output. Only its plan can tell. */
+    if (!*cmd->pipeline && !cmd->pipeline_file)
+        CLF_TRY(command_check_has_output(cmd, err));
     CLF_TRY(check_pipeline(cmd, first_word, err));
     CLF_TRY(find_whole_paths(cmd, err));
     CLF_TRY(expand_home(&cmd->files.inputs, cmd->expanded, err));
@@ -444,6 +445,13 @@ void command_free(command *cmd)
     free(cmd->plugin_path);
     for (size_t i = 0; i < CLF_COUNT(cmd->expanded); i++)
         free(cmd->expanded[i]);
+}
+
+clf_status command_check_has_output(const command *cmd, clf_error *err)
+{
+    if (cmd->files.outputs.count == 0 && !cmd->explain && !cmd->profile && !cmd->repeats)
+        return WRONG_COMMAND(err, "name an output with -o FILE; see --help");
+    return CLF_OK;
 }
 
 size_t command_output_count(const command *cmd)

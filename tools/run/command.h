@@ -74,6 +74,9 @@ bool is_main_input(const command *cmd, const char *name);
  * as with --explain. */
 size_t command_output_count(const command *cmd);
 
+/* Fails unless the command writes a file, or explains or times its plan. */
+clf_status command_check_has_output(const command *cmd, clf_error *err);
+
 /* Returns whether a path means standard input or output, as "-" and "-.png" do. */
 bool is_pipe(const char *path);
 

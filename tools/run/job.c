@@ -357,9 +357,18 @@ static clf_status filter_frames(job *j, clf_error *err)
     return status;
 }
 
+/* A table is one row of pixels with named channels, as `stats` gives. Its filter tells its numbers
+ * in notes, so it need not be written. */
+static bool is_table(const clf_image *result)
+{
+    return result->rank == 1 && clf_metadata_get(result->metadata, CLF_CHANNEL_NAMES, NULL);
+}
+
 clf_status job_run(job *j, clf_error *err)
 {
     const command *cmd = j->shared->cmd;
+    if (!is_table(&j->results[0]))
+        CLF_TRY(command_check_has_output(cmd, err));
     clf_status status = CLF_OK;
     for (size_t i = 0; !status && i < j->files->outputs.count; i++)
         status = open_output(j, i, err);
