@@ -27,23 +27,69 @@ def replace(path, old, new):
     Path(path).write_text(text.replace(old, new))
 
 
-@pytest.mark.long
-def test_the_tutorial(env):
-    first, then, at_last = blocks("docs/plugins.md", "sh")[:3]
-    assert "1 passed, 0 failed" in shell(first, env).stdout
-    for path, change in zip(["cl", "c"], blocks("docs/plugins.md", "diff"), strict=True):
-        lines = change.splitlines()
-        old, new = ([line[1:] for line in lines if line[0] == sign] for sign in "-+")
-        for pair in zip(old, new, strict=True):
-            replace(f"erode/erode.{path}", *pair)
-        if path == "cl":
-            shutil.copy(SAMPLE, "photo.png")
-            shell(then, env)
-            least = ndimage.minimum_filter(read_png(SAMPLE), (7, 7, 1), mode="mirror")
-            np.testing.assert_array_equal(read_png("dark.png"), least)
-    shown = shell(at_last, env | {"CLFILTER_TUNING": "tuning.txt"}).stdout
+def assert_erodes(script, env):
+    shutil.copy(SAMPLE, "photo.png")
+    assert shell(script, env).stderr == ""
+    least = ndimage.minimum_filter(read_png(SAMPLE), (7, 7, 1), mode="mirror")
+    np.testing.assert_array_equal(read_png("dark.png"), least)
+
+
+def assert_has_all_services(plugin_path, env):
+    script = f"""
+        export CLFILTER_PLUGIN_PATH={plugin_path} CLFILTER_TUNING=tuning.txt
+        clfilter-check erode
+        clfilter-run --describe erode
+        clfilter-run -i photo.png --tile 64 --explain erode ! convert type=f32
+        clfilter-tune --shrink 8 erode"""
+    shown = shell(script, env).stdout
     assert "1 passed, 0 failed" in shown and "erode: Takes the least" in shown
     assert "fused" in shown and "cases improved" in shown
+
+
+@pytest.mark.long
+def test_the_tutorial_of_release_1_0(env):
+    script = """
+        clfilter-new erode
+        meson setup erode/build erode
+        meson compile -C erode/build
+        clfilter-check --plugin-path erode/build erode"""
+    assert "1 passed, 0 failed" in shell(script, env).stdout
+    for path, read in ("erode/erode.cl", "clf_read"), ("erode/erode.c", "clf_array_read"):
+        replace(path, "result = 0;", "result = INFINITY;")
+        replace(path, f"result += {read}", f"result = fmin(result, {read}")
+        replace(path, "0), border);", "0), border));")
+        replace(path, " / ((2 * radius + 1) * (2 * radius + 1))", "")
+        if path.endswith(".cl"):
+            run = "clfilter-run --plugin-path erode/build -i photo.png -o dark.png erode radius=3"
+            assert_erodes(run, env)
+    replace("erode/erode.c", 'the mean of a square window"', 'the least sample"')
+    shell("meson compile -C erode/build", env)
+    assert_has_all_services("erode/build", env)
+
+
+@pytest.mark.long
+def test_the_tutorial(env):
+    call("clfilter-new", "erode.cl", env=env)
+    (change,) = blocks("docs/plugins.md", "diff")[:1]
+    lines = change.splitlines()
+    old, new = ([line[1:] for line in lines if line[0] == sign] for sign in "-+")
+    for pair in zip(old, new, strict=True):
+        replace("erode.cl", *pair)
+    assert_erodes("clfilter-run --plugin-path . -i photo.png -o dark.png erode radius=3", env)
+    assert_has_all_services(".", env)
+
+
+def test_a_new_stencil_and_a_new_pipeline_work_at_once():
+    Path("my filters").mkdir()
+    for name in "mean.cl", "spots.pipeline":
+        describe, _ = call(NEW, f"my filters/{name}").stdout.splitlines()[2:]
+        assert "Examples:" in shell(describe, {"PATH": f"{BUILD}/tools:/usr/bin:/bin"}).stdout
+        assert "exists" in call(NEW, f"my filters/{name}", status=1).stderr
+    exact = IMAGE.astype(float)
+    mean = apply(IMAGE, "mean radius=2", "--plugin-path", "my filters")
+    assert_rounded(mean, ndimage.uniform_filter(exact, 5, mode="mirror"))
+    fine, coarse = (ndimage.gaussian_filter(exact, sigma, mode="mirror") for sigma in (1, 2))
+    assert_rounded(apply(IMAGE, "spots", "--plugin-path", "my filters"), fine - coarse)
 
 
 # Meson reserves the first name, and OpenCL C the second.
@@ -73,7 +119,7 @@ def test_edits_need_no_rebuild_until_the_plugin_leaves_its_build_folder():
     np.testing.assert_array_equal(apply(IMAGE, *words), IMAGE)
 
 
-@pytest.mark.parametrize("name", ["my-filter", "3d", "a b", "x" * 64, "é", "."])
+@pytest.mark.parametrize("name", ["my-filter", "3d", "a b", "x" * 64, "é", ".", "a-b.cl", "a.txt"])
 def test_a_bad_name_is_refused(name):
     assert "letters, digits" in call(NEW, name, status=2).stderr
     assert not list(Path().iterdir())
