@@ -7,6 +7,7 @@
  *
  *   CLF_RADIUS_X, _Y, _Z   how far the function may read
  *   CLF_CHANNELS           the channels of the input and of the output
+ *   CLF_HAS_INTEGERS       1 if the input has an integer type
  *   CLF_WIDTH, CLF_HEIGHT  the samples in a row, and the rows, that a work-group computes
  *   CLF_ROWS               the rows that a work-item computes at once, to share their loads
  *   CLF_PITCH              the samples in a row of the tile, or 0 if there is no tile
@@ -40,7 +41,12 @@ CLF_INLINE float clf_at(const clf_window *window, int dx, int dy, int dz, int li
                         ((uint)dz + CLF_RADIUS_Z > 2 * CLF_RADIUS_Z);
     *window->stray_line = max(*window->stray_line, strays ? line : 0);
 #if CLF_PITCH
-    return window->centre[strays ? 0 : dz * CLF_PLANE + dy * CLF_PITCH + dx * CLF_CHANNELS];
+    const float value =
+        window->centre[strays ? 0 : dz * CLF_PLANE + dy * CLF_PITCH + dx * CLF_CHANNELS];
+#if CLF_CLANG_BUILTINS && CLF_HAS_INTEGERS
+    __builtin_assume(value == value); /* This spares fmin and fmax their tests for NaN. */
+#endif
+    return value;
 #else
     const int4 offset = strays ? (int4)0 : (int4)(dx, dy, dz, 0);
     return clf_read(*window->image, window->site + offset, window->border);

@@ -2,7 +2,7 @@
 #include <columns.cl>
 
 /* A work-item holds at most this many rows of a column in registers. */
-#define CLF_MAX_COLUMN_ROWS 32
+#define CLF_MAX_COLUMN_ROWS (CLF_MESA ? 32 : 64)
 
 /* Loads a column of `count` samples from (sample, y, z) downwards, in parts that fit registers. */
 CLF_INLINE void clf_copy_column(clf_image in, clf_border border, int3 top, int count, int pitch,

@@ -262,6 +262,9 @@ clf_status device_write(device *dev, cl_mem memory, size_t offset, const void *d
 clf_status device_read(device *dev, cl_mem memory, size_t offset, void *data, size_t bytes,
                        clf_error *err);
 
+/* Queues the zeroing of the cl_int at the start of `memory`, and does not wait for it. */
+clf_status device_clear_flag(device *dev, cl_mem memory, clf_error *err);
+
 /* ---- Host memory that the device shares (sharing.c) --------------------------------------- */
 
 /* Wraps a host image that has_device_layout, so that kernels can use it with no transfer. Returns

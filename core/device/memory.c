@@ -106,6 +106,14 @@ clf_status device_write(device *dev, cl_mem memory, size_t offset, const void *d
         "writing device memory", err);
 }
 
+clf_status device_clear_flag(device *dev, cl_mem memory, clf_error *err)
+{
+    static const cl_int zero = 0;
+    return opencl_check(
+        clEnqueueWriteBuffer(dev->queue, memory, CL_FALSE, 0, sizeof zero, &zero, 0, NULL, NULL),
+        "writing device memory", err);
+}
+
 clf_status device_read(device *dev, cl_mem memory, size_t offset, void *data, size_t bytes,
                        clf_error *err)
 {

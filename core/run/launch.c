@@ -218,9 +218,9 @@ static clf_status run_stencil(run *r, const pass *p, task *t, const loop *body)
 {
     if (r->request->is_enqueued)
         return run_launch(r, p, t, body->first_launch, 1);
-    cl_int line = 0;
+    cl_int line;
     cl_mem flag_memory = scratch_memory(p, t, body->flag);
-    CLF_TRY(device_write(r->dev, flag_memory, 0, &line, sizeof line, r->err));
+    CLF_TRY(device_clear_flag(r->dev, flag_memory, r->err));
     CLF_TRY(run_launch(r, p, t, body->first_launch, 1));
     r->progress.seconds_queued = 0;
     CLF_TRY(device_read(r->dev, flag_memory, 0, &line, sizeof line, r->err));

@@ -8,37 +8,11 @@
  */
 #include "kernel_column.cl"
 
+#include <tile.cl>
+
 #define HALO      ((TAPS_X - 1) * CHANNELS)
 #define TILE_ROWS (ROWS + TAPS_Y - 1)
 #define PITCH     (GROUP + HALO)
-
-/* Each column of the halo is cut into as many parts as there are work-items to load them.
- * HALO_DIVISOR stands in for HALO where that would divide by 0. */
-#define HALO_DIVISOR   (HALO > 0 ? HALO : 1)
-#define HALO_PARTS     (GROUP / HALO_DIVISOR)
-#define HALO_PART_ROWS ((TILE_ROWS + HALO_PARTS - 1) / HALO_PARTS)
-
-CLF_INLINE void load_tile(clf_image in, clf_border border, int3 corner, local float *tile)
-{
-    const int item = get_local_id(0);
-    const int halo_column = GROUP + item % HALO_DIVISOR;
-    const int halo_top = item / HALO_DIVISOR * HALO_PART_ROWS;
-    const bool loads_halo = HALO && halo_top < TILE_ROWS;
-
-    /* All the loads are started before the first store has to wait for one. */
-    float own[TILE_ROWS], halo[HALO_PART_ROWS];
-    clf_read_column(clf_column_at(in, border, corner.x + item, corner.z), corner.y, TILE_ROWS, own);
-    if (loads_halo)
-        clf_read_column(clf_column_at(in, border, corner.x + halo_column, corner.z),
-                        corner.y + halo_top, HALO_PART_ROWS, halo);
-    CLF_UNROLL
-    for (int y = 0; y < TILE_ROWS; y++)
-        tile[y * PITCH + item] = own[y];
-    CLF_UNROLL
-    for (int y = 0; y < HALO_PART_ROWS; y++)
-        if (loads_halo && halo_top + y < TILE_ROWS)
-            tile[(halo_top + y) * PITCH + halo_column] = halo[y];
-}
 
 CLF_INLINE void convolve_tiles(clf_image in, clf_image out, clf_border border,
                                CLF_READ_ONLY float *weights, int left, int above, int in_front,
@@ -55,7 +29,8 @@ CLF_INLINE void convolve_tiles(clf_image in, clf_image out, clf_border border,
                                 block / (BLOCKS_X * BLOCKS_Y));
         if (BLOCKS_X * BLOCKS_Y * PLANES > 1)
             barrier(CLK_LOCAL_MEM_FENCE);
-        load_tile(in, border, first + (shift + tap) * (int3)(CHANNELS, 1, 1), tile);
+        clf_load_tile(in, border, first + (shift + tap) * (int3)(CHANNELS, 1, 1), HALO, TILE_ROWS,
+                      tile);
         barrier(CLK_LOCAL_MEM_FENCE);
 #if TAPS_X * TAPS_Y <= 49 && !CLF_CPU
         CLF_UNROLL
