@@ -32,5 +32,6 @@ executable(
 )
 executable('test-int32-host', 'core/int32_host.c', dependencies: clfilter_io)
 executable('test-random-pipelines', 'core/random_pipelines.c', dependencies: tool_parts)
+executable('test-registering', 'core/registering.c', dependencies: [clfilter, dependency('threads')])
 executable('test-oidn-host', 'tools/oidn/host.c', dependencies: [oidn, core_os])
 test('all', find_program('../tools/test.sh'), env: {'CLFILTER_BUILD': meson.project_build_root()}, timeout: 0)
