@@ -68,6 +68,7 @@ static clf_status make_executors(clf_plan *plan, clf_error *err)
         /* The other executors would only repeat what the filters say to the first. */
         const warnings notes = first == 0 ? ctx->notes : (warnings){0};
         CLF_TRY(executor_init(e, &plan->settings, devices_each, notes, err));
+        e->has_warned = first > 0;
         executor_attach(e, &ctx->devices[first]);
         CLF_TRY(executor_schedule(e, err));
         if (shares_frames)

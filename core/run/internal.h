@@ -217,9 +217,6 @@ clf_status slabs_close(run *r, const pass *p, int64_t layer);
 
 /* ---- pacing.c ----------------------------------------------------------------------------- */
 
-/* Returns the work of a whole pass. */
-double pass_work(const pass *p);
-
 /* Counts some work as done, and tells the host. It fails if the host cancels the run. */
 clf_status progress_advance(run *r, double work);
 

@@ -23,11 +23,6 @@ enum {
     MAX_SLOWDOWN = 100,
 };
 
-double pass_work(const pass *p)
-{
-    return p->tile_work * (double)clf_volume(p->grid.box.extent) / (double)clf_volume(p->grid.tile);
-}
-
 /* A part aims at half of the limit, because it may turn out slower than the part before it. */
 static double aimed_seconds(const run *r)
 {

@@ -48,11 +48,6 @@ static size_t node_count(const search *s)
     return s->sched->given.model->nodes.count;
 }
 
-static double work_in_tiles(const pass *p)
-{
-    return p->tile_work * (double)clf_volume(p->grid.box.extent) / (double)clf_volume(p->grid.tile);
-}
-
 static double work_with_transfers(const pass *p)
 {
     double each = WORK_TO_START_A_TASK * (double)p->tasks.count;
@@ -61,7 +56,7 @@ static double work_with_transfers(const pass *p)
             !image->is_uploaded_once)
             each +=
                 WORK_TO_TRANSFER_A_BYTE * (double)box_bytes(image->largest, &image->node->shape);
-    return work_in_tiles(p) + each * (double)tile_total(&p->grid);
+    return pass_work(p) + each * (double)tile_total(&p->grid);
 }
 
 static bool exceeds(search *s, uint64_t host_bytes, uint64_t host_allowance)
@@ -263,7 +258,7 @@ static clf_status measure_halos(schedule *sched, clf_error *err)
     double tiled = 0, untiled = 0;
     for (pass *p = sched->passes.at; p < sched->passes.at + sched->passes.count; p++) {
         const tile_grid grid = p->grid;
-        tiled += work_in_tiles(p);
+        tiled += pass_work(p);
         if (tile_total(&grid) == 1) {
             untiled += p->tile_work;
             continue;

@@ -171,6 +171,9 @@ int64_t tile_total(const tile_grid *grid);
 /* Returns the tile with this number. Tiles are numbered from 0, with x fastest. */
 tile_index tile_at(const tile_grid *grid, int64_t number);
 
+/* Returns the work of a whole pass. */
+double pass_work(const pass *p);
+
 /* Returns what the pass knows of a node, or NULL if the node has no part in it. */
 pass_image *pass_find(const pass *p, const node *image);
 

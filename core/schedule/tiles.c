@@ -22,6 +22,11 @@ tile_index tile_at(const tile_grid *grid, int64_t number)
     return (tile_index){{number % across, number / across % down, number / across / down}};
 }
 
+double pass_work(const pass *p)
+{
+    return p->tile_work * (double)clf_volume(p->grid.box.extent) / (double)clf_volume(p->grid.tile);
+}
+
 pass_image *pass_find(const pass *p, const node *image)
 {
     for (size_t i = 0; i < p->images.count; i++)

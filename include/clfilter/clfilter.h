@@ -430,9 +430,10 @@ typedef struct clf_plan_options {
     bool reference;
     bool poison; /* This fills device memory with NaN before each use, to expose unwritten samples.
                   */
-    /* This bounds the host memory for the slabs of streamed images, in bytes. Default:
-     * CLF_HOST_MEMORY if an input has a region callback when planned, else no limit. Slabs that are
-     * mostly halo get no thinner, even if they then take more. */
+    /* This bounds the host memory for the slabs of streamed images, and for images that are kept
+     * between passes, in bytes. Default: CLF_HOST_MEMORY if an input has a region callback when
+     * planned. Otherwise slabs have no limit, and passes may keep images in a quarter of the host's
+     * memory. Slabs that are mostly halo get no thinner. A plan that takes more gives a warning. */
     uint64_t host_memory;
     /* Launches that would take longer than this are cut into parts. Default: 0.1, though on a CPU
      * only for a run that has a `progress` or `cancelled` callback. */

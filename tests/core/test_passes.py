@@ -114,3 +114,10 @@ def test_tiles_get_very_small_after_stages_that_shrink():
 
 def test_tiles_follow_an_alignment_through_a_change_of_scale():
     assert "tiles of 6x6," in plan(noise((90, 90)), "blocks ! halve", "--tile", 5)[0]
+
+
+def test_a_small_input_streams_if_its_result_exceeds_the_hosts_budget():
+    image, pipeline = noise((96, 80, 72), np.uint8), "convert type=f32"
+    text, warnings = plan(image, pipeline, "--host-memory", "1200K")
+    assert "1 tile of" not in text and not warnings
+    assert_array_equal(apply(image, pipeline, "--host-memory", "1200K"), image)

@@ -136,14 +136,29 @@ static clf_status hint_at_axes(const job *j, clf_status status, clf_error *err)
     return status;
 }
 
-/* Returns whether the inputs that can stream take more than half of the budget. --profile and
- * --repeat never stream, because they run again on the images in memory. */
+/* --profile and --repeat never stream, because they run again on the images in memory. */
+static bool may_stream(const job *j)
+{
+    return !j->shared->cmd->profile && !j->shared->cmd->repeats;
+}
+
+/* Returns whether the inputs that can stream take more than half of the budget. */
 static bool is_worth_streaming(const job *j, uint64_t budget)
 {
     uint64_t bytes = 0;
     for (size_t i = 0; i < j->input_count; i++)
         bytes += info_of(j, i)->streams ? clf_image_bytes(j->shapes[i]) : 0;
-    return bytes > budget / 2 && !j->shared->cmd->profile && !j->shared->cmd->repeats;
+    return bytes > budget / 2 && may_stream(j);
+}
+
+/* Small inputs may still lead to large outputs, or to large images between passes. So a budget that
+ * the user has given holds for them too. */
+static bool has_small_inputs_and_a_budget(const job *j)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < j->input_count; i++)
+        bytes += clf_image_bytes(j->shapes[i]);
+    return bytes <= j->shared->cmd->plan.host_memory / 2 && may_stream(j);
 }
 
 clf_status job_plan(job *j, clf_error *err)
@@ -152,7 +167,7 @@ clf_status job_plan(job *j, clf_error *err)
     clf_plan_options options = shared->cmd->plan;
     const uint64_t budget = options.host_memory ? options.host_memory : CLF_HOST_MEMORY;
     j->streams = is_worth_streaming(j, budget);
-    options.host_memory = j->streams ? budget : 0;
+    options.host_memory = j->streams || has_small_inputs_and_a_budget(j) ? budget : 0;
     const bool may_share_frames = shared->threads <= 1 && j->frames > 1 && !j->streams;
     const int64_t devices = may_share_frames ? (int64_t)device_count(shared->ctx) : 1;
     j->slot_count = devices > 1 ? clf_min(j->frames, FRAMES_PER_DEVICE * devices) : 1;
@@ -162,6 +177,7 @@ clf_status job_plan(job *j, clf_error *err)
         err));
     for (size_t i = 0; i < j->output_count; i++)
         CLF_TRY(clf_plan_output_for(j->plan, j->shapes, j->input_count, i, &j->results[i], err));
+    j->streams |= options.host_memory && job_bytes(j) > budget && j->slot_count == 1;
     for (size_t i = 0; i < j->input_count; i++)
         j->sources[i].may_be_rounded = clf_plan_rounds_input(j->plan, i);
     return CLF_OK;
