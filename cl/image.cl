@@ -380,6 +380,13 @@ CLF_INLINE bool clf_work_site(clf_image out, int4 *site)
     return sample < clf_row_samples(out);
 }
 
+/* Returns the index of a site that lies inside the image's box, for the exact loads and stores. */
+CLF_INLINE long clf_site_index(clf_image image, int4 site)
+{
+    const int3 at = site.xyz - image.origin;
+    return clf_index(image, at.x * image.channels + site.w, at.y, at.z);
+}
+
 /* Returns the sample at a site. A site beyond the edge of the image follows the border rule. */
 CLF_INLINE float clf_read(clf_image image, int4 site, clf_border border)
 {

@@ -39,9 +39,16 @@ static bool find_colours(const clf_stage *stage, clf_layer *colours)
                         (clf_input_layer(stage, 0, NULL, NULL, colours) && colours->has_alpha));
 }
 
+/* Nobody scales colours to the range of 32-bit integers, so those count as the floats that they
+ * become in most filters. */
+static bool has_open_range(clf_type type)
+{
+    return clf_type_is_float(type) || clf_type_is_int32(type);
+}
+
 static double usual_opaque(clf_type type)
 {
-    return clf_type_is_float(type) ? 1 : clf_type_max(type);
+    return has_open_range(type) ? 1 : clf_type_max(type);
 }
 
 /* Returns the alpha of an opaque pixel of the input if an earlier stage has noted it, or else 0. */
@@ -49,8 +56,11 @@ static double noted_opaque(const clf_stage *stage)
 {
     size_t bytes = 0;
     const double *noted = clf_input_metadata(stage, 0, OPAQUE_ALPHA_KEY, &bytes);
-    return bytes == 2 * sizeof *noted && noted[0] > 0 && noted[1] == stage->in[0]->type ? noted[0]
-                                                                                        : 0;
+    if (bytes != 2 * sizeof *noted || !(noted[0] > 0))
+        return 0;
+    const clf_type type = stage->in[0]->type;
+    const bool was_int32 = noted[1] == CLF_U32 || noted[1] == CLF_I32;
+    return noted[1] == type || (was_int32 && type == CLF_F32) ? noted[0] : 0;
 }
 
 static double input_opaque(const clf_stage *stage)
@@ -61,7 +71,7 @@ static double input_opaque(const clf_stage *stage)
 static void note_opaque(clf_stage *stage, double opaque)
 {
     const clf_type type = stage->out[0]->type;
-    const double stored = clf_type_is_float(type) ? opaque : fmin(rint(opaque), usual_opaque(type));
+    const double stored = clf_type_is_float(type) ? opaque : fmin(rint(opaque), clf_type_max(type));
     const double entry[] = {stored, type};
     clf_output_metadata(stage, 0, OPAQUE_ALPHA_KEY, stored > 0 ? entry : NULL, sizeof entry);
 }
@@ -72,7 +82,7 @@ void scale_opaque_alpha(clf_stage *stage)
     if (!find_colours(stage, &colours))
         return;
     /* Floats that come with no word about their alpha may have any range. */
-    const bool is_known = !clf_type_is_float(stage->in[0]->type) || noted_opaque(stage) > 0 ||
+    const bool is_known = !has_open_range(stage->in[0]->type) || noted_opaque(stage) > 0 ||
                           clf_input_metadata(stage, 0, CLF_ALPHA, NULL);
     /* The parameters are read only if they matter, because they then cannot vary between runs. */
     note_opaque(stage, is_known ? input_opaque(stage) * clf_number(stage, "scale") +

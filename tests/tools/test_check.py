@@ -76,7 +76,15 @@ def test_a_subtler_fault_is_caught(name, number, finding):
         ("pair", 1, []),
         ("relay", 1, []),
         ("relay", 3, []),  # Within this example's range, floats are exact.
-        ("total", 1, ["no C reference", "differ by rounding, as a reduction of floats may"]),
+        (
+            "total",
+            1,
+            [
+                "no C reference",
+                "halos by poison",
+                "differ by rounding, as a reduction of floats may",
+            ],
+        ),
     ],
 )
 def test_a_right_filter_passes_and_the_gaps_are_named(name, number, remarks):
@@ -91,8 +99,8 @@ def test_a_filter_without_examples_runs_with_its_defaults():
     assert "along has no default" in call(CHECK, *FAULTY[:2], "brightest", status=1).stdout
 
 
-def test_a_filter_that_cannot_be_tiled_is_named():
-    assert "not checked: tiles" in call(CHECK, *FAULTY[:2], "running").stdout
+def test_a_filter_that_reads_all_of_its_input_is_named():
+    assert "not checked: halos" in call(CHECK, *FAULTY[:2], "running").stdout
 
 
 def test_rounding_that_differs_between_tiles_is_not_blamed_on_the_halo():

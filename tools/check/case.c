@@ -223,6 +223,7 @@ static clf_status check_reach_at(case_state *state, size_t input, size_t output,
     inputs[input] = &state->poisoned;
     if (!poison_outside(state->test->example, kind, &needed, &state->poisoned))
         return CLF_OK;
+    state->covered->has_poisoned = true;
     CLF_TRY(run_into(state, inputs, OTHER));
     char what[256];
     snprintf(what, sizeof what,
@@ -258,7 +259,6 @@ static clf_status check_tiles(case_state *state, clf_plan_options options)
 {
     CLF_TRY(replan(state, options));
     CLF_TRY(run_into(state, state->inputs.at, OTHER));
-    state->covered->has_tiled |= clf_plan_statistics(state->plan)->tiles > 1;
     CLF_TRY(compare_results(
         state, OTHER, WHOLE, rounding_of_two_results(state),
         state->has_reduction

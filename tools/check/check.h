@@ -37,7 +37,7 @@ typedef struct test_case {
 typedef struct coverage {
     int cases;
     const char *without_reference; /* This filter has no C reference, or it is NULL. */
-    bool has_tiled;                /* Some case was cut into several tiles. */
+    bool has_poisoned;             /* Some input sample lay beyond a declared reach. */
     bool merging_rounds; /* The tiles of a reduction of floats changed a result's last bits. */
 } coverage;
 

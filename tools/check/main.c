@@ -268,9 +268,10 @@ static void print_gaps(const settings *s, const example_list *examples, const co
             &s->report,
             "       not checked: whether the values are right, since %s has no C reference\n",
             covered->without_reference);
-    if (!covered->has_tiled && !s->small)
-        report_and_print(&s->report,
-                         "       not checked: tiles, since it ran in one piece at every size\n");
+    if (!covered->has_poisoned && !s->small)
+        report_and_print(
+            &s->report,
+            "       not checked: halos by poison, since each result depends on the whole input\n");
     if (covered->merging_rounds)
         report_and_print(&s->report, "       its tiled and whole results differ by rounding, as a "
                                      "reduction of floats may\n");
