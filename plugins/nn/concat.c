@@ -63,8 +63,25 @@ static void join_sources(clf_stage *stage)
     clf_output_metadata(stage, 0, CLF_SOURCE_CHANNELS, sources, count * sizeof *sources);
 }
 
+/* Turns 32-bit integers into floats, if the other image has floats or integers of the other sign.
+ */
+static void mix_as_floats(clf_stage *stage)
+{
+    const clf_type types[] = {stage->in[0]->type, stage->in[1]->type};
+    if (types[0] == types[1] || clf_type_size(types[0]) != sizeof(float) ||
+        clf_type_size(types[1]) != sizeof(float))
+        return;
+    const clf_arg to_floats = {"type", .text = "f32"};
+    for (int port = 0; port < 2; port++)
+        if (types[port] != CLF_F32)
+            clf_connect(stage, port,
+                        clf_add_stage(stage, "convert", stage->in[port]->node, &to_floats, 1));
+    stage->out[0]->type = CLF_F32;
+}
+
 static void configure(clf_stage *stage)
 {
+    mix_as_floats(stage);
     const clf_shape *in = stage->in[0], *with = stage->in[1];
     if (memcmp(in->extent, with->extent, sizeof in->extent) != 0)
         clf_fail(stage, CLF_ERROR_IMAGE,
@@ -106,10 +123,12 @@ static void reference(const clf_stage *stage, const clf_array *in, const clf_arr
 const clf_filter concat_filter = {
     .name = "concat",
     .summary = "Appends another image's channels",
-    .inputs = (const clf_port[]){{.name = "in", .help = "the first channels"},
-                                 {.name = "with",
-                                  .help = "the image to append, of the same size and type"},
-                                 {0}},
+    .inputs =
+        (const clf_port[]){{.name = "in", .help = "the first channels", .types = CLF_ALL_TYPES},
+                           {.name = "with",
+                            .help = "the image to append, of the same size and type",
+                            .types = CLF_ALL_TYPES},
+                           {0}},
     .configure = configure,
     .record = record,
     .reference = reference,

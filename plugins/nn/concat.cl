@@ -2,11 +2,12 @@
 
 CLF_INLINE void concat(clf_image in, clf_image with, clf_image out)
 {
-    const clf_border no_border = {CLF_NEAREST, 0};
     int4 site;
-    if (clf_work_site(out, &site))
-        clf_write(out, site,
-                  site.w < in.channels
-                      ? clf_read(in, site, no_border)
-                      : clf_read(with, site - (int4)(0, 0, 0, in.channels), no_border));
+    if (!clf_work_site(out, &site))
+        return;
+    const long to = clf_site_index(out, site);
+    if (site.w < in.channels)
+        clf_copy_sample(out, to, in, clf_site_index(in, site));
+    else
+        clf_copy_sample(out, to, with, clf_site_index(with, site - (int4)(0, 0, 0, in.channels)));
 }

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+static const clf_port any_input[] = {{"in", "the image to filter", .types = CLF_ALL_TYPES}, {0}};
+
 /* Scales the width and the height by divisor / step. The spacing and the origin change so that the
  * image keeps its place in space. */
 static void configure(clf_stage *stage, int64_t step, int64_t divisor)
@@ -59,6 +61,7 @@ const clf_filter maxpool_filter = {
     .name = "maxpool",
     .summary = "Takes the largest sample of each 2x2 block",
     .notes = "An odd last row or column is dropped. A block with a NaN gives NaN.",
+    .inputs = any_input,
     .configure = configure_maxpool,
     .record = record_maxpool,
     .reference = reference_maxpool,
@@ -89,6 +92,7 @@ static void reference_upsample(const clf_stage *stage, const clf_array *in, cons
 const clf_filter upsample_filter = {
     .name = "upsample",
     .summary = "Doubles the width and the height by repeating samples",
+    .inputs = any_input,
     .configure = configure_upsample,
     .record = record_upsample,
     .reference = reference_upsample,

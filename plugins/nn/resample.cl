@@ -1,27 +1,31 @@
 /* The kernels of `maxpool` and `upsample`. They do next to no arithmetic, so each work-item takes
  * one output sample. */
 
-/* Every site that is read lies inside the image, so any border will do. */
-#define NO_BORDER ((clf_border){CLF_NEAREST, 0})
-
 CLF_INLINE void maxpool(clf_image in, clf_image out)
 {
     int4 site;
     if (!clf_work_site(out, &site))
         return;
     float largest = -INFINITY;
+    long largest_integer = LONG_MIN;
     CLF_UNROLL
     for (int i = 0; i < 4; i++) {
-        const float value =
-            clf_read(in, (int4)(2 * site.xy + (int2)(i % 2, i / 2), site.zw), NO_BORDER);
+        const long from = clf_site_index(in, (int4)(2 * site.xy + (int2)(i % 2, i / 2), site.zw));
+        const float value = clf_load(in, from);
         largest = value > largest || value != value ? value : largest;
+        largest_integer = max(largest_integer, clf_load_integer(in, from));
     }
-    clf_write(out, site, largest);
+    /* The type is a constant, so the compiler drops the maximum that is not stored. */
+    if (in.type == CLF_U32 || in.type == CLF_I32)
+        clf_store_integer(out, clf_site_index(out, site), largest_integer);
+    else
+        clf_write(out, site, largest);
 }
 
 CLF_INLINE void upsample(clf_image in, clf_image out)
 {
     int4 site;
     if (clf_work_site(out, &site))
-        clf_write(out, site, clf_read(in, (int4)(site.xy / 2, site.zw), NO_BORDER));
+        clf_copy_sample(out, clf_site_index(out, site), in,
+                        clf_site_index(in, (int4)(site.xy / 2, site.zw)));
 }

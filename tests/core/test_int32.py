@@ -37,6 +37,25 @@ def test_moving_and_selecting_is_exact(dtype, words):
     assert_same(moved, image[1:, :5, 3:][..., [6, 0]])
 
 
+@pytest.mark.sample(1)
+@each_type
+def test_repeating_pooling_and_joining_are_exact(dtype):
+    image = labels((6, 10, 2), dtype)
+    pooled = image.reshape(3, 2, 5, 2, 2).max((1, 3)).repeat(2, 0).repeat(2, 1)
+    assert_same(apply(image, "maxpool ! upsample ! concat with=@in"), np.dstack([pooled, image]))
+
+
+def test_integers_join_floats_as_floats():
+    image, other = labels((6, 10, 2), "u4"), noise((6, 10, 2))
+    assert_same(apply(image, "concat with=@b", b=other), np.dstack([image.astype("f4"), other]))
+
+
+def test_what_is_opaque_outlasts_a_stay_in_integers():
+    image = noise((6, 10, 4), "u1")
+    expected = apply(image, "convert type=f32 ! premultiply")
+    assert_same(apply(image, "convert type=u32 ! premultiply"), expected)
+
+
 @pytest.mark.sample(3)
 @pytest.mark.parametrize(
     "source, target", [(a, b) for a in NAMES for b in NAMES if "4" in a + b], ids=str
@@ -101,6 +120,14 @@ def test_a_plugin_of_release_1_0_never_meets_the_types():
     assert_same(apply(image, "smear ! convert type=i32", *old), apply(expected, "convert type=i32"))
     shown = run("-i", "in.npy", "--explain", *old, "smear ! convert type=i32").stdout
     assert not any("smear" in line and "convert" in line for line in shown.splitlines())
+
+
+def test_the_self_check_knows_the_types():
+    image, env = labels((9, 37), "u4"), {"CLFILTER_SELF_CHECK": "on", "CLFILTER_CACHE": "cache"}
+    np.save("in.npy", image >> 8)
+    pipeline = "crop x=1 ! expr f=-a ! convert type=i32"
+    assert not run("-i", "in.npy", "-o", "out.npy", pipeline, env=env).stderr
+    assert_same(np.load("out.npy"), -(image[:, 1:] >> 8).astype("i4"))
 
 
 def test_a_c_host_opts_in():

@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
-TYPES = {"u8": "u1", "u16": "u2", "i16": "i2", "f16": "f2", "f32": "f4"}
+TYPES = {"u8": "u1", "u16": "u2", "i16": "i2", "f16": "f2", "f32": "f4", "u32": "u4", "i32": "i4"}
 SHAPES = {"grey": (40, 48), "rgb": (40, 48, 3), "rgba": (40, 48, 4), "volume": (20, 24, 28)}
 
 
