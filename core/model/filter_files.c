@@ -7,6 +7,9 @@
 
 #include <stdlib.h>
 
+/* Files that use each other many times could otherwise take for ever, even with no real stage. */
+enum { MAX_NODES = 16 * MAX_STAGES };
+
 /* This is a pipeline file whose stages are being added. */
 typedef struct open_pipeline {
     const filter *filter;
@@ -47,11 +50,16 @@ static clf_status parse_file(const stage *s, clf_graph *graph, clf_node *result,
     return graph_parse_file(graph, &given, result, err);
 }
 
-static clf_status refuse_cycle(const model_builder *b, const filter *used, clf_error *err)
+static clf_status refuse_endless_use(const model_builder *b, const filter *used, clf_error *err)
 {
     for (const open_pipeline *open = b->pipeline; open; open = open->outer)
         if (open->filter == used)
-            return CLF_FAIL(err, CLF_ERROR_PLUGIN, "this makes %s use itself", used->about.name);
+            return CLF_FAIL(err, CLF_ERROR_PLUGIN,
+                            "this makes %s use itself; to build on another filter of that name, "
+                            "rename the file",
+                            used->about.name);
+    if (b->model->nodes.count > MAX_NODES)
+        return CLF_FAIL(err, CLF_ERROR_PLUGIN, "the pipeline grows past %d images", MAX_NODES);
     return CLF_OK;
 }
 
@@ -69,7 +77,7 @@ static clf_status add_calls(model_builder *b, plugin_call *pc, const clf_graph *
         for (int port = 0; port < MAX_PORTS; port++)
             use.inputs[port] = nodes[use.inputs[port]];
         const node *outputs[MAX_PORTS];
-        if (refuse_cycle(b, use.filter, err) || add_stage_within(pc, &use, outputs, err)) {
+        if (refuse_endless_use(b, use.filter, err) || add_stage_within(pc, &use, outputs, err)) {
             err->text_offset = use.text_offset;
             return err->status;
         }

@@ -107,8 +107,13 @@ static void write_caller(text *out, const stage *s)
 /* Two requests to unroll one loop are an error, and a header may hold such a request too. */
 static bool may_unroll_by_itself(const char *source)
 {
-    return source && (contains_name(source, "unroll") || strstr(source, "CLF_VECTORISE") ||
-                      strstr(source, "#include"));
+    static const char *const signs[] = {"pragma unroll", "pragma nounroll", "clang loop",
+                                        "unroll_hint",   "_UNROLL",         "CLF_VECTORISE",
+                                        "\"unroll",      "include \"",      "include <"};
+    for (size_t i = 0; source && i < CLF_COUNT(signs); i++)
+        if (strstr(source, signs[i]))
+            return true;
+    return false;
 }
 
 void write_stencil_code(text *out, const stage *s, bool unrolls)

@@ -112,6 +112,13 @@ def test_a_mistake_names_its_file_and_line(stage, message):
     assert "./mine.pipeline:6: " in shown and message in shown
 
 
+def test_files_that_multiply_each_other_are_refused():
+    write("", name="level0")
+    for level in range(1, 9):
+        write(" ! ".join([f"level{level - 1}"] * 100), name=f"level{level}")
+    assert "grows past" in refusal(IMAGE, "level8", *HERE)
+
+
 def test_built_in_filters_use_each_other_whatever_the_user_has():
     for name in "gaussian", "separable", "expr":
         Path(f"{name}.cl").write_text(SHIFT)
