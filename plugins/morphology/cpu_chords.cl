@@ -9,6 +9,23 @@
 /* A tile's rows are too short for the CPU to prefetch them by itself. */
 #define ROWS_AHEAD 2
 
+/* Makes the first table of a patch, with `rows` rows. The row after them is used as scratch. */
+CLF_INLINE void stage_table(const strip *s, clf_image in, int3 corner, CLF_READ_ONLY int *patch,
+                            int rows, int pitch, local key *table)
+{
+    local key *twin = table + rows * pitch;
+    const int top = corner.y + patch[PATCH_Y];
+    for (int y = 0; y < rows; y++, table += pitch) {
+        stage_row(s, in, top + y, corner.z + patch[PATCH_Z], ROWS_AHEAD, table);
+        if (!patch[PATCH_HAS_TWIN])
+            continue;
+        stage_row(s, in, top + y, corner.z - patch[PATCH_Z], ROWS_AHEAD, twin);
+        for (long x = 0; x < s->count; x += LANES)
+            VECTOR_AT(local, table + x) =
+                lesser(VECTOR_AT(local, table + x), VECTOR_AT(local, twin + x));
+    }
+}
+
 /* Makes the table of the next level, whose entries are `step` samples longer. */
 CLF_INLINE void double_entries(local key *table, int pitch, int2 size, long step)
 {
@@ -57,9 +74,7 @@ CLF_INLINE void chord_tiles(clf_image in, clf_image out, int mode, int outside, 
         int2 size = (int2)(width + (patch[PATCH_WIDTH] - 1) * in.channels,
                            height + patch[PATCH_HEIGHT] - 1);
         open_strip(&s, in, corner.x + patch[PATCH_X] * in.channels, size.x);
-        for (int y = 0; y < size.y; y++)
-            stage_row(&s, in, corner.y + patch[PATCH_Y] + y, corner.z + patch[PATCH_Z], ROWS_AHEAD,
-                      table + y * pitch);
+        stage_table(&s, in, corner, patch, size.y, pitch, table);
         const int levels = patch[PATCH_LEVELS];
         patch += PATCH_FIELDS;
         for (int level = 0; level < levels; level++) {

@@ -85,12 +85,14 @@ static bool reserve_chords(const clf_stage *stage, footprint *shape, size_t coun
     return shape->chords != NULL;
 }
 
-static bool fills_bounds(const footprint *shape)
+int64_t count_pixels(const footprint *shape)
 {
+    if (shape->is_box)
+        return clf_volume(shape->bounds.extent);
     int64_t pixels = 0;
     for (size_t i = 0; i < shape->chord_count; i++)
         pixels += shape->chords[i].length;
-    return pixels == clf_volume(shape->bounds.extent);
+    return pixels;
 }
 
 /* Gives the radius in pixels, and the bounds of a box or ball with that radius.
@@ -156,6 +158,7 @@ bool configure_footprint(const clf_stage *stage, morphology *m)
     double radius[CLF_AXES];
     shape->bounds = read_radius(stage, radius);
     shape->is_box = clf_number(stage, "shape") == BOX;
+    shape->is_ball = !shape->is_box;
     if (shape->is_box)
         return true;
     add_ball(shape, radius);
@@ -189,14 +192,14 @@ bool make_footprint(const clf_stage *stage, const double *image, bool dilates, f
         add_runs(made, image);
     if (!check_count(stage, made) || !reserve_chords(stage, made, made->chord_count))
         return false;
-    if (clf_param_value(stage, "radius")->given) {
+    if (made->is_ball) {
         double radius[CLF_AXES];
         read_radius(stage, radius);
         add_ball(made, radius);
     } else {
         add_runs(made, m->has_image ? image : clf_param_value(stage, "footprint")->list);
     }
-    made->is_box = fills_bounds(made);
+    made->is_box = count_pixels(made) == clf_volume(made->bounds.extent);
     if (dilates)
         reflect(made);
     return true;

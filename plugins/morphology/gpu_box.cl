@@ -29,7 +29,8 @@ typedef struct {
     int top, height;
     int type, channels, mode, outside, flip;
     int is_aligned; /* Each word lies inside its row, and one load can fetch it. */
-    long padding;
+    int has_room;   /* The row goes on for a word on both sides of this one. */
+    int padding;
 } line;
 
 CLF_INLINE int column_of(const line *l, int lane)
@@ -44,6 +45,14 @@ CLF_INLINE int column_of(const line *l, int lane)
 CLF_INLINE bool has_aligned_words(clf_image image, int sample, int z)
 {
     return (size_t)bits_at(image, sample, 0, z) % sizeof(uint) == 0 && image.row_pitch % LANES == 0;
+}
+
+/* Returns the word at any address, from the two aligned ones that hold it. */
+CLF_INLINE uint load_unaligned(global const key *at)
+{
+    const uint skipped = (size_t)at % sizeof(uint);
+    global const uint *words = (global const uint *)((global const uchar *)at - skipped);
+    return upsample(words[1], words[0]) >> 8 * skipped;
 }
 
 /* Reads words of samples one sample at a time, and applies the border rule. It has no branch or
@@ -90,11 +99,16 @@ CLF_INLINE void read_line(const line *l, bool is_in_tile, int first, int count, 
     }
     uint words[HELD];
     first += l->top;
-    if (l->is_aligned && first >= 0 && first + count <= l->height) {
-        global const key *start = l->slice + first * l->row_pitch + l->columns.x;
+    const bool has_rows = first >= 0 && first + count <= l->height;
+    global const key *start = l->slice + first * l->row_pitch + l->columns.x;
+    if (has_rows && l->is_aligned) {
         CLF_UNROLL
         for (int i = 0; i < count; i++)
             words[i] = *(global const uint *)(start + i * l->row_pitch);
+    } else if (has_rows && l->has_room && LANES > 1) {
+        CLF_UNROLLED_FOR (i, HELD)
+            if (i < count)
+                words[i] = load_unaligned(start + (int)i * l->row_pitch);
     } else {
         read_samples(l, first, count, words);
     }
@@ -197,6 +211,7 @@ CLF_INLINE void filter_down(clf_image in, int mode, int outside, int flip, int3 
     l.mode = mode;
     l.outside = outside;
     l.flip = flip;
+    l.has_room = at.x >= LANES && at.x + 2 * LANES <= clf_row_samples(in);
     l.is_aligned = is_inside && has_aligned_words(in, at.x, at.z);
 
     bundle least[HELD];
@@ -250,9 +265,11 @@ CLF_INLINE void store_tile(clf_image out, key flip, int3 first, int width, local
     }
     CLF_NO_UNROLL
     for (int x = item; x < width; x += GROUP) {
+        uint words[TILE_ROWS];
         CLF_UNROLL
         for (int y = 0; y < TILE_ROWS; y++)
-            store_lanes_down(out, flip, first + (int3)(x, y * LANES, 0), 1, tile[y * PITCH + x]);
+            words[y] = tile[y * PITCH + x];
+        store_column(out, flip, first + (int3)(x, 0, 0), (int2)(LANES, 1), TILE_ROWS, words);
     }
 }
 

@@ -11,48 +11,72 @@
 #include "shared.h"
 
 #define ROWS (GROUP / CHORD_COLUMNS * CHORD_OUTPUTS)
-/* This many work-items stage each row, which wastes few of them on a row's ragged end. */
-#define STAGERS 32
-/* A work-item doubles this many entries between two barriers. */
+/* A work-item stages or doubles this many entries at a time, so that their loads overlap. */
 #define BATCH 8
 
-/* Returns the samples of one word, with the border rule applied to the rows. `column` is a place
- * in a row, or -1 for a constant border. */
-CLF_INLINE uint load_at_border(clf_image in, int mode, key outside, int column, int y, int z)
+/* A source is the part of the input from which a table is staged. */
+typedef struct {
+    /* Unless the source lies inside the input, these hold the place in the input of each of its
+     * columns and rows, or -1 for a constant border. */
+    local int *columns, *rows;
+    int left, top, width, height; /* The last two count the table's words. */
+    int outside, flip;
+} source;
+
+/* Returns whether a source lies inside the input. If not, it fills the source's places, which may
+ * be read after the next barrier. */
+CLF_INLINE bool find_places(const source *from, clf_image in, int mode)
 {
+    const int rows = from->height + (LANES - 1) * ROWS;
+    if (from->left >= 0 && from->left + (from->width - 1) * SPREAD < clf_row_samples(in) &&
+        from->top >= 0 && from->top + rows <= in.extent.y)
+        return true;
+    CLF_NO_UNROLL
+    for (int x = get_local_id(0); x < from->width; x += GROUP)
+        from->columns[x] = clf_border_sample(in, mode, from->left + x * SPREAD);
+    CLF_NO_UNROLL
+    for (int y = get_local_id(0); y < rows; y += GROUP)
+        from->rows[y] = clf_border_index(mode, from->top + y, in.extent.y);
+    return false;
+}
+
+/* Returns the samples of the word at (x, y) in a table. */
+CLF_INLINE uint load_word(const source *from, bool is_inside, global const key *slice,
+                          long row_pitch, int x, int y)
+{
+    const int column = is_inside ? from->left + x * SPREAD : from->columns[x];
     uint bits = 0;
-    CLF_UNROLLED_FOR (lane, LANES) {
-        const int row = clf_border_index(mode, y + (int)lane * ROWS, in.extent.y);
-        const key sample = *bits_at(in, max(column, 0), max(row, 0), max(z, 0));
-        bits |= (uint)((column | row | z) < 0 ? outside : sample) << (int)lane * KEY_BITS;
+    CLF_UNROLL
+    for (int lane = 0; lane < LANES; lane++) {
+        const int row = is_inside ? from->top + y + lane * ROWS : from->rows[y + lane * ROWS];
+        const bool is_constant = !is_inside && (row | column) < 0;
+        const key sample = slice[is_constant ? 0 : row * row_pitch + column];
+        bits += (uint)(is_constant ? (key)from->outside : sample) << lane * KEY_BITS;
     }
     return bits;
 }
 
-/* Fills `size` words of the table, with the samples from `corner` on. */
-CLF_INLINE void stage_table(clf_image in, int mode, key outside, key flip, int3 corner, int2 size,
+/* Fills the table from slice z, or if `merges` is set, lowers its entries to those of that slice.
+ * A z of -1 stands for a constant border. */
+CLF_INLINE void stage_slice(const source *from, bool is_inside, clf_image in, int z, bool merges,
                             local uint *table)
 {
-    const int item = get_local_id(0), z = clf_border_index(mode, corner.z, in.extent.z);
-    const bool has_rows_inside =
-        z >= 0 && corner.y >= 0 && corner.y + size.y + (LANES - 1) * ROWS <= in.extent.y;
+    global const key *slice = bits_at(in, 0, 0, max(z, 0));
+    const int count = from->height * PITCH;
     CLF_NO_UNROLL
-    for (int x = item % STAGERS; x < size.x; x += STAGERS) {
-        const int column = clf_border_sample(in, mode, corner.x + x * SPREAD);
-        if (has_rows_inside && column >= 0) {
-            global const key *top = bits_at(in, column, corner.y, z);
-#pragma unroll 4
-            for (int y = item / STAGERS; y < size.y; y += GROUP / STAGERS) {
-                uint bits = 0;
-                CLF_UNROLL
-                for (int lane = 0; lane < LANES; lane++)
-                    bits |= (uint)top[(y + lane * ROWS) * in.row_pitch] << lane * KEY_BITS;
-                table[y * PITCH + x] = rank_word(in.type, flip, bits);
-            }
-        } else {
-            for (int y = item / STAGERS; y < size.y; y += GROUP / STAGERS)
-                table[y * PITCH + x] = rank_word(
-                    in.type, flip, load_at_border(in, mode, outside, column, corner.y + y, z));
+    for (int start = get_local_id(0); start < count; start += BATCH * GROUP) {
+        uint words[BATCH];
+        CLF_UNROLLED_FOR (i, BATCH) {
+            const uint at = start + (int)i * GROUP;
+            words[i] = in_all_lanes(from->outside);
+            if (at < count && at % PITCH < from->width && z >= 0)
+                words[i] = load_word(from, is_inside, slice, in.row_pitch, at % PITCH, at / PITCH);
+        }
+        CLF_UNROLLED_FOR (i, BATCH) {
+            const int at = start + (int)i * GROUP;
+            const uint ranks = rank_word(in.type, from->flip, words[i]);
+            if (at < count)
+                table[at] = merges ? lesser_word(ranks, table[at]) : ranks;
         }
     }
 }
@@ -69,8 +93,7 @@ CLF_INLINE void double_entries(local uint *table, int count, int step)
         uint longer[BATCH];
         CLF_UNROLLED_FOR (i, BATCH)
             if (i * GROUP < remaining)
-                longer[i] = from_bundle(
-                    lesser(to_bundle(own[i * GROUP]), to_bundle(own[i * GROUP + step])));
+                longer[i] = lesser_word(own[i * GROUP], own[i * GROUP + step]);
         barrier(CLK_LOCAL_MEM_FENCE);
         CLF_UNROLLED_FOR (i, BATCH)
             if (i * GROUP < remaining)
@@ -79,7 +102,8 @@ CLF_INLINE void double_entries(local uint *table, int count, int step)
 }
 
 CLF_INLINE void chord_tiles(clf_image in, clf_image out, int mode, int outside, int flip,
-                            CLF_READ_ONLY int *patch, int patch_count, local uint *table)
+                            CLF_READ_ONLY int *patch, int patch_count, local uint *table,
+                            local int *places)
 {
     const int group = clf_group_id(0), step = in.channels / SPREAD;
     const int3 first = (int3)(group / SPREAD * CHORD_COLUMNS * SPREAD + group % SPREAD,
@@ -94,13 +118,28 @@ CLF_INLINE void chord_tiles(clf_image in, clf_image out, int mode, int outside, 
 
     CLF_NO_UNROLL
     for (int n = 0; n < patch_count; n++) {
-        const int3 offset = (int3)(patch[PATCH_X] * in.channels, patch[PATCH_Y], patch[PATCH_Z]);
-        const int2 size =
-            (int2)(CHORD_COLUMNS + (patch[PATCH_WIDTH] - 1) * step, ROWS + patch[PATCH_HEIGHT] - 1);
+        source from;
+        from.columns = places;
+        from.rows = places + PITCH;
+        from.left = corner.x + patch[PATCH_X] * in.channels;
+        from.top = corner.y + patch[PATCH_Y];
+        from.width = CHORD_COLUMNS + (patch[PATCH_WIDTH] - 1) * step;
+        from.height = ROWS + patch[PATCH_HEIGHT] - 1;
+        from.outside = outside;
+        from.flip = flip;
+        const bool is_inside = find_places(&from, in, mode);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        CLF_NO_UNROLL
+        for (int twin = 0; twin <= patch[PATCH_HAS_TWIN]; twin++) {
+            const int z = clf_border_index(
+                mode, twin ? corner.z - patch[PATCH_Z] : corner.z + patch[PATCH_Z], in.extent.z);
+            if (is_inside)
+                stage_slice(&from, true, in, z, twin, table);
+            else
+                stage_slice(&from, false, in, z, twin, table);
+        }
         const int levels = patch[PATCH_LEVELS];
         patch += PATCH_FIELDS;
-        barrier(CLK_LOCAL_MEM_FENCE);
-        stage_table(in, mode, outside, flip, corner + offset, size, table);
         CLF_NO_UNROLL
         for (int level = 0; level < levels; level++) {
             barrier(CLK_LOCAL_MEM_FENCE);
@@ -114,11 +153,15 @@ CLF_INLINE void chord_tiles(clf_image in, clf_image out, int mode, int outside, 
             }
             patch += count;
             const int next_step = step << level;
-            double_entries(table, level + 1 < levels ? size.y * PITCH - next_step : 0, next_step);
+            double_entries(table, level + 1 < levels ? from.height * PITCH - next_step : 0,
+                           next_step);
         }
     }
     const int3 at = first + (int3)(x * SPREAD, y, 0);
+    uint words[CHORD_OUTPUTS];
+    CLF_UNROLL
+    for (int i = 0; i < CHORD_OUTPUTS; i++)
+        words[i] = from_bundle(least[i]);
     if (at.x < clf_row_samples(out))
-        CLF_UNROLLED_FOR (i, CHORD_OUTPUTS)
-            store_lanes_down(out, flip, at + (int3)(0, (int)i, 0), ROWS, from_bundle(least[i]));
+        store_column(out, flip, at, (int2)(1, ROWS), CHORD_OUTPUTS, words);
 }

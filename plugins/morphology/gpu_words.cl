@@ -52,6 +52,11 @@ CLF_INLINE bundle lesser(bundle a, bundle b)
 #define lesser             lesser_lanes
 #endif
 
+CLF_INLINE uint lesser_word(uint a, uint b)
+{
+    return from_bundle(lesser(to_bundle(a), to_bundle(b)));
+}
+
 /* Returns a word with the same bits in every lane. */
 CLF_INLINE uint in_all_lanes(key bits)
 {
@@ -79,14 +84,35 @@ CLF_INLINE uint unrank_word(int type, key flip, uint ranks)
     return LANES == 1 ? unrank_key(type, flip, ranks) : rank_word(type, flip, ranks);
 }
 
-/* Stores the lanes of a word of ranks in one column, in rows that lie `spread` apart, from the
- * position `at` down. Rows below the output's box are skipped. */
-CLF_INLINE void store_lanes_down(clf_image out, key flip, int3 at, int spread, uint ranks)
+/* store_column takes at most this many words. */
+#define MAX_COLUMN_WORDS (LANES == 1 ? 16 : 8)
+
+/* Stores `count` words of ranks in one column, from the position `at` down. `steps` has the rows
+ * from one word to the next, and from one lane to the next. Rows below the output are skipped.
+ *
+ * Fused stages may load other images, and a compiler cannot move those loads past a store. So all
+ * values are finished first, which lets the loads overlap. */
+CLF_INLINE void store_column(clf_image out, key flip, int3 at, int2 steps, int count,
+                             const uint *ranks)
 {
-    const uint bits = unrank_word(out.type, flip, ranks);
-    CLF_UNROLLED_FOR (lane, LANES) {
-        const int3 place = at + (int3)(0, (int)lane * spread, 0);
-        if (place.y < out.extent.y)
-            store_bits(out, place, lane_of(bits, lane));
+    key bits[MAX_COLUMN_WORDS * LANES];
+    float values[MAX_COLUMN_WORDS * LANES];
+    CLF_UNROLLED_FOR (i, MAX_COLUMN_WORDS * LANES) {
+        const int word = (int)i / LANES, lane = (int)i % LANES;
+        if (word < count) {
+            const int y = min(at.y + word * steps.x + lane * steps.y, out.extent.y - 1);
+            bits[i] = lane_of(unrank_word(out.type, flip, ranks[word]), lane);
+            values[i] = clf_finish(out, (int3)(at.x, y, at.z), value_of(out.type, bits[i]));
+        }
+    }
+    const long top = clf_index(out, at.x, at.y, at.z);
+    CLF_UNROLLED_FOR (i, MAX_COLUMN_WORDS * LANES) {
+        const int word = (int)i / LANES, row = word * steps.x + (int)i % LANES * steps.y;
+        if (word >= count || row >= out.extent.y - at.y)
+            continue;
+        if (clf_is_fused(out))
+            clf_store(clf_finished(out), top + row * out.row_pitch, values[i]);
+        else
+            ((global key *)out.data)[top + row * out.row_pitch] = bits[i];
     }
 }

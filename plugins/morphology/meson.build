@@ -10,6 +10,7 @@ sources = files(
 kernels = files(
   'cpu_box.cl',
   'cpu_chords.cl',
+  'cpu_direct.cl',
   'cpu_rows.cl',
   'difference.cl',
   'gpu_box.cl',

@@ -23,6 +23,7 @@ typedef struct chord {
 typedef struct footprint {
     clf_box bounds;
     bool is_box;   /* The footprint fills its bounds. Its chords may then be left out. */
+    bool is_ball;  /* The slices at z and -z are thus the same. */
     chord *chords; /* These are ordered by z, then y, then x. */
     size_t chord_count;
 } footprint;
@@ -47,6 +48,9 @@ bool make_footprint(const clf_stage *stage, const double *image, bool dilates, f
 
 /* Lists the chords of a box. Returns false after failing the stage. The caller frees the chords. */
 bool make_box_footprint(const clf_stage *stage, clf_box bounds, footprint *made);
+
+/* Returns the number of pixels in a footprint. */
+int64_t count_pixels(const footprint *shape);
 
 /* Returns the line through a box along one axis. Three such lines in turn act as the box does. */
 clf_box line_of(clf_box bounds, int axis);
@@ -78,6 +82,9 @@ typedef struct kernel_set {
     bool (*fits_box)(clf_builder *builder, const box_window *window);
     void (*record_box)(const pass *p, const box_window *window);
     void (*record_chords)(const pass *p, const footprint *shape);
+    /* These two are optional. They read each pixel of a small footprint by itself. */
+    bool (*fits_direct)(const clf_builder *builder, const footprint *shape);
+    void (*record_direct)(const pass *p, const footprint *shape);
 } kernel_set;
 
 /* Records all the passes of an erosion or a dilation. */

@@ -75,13 +75,16 @@ void record_passes(clf_builder *builder, const kernel_set *kernels)
     footprint shape;
     if (!make_footprint(builder->stage, image, m->dilates, &shape))
         return;
+    const pass whole = {builder, *builder->in[0], *builder->out[0]};
     /* An image may be a box in one run and not in the next, and the plan's scratch memory must suit
      * both. So it is treated as a box only if that needs none. */
     const box_window flat = window_along(shape.bounds, x_and_y);
     const bool is_one_pass = shape.bounds.extent[CLF_Z] == 1 && kernels->fits_box(builder, &flat);
-    if (shape.is_box && (is_one_pass || !m->has_image))
+    if (kernels->fits_direct && kernels->fits_direct(builder, &shape))
+        kernels->record_direct(&whole, &shape);
+    else if (shape.is_box && (is_one_pass || !m->has_image))
         record_box(builder, kernels, shape.bounds);
     else
-        kernels->record_chords(&(pass){builder, *builder->in[0], *builder->out[0]}, &shape);
+        kernels->record_chords(&whole, &shape);
     free(shape.chords);
 }

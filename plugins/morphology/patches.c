@@ -94,7 +94,7 @@ static void put_level(writer *w, const patch *p, int level, int top)
         w->ints[count_at] = (int32_t)(w->length - count_at - 1);
 }
 
-static void put_patch(writer *w, patch p)
+static void put_patch(writer *w, patch p, bool has_twin)
 {
     if (!trim(&p))
         return;
@@ -110,6 +110,7 @@ static void put_patch(writer *w, patch p)
         [PATCH_X] = p.left,
         [PATCH_Y] = p.first->start[CLF_Y],
         [PATCH_Z] = p.first->start[CLF_Z],
+        [PATCH_HAS_TWIN] = has_twin,
         [PATCH_WIDTH] = width,
         [PATCH_HEIGHT] = p.end[-1].start[CLF_Y] - p.first->start[CLF_Y] + 1,
         [PATCH_LEVELS] = top + 1,
@@ -130,8 +131,11 @@ static void put_patches(writer *w, const footprint *shape)
         while (next < end && next->start[CLF_Z] == first->start[CLF_Z] &&
                next->start[CLF_Y] - first->start[CLF_Y] < w->table->patch_height)
             next++;
+        if (shape->is_ball && first->start[CLF_Z] > 0)
+            return;
         for (int64_t x = left; x < right; x += w->table->patch_width)
-            put_patch(w, (patch){first, next, x, x + w->table->patch_width});
+            put_patch(w, (patch){first, next, x, x + w->table->patch_width},
+                      shape->is_ball && first->start[CLF_Z] < 0);
     }
 }
 

@@ -4,6 +4,8 @@
 
 #include "common/keys.h"
 
+#include <stdlib.h>
+
 enum {
     MIN_LOCAL_BYTES = 16 << 10,
     MAX_LOCAL_BYTES = 512 << 10,
@@ -20,6 +22,10 @@ enum {
     MIN_TILE_ROWS = 32,
     MAX_TILE_ROWS = 128,
     LEVEL_COST = 4,
+    MAX_DIRECT_PIXELS = 13,
+    DIRECT_STRIP_BYTES = 32 << 10,
+    VECTORS_PER_END_SAMPLE = 8,
+    DIRECT_BAND = 64,
 };
 
 bool cpu_can_run(const clf_stage *stage, const clf_traits *traits)
@@ -149,7 +155,8 @@ static chord_tile plan_tile(const pass *p, const footprint *shape, int64_t shrin
     tile.width = clf_round_up(even_part(clf_row_samples(&p->target), strip), unit);
     tile.height = even_part(p->target.box.extent[CLF_Y], clf_div_up(rows, shrink));
     tile.table.pitch = pitch_for(builder, tile.width + (tile.table.patch_width - 1) * channels);
-    tile.table_bytes = (tile.height + tile.table.patch_height - 1) * tile.table.pitch * bytes;
+    /* The table has a spare row, for that of a twin slice. */
+    tile.table_bytes = (tile.height + tile.table.patch_height) * tile.table.pitch * bytes;
     tile.result_bytes = tile.height * tile.width * bytes;
     tile.column_bytes = tile.table.pitch * (int64_t)sizeof(int32_t);
     return tile;
@@ -182,7 +189,54 @@ static void record_chords(const pass *p, const footprint *shape)
                         });
 }
 
+/* ---- Few pixels --------------------------------------------------------------------------- */
+
+static bool fits_direct(const clf_builder *builder, const footprint *shape)
+{
+    /* The pixels at the ends of a row are slow, so they must be few beside its vectors. */
+    const int64_t end_pixels = shape->bounds.extent[CLF_X] - 1;
+    const int64_t row_pixels = builder->stage->in[0]->extent[CLF_X];
+    return count_pixels(shape) <= MAX_DIRECT_PIXELS &&
+           end_pixels * vector_samples(builder) * VECTORS_PER_END_SAMPLE <= row_pixels;
+}
+
+static void record_direct(const pass *p, const footprint *shape)
+{
+    clf_builder *builder = p->builder;
+    const int64_t pixels = count_pixels(shape), row = clf_row_samples(&p->target);
+    const int64_t *extent = p->target.box.extent, *first = shape->bounds.origin;
+    const int64_t width = shape->bounds.extent[CLF_X];
+    footprint listed = *shape;
+    if (!shape->chords && !make_box_footprint(builder->stage, shape->bounds, &listed))
+        return;
+    clf_memory memory;
+    int32_t *offset = clf_constants(builder, (size_t)pixels * CLF_AXES * sizeof *offset, &memory);
+    for (const chord *c = listed.chords; offset && c < listed.chords + listed.chord_count; c++)
+        for (int32_t x = 0; x < c->length; x++)
+            for (int axis = 0; axis < CLF_AXES; axis++)
+                *offset++ = c->start[axis] + (axis == CLF_X ? x : 0);
+    if (!shape->chords)
+        free(listed.chords);
+    const int64_t strip = even_part(row, DIRECT_STRIP_BYTES / sample_bytes(builder));
+    clf_launch(builder, &(clf_kernel){
+                            .source = "cpu_direct.cl",
+                            .function = "direct_bands",
+                            .operands = CLF_OPERANDS(
+                                PASS_OPERANDS(p), CLF_MEMORY(memory), CLF_INT(-first[CLF_X]),
+                                CLF_INT(first[CLF_X] + width - 1), CLF_INT(strip),
+                                CLF_INT(DIRECT_BAND), CLF_LOCAL(pixels * (int64_t)sizeof(int64_t)),
+                                CLF_LOCAL(vector_samples(builder) * sample_bytes(builder))),
+                            .defines = CLF_DEFINES({"KEY_BITS", key_bits(builder->stage)},
+                                                   {"CLF_LANES", builder->traits->lanes},
+                                                   {"PIXELS", pixels}),
+                            .groups = {clf_div_up(row, strip),
+                                       clf_div_up(extent[CLF_Y], DIRECT_BAND), extent[CLF_Z]},
+                            .stores = CLF_STORES_SAMPLES,
+                        });
+}
+
 void record_cpu(clf_builder *builder)
 {
-    record_passes(builder, &(kernel_set){fits_box, record_box, record_chords});
+    record_passes(builder,
+                  &(kernel_set){fits_box, record_box, record_chords, fits_direct, record_direct});
 }

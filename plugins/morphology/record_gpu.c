@@ -16,6 +16,8 @@ enum {
      * program. */
     HALO_UNIT = 8,
     MAX_HALO = 256,
+    /* This much local memory is set aside for the places of a table's columns and rows. */
+    PLACE_WORDS = 640,
     /* If the halo of all channels is wider than this, each work-group takes one channel. */
     MAX_INTERLEAVED_HALO = 32,
 };
@@ -128,11 +130,12 @@ static table_layout plan_table(const clf_builder *builder, const footprint *shap
                                int64_t step)
 {
     const int64_t *extent = shape->bounds.extent;
-    const int64_t words = clf_gpu_local_bytes(builder->traits) / word_bytes;
+    const int64_t words = clf_gpu_local_bytes(builder->traits) / word_bytes - PLACE_WORDS;
     table_layout best = {0};
     int64_t fewest = INT64_MAX;
     for (int64_t halo = HALO_UNIT; halo <= MAX_HALO; halo += HALO_UNIT) {
-        const int64_t pitch = CHORD_COLUMNS + halo, most_height = words / pitch - (rows - 1);
+        const int64_t pitch = CHORD_COLUMNS + halo,
+                      most_height = clf_min(words / pitch - (rows - 1), MAX_HALO / 2);
         if (most_height < 1)
             break;
         const table_layout table = {.patch_width = even_part(extent[CLF_X], halo / step + 1),
@@ -159,14 +162,16 @@ static void record_chords(const pass *p, const footprint *shape)
     const int64_t rows = group / CHORD_COLUMNS * CHORD_OUTPUTS;
     const table_layout table = plan_table(builder, shape, rows, channels / spread);
     const patch_list patches = record_patches(builder, shape, &table);
+    const int64_t places = table.pitch + rows * lanes_of(builder) + table.patch_height - 1;
     const int64_t table_bytes = (rows + table.patch_height - 1) * table.pitch * word_bytes;
     clf_launch(
         builder,
         &(clf_kernel){
             .source = "gpu_chords.cl",
             .function = "chord_tiles",
-            .operands = CLF_OPERANDS(PASS_OPERANDS(p), CLF_MEMORY(patches.memory),
-                                     CLF_INT(patches.count), CLF_LOCAL(table_bytes)),
+            .operands =
+                CLF_OPERANDS(PASS_OPERANDS(p), CLF_MEMORY(patches.memory), CLF_INT(patches.count),
+                             CLF_LOCAL(table_bytes), CLF_LOCAL(places * word_bytes)),
             .defines = CLF_DEFINES({"KEY_BITS", key_bits(builder->stage)}, {"GROUP", group},
                                    {"PITCH", table.pitch}, {"SPREAD", spread}),
             .groups = {clf_div_up(clf_row_samples(&p->target), CHORD_COLUMNS * spread) * spread,
@@ -179,5 +184,5 @@ static void record_chords(const pass *p, const footprint *shape)
 
 void record_gpu(clf_builder *builder)
 {
-    record_passes(builder, &(kernel_set){fits_box, record_box, record_chords});
+    record_passes(builder, &(kernel_set){fits_box, record_box, record_chords, NULL, NULL});
 }

@@ -16,6 +16,9 @@ enum {
     PATCH_X, /* These three give the patch's corner, as an offset from the output's pixel. */
     PATCH_Y,
     PATCH_Z,
+    /* If this is 1, the slice at -z has the same patch. The table then starts with the lesser of
+     * the samples under both, so the two share all further work. */
+    PATCH_HAS_TWIN,
     PATCH_WIDTH,
     PATCH_HEIGHT,
     PATCH_LEVELS,

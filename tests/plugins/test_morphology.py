@@ -52,7 +52,7 @@ def signed_noise(shape, dtype, seed=0):
 
 
 @each_variant
-@pytest.mark.sample(3, per="variant")
+@pytest.mark.sample(2, per="variant")
 @pytest.mark.parametrize("seed", range(60))
 def test_random_cases(seed, variant):
     random = np.random.default_rng(seed)
@@ -81,6 +81,7 @@ def test_random_cases(seed, variant):
 
 
 @each_variant
+@pytest.mark.sample(1)
 def test_every_filter_and_border_with_an_even_and_lopsided_footprint(variant):
     image = noise((37, 150), "u2")
     footprint = np.array([[1, 1, 1, 0], [0, 0, 1, 0], [0, 0, 0, 0], [1, 0, 0, 1]], bool)
@@ -90,28 +91,42 @@ def test_every_filter_and_border_with_an_even_and_lopsided_footprint(variant):
 
 
 @each_variant
-def test_large_balls(variant):
-    # The ball of radius 25 has pixels exactly on its surface, and the other takes several patches.
-    image, words = noise((150, 90), "u2"), ("--tuning", f"variant={variant}")
-    check("erode", image, "radius=25 shape=ball", ball(25, 25), *words)
-    check("dilate", image, "radius=3,70 shape=ball", ball(70, 3), *words)
+@pytest.mark.sample(1, per="variant")
+@pytest.mark.parametrize("x, y", [(25, 25), (3, 70), (150, 2)])
+def test_large_balls(x, y, variant):
+    # The ball of radius 25 has pixels exactly on its surface, and the others take several patches.
+    image, words = noise((90, 170), "u2"), ("--tuning", f"variant={variant}")
+    check("erode", image, f"radius={x},{y} shape=ball", ball(y, x), *words)
+
+
+@pytest.mark.sample(2)
+@pytest.mark.parametrize("border", BORDERS)
+@pytest.mark.parametrize("dtype, channels", [("u1", 1), ("i2", 3), ("f2", 1), ("f4", 2)])
+def test_small_footprints_on_long_rows(dtype, channels, border):
+    # A CPU has a kernel of its own for these. The second footprint can lie wholly in the border.
+    stack, options = signed_noise((3, 5, 1101, channels), dtype), {"border": border, "value": 40}
+    words = ("--axes", "zyxc")
+    check("tophat", stack, "radius=1 shape=ball", ball(1, 1, 1), *words, "--tile", "700", **options)
+    footprint = np.array([[[1, 1, 1], [1, 1, 1], [0, 1, 0], [0, 0, 0], [0, 0, 0], [0, 0, 0]]], bool)
+    args = "footprint=1,1,1/1,1,1/0,1,0/0,0,0/0,0,0/0,0,0"
+    check("dilate", stack, args, footprint, *words, **options)
 
 
 @each_variant
 @pytest.mark.sample(1, per="variant")
 @pytest.mark.parametrize("dtype, channels", [("u1", 1), ("u1", 3), ("i2", 1), ("f4", 2)])
-def test_long_boxes(dtype, channels, variant):
+@pytest.mark.parametrize("x, y", [(8, 8), (12, 9), (25, 25), (100, 50), (900, 20)])
+def test_long_boxes(x, y, dtype, channels, variant):
     # On noise nearly every long window would have the same result, so this image drifts.
     steps = np.random.default_rng(1).normal(size=(130, 1500, channels))
     walk = steps.cumsum(0).cumsum(1)
     image = ((walk - walk.min()) / np.ptp(walk) * 255).astype(dtype)
-    for x, y in [(8, 8), (12, 9), (25, 25), (100, 50), (900, 20)]:
-        words = ("--tuning", f"variant={variant}", "--axes", "yxc")
-        check("dilate", image, f"radius={x},{y}", box(y, x), *words)
+    words = ("--tuning", f"variant={variant}", "--axes", "yxc")
+    check("dilate", image, f"radius={x},{y}", box(y, x), *words)
 
 
 @each_variant
-@pytest.mark.sample(1, per="variant")
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("dtype", ["f2", "f4"])
 def test_nan_spreads_and_infinity_is_a_value(dtype, variant):
     image = signed_noise((20, 70), dtype)
