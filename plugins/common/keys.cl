@@ -18,19 +18,21 @@ typedef uint key;
  * so this number is subtracted from every key, which wraps them round to the top. */
 #define NEGATIVE_NANS (KEY_BITS == 16 ? 0x3ff : 0x7fffff)
 
+#define IS_SIGNED_INTEGER(type) ((type) == CLF_I16 || (type) == CLF_I32)
+
 /* Defines to_T, which turns the bits of a sample of `type` into a key, and from_T, which turns a
  * key back. T is `key` or a vector of keys. */
 #define KEY_CONVERSIONS(T)                                                                         \
     CLF_INLINE T to_##T(int type, T bits)                                                          \
     {                                                                                              \
-        if (type < CLF_F16)                                                                        \
-            return type == CLF_I16 ? bits ^ (T)SIGN : bits;                                        \
+        if (!clf_type_is_float(type))                                                              \
+            return IS_SIGNED_INTEGER(type) ? bits ^ (T)SIGN : bits;                                \
         return (bits ^ (-(bits >> (T)(KEY_BITS - 1)) | (T)SIGN)) - (T)NEGATIVE_NANS;               \
     }                                                                                              \
     CLF_INLINE T from_##T(int type, T value)                                                       \
     {                                                                                              \
-        if (type < CLF_F16)                                                                        \
-            return type == CLF_I16 ? value ^ (T)SIGN : value;                                      \
+        if (!clf_type_is_float(type))                                                              \
+            return IS_SIGNED_INTEGER(type) ? value ^ (T)SIGN : value;                              \
         value += (T)NEGATIVE_NANS;                                                                 \
         return value ^ (((value >> (T)(KEY_BITS - 1)) - (T)1) | (T)SIGN);                          \
     }
@@ -43,24 +45,12 @@ CLF_INLINE global key *bits_at(clf_image image, int sample, int y, int z)
     return (global key *)image.data + clf_index(image, sample, y, z);
 }
 
-/* Returns the value of the sample that has these bits. */
-CLF_INLINE float value_of(int type, key bits)
-{
-    const ushort as_half = bits;
-    switch (type) {
-    case CLF_I16: return (short)bits;
-    case CLF_F16: return vload_half(0, (const half *)&as_half);
-    case CLF_F32: return as_float((uint)bits);
-    default: return bits;
-    }
-}
-
 /* Stores the sample that has these bits at (sample of the row, y, z). Without fused stages its bits
  * are stored as they are. */
 CLF_INLINE void store_bits(clf_image out, int3 at, key bits)
 {
     if (clf_is_fused(out))
-        clf_store_at(out, at, value_of(out.type, bits));
+        clf_store_at(out, at, clf_bits_to_float(out.type, bits));
     else
         *bits_at(out, at.x, at.y, at.z) = bits;
 }

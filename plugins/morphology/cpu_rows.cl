@@ -105,7 +105,7 @@ CLF_INLINE void store_fused_row(clf_image out, key flip, int3 at, int count, loc
         clf_lane_array values;
         CLF_VECTORISE(CLF_LANES)
         for (int i = 0; i < CLF_LANES; i++)
-            values.lane[i] = value_of(out.type, unrank_key(out.type, flip, row[x + i]));
+            values.lane[i] = clf_bits_to_float(out.type, unrank_key(out.type, flip, row[x + i]));
         clf_store_lanes_at(out, at + (int3)(x, 0, 0), count - x, values.all);
     }
 }

@@ -102,7 +102,8 @@ CLF_INLINE void store_column(clf_image out, key flip, int3 at, int2 steps, int c
         if (word < count) {
             const int y = min(at.y + word * steps.x + lane * steps.y, out.extent.y - 1);
             bits[i] = lane_of(unrank_word(out.type, flip, ranks[word]), lane);
-            values[i] = clf_finish(out, (int3)(at.x, y, at.z), value_of(out.type, bits[i]));
+            values[i] =
+                clf_finish(out, (int3)(at.x, y, at.z), clf_bits_to_float(out.type, bits[i]));
         }
     }
     const long top = clf_index(out, at.x, at.y, at.z);

@@ -145,9 +145,22 @@ static const clf_param params[] = {
     {0},
 };
 
+#define FOOTPRINT_INPUT                                                                            \
+    {                                                                                              \
+        .name = "footprint", .help = "any shape, in 2D or 3D", .optional = true, .max_channels = 1 \
+    }
+
+/* A filter that only selects samples keeps 32-bit integers, and one that subtracts takes floats in
+ * their place. */
 static const clf_port inputs[] = {
+    {.name = "in", .help = "the image to filter", .types = CLF_ALL_TYPES},
+    FOOTPRINT_INPUT,
+    {0},
+};
+
+static const clf_port subtracting_inputs[] = {
     {.name = "in", .help = "the image to filter"},
-    {.name = "footprint", .help = "any shape, in 2D or 3D", .optional = true, .max_channels = 1},
+    FOOTPRINT_INPUT,
     {0},
 };
 
@@ -175,7 +188,8 @@ static const clf_tunable tunables[] = {
 
 #define DIFFERENCE_NOTES(scipy_name)                                                               \
     CHAIN_NOTES(scipy_name)                                                                        \
-    " Infinity less infinity is NaN. The result has the input's type, and where an integer does "  \
+    " Infinity less infinity is NaN. The result has the input's type, or `f32` for 32-bit "        \
+    "integers, and where an integer does "                                                         \
     "not fit, it saturates while SciPy's wraps round. That happens to an `i16` difference above "  \
     "32767, and to a negative difference in an unsigned type, which only the border can cause. "   \
     "Convert to `f32` first to keep those."
@@ -246,7 +260,7 @@ static const clf_filter tophat = {
     .summary = "Subtracts the opening from the image, which leaves bright details on no background",
     .notes = DIFFERENCE_NOTES("white_tophat"),
     .params = params,
-    .inputs = inputs,
+    .inputs = subtracting_inputs,
     .configure = configure_tophat,
     .reference = reference_tophat,
     .examples = (const clf_example[]){{.args = "radius=4 shape=ball"}, {0}},
@@ -257,7 +271,7 @@ static const clf_filter blackhat = {
     .summary = "Subtracts the image from its closing, which leaves dark details as bright ones",
     .notes = DIFFERENCE_NOTES("black_tophat"),
     .params = params,
-    .inputs = inputs,
+    .inputs = subtracting_inputs,
     .configure = configure_blackhat,
     .reference = reference_blackhat,
     .examples = (const clf_example[]){{.args = "radius=3"}, {0}},

@@ -13,7 +13,7 @@ clf_operand flip_bits(const clf_stage *stage)
     const morphology *m = stage->state;
     const clf_type type = stage->in[0]->type;
     const int64_t sign = -((int64_t)1 << (key_bits(stage) - 1));
-    return CLF_INT(!m->dilates ? 0 : type == CLF_F16 || type == CLF_F32 ? sign : -1);
+    return CLF_INT(!m->dilates ? 0 : clf_type_is_float(type) ? sign : -1);
 }
 
 /* Returns a box's window along `axes`, which may be x, y, both of those, or z. */

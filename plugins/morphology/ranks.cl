@@ -10,7 +10,7 @@
 #define LAST_RANK ((key) ~(key)0)
 
 /* The keys of NaNs are the greatest, so adding their number wraps them round to the bottom. */
-#define NAN_SHIFT(type) ((type) == CLF_F16 || (type) == CLF_F32 ? 2 * NEGATIVE_NANS : 0)
+#define NAN_SHIFT(type) (clf_type_is_float(type) ? 2 * NEGATIVE_NANS : 0)
 
 /* Defines rank_T, which turns the bits of a sample of `type` into a rank, and unrank_T, which turns
  * a rank back. T is `key`, or a vector of keys that has KEY_CONVERSIONS. */

@@ -28,24 +28,43 @@ static double hermite(int degree, double x)
     return value;
 }
 
-/* Returns the taps of a derivative of the Gaussian `smooth`, whose sigma is `sigma` samples or
- * `length` in the unit by which to differentiate. The derivative's own factor of (-1)^order cancels
- * with that from reversing it for the kernels, which correlate. */
-static line_filter differentiate(const clf_stage *stage, taps smooth, int order, double sigma,
-                                 double length)
+/* On a line of one or two samples, the border rule can make the taps of a derivative cancel. This
+ * lets them cancel beforehand, because in floats they would leave a rounding error as the result.
+ */
+static void cancel_on_short_line(const clf_stage *stage, int axis, int order, double *weights,
+                                 int64_t radius)
 {
-    double *weights = clf_allocate(stage, (size_t)smooth.count, sizeof *weights);
-    if (!weights)
-        return identity_line;
-    for (int64_t i = 0; i < smooth.count; i++)
-        weights[i] = smooth.weights[i] * hermite(order, (double)(i - smooth.before) / sigma) /
-                     pow(length, order);
-    return (line_filter){.defined = {weights, smooth.count, smooth.before}, .is_derivative = true};
+    const int64_t length = stage->in[0]->extent[axis], count = 2 * radius + 1;
+    const int mode = clf_stage_border(stage).mode;
+    const bool is_symmetric = length == 1 || clf_border_period(mode, length) == 2;
+    const bool is_flat = length == 1 && mode != CLF_CONSTANT;
+    if (order % 2 ? !is_symmetric : !is_flat)
+        return;
+    const double sum = sum_of((taps){weights, count, radius});
+    memset(weights, 0, (size_t)count * sizeof *weights);
+    weights[radius] = order % 2 ? 0 : sum;
 }
 
 static double given_sigma(const clf_stage *stage, int axis)
 {
     return clf_param_value(stage, "sigma")->axes[axis];
+}
+
+/* Returns the taps of a derivative of the Gaussian `smooth`, whose sigma is `sigma` samples. The
+ * derivative is per unit of the sigma that the user gave. Its own factor of (-1)^order cancels with
+ * that from reversing it for the kernels, which correlate. */
+static line_filter differentiate(const clf_stage *stage, int axis, int order, taps smooth,
+                                 double sigma)
+{
+    double *weights = clf_allocate(stage, (size_t)smooth.count, sizeof *weights);
+    if (!weights)
+        return identity_line;
+    const double divisor = pow(given_sigma(stage, axis), order);
+    for (int64_t i = 0; i < smooth.count; i++)
+        weights[i] =
+            smooth.weights[i] * hermite(order, (double)(i - smooth.before) / sigma) / divisor;
+    cancel_on_short_line(stage, axis, order, weights, smooth.before);
+    return (line_filter){.defined = {weights, smooth.count, smooth.before}, .is_derivative = true};
 }
 
 /* Returns the stage's Gaussian along one axis, or a derivative of it. */
@@ -65,7 +84,7 @@ static line_filter gaussian_line(const clf_stage *stage, int axis, int order, bo
     line.recursive_sigma = recursive ? sigma : 0;
     if (order == 0 || sigma == 0)
         return line;
-    return differentiate(stage, line.defined, order, sigma, given_sigma(stage, axis));
+    return differentiate(stage, axis, order, line.defined, sigma);
 }
 
 static void configure_gaussian(clf_stage *stage)

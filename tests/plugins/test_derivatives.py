@@ -64,6 +64,11 @@ def test_a_sigma_below_one_sample_and_a_window_far_beyond_the_image():
         np.testing.assert_allclose(result, exact, rtol=1e-5, atol=1e-6 / sigma**2)
 
 
+@pytest.mark.parametrize("border", ["mirror", "wrap"])
+def test_a_line_that_is_symmetric_about_each_sample_has_no_slope(border):
+    assert not apply(noise((1, 2)), f"gradient sigma=2 border={border}").any()
+
+
 def test_the_type_of_the_result_can_be_chosen():
     image = noise((20, 30), "u1")
     exact = ndimage.gaussian_filter(image * 1.0, 2, mode="mirror")

@@ -1,5 +1,7 @@
 """Grey morphology, compared exactly with SciPy."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from harness import BORDERS, VARIANTS, apply, disguise, noise, refusal
@@ -149,6 +151,23 @@ def test_a_radius_far_beyond_the_image(border):
 def test_a_difference_that_does_not_fit_saturates():
     image = np.array([[-30000, -30000, 30000, -30000, -29000, -30000]], "i2")
     assert_array_equal(apply(image, "tophat radius=1,0"), [[0, 0, 32767, 0, 1000, 0]])
+
+
+@each_variant
+@pytest.mark.sample(1)
+@pytest.mark.parametrize("dtype", ["u4", "i4"])
+def test_32_bit_integers_are_selected_exactly(dtype, variant):
+    image, words = noise((30, 70), dtype), ("--tuning", f"variant={variant}")
+    check("close", image, "radius=2", box(2, 2), *words, border="constant", value=5)
+    check("dilate", image, "radius=3 shape=ball", ball(3, 3), *words)
+
+
+def test_a_users_own_erode_does_not_change_the_compound_filters():
+    Path("mine").mkdir()
+    Path("mine/erode.pipeline").write_text("convert scale=0\n")
+    image = noise((20, 30), "u2")
+    assert not apply(image, "erode", "--plugin-path", "mine").any()
+    check("tophat", image, "radius=2 shape=ball", ball(2, 2), "--plugin-path", "mine")
 
 
 def test_a_streamed_stack():
