@@ -92,4 +92,4 @@ static const clf_filter denoise_filter = {
         },
 };
 
-CLF_PLUGIN(&denoise_filter, &bins_filter, &exposure_filter);
+CLF_PLUGIN(&denoise_filter, &bins_filter, &totals_filter, &exposure_filter);

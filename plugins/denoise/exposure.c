@@ -1,8 +1,8 @@
-/* The two internal filters that find the automatic exposure of `denoise`, for each of its
- * layers. They also count the samples that need repair, and check the sums of light passes.
+/* Adds the stages that find the automatic exposure of `denoise`, for each of its layers. They also
+ * count the samples that need repair, and check the sums of light passes.
  *
- * The first reduces the image to small bins, and can run in tiles. The second reduces the bins to
- * one pixel. Only the bins are needed whole, so the image may be larger than the device's memory.
+ * The first is `denoise_bins`, which is here and reduces the image to small bins. The second, in
+ * totals.c, reduces the bins to one pixel. Both run in tiles, so the image may be of any size.
  */
 #include "denoise.h"
 
@@ -11,16 +11,10 @@
 #include <string.h>
 
 enum {
-    MAX_BINS = 1 << 28,
     BIN_GROUP = 128,
-    EXPOSURE_GROUP = 64,
-    NVIDIA_EXPOSURE_GROUP = 1024,
-    /* Each work-item has one float4 of local memory for the reduction. */
-    ITEM_BYTES = 4 * sizeof(float),
+    /* Each work-item has one float2 of local memory for the sums. */
+    ITEM_BYTES = 2 * sizeof(float),
 };
-
-/* These follow the order of the choices of `report`. */
-enum { REPORT_SUMS, REPORT_SCALES };
 
 static const char *const channel_params[SOURCES] = {"color_channels", "albedo_channels",
                                                     "normal_channels"};
@@ -75,7 +69,7 @@ static clf_node add_survey(clf_stage *stage, const denoiser *d, int port)
     const clf_node bins =
         clf_add_stage(stage, bins_filter.name, stage->in[port]->node, args, count);
     const clf_arg report = {.name = "report", .text = port == COLOR ? "sums" : "scales"};
-    return clf_add_stage(stage, exposure_filter.name, bins, &report,
+    return clf_add_stage(stage, totals_filter.name, bins, &report,
                          port != COLOR || d->term_count > 0);
 }
 
@@ -90,8 +84,7 @@ clf_node add_key_exposure(clf_stage *stage, job *jobs, size_t count)
     return add_survey(stage, &key, KEY_FRAME_PORT);
 }
 
-/* Halves `wanted`, which is a power of two, until the device allows a work-group of that size. */
-static int group_up_to(const clf_builder *builder, int wanted)
+int group_up_to(const clf_builder *builder, int wanted)
 {
     while ((size_t)wanted > builder->traits->max_group_size)
         wanted /= 2;
@@ -270,100 +263,4 @@ const clf_filter bins_filter = {
     .examples = (const clf_example[]){{.args = ""},
                                       {.args = "color_channels=0,3,3,3 terms=0,3,6", .channels = 9},
                                       {0}},
-};
-
-static void configure_exposure(clf_stage *stage)
-{
-    refuse_volumes(stage);
-    if (clf_volume(stage->in[0]->extent) > MAX_BINS)
-        clf_fail(stage, CLF_ERROR_IMAGE, "the image is past the limit of 2^28 bins");
-    if (stage->in[0]->channels % BIN_CHANNELS)
-        clf_fail(stage, CLF_ERROR_IMAGE, "it takes %d channels for each layer", BIN_CHANNELS);
-    stage->out[0]->type = CLF_F32;
-    stage->out[0]->extent[CLF_X] = stage->out[0]->extent[CLF_Y] = 1;
-}
-
-static void record_exposure(clf_builder *builder)
-{
-    const int group = group_up_to(
-        builder, builder->traits->nvidia_capability ? NVIDIA_EXPOSURE_GROUP : EXPOSURE_GROUP);
-    clf_launch(builder,
-               &(clf_kernel){
-                   .source = "exposure.cl",
-                   .function = "expose",
-                   .operands = CLF_OPERANDS(CLF_VIEW(*builder->in[0]), CLF_VIEW(*builder->out[0]),
-                                            CLF_LOCAL(group * ITEM_BYTES)),
-                   .defines = CLF_DEFINES({"REPAIRS", false}),
-                   .groups = {builder->out[0]->channels / BIN_CHANNELS},
-                   .group_size = {group},
-                   .stores = CLF_STORES_BITS,
-               });
-}
-
-static void reference_exposure(const clf_stage *stage, const clf_array *in, const clf_array *out)
-{
-    (void)stage;
-    for (int64_t first = 0; first < in->channels; first += BIN_CHANNELS) {
-        double logarithms = 0, lit = 0;
-        for (int64_t i = first; i < clf_array_count(in); i += in->channels) {
-            logarithms += in->samples[i] > DARK_LUMINANCE ? log2(in->samples[i]) : 0;
-            lit += in->samples[i] > DARK_LUMINANCE;
-            out->samples[first + 1] += in->samples[i + 1];
-        }
-        out->samples[first] = lit > 0 ? MIDDLE_GREY / exp2(logarithms / lit) : 1;
-    }
-}
-
-static void report_sums(const clf_stage *stage, const double *counts)
-{
-    if (counts[EXCESS_COUNT] > 0)
-        clf_warn(stage,
-                 "the passes hold more light than their beauty in %.0f pixels, so they do not add "
-                 "up to it there, before or after; do some overlap, or was the beauty denoised "
-                 "already?",
-                 counts[EXCESS_COUNT]);
-    if (counts[REST_COUNT] > 0)
-        clf_note(stage,
-                 "in %.0f pixels the beauty also holds light from another pass, such as emission; "
-                 "the sum is exact and clean there only if that pass is in color too",
-                 counts[REST_COUNT]);
-}
-
-static void report_survey(const clf_stage *stage, const double *samples)
-{
-    const clf_value *report = clf_param_value(stage, "report");
-    if (report->given && report->number == REPORT_SCALES) {
-        if (stage->out[0]->channels == BIN_CHANNELS)
-            clf_note(stage, "the exposure is held at scale=%.9g", samples[0]);
-        return;
-    }
-    const int64_t end = stage->out[0]->channels - (report->given ? SUM_CHANNELS : 0);
-    double repairs = 0;
-    for (int64_t first = 0; first < end; first += BIN_CHANNELS)
-        repairs += samples[first + 1];
-    if (repairs > 0)
-        clf_note(stage, "repaired %.0f NaN or infinite sample%s", repairs, repairs == 1 ? "" : "s");
-    if (report->given && end > 0)
-        report_sums(stage, samples + end);
-}
-
-const clf_filter exposure_filter = {
-    .name = "denoise_exposure",
-    .flags = CLF_FILTER_INTERNAL,
-    .summary =
-        "Reduces bins to one pixel with the exposure and the number of repairs, for `denoise`",
-    .params = (const clf_param[]){{.name = "report",
-                                   .type = CLF_PARAM_CHOICE,
-                                   .help = "also tell of the sums in the last bins, or tell only "
-                                           "of the scale",
-                                   .optional = true,
-                                   .choices = "sums|scales"},
-                                  {0}},
-    .inputs =
-        (const clf_port[]){{.name = "in", .help = "the bins", .min_channels = BIN_CHANNELS}, {0}},
-    .configure = configure_exposure,
-    .record = record_exposure,
-    .reference = reference_exposure,
-    .report = report_survey,
-    .examples = (const clf_example[]){{.args = "", .channels = 2}, {0}},
 };

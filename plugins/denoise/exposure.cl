@@ -1,7 +1,8 @@
 /* The two kernels of the automatic exposure. In survey_bins each work-group sums the luminance of
- * one bin, and counts its repairs. In `expose` a single work-group then reduces all the bins of a
- * layer, which are few, to one pixel. Each layer has BIN_CHANNELS channels in both results. */
+ * one bin, and counts its repairs. In `expose` a single work-group then reduces a layer's bins,
+ * which are few, to one pixel. Each layer has BIN_CHANNELS channels in both results. */
 #include "source.cl"
+#include "totals.h"
 
 #define GROUP ((int)CLF_GROUP_SIZE(0))
 
@@ -10,7 +11,7 @@
 
 /* Sums a value over the work-group, whose size must be a power of two. Only work-item 0 gets the
  * total. */
-CLF_INLINE float4 group_total(float4 own, local float4 *shared)
+CLF_INLINE float2 group_total(float2 own, local float2 *shared)
 {
     const int item = get_local_id(0);
     CLF_UNROLL
@@ -36,7 +37,7 @@ CLF_INLINE int2 bin_corner(int2 bin, int2 size)
 
 /* `width` and `height` are those of the whole image. */
 CLF_INLINE void survey_bins(SOURCE_PARAMETERS, int width, int height, int layer, clf_image bins,
-                            local float4 *shared)
+                            local float2 *shared)
 {
     const int2 bin = bins.origin.xy + (int2)(clf_group_id(0), clf_group_id(1));
     const int2 corner = bin_corner(bin, (int2)(width, height));
@@ -55,7 +56,7 @@ CLF_INLINE void survey_bins(SOURCE_PARAMETERS, int width, int height, int layer,
         const float3 c = weights * (read[0] > 0 ? min(read[0], FLT_MAX) : 0);
         luminance += c.x + c.y + c.z;
     }
-    const float4 total = group_total((float4)(luminance, repairs, 0, 0), shared);
+    const float2 total = group_total((float2)(luminance, repairs), shared);
     if (get_local_id(0) == 0) {
         const long index = pixel_index(bins, bin) + layer * BIN_CHANNELS;
         const bool overflows = !REPAIRS && total.x > FLT_MAX / (size.x * size.y) * OVERFLOW_MARGIN;
@@ -64,28 +65,46 @@ CLF_INLINE void survey_bins(SOURCE_PARAMETERS, int width, int height, int layer,
     }
 }
 
-/* Writes the scale to a layer's first channel, and the number of repairs to its second. */
-CLF_INLINE void expose(clf_image bins, clf_image out, local float4 *shared)
+/* Writes the scale to a layer's first channel, the number of repairs to its second, and the totals
+ * from which the core's merging gets the scale of several tiles. */
+CLF_INLINE void expose(clf_image bins, clf_image out, local totals *shared)
 {
     const int item = get_local_id(0), count = bins.extent.x * bins.extent.y;
-    const int channel = clf_group_id(0) * BIN_CHANNELS;
-    /* x sums the logarithms, y counts the bins that are not dark, and z counts the repairs. */
-    float4 sums = 0;
+    const int layer = clf_group_id(0), channel = layer * BIN_CHANNELS;
+    totals sum = {0, 0, 0};
     for (int first = item; first < count; first += BATCH * GROUP) {
         CLF_UNROLL
         for (int i = 0; i < BATCH; i++) {
             const uint bin = min(first + i * GROUP, count - 1);
             const long index = clf_index(bins, bin % bins.extent.x * bins.channels + channel,
                                          bin / bins.extent.x, 0);
-            const float luminance = clf_load(bins, index), is_lit = luminance > DARK_LUMINANCE;
-            const float4 own =
-                (float4)(log2(is_lit > 0 ? luminance : 1), is_lit, clf_load(bins, index + 1), 0);
-            sums += first + i * GROUP < count ? own : 0;
+            const float luminance = clf_load(bins, index), repairs = clf_load(bins, index + 1);
+            const bool is_new = first + i * GROUP < count;
+            const int lit = is_new && luminance > DARK_LUMINANCE ? (isinf(luminance) ? -1 : 1) : 0;
+            add_totals(&sum, (int)rint(log2(lit > 0 ? luminance : 1) * (1 << LOG_BITS)), lit,
+                       is_new ? repairs : 0);
         }
     }
-    sums = group_total(sums, shared);
-    if (item == 0) {
-        clf_store(out, channel, sums.y > 0 ? MIDDLE_GREY / exp2(sums.x / sums.y) : 1);
-        clf_store(out, channel + 1, sums.z);
+    CLF_UNROLL
+    for (int upper = GROUP / 2; upper > 0; upper /= 2) {
+        local totals *own = shared + item;
+        if (item >= upper && item < 2 * upper) {
+            own->logarithms = sum.logarithms;
+            own->lit = sum.lit;
+            own->repairs = sum.repairs;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (item < upper)
+            add_totals(&sum, own[upper].logarithms, own[upper].lit, own[upper].repairs);
+    }
+    if (item != 0)
+        return;
+    clf_store(out, channel, scale_of(&sum));
+    clf_store(out, channel + 1, sum.repairs);
+    const int first = bins.channels + layer * TOTAL_CHANNELS;
+    CLF_UNROLL
+    for (int i = 0; i < TOTAL_TERMS; i++) {
+        clf_store(out, first + i, term_of(sum.logarithms, i) * (1.0f / (1 << LOG_BITS)));
+        clf_store(out, first + TOTAL_TERMS + i, term_of(sum.lit, i));
     }
 }

@@ -12,7 +12,8 @@ sources = files(
   'reference.c',
   'source.c',
   'sums.c',
+  'totals.c',
 )
 kernels = files('alpha.cl', 'exposure.cl', 'shared.h', 'signal.cl', 'source.cl', 'transfer.cl', 'sums.cl')
-kernels += common_nn_kernels + common_srgb_kernels
+kernels += files('totals.h') + common_nn_kernels + common_srgb_kernels
 libraries = [common_nn]
