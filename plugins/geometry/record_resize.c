@@ -14,11 +14,13 @@
 enum {
     /* The quick kernels unroll their taps, up to this many. */
     MAX_QUICK_TAPS = 20,
-    GPU_GROUP = 128,
-    MAX_GPU_ROWS = 64,
-    /* A CPU's work-item takes this many rows, and has this many floats for each row of input. */
+    /* A work-group takes this many rows, and stages this many floats of each. */
+    GPU_ROWS = 8,
+    GPU_STAGED = 512,
     CPU_ROWS = 32,
     CPU_STAGED = 4096,
+    GPU_GROUP = 128,
+    WARP_WIDTH = 32,
     /* If a vector's taps lie within this many vectors, a CPU finds them by permuting those. */
     MAX_SPAN = 4,
 };
@@ -82,32 +84,40 @@ static int64_t outputs_within(const resize_line *line, int64_t room)
     return (int64_t)floor((double)(room - line->taps - 1) / line->step) + 1;
 }
 
-/* Returns how many samples of a row a CPU's work-item takes, or 0 if not even a vector fits. */
-static int64_t cpu_strip(const clf_builder *builder, const resize_line *x)
+#include <stdlib.h>
+#define ENV(name) (getenv(#name) ? atoi(getenv(#name)) : name)
+static int64_t staged_floats(const clf_builder *builder)
 {
-    const int64_t channels = builder->in[0]->channels, lanes = builder->traits->lanes;
-    const int64_t room = (CPU_STAGED - (MAX_SPAN + 1) * lanes) / channels;
-    /* A strip may start and end in the middle of a pixel. */
-    const int64_t pixels = clf_max(outputs_within(x, room) - 1, 0);
-    return clf_min(pixels * channels, CPU_STAGED) / lanes * lanes;
+    return builder->variant == CPU_VARIANT ? ENV(CPU_STAGED) : ENV(GPU_STAGED);
 }
 
-/* Returns how many rows of input a GPU's work-item keeps in local memory. */
-static int64_t gpu_kept_rows(const resize_line *y)
+static int64_t staged_bytes(const clf_builder *builder)
 {
-    return y->taps <= 8 ? 32 : 64;
+    const int64_t rows = builder->variant == CPU_VARIANT ? RESIZE_ROWS : ENV(GPU_ROWS);
+    return rows * staged_floats(builder) * (int64_t)sizeof(float);
+}
+
+/* Returns how many samples of a row a work-group takes, or 0 if too few would fit. `x` is NULL if
+ * that axis stays as it is. */
+static int64_t strip_width(const clf_builder *builder, const resize_line *x)
+{
+    const bool is_cpu = builder->variant == CPU_VARIANT;
+    const int64_t channels = builder->in[0]->channels;
+    const int64_t unit = is_cpu ? builder->traits->lanes : WARP_WIDTH;
+    /* A CPU reads whole vectors past the last tap, and a GPU starts at an aligned address. */
+    const int64_t room = staged_floats(builder) - (is_cpu ? (MAX_SPAN + 1) * unit : 3);
+    /* A strip may start and end in the middle of a pixel. */
+    const int64_t samples = x ? clf_max(outputs_within(x, room / channels) - 1, 0) * channels : room;
+    return clf_min(samples, ENV(CPU_STAGED)) / unit * unit;
 }
 
 static bool is_quick(const clf_builder *builder, const resize_line *line, int axis)
 {
-    if (line->taps > MAX_QUICK_TAPS)
-        return false;
-    if (builder->variant == CPU_VARIANT)
-        return clf_cpu_local_bytes(builder->traits) >=
-                   (int64_t)sizeof(float) * RESIZE_ROWS * CPU_STAGED &&
-               (axis != CLF_X || cpu_strip(builder, line) > 0);
-    return clf_gpu_local_bytes(builder->traits) >=
-           (int64_t)sizeof(float) * GPU_GROUP * gpu_kept_rows(line);
+    const int64_t local_bytes = builder->variant == CPU_VARIANT
+                                    ? clf_cpu_local_bytes(builder->traits)
+                                    : clf_gpu_local_bytes(builder->traits);
+    return line->taps <= MAX_QUICK_TAPS && staged_bytes(builder) <= local_bytes &&
+           (axis != CLF_X || strip_width(builder, line) > 0);
 }
 
 static void launch_quick(const resize_pass *pass)
@@ -127,23 +137,21 @@ static void launch_quick(const resize_pass *pass)
 
     const int64_t lanes = is_cpu ? builder->traits->lanes : 1, channels = pass->target.channels;
     const int64_t spread = (most_advance(x, clf_div_up(lanes - 1, channels)) + 1) * channels;
-    const int group = is_cpu ? 1 : group_size_up_to(builder, GPU_GROUP);
-    const int64_t width = !is_cpu ? group : changes_x ? cpu_strip(builder, x) : CPU_STAGED;
-    const int64_t height =
-        is_cpu ? CPU_ROWS : clf_min(outputs_within(y, gpu_kept_rows(y)), MAX_GPU_ROWS);
-    const int64_t floats = is_cpu ? (int64_t)RESIZE_ROWS * CPU_STAGED : group * gpu_kept_rows(y);
+    const int group = is_cpu ? 1 : group_size_up_to(builder, ENV(GPU_GROUP));
+    const int64_t width = strip_width(builder, changes_x ? x : NULL);
+    const int64_t height = is_cpu ? CPU_ROWS : ENV(GPU_ROWS);
     clf_launch(
         builder,
         &(clf_kernel){
             .source = is_cpu ? "resize_cpu.cl" : "resize_gpu.cl",
-            .function = is_cpu ? "resize_strip" : "resize_columns",
+            .function = is_cpu ? "resize_strip" : "resize_tile",
             .operands = CLF_OPERANDS(CLF_VIEW(pass->source), CLF_VIEW(pass->target), x_table,
                                      y_table, CLF_FLOAT(pass->divisor), CLF_INT(width),
-                                     CLF_INT(height), CLF_LOCAL(floats * (int64_t)sizeof(float))),
+                                     CLF_LOCAL(staged_bytes(builder))),
             .defines = CLF_DEFINES(
                 {"CLF_LANES", lanes}, {"X_TAPS", changes_x ? x->taps : 0}, {"Y_TAPS", y->taps},
                 {"SWAPS", swaps}, {"DIVIDES", pass->divisor != 1},
-                {"STAGED", is_cpu ? CPU_STAGED : 0},
+                {"STAGED", staged_floats(builder)}, {"ROWS", height},
                 {"SPAN", is_cpu && spread <= MAX_SPAN * lanes ? clf_div_up(spread, lanes) : 0}),
             .groups = {clf_div_up(clf_row_samples(&pass->target), width),
                        clf_div_up(pass->target.box.extent[down], height),

@@ -8,8 +8,10 @@ enum {
     GPU_GROUP = 256,
     WARP_WIDTH = 32,
     BANKS = 32,
-    /* A GPU's work-group has this much local memory for the input under its block. */
-    TILE_BYTES = 20 << 10,
+    /* A GPU's work-group has at most this much local memory for the input under its block. The
+     * size goes in steps, so that similar matrices share a program. */
+    MAX_TILE_BYTES = 40 << 10,
+    TILE_STEP = 4 << 10,
     /* A row of that tile has room for the rest of the words in which it starts and ends. */
     SPARE_WORDS = 2,
     PITCHES_TO_TRY = 6,
@@ -17,6 +19,8 @@ enum {
     MAX_VECTOR_CHANNELS = 8,
 };
 
+#include <stdlib.h>
+#define ENV(name) (getenv(#name) ? atoi(getenv(#name)) : name)
 #define FIXED_ONE 0x1p32
 
 static clf_operand numbers_operand(clf_builder *builder)
@@ -44,6 +48,7 @@ typedef struct warp_split {
     const char *source, *function;
     int width, height, group[2];
     int64_t pitch; /* This counts the words in a row of the tile, or is 0 if there is no tile. */
+    int64_t tile_bytes;
 } warp_split;
 
 /* Returns how many samples along an input's axis lie under a block, at most. */
@@ -83,14 +88,18 @@ static void fit_tile(const clf_builder *builder, warp_split *split)
     const warping *warp = builder->stage->state;
     const clf_view *in = builder->in[0];
     const int64_t pixel_bytes = (int64_t)clf_type_size(in->type) * in->channels;
+    const int64_t most_bytes =
+        clf_min(clf_gpu_local_bytes(builder->traits), ENV(MAX_TILE_BYTES)) / TILE_STEP * TILE_STEP;
     for (size_t i = 0; i < CLF_COUNT(blocks); i++) {
         const int width = blocks[i][0], height = blocks[i][1];
         const double row_bytes = footprint(warp, CLF_X, width, height) * (double)pixel_bytes;
         const double words = ceil(row_bytes / 4) + SPARE_WORDS;
-        if (4 * (words + PITCHES_TO_TRY) * footprint(warp, CLF_Y, width, height) > TILE_BYTES)
+        const double bytes = 4 * (words + PITCHES_TO_TRY) * footprint(warp, CLF_Y, width, height);
+        if (bytes > (double)most_bytes)
             continue;
-        *split = (warp_split){
-            "warp_gpu.cl", "warp_tile", width, height, {split->group[0], split->group[1]}};
+        *split = (warp_split){"warp_gpu.cl", "warp_tile", width, height,
+                              {split->group[0], split->group[1]},
+                              .tile_bytes = clf_round_up((int64_t)bytes, TILE_STEP)};
         int least = INT32_MAX;
         for (int64_t pitch = (int64_t)words; pitch < (int64_t)words + PITCHES_TO_TRY; pitch++) {
             const int conflicts = bank_conflicts(warp, pixel_bytes, pitch);
@@ -115,12 +124,11 @@ static warp_split choose_split(const clf_builder *builder)
         }
         return split;
     }
-    const int group = group_size_up_to(builder, GPU_GROUP);
+    const int group = group_size_up_to(builder, ENV(GPU_GROUP));
     split.width = split.height = WARP_WIDTH;
     split.group[0] = (int)clf_min(group, WARP_WIDTH);
     split.group[1] = group / split.group[0];
-    if (!warp->is_nearest && warp->axes == 2 && group >= 4 * WARP_WIDTH &&
-        clf_gpu_local_bytes(builder->traits) >= TILE_BYTES)
+    if (!warp->is_nearest && warp->axes == 2 && group >= 4 * WARP_WIDTH)
         fit_tile(builder, &split);
     return split;
 }
@@ -152,7 +160,7 @@ void record_warp(clf_builder *builder)
                 CLF_OPERANDS(CLF_VIEW(*in), CLF_VIEW(*out), numbers, CLF_INT(warp->mode),
                              warp->is_nearest ? bits_operand(stage, warp->picks.value)
                                               : CLF_FLOAT(warp->picks.value),
-                             split.pitch ? CLF_LOCAL(TILE_BYTES) : end, CLF_INT(split.pitch)),
+                             split.pitch ? CLF_LOCAL(split.tile_bytes) : end, CLF_INT(split.pitch)),
             .defines = CLF_DEFINES(
                 {"CLF_LANES", builder->variant == CPU_VARIANT ? builder->traits->lanes : 1},
                 {"SAMPLE_BYTES", (int64_t)clf_type_size(in->type)}, {"CHANNELS", in->channels},

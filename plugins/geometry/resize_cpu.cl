@@ -1,6 +1,6 @@
 /* The CPU's kernel that resamples along x and y at once. If SWAPS is set, z takes the place of y.
  *
- * A work-item takes a strip of `width` samples by `height` rows, RESIZE_ROWS rows at a time. It
+ * A work-item takes a strip of `width` samples by ROWS rows, RESIZE_ROWS rows at a time. It
  * first sums along y, where all lanes have one weight, into rows of STAGED floats in local memory.
  * It then sums along x, where each lane has its own window. The taps of a vector lie within SPAN
  * vectors of the staged row, and are permuted out of those. If SPAN is 0 they lie too far apart,
@@ -99,8 +99,11 @@ CLF_INLINE void sum_along_x(clf_image in, clf_image out, global const float *x_t
                                 gather(from + row * STAGED + tap * in.channels, offsets));
     }
     if (count >= CLF_LANES && rows >= RESIZE_ROWS) {
-        CLF_UNROLLED_FOR (row, RESIZE_ROWS)
+        CLF_UNROLLED_FOR (row, RESIZE_ROWS) {
+            /* A store must fetch its cache line first, so that is asked for in good time. */
+            clf_prefetch(out, clf_index(out, at.x, at.y + (int)row + RESIZE_ROWS, at.z));
             store_sums(out, at + (int3)(0, (int)row, 0), CLF_LANES, sums[row], divisor);
+        }
         return;
     }
     /* The loop below indexes a copy, so that `sums` can stay in registers. */
@@ -113,13 +116,13 @@ CLF_INLINE void sum_along_x(clf_image in, clf_image out, global const float *x_t
 }
 
 CLF_INLINE void resize_strip(clf_image given_in, clf_image given_out, global const void *x_table,
-                             global const void *y_table, float divisor, int width, int height,
+                             global const void *y_table, float divisor, int width,
                              local float *staged)
 {
     const clf_image in = SWAPS ? clf_swap_yz(given_in) : given_in;
     const clf_image out = SWAPS ? clf_swap_yz(given_out) : given_out;
     const int left = clf_group_id(0) * width, right = min(left + width, clf_row_samples(out));
-    const int top = clf_group_id(1) * height, bottom = min(top + height, out.extent.y);
+    const int top = clf_group_id(1) * ROWS, bottom = min(top + ROWS, out.extent.y);
     const int z = clf_group_id(2), origin = in.origin.x * in.channels;
     const int first = X_TAPS ? window_pixel(in, x_table, left) : origin + left;
     const int end =

@@ -105,26 +105,44 @@ CLF_INLINE float blend_in_slice(clf_image in, int2 x, int2 y, int z, int channel
     return BLEND(in, upper, lower, share.y);
 }
 
+/* Blends each channel of the samples at the places `x`, `y` and `z`, into the pixel `at` of the
+ * output's box. */
+CLF_INLINE void blend_places(clf_image in, clf_image out, float value, int3 at, long3 position,
+                             int2 x, int2 y, int2 z)
+{
+    const float3 share = (float3)(share_of(position.x), share_of(position.y), share_of(position.z));
+    for (int c = 0; c < CHANNELS; c++) {
+        float result = blend_in_slice(in, x, y, z.s0, c, share.xy, value);
+        if (AXES == 3) {
+            const float next = blend_in_slice(in, x, y, z.s1, c, share.xy, value);
+            result = BLEND(in, result, next, share.z);
+        }
+        clf_store_at(out, (int3)(at.x * CHANNELS + c, at.yz), result);
+    }
+}
+
 /* Computes the pixel `at` of the output's box, wherever its position lies. */
 CLF_INLINE void blend_pixel(clf_image in, clf_image out, NUMBERS, int mode, float value, int3 at,
                             long3 position)
 {
     const int3 below = (int3)(WHOLE(position.x), WHOLE(position.y), WHOLE(position.z));
-    const bool is_value = is_beyond(numbers, mode, 0, below.x, below.x) ||
-                          is_beyond(numbers, mode, 1, below.y, below.y) ||
-                          is_beyond(numbers, mode, 2, below.z, below.z);
-    const int2 x = neighbours(numbers, mode, 0, below.x, in.origin.x);
-    const int2 y = neighbours(numbers, mode, 1, below.y, in.origin.y);
-    const int2 z =
-        AXES == 2 ? below.z - in.origin.z : neighbours(numbers, mode, 2, below.z, in.origin.z);
-    const float3 share = (float3)(share_of(position.x), share_of(position.y), share_of(position.z));
-    for (int c = 0; c < CHANNELS; c++) {
-        float result = is_value ? value : blend_in_slice(in, x, y, z.s0, c, share.xy, value);
-        if (AXES == 3 && !is_value) {
-            const float next = blend_in_slice(in, x, y, z.s1, c, share.xy, value);
-            result = BLEND(in, result, next, share.z);
-        }
-        clf_store_at(out, (int3)(at.x * CHANNELS + c, at.yz), result);
+    const int x = below.x - in.origin.x, y = below.y - in.origin.y, z = below.z - in.origin.z;
+    if ((uint)x < in.extent.x - 1 && (uint)y < in.extent.y - 1 &&
+        (AXES == 2 || (uint)z < in.extent.z - 1)) {
+        /* The mask changes nothing, but shows the compiler that no place is negative. */
+        const int3 place = (int3)(x, y, z) & (INT_MAX >> 1);
+        blend_places(in, out, value, at, position, (int2)(place.x, place.x + 1),
+                     (int2)(place.y, place.y + 1), (int2)(place.z, place.z + 1));
+    } else if (is_beyond(numbers, mode, 0, below.x, below.x) ||
+               is_beyond(numbers, mode, 1, below.y, below.y) ||
+               is_beyond(numbers, mode, 2, below.z, below.z)) {
+        for (int c = 0; c < CHANNELS; c++)
+            clf_store_at(out, (int3)(at.x * CHANNELS + c, at.yz), value);
+    } else {
+        blend_places(in, out, value, at, position,
+                     neighbours(numbers, mode, 0, below.x, in.origin.x),
+                     neighbours(numbers, mode, 1, below.y, in.origin.y),
+                     AXES == 2 ? z : neighbours(numbers, mode, 2, below.z, in.origin.z));
     }
 }
 

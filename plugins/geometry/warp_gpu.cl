@@ -18,11 +18,7 @@ CLF_INLINE float tile_sample(clf_image in, local const uchar *at)
 {
     if (in.type == CLF_F16)
         return vload_half(0, (local const half *)at);
-    const sample_bits bits = *(local const sample_bits *)at;
-    if (SAMPLE_BYTES == 4)
-        return clf_bits_to_float(in.type, bits);
-    /* Two additions are quicker than a conversion. */
-    return as_float((in.type == CLF_I16 ? (short)bits : bits) + as_int(CLF_ROUNDER)) - CLF_ROUNDER;
+    return clf_bits_to_float(in.type, *(local const sample_bits *)at);
 }
 
 /* Copies `rows` rows of `bytes` bytes each. In both places a row starts equally far into a word,
