@@ -8,9 +8,6 @@ foreach name : built_in_modules
   kernels = []
   libraries = []
   subdir(name)
-  if sources.length() == 0
-    continue
-  endif
   plugins += shared_module(
     name,
     sources,

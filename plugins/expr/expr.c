@@ -136,7 +136,7 @@ static const clf_filter expr_filter = {
              .type = CLF_PARAM_CHOICE,
              .help = "the result's type; without it, that of a",
              .optional = true,
-             .choices = "u8|u16|i16|f16|f32"},
+             .choices = "u8|u16|i16|f16|f32|u32|i32"},
             {0},
         },
     .inputs =

@@ -19,7 +19,10 @@ SAMPLE = ROOT / "docs/samples/room.png"
 # Other filters add these as stages. Lists leave them out, but a pipeline may still name them.
 INTERNAL_FILTERS = ["denoise_bins", "denoise_exposure", "nlm_blocks", "nlm_noise"]
 INTERNAL_FILTERS += ["demosaic_correct", "reorient", "tonemap_linear"]
-INTERNAL_FILTERS += ["convert_int32", "crop_int32"]
+INTERNAL_FILTERS += ["convert_int32", "crop_int32", "denoise_totals", "tophat_difference"]
+INTERNAL_FILTERS += ["label_numbers", "label_faces", "summarize", "project_finish", "stats_table"]
+INTERNAL_FILTERS += ["count_samples", "rescale_levels", "threshold_otsu", "threshold_find"]
+INTERNAL_FILTERS += ["apply_levels"]
 # These examples take several times as long as their filters' others, so no sample includes them.
 SLOWEST_EXAMPLES = {("box", 2), ("box", 3), ("convolve", 4), ("gaussian", 2)}
 BORDERS = ["mirror", "reflect", "nearest", "wrap", "constant"]

@@ -32,6 +32,7 @@ bench_sources = files(
   'driver/measure_fusion.c',
   'driver/measure_nlm.c',
   'driver/measure_peak.c',
+  'driver/measure_pipeline.c',
   'driver/measure_stream.c',
   'driver/peers.c',
   'driver/report.c',

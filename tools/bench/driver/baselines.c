@@ -1,19 +1,19 @@
-/* The benchmark's own plugin. Two of its filters find the device's ceilings for copying and for
- * arithmetic, and the third is the direct baseline for non-local means. They take only the packed
- * float images that the benchmark gives them. */
+/* The benchmark's own plugin. Three of its filters find the device's ceilings for copying, reading
+ * and arithmetic, and the fourth is the direct baseline for non-local means. They take only the
+ * packed float images that the benchmark gives them. */
 #include "baselines.h"
 
 #include <clfilter/plugin.h>
 
 #include <string.h>
 
-enum { GPU_GROUP = 256, GPU_COPY_LANES = 4, CPU_COPY_VECTORS = 4096 };
+enum { GPU_GROUP = 256, GPU_COPY_LANES = 4, GPU_READ_VECTORS = 8, CPU_COPY_VECTORS = 4096 };
 
 /* Launches a function of ceilings.cl over the image, seen as a row of vectors. */
 static void launch(clf_builder *builder, const char *function, int lanes, int vectors_per_item)
 {
     const int group = builder->traits->is_cpu ? 1 : GPU_GROUP;
-    const int64_t vectors = clf_volume(builder->out[0]->box.extent) / lanes;
+    const int64_t vectors = clf_volume(builder->in[0]->box.extent) / lanes;
     clf_launch(builder, &(clf_kernel){
                             .source = "ceilings.cl",
                             .function = function,
@@ -32,6 +32,13 @@ static void record_copy(clf_builder *builder)
     const clf_traits *traits = builder->traits;
     launch(builder, "copy_vectors", traits->is_cpu ? traits->lanes : GPU_COPY_LANES,
            traits->is_cpu ? CPU_COPY_VECTORS : 1);
+}
+
+static void record_read(clf_builder *builder)
+{
+    const clf_traits *traits = builder->traits;
+    launch(builder, "read_vectors", traits->is_cpu ? traits->lanes : GPU_COPY_LANES,
+           traits->is_cpu ? CPU_COPY_VECTORS : GPU_READ_VECTORS);
 }
 
 static void record_multiply_add(clf_builder *builder)
@@ -57,6 +64,23 @@ static const clf_filter copy = {.name = "bench_copy",
                                 .record = record_copy,
                                 .reference = reference_copy};
 
+static void configure_read(clf_stage *stage)
+{
+    stage->out[0]->extent[CLF_X] = stage->out[0]->extent[CLF_Y] = 1;
+}
+
+static void reference_read(const clf_stage *stage, const clf_array *in, const clf_array *out)
+{
+    (void)stage;
+    out->samples[0] = in->samples[0];
+}
+
+static const clf_filter read_all = {.name = "bench_read",
+                                    .summary = "Reads all samples, and gives the first",
+                                    .configure = configure_read,
+                                    .record = record_read,
+                                    .reference = reference_read};
+
 static const clf_filter multiply_add = {.name = "bench_multiply_add",
                                         .summary = "Keeps the arithmetic units full",
                                         .record = record_multiply_add};
@@ -81,4 +105,4 @@ static const clf_filter direct_nlm = {
                                   {0}},
     .record = record_direct_nlm};
 
-CLF_PLUGIN(&copy, &multiply_add, &direct_nlm);
+CLF_PLUGIN(&copy, &read_all, &multiply_add, &direct_nlm);

@@ -1,4 +1,4 @@
-/* Two kernels that each do one thing as fast as the device can: copying, and multiply-adds.
+/* Three kernels that each do one thing as fast as the device can: copy, read, and multiply-add.
  * baselines.c defines VECTORS_PER_ITEM, CHAINS and ROUNDS. */
 #include <lanes.cl>
 
@@ -16,6 +16,17 @@ CLF_INLINE void copy_vectors(clf_image in, clf_image out, int vectors)
         ((global clf_lanes *)out.data)[i] = value;
 #endif
     }
+}
+
+/* No sample is negative, but the compiler cannot know that, and so must keep the loads. */
+CLF_INLINE void read_vectors(clf_image in, clf_image out, int vectors)
+{
+    const int first = get_group_id(0) * CLF_GROUP_SIZE(0) * VECTORS_PER_ITEM + get_local_id(0);
+    clf_lanes sum = 0.0f;
+    for (int k = 0; k < VECTORS_PER_ITEM; k++)
+        sum += ((global clf_lanes *)in.data)[min(first + k * (int)CLF_GROUP_SIZE(0), vectors - 1)];
+    if (first == 0 || any(sum < 0.0f))
+        clf_store(out, 0, clf_load(in, 0));
 }
 
 /* The chains do not depend on each other, which hides the latency of each multiply-add. */

@@ -50,6 +50,23 @@ double largest_difference(const clf_image *actual, const clf_image *exact)
     return largest / full_scale(actual->type);
 }
 
+double largest_difference_of_rounded(const clf_image *actual, const clf_image *expected,
+                                     int allowed_steps)
+{
+    const bool is_float = clf_type_is_float(actual->type);
+    const clf_array shape = {.extent = {actual->width, actual->height, actual->depth},
+                             .channels = actual->channels};
+    double largest = 0;
+    for (int64_t i = 0; i < clf_array_count(&shape); i++) {
+        const clf_site site = clf_array_site(&shape, i);
+        const double wanted = sample_at(expected, site),
+                     gap = fabs(sample_at(actual, site) - wanted);
+        const double error = is_float ? gap / fmax(fabs(wanted), 1) : gap - allowed_steps;
+        largest = isnan(error) ? INFINITY : fmax(largest, error);
+    }
+    return largest;
+}
+
 clf_status run_unfused(const bench *b, const char *pipeline, images inputs, clf_image *expected,
                        clf_error *err)
 {

@@ -14,6 +14,11 @@ clf_image part_of(const clf_image *image, const clf_box *box);
  * and clamping to an integer type do not count. A NaN gives infinity. */
 double largest_difference(const clf_image *actual, const clf_image *exact);
 
+/* Returns the largest difference between two images of one type and shape. It is a share of the
+ * expected value for floats beyond 1. Integers may differ by `allowed_steps`. */
+double largest_difference_of_rounded(const clf_image *actual, const clf_image *expected,
+                                     int allowed_steps);
+
 /* Runs a pipeline once, with each stage in a launch of its own, which gives the answer that a fused
  * or streamed run must match. The caller frees `expected`, even after a failure. */
 clf_status run_unfused(const bench *b, const char *pipeline, images inputs, clf_image *expected,

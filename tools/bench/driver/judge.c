@@ -86,6 +86,12 @@ static double ratio(double value, double divisor)
     return divisor > 0 ? value / divisor : 0;
 }
 
+static double read_rate(const results *all)
+{
+    const measurement *row = row_of(all, find_workload("read"));
+    return ratio(row->bytes, row->resident);
+}
+
 verdict judge(const results *all, const workload *work)
 {
     const measurement *row = row_of(all, work);
@@ -95,6 +101,7 @@ verdict judge(const results *all, const workload *work)
     case NO_TARGET: break;
     case LEAD: find_lead(row, &result); break;
     case SHARE_OF_COPY: result.reached = ratio(row->bytes / row->resident, copy_rate(all)); break;
+    case SHARE_OF_READ: result.reached = ratio(row->bytes / row->resident, read_rate(all)); break;
     case FLOAT_COST:
         result.reached =
             ratio(ratio(row->resident, row->samples), float_seconds_per_sample(all, work));
@@ -106,7 +113,8 @@ verdict judge(const results *all, const workload *work)
         result.reached = ratio(row->resident, baseline_seconds(row, goal.baseline));
         break;
     }
-    const bool more_is_better = goal.kind == LEAD || goal.kind == SHARE_OF_COPY;
+    const bool more_is_better =
+        goal.kind == LEAD || goal.kind == SHARE_OF_COPY || goal.kind == SHARE_OF_READ;
     result.is_judged = result.reached > 0;
     result.is_met = result.is_judged && (more_is_better ? result.reached >= goal.figure
                                                         : result.reached <= goal.figure);

@@ -41,12 +41,13 @@ static bool matches(const char *pattern, const workload *work)
     return fnmatch(pattern, work->name, 0) == 0;
 }
 
-/* The copy always runs, because it gives the ceiling for the other rows. */
+/* The copy and the read always run, because they give the ceilings for the other rows. */
 static bool is_wanted(const settings *s, const workload *work)
 {
     const bool is_cpu = !s->bench.is_gpu;
     const bool suits_device = work->width == 0 || work->for_cpu == is_cpu;
-    bool wanted = work->operation == COPY || (s->pattern_count == 0 && suits_device);
+    const bool is_ceiling = work->operation == COPY || work->operation == READ;
+    bool wanted = is_ceiling || (s->pattern_count == 0 && suits_device);
     for (size_t i = 0; i < s->pattern_count; i++)
         wanted |= matches(s->patterns[i], work);
     return wanted;
@@ -59,6 +60,13 @@ static measure_function *measurer_of(const workload *work)
     case NLM: return measure_nlm;
     case FUSION: return measure_fusion;
     case STREAM: return measure_stream;
+    case READ:
+    case ROTATE:
+    case RESIZE:
+    case PROJECT:
+    case STATS:
+    case OTSU:
+    case LABEL: return measure_pipeline;
     default: return measure_filter;
     }
 }

@@ -30,6 +30,9 @@ typedef clf_status measure_function(const bench *b, const workload *work, measur
 /* Measures a single filter with a window, or the copy. */
 measure_function measure_filter;
 
+/* Measures a filter that changes the image's shape, or that depends on all of the image. */
+measure_function measure_pipeline;
+
 /* Measures `denoise`. */
 measure_function measure_denoise;
 

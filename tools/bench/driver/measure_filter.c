@@ -17,7 +17,8 @@ enum {
     MOST_NAIVE_TAPS_ON_CPU = 333,
     NAIVE_RUNS = 3,
     /* The pipeline's text has room for the weights of the largest convolution. */
-    PIPELINE_BYTES = 32 * 1024
+    PIPELINE_BYTES = 32 * 1024,
+    STENCIL_BYTES = 4 * 1024
 };
 
 typedef struct trial {
@@ -64,14 +65,34 @@ static void write_convolution(trial *t)
                            i % side ? ',' : '/', (double)weights[i]);
 }
 
+/* Registers the filter `bench_stencil`, which is the trial's convolution as a user would write it. */
+static clf_status register_stencil(const trial *t)
+{
+    const int side = t->work->size;
+    const float *weights = t->kernel.data;
+    char text[STENCIL_BYTES];
+    int length = snprintf(text, sizeof text,
+                          "// clfilter stencil: Convolves\n// radius: %d, %d, 0\n"
+                          "float stencil(stencil_params p)\n{\n    return 0",
+                          side / 2, side / 2);
+    for (int i = 0; i < side * side && length < STENCIL_BYTES; i++)
+        length += snprintf(text + length, sizeof text - (size_t)length, " + %.9ef * at(%d, %d, 0)%s",
+                           (double)weights[i], side / 2 - i % side, side / 2 - i / side,
+                           i + 1 < side * side ? "" : ";\n}\n");
+    return clf_register_text(t->bench->ctx, "bench_stencil", text, t->err);
+}
+
 static void write_pipeline(trial *t)
 {
     char *text = t->pipeline;
     const int size = t->work->size;
     switch (t->work->operation) {
-    case CONVOLVE: write_convolution(t); break;
+    case CONVOLVE:
+    case STENCIL: write_convolution(t); break;
     case BOX: snprintf(text, PIPELINE_BYTES, "box radius=%d", size); break;
     case MEDIAN: snprintf(text, PIPELINE_BYTES, "median radius=%d", size); break;
+    case ERODE: snprintf(text, PIPELINE_BYTES, "erode radius=%d", size); break;
+    case ERODE_BALL: snprintf(text, PIPELINE_BYTES, "erode radius=%d shape=ball", size); break;
     case GAUSSIAN: snprintf(text, PIPELINE_BYTES, "gaussian sigma=%d", size); break;
     case RECURSIVE_GAUSSIAN:
         snprintf(text, PIPELINE_BYTES, "gaussian sigma=%d method=recursive", size);
@@ -146,13 +167,13 @@ static clf_status time_naive(trial *t, measurement *result)
     return CLF_OK;
 }
 
-/* Times clfilter, and leaves the answer of the resident runs in `t->output`. */
-static clf_status time_ours(trial *t, measurement *result)
+/* Times a pipeline, and leaves the answer of the resident runs in `t->output`. */
+static clf_status time_ours(trial *t, const char *pipeline, measurement *result)
 {
     const bench *b = t->bench;
     const clf_image *input = &t->input, *output = &t->output;
     const clf_image *resident_input = &t->resident_input, *resident_output = &t->resident_output;
-    CLF_TRY(plan_text(b->ctx, t->pipeline, &input, 1, &(clf_plan_options){.tuning = b->tuning},
+    CLF_TRY(plan_text(b->ctx, pipeline, &input, 1, &(clf_plan_options){.tuning = b->tuning},
                       &t->plan, t->err));
     CLF_TRY(resident_copy(b->ctx, input, true, &t->resident_input, t->err));
     CLF_TRY(resident_copy(b->ctx, output, false, &t->resident_output, t->err));
@@ -165,9 +186,22 @@ static clf_status time_ours(trial *t, measurement *result)
                            t->err);
 }
 
+/* Times the built-in convolution, on the resident images that the stencil has used. */
+static clf_status time_convolve(trial *t, measurement *result)
+{
+    const clf_image *input = &t->resident_input, *output = &t->resident_output;
+    double seconds;
+    clf_plan_destroy(&t->plan);
+    CLF_TRY(plan_text(t->bench->ctx, t->pipeline, &input, 1, NULL, &t->plan, t->err));
+    CLF_TRY(time_plan(t->plan, (images){&input, 1}, (images){&output, 1}, MOST_RUNS, TIMING_SECONDS,
+                      &seconds, t->err));
+    add_baseline(result, CONVOLVE_BASELINE, seconds);
+    return CLF_OK;
+}
+
 static bool has_weights(const workload *work)
 {
-    return work->operation == CONVOLVE || work->operation == GAUSSIAN;
+    return work->operation == CONVOLVE || work->operation == GAUSSIAN || work->operation == STENCIL;
 }
 
 static void count_work(const trial *t, measurement *result)
@@ -178,7 +212,7 @@ static void count_work(const trial *t, measurement *result)
     result->samples = (double)clf_image_bytes(&t->input) / (double)clf_type_size(work->type);
     if (has_weights(work))
         result->multiply_adds =
-            result->samples * side * (work->operation == CONVOLVE ? side : axes);
+            result->samples * side * (work->operation == GAUSSIAN ? axes : side);
 }
 
 static bool wants_naive(const bench *b, const workload *work)
@@ -202,8 +236,13 @@ static clf_status run_trial(trial *t, measurement *result)
         CLF_TRY(make_kernel(t));
     write_pipeline(t);
     count_work(t, result);
-    CLF_TRY(time_ours(t, result));
+    const bool is_stencil = work->operation == STENCIL;
+    if (is_stencil)
+        CLF_TRY(register_stencil(t));
+    CLF_TRY(time_ours(t, is_stencil ? "bench_stencil" : t->pipeline, result));
     CLF_TRY(check_answer(t, &result->error));
+    if (is_stencil)
+        CLF_TRY(time_convolve(t, result));
 
     if (work->without_peers || b->quick)
         return CLF_OK;

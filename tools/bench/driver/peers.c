@@ -111,7 +111,10 @@ clf_status peers_measure(peers *p, const peer_request *request, measurement *row
     static const char *const operations[] = {
         [COPY] = "copy",     [CONVOLVE] = "convolve",   [GAUSSIAN] = "gaussian",
         [BOX] = "box",       [DENOISE] = "denoise",     [NLM] = "nlm",
-        [MEDIAN] = "median", [BILATERAL] = "bilateral", [DEMOSAIC] = "demosaic"};
+        [MEDIAN] = "median", [BILATERAL] = "bilateral", [DEMOSAIC] = "demosaic",
+        [ERODE] = "erode",   [ERODE_BALL] = "ball",     [ROTATE] = "rotate",
+        [RESIZE] = "resize", [PROJECT] = "project",     [STATS] = "stats",
+        [OTSU] = "otsu",     [LABEL] = "label"};
     const clf_image *files[] = {request->input, request->ours, request->kernel};
     for (size_t i = 0; i < CLF_COUNT(files); i++) {
         /* Renaming over a file would make some file systems write the new one out at once. */

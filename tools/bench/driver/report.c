@@ -66,6 +66,7 @@ static void print_goal(const verdict *result)
                result->is_against_baseline ? "baseline " : "", against);
         break;
     case SHARE_OF_COPY: printf(" %.0f%% of copy:", 100 * figure); break;
+    case SHARE_OF_READ: printf(" %.0f%% of read:", 100 * figure); break;
     case FLOAT_COST: printf(" float's cost:"); break;
     case TIME_LIMIT: printf(" %g ms:", figure * 1e3); break;
     }
@@ -80,7 +81,7 @@ static void print_outcome(const verdict *result)
     /* A near miss gets another digit, or it would be printed as the target itself. */
     const int extra_digits = fabs(result->reached - result->goal.figure) < 0.005;
     const target_kind kind = result->goal.kind;
-    if (kind == SHARE_OF_COPY)
+    if (kind == SHARE_OF_COPY || kind == SHARE_OF_READ)
         printf(" %.*f%%,", extra_digits, 100 * result->reached);
     else if (kind != TIME_LIMIT)
         printf(" %.*f%s,", 2 + extra_digits, result->reached, kind == FLOAT_COST ? "" : "x");

@@ -20,8 +20,16 @@
                                .on_gpu = {BASELINE_COST, 1.15, FIRST_STAGE_BASELINE},              \
                                .on_cpu = {BASELINE_COST, 1.15, FIRST_STAGE_BASELINE}
 
+/* A ten-line stencil should not be far behind the built-in convolution. */
+#define NEAR_CONVOLVE                                                                              \
+    .on_gpu = {BASELINE_COST, 1.3, CONVOLVE_BASELINE},                                             \
+    .on_cpu = {BASELINE_COST, 2, CONVOLVE_BASELINE}, NO_PEERS
+#define RESAMPLING(text) .pipeline = (text), .on_gpu = {SHARE_OF_COPY, 0.5}, .on_cpu = {LEAD, 1.2}
+#define REDUCTION(text)  .pipeline = (text), .on_gpu = {SHARE_OF_READ, 0.6}, .on_cpu = {LEAD, 2}
+
 const workload workloads[] = {
     {"copy", COPY, 0, CLF_F32, 1},
+    {"read", READ, 0, CLF_F32, 1, .pipeline = "bench_read", NO_PEERS},
     {"convolve-3", CONVOLVE, 3, CLF_F32, 1, .on_gpu = {SHARE_OF_COPY, 0.8}},
     {"convolve-7", CONVOLVE, 7, CLF_F32, 1, .on_gpu = {LEAD, 4}, .on_cpu = {LEAD, 2.5}},
     {"convolve-15", CONVOLVE, 15, CLF_F32, 1, .on_gpu = {LEAD, 6}},
@@ -97,6 +105,31 @@ const workload workloads[] = {
     {"nlm-5", NLM, 5, .width = 300, .on_gpu = {LEAD, 12, DIRECT_BASELINE}},
     {"nlm-10", NLM, 10, .width = 300, .on_gpu = {LEAD, 12, DIRECT_BASELINE}},
     {"nlm-15", NLM, 15, .width = 300, .on_gpu = {LEAD, 12, DIRECT_BASELINE}},
+    {"stencil-3", STENCIL, 3, CLF_F32, 1, NEAR_CONVOLVE},
+    {"stencil-5", STENCIL, 5, CLF_F32, 1, NEAR_CONVOLVE},
+    {"stencil-3-rgb", STENCIL, 3, CLF_U8, 3, NEAR_CONVOLVE},
+    {"stencil-5-rgb", STENCIL, 5, CLF_U8, 3, NEAR_CONVOLVE},
+    {"erode-3-u8", ERODE, 1, CLF_U8, 1, .on_gpu = {SHARE_OF_COPY, 0.7}, .on_cpu = {LEAD, 1}},
+    {"erode-3-u16", ERODE, 1, CLF_U16, 1, .on_gpu = {SHARE_OF_COPY, 0.7}, .on_cpu = {LEAD, 1}},
+    {"erode-51-u8", ERODE, 25, CLF_U8, 1, .on_gpu = {SHARE_OF_COPY, 0.25}, .on_cpu = {LEAD, 2}},
+    {"erode-51-u16", ERODE, 25, CLF_U16, 1, .on_gpu = {SHARE_OF_COPY, 0.25}, .on_cpu = {LEAD, 2}},
+    {"erode-ball-25-u8", ERODE_BALL, 25, CLF_U8, 1, .on_gpu = {LEAD, 100}, .on_cpu = {LEAD, 5}},
+    {"erode-ball-25-u16", ERODE_BALL, 25, CLF_U16, 1, .on_gpu = {LEAD, 100}, .on_cpu = {LEAD, 5}},
+    {"rotate-30", ROTATE, 30, CLF_F32, 1, RESAMPLING("rotate degrees=30")},
+    {"rotate-30-rgb", ROTATE, 30, CLF_U8, 3, RESAMPLING("rotate degrees=30")},
+    {"resize-37", RESIZE, 37, CLF_F32, 1, RESAMPLING("resize scale=0.37")},
+    {"resize-37-rgb", RESIZE, 37, CLF_U8, 3, RESAMPLING("resize scale=0.37")},
+    {"resize-137", RESIZE, 137, CLF_F32, 1, RESAMPLING("resize scale=1.37")},
+    {"resize-137-rgb", RESIZE, 137, CLF_U8, 3, RESAMPLING("resize scale=1.37")},
+    {"project-max-u16", PROJECT, MAXIMUM, CLF_U16, 1, .is_volume = true,
+     REDUCTION("project op=max")},
+    {"project-mean", PROJECT, MEAN, CLF_F32, 1, .is_volume = true, REDUCTION("project op=mean")},
+    {"stats", STATS, 0, CLF_F32, 1, REDUCTION("stats")},
+    {"stats-u16", STATS, 0, CLF_U16, 1, REDUCTION("stats")},
+    {"otsu", OTSU, 0, CLF_F32, 1, REDUCTION("threshold method=otsu")},
+    {"otsu-u16", OTSU, 0, CLF_U16, 1, REDUCTION("threshold method=otsu")},
+    {"label-3d", LABEL, 1, CLF_U8, 1, .is_volume = true, .pipeline = "label connectivity=1",
+     .on_gpu = {LEAD, 2}, .on_cpu = {LEAD, 2}},
     {"fused-f32", FUSED(CLF_F32, 1, "convert scale=2 offset=-0.5 ! relu ! convert scale=255")},
     {"fused-u8",
      FUSED(CLF_F32, 1, "convert scale=2 offset=-0.5 ! relu ! convert type=u8 scale=255")},
@@ -126,11 +159,14 @@ int window_side(const workload *work)
 {
     enum { GAUSSIAN_RADIUS_IN_SIGMAS = 4, DEMOSAIC_SIDE = 5 };
     switch (work->operation) {
-    case CONVOLVE: return work->size;
+    case CONVOLVE:
+    case STENCIL: return work->size;
     case GAUSSIAN:
     case RECURSIVE_GAUSSIAN: return 2 * GAUSSIAN_RADIUS_IN_SIGMAS * work->size + 1;
     case BOX:
     case MEDIAN:
+    case ERODE:
+    case ERODE_BALL:
     case BILATERAL:
     case NLM: return 2 * work->size + 1;
     case DEMOSAIC: return DEMOSAIC_SIDE;
@@ -144,8 +180,9 @@ clf_image input_shape(const workload *work, bool is_gpu, int64_t shrink)
     enum { CPU_WIDTH = 3840, CPU_HEIGHT = 2160, CPU_VOLUME_SIDE = 256 };
     clf_image shape = {.type = work->type, .channels = work->channels, .depth = 1};
     if (work->is_volume) {
+        const bool is_large = is_gpu || work->operation == LABEL;
         shape.width = shape.height = shape.depth =
-            (is_gpu ? GPU_VOLUME_SIDE : CPU_VOLUME_SIDE) / shrink;
+            (is_large ? GPU_VOLUME_SIDE : CPU_VOLUME_SIDE) / shrink;
     } else if (work->width) {
         shape.width = work->width / shrink;
         shape.height = work->height / shrink;

@@ -6,6 +6,7 @@
 
 typedef enum operation {
     COPY,
+    READ,
     CONVOLVE,
     GAUSSIAN,
     RECURSIVE_GAUSSIAN,
@@ -16,17 +17,28 @@ typedef enum operation {
     DENOISE,
     NLM,
     FUSION,
-    STREAM
+    STREAM,
+    STENCIL,
+    ERODE,
+    ERODE_BALL,
+    ROTATE,
+    RESIZE,
+    PROJECT,
+    STATS,
+    OTSU,
+    LABEL
 } operation;
 
-/* These are the values of a workload's `size` for DEMOSAIC and for DENOISE. */
+/* These are the values of a workload's `size` for DEMOSAIC, PROJECT and DENOISE. */
 enum { MHC, MENON };
+enum { MAXIMUM, MEAN };
 enum { SMALL_NETWORK, BASE_NETWORK, LARGE_NETWORK };
 
 /* A baseline is code of our own that is timed for comparison. It is never a peer. */
 #define NAIVE_BASELINE       "naive"
 #define DIRECT_BASELINE      "direct"
 #define FIRST_STAGE_BASELINE "first stage alone"
+#define CONVOLVE_BASELINE    "convolve"
 #define TRANSFERS_BASELINE   "bare transfers"
 
 /* The kind of a target says what its figure means. */
@@ -34,6 +46,7 @@ typedef enum target_kind {
     NO_TARGET,
     LEAD,          /* clfilter has at least this many times the speed of the fastest peer. */
     SHARE_OF_COPY, /* It moves bytes at no less than this share of the rate of a plain copy. */
+    SHARE_OF_READ, /* The same holds for the rate of a kernel that only reads. */
     FLOAT_COST,    /* A sample takes at most this many times as long as in one float channel. */
     TIME_LIMIT,    /* The work takes at most this many seconds. */
     BASELINE_COST  /* The work takes at most this many times as long as the baseline. */
@@ -50,8 +63,9 @@ typedef struct target {
 typedef struct workload {
     const char *name;
     operation operation;
-    /* This is a convolution's side, a Gaussian's sigma, a demosaicing method or a network. For
-     * the other operations it is a radius. */
+    /* This is a convolution's or a stencil's side, a Gaussian's sigma, a method, a network, an
+     * angle in degrees, a scale in percent or a connectivity. For the other operations it is a
+     * radius. */
     int size;
     clf_type type;
     int channels;
@@ -63,13 +77,13 @@ typedef struct workload {
     int width, height;
     bool for_cpu;
     bool in_float;        /* DENOISE then keeps to float arithmetic. */
-    const char *pipeline; /* This is the text that FUSION and STREAM run. */
+    const char *pipeline; /* This is the text that FUSION, STREAM and measure_pipeline run. */
 } workload;
 
-enum { MAX_WORKLOADS = 128 };
+enum { MAX_WORKLOADS = 160 };
 
-/* The list starts with the copy, which other rows are compared with, and ends with a zeroed
- * entry. */
+/* The list starts with the copy and the read, which other rows are compared with, and ends with a
+ * zeroed entry. */
 extern const workload workloads[];
 
 /* Returns the workload with this name, or NULL. */

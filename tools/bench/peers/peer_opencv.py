@@ -16,7 +16,7 @@ from workload import Way, Workload
 
 NAME = f"OpenCV {cv2.getVersionMajor()}"
 # Its bilateral filter has a round window, and adds colour differences without squaring them. Its
-# demosaicing is bilinear.
+# demosaicing is bilinear, and it shrinks an image with a box in place of a triangle.
 OTHER_WORK = ("bilateral", "demosaic")
 # Only its CPU code for 8-bit samples has wider medians.
 WIDEST_MEDIAN = 5
@@ -59,6 +59,15 @@ def calls_for(work: Workload, source: Any) -> dict[str, Callable[..., object]]:
         return {"": bind(cv2.medianBlur, source, work.taps)}
     if work.operation == "bilateral":
         return {"": bind(cv2.bilateralFilter, source, work.taps, *work.bilateral_sigmas)}
+    if work.operation in ("erode", "ball"):
+        return {"": bind(cv2.erode, source, work.footprint)}
+    size = work.ours.shape[1::-1]
+    if work.operation == "rotate":
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return {"": bind(cv2.warpAffine, source, work.rotation, size, flags=flags)}
+    if work.operation == "resize":
+        method = cv2.INTER_AREA if work.shrinks else cv2.INTER_LINEAR
+        return {"": bind(cv2.resize, source, size, interpolation=method)}
     if work.operation == "demosaic":
         return {"": bind(cv2.cvtColor, source, cv2.COLOR_BayerBG2RGB)}  # OpenCV's name for RGGB
     return {"": bind(cv2.blur, source, window)}
@@ -84,6 +93,6 @@ def ways(work: Workload) -> Iterator[Way]:
             run,
             target.get if on_device else lambda: target,
             name,
-            does_other_work=work.operation in OTHER_WORK,
+            does_other_work=work.operation in OTHER_WORK or work.shrinks,
             falls_back=on_device and falls_back(run, work.image.nbytes),
         )

@@ -29,10 +29,17 @@ FILTER_PEERS = {
     "gpu": ["peer_npp", "peer_opencv", "peer_cupy", "peer_clesperanto"],
     "cpu": ["peer_opencv", "peer_scipy", "peer_clesperanto"],
 }
+ARRAY_PEERS = ["peer_cupy", "peer_clesperanto"]
 OTHER_PEERS = {
     "denoise": {"gpu": ["peer_torch", "peer_oidn"], "cpu": ["peer_oidn"]},
     "nlm": {"gpu": ["peer_gputools"], "cpu": ["peer_skimage", "peer_dipy"]},
+    "label": {"gpu": ARRAY_PEERS, "cpu": ["peer_scipy", "peer_clesperanto"]},
+    "otsu": {"gpu": ARRAY_PEERS, "cpu": ["peer_skimage", "peer_clesperanto"]},
 }
+for name in "erode", "ball", "rotate", "resize":
+    OTHER_PEERS[name] = {"gpu": ARRAY_PEERS, "cpu": ["peer_opencv", "peer_clesperanto"]}
+for name in "project", "stats":
+    OTHER_PEERS[name] = {"gpu": ARRAY_PEERS, "cpu": ["peer_numpy", "peer_clesperanto"]}
 SLOW_ON_A_CPU = ["peer_clesperanto"]
 
 # Peers are timed as clfilter is (driver/measure.h), except that a slow one may get a single run.
@@ -71,7 +78,11 @@ def difference_from_ours(work: Workload, theirs: Samples) -> float:
 
     Only a band away from the edges is compared, since not every peer has our border.
     """
+    if work.operation == "stats":
+        return float(np.max(np.abs(theirs / work.our_statistics - 1)))
     margin = min(work.taps // 2, min(work.ours.shape[:2]) // 2 - 1)
+    if work.operation == "rotate":
+        margin = min(work.ours.shape[:2]) // 4
     band = [slice(margin, n - margin) for n in work.ours.shape[: 3 if work.is_volume else 2]]
     band[0] = slice(margin, min(margin + COMPARED_ROWS, band[0].stop))
     ours = work.ours[tuple(band)].astype(np.float64)

@@ -12,12 +12,16 @@ Samples = NDArray[Any]
 MOST_CHANNELS = 4
 # These are the sizes of a denoising workload, as in driver/workloads.h.
 SMALL_NETWORK, BASE_NETWORK, LARGE_NETWORK = range(3)
+# These are the sizes of a projection.
+PROJECTIONS = ["max", "mean"]
+# A peer gives these for `stats`, in this order.
+STATISTICS = ["min", "max", "mean", "std"]
 
 
 @dataclass(frozen=True)
 class Workload:
     operation: str  # driver/peers.c names these.
-    size: int  # This is a convolution's side, a Gaussian's sigma, a network, or else a radius.
+    size: int  # driver/workloads.h says what this means for each operation.
     taps: int  # This is the window's side.
     strength: float  # This is the bilateral filter's `range`, or `h` for non-local means.
     image: Samples  # For denoising, this stacks the colour, the albedo and the normal.
@@ -32,6 +36,29 @@ class Workload:
     def bilateral_sigmas(self) -> tuple[float, float]:
         """Returns the sigma for differences in value, and the sigma for distances."""
         return self.strength, self.size / 2
+
+    @property
+    def shrinks(self) -> bool:
+        return self.operation == "resize" and self.ours.size < self.image.size
+
+    @property
+    def our_statistics(self) -> Samples:
+        """Returns the STATISTICS from clfilter's table, in which they follow the count."""
+        return self.ours.ravel()[1 : 1 + len(STATISTICS)]
+
+    @property
+    def footprint(self) -> Samples:
+        """Returns the window of an erosion, as 0 and 1."""
+        y, x = np.indices((self.taps, self.taps)) - self.size
+        return ((x * x + y * y <= self.size**2) | (self.operation == "erode")).astype(np.uint8)
+
+    @property
+    def rotation(self) -> Samples:
+        """Returns the 2 by 3 matrix that takes a rotated image's (x, y, 1) to the input's."""
+        cosine, sine = np.cos(np.radians(self.size)), np.sin(np.radians(self.size))
+        turn = np.array([[cosine, -sine], [sine, cosine]])
+        centre = (np.array(self.image.shape[1::-1]) - 1) / 2
+        return np.column_stack([turn, centre - turn @ centre])
 
     @staticmethod
     def load(folder: Path, request: str) -> "Workload":

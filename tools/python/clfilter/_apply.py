@@ -104,7 +104,7 @@ def describe(
     if len(counts - {1}) > 1:
         raise ImageError(f"the inputs differ in their numbers of frames: {sorted(counts)}")
     names = tuple(name for name, *_ in inputs)
-    job = Job(settings, work, names, tuple(formats), tuple(map(float, spacing)))
+    job = Job(settings, work, names, tuple(formats), tuple(map(float, spacing)), letters[0])
     return job, letters, max(counts)
 
 
@@ -142,12 +142,12 @@ def run_work(
 
         if out is not None:
             raise UsageError("a lazy result has no out; store it with Dask")
-        lazy = lazy_result(job, inputs, frames)
-        return from_five_axes(lazy, result_axes(letters[0], lazy.shape))
+        lazy, kept = lazy_result(job, inputs, frames)
+        return from_five_axes(lazy, result_axes(kept, lazy.shape))
 
     plan = _context.context_for(job.settings).plan(job)
     shape = (frames, *plan.shape)
-    shown = result_axes(letters[0], shape)
+    shown = result_axes(plan.axes, shape)
     samples = list(map(as_samples, inputs))
     if out is None:
         result = np.empty(shape, plan.dtype)

@@ -71,8 +71,8 @@ def rank_of(axes: str) -> int:
 def result_axes(axes: str, shape: tuple[int, ...]) -> str:
     """Returns the axes of a result whose five-axis form has this shape.
 
-    They are the input's axes, and any other along which the result is longer than 1. New channels
-    go last, and other new axes first.
+    They are the axes that the pipeline has kept, and any other along which the result is longer
+    than 1. New channels go last, and other new axes first.
     """
     grown = [axis for axis, size in zip(AXES, shape, strict=True) if size > 1 and axis not in axes]
     return "".join(grown).removesuffix("c") + axes + "c" * ("c" in grown)

@@ -48,3 +48,4 @@ class Job(NamedTuple):
     names: tuple[str, ...]  # of the inputs, starting with "in"
     formats: tuple[Format, ...]
     spacing: tuple[float, ...]
+    axes: str  # of the first input

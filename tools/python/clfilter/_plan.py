@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Sequence
 from ctypes import addressof, byref, c_bool, c_double, c_int, c_void_p
 from typing import Any
 
-from ._arrays import DTYPES, Array, fits_float32, frame_of
+from ._arrays import DTYPES, USUAL_AXES, Array, fits_float32, frame_of
 from ._ffi import (
     PLAN_GIVES_PARTS,
     PLAN_KEEPS_INT32,
@@ -19,11 +19,12 @@ from ._ffi import (
     RunOptions,
     c,
 )
-from ._handle import Handle, encoded
+from ._handle import Handle, decoded, encoded
 from ._job import Call, Job, Numbers
 
 # A box is given as a range along each of z, y and x.
 Spans = Sequence[range]
+AXES_ENTRY = b"axes"
 
 
 def watch_for_signals(caught: list[BaseException]) -> Generator[bool, Any, None]:
@@ -71,6 +72,21 @@ def graph_for(job: Job, context: Handle) -> Handle:
     return graph
 
 
+def metadata_for(job: Job) -> Handle:
+    """Returns metadata that names the job's axes, from which a projection removes one."""
+
+    def create(place: Any, failure: Any) -> Any:
+        return c.clf_metadata_set(place, AXES_ENTRY, encoded(job.axes), len(job.axes), failure)
+
+    return Handle(create, c.clf_metadata_destroy)
+
+
+def axes_kept(job: Job, result: Image) -> str:
+    """Returns the input's axes that the result still has. A table, as from `stats`, has its own."""
+    named = decoded(c.clf_metadata_get(result.metadata, AXES_ENTRY, None))
+    return named or "t" * ("t" in job.axes) + USUAL_AXES[result.rank]
+
+
 def pointers_to(images: Sequence[Image | None]) -> Any:
     """Returns a C array of pointers. The caller keeps the images alive."""
     return (c_void_p * len(images))(*[addressof(image) if image else None for image in images])
@@ -90,8 +106,10 @@ class Plan:
 
     def __init__(self, job: Job, phase: int, context: Handle) -> None:
         graph = graph_for(job, context)
+        metadata = metadata_for(job)
+        shared = {"spacing": job.spacing, "metadata": metadata.pointer}
         inputs = [
-            Image(None, kind, *shape[2::-1], shape[3], rank=rank, spacing=job.spacing)
+            Image(None, kind, *shape[2::-1], shape[3], rank=rank, **shared)
             for kind, shape, rank in job.formats
         ]
         flags = PLAN_GIVES_PARTS | PLAN_KEEPS_INT32
@@ -100,7 +118,7 @@ class Plan:
         self.handle = Handle(c.clf_plan_create, c.clf_plan_destroy, *arguments, parent=context)
         result = c.clf_plan_output(self.handle.pointer, 0).contents
         self.shape = result.depth, result.height, result.width, result.channels
-        self.dtype = DTYPES[result.type]
+        self.dtype, self.axes = DTYPES[result.type], axes_kept(job, result)
         extent, along = Axes(*self.shape[2::-1]), (c_bool * 3)()
         c.clf_plan_reduction(self.handle.pointer, extent, along)
         # These go along z, y and x: the extents in which boxes lie, and the axes that are reduced.

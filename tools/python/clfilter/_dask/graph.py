@@ -159,8 +159,8 @@ def source_after(array: da.Array, earlier: Sequence[da.Array]) -> da.Array:
     return clone_after(array, earlier)
 
 
-def lazy_result(job: Job, inputs: Sequence[Any], frames: int) -> da.Array:
-    """Returns the job's lazy result. It needs no device, as on a cluster's login node."""
+def lazy_result(job: Job, inputs: Sequence[Any], frames: int) -> tuple[da.Array, str]:
+    """Returns the job's lazy result and its axes. It needs no device, as on a login node."""
     context = open_context(job.settings)
     originals = [da.asarray(array) for array in inputs]
     results: list[da.Array] = []
@@ -170,4 +170,4 @@ def lazy_result(job: Job, inputs: Sequence[Any], frames: int) -> da.Array:
         results.append(lazy_phase(job, phase, plan, sources + results, frames))
         if phase == plan.stats.phases:
             break
-    return results[-1]
+    return results[-1], plan.axes
