@@ -79,7 +79,7 @@ def difference_from_ours(work: Workload, theirs: Samples) -> float:
     Only a band away from the edges is compared, since not every peer has our border.
     """
     if work.operation == "stats":
-        return float(np.max(np.abs(theirs / work.our_statistics - 1)))
+        return float(np.max(np.abs(theirs - work.our_statistics) / np.maximum(np.abs(theirs), 1)))
     margin = min(work.taps // 2, min(work.ours.shape[:2]) // 2 - 1)
     if work.operation == "rotate":
         margin = min(work.ours.shape[:2]) // 4
