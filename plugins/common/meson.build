@@ -18,7 +18,8 @@ common_filters = declare_dependency(
     gnu_symbol_visibility: 'hidden',
   ),
 )
-common_key_kernels = files('key_source.cl', 'keys.cl', 'pick_bytes.cl')
+common_byte_kernels = files('pick_bytes.cl')
+common_key_kernels = files('key_source.cl', 'keys.cl') + common_byte_kernels
 common_srgb_kernels = files('srgb.h')
 
 subdir('nn')

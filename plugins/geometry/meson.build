@@ -24,4 +24,5 @@ kernels = files(
   'warp_cpu.cl',
   'warp_gpu.cl',
 )
+kernels += common_byte_kernels
 libraries = [common_filters]

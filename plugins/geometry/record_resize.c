@@ -19,6 +19,8 @@ enum {
     GPU_STAGED = 512,
     CPU_ROWS = 32,
     CPU_STAGED = 4096,
+    /* A GPU's work-group also keeps the windows of its rows, in at most this many bytes. */
+    Y_WINDOW_BYTES = GPU_ROWS * WINDOW_FLOATS(MAX_QUICK_TAPS) * sizeof(float),
     GPU_GROUP = 128,
     WARP_WIDTH = 32,
     /* If a vector's taps lie within this many vectors, a CPU finds them by permuting those. */
@@ -84,16 +86,14 @@ static int64_t outputs_within(const resize_line *line, int64_t room)
     return (int64_t)floor((double)(room - line->taps - 1) / line->step) + 1;
 }
 
-#include <stdlib.h>
-#define ENV(name) (getenv(#name) ? atoi(getenv(#name)) : name)
 static int64_t staged_floats(const clf_builder *builder)
 {
-    return builder->variant == CPU_VARIANT ? ENV(CPU_STAGED) : ENV(GPU_STAGED);
+    return builder->variant == CPU_VARIANT ? CPU_STAGED : GPU_STAGED;
 }
 
 static int64_t staged_bytes(const clf_builder *builder)
 {
-    const int64_t rows = builder->variant == CPU_VARIANT ? RESIZE_ROWS : ENV(GPU_ROWS);
+    const int64_t rows = builder->variant == CPU_VARIANT ? RESIZE_ROWS : GPU_ROWS;
     return rows * staged_floats(builder) * (int64_t)sizeof(float);
 }
 
@@ -107,15 +107,16 @@ static int64_t strip_width(const clf_builder *builder, const resize_line *x)
     /* A CPU reads whole vectors past the last tap, and a GPU starts at an aligned address. */
     const int64_t room = staged_floats(builder) - (is_cpu ? (MAX_SPAN + 1) * unit : 3);
     /* A strip may start and end in the middle of a pixel. */
-    const int64_t samples = x ? clf_max(outputs_within(x, room / channels) - 1, 0) * channels : room;
-    return clf_min(samples, ENV(CPU_STAGED)) / unit * unit;
+    const int64_t samples =
+        x ? clf_max(outputs_within(x, room / channels) - 1, 0) * channels : room;
+    return clf_min(samples, CPU_STAGED) / unit * unit;
 }
 
 static bool is_quick(const clf_builder *builder, const resize_line *line, int axis)
 {
     const int64_t local_bytes = builder->variant == CPU_VARIANT
                                     ? clf_cpu_local_bytes(builder->traits)
-                                    : clf_gpu_local_bytes(builder->traits);
+                                    : clf_gpu_local_bytes(builder->traits) - Y_WINDOW_BYTES;
     return line->taps <= MAX_QUICK_TAPS && staged_bytes(builder) <= local_bytes &&
            (axis != CLF_X || strip_width(builder, line) > 0);
 }
@@ -137,9 +138,13 @@ static void launch_quick(const resize_pass *pass)
 
     const int64_t lanes = is_cpu ? builder->traits->lanes : 1, channels = pass->target.channels;
     const int64_t spread = (most_advance(x, clf_div_up(lanes - 1, channels)) + 1) * channels;
-    const int group = is_cpu ? 1 : group_size_up_to(builder, ENV(GPU_GROUP));
+    const int group = is_cpu ? 1 : group_size_up_to(builder, GPU_GROUP);
     const int64_t width = strip_width(builder, changes_x ? x : NULL);
-    const int64_t height = is_cpu ? CPU_ROWS : ENV(GPU_ROWS);
+    const int64_t height = is_cpu ? CPU_ROWS : GPU_ROWS;
+    /* The CPU's kernel finds the end of its operands in the place of the last one. */
+    const clf_operand y_windows =
+        is_cpu ? (clf_operand){0}
+               : CLF_LOCAL((size_t)(height * WINDOW_FLOATS(y->taps)) * sizeof(float));
     clf_launch(
         builder,
         &(clf_kernel){
@@ -147,7 +152,7 @@ static void launch_quick(const resize_pass *pass)
             .function = is_cpu ? "resize_strip" : "resize_tile",
             .operands = CLF_OPERANDS(CLF_VIEW(pass->source), CLF_VIEW(pass->target), x_table,
                                      y_table, CLF_FLOAT(pass->divisor), CLF_INT(width),
-                                     CLF_LOCAL(staged_bytes(builder))),
+                                     CLF_LOCAL(staged_bytes(builder)), y_windows),
             .defines = CLF_DEFINES(
                 {"CLF_LANES", lanes}, {"X_TAPS", changes_x ? x->taps : 0}, {"Y_TAPS", y->taps},
                 {"SWAPS", swaps}, {"DIVIDES", pass->divisor != 1},

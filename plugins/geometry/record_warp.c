@@ -19,8 +19,6 @@ enum {
     MAX_VECTOR_CHANNELS = 8,
 };
 
-#include <stdlib.h>
-#define ENV(name) (getenv(#name) ? atoi(getenv(#name)) : name)
 #define FIXED_ONE 0x1p32
 
 static clf_operand numbers_operand(clf_builder *builder)
@@ -89,7 +87,7 @@ static void fit_tile(const clf_builder *builder, warp_split *split)
     const clf_view *in = builder->in[0];
     const int64_t pixel_bytes = (int64_t)clf_type_size(in->type) * in->channels;
     const int64_t most_bytes =
-        clf_min(clf_gpu_local_bytes(builder->traits), ENV(MAX_TILE_BYTES)) / TILE_STEP * TILE_STEP;
+        clf_min(clf_gpu_local_bytes(builder->traits), MAX_TILE_BYTES) / TILE_STEP * TILE_STEP;
     for (size_t i = 0; i < CLF_COUNT(blocks); i++) {
         const int width = blocks[i][0], height = blocks[i][1];
         const double row_bytes = footprint(warp, CLF_X, width, height) * (double)pixel_bytes;
@@ -97,7 +95,10 @@ static void fit_tile(const clf_builder *builder, warp_split *split)
         const double bytes = 4 * (words + PITCHES_TO_TRY) * footprint(warp, CLF_Y, width, height);
         if (bytes > (double)most_bytes)
             continue;
-        *split = (warp_split){"warp_gpu.cl", "warp_tile", width, height,
+        *split = (warp_split){"warp_gpu.cl",
+                              "warp_tile",
+                              width,
+                              height,
                               {split->group[0], split->group[1]},
                               .tile_bytes = clf_round_up((int64_t)bytes, TILE_STEP)};
         int least = INT32_MAX;
@@ -124,7 +125,7 @@ static warp_split choose_split(const clf_builder *builder)
         }
         return split;
     }
-    const int group = group_size_up_to(builder, ENV(GPU_GROUP));
+    const int group = group_size_up_to(builder, GPU_GROUP);
     split.width = split.height = WARP_WIDTH;
     split.group[0] = (int)clf_min(group, WARP_WIDTH);
     split.group[1] = group / split.group[0];

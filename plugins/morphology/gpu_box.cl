@@ -273,15 +273,11 @@ CLF_INLINE void store_tile(clf_image out, key flip, int3 first, int width, local
     }
 }
 
-CLF_INLINE void box_tiles(clf_image in, clf_image out, int mode, int outside, int flip, int across,
-                          int down, int left, int above, int tile_width, local uint *tile)
+/* Computes the tile whose first result is at `first` in the output's box. */
+CLF_INLINE void filter_tile(clf_image in, clf_image out, int mode, int outside, int flip,
+                            int across, int down, int left, int above, int3 first, int tile_width,
+                            local uint *tile)
 {
-    if (ALONG_Z) {
-        in = clf_swap_yz(in);
-        out = clf_swap_yz(out);
-    }
-    const int3 first =
-        (int3)(clf_group_id(0) * tile_width, clf_group_id(1) * BOX_ROWS, clf_group_id(2));
     const int3 corner = first + output_corner(in, out) - (int3)(left * in.channels, above, 0);
     const int width = min(tile_width, clf_row_samples(out) - first.x);
     /* The tile starts a few samples early, if that puts its words on aligned addresses. */
@@ -294,4 +290,16 @@ CLF_INLINE void box_tiles(clf_image in, clf_image out, int mode, int outside, in
     if (ACROSS != 1)
         filter_across(tile, in.channels, lead, width, across);
     store_tile(out, flip, first, width, tile);
+}
+
+CLF_INLINE void box_tiles(clf_image in, clf_image out, int mode, int outside, int flip, int across,
+                          int down, int left, int above, int tile_width, local uint *tile)
+{
+    if (ALONG_Z) {
+        in = clf_swap_yz(in);
+        out = clf_swap_yz(out);
+    }
+    const int3 first =
+        (int3)(clf_group_id(0) * tile_width, clf_group_id(1) * BOX_ROWS, clf_group_id(2));
+    filter_tile(in, out, mode, outside, flip, across, down, left, above, first, tile_width, tile);
 }

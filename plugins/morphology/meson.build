@@ -15,6 +15,7 @@ kernels = files(
   'difference.cl',
   'gpu_box.cl',
   'gpu_chords.cl',
+  'gpu_small.cl',
   'gpu_words.cl',
   'ranks.cl',
   'shared.h',

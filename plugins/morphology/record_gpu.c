@@ -96,6 +96,15 @@ static int64_t compiled_side(int64_t side)
     return side <= BOX_ROWS ? side : 0;
 }
 
+/* Returns whether gpu_small.cl serves a window. Its samples to either side must lie in one word. */
+static bool is_small(const pass *p, const box_window *window)
+{
+    const bool is_centred_square =
+        window->across == 3 && window->down == 3 && window->left == 1 && window->above == 1;
+    return is_centred_square && p->source.type == CLF_U8 && p->source.channels <= word_bytes &&
+           clf_stage_border(p->builder->stage).mode <= CLF_NEAREST;
+}
+
 static void record_box(const pass *p, const box_window *window)
 {
     clf_builder *builder = p->builder;
@@ -103,11 +112,13 @@ static void record_box(const pass *p, const box_window *window)
     const int64_t *extent = p->target.box.extent, row = clf_row_samples(&p->target);
     const int64_t width =
         clf_round_up(even_part(row, tile.width), SECTOR_WORDS * lanes_of(builder));
+    const bool small = is_small(p, window);
+    const int64_t rows = small ? SMALL_TILES * BOX_ROWS : BOX_ROWS;
     clf_launch(
         builder,
         &(clf_kernel){
-            .source = "gpu_box.cl",
-            .function = "box_tiles",
+            .source = small ? "gpu_small.cl" : "gpu_box.cl",
+            .function = small ? "small_box_tiles" : "box_tiles",
             .operands = CLF_OPERANDS(PASS_OPERANDS(p), CLF_INT(window->across),
                                      CLF_INT(window->down), CLF_INT(window->left),
                                      CLF_INT(window->above), CLF_INT(width), CLF_LOCAL(tile.bytes)),
@@ -116,7 +127,7 @@ static void record_box(const pass *p, const box_window *window)
                             {"ACROSS", compiled_side(window->across)},
                             {"DOWN", compiled_side(window->down)}, {"ALONG_Z", window->along_z}),
             .groups = {clf_div_up(row, width),
-                       clf_div_up(extent[window->along_z ? CLF_Z : CLF_Y], BOX_ROWS),
+                       clf_div_up(extent[window->along_z ? CLF_Z : CLF_Y], rows),
                        extent[window->along_z ? CLF_Y : CLF_Z]},
             .group_size = {(int)tile.group},
             .stores = CLF_STORES_SAMPLES,

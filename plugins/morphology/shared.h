@@ -38,4 +38,7 @@ enum {
 #define BOX_ROWS 16
 #define BOX_SPAN 17
 
+/* A work-group of gpu_small.cl takes this many of those tiles. */
+#define SMALL_TILES 4
+
 #endif

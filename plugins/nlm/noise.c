@@ -1,6 +1,7 @@
 /* The two internal filters that estimate the noise level for `nlm3d`. The first finds a level for
  * each small block, and can run in tiles. The second takes the median of those. Only the blocks'
- * levels are needed whole, so the volume may be larger than the device's memory.
+ * levels are needed whole, so the volume may be larger than the device's memory. The median is no
+ * reduction, because the exact medians of tiles cannot be merged.
  *
  * A cell is 2x2x2 neighbouring samples. Summing a cell with alternating signs cancels everything
  * that is smooth, or constant along an axis, and leaves the noise; that sum is the cell's residual.

@@ -209,3 +209,12 @@ def test_what_the_image_does_not_allow():
     assert "--spacing" in refusal(noise((5, 5)), "erode radius=1 physical=true")
     assert "empty" in refusal(np.zeros((3, 3), "u2"), "erode footprint=@in", status=2)
     assert "limit" in refusal(noise((400, 400, 6), "u1"), "erode radius=900 shape=ball", status=2)
+
+
+@each_variant
+@pytest.mark.sample(1)
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_bytes_in_aligned_rows_under_the_smallest_box(channels, variant):
+    image, words = noise((75, 560, channels), "u1"), ("--tuning", f"variant={variant}")
+    for name, border in ("erode", "mirror"), ("dilate", "reflect"), ("close", "nearest"):
+        check(name, image, "radius=1", box(1, 1), *words, border=border)

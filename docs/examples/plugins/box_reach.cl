@@ -1,5 +1,6 @@
 /* The kernel of `slant`. Sites count in the whole image, so it need not know about tiles. The
- * input's view holds every sample that the tile reads, so a site outside it is outside the image. */
+ * input's view holds every sample that the tile reads, so a site outside it is outside the image.
+ */
 CLF_INLINE void slant(clf_image in, clf_image out, int step)
 {
     int4 site;

@@ -65,7 +65,8 @@ static void write_convolution(trial *t)
                            i % side ? ',' : '/', (double)weights[i]);
 }
 
-/* Registers the filter `bench_stencil`, which is the trial's convolution as a user would write it. */
+/* Registers the filter `bench_stencil`, which is the trial's convolution as a user would write it.
+ */
 static clf_status register_stencil(const trial *t)
 {
     const int side = t->work->size;
@@ -76,9 +77,9 @@ static clf_status register_stencil(const trial *t)
                           "float stencil(stencil_params p)\n{\n    return 0",
                           side / 2, side / 2);
     for (int i = 0; i < side * side && length < STENCIL_BYTES; i++)
-        length += snprintf(text + length, sizeof text - (size_t)length, " + %.9ef * at(%d, %d, 0)%s",
-                           (double)weights[i], side / 2 - i % side, side / 2 - i / side,
-                           i + 1 < side * side ? "" : ";\n}\n");
+        length += snprintf(text + length, sizeof text - (size_t)length,
+                           " + %.9ef * at(%d, %d, 0)%s", (double)weights[i], side / 2 - i % side,
+                           side / 2 - i / side, i + 1 < side * side ? "" : ";\n}\n");
     return clf_register_text(t->bench->ctx, "bench_stencil", text, t->err);
 }
 
