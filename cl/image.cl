@@ -18,6 +18,11 @@
 #include <layout.h>
 #include <samples.h>
 
+/* Kernels combine the constants that a launch defines with && and ||, of which Clang would warn. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wconstant-logical-operand"
+#endif
+
 #ifndef CLF_MESA
 #define CLF_MESA 0
 #endif

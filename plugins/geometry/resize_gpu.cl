@@ -98,7 +98,7 @@ CLF_INLINE void stage_aligned(clf_image in, global const uchar *column, uint pit
 CLF_INLINE void stage_sums(clf_image in, int x, int z, local const float *windows,
                            local float4 *staged)
 {
-    const int4 columns = clamp(x + (int4)(0, 1, 2, 3), 0, clf_row_samples(in) - 1);
+    const int4 columns = clamp(x + (int4)(0, 1, 2, 3), (int4)0, (int4)(clf_row_samples(in) - 1));
     const int bytes = clf_sample_bytes(in.type);
     if (columns.s3 - columns.s0 == 3 && in.row_pitch % 4 == 0 &&
         (ulong)in.row_pitch <= UINT_MAX / 4) {

@@ -64,7 +64,7 @@ CLF_INLINE int2 block_corner(clf_image out)
 
 CLF_INLINE int3 block_start(clf_image out)
 {
-    return (int3)(max(block_corner(out), 0), clf_group_id(2));
+    return (int3)(max(block_corner(out), (int2)0), clf_group_id(2));
 }
 
 CLF_INLINE int2 block_end(clf_image out)

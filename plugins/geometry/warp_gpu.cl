@@ -77,8 +77,8 @@ CLF_INLINE void warp_tile(clf_image in, clf_image out, NUMBERS, int mode, float 
     const long2 right = step_along(numbers, 0).xy, down = step_along(numbers, 1).xy;
     const long2 first = position_of(numbers, out.origin + start, WARP_GRID).xy;
     const long2 across = (long)(size.x - 1) * right, along = (long)(size.y - 1) * down;
-    const int2 low = convert_int2((first + min(across, 0L) + min(along, 0L)) >> 32);
-    const int2 high = convert_int2((first + max(across, 0L) + max(along, 0L)) >> 32);
+    const int2 low = convert_int2((first + min(across, (long2)0) + min(along, (long2)0)) >> 32);
+    const int2 high = convert_int2((first + max(across, (long2)0) + max(along, (long2)0)) >> 32);
     const int2 corner = low - in.origin.xy, box = high - low + 2;
     const bool is_inside = corner.x >= MARGIN && corner.x + box.x + MARGIN <= in.extent.x &&
                            corner.y >= 0 && corner.y + box.y <= in.extent.y;

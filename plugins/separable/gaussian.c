@@ -265,7 +265,8 @@ const clf_filter gaussian_filter = {
              .rank = 3,
              .tolerance = 1e-3,
              .long_tail = true},
-            {.args = "sigma=2 order=2,1"},
+            /* A wider blur would leave only rounding errors of a tiny image's derivative. */
+            {.args = "sigma=0.8 order=2,1"},
             {0},
         },
 };
@@ -285,7 +286,7 @@ const clf_filter gradient_filter = {
     .params = derivative_params,
     .configure = configure_gradient,
     .reference = reference_gradient,
-    .examples = (const clf_example[]){{.args = "sigma=2"}, {0}},
+    .examples = (const clf_example[]){{.args = "sigma=1"}, {0}},
 };
 
 const clf_filter laplace_filter = {

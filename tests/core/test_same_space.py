@@ -64,7 +64,9 @@ def test_all_48_orientations(form, words):
         words += ("-i", f"m{i}=m{i}.nii", "-o", f"o{i}=o{i}.nii")
         chains.append(f"@in ! expr f=b b=@m{i} ! @o{i}")
     notes = run("-i", "in.nii", *words, ";".join(chains)).stderr
-    assert notes.count("to lie as @in does") == 47 and "warning" not in notes
+    assert notes.count("to lie as @in does") == 47
+    # An input whose slices become rows is held whole, which exceeds this budget.
+    assert notes.count("warning") == notes.count("bytes of host memory") == ("8K" in words)
     for i in range(48):
         np.testing.assert_array_equal(load(f"o{i}.nii"), side)
         np.testing.assert_allclose(nibabel.load(f"o{i}.nii").affine, placed(), atol=1e-5)

@@ -164,7 +164,7 @@ def test_32_bit_integers_are_selected_exactly(dtype, variant):
 
 def test_a_users_own_erode_does_not_change_the_compound_filters():
     Path("mine").mkdir()
-    Path("mine/erode.pipeline").write_text("convert scale=0\n")
+    Path("mine/erode.pipeline").write_text("# clfilter pipeline: Gives 0\nconvert scale=0\n")
     image = noise((20, 30), "u2")
     assert not apply(image, "erode", "--plugin-path", "mine").any()
     check("tophat", image, "radius=2 shape=ball", ball(2, 2), "--plugin-path", "mine")

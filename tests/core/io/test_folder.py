@@ -94,7 +94,9 @@ def test_axes_say_what_the_files_are(axes, shape, frames, depth, channels, has_o
     pages = make_folder(["s" + "_".join(map(str, place)) + ".tif" for place in places])
     about = json.loads(run("--info", "scan", "--axes", axes, "--json").stdout)
     assert (about["frames"], about["depth"], about["channels"]) == (frames, depth, channels)
-    assert run("-i", "scan", "--axes", axes, "-o", "out.npy", "--host-memory", "200").stderr == ""
+    told = run("-i", "scan", "--axes", axes, "-o", "out.npy", "--host-memory", "200").stderr
+    # This budget makes the folder stream, but may be less than its thinnest slabs.
+    assert all("bytes of host memory" in line for line in told.splitlines())
     np.testing.assert_array_equal(np.load("out.npy"), pages.reshape(*shape, 6, 7))
 
 

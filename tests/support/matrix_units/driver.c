@@ -51,8 +51,8 @@ static kernel_function *compile_for_host(const char *source, const char *ptx, co
     snprintf(command, sizeof command, COMPILER, library);
     unsetenv("LD_PRELOAD");
     FILE *out = popen(command, "w"); // NOLINT(cert-env33-c)
-    /* Unrolled loops would only make the build slow. */
-    fprintf(out, "%.*s#include \"%s\"\n#undef CLF_UNROLL\n#define CLF_UNROLL\n%s",
+    /* Unrolled loops would only make the build slow. The #endif ends the replaced file's guard. */
+    fprintf(out, "%.*s#include \"%s\"\n#undef CLF_UNROLL\n#define CLF_UNROLL\n#endif%s",
             (int)(ptx - source), source, getenv("MATRIX_INSTRUCTIONS"), strstr(ptx, "\n#line "));
     write_caller(out, entry);
     void *loaded = pclose(out) == 0 ? dlopen(library, RTLD_LAZY) : NULL;
