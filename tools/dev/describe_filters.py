@@ -31,9 +31,13 @@ PICTURES = {
     "convolve": (CLEAN, "convolve kernel=0,-1,0/-1,5,-1/0,-1,0"),
     "demosaic": (MOSAIC, "demosaic method=menon"),
     "denoise": ("", "denoise"),
+    "erode": (CLEAN, "erode radius=5 shape=ball"),
     "expr": (CLEAN, "expr f=a*(1.2-2*hypot(x/width-0.5,y/height-0.5))"),
     "gaussian": (CLEAN, "gaussian sigma=3"),
+    "gradient": (CLEAN, "gradient sigma=1 ! convert type=u8 scale=8"),
+    "rotate": (CLEAN, "rotate degrees=20 border=mirror"),
     "tonemap": ("denoise", "tonemap exposure=1.5"),
+    "unsharp": (CLEAN, "unsharp sigma=3 amount=1.5"),
 }
 
 
@@ -58,7 +62,7 @@ def port_row(port: dict[str, Any]) -> str:
     return f"| `{port['name']}` | `@image` | {'required' * port['required']} | {port['help']} |"
 
 
-def section(about: dict[str, Any]) -> str:
+def section(about: dict[str, Any], filters: dict[str, Any]) -> str:
     """Returns a filter's entry, with its marks, from its description in JSON."""
     name, names = about["name"], [param["name"] for param in about["parameters"]]
     # The page's first section explains the border parameters, so the tables leave them out.
@@ -66,13 +70,16 @@ def section(about: dict[str, Any]) -> str:
     rows = [param_row(param) for param in about["parameters"] if param["name"] not in common]
     rows += [port_row(port) for port in about["inputs"][1:] if port["name"] not in names]
     head = ["| Parameter | Takes | Default | Meaning |", "|---|---|---|---|"]
+    table = "\n".join(head + rows) if rows else ""
+    if name != "erode" and about["parameters"] == filters["erode"]["parameters"]:
+        table = "It has the parameters of [`erode`](#erode)."
     parts = [
         f"### `{name}`",
         f"{about['summary']}." + " It takes a [border](#common-rules)." * bool(common),
         f"![Before and after](samples/{name}.jpg)<br>`{PICTURES[name][1]}`"
         if name in PICTURES
         else "",
-        "\n".join(head + rows) if rows else "",
+        table,
         about.get("notes", "").replace("*", r"\*"),
     ]
     return f"<!-- {name} -->\n" + "\n\n".join(filter(None, parts)) + "\n<!-- end -->"
@@ -83,7 +90,7 @@ def rewritten(page: str, filters: list[dict[str, Any]]) -> str:
     by_name = {about["name"]: about for about in filters}
     if missing := by_name.keys() - set(MARKED.findall(page)):
         raise SystemExit(f"docs/filters.md has no marks for {', '.join(sorted(missing))}")
-    return MARKED.sub(lambda match: section(by_name[match[1]]), page)
+    return MARKED.sub(lambda match: section(by_name[match[1]], by_name), page)
 
 
 def as_shown(stages: list[str], scratch: Path) -> Any:

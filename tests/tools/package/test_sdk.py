@@ -70,7 +70,8 @@ def test_the_tutorial_of_release_1_0(env):
 @pytest.mark.long
 def test_the_tutorial(env):
     call("clfilter-new", "erode.cl", env=env)
-    (change,) = blocks("docs/plugins.md", "diff")[:1]
+    assert Path("erode.cl").read_text() == blocks("docs/plugins.md", "c")[0]
+    (change,) = blocks("docs/plugins.md", "diff")
     lines = change.splitlines()
     old, new = ([line[1:] for line in lines if line[0] == sign] for sign in "-+")
     for pair in zip(old, new, strict=True):
