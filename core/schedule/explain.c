@@ -67,11 +67,13 @@ static void write_task(text *out, const pass *p, const task *t)
     for (size_t i = 0; i < t->recorded.launches.count; i++) {
         const launch *l = &t->recorded.launches.at[i];
         const loop *around = loop_around(&t->recorded, (int)i);
-        if (around && around->first_launch == (int)i)
+        const bool repeats = around && around->max_rounds > 1;
+        if (repeats && around->first_launch == (int)i)
             text_format(out, "    repeat, for at most %" PRId64 " rounds:\n", around->max_rounds);
-        text_format(out, "    %skernel %s: %zux%zux%zu groups of %zux%zux%zu\n", around ? "  " : "",
-                    t->recorded.strings.chars + l->name, l->groups[0], l->groups[1], l->groups[2],
-                    l->group_size[0], l->group_size[1], l->group_size[2]);
+        text_format(out, "    %skernel %s: %zux%zux%zu groups of %zux%zux%zu\n",
+                    repeats ? "  " : "", t->recorded.strings.chars + l->name, l->groups[0],
+                    l->groups[1], l->groups[2], l->group_size[0], l->group_size[1],
+                    l->group_size[2]);
     }
     for (int k = 0; k < t->step_count; k++) {
         const stage *step = t->steps[k].stage;

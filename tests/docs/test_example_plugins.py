@@ -49,7 +49,6 @@ def test_passes_along_axes():
 
 
 @pytest.mark.long
-@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     "name", ["disc", "slant", "count_above", "flatten", "taxicab", "brightest"]
 )

@@ -133,20 +133,6 @@ static clf_status compare_results(const case_state *state, result actual, result
 
 /* ---- Before the tunings ------------------------------------------------------------------- */
 
-/* Returns whether each stage of the current plan can be computed in C, and notes one that cannot.
- */
-static bool find_references(case_state *state)
-{
-    const clf_stage_info *stage;
-    for (size_t i = 0; (stage = clf_plan_stage(state->plan, i)); i++) {
-        if (!stage->filter->reference && !stage->filter->on_host) {
-            state->covered->without_reference = stage->filter->name;
-            return false;
-        }
-    }
-    return true;
-}
-
 /* Allocates the results, and runs the current plan, which must be for the C reference. */
 static clf_status compute_reference(case_state *state)
 {
@@ -158,7 +144,10 @@ static clf_status compute_reference(case_state *state)
             shape.type = CLF_F32;
         CLF_TRY(clf_image_allocate(&shape, &state->results[REFERENCE][i], state->err));
     }
-    state->has_reference = find_references(state);
+    const char *lacking = filter_without_reference(state->plan);
+    state->has_reference = !lacking;
+    if (lacking)
+        state->covered->without_reference = lacking;
     return state->has_reference ? run_into(state, state->inputs.at, REFERENCE) : CLF_OK;
 }
 

@@ -164,3 +164,12 @@ clf_status time_plan(clf_plan *plan, images inputs, images outputs, size_t runs,
     free(times);
     return status;
 }
+
+const char *filter_without_reference(const clf_plan *plan)
+{
+    const clf_stage_info *stage;
+    for (size_t i = 0; (stage = clf_plan_stage(plan, i)); i++)
+        if (!stage->filter->reference && !stage->filter->on_host)
+            return stage->filter->name;
+    return NULL;
+}

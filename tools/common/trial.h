@@ -69,4 +69,7 @@ clf_status resident_copy(clf_context *ctx, const clf_image *host, bool with_samp
 clf_status time_plan(clf_plan *plan, images inputs, images outputs, size_t runs, double patience,
                      double *seconds, clf_error *err);
 
+/* Returns the name of a filter in the plan that cannot be computed in C, or NULL if all can. */
+const char *filter_without_reference(const clf_plan *plan);
+
 #endif

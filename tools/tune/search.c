@@ -1,7 +1,7 @@
 /* Looks for faster kernels, one choice at a time: first a filter's variant, and then each
  * tunable.
  *
- * A candidate must match the C reference on a small image of awkward size, and the untuned
+ * A candidate must match any C reference on a small image of awkward size, and the untuned
  * result on the large image that is timed. It is timed alternately with the best plan so far, so
  * that a drifting clock or a busy machine affects both alike.
  */
@@ -83,7 +83,8 @@ static clf_status make_inputs(const search *s, const clf_image *shape, image_set
     return example_inputs(s->request->example, shape, set->inputs, &set->input_count, s->err);
 }
 
-/* Makes the small images, and computes the expected result with the C reference, unrounded. */
+/* Makes the small images, and computes the expected result with the C reference, unrounded. That
+ * result stays empty if a stage has no reference, as a stencil file has none. */
 static clf_status prepare_small(search *s)
 {
     clf_image shape = s->request->image;
@@ -94,6 +95,10 @@ static clf_status prepare_small(search *s)
     CLF_TRY(make_inputs(s, &shape, &s->small));
     clf_plan *plan;
     CLF_TRY(plan_on(s, &s->small, (clf_plan_options){.reference = true}, &plan, s->err));
+    if (filter_without_reference(plan)) {
+        clf_plan_destroy(&plan);
+        return CLF_OK;
+    }
     shape = *clf_plan_output(plan, 0);
     clf_status status = clf_image_allocate(&shape, &s->small.result, s->err);
     shape.type = CLF_F32;
@@ -205,7 +210,7 @@ static double tolerance_of(const clf_plan *plan)
 static clf_status check_small(search *s, const char *choices, clf_error *err)
 {
     const image_set *set = &s->small;
-    if (!s->request->example)
+    if (!set->expected.data)
         return CLF_OK;
     clf_plan *plan;
     CLF_TRY(plan_on(s, set, (clf_plan_options){.tuning = choices, .poison = true}, &plan, err));

@@ -1,6 +1,8 @@
 /* Passes along axes: `brightest` finds the largest sample in a square along x, and then along y. */
 #include <clfilter/plugin.h>
 
+enum { GROUP = 64 };
+
 static void configure(clf_stage *stage)
 {
     const int64_t radius = (int64_t)clf_number(stage, "radius");
@@ -9,12 +11,16 @@ static void configure(clf_stage *stage)
 
 static void pass(clf_builder *b, clf_view from, clf_view to, int axis)
 {
+    const int64_t *extent = to.box.extent;
     clf_launch(b,
                &(clf_kernel){.source = "passes.cl",
                              .function = "largest_along",
                              .operands = CLF_OPERANDS(CLF_VIEW(from), CLF_VIEW(to), CLF_INT(axis),
                                                       CLF_INT(clf_number(b->stage, "radius")),
-                                                      CLF_BORDER(clf_stage_border(b->stage)))});
+                                                      CLF_BORDER(clf_stage_border(b->stage))),
+                             .groups = {clf_div_up(clf_row_samples(&to), GROUP), extent[CLF_Y],
+                                        extent[CLF_Z]},
+                             .group_size = {GROUP}});
 }
 
 static void record(clf_builder *b)
