@@ -19,6 +19,7 @@ common_filters = declare_dependency(
   ),
 )
 common_byte_kernels = files('pick_bytes.cl')
+common_fma_kernels = files('quick_fma.cl')
 common_key_kernels = files('key_source.cl', 'keys.cl') + common_byte_kernels
 common_srgb_kernels = files('srgb.h')
 

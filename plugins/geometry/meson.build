@@ -24,5 +24,5 @@ kernels = files(
   'warp_cpu.cl',
   'warp_gpu.cl',
 )
-kernels += common_byte_kernels
+kernels += common_byte_kernels + common_fma_kernels
 libraries = [common_filters]

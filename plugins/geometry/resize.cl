@@ -5,6 +5,8 @@
 #include <divide.cl>
 #include <lanes.cl>
 
+#include "quick_fma.cl"
+
 /* A sum starts at this, so that a lone tap of weight 1 keeps even the sign of a zero. */
 #define EMPTY_SUM (-0.0f)
 

@@ -4,6 +4,7 @@
  * the whole output, and positions are integers, so no result depends on the tile. AXES is 2 if each
  * slice comes from the same slice of the input. shared.h describes the fixed-point numbers.
  */
+#include "quick_fma.cl"
 #include "sample_bits.cl"
 #include "shared.h"
 

@@ -14,11 +14,7 @@
  * would show. */
 #pragma OPENCL FP_CONTRACT OFF
 
-/* Where the hardware has no fused multiply-add, Mesa's fma is a long library function. Its mad is
- * fused everywhere in a kernel or nowhere, which is all that is needed. */
-#if CLF_MESA
-#define fma mad
-#endif
+#include "quick_fma.cl"
 
 /* NaN, infinity and values beyond LARGEST are copied as NOT_FINITE, which is so far from any number
  * that its weight is 0. The distance between a patch that holds it and one that does not is above

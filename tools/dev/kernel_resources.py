@@ -62,6 +62,15 @@ LIGHT = {
     "nlm-patch-2": ("volume", "nlm3d search=2 patch=2"),
     "nlm-patch-3": ("volume", "nlm3d search=2 patch=3 center=max"),
     "denoise": ("rgb", "denoise weights=random"),
+    "erode-3": ("rgb", "erode radius=1"),
+    "erode-51": ("grey", "erode radius=25"),
+    "tophat-ball": ("volume", "tophat radius=3 shape=ball"),
+    "rotate": ("rgb", "rotate degrees=30 ! transpose ! flip"),
+    "rotate-3d": ("volume", "rotate degrees=30 axis=y ! rotate degrees=9 method=nearest"),
+    "resize": ("rgb", "resize scale=0.37 ! resize scale=1.37 method=cubic ! bin factor=2"),
+    "project": ("volume", "project op=mean ! project axis=x"),
+    "rescale": ("grey", "rescale"),
+    "label": ("volume", "threshold method=otsu ! label"),
 }
 HEAVY = {
     "bilateral": ("rgb", "bilateral sigma=2 range=20"),
@@ -69,6 +78,8 @@ HEAVY = {
     "median-9": ("grey", "median radius=4"),
     "median-15": ("grey", "median radius=7"),
     "median-41": ("grey", "median radius=20"),
+    "project-std": ("volume", "project op=std"),
+    "stats": ("rgb", "stats"),
 }
 WORKLOADS = LIGHT | HEAVY
 
