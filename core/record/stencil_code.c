@@ -119,10 +119,11 @@ static bool may_unroll_by_itself(const char *source)
 void write_stencil_code(text *out, const stage *s, bool unrolls)
 {
     const filter *owner = s->filter;
+    /* This header renames functions such as log, so it must rename a field of that name too. */
+    text_format(out, "#include <stencil_math.cl>\n");
     text_format(out, "#line 1 \"parameters of %s\"\n", owner->about.name);
     write_struct(out, owner);
     write_caller(out, s);
-    text_format(out, "#include <stencil_math.cl>\n");
     /* A CPU's compiler vectorises only an innermost loop, which must be the one along the row. */
     if (unrolls && !may_unroll_by_itself(s->generated) &&
         !may_unroll_by_itself(find_source(owner->plugin->sources, owner->about.stencil)))

@@ -241,6 +241,25 @@ static clf_status read_settings(reader *r, clf_param *param)
     return CLF_OK;
 }
 
+/* A stencil's parameter becomes a field in OpenCL C, so its name must be free there. */
+static clf_status check_field(const reader *r, const clf_param *param)
+{
+    static const char reserved[] =
+        "auto bool break case char const constant continue default do double else enum extern "
+        "false float for generic global goto half if inline int kernel local long pipe private "
+        "read_only read_write register restrict return short signed sizeof static struct switch "
+        "true typedef union unsigned void volatile while write_only";
+    if (!stencil_field_type(param) || param->optional)
+        return INVALID(r->err,
+                       "a stencil's parameter cannot be optional, text, a list or a matrix");
+    const char *rest = reserved, *word;
+    for (size_t length; next_item(&rest, ' ', &word, &length);)
+        if (length == strlen(param->name) && strncmp(word, param->name, length) == 0)
+            return INVALID(r->err, "OpenCL C reserves the word '%s'; rename the parameter",
+                           param->name);
+    return CLF_OK;
+}
+
 static clf_status read_param(reader *r)
 {
     /* These are in the order of clf_param_type. */
@@ -258,9 +277,8 @@ static clf_status read_param(reader *r)
     CLF_TRY(read_settings(r, &param));
     if (r->made->file.is_pipeline)
         param.flags |= param.type == CLF_PARAM_TEXT ? CLF_PARAM_TAKES_DATA : 0;
-    else if (!stencil_field_type(&param) || param.optional)
-        return INVALID(r->err,
-                       "a stencil's parameter cannot be optional, text, a list or a matrix");
+    else
+        CLF_TRY(check_field(r, &param));
     return add_param(r, param);
 }
 

@@ -78,7 +78,7 @@ def test_a_window_that_fits_no_tile_is_read_directly():
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_parameters_positions_and_fusion(kernel):
     body = """
-        if (p.mode != 1 || !p.on)
+        if (p.mode != 1 || !p.log)
             return -1;
         return at(p.shift, 0, 0) * p.scale.y + p.clf_position.x + 100 * p.clf_position.y +
                p.clf_channel * p.clf_extent.x + p.clf_channels;"""
@@ -88,7 +88,7 @@ def test_parameters_positions_and_fusion(kernel):
         "output: f32",
         "border: wrap",
         "param mode choice choices=a|b default=b: a word",
-        "param on bool default=yes: a switch",
+        "param log bool default=yes: a switch, with the name of a function",
         "param scale float_axes default=2,3: factors",
         "param shift int default=2 min=0: an offset",
     )
@@ -220,6 +220,7 @@ def test_other_kernel_files_are_passed_over_in_silence():
         ("param x choice: h", "choices"),
         ("param x text: h", "cannot be optional, text"),
         ("param 2x int: h", "cannot be a name"),
+        ("param half int: h", "reserves the word 'half'"),
         ("param GAIN int: h", "called GAIN already"),
         ("input mask: h", "one input"),
         ("radius: gain", "of type int"),
