@@ -106,6 +106,11 @@ clf_memory pack_stencil_words(clf_builder *builder);
  * function's loops are unrolled. */
 void write_stencil_code(text *out, const stage *s, bool unrolls);
 
+/* ---- stencil_loops.c ---------------------------------------------------------------------- */
+
+/* Returns whether the loops of a stencil whose window has `taps` samples are to be unrolled. */
+bool stencil_is_unrolled(const stage *s, int64_t taps);
+
 /* ---- pointwise.c -------------------------------------------------------------------------- */
 
 /* This stands in for the `record` that a pointwise filter does not have. */

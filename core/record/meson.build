@@ -8,5 +8,6 @@ core_sources += files(
   'resources.c',
   'stencil.c',
   'stencil_code.c',
+  'stencil_loops.c',
   'task.c',
 )

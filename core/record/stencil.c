@@ -5,8 +5,6 @@
 #include <stdlib.h>
 
 enum {
-    /* A larger window's loops stay loops, because unrolling would take too long to compile. */
-    MAX_UNROLLED_TAPS = 1024,
     SMALL_WINDOW_TAPS = 27,
     MEDIUM_WINDOW_TAPS = 81,
     GUESSED_OPERATIONS_PER_TAP = 4,
@@ -57,7 +55,8 @@ static void launch_stencil(clf_builder *builder, const stencil_launch *l)
     const clf_view *out = builder->out[0];
     const int64_t *radius = api->reach[0]->halo, *extent = out->box.extent;
     text code = {0};
-    write_stencil_code(&code, rc->task->stage, l->pitch && tap_count(api) <= MAX_UNROLLED_TAPS);
+    const stage *s = rc->task->stage;
+    write_stencil_code(&code, s, l->pitch && stencil_is_unrolled(s, tap_count(api)));
     if (code.failed)
         plugin_call_fail(&rc->base, CLF_ERROR_MEMORY, "out of host memory");
     const clf_memory words = pack_stencil_words(builder);

@@ -7,7 +7,6 @@
 #include "internal.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 /* The image's extents come before the words of the parameters, and the stage's numbers after. */
 enum { FIRST_PARAM_WORD = CLF_AXES };
@@ -104,18 +103,6 @@ static void write_caller(text *out, const stage *s)
     text_format(out, "    p.clf_numbers = words + %d;\n    return stencil(p);\n}\n", word);
 }
 
-/* Two requests to unroll one loop are an error, and a header may hold such a request too. */
-static bool may_unroll_by_itself(const char *source)
-{
-    static const char *const signs[] = {"pragma unroll", "pragma nounroll", "clang loop",
-                                        "unroll_hint",   "_UNROLL",         "CLF_VECTORISE",
-                                        "\"unroll",      "include \"",      "include <"};
-    for (size_t i = 0; source && i < CLF_COUNT(signs); i++)
-        if (strstr(source, signs[i]))
-            return true;
-    return false;
-}
-
 void write_stencil_code(text *out, const stage *s, bool unrolls)
 {
     const filter *owner = s->filter;
@@ -124,9 +111,7 @@ void write_stencil_code(text *out, const stage *s, bool unrolls)
     text_format(out, "#line 1 \"parameters of %s\"\n", owner->about.name);
     write_struct(out, owner);
     write_caller(out, s);
-    /* A CPU's compiler vectorises only an innermost loop, which must be the one along the row. */
-    if (unrolls && !may_unroll_by_itself(s->generated) &&
-        !may_unroll_by_itself(find_source(owner->plugin->sources, owner->about.stencil)))
+    if (unrolls)
         text_format(out, "#define for CLF_UNROLL for\n");
     text_format(out, "#include \"%s\"\n", owner->about.stencil);
     if (s->generated)

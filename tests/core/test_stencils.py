@@ -123,6 +123,34 @@ def test_a_read_beyond_the_radius_is_refused(kernel, read):
     assert "mine.cl:6: at() reads beyond the radius, which is 1,1,0" in message
 
 
+WINDOW = "for (int y = -1; y <= 1; y++) for (int x = -1; x <= 1; x++)"
+ALONG_Z = "for (int z = -p.clf_radius.z; z <= p.clf_radius.z; z++)"
+
+
+@pytest.mark.parametrize(
+    "body, radius, verdict",
+    [
+        (f"{WINDOW} {{ s++; }} {WINDOW} s++; /* {WINDOW} */ {WINDOW} s++;", 7, "unrolled"),
+        (f"for (int k = 0; k < 4; k++) {ALONG_Z} {WINDOW} s++;", 7, "unrolled"),
+        (f"{WINDOW} s += helper();", 2, "unrolled"),
+        (f"{WINDOW} s += helper();", 7, "kept"),
+        (f"{WINDOW} {{ s++; {WINDOW} s++; }}", 7, "kept"),
+        ("for (int bin = 0; bin < 256; bin++) s++;", 1, "kept"),
+        (f"CLF_NO_UNROLL {WINDOW} s++;", 1, "kept"),
+    ],
+)
+def test_loops_that_would_take_minutes_to_unroll_are_kept(body, radius, verdict):
+    """The core unrolls with a macro called `for`. The #error reports that, and saves a build."""
+    Path("mine.cl").write_text(
+        f"// clfilter stencil: A test\n// radius: {radius}\n"
+        f"float helper(void) {{ float s = 0; {WINDOW} s++; return s; }}\n"
+        f"float stencil(stencil_params p) {{ float s = 0; {body} return s; }}\n"
+        "#ifdef for\n#error loops unrolled\n#else\n#error loops kept\n#endif\n"
+    )
+    words = "--tuning", f"variant={VARIANTS[0]}"
+    assert f"loops {verdict}" in refusal(noise((3, 4)), "mine", *HERE, *words)
+
+
 def test_a_compile_error_names_the_line():
     write("return oops;")
     assert re.search(r"mine\.cl[:(]5\b", refusal(noise((3, 4)), "mine", *HERE))
