@@ -53,7 +53,8 @@ CLF_INLINE float clf_at(const clf_window *window, int dx, int dy, int dz, int li
 #endif
 }
 
-#define at(dx, dy, dz) clf_at(p.clf_window, dx, dy, dz, __LINE__)
+/* With `| 0`, an offset that is a float does not compile. It would else be cut off in silence. */
+#define at(dx, dy, dz) clf_at(p.clf_window, (dx) | 0, (dy) | 0, (dz) | 0, __LINE__)
 
 /* Calls the stencil with its parameters. The core generates the definition. */
 CLF_INLINE float clf_call_stencil(const clf_window *window, CLF_READ_ONLY float *words,
@@ -61,8 +62,8 @@ CLF_INLINE float clf_call_stencil(const clf_window *window, CLF_READ_ONLY float 
 
 /* Returns the stencil's result at `where`, which is (sample of the row, y, z) in the output's box.
  * If the function reads beyond its radius, the result is NaN and `*stray_line` is raised.
- * A kernel may also compute
- * samples past the end of the box, and drop them. Nothing that those read counts. */
+ * A kernel may also compute samples past the end of the box, and drop them. Nothing that those read
+ * counts. */
 CLF_INLINE float clf_stencil_result(clf_window *window, CLF_READ_ONLY float *words, clf_image out,
                                     int3 where, int *stray_line)
 {

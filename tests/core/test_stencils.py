@@ -151,8 +151,9 @@ def test_loops_that_would_take_minutes_to_unroll_are_kept(body, radius, verdict)
     assert f"loops {verdict}" in refusal(noise((3, 4)), "mine", *HERE, *words)
 
 
-def test_a_compile_error_names_the_line():
-    write("return oops;")
+@pytest.mark.parametrize("mistake", ["oops", "at(0.5f, 0, 0)"])
+def test_a_compile_error_names_the_line(mistake):
+    write(f"return {mistake};")
     assert re.search(r"mine\.cl[:(]5\b", refusal(noise((3, 4)), "mine", *HERE))
 
 
