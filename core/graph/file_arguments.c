@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-
 static clf_status find_file_param(const filter *owner, const char *name, int *index, clf_error *err)
 {
     *index = find_param(owner, name);

@@ -7,6 +7,7 @@
 #include "internal.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* The image's extents come before the words of the parameters, and the stage's numbers after. */
 enum { FIRST_PARAM_WORD = CLF_AXES };
@@ -103,6 +104,19 @@ static void write_caller(text *out, const stage *s)
     text_format(out, "    p.clf_numbers = words + %d;\n    return stencil(p);\n}\n", word);
 }
 
+/* Ends the author's macros, so that one such as `a1` cannot replace a name in the entry point. */
+static void end_macros(text *out, const char *source)
+{
+    static const char directive[] = "#define ";
+    while ((source = strstr(source, directive))) {
+        source += strlen(directive);
+        source += strspn(source, " \t");
+        const int length = (int)strspn(source, NAME_CHARACTERS);
+        if (length && !strchr("0123456789", *source))
+            text_format(out, "#undef %.*s\n", length, source);
+    }
+}
+
 void write_stencil_code(text *out, const stage *s, bool unrolls)
 {
     const filter *owner = s->filter;
@@ -117,4 +131,5 @@ void write_stencil_code(text *out, const stage *s, bool unrolls)
     if (s->generated)
         text_format(out, "#line 1 \"generated\"\n%s\n", s->generated);
     text_format(out, "#undef for\n");
+    end_macros(out, find_source(owner->plugin->sources, owner->about.stencil));
 }

@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-
 enum {
     MAX_UNROLLED_TURNS = 1024,
     MAX_LOOP_BOUND = 128, /* A loop that counts further fills a histogram or the like. */
@@ -86,7 +84,7 @@ static void read_mark(loop_scan *scan, char mark)
 static void scan_loops(loop_scan *scan, const char *at)
 {
     while (*at) {
-        const size_t length = strspn(at, WORD_CHARACTERS);
+        const size_t length = strspn(at, NAME_CHARACTERS);
         if (strncmp(at, "//", 2) == 0) {
             at += strcspn(at, "\n");
         } else if (strncmp(at, "/*", 2) == 0) {

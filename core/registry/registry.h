@@ -8,6 +8,9 @@
 
 #include "base/base.h"
 
+/* These make up the names of filters and parameters, and those in OpenCL C. */
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
 enum { MAX_PORTS = 8, MAX_PARAMS = 48, MAX_CHOICES = 32 };
 
 enum { MAX_STENCIL_RADIUS = 1000 };

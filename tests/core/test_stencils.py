@@ -78,7 +78,8 @@ def test_a_window_that_fits_no_tile_is_read_directly():
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_parameters_positions_and_fusion(kernel):
     body = """
-        if (p.mode != 1 || !p.log)
+        #define a1 1 // The core's own code has variables of such names.
+        if (p.mode != a1 || !p.log)
             return -1;
         return at(p.shift, 0, 0) * p.scale.y + p.clf_position.x + 100 * p.clf_position.y +
                p.clf_channel * p.clf_extent.x + p.clf_channels;"""
