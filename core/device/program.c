@@ -37,6 +37,8 @@ typedef struct expansion {
     included_file files[MAX_INCLUDES];
     size_t file_count, paste_count;
     int open_conditions; /* So many #if lines have not had their #endif yet. */
+    /* The compiler is left to find a file, whose text the cache key thus does not cover. */
+    bool has_outside_file;
     text *out;
 } expansion;
 
@@ -86,6 +88,8 @@ static void copy_lines(expansion *e, long plugin, const char *name, const char *
             paste(e, inner_plugin, inner_name, inner);
             may_skip_mark |= e->open_conditions > 0;
         } else {
+            /* One within an #if is likely to be for C, in a header that the kernels share. */
+            e->has_outside_file |= e->open_conditions == 0 && is_directive(line, "include");
             text_append(e->out, line, length);
             text_append(e->out, "\n", 1);
         }
@@ -230,12 +234,14 @@ static clf_status make_program(device *dev, const clf_source *const *sources, co
     char options[MAX_OPTIONS_BYTES];
     text_format(&key, "%s%s\n", dev->facts->identity, build_options(dev->facts, options));
     const size_t source_start = key.length;
-    copy_lines(&(expansion){.sources = sources, .out = &key}, 0, "entry point", entry);
+    expansion pasted = {.sources = sources, .out = &key};
+    copy_lines(&pasted, 0, "entry point", entry);
+    const bool is_cached = dev->cache_folder && !pasted.has_outside_file;
 
     clf_status status = key.failed ? OUT_OF_MEMORY(err) : CLF_OK;
-    if (!status && !(dev->cache_folder && load_cached(dev, &key, function, built))) {
+    if (!status && !(is_cached && load_cached(dev, &key, function, built))) {
         status = compile(dev, key.chars + source_start, function, built, err);
-        if (!status && dev->cache_folder)
+        if (!status && is_cached)
             store_cached(dev, &key, built->program);
     }
     built->kernel.hash = status ? 0 : hash_bytes(key.chars, key.length);

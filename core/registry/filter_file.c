@@ -427,11 +427,26 @@ static clf_status read_entry(reader *r)
     return *stray ? INVALID(r->err, "expected ':', not '%.80s'", stray) : CLF_OK;
 }
 
+/* Only the driver could look for another file, and it would do so in the working directory. */
+static clf_status refuse_includes(reader *r)
+{
+    const char *rest = r->made->file.contents, *line;
+    size_t length;
+    for (int number = 1; next_item(&rest, '\n', &line, &length); number++) {
+        if (after_word(after_word(after_word(after_blanks(line), "#"), "include"), "\"")) {
+            r->line = number;
+            return INVALID(r->err, "a stencil is a single file, so copy in what this includes");
+        }
+    }
+    return CLF_OK;
+}
+
 static clf_status finish_stencil(reader *r)
 {
     header *h = r->made;
     if (!strstr(h->file.contents, "stencil_params"))
         return INVALID(r->err, "the file must define 'float stencil(stencil_params p)'");
+    CLF_TRY(refuse_includes(r));
     if (!r->has_border)
         CLF_TRY(
             error_within(r->err, add_border(r, "mirror"), "every stencil gets border and value"));

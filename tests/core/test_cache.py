@@ -120,3 +120,14 @@ def test_python_works_without_a_home_folder():
         "import clfilter, numpy; print(clfilter.convert(numpy.ones((2, 2), 'f4'), scale=2).sum())"
     )
     assert python_without_a_home(code) == "8.0\n"
+
+
+def test_a_program_that_includes_an_outside_file_is_not_kept():
+    Path("mine.cl").write_text(
+        f"// clfilter stencil: A test\n// radius: 0\n#include <{Path('gain.h').resolve()}>\n"
+        "float stencil(stencil_params p) { return GAIN * at(0, 0, 0); }"
+    )
+    for gain in 2, 4:
+        Path("gain.h").write_text(f"#define GAIN {gain}\n")
+        words = "mine", "--plugin-path", ".", "--tuning", "variant=direct"
+        np.testing.assert_array_equal(apply(IMAGE, *words, env=CACHE), gain * IMAGE)

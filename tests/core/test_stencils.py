@@ -275,6 +275,7 @@ def test_mistakes_in_a_whole_file():
     write("return 0;", "param value int: It is taken.", name="taken")
     Path("wide.cl").write_text(Path("vague.cl").read_text(), "utf-16")
     Path("bare.cl").write_text("// clfilter stencil: x\n// radius: 1\nreturn 0;")
+    write('#include "helpers.h"', name="split")
     Path("headless.pipeline").write_text("gaussian sigma=1")
     warnings = run(*HERE, "--list").stderr
     for expected in [
@@ -283,6 +284,7 @@ def test_mistakes_in_a_whole_file():
         "taken.cl:1: every stencil gets border and value",
         "wide.cl: it is UTF-16",
         "bare.cl:1: the file must define 'float stencil(stencil_params p)'",
+        "split.cl:5: a stencil is a single file",
         "headless.pipeline:1: the first line must be",
     ]:
         assert expected in warnings
