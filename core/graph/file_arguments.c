@@ -13,6 +13,9 @@ static clf_status find_file_param(const filter *owner, const char *name, int *in
     *index = find_param(owner, name);
     if (*index >= 0)
         return CLF_OK;
+    if (find_input(owner, name) >= 0)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "%s is an image, so pass it on as in b=@%s", name,
+                        name);
     const char *names[MAX_PARAMS];
     for (int i = 0; i < owner->param_count; i++)
         names[i] = owner->about.params[i].name;
@@ -37,13 +40,20 @@ static clf_status input_type(const file_arguments *given, const char *reference,
     return CLF_OK;
 }
 
+clf_status refuse_partial_reference(const char *name, clf_error *err)
+{
+    return CLF_FAIL(
+        err, CLF_ERROR_USAGE,
+        "a $name must be the whole value of %s, with no quotes or braces. Only a formula "
+        "can compute with it; for several numbers, declare it per axis or as a list",
+        name);
+}
+
 clf_status file_argument(const file_arguments *given, const char *reference, clf_arg *arg,
                          clf_error *err)
 {
-    if (strpbrk(reference, ",/"))
-        return CLF_FAIL(err, CLF_ERROR_USAGE,
-                        "a $name must be the whole value of %s; declare it per axis or as a list",
-                        arg->name);
+    if (reference[strspn(reference, NAME_CHARACTERS ".")])
+        return refuse_partial_reference(arg->name, err);
     const char *dot = strchr(reference, '.');
     if (dot)
         return input_type(given, reference, dot, arg, err);

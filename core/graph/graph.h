@@ -136,6 +136,9 @@ clf_status graph_parse_file(clf_graph *graph, const file_arguments *given, clf_n
 clf_status file_argument(const file_arguments *given, const char *reference, clf_arg *arg,
                          clf_error *err);
 
+/* Fails, because a $name is only a part of the value of the parameter `name`. */
+clf_status refuse_partial_reference(const char *name, clf_error *err);
+
 /* Replaces `*formula` by a copy in which each $name is that parameter's number, or its formula, in
  * parentheses. */
 clf_status fill_in_formula(const file_arguments *given, const char **formula, arena *memory,

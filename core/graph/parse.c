@@ -236,10 +236,8 @@ static clf_status read_value(parser *p, const filter *used, const clf_param *par
         CLF_TRY(check_characters(p, param, arg->text));
     if (p->file && is_formula)
         return fill_in_formula(p->file, &arg->text, &p->graph->memory, p->err);
-    if (p->file && param && param_takes_lists(param) && strchr(arg->text, '$'))
-        return CLF_FAIL(p->err, CLF_ERROR_USAGE,
-                        "a $name must be the whole value of %s; declare it per axis or as a list",
-                        param->name);
+    if (p->file && param && param->type != CLF_PARAM_TEXT && strchr(arg->text, '$'))
+        return refuse_partial_reference(param->name, p->err);
     return CLF_OK;
 }
 
