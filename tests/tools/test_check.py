@@ -27,7 +27,8 @@ def test_the_faulty_filter_passes_without_a_fault():
 
 
 def test_a_filter_may_warn():
-    assert "1 passed, 0 failed" in call(CHECK, *FAULTY[:-1], "--tiny", "wary").stdout
+    shown = call(CHECK, *FAULTY[:-1], "--tiny", "wary").stdout
+    assert "1 passed, 0 failed" in shown and "not checked: volumes" in shown
 
 
 @pytest.mark.parametrize(

@@ -277,6 +277,14 @@ static void print_gaps(const settings *s, const example_list *examples, const co
                                      "reduction of floats may\n");
 }
 
+static bool tries_volumes(const example_list *examples)
+{
+    bool has_volume = examples->are_missing;
+    for (size_t i = 0; i < examples->count; i++)
+        has_volume |= example_at(examples, i)->rank == 3;
+    return has_volume;
+}
+
 /* Checks the examples of a filter, prints a line for each, and counts it as passed or failed. */
 static void check_filter(clf_context *ctx, settings *s, const clf_filter *filter, int *passed,
                          int *failed)
@@ -312,6 +320,9 @@ static void check_filter(clf_context *ctx, settings *s, const clf_filter *filter
             ++*passed;
         }
     }
+    if (!s->huge && !s->example && !tries_volumes(&examples))
+        report_and_print(&s->report, "       not checked: volumes, since %s has no 3D example\n",
+                         filter->name);
 }
 
 /* Checks the filters that the user named, or else all filters, internal ones included. */
