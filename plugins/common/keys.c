@@ -11,7 +11,9 @@ int64_t key_bits(const clf_stage *stage)
 clf_operand border_bits(const clf_stage *stage)
 {
     const clf_type type = stage->in[0]->type;
-    const double value = clf_stage_border(stage).value;
+    /* A clf_border holds a float, which would round a 32-bit integer. */
+    const double value =
+        clf_type_is_int32(type) ? clf_number(stage, "value") : clf_stage_border(stage).value;
     union {
         uint8_t one_byte;
         uint16_t two_bytes;

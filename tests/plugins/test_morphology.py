@@ -24,7 +24,9 @@ def ball(*radii):
     """Returns a ball with whole radii, in NumPy's order of axes and by exact arithmetic."""
     scale = np.prod([max(radius, 1) for radius in radii]) ** 2
     offsets = np.ogrid[tuple(slice(-radius, radius + 1) for radius in radii)]
-    return sum(d**2 * (scale // max(r, 1) ** 2) for d, r in zip(offsets, radii)) <= scale
+    return (
+        sum(d**2 * (scale // max(r, 1) ** 2) for d, r in zip(offsets, radii, strict=True)) <= scale
+    )
 
 
 def box(*radii):
@@ -88,7 +90,7 @@ def test_every_filter_and_border_with_an_even_and_lopsided_footprint(variant):
     image = noise((37, 150), "u2")
     footprint = np.array([[1, 1, 1, 0], [0, 0, 1, 0], [0, 0, 0, 0], [1, 0, 0, 1]], bool)
     args, words = "footprint=1,1,1,0/0,0,1,0/0,0,0,0/1,0,0,1", ("--tuning", f"variant={variant}")
-    for name, border in zip(SCIPY, BORDERS + ["constant"]):
+    for name, border in zip(SCIPY, BORDERS + ["constant"], strict=True):
         check(name, image, args, footprint, *words, border=border, value=30000)
 
 
@@ -158,7 +160,7 @@ def test_a_difference_that_does_not_fit_saturates():
 @pytest.mark.parametrize("dtype", ["u4", "i4"])
 def test_32_bit_integers_are_selected_exactly(dtype, variant):
     image, words = noise((30, 70), dtype), ("--tuning", f"variant={variant}")
-    check("close", image, "radius=2", box(2, 2), *words, border="constant", value=5)
+    check("close", image, "radius=2", box(2, 2), *words, border="constant", value=2**30 + 1)
     check("dilate", image, "radius=3 shape=ball", ball(3, 3), *words)
 
 
