@@ -152,13 +152,20 @@ void follow_samples(Imf::Header &header, const Imath::Box2i &window, const affin
         header.pixelAspectRatio() = static_cast<float>(std::clamp(after, 1e-5, 1e5));
 }
 
+/* Returns the data window of the image that these parts make together. */
+Imath::Box2i joint_window(const exr::headers &parts)
+{
+    Imath::Box2i window;
+    for (const Imf::Header &header : parts)
+        window.extendBy(header.dataWindow());
+    return window;
+}
+
 /* Updates the headers for what will be written. Each part retains its own data window unless the
  * image was cropped or resized. */
 void fit_headers(exr::headers &parts, const Imath::Box2i &window, const Imf::Compression *asked)
 {
-    Imath::Box2i before;
-    for (const Imf::Header &header : parts)
-        before.extendBy(header.dataWindow());
+    const Imath::Box2i before = joint_window(parts);
     for (Imf::Header &header : parts) {
         /* OpenEXR works out the number of chunks anew. */
         header = exr::without_attributes(
@@ -175,14 +182,54 @@ void fit_headers(exr::headers &parts, const Imath::Box2i &window, const Imf::Com
     }
 }
 
-/* Converts samples to 32-bit integers. Where a sample still equals the float that its original
- * integer rounded to, it gets that integer back from `exact`, which may be null. */
-void restore_integers(const std::vector<double> &values, const uint32_t *exact, uint32_t *to)
+/* These are the integers of a channel as it was read, where floats have rounded some of them. */
+struct original_integers {
+    const uint32_t *values = nullptr; /* They fill `window`. */
+    Imath::Box2i window;              /* It is empty if there are none. */
+    affine to_source = {};            /* It takes the image's indices to places in `window`. */
+};
+
+original_integers find_integers(const clf_image &shape, const channel &c)
 {
-    for (size_t i = 0; i < values.size(); i++) {
-        const bool is_unchanged = exact && static_cast<float>(exact[i]) == values[i];
-        const double clamped = std::fmin(std::fmax(values[i], 0), UINT32_MAX);
-        to[i] = is_unchanged ? exact[i] : static_cast<uint32_t>(std::nearbyint(clamped));
+    size_t bytes;
+    const auto *values = static_cast<const uint32_t *>(
+        clf_metadata_get(shape.metadata, exr::integers_key(c).c_str(), &bytes));
+    if (!values)
+        return {};
+    original_integers found = {values, joint_window(exr::unpack_headers(shape.metadata))};
+    find_source_pixels(&shape, &found.to_source);
+    const Imath::V2i size = found.window.size() + Imath::V2i(1);
+    const size_t pixels = static_cast<size_t>(size.x) * static_cast<size_t>(size.y);
+    return bytes == pixels * sizeof *values ? found : original_integers{};
+}
+
+/* Returns the original integer at the place that a pixel came from, or null if there is none. */
+const uint32_t *integer_at(const original_integers &original, size_t x, size_t y)
+{
+    const Imath::Box2i &window = original.window;
+    int64_t at[2];
+    for (int axis = CLF_X; axis <= CLF_Y; axis++) {
+        const double *row = original.to_source.at[axis];
+        const double place =
+            row[CLF_X] * static_cast<double>(x) + row[CLF_Y] * static_cast<double>(y);
+        const double nearest = std::floor(place + row[OFFSET_COLUMN] + 0.5);
+        if (!(nearest >= window.min[axis] && nearest <= window.max[axis]))
+            return nullptr;
+        at[axis] = static_cast<int64_t>(nearest) - window.min[axis];
+    }
+    return original.values + at[CLF_Y] * (window.size().x + 1) + at[CLF_X];
+}
+
+/* Converts the row `y` to 32-bit integers. Where a sample still equals the float that its original
+ * integer rounded to, it gets that integer back. */
+void restore_integers(const std::vector<double> &row, size_t y, const original_integers &original,
+                      uint32_t *to)
+{
+    for (size_t x = 0; x < row.size(); x++) {
+        const uint32_t *exact = integer_at(original, x, y);
+        const bool is_unchanged = exact && static_cast<float>(*exact) == row[x];
+        const double clamped = std::fmin(std::fmax(row[x], 0), UINT32_MAX);
+        to[x] = is_unchanged ? *exact : static_cast<uint32_t>(std::nearbyint(clamped));
     }
 }
 
@@ -211,9 +258,7 @@ Imf::Slice slice_for(const clf_image &shape, const void *samples, size_t index, 
     const size_t size = clf_type_size(shape.type),
                  step = size * static_cast<size_t>(shape.channels);
     const auto pixels = static_cast<size_t>(shape.width * shape.height);
-    size_t bytes;
-    const auto *exact = static_cast<const uint32_t *>(
-        clf_metadata_get(shape.metadata, exr::integers_key(c).c_str(), &bytes));
+    const original_integers original = find_integers(shape, c);
     storage.resize(pixels * clf_type_size(stored));
     std::vector<double> row(static_cast<size_t>(shape.width));
     for (size_t first = 0; first < pixels; first += row.size()) {
@@ -222,8 +267,7 @@ Imf::Slice slice_for(const clf_image &shape, const void *samples, size_t index, 
             clf_samples_to_double(shape.type, from + x * step, &row[x], 1);
         void *to = &storage[first * clf_type_size(stored)];
         if (c.type == Imf::UINT)
-            restore_integers(row, bytes == pixels * sizeof *exact ? exact + first : nullptr,
-                             static_cast<uint32_t *>(to));
+            restore_integers(row, first / row.size(), original, static_cast<uint32_t *>(to));
         else
             clf_samples_from_double(stored, row.data(), to, row.size());
         if (c.type == Imf::HALF && shape.type == CLF_F32)
