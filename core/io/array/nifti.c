@@ -28,8 +28,9 @@ enum { RGB = 128, RGBA = 2304 };
 /* These intents say what the channels are, such as the components of a vector or a matrix. */
 enum { FIRST_CHANNEL_INTENT = 1004, LAST_CHANNEL_INTENT = 1010, RGB_INTENT = 2003, RGBA_INTENT };
 
-/* These bits of DIM_INFO name the dimension, from 1, along which the scanner took its slices. */
-enum { SLICE_DIMENSION_SHIFT = 4, SLICE_DIMENSION_BITS = 3 };
+/* DIM_INFO has two bits for each of the scanner's directions. They name its dimension, from 1. */
+enum { FREQUENCY_DIRECTION, PHASE_DIRECTION, SLICE_DIRECTION, DIRECTIONS };
+enum { DIRECTION_BITS = 2, DIRECTION_MASK = 3 };
 
 /* These magic strings mark a single file of version 1 and of version 2. */
 static const struct {
@@ -299,15 +300,71 @@ static bool has_stale_display_range(const header *original, const clf_image *sha
            get_field(original, CAL_MAX, 0) > clf_type_max(shape->type);
 }
 
-/* The order in which the scanner took its slices no longer holds once some are cut away. */
+/* Returns the header's axis along one of the scanner's directions, or -1 if it names none. */
+static int scanner_axis(const header *h, int direction)
+{
+    const unsigned info = (uint8_t)(int)get_field(h, DIM_INFO, 0);
+    return (int)(info >> (DIRECTION_BITS * direction) & DIRECTION_MASK) - 1;
+}
+
+/* Returns the image's axis that alone runs along the input's axis `source`, or -1 if none does. */
+static int axis_along(const affine *to_source, int source)
+{
+    int found = -1, count = 0;
+    for (int axis = 0; source >= 0 && axis < CLF_AXES; axis++) {
+        if (to_source->at[source][axis] != 0) {
+            found = axis;
+            count++;
+        }
+    }
+    return count == 1 ? found : -1;
+}
+
+/* The order in which the scanner took its slices no longer holds once some are cut away, or once
+ * they are reversed, shifted or resampled. */
 static bool has_stale_slice_order(const header *original, const clf_image *shape)
 {
+    const int source = scanner_axis(original, SLICE_DIRECTION);
+    if (source < 0 || get_field(original, SLICE_CODE, 0) == 0)
+        return false;
+    affine to_source;
+    find_source_pixels(shape, &to_source);
+    const int axis = axis_along(&to_source, source);
     const int64_t extent[] = {shape->width, shape->height, shape->depth};
-    const int axis = ((uint8_t)(int)get_field(original, DIM_INFO, 0) >> SLICE_DIMENSION_SHIFT &
-                      SLICE_DIMENSION_BITS) -
-                     1;
-    return axis >= 0 && get_field(original, SLICE_CODE, 0) != 0 &&
-           stated_extent(original, axis) != (double)extent[axis];
+    return axis < 0 || to_source.at[source][axis] != 1 ||
+           to_source.at[source][OFFSET_COLUMN] != 0 ||
+           stated_extent(original, source) != (double)extent[axis];
+}
+
+/* Returns DIM_INFO for the image's own axes. It leaves out a direction that none of them follows.
+ */
+static int moved_directions(const header *original, const clf_image *shape)
+{
+    affine to_source;
+    if (!find_source_pixels(shape, &to_source))
+        return (int)get_field(original, DIM_INFO, 0);
+    int info = 0;
+    for (int direction = 0; direction < DIRECTIONS; direction++)
+        info |= (axis_along(&to_source, scanner_axis(original, direction)) + 1)
+                << (DIRECTION_BITS * direction);
+    return info;
+}
+
+static bool has_lost_direction(const header *original, const clf_image *shape)
+{
+    header moved = *original;
+    set_field(&moved, DIM_INFO, 0, moved_directions(original, shape));
+    for (int direction = 0; direction < DIRECTIONS; direction++)
+        if (scanner_axis(original, direction) >= 0 && scanner_axis(&moved, direction) < 0)
+            return true;
+    return false;
+}
+
+static bool has_lost_qform(const header *original, const clf_image *shape)
+{
+    header moved = *original;
+    nifti_write_space(&moved, shape);
+    return get_field(&moved, QFORM_CODE, 0) != get_field(original, QFORM_CODE, 0);
 }
 
 /* These are the fields of an original header that may no longer describe the image. */
@@ -319,6 +376,9 @@ static const struct {
     {has_stale_intent, "the NIfTI intent", {INTENT_CODE, INTENT_NAME}},
     {has_stale_display_range, "the display range", {CAL_MIN, CAL_MAX}},
     {has_stale_slice_order, "the slice timing", {SLICE_CODE, SLICE_START, SLICE_END}},
+    /* These two are cleared as their fields are moved. */
+    {has_lost_direction, "the scanner's encoding directions"},
+    {has_lost_qform, "the qform (only the sform can hold skewed axes)"},
 };
 
 static void clear_stale_fields(header *h, const clf_image *shape)
@@ -344,6 +404,7 @@ static clf_status begin(clf_writer *writer, clf_error *err)
         extensions =
             (const char *)clf_metadata_get(shape->metadata, HEADER_KEY, &length) + header_bytes(&h);
         clear_stale_fields(&h, shape);
+        set_field(&h, DIM_INFO, 0, moved_directions(&h, shape));
     } else {
         h = new_header(shape, needs_version_2(writer));
         length = header_bytes(&h) + EXTENDER_BYTES;

@@ -24,6 +24,9 @@ static const char *const unit_names[SPACE_UNIT_BITS + 1] = {
 /* A number of voxels that is this close to a whole one is taken for it. */
 #define ROUNDING_NOISE 1e-9
 
+/* Two axes count as upright on each other if the cosine of their angle is below this. */
+#define LEAST_SKEW 1e-4
+
 static int units_in(const header *h, int bits)
 {
     return (int)get_field(h, UNITS, 0) & bits;
@@ -241,16 +244,40 @@ static bool keeps_directions(const affine *change)
     return true;
 }
 
+static bool is_skewed(const affine *form)
+{
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        const int next = (axis + 1) % CLF_AXES;
+        double product = 0;
+        for (int row = 0; row < CLF_AXES; row++)
+            product += form->at[row][axis] * form->at[row][next];
+        if (fabs(product) >
+            LEAST_SKEW * affine_column_length(form, axis) * affine_column_length(form, next))
+            return true;
+    }
+    return false;
+}
+
 static void apply_change(header *h, const affine *change)
 {
     affine form;
-    if (find_sform(h, &form)) {
+    const bool has_sform = find_sform(h, &form);
+    if (has_sform) {
         form = affine_after(&form, change);
         set_sform(h, &form);
     }
     if (!find_qform(h, &form))
         return;
     form = affine_after(&form, change);
+    /* A qform is a rotation, so it would put the voxels of a skewed grid in the wrong places. */
+    if (is_skewed(&form)) {
+        if (!has_sform) {
+            set_sform(h, &form);
+            set_field(h, SFORM_CODE, 0, get_field(h, QFORM_CODE, 0));
+        }
+        set_field(h, QFORM_CODE, 0, 0);
+        return;
+    }
     for (int axis = 0; axis < CLF_AXES; axis++)
         set_field(h, QOFFSET, axis, form.at[axis][OFFSET_COLUMN]);
     if (!keeps_directions(change))
