@@ -2,7 +2,10 @@
  * channels and planes follows them into the output. */
 #include "io/tiff/dialects/internal.h"
 
+#include "base/space.h"
+
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 /* This is the tree of OME_KEY. Any of its nodes may be NULL. */
@@ -31,6 +34,22 @@ static int64_t source_element(const tiff_output *output, int64_t element)
     return channel < 0 ? -1 : channel / clf_max(output->as_read.input_samples, 1);
 }
 
+/* Returns how far the image's lower edge along the input's x or y lies from the input's own, in the
+ * spacing's unit. Returns NaN if the image is turned or sheared so that it has no such edge. */
+static double shift_along(const clf_image *shape, int source)
+{
+    affine to_source;
+    if (!find_source_pixels(shape, &to_source))
+        return shape->origin[source];
+    const double *row = to_source.at[source];
+    if ((row[CLF_X] != 0) == (row[CLF_Y] != 0) || row[CLF_Z] != 0)
+        return NAN;
+    const int axis = row[CLF_X] != 0 ? CLF_X : CLF_Y;
+    const double last = (double)(axis == CLF_X ? shape->width : shape->height) - 1;
+    const double lowest = row[OFFSET_COLUMN] + fmin(0, row[axis] * last);
+    return lowest * shape->spacing[axis] / fabs(row[axis]);
+}
+
 clf_status ome_name_losses(clf_writer *writer, const tiff_output *output, clf_error *err)
 {
     const char *xml = clf_metadata_get(output->shape->metadata, OME_KEY, NULL);
@@ -39,6 +58,9 @@ clf_status ome_name_losses(clf_writer *writer, const tiff_output *output, clf_er
         CLF_TRY(writer_drops(writer, "OME's channels and wavelengths", err));
     if (xml && !(has_channels && output_has_source_planes(output)) && strstr(xml, "<Plane"))
         CLF_TRY(writer_drops(writer, "OME's positions and times of the planes", err));
+    else if (xml && (strstr(xml, "PositionX") || strstr(xml, "PositionY")) &&
+             isnan(shift_along(output->shape, CLF_X) + shift_along(output->shape, CLF_Y)))
+        CLF_TRY(writer_drops(writer, "OME's positions of the planes along turned axes", err));
     return CLF_OK;
 }
 
@@ -103,14 +125,16 @@ static void put_channels(text *out, const tiff_output *output, const kept_descri
     }
 }
 
-/* Appends a plane's position along x or y, moved by any crop if both units are known. */
+/* Appends a plane's position along x or y, moved with the samples if both units are known. */
 static void put_position(text *out, const tiff_output *output, const xml_node *plane, int axis)
 {
     static const char *const names[] = {"PositionX", "PositionY"};
     static const char *const unit_names[] = {"PositionXUnit", "PositionYUnit"};
     const char *position = xml_attribute(plane, names[axis], NULL);
     const double metres = metres_in(xml_attribute(plane, unit_names[axis], ""));
-    const double shift = output->shape->origin[axis] * metres_in(output->stack.unit);
+    const double shift = shift_along(output->shape, axis) * metres_in(output->stack.unit);
+    if (isnan(shift))
+        return;
     if (position && metres > 0 && shift != 0)
         put_real(out, names[axis], xml_real(plane, names[axis], 0) + shift / metres);
     else if (position)
