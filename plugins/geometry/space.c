@@ -6,10 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-#ifndef CLF_SOURCE_TRANSFORM
-#define CLF_SOURCE_TRANSFORM "source_transform"
-#endif
-
 bool set_extents(clf_stage *stage, const double extent[CLF_AXES])
 {
     clf_shape *out = stage->out[0];

@@ -67,6 +67,43 @@ static int64_t picked_position(const clf_stage *stage, int axis, int64_t at)
     return nearest_index(warp->mode, scaled + row[OFFSET_COLUMN], warp->length[source], 0);
 }
 
+/* Gives the cross product of the two columns after `axis`, with each row measured in `step`. */
+static void find_normal(const affine *map, int axis, const double step[CLF_AXES],
+                        double normal[CLF_AXES])
+{
+    const int u = (axis + 1) % CLF_AXES, v = (axis + 2) % CLF_AXES;
+    for (int row = 0; row < CLF_AXES; row++) {
+        const int j = (row + 1) % CLF_AXES, k = (row + 2) % CLF_AXES;
+        normal[row] =
+            (map->at[j][u] * map->at[k][v] - map->at[k][u] * map->at[j][v]) * step[j] * step[k];
+    }
+}
+
+/* Moves the metadata for a matrix that may be singular. That of one oblique slice often has zeros
+ * as its z column, which no sample uses, but a place in the world needs all three directions. Such
+ * an axis is taken to stand upright on the other two. */
+static void place_output(clf_stage *stage, affine to_input)
+{
+    double step[CLF_AXES], normal[CLF_AXES], determinant = 0;
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        step[axis] = stage->in[0]->spacing[axis] != 0 ? stage->in[0]->spacing[axis] : 1;
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        bool is_unused = stage->out[0]->extent[axis] == 1;
+        for (int row = 0; row < CLF_AXES; row++)
+            is_unused &= to_input.at[row][axis] == 0;
+        find_normal(&to_input, axis, step, normal);
+        const double length = hypot(hypot(normal[CLF_X], normal[CLF_Y]), normal[CLF_Z]);
+        for (int row = 0; is_unused && length > 0 && row < CLF_AXES; row++)
+            to_input.at[row][axis] = normal[row] / length * step[axis] / step[row];
+    }
+    find_normal(&to_input, CLF_Z, step, normal);
+    for (int row = 0; row < CLF_AXES; row++)
+        determinant += normal[row] * to_input.at[row][CLF_Z] * step[row];
+    if (determinant == 0 && clf_input_metadata(stage, 0, CLF_WORLD_TRANSFORM, NULL))
+        clf_warn(stage, "the matrix is singular, so the result has no true place in the world");
+    move_metadata(stage, &to_input);
+}
+
 static void configure_map(clf_stage *stage, const affine *to_input, const double extent[CLF_AXES])
 {
     warping *warp = stage->state = clf_allocate(stage, 1, sizeof *warp);
@@ -99,7 +136,7 @@ static void configure_map(clf_stage *stage, const affine *to_input, const double
     if (warp->is_nearest && follows_axes(to_input, warp->picks.source))
         warp->picks.position = picked_position;
     clf_set_box_reach(stage, 0, reach, warp);
-    move_metadata(stage, to_input);
+    place_output(stage, *to_input);
     if (!warp->is_nearest)
         prepare_to_mix(stage);
 }
@@ -278,7 +315,8 @@ const clf_filter rotate_filter = {
     .name = "rotate",
     .summary = "Turns the image about its centre",
     .notes =
-        "The result is that of SciPy's `rotate`, with the methods and borders of `warp`, and NaN "
+        "The result is that of SciPy's `rotate`, whose `reshape` is `expand` here, with the "
+        "methods and borders of `warp`, and NaN "
         "and infinity spread as they do there. A positive angle turns a picture anticlockwise. A "
         "turn about y or x does that to the picture whose rows are the slices. A multiple of 90 "
         "degrees copies samples exactly, unless it keeps the size of an image whose sides differ "

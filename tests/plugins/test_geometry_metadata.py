@@ -42,6 +42,84 @@ def test_each_voxel_of_a_nifti_keeps_its_place(pipeline):
         np.testing.assert_allclose(nibabel.affines.apply_affine(after, index), place, atol=0.05)
 
 
+def oblique_nifti():
+    turn = nibabel.eulerangles.euler2mat(0.3, 0.1, -0.2)
+    place = nibabel.affines.from_matvec(turn * [1, -1.5, 3], [10, -20, 30])
+    volume = nibabel.Nifti1Image(noise((6, 5, 4)), place)
+    volume.set_qform(place, 1)
+    return volume, place
+
+
+@pytest.mark.parametrize("sform_code", [0, 2])
+def test_a_skewed_nifti_has_only_an_sform(sform_code):
+    volume, before = oblique_nifti()
+    volume.set_sform(before, sform_code)
+    nibabel.save(volume, "in.nii")
+    assert "qform" in run("-i", "in.nii", "-o", "out.nii", "warp matrix=1,0.5,0/0,1,0").stderr
+    result, shear = nibabel.load("out.nii"), np.eye(4)
+    shear[0, 1] = 0.5
+    assert (result.header["qform_code"], result.header["sform_code"]) == (0, sform_code or 1)
+    np.testing.assert_allclose(result.affine, before @ shear, atol=1e-4)
+
+
+def test_an_oblique_slice_keeps_its_place_though_its_matrix_has_no_z_column():
+    volume, before = oblique_nifti()
+    nibabel.save(volume, "in.nii")
+    warp = "warp matrix=1,0,0,0/0,0.5,0,1/0,0.25,0,2"
+    assert not run("-i", "in.nii", "-o", "out.nii", f"{warp} size=6,5,1").stderr
+    result = nibabel.load("out.nii")
+    for after in (result.get_sform(), result.get_qform()):
+        np.testing.assert_allclose(after @ [3, 4, 0, 1], before @ [3, 3, 3, 1], atol=1e-4)
+    assert "singular" in run("-i", "in.nii", "-o", "out.nii", warp).stderr
+
+
+@pytest.mark.parametrize(
+    "pipeline, directions, keeps_timing",
+    [
+        ("flip", (0, 1, 2), True),
+        ("flip axis=z", (0, 1, 2), False),
+        ("transpose axes=yzx", (2, 0, 1), True),
+        ("pad before=0,0,1 ! crop depth=4", (0, 1, 2), False),
+        ("rotate degrees=30", (None, None, 2), True),
+    ],
+)
+def test_what_a_nifti_says_of_the_scanner_follows(pipeline, directions, keeps_timing):
+    volume = nibabel.Nifti1Image(noise((6, 5, 4)), np.eye(4))
+    volume.header.set_dim_info(0, 1, 2)
+    volume.header["slice_code"] = 1
+    nibabel.save(volume, "in.nii")
+    warning = run("-i", "in.nii", "-o", "out.nii", pipeline).stderr
+    header = nibabel.load("out.nii").header
+    assert (header.get_dim_info(), header["slice_code"]) == (directions, keeps_timing)
+    assert ("slice timing" not in warning) == keeps_timing
+    assert ("directions" in warning) == (None in directions)
+
+
+@pytest.mark.parametrize(
+    "pipeline, position",
+    [
+        ("crop x=10 ! transpose", [105, 200]),
+        ("flip ! crop x=10", [100, 200]),
+        ("flip axis=y ! crop height=12", [100, 204]),
+        ("rotate degrees=30", [None, None]),
+    ],
+)
+def test_the_stage_position_of_an_ome_plane_follows(pipeline, position):
+    plane = {
+        "PositionX": [100],
+        "PositionY": [200],
+        "PositionXUnit": ["µm"],
+        "PositionYUnit": ["µm"],
+    }
+    about = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5, "Plane": plane}
+    tifffile.imwrite("in.ome.tif", noise((20, 30)), metadata=about)
+    warning = run("-i", "in.ome.tif", "-o", "out.ome.tif", pipeline).stderr
+    with tifffile.TiffFile("out.ome.tif") as file:
+        plane = tifffile.xml2dict(file.ome_metadata)["OME"]["Image"]["Pixels"]["Plane"]
+    assert [plane.get("PositionX"), plane.get("PositionY")] == position
+    assert ("positions" in warning) == (None in position)
+
+
 def test_imagej_and_ome_stacks_get_the_new_spacing():
     about = {"axes": "ZYX", "spacing": 2, "unit": "um", "xorigin": 8, "Labels": list("abcdef")}
     stack = noise((6, 20, 30), "u2")
@@ -100,6 +178,20 @@ def test_the_windows_of_an_exr_follow(pipeline, data, display):
     run("-i", "in.exr", "-o", "out.exr", pipeline)
     header = read_exr("out.exr")[0][0]
     np.testing.assert_array_equal([header["dataWindow"], header["displayWindow"]], [data, display])
+
+
+def test_the_object_numbers_of_an_exr_move_with_its_floats():
+    # All of these numbers round to the same float.
+    ids = np.arange(24, dtype="u4").reshape(4, 6) + np.uint32(3_000_000_001)
+    window = tuple(np.int32([(4, 2), (9, 5)]))
+    write_exr("in.exr", {"only": {"Y": noise((4, 6)), "id": ids}}, dataWindow=window)
+    for pipeline, expected in [
+        ("flip", ids[:, ::-1]),
+        ("crop x=1 ! transpose", ids[:, 1:].T),
+        ("resize scale=0.5 method=nearest", ids[1::2, 1::2]),
+    ]:
+        run("-i", "in.exr", "-o", "out.exr", pipeline)
+        np.testing.assert_array_equal(read_exr("out.exr")[0][1]["id"], expected)
 
 
 @pytest.mark.parametrize("suffix", ["png", "jpg", "tif"])
