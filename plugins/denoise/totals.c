@@ -17,11 +17,14 @@ static int64_t read_total(const float *terms, int bits)
     return total;
 }
 
-/* The state is the number of the bins' channels. */
-static void merge(const void *state, void *total, const void *part, size_t count)
+static int64_t channels_with_totals(int64_t bin_channels)
 {
-    (void)count;
-    const int64_t channels = *(const int64_t *)state;
+    return bin_channels + bin_channels / BIN_CHANNELS * (int64_t)TOTAL_CHANNELS;
+}
+
+/* `channels` counts those of the bins. */
+static void merge_pixel(int64_t channels, float *total, const float *part)
+{
     for (int64_t layer = 0; layer < channels / BIN_CHANNELS; layer++) {
         const int64_t own = layer * BIN_CHANNELS, first = channels + layer * TOTAL_CHANNELS;
         const float *sides[] = {total, part};
@@ -29,14 +32,22 @@ static void merge(const void *state, void *total, const void *part, size_t count
         for (size_t i = 0; i < CLF_COUNT(sides); i++)
             add_totals(&sum, read_total(sides[i] + first, LOG_BITS),
                        (int)read_total(sides[i] + first + TOTAL_TERMS, 0), sides[i][own + 1]);
-        float *merged = total;
-        merged[own] = scale_of(&sum);
-        merged[own + 1] = sum.repairs;
+        total[own] = scale_of(&sum);
+        total[own + 1] = sum.repairs;
         for (int i = 0; i < TOTAL_TERMS; i++) {
-            merged[first + i] = term_of(sum.logarithms, i) / (1 << LOG_BITS);
-            merged[first + TOTAL_TERMS + i] = term_of(sum.lit, i);
+            total[first + i] = term_of(sum.logarithms, i) / (1 << LOG_BITS);
+            total[first + TOTAL_TERMS + i] = term_of(sum.lit, i);
         }
     }
+}
+
+/* The state is the number of the bins' channels. A total is one pixel, but a host may merge those
+ * of several frames at once. */
+static void merge(const void *state, void *total, const void *part, size_t count)
+{
+    const int64_t channels = *(const int64_t *)state, stride = channels_with_totals(channels);
+    for (int64_t i = 0; i < (int64_t)count; i++)
+        merge_pixel(channels, (float *)total + i * stride, (const float *)part + i * stride);
 }
 
 static void configure_totals(clf_stage *stage)
@@ -52,7 +63,7 @@ static void configure_totals(clf_stage *stage)
         clf_fail(stage, CLF_ERROR_IMAGE, "it takes %d channels for each layer", BIN_CHANNELS);
     stage->out[0]->type = CLF_F32;
     stage->out[0]->extent[CLF_X] = stage->out[0]->extent[CLF_Y] = 1;
-    stage->out[0]->channels += *channels / BIN_CHANNELS * (int64_t)TOTAL_CHANNELS;
+    stage->out[0]->channels = channels_with_totals(*channels);
     clf_set_reduction(stage, (const bool[]){true, true, true}, merge);
 }
 

@@ -68,6 +68,11 @@ def test_the_exposure_and_the_networks_alignment():
     assert lazy.chunks == ((80, 70), (112, 88), (3,))
 
 
+def test_each_frame_of_a_chunk_gets_its_own_exposure():
+    series = np.stack([RENDER, RENDER[:, ::-1] * 3])
+    check(series, "denoise_bins ! denoise_exposure", (2, 75, 100, 3), axes="tyxc")
+
+
 @pytest.mark.parametrize("pipeline", ["demosaic pattern=grbg", "maxpool", "upsample"])
 def test_filters_that_change_the_shape(pipeline):
     check(VOLUME[0], pipeline, (7, 9))
