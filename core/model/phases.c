@@ -7,6 +7,16 @@
  */
 #include "internal.h"
 
+/* For a host that merges no partial results, a reduction along all axes is one box that needs its
+ * whole input. The work before it can be shared out only if it is a phase of its own. */
+static bool reads_whole(const model_builder *b, const wiring *reader, int port)
+{
+    const reduction *sum = reader->reduces;
+    const bool is_one_box = sum && !b->options->wants_parts && sum->along[CLF_X] &&
+                            sum->along[CLF_Y] && sum->along[CLF_Z];
+    return reader->reach[port].access != CLF_ACCESS_WINDOW || (is_one_box && port == 0);
+}
+
 /* An image ends a phase if a stage reads it, and either reads it whole, or it is only made whole
  * or by a reduction. */
 static bool ends_a_phase(const model_builder *b, const node *image)
@@ -15,8 +25,7 @@ static bool ends_a_phase(const model_builder *b, const node *image)
     for (size_t i = 0; i < b->stages.count; i++) {
         const wiring *reader = &b->stages.at[i]->ports;
         for (int port = 0; port < reader->input_count; port++)
-            if (reader->in[port] == image &&
-                (is_made_whole || reader->reach[port].access != CLF_ACCESS_WINDOW))
+            if (reader->in[port] == image && (is_made_whole || reads_whole(b, reader, port)))
                 return true;
     }
     return false;

@@ -294,10 +294,12 @@ void model_alignment(const model *m, size_t output, int64_t alignment[CLF_AXES])
 {
     const node *image = output < m->output_count ? node_of_boxes(m, output) : NULL;
     const bool is_made_whole = image && image->producer && !image->producer->ports.is_tileable;
+    /* A total, such as a histogram, is only made whole along the axes that are reduced. */
+    const reduction *sum = image && !m->gives_parts ? reduction_of(image) : NULL;
     for (int axis = 0; axis < CLF_AXES; axis++) {
         const int64_t extent = image ? image->shape.extent[axis] : 1;
         /* Fusion may have any stage write the output, so find a multiple that suits them all. */
-        int64_t multiple = is_made_whole ? extent : 1;
+        int64_t multiple = is_made_whole || (sum && sum->along[axis]) ? extent : 1;
         for (size_t i = 0; i < m->stages.count; i++) {
             const int64_t step = multiple;
             while (multiple < extent && multiple % m->stages.at[i]->ports.alignment[axis])

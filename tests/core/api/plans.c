@@ -142,6 +142,30 @@ static void phases_give_the_whole_result(void **state)
     clf_image_free(&found[1]);
 }
 
+/* A host that merges no partial results still shares out the survey of the image by boxes. */
+static void the_exposure_keeps_its_phases(void **state)
+{
+    const clf_image in = {.type = CLF_F32, .width = 640, .height = 480, .channels = 3};
+    clf_plan *plan = plan_for(*state, "denoise weights=random quality=fast", &in,
+                              (clf_plan_options){.phase = 1});
+    assert_int_equal(clf_plan_statistics(plan)->phases, 3);
+    clf_box needed;
+    SUCCEEDS(clf_plan_dependency(plan, 0, &(clf_box){.extent = {1, 1, 1}}, 0, &needed, &err));
+    assert_true(needed.extent[CLF_X] < in.width);
+    clf_plan_destroy(&plan);
+}
+
+static void a_histogram_is_one_box(void **state)
+{
+    const clf_image in = {.type = CLF_U8, .width = 64, .height = 48};
+    clf_plan *plan = plan_for(*state, "threshold", &in, (clf_plan_options){.phase = 1});
+    int64_t alignment[CLF_AXES];
+    clf_plan_alignment(plan, 0, alignment);
+    assert_int_equal(clf_plan_output(plan, 0)->width, 256);
+    assert_int_equal(alignment[CLF_X], 256);
+    clf_plan_destroy(&plan);
+}
+
 static void another_box_reuses_the_buffers(void **state)
 {
     float samples[PIXELS], whole[PIXELS], result[PIXELS];
@@ -191,6 +215,8 @@ int run_plan_tests(CMFixtureFunction setup, CMFixtureFunction teardown)
         cmocka_unit_test(a_cancelled_plan_runs_again),
         cmocka_unit_test(a_mistake_in_text_is_located),
         cmocka_unit_test(phases_give_the_whole_result),
+        cmocka_unit_test(the_exposure_keeps_its_phases),
+        cmocka_unit_test(a_histogram_is_one_box),
         cmocka_unit_test(another_box_reuses_the_buffers),
         cmocka_unit_test(a_wrong_box_is_refused),
     };
