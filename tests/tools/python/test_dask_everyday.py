@@ -58,6 +58,13 @@ def test_broadcasting():
     assert_array_equal(lazy.compute(), VOLUME * flat * gains)
 
 
+def test_a_first_input_that_is_broadcast_leaves_the_chunks_to_the_stack():
+    flat = noise((26, 30), seed=1)
+    lazy = clfilter.expr(da.from_array(flat, 9), f="a*b", b=da.from_array(VOLUME, 7))
+    assert lazy.chunksize == (7, 9, 9)
+    assert_array_equal(lazy.compute(), flat * VOLUME)
+
+
 def test_each_frame_is_reduced_by_itself():
     series = noise((3, 10, 12, 14))
     lazy = clfilter.project(da.from_array(series, (2, 3, 6, 14)), axes="tzyx")

@@ -76,18 +76,21 @@ def find_part(graph: Graph, name: str, pieces: Sequence[Piece]) -> tuple[Any, Pa
     return key, Part(tuple(taken), tuple(piece.placed for piece in pieces))
 
 
-def choose_chunks(plan: Plan, sources: Sequence[da.Array], frames: int) -> list[Sequence[int]]:
+def choose_chunks(plan: Plan, inputs: Sequence[da.Array], frames: int) -> list[Sequence[int]]:
     """Returns the sizes of the chunks in which a phase is computed, along the five axes.
 
     They are those of the first input, if the result has its extent and they are aligned. Otherwise
-    they are even, and each depends on about one chunk of that input.
+    they are even, and each depends on about one chunk of that input. An input that is broadcast
+    along an axis has no say there, or one task would get all of a stack.
     """
-    chunks = [next(source.chunks[0] for source in sources if source.shape[0] == frames)]
-    read = plan.dependency([range(extent) for extent in plan.extent], 0)
+    chunks = [next(array.chunks[0] for array in inputs if array.shape[0] == frames)]
+    whole = [range(extent) for extent in plan.extent]
     for axis, alignment in enumerate(plan.alignment()):
-        extent, given = plan.extent[axis], sources[0].chunks[axis + 1]
+        guide = next((i for i, array in enumerate(inputs) if array.shape[axis + 1] > 1), 0)
+        extent, given = plan.extent[axis], inputs[guide].chunks[axis + 1]
         if extent != sum(given) or any(size % alignment for size in given[:-1]):
-            scale = 2.0 ** round(math.log2(extent / (len(read[axis]) or sum(given))))
+            read = plan.dependency(whole, guide)[axis]
+            scale = 2.0 ** round(math.log2(extent / (len(read) or sum(given))))
             size = math.ceil(max(given) * scale / alignment) * alignment
             given = [min(size, extent - start) for start in range(0, extent, size)]
         chunks.append(given)
@@ -118,7 +121,7 @@ def lazy_phase(
 ) -> da.Array:
     """Returns one phase's result, with a task for each chunk that is computed or reduced."""
     name = f"clfilter-{tokenize(job, phase, [source.name for source in sources])}"
-    chunks = choose_chunks(plan, sources, frames)
+    chunks = choose_chunks(plan, sources[: len(job.names)], frames)
     spans = [spans_of(sizes) for sizes in chunks]
     source_spans = [[spans_of(sizes) for sizes in source.chunks] for source in sources]
     reduces = [False, *plan.reduces, False]
