@@ -46,8 +46,11 @@ static inline uint64_t host_bytes(host_need need)
     return need.slabs + need.single_slabs + need.kept;
 }
 
-/* Returns the need of one of the schedule's passes. `regions` is scratch memory. */
-host_need host_need_of(const schedule *sched, const pass *p, clf_box *regions);
+#define ALL_LAYERS INT64_MAX
+
+/* Returns the need of one of the schedule's passes. It is only an estimate if the pass has more
+ * than `most_layers`, which must be at least 2. `regions` is scratch memory. */
+host_need host_need_of(const schedule *sched, const pass *p, int64_t most_layers, clf_box *regions);
 
 /* Gives the need of the pass that needs most. Slabs count only if the options limit them. */
 clf_status largest_host_need(const schedule *sched, host_need *largest, clf_error *err);

@@ -39,10 +39,14 @@ span slab_for_layer(const pass *p, int64_t layer, const node *image, clf_box *re
     return is_shared ? most : (span){0, image->shape.extent[stream_axis(image->shape.extent)]};
 }
 
-slab_plan plan_slabs(const pass *p, const node *image, clf_box *regions)
+/* Looks at no more than `most_layers`, which are spread evenly from the first to the last. */
+static slab_plan survey_slabs(const pass *p, const node *image, int64_t most_layers,
+                              clf_box *regions)
 {
     slab_plan plan = {.all = {INT64_MAX, INT64_MIN}};
-    for (int64_t layer = 0; layer < layer_count(p); layer++) {
+    const int64_t layers = layer_count(p), count = clf_min(layers, most_layers);
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t layer = count < layers ? i * (layers - 1) / (count - 1) : i;
         const span slab = slab_for_layer(p, layer, image, regions);
         plan.all = (span){clf_min(plan.all.begin, slab.begin), clf_max(plan.all.end, slab.end)};
         plan.thickest = clf_max(plan.thickest, slab.end - slab.begin);
@@ -54,6 +58,11 @@ slab_plan plan_slabs(const pass *p, const node *image, clf_box *regions)
     return plan;
 }
 
+slab_plan plan_slabs(const pass *p, const node *image, clf_box *regions)
+{
+    return survey_slabs(p, image, ALL_LAYERS, regions);
+}
+
 static uint64_t bytes_of_slices(const node *image, int64_t count)
 {
     clf_box slices = whole_box(&image->shape);
@@ -61,7 +70,7 @@ static uint64_t bytes_of_slices(const node *image, int64_t count)
     return box_bytes(slices.extent, &image->shape);
 }
 
-host_need host_need_of(const schedule *sched, const pass *p, clf_box *regions)
+host_need host_need_of(const schedule *sched, const pass *p, int64_t most_layers, clf_box *regions)
 {
     const model *m = sched->given.model;
     host_need need = {.kept = materialised_bytes(sched, p, ON_HOST)};
@@ -70,7 +79,7 @@ host_need host_need_of(const schedule *sched, const pass *p, clf_box *regions)
         const bool is_input = i < m->input_count;
         if (!(is_input ? pass_reads_input(p, image) : pass_writes_output(p, image)))
             continue;
-        const slab_plan plan = plan_slabs(p, image, regions);
+        const slab_plan plan = survey_slabs(p, image, most_layers, regions);
         /* While the device works on one slab, a second is being read or written. */
         if (is_input && plan.is_one_slab)
             need.single_slabs += bytes_of_slices(image, plan.all.end - plan.all.begin);
@@ -87,7 +96,7 @@ clf_status largest_host_need(const schedule *sched, host_need *largest, clf_erro
     if (!regions)
         return OUT_OF_MEMORY(err);
     for (size_t i = 0; i < sched->passes.count; i++) {
-        const host_need need = host_need_of(sched, &sched->passes.at[i], regions);
+        const host_need need = host_need_of(sched, &sched->passes.at[i], ALL_LAYERS, regions);
         if (host_bytes(need) > host_bytes(*largest))
             *largest = need;
     }

@@ -14,6 +14,9 @@ enum {
     MUCH_LARGER = 8,
     /* Short rows are slow to copy and to filter, as if each had this many more samples of halo. */
     ROW_PENALTY = 64,
+    /* The thinnest slabs are judged by this many. A picture has one for each row, and looking at
+     * them all would take most of the time of planning. */
+    SAMPLED_LAYERS = 64,
 };
 
 /* A slab is mostly halo once it is less than this many times as large as the thinnest. Halving the
@@ -69,7 +72,7 @@ static int64_t alignment_along(const pass *p, int axis, scale *scales)
         if (out.steps && own > 1)
             wanted =
                 clf_max(wanted, own * out.steps / common_divisor(own * out.steps, out.samples));
-        if (p->reduces && ports->reduces && required < length)
+        if (p->reduces && ports->reduces && own > 1 && required < length)
             required *= own / common_divisor(required, own);
         for (int port = 0; port < ports->input_count; port++)
             if (ports->in[port] && !scales[ports->in[port]->index].steps)
@@ -172,14 +175,15 @@ static void thin_slabs(const schedule *sched, pass *p, clf_box *regions)
     const int axis = stream_axis(p->grid.box.extent);
     const int64_t thickest = p->grid.tile[axis];
     p->grid.tile[axis] = clf_min(p->alignment[axis], thickest);
-    const host_need least = host_need_of(sched, p, regions);
+    const host_need least = host_need_of(sched, p, SAMPLED_LAYERS, regions);
     p->grid.tile[axis] = thickest;
     /* If what no tiling can shrink exceeds the budget, the slabs still get a part of that. */
     const uint64_t budget = sched->given.options->host_memory;
     const uint64_t fixed = least.kept + least.single_slabs;
     const double enough = fmax((double)(fixed < budget ? budget - fixed : budget / 2),
                                MOSTLY_HALO * (double)least.slabs);
-    while ((double)host_bytes(host_need_of(sched, p, regions)) > (double)fixed + enough) {
+    while ((double)host_bytes(host_need_of(sched, p, ALL_LAYERS, regions)) >
+           (double)fixed + enough) {
         const tile_grid thinner = halved(p, axis, 1);
         if (thinner.tile[axis] == p->grid.tile[axis])
             break;
