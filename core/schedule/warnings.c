@@ -2,16 +2,30 @@
 #include "internal.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
-static const char *cause_of(host_need need)
+/* Returns the name of the user's filter that the largest image on the host is kept for. That is the
+ * one that makes it, or else the first that reads it. It returns NULL if no image is kept there. */
+static const char *filter_with_largest_image(const schedule *sched)
 {
-    if (need.kept >= need.slabs && need.kept >= need.single_slabs)
-        return "a later pass needs a result, such as a projection, that is kept whole";
-    if (need.single_slabs >= need.slabs)
-        return "each part of the result needs most slices of an input, as after a transposition or "
-               "with a large window";
-    return "a slab has whole slices, with those that windows reach, and thinner ones would save "
-           "little";
+    const model *m = sched->given.model;
+    const char *name = NULL;
+    uint64_t most = 0;
+    for (size_t i = 0; i < m->stages.count; i++) {
+        const stage *s = m->stages.at[i];
+        for (int port = 0; port < 2 * MAX_PORTS; port++) {
+            const node *image =
+                port < MAX_PORTS ? s->ports.in[port] : s->ports.out[port - MAX_PORTS];
+            if (!image || sched->materialised[image->index].home != ON_HOST)
+                continue;
+            const uint64_t bytes = box_bytes(image->shape.extent, &image->shape);
+            if (bytes > most) {
+                most = bytes;
+                name = s->user_filter->about.name;
+            }
+        }
+    }
+    return name;
 }
 
 static bool warn_of_host_memory(const schedule *sched, const warnings *sink)
@@ -20,10 +34,21 @@ static bool warn_of_host_memory(const schedule *sched, const warnings *sink)
     host_need need;
     if (!budget || largest_host_need(sched, &need, NULL) || host_bytes(need) <= budget)
         return false;
+    char cause[256];
+    if (need.kept >= need.slabs && need.kept >= need.single_slabs)
+        snprintf(cause, sizeof cause, "%s keeps a whole image or table between passes",
+                 filter_with_largest_image(sched));
+    else
+        snprintf(cause, sizeof cause, "%s",
+                 need.single_slabs >= need.slabs
+                     ? "each part of the result needs most slices of an input, as after a rotation "
+                       "or a transposition, or with large windows"
+                     : "a slab has whole slices, with those that windows reach, and thinner ones "
+                       "would save little");
     warn(sink,
          "this pipeline needs %" PRIu64 " bytes of host memory, but the budget (--host-memory) is "
          "%" PRIu64 ", because %s",
-         host_bytes(need), budget, cause_of(need));
+         host_bytes(need), budget, cause);
     return true;
 }
 

@@ -83,8 +83,9 @@ def test_work_that_several_passes_need_is_done_once():
         ("reorient axes=3,2,1", VOLUME.nbytes, "transposition"),
         ("gaussian sigma=3", 2 * 25 * VOLUME[0].nbytes, "whole slices"),
         ("brightest along=x ! expr f=a+b b=@in ! crop width=1", 96 * 80 * 4, "host memory"),
+        ("label", VOLUME.size // 4, "because label keeps"),
     ],
-    ids=["transposition", "halo", "total"],
+    ids=["transposition", "halo", "total", "tables"],
 )
 def test_a_plan_that_must_exceed_the_hosts_budget_says_so(pipeline, least, cause):
     _, warnings = plan(VOLUME, pipeline, "--host-memory", "30K")
@@ -121,3 +122,19 @@ def test_a_small_input_streams_if_its_result_exceeds_the_hosts_budget():
     text, warnings = plan(image, pipeline, "--host-memory", "1200K")
     assert "1 tile of" not in text and not warnings
     assert_array_equal(apply(image, pipeline, "--host-memory", "1200K"), image)
+
+
+@pytest.mark.parametrize("source, result", [("in.png", "out.npy"), ("in.npy", "out.png")])
+def test_a_file_that_cannot_stream_is_named_if_it_exceeds_the_hosts_budget(source, result):
+    np.save("in.npy", noise((300, 300), np.uint8))
+    run("-i", "in.npy", "-o", "in.png")
+    told = run("-i", source, "-o", result, "--host-memory", "50K").stderr
+    assert re.search(r"at least 90000 bytes of host memory.*\.png cannot stream", told)
+    assert "host memory" not in run("-i", source, "-o", result, "--host-memory", "100K").stderr
+
+
+def test_the_result_of_a_file_that_cannot_stream_keeps_to_the_hosts_budget():
+    np.save("in.npy", noise((300, 300), np.uint8))
+    run("-i", "in.npy", "-o", "in.png")
+    words = ["--host-memory", "150K", "--explain", "convert type=f32"]
+    assert "1 tile of" not in run("-i", "in.png", "-o", "out.npy", *words).stdout

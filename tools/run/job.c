@@ -151,14 +151,21 @@ static bool is_worth_streaming(const job *j, uint64_t budget)
     return bytes > budget / 2 && may_stream(j);
 }
 
-/* Small inputs may still lead to large outputs, or to large images between passes. So a budget that
- * the user has given holds for them too. */
-static bool has_small_inputs_and_a_budget(const job *j)
+static uint64_t bytes_that_cannot_stream(const job *j)
 {
     uint64_t bytes = 0;
     for (size_t i = 0; i < j->input_count; i++)
-        bytes += clf_image_bytes(j->shapes[i]);
-    return bytes <= j->shared->cmd->plan.host_memory / 2 && may_stream(j);
+        bytes += info_of(j, i)->streams ? 0 : clf_image_bytes(j->shapes[i]);
+    return bytes;
+}
+
+/* Small inputs may still lead to large outputs, or to large images between passes. So a budget that
+ * the user has given holds for them too, unless inputs that cannot stream have broken it already.
+ */
+static bool can_keep_given_budget(const job *j)
+{
+    const uint64_t given = j->shared->cmd->plan.host_memory;
+    return given && bytes_that_cannot_stream(j) <= given && may_stream(j);
 }
 
 clf_status job_plan(job *j, clf_error *err)
@@ -167,7 +174,7 @@ clf_status job_plan(job *j, clf_error *err)
     clf_plan_options options = shared->cmd->plan;
     const uint64_t budget = options.host_memory ? options.host_memory : CLF_HOST_MEMORY;
     j->streams = is_worth_streaming(j, budget);
-    options.host_memory = j->streams || has_small_inputs_and_a_budget(j) ? budget : 0;
+    options.host_memory = j->streams || can_keep_given_budget(j) ? budget : 0;
     const bool may_share_frames = shared->threads <= 1 && j->frames > 1 && !j->streams;
     const int64_t devices = may_share_frames ? (int64_t)device_count(shared->ctx) : 1;
     j->slot_count = devices > 1 ? clf_min(j->frames, FRAMES_PER_DEVICE * devices) : 1;
@@ -177,7 +184,12 @@ clf_status job_plan(job *j, clf_error *err)
         err));
     for (size_t i = 0; i < j->output_count; i++)
         CLF_TRY(clf_plan_output_for(j->plan, j->shapes, j->input_count, i, &j->results[i], err));
-    j->streams |= options.host_memory && job_bytes(j) > budget && j->slot_count == 1;
+    /* Fewer frames are under way if they would not fit together, and one that is too large streams.
+     */
+    while (options.host_memory && j->slot_count > 1 &&
+           (uint64_t)j->slot_count * job_bytes(j) > budget)
+        j->slot_count--;
+    j->streams |= options.host_memory && job_bytes(j) > budget;
     for (size_t i = 0; i < j->input_count; i++)
         j->sources[i].may_be_rounded = clf_plan_rounds_input(j->plan, i);
     return CLF_OK;
@@ -380,6 +392,47 @@ static bool is_table(const clf_image *result)
     return result->rank == 1 && clf_metadata_get(result->metadata, CLF_CHANNEL_NAMES, NULL);
 }
 
+/* Returns the bytes that are collected before any of them is written to an output. */
+static uint64_t bytes_held_for(const output *out)
+{
+    static const char *const whole[] = {".png", ".jpg", ".jpeg", ".exr",
+                                        ".pgm", ".ppm", ".pnm",  ".pfm"};
+    if (out->written.count != out->shape->channels)
+        return clf_image_bytes(out->shape);
+    return has_extension(out->path, whole, CLF_COUNT(whole)) ? clf_image_bytes(&out->file_shape)
+                                                             : 0;
+}
+
+/* The plan takes all files to stream, so it cannot know when those that do not break the budget. */
+static void warn_of_whole_files(const job *j)
+{
+    const uint64_t given = j->shared->cmd->plan.host_memory;
+    uint64_t bytes = bytes_that_cannot_stream(j), most = 0;
+    const char *largest = NULL;
+    for (size_t i = 0; i < j->input_count; i++) {
+        if (!info_of(j, i)->streams && clf_image_bytes(j->shapes[i]) > most) {
+            most = clf_image_bytes(j->shapes[i]);
+            largest = j->sources[i].path;
+        }
+    }
+    for (size_t i = 0; i < j->files->outputs.count; i++) {
+        const uint64_t held = bytes_held_for(&j->outputs[i]);
+        bytes += held;
+        if (held > most) {
+            most = held;
+            largest = j->outputs[i].path;
+        }
+    }
+    if (!given || bytes <= given || atomic_exchange(&j->shared->has_warned_of_memory, true))
+        return;
+    clf_error warning;
+    clf_error_set(&warning, CLF_OK,
+                  "this run needs at least %" PRIu64 " bytes of host memory, but the budget "
+                  "(--host-memory) is %" PRIu64 ", because %s cannot stream, and is held whole",
+                  bytes, given, largest);
+    print_warning(NULL, warning.message);
+}
+
 clf_status job_run(job *j, clf_error *err)
 {
     const command *cmd = j->shared->cmd;
@@ -388,6 +441,8 @@ clf_status job_run(job *j, clf_error *err)
     clf_status status = CLF_OK;
     for (size_t i = 0; !status && i < j->files->outputs.count; i++)
         status = open_output(j, i, err);
+    if (!status)
+        warn_of_whole_files(j);
     if (!status && cmd->explain)
         fputs(clf_plan_explain(j->plan), stdout);
     else if (!status)

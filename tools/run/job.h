@@ -16,6 +16,7 @@ typedef struct session {
     plan_cache plans;
     loss_list losses;                    /* what the files that were written leave out */
     atomic_bool has_compressible_output; /* Some job has had an output that heeds --compress. */
+    atomic_bool has_warned_of_memory;    /* Some job has had files that exceed --host-memory. */
     size_t threads;                      /* how many jobs run at once; 0 outside a batch */
 } session;
 
