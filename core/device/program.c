@@ -168,12 +168,27 @@ static cl_int build(const device *dev, program *built, const char *function)
     return code;
 }
 
+/* PoCL packs a binary from files in its own cache, and leaves out the program's code if another
+ * process is replacing that file just then. Loading such a binary would end the process. */
+static bool is_incomplete(const unsigned char *binary, size_t bytes)
+{
+    static const char magic[] = "poclbin", code[] = "/program.bc";
+    if (bytes < sizeof magic || memcmp(binary, magic, sizeof magic) != 0)
+        return false;
+    for (size_t at = 0; at + strlen(code) <= bytes; at++)
+        if (memcmp(binary + at, code, strlen(code)) == 0)
+            return false;
+    return true;
+}
+
 static bool load_cached(const device *dev, const text *key, const char *function, program *built)
 {
     size_t bytes;
     unsigned char *binary = cache_load(dev->cache_folder, key, &bytes);
-    if (!binary)
+    if (!binary || is_incomplete(binary, bytes)) {
+        free(binary);
         return false;
+    }
     const unsigned char *binaries[] = {binary};
     built->program =
         clCreateProgramWithBinary(dev->context, 1, &dev->facts->id, &bytes, binaries, NULL, NULL);

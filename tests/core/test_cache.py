@@ -1,5 +1,6 @@
 """The kernel cache on disk: results are right even if it is damaged, shared or read-only."""
 
+import struct
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -46,6 +47,24 @@ def test_a_damaged_entry_is_rebuilt():
         entry.write_bytes(damaged)
         double(CACHE)
         assert entry.read_bytes() != damaged and list(entries()) == [entry]
+
+
+def test_an_entry_in_which_pocl_left_out_the_code_is_rebuilt():
+    double(CACHE)
+    (entry,) = entries()
+    content, header = entry.read_bytes(), struct.Struct("8sQQQ")
+    magic, key_bytes, *_ = header.unpack_from(content)
+    key, binary = content[header.size :][:key_bytes], content[header.size + key_bytes :]
+    # A count of bytes and the length of the file's name come before that name.
+    start = binary.index(b"/program.bc") - 12
+    (count,) = struct.unpack_from("Q", binary, start)
+    binary = binary[:start] + bytes(8) + binary[start + 8 + count :]
+    checksum = 0xCBF29CE484222325
+    for byte in binary:
+        checksum = (checksum ^ byte) * 0x100000001B3 % 2**64
+    entry.write_bytes(header.pack(magic, key_bytes, len(binary), checksum) + key + binary)
+    double(CACHE)
+    assert b"/program.bc" in entry.read_bytes()
 
 
 def test_a_new_driver_gets_its_own_entry():
