@@ -3,6 +3,7 @@
 
 #include "os/process.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -39,7 +40,9 @@ static void print_param(const clf_param *param)
 {
     printf("  %-11s %s\n  %-11s %s", param->name, param->help, "",
            param->choices ? param->choices : param_type_name(param->type));
-    if (param->min != 0 || param->max != 0)
+    if (param->max >= FLT_MAX && param->min > -FLT_MAX)
+        printf(", at least %.10g", param->min);
+    else if (param->min != 0 || param->max != 0)
         printf(", %.10g to %.10g", param->min, param->max);
     if (param->fallback)
         printf("; default %s\n", param->fallback);

@@ -26,6 +26,7 @@ KINDS = ["", "float", "int", "bool", "str", "str", "float or (x, y, z)", "int or
 KINDS += ["list of float", "list of int", "matrix, as [z][y][x]", "str"]
 # Every filter's function also takes these options of `apply`, with these defaults.
 OPTIONS = {"axes": None, "spacing": (), "out": None}
+LARGEST_FLOAT = float(np.finfo(np.float32).max)
 EPILOGUE = """\
 `axes`, `spacing` and `out` are as for `clfilter.apply`. Per-axis values go in the order x, y, z:
 the reverse of a NumPy shape. Those left out are 0, and a single number serves every axis."""
@@ -73,6 +74,8 @@ def default_of(param: Param) -> Any:
 def param_keyword(param: Param) -> Keyword:
     kind = " | ".join(map(repr, decoded(param.choices).split("|"))) if param.choices else None
     limits = f", from {param.min:.10g} to {param.max:.10g}" if param.min or param.max else ""
+    if param.max >= LARGEST_FLOAT > -param.min:
+        limits = f", at least {param.min:.10g}"
     name, text = decoded(param.name), decoded(param.help)
     return Keyword(name, (kind or KINDS[param.type]) + limits, text, default_of(param), True, False)
 
