@@ -28,7 +28,9 @@ clf_status executor_init(executor *e, const plan_settings *settings, size_t repl
                          warnings notes, clf_error *err)
 {
     e->settings = settings;
-    e->stats = (clf_plan_stats){.size = sizeof e->stats, .phases = settings->model->phase_count};
+    e->stats = (clf_plan_stats){.size = sizeof e->stats,
+                                .phases = settings->model->phase_count,
+                                .broadcasts = settings->model->broadcasts};
     e->replicas = arena_allocate(&e->memory, replica_count, sizeof *e->replicas);
     if (!e->replicas)
         return OUT_OF_MEMORY(err);

@@ -36,6 +36,14 @@ clf_shape broadcast_shape(const wiring *ports)
     return shape;
 }
 
+bool stage_broadcasts(const stage *s)
+{
+    for (int port = 1; s->filter->about.pointwise && port < s->ports.input_count; port++)
+        if (s->ports.in[port] && !same_extents(&s->ports.in[port]->shape, &s->ports.in[0]->shape))
+            return true;
+    return false;
+}
+
 static bool can_broadcast(const clf_shape *a, const clf_shape *b)
 {
     for (int axis = 0; axis < CLF_AXES; axis++)

@@ -68,6 +68,9 @@ clf_shape broadcast_shape(const wiring *ports);
 /* Fails the callback unless the inputs of a pointwise stage can be broadcast to one size. */
 void check_broadcast(plugin_call *pc);
 
+/* Returns whether a stage is pointwise, and has inputs whose extents differ. */
+bool stage_broadcasts(const stage *s);
+
 /* ---- same_space.c ------------------------------------------------------------------------- */
 
 /* Returns whether a further input is stored in another orientation than the first, and if so gives

@@ -100,6 +100,8 @@ static clf_status build(model_builder *b, const clf_graph *graph, const clf_imag
     CLF_TRY(add_stages(b, graph, node_of, err));
     CLF_TRY(hide_int32_from_host(b, err));
     CLF_TRY(drop_unneeded_stages(b, err));
+    for (size_t i = 0; i < b->stages.count; i++)
+        m->broadcasts |= stage_broadcasts(b->stages.at[i]);
     if (b->options->phase) {
         CLF_TRY(select_phase(b, err));
         CLF_TRY(drop_unneeded_stages(b, err));

@@ -159,6 +159,7 @@ struct model {
     /* The host knows no 32-bit integers. It only passes the result of an earlier phase on to later
      * ones, so it is told that such a result is f32, which has the same size. */
     bool hides_int32;
+    bool broadcasts;    /* Some pointwise stage has inputs whose extents differ, in any phase. */
     size_t phase_count; /* of the whole graph, if the model is one phase of it; else 0 */
     /* The one output is a reduction's total. The host asks for boxes of the reduction's input, and
      * gets their partial results. */

@@ -471,9 +471,10 @@ typedef struct clf_plan_stats {
     uint64_t memory; /* the device memory that the plan needs */
     uint64_t tiles;
     uint64_t phases; /* of the graph, if this plan is for one of them */
-    /* The remaining fields count what the last run did. */
+    /* These fields count what the last run did. */
     uint64_t launches, uploads, downloads, allocations, builds;
     double longest_launch; /* in seconds, among the timed launches; a profile times them all */
+    bool broadcasts;       /* Some pointwise stage of the graph has inputs whose extents differ. */
 } clf_plan_stats;
 
 /* Plans a graph for the shapes of `inputs`, whose samples are not needed yet. It checks every

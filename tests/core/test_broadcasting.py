@@ -8,6 +8,7 @@ import pytest
 import tifffile
 from harness import VARIANTS, apply, disguise, noise, refusal, run
 from numpy.testing import assert_array_equal
+from scipy import ndimage
 
 SHAPE = (9, 9, 21)
 SMALLER = [shape for shape in itertools.product(*((1, n) for n in SHAPE)) if shape != SHAPE]
@@ -33,6 +34,12 @@ def test_a_value_for_each_slice_of_a_cube_is_not_taken_for_a_picture():
     assert_array_equal(apply(cube, "expr f=a*b b=@b", b=gains), cube * gains)
     as_picture = apply(cube, "expr f=a*b b=@b", "--axes", "b=yxc", b=gains)
     assert_array_equal(as_picture, cube * gains[..., 0])
+
+
+def test_a_kernel_of_such_a_shape_is_still_a_picture():
+    volume, kernel = whole_numbers((3, 8, 9)), np.float32([1, 2, 4]).reshape(3, 1, 1)
+    along_y = ndimage.convolve1d(volume, kernel.ravel(), axis=1, mode="mirror")
+    assert_array_equal(apply(volume, "convolve kernel=@k", k=kernel), along_y)
 
 
 def test_a_row_and_a_column_give_an_image():

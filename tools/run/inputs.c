@@ -57,22 +57,26 @@ static bool has_axes(const clf_image *shape, const char *wanted)
     return axes && strcmp(axes, wanted) == 0;
 }
 
-clf_status reopen_if_broadcast(const command *cmd, const named *input, const clf_image *other,
-                               clf_reader **reader, clf_error *err)
+bool could_be_broadcast_volume(const command *cmd, const named *input, const clf_reader *reader,
+                               const clf_image *other)
 {
-    const clf_file_info *info = clf_reader_info(*reader);
+    const clf_file_info *info = clf_reader_info(reader);
     const clf_image *own = info->shape;
-    const named *common = find_named(&cmd->axes, "");
-    clf_file_options file = file_options_for(cmd, input);
-    const bool was_guessed = !file.axes && !common && strcmp(info->format, "NPY") == 0;
-    if (!was_guessed || !has_axes(own, "yxc") || own->channels > 1 || !has_axes(other, "zyx") ||
-        (own->height > 1 && own->height != other->depth) ||
-        (own->width > 1 && own->width != other->height))
-        return CLF_OK;
+    const bool was_guessed = !file_options_for(cmd, input).axes && !find_named(&cmd->axes, "") &&
+                             strcmp(info->format, "NPY") == 0;
+    return was_guessed && has_axes(own, "yxc") && own->channels == 1 && has_axes(other, "zyx") &&
+           (own->height == 1 || own->height == other->depth) &&
+           (own->width == 1 || own->width == other->height);
+}
+
+clf_status reopen_as_volume(const command *cmd, const named *input, clf_reader **reader,
+                            clf_error *err)
+{
     if (is_pipe(input->value))
         return CLF_FAIL(err, CLF_ERROR_USAGE,
                         "%s may be a picture or a volume; add --axes %s=yxc or --axes %s=zyx",
                         input->value, input->name, input->name);
+    clf_file_options file = file_options_for(cmd, input);
     file.axes = "zyx";
     clf_reader_destroy(reader);
     return clf_reader_create(input->value, &file, reader, err);

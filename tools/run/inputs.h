@@ -7,10 +7,14 @@
 /* Opens one of a job's inputs, with the options such as --axes that the command gives for it. */
 clf_status open_input(const command *cmd, const named *input, clf_reader **reader, clf_error *err);
 
-/* Opens an input again as a volume if it was guessed to be a picture, but has a shape such as
- * (z, 1, 1) that NumPy would broadcast against `other`, which is a volume. */
-clf_status reopen_if_broadcast(const command *cmd, const named *input, const clf_image *other,
-                               clf_reader **reader, clf_error *err);
+/* Returns whether an input was guessed to be a picture, but has a shape such as (z, 1, 1) that
+ * NumPy would broadcast against `other`, which is a volume. */
+bool could_be_broadcast_volume(const command *cmd, const named *input, const clf_reader *reader,
+                               const clf_image *other);
+
+/* Opens such an input again, with the axes zyx. */
+clf_status reopen_as_volume(const command *cmd, const named *input, clf_reader **reader,
+                            clf_error *err);
 
 /* Opens the file of --info. If the file refuses to open until one of its images is selected, and
  * the command selects none, this opens the first so that they can be listed. */

@@ -86,6 +86,19 @@ static clf_status mark_dropped_alpha(job *j, clf_error *err)
     return CLF_OK;
 }
 
+/* Takes the shapes of the inputs from their readers, and applies the command's options to them. */
+static clf_status describe_inputs(job *j, clf_error *err)
+{
+    const named *inputs = j->files->inputs.at;
+    for (size_t i = 0; i < j->input_count; i++) {
+        clf_image_free(&j->given[i]);
+        CLF_TRY(clf_image_describe(info_of(j, i)->shape, &j->given[i], err));
+        j->shapes[i] = &j->given[i];
+    }
+    CLF_TRY(mark_dropped_alpha(j, err));
+    return set_input_spacings(j->shared->cmd, inputs, j->given, j->input_count, err);
+}
+
 clf_status job_open(session *shared, const job_files *files, job **made, clf_error *err)
 {
     job *j = *made = calloc(1, sizeof *j);
@@ -97,15 +110,9 @@ clf_status job_open(session *shared, const job_files *files, job **made, clf_err
     j->input_count = files->inputs.count;
     j->output_count = command_output_count(shared->cmd);
     j->frames = 1;
-    for (size_t i = 0; i < j->input_count; i++)
-        CLF_TRY(open_input(shared->cmd, &files->inputs.at[i], &j->sources[i].reader, err));
     for (size_t i = 0; i < j->input_count; i++) {
         const named *input = &files->inputs.at[i];
-        for (size_t other = 0; other < j->input_count; other++)
-            CLF_TRY(reopen_if_broadcast(shared->cmd, input, info_of(j, other)->shape,
-                                        &j->sources[i].reader, err));
-        CLF_TRY(clf_image_describe(info_of(j, i)->shape, &j->given[i], err));
-        j->shapes[i] = &j->given[i];
+        CLF_TRY(open_input(shared->cmd, input, &j->sources[i].reader, err));
         j->sources[i].path = input->value;
         const int64_t frames = info_of(j, i)->frames;
         /* An input of one frame is used with every frame of the others. */
@@ -115,8 +122,7 @@ clf_status job_open(session *shared, const job_files *files, job **made, clf_err
                             input->value, frames, j->frames);
         j->frames = clf_max(j->frames, frames);
     }
-    CLF_TRY(mark_dropped_alpha(j, err));
-    return set_input_spacings(shared->cmd, files->inputs.at, j->given, j->input_count, err);
+    return describe_inputs(j, err);
 }
 
 /* Adds advice on --axes to an error about a shape, and returns `status`. An array file does not
@@ -168,6 +174,34 @@ static bool can_keep_given_budget(const job *j)
     return given && bytes_that_cannot_stream(j) <= given && may_stream(j);
 }
 
+/* Borrows the job's plan. An array such as (z, 1, 1) counts as a picture, as it does for a kernel
+ * or a mask. But if the pipeline then refuses or broadcasts it, it is a volume, as in NumPy. */
+static clf_status borrow_plan(job *j, const clf_plan_options *options, clf_error *err)
+{
+    plan_cache *plans = &j->shared->plans;
+    const command *cmd = j->shared->cmd;
+    const clf_status status =
+        plan_cache_borrow(plans, j->shapes, j->input_count, options, &j->plan, err);
+    if (status ? status != CLF_ERROR_IMAGE : !clf_plan_statistics(j->plan)->broadcasts)
+        return status;
+    bool has_reopened = false;
+    for (size_t i = 0; i < j->input_count; i++) {
+        const named *input = &j->files->inputs.at[i];
+        for (size_t other = 0; other < j->input_count; other++) {
+            if (!could_be_broadcast_volume(cmd, input, j->sources[i].reader, j->shapes[other]))
+                continue;
+            CLF_TRY(reopen_as_volume(cmd, input, &j->sources[i].reader, err));
+            has_reopened = true;
+        }
+    }
+    if (!has_reopened)
+        return status;
+    plan_cache_return(plans, j->plan);
+    j->plan = NULL;
+    CLF_TRY(describe_inputs(j, err));
+    return plan_cache_borrow(plans, j->shapes, j->input_count, options, &j->plan, err);
+}
+
 clf_status job_plan(job *j, clf_error *err)
 {
     session *shared = j->shared;
@@ -179,9 +213,7 @@ clf_status job_plan(job *j, clf_error *err)
     const int64_t devices = may_share_frames ? (int64_t)device_count(shared->ctx) : 1;
     j->slot_count = devices > 1 ? clf_min(j->frames, FRAMES_PER_DEVICE * devices) : 1;
     options.frames_in_flight = (int)clf_max(j->slot_count, (int64_t)shared->threads);
-    CLF_TRY(hint_at_axes(
-        j, plan_cache_borrow(&shared->plans, j->shapes, j->input_count, &options, &j->plan, err),
-        err));
+    CLF_TRY(hint_at_axes(j, borrow_plan(j, &options, err), err));
     for (size_t i = 0; i < j->output_count; i++)
         CLF_TRY(clf_plan_output_for(j->plan, j->shapes, j->input_count, i, &j->results[i], err));
     /* Fewer frames are under way if they would not fit together, and one that is too large streams.

@@ -65,6 +65,13 @@ def test_a_first_input_that_is_broadcast_leaves_the_chunks_to_the_stack():
     assert_array_equal(lazy.compute(), flat * VOLUME)
 
 
+def test_a_column_is_a_volume_only_where_it_is_broadcast():
+    cube, column = noise((5, 5, 5)), np.float32([0, 1, 0, 0, 0]).reshape(5, 1, 1)
+    assert_array_equal(clfilter.expr(cube, f="a*b", b=column), cube * column)
+    along_y = ndimage.convolve1d(cube, column.ravel(), axis=1, mode="mirror")
+    assert_array_equal(clfilter.apply(cube, "convolve kernel=@k", k=column), along_y)
+
+
 def test_each_frame_is_reduced_by_itself():
     series = noise((3, 10, 12, 14))
     lazy = clfilter.project(da.from_array(series, (2, 3, 6, 14)), axes="tzyx")

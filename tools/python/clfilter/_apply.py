@@ -12,7 +12,8 @@ from ._arrays import (
     AXES,
     Array,
     as_samples,
-    axes_of_all,
+    axes_of,
+    axes_to_broadcast,
     from_five_axes,
     has_repeats,
     rank_of,
@@ -22,6 +23,7 @@ from ._arrays import (
 )
 from ._errors import ImageError, UsageError
 from ._job import Call, Format, Job, Settings
+from ._plan import Plan
 
 GivenAxes = str | Mapping[str, str] | None
 # An input is described by its name, shape and type, and by its axes if the caller gave them.
@@ -85,17 +87,14 @@ def given_axes(axes: GivenAxes, name: str, array: Any) -> str | None:
     return axes.get(name) if axes else None
 
 
-@lru_cache
-def describe(
-    settings: Settings, work: str | Call, spacing: tuple[float, ...], *inputs: Input
+def job_for(
+    settings: Settings,
+    work: str | Call,
+    spacing: tuple[float, ...],
+    inputs: Sequence[Input],
+    letters: list[str],
 ) -> tuple[Job, list[str], int]:
-    """Returns the job, the axes of each input, and the number of frames.
-
-    The answer is cached, which keeps the overhead of a repeated call low.
-    """
-    if len(spacing) > 3 or not all(0 < step < np.inf for step in spacing):
-        raise UsageError("spacing takes up to three positive numbers, for x, y and z")
-    letters = axes_of_all([shape for _, shape, _, _ in inputs], [axes for *_, axes in inputs])
+    """Returns the job, the axes of each input, and the number of frames."""
     formats, counts = [], set()
     for (_, shape, dtype, _), axes in zip(inputs, letters, strict=True):
         count, *extents = (shape[axes.index(axis)] if axis in axes else 1 for axis in AXES)
@@ -106,6 +105,34 @@ def describe(
     names = tuple(name for name, *_ in inputs)
     job = Job(settings, work, names, tuple(formats), tuple(map(float, spacing)), letters[0])
     return job, letters, max(counts)
+
+
+def fits_without_broadcasting(job: Job) -> bool:
+    """Plans the job's first phase, which needs no device, to see how it takes its inputs."""
+    try:
+        return not Plan(job, 1, _context.open_context(job.settings)).stats.broadcasts
+    except ImageError:
+        return False
+
+
+@lru_cache
+def describe(
+    settings: Settings, work: str | Call, spacing: tuple[float, ...], *inputs: Input
+) -> tuple[Job, list[str], int]:
+    """Chooses each input's axes, and returns what `job_for` does.
+
+    An array such as (z, 1, 1) counts as a picture, as it does for a kernel or a mask. But if the
+    pipeline then refuses or broadcasts it, it is a volume, as in NumPy. The answer is cached, which
+    keeps the overhead of a repeated call low.
+    """
+    if len(spacing) > 3 or not all(0 < step < np.inf for step in spacing):
+        raise UsageError("spacing takes up to three positive numbers, for x, y and z")
+    shapes, given = [shape for _, shape, _, _ in inputs], [axes for *_, axes in inputs]
+    usual, broadcast = list(map(axes_of, shapes, given)), axes_to_broadcast(shapes, given)
+    described = job_for(settings, work, spacing, inputs, usual)
+    if broadcast == usual or fits_without_broadcasting(described[0]):
+        return described
+    return job_for(settings, work, spacing, inputs, broadcast)
 
 
 def checked_out(out: Any, axes: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:

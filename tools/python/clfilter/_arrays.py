@@ -48,8 +48,8 @@ def axes_of(shape: tuple[int, ...], given: str | None) -> str:
     return axes
 
 
-def axes_of_all(shapes: Sequence[tuple[int, ...]], given: Sequence[str | None]) -> list[str]:
-    """Returns the axes of each of a job's inputs.
+def axes_to_broadcast(shapes: Sequence[tuple[int, ...]], given: Sequence[str | None]) -> list[str]:
+    """Returns the axes of each of a job's inputs, for a job that broadcasts.
 
     A shape such as (z, 1, 1) is not taken for a picture if NumPy would broadcast it against an
     input that is a volume.

@@ -132,7 +132,12 @@ class DeviceInfo(Structure):
 
 
 class PlanStats(Structure):
-    _fields_ = fields(("size", c_size_t), ("memory tiles phases", c_uint64))
+    _fields_ = fields(
+        ("size", c_size_t),
+        ("memory tiles phases launches uploads downloads allocations builds", c_uint64),
+        ("longest_launch", c_double),
+        ("broadcasts", c_bool),
+    )
 
 
 class Filter(Structure):
