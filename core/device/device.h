@@ -349,7 +349,7 @@ clf_status transfer_download(transfer_queue *transfers, const transfer_item *ite
 /* Waits until the queue is idle, and fails if any transfer failed. `action` starts the message. */
 clf_status transfer_queue_finish(transfer_queue *transfers, const char *action, clf_error *err);
 
-/* ---- Programs (program.c, cache.c) -------------------------------------------------------- */
+/* ---- Programs (program.c, build_log.c, cache.c) ------------------------------------------- */
 
 /* Gives the kernel called `function` of the program whose text is `entry`, and builds that on first
  * use. The device owns the kernel.
@@ -358,6 +358,10 @@ clf_status transfer_queue_finish(transfer_queue *transfers, const char *action, 
  * of `sources[N]`, and `#include <name>` means a header of cl/. */
 clf_status device_kernel(device *dev, const clf_source *const *sources, const char *entry,
                          const char *function, built_kernel *kernel, clf_error *err);
+
+/* Fails with the compiler's messages about a program, which was made from `source`. */
+clf_status report_build_log(const device *dev, cl_program failed, const char *source,
+                            clf_error *err);
 
 /* Returns the binary that the disk cache has for `key`, which the caller must free. Returns NULL
  * if there is none, or if it is damaged. */

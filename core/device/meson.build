@@ -1,5 +1,6 @@
 core_sources += files(
   'advice.c',
+  'build_log.c',
   'cache.c',
   'describe.c',
   'device.c',

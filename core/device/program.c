@@ -211,19 +211,6 @@ static void store_cached(const device *dev, const text *key, cl_program built)
     free(binary);
 }
 
-static clf_status report_build_log(const device *dev, cl_program failed, clf_error *err)
-{
-    size_t bytes = 0;
-    clGetProgramBuildInfo(failed, dev->facts->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes);
-    char *log = calloc(bytes + 1, 1);
-    if (log)
-        clGetProgramBuildInfo(failed, dev->facts->id, CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
-    clf_error_set(err, CLF_ERROR_PLUGIN, "its kernel does not compile on %s:\n%s",
-                  dev->facts->info.name, log ? log : "");
-    free(log);
-    return CLF_ERROR_PLUGIN;
-}
-
 static clf_status compile(device *dev, const char *source, const char *function, program *built,
                           clf_error *err)
 {
@@ -235,7 +222,7 @@ static clf_status compile(device *dev, const char *source, const char *function,
     if (code == CL_SUCCESS)
         return CLF_OK;
     const clf_status status = code == CL_BUILD_PROGRAM_FAILURE
-                                  ? report_build_log(dev, built->program, err)
+                                  ? report_build_log(dev, built->program, source, err)
                                   : opencl_check(code, "building a program", err);
     clReleaseProgram(built->program);
     return status;

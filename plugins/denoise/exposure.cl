@@ -65,6 +65,15 @@ CLF_INLINE void survey_bins(SOURCE_PARAMETERS, int width, int height, int layer,
     }
 }
 
+/* Returns the logarithm of a normal, positive float, with LOG_BITS after the point. The exponent is
+ * taken apart, because a large logarithm would leave a float too few bits for those. */
+CLF_INLINE int fixed_log2(float value)
+{
+    const int exponent = (as_int(value) >> 23) - 127;
+    const float significand = as_float((as_int(value) & 0x7fffff) | as_int(1.0f));
+    return exponent * (1 << LOG_BITS) + (int)rint(log2(significand) * (1 << LOG_BITS));
+}
+
 /* Writes the scale to a layer's first channel, the number of repairs to its second, and the totals
  * from which the core's merging gets the scale of several tiles. */
 CLF_INLINE void expose(clf_image bins, clf_image out, local totals *shared)
@@ -81,8 +90,7 @@ CLF_INLINE void expose(clf_image bins, clf_image out, local totals *shared)
             const float luminance = clf_load(bins, index), repairs = clf_load(bins, index + 1);
             const bool is_new = first + i * GROUP < count;
             const int lit = is_new && luminance > DARK_LUMINANCE ? (isinf(luminance) ? -1 : 1) : 0;
-            add_totals(&sum, (int)rint(log2(lit > 0 ? luminance : 1) * (1 << LOG_BITS)), lit,
-                       is_new ? repairs : 0);
+            add_totals(&sum, fixed_log2(lit > 0 ? luminance : 1), lit, is_new ? repairs : 0);
         }
     }
     CLF_UNROLL

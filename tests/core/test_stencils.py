@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import BORDERS, ROOT, VARIANTS, apply, assert_rounded, noise, refusal, run
+from harness import BORDERS, ROOT, VARIANTS, apply, assert_rounded, disguise, noise, refusal, run
 from scipy import ndimage
 
 HERE = "--plugin-path", "."
@@ -152,10 +152,12 @@ def test_loops_that_would_take_minutes_to_unroll_are_kept(body, radius, verdict)
     assert f"loops {verdict}" in refusal(noise((3, 4)), "mine", *HERE, *words)
 
 
-@pytest.mark.parametrize("mistake", ["oops", "at(0.5f, 0, 0)"])
-def test_a_compile_error_names_the_line(mistake):
+@pytest.mark.parametrize(
+    "mistake, env", [("oops", disguise(ignores_lines=1)), ("at(0.5f, 0, 0)", {})]
+)
+def test_a_compile_error_names_the_line(mistake, env):
     write(f"return {mistake};")
-    assert re.search(r"mine\.cl[:(]5\b", refusal(noise((3, 4)), "mine", *HERE))
+    assert re.search(r"mine\.cl[:(]5\b", refusal(noise((3, 4)), "mine", *HERE, env=env))
 
 
 def test_a_radius_past_the_limit_is_refused():

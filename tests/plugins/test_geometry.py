@@ -246,6 +246,7 @@ def test_bin_is_the_rounded_mean_of_whole_blocks(variant, seed):
 
 @pytest.mark.sample(1)
 @pytest.mark.unsanitized
+@pytest.mark.skipif("cpu" not in VARIANTS, reason="needs a CPU device")
 @pytest.mark.parametrize("lanes", [4, 8])
 def test_narrower_vectors(lanes):
     image, env = noise((1, 90, 130, 3), "u1"), disguise(lanes=lanes)

@@ -3,7 +3,8 @@
 
 An input is a report that clfilter-bench printed, or a .tsv file that its --save wrote. By default
 the inputs are the saved files in results/. With several runs on one device, each row comes whole
-from the run in which clfilter had its middle time. The verdicts are those of clfilter-bench.
+from the run in which clfilter had its middle time. The everyday filters have a table of their
+own, which is made from results/everyday/. The verdicts are those of clfilter-bench.
 """
 
 import argparse
@@ -194,7 +195,11 @@ def main() -> None:
     args = parser.parse_args()
     gpu, cpu = read_device(args.gpu), read_device(args.cpu)
     page = args.page.read_text()
-    for name, part in ("table", table(gpu, cpu)), ("curve", curve(gpu, cpu)):
+    everyday = [
+        read_device(sorted(RESULTS.glob(f"everyday/{kind}*.tsv"))) for kind in ("gpu", "cpu")
+    ]
+    parts = {"table": table(gpu, cpu), "curve": curve(gpu, cpu), "everyday": table(*everyday)}
+    for name, part in parts.items():
         before, mark, rest = page.partition(f"<!-- {name} -->\n")
         page = before + mark + part + rest[rest.index("<!-- end -->") :]
     args.page.write_text(page)

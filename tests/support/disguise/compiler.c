@@ -2,6 +2,7 @@
  *
  *   DISGUISE_FAILS_TO_BUILD=TEXT  a program whose source contains TEXT does not compile
  *   DISGUISE_MISCOMPILES=OLD|NEW  the compiler reads NEW wherever the source says OLD
+ *   DISGUISE_IGNORES_LINES=1      messages count the lines of the whole text, as NVIDIA's do
  *   DISGUISE_SLOPPY_DIVISION=1    quotients and square roots of floats are about 2 ulp too small,
  *                                 which OpenCL allows unless the build asks for correct rounding
  */
@@ -25,7 +26,7 @@ bool source_holds(cl_program program, const char *variable)
     return holds;
 }
 
-/* The next two functions write what stands in for the source at `at`. They return how many of the
+/* The next three functions write what stands in for the source at `at`. They return how many of the
  * source's characters that replaces, or 0 if they have written nothing. */
 
 static size_t miscompile(FILE *out, const char *at)
@@ -35,6 +36,17 @@ static size_t miscompile(FILE *out, const char *at)
         return 0;
     fputs(bar + 1, out);
     return (size_t)(bar - old);
+}
+
+static size_t renumber(FILE *out, const char *source, const char *at)
+{
+    if (strncmp(at, "#line ", strlen("#line ")) != 0 || !number("DISGUISE_IGNORES_LINES"))
+        return 0;
+    int line = 1;
+    for (; source < at; source++)
+        line += *source == '\n';
+    fprintf(out, "#line %d \"<kernel>\"", line + 1);
+    return strcspn(at, "\n");
 }
 
 /* Only a division by a plain variable is changed, because the divisor's type must be asked for. */
@@ -68,6 +80,7 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
         return real(context, count, texts, lengths, code);
     for (const char *at = texts[0]; *at;) {
         size_t replaced = miscompile(out, at);
+        replaced = replaced ? replaced : renumber(out, texts[0], at);
         replaced = replaced ? replaced : make_sloppy(out, at);
         if (!replaced)
             fputc(*at++, out);
