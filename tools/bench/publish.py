@@ -201,7 +201,8 @@ def main() -> None:
     parts = {"table": table(gpu, cpu), "curve": curve(gpu, cpu), "everyday": table(*everyday)}
     for name, part in parts.items():
         before, mark, rest = page.partition(f"<!-- {name} -->\n")
-        page = before + mark + part + rest[rest.index("<!-- end -->") :]
+        if mark:
+            page = before + mark + part + rest[rest.index("<!-- end -->") :]
     args.page.write_text(page)
     draw(gpu, cpu, args.chart)
 
