@@ -135,7 +135,7 @@ static void reduce(clf_stage *api, const bool *along, clf_merge *merge)
     if (!along || !merge)
         plugin_call_fail(&cc->base, CLF_ERROR_PLUGIN,
                          "a reduction needs axes and a merge function");
-    if (plugin_call_has_failed(&cc->base))
+    if (!along || plugin_call_has_failed(&cc->base))
         return;
     memcpy(declared->along, along, sizeof declared->along);
     declared->merge = merge;
@@ -407,6 +407,31 @@ static clf_status try_stage(model_builder *b, const configure_call *parent, cons
     if (status)
         *trial = NULL;
     return status == CLF_ERROR_MEMORY ? OUT_OF_MEMORY(err) : CLF_OK;
+}
+
+clf_status hide_int32(model_builder *b, unsigned known_types, const node **image, clf_error *err)
+{
+    const clf_type type = (*image)->shape.type;
+    if (!clf_type_is_int32(type) || (known_types & CLF_TYPE_BIT(type)))
+        return CLF_OK;
+    const call use = bind_conversion(*image);
+    const node *outputs[MAX_PORTS] = {find_conversion(b, *image)};
+    if (!outputs[0])
+        CLF_TRY(add_stage(b, &use, outputs, err));
+    *image = outputs[0];
+    return CLF_OK;
+}
+
+static clf_status hide_int32_from_ports(model_builder *b, call *use, clf_error *err)
+{
+    for (int port = 0; port < use->filter->input_count; port++) {
+        if (!use->inputs[port])
+            continue;
+        const node *image = b->model->nodes.at[use->inputs[port] - 1];
+        CLF_TRY(hide_int32(b, use->filter->about.inputs[port].types, &image, err));
+        use->inputs[port] = image->shape.node;
+    }
+    return CLF_OK;
 }
 
 /* Makes a stage whose inputs lie alike. Only `configure` can tell which ports must, and it may

@@ -43,46 +43,19 @@ static const filter conversion_filter = {
     .plugin = &(const clf_plugin_info){.kernel_size = sizeof(clf_kernel), .sources = sources},
 };
 
-clf_status hide_int32(model_builder *b, unsigned known_types, const node **image, clf_error *err)
+const node *find_conversion(const model_builder *b, const node *image)
 {
-    const clf_type type = (*image)->shape.type;
-    if (!clf_type_is_int32(type) || (known_types & CLF_TYPE_BIT(type)))
-        return CLF_OK;
     for (size_t i = 0; i < b->stages.count; i++) {
         const stage *earlier = b->stages.at[i];
-        if (earlier->filter == &conversion_filter && earlier->ports.in[0] == *image) {
-            *image = earlier->ports.out[0];
-            return CLF_OK;
-        }
+        if (earlier->filter == &conversion_filter && earlier->ports.in[0] == image)
+            return earlier->ports.out[0];
     }
-    const call use = {.filter = &conversion_filter, .inputs = {(*image)->shape.node}};
-    const node *outputs[MAX_PORTS];
-    CLF_TRY(add_stage(b, &use, outputs, err));
-    *image = outputs[0];
-    return CLF_OK;
+    return NULL;
 }
 
-clf_status hide_int32_from_ports(model_builder *b, call *use, clf_error *err)
+call bind_conversion(const node *image)
 {
-    for (int port = 0; port < use->filter->input_count; port++) {
-        if (!use->inputs[port])
-            continue;
-        const node *image = b->model->nodes.at[use->inputs[port] - 1];
-        CLF_TRY(hide_int32(b, use->filter->about.inputs[port].types, &image, err));
-        use->inputs[port] = image->shape.node;
-    }
-    return CLF_OK;
-}
-
-clf_status hide_int32_from_host(model_builder *b, clf_error *err)
-{
-    model *m = b->model;
-    m->hides_int32 = b->options->hides_int32;
-    for (size_t i = 0; i < m->input_count; i++)
-        m->hides_int32 &= !clf_type_is_int32(m->inputs[i]->shape.type);
-    for (size_t i = 0; m->hides_int32 && i < m->output_count; i++)
-        CLF_TRY(hide_int32(b, 0, &m->outputs[i], err));
-    return CLF_OK;
+    return (call){.filter = &conversion_filter, .inputs = {image->shape.node}};
 }
 
 /* Returns whether an image holds the 32-bit integers of an input, which stages may have moved. */
@@ -90,7 +63,7 @@ static bool descends_exactly(const node *image, const node *input)
 {
     while (image && image->producer && clf_type_is_int32(image->shape.type))
         image = image->producer->ports.in[0];
-    return image == input && clf_type_is_int32(input->shape.type);
+    return image && image == input && clf_type_is_int32(input->shape.type);
 }
 
 bool model_rounds_input(const model *m, size_t index)

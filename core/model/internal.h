@@ -35,6 +35,10 @@ clf_status add_stage(model_builder *b, const call *use, const node **outputs, cl
 clf_status add_stage_within(plugin_call *parent, const call *use, const node **outputs,
                             clf_error *err);
 
+/* Replaces an image of 32-bit integers by its conversion to f32, unless its type is among the
+ * CLF_TYPE_BITs of `known_types`. */
+clf_status hide_int32(model_builder *b, unsigned known_types, const node **image, clf_error *err);
+
 /* ---- filter_files.c ----------------------------------------------------------------------- */
 
 /* Does the work of `configure` for a stencil file or a pipeline file. */
@@ -107,15 +111,11 @@ clf_status merge_result(model_builder *b, const stage *s, channel_list replaced,
 
 /* ---- int32.c ------------------------------------------------------------------------------ */
 
-/* Replaces an image of 32-bit integers by its conversion to f32, unless its type is among the
- * CLF_TYPE_BITs of `known_types`. */
-clf_status hide_int32(model_builder *b, unsigned known_types, const node **image, clf_error *err);
+/* Returns the result of the stage that converts an image to f32, or NULL if there is none yet. */
+const node *find_conversion(const model_builder *b, const node *image);
 
-/* Does that for each input of a call, by the types of its port. */
-clf_status hide_int32_from_ports(model_builder *b, call *use, clf_error *err);
-
-/* Does that for the model's outputs, unless the host has asked for such images or has given one. */
-clf_status hide_int32_from_host(model_builder *b, clf_error *err);
+/* Returns the call that makes such a stage. */
+call bind_conversion(const node *image);
 
 /* ---- alpha.c ------------------------------------------------------------------------------ */
 

@@ -76,6 +76,19 @@ static clf_status drop_unneeded_stages(model_builder *b, clf_error *err)
     return CLF_OK;
 }
 
+/* Gives the host f32 in place of 32-bit integers, unless it has asked for those or has given one.
+ */
+static clf_status hide_int32_from_host(model_builder *b, clf_error *err)
+{
+    model *m = b->model;
+    m->hides_int32 = b->options->hides_int32;
+    for (size_t i = 0; i < m->input_count; i++)
+        m->hides_int32 &= !clf_type_is_int32(m->inputs[i]->shape.type);
+    for (size_t i = 0; m->hides_int32 && i < m->output_count; i++)
+        CLF_TRY(hide_int32(b, 0, &m->outputs[i], err));
+    return CLF_OK;
+}
+
 static clf_status build(model_builder *b, const clf_graph *graph, const clf_image *const *inputs,
                         clf_error *err)
 {

@@ -48,7 +48,7 @@ static scale scale_of_input(scale out, const clf_reach *reach)
         axis++;
     const int64_t samples = out.samples * reach->step[axis],
                   steps = out.steps * reach->divisor[axis];
-    const int64_t common = common_divisor(samples, steps);
+    const int64_t common = clf_max(common_divisor(samples, steps), 1);
     const bool is_sane = clf_max(samples, steps) / common <= CLF_MAX_EXTENT;
     return is_sane ? (scale){axis, samples / common, steps / common} : (scale){0};
 }

@@ -160,7 +160,7 @@ static int apply(parser *p, const char *name, int count, const int operands[MAX_
     memcpy(added.operands, operands, sizeof added.operands);
     double values[MAX_OPERANDS] = {0};
     for (int k = 0; k < count; k++) {
-        if (p->has_failed || p->parsed->terms[operands[k]].kind != NUMBER)
+        if (!added.operation || p->has_failed || p->parsed->terms[operands[k]].kind != NUMBER)
             return add_term(p, added);
         values[k] = p->parsed->terms[operands[k]].number;
     }

@@ -39,7 +39,7 @@ static inline char axis_letter(int axis)
      .fallback = "0"}
 // clang-format on
 
-/* ---- Variants (plugin.c) ------------------------------------------------------------------ */
+/* ---- Variants (geometry.c) ---------------------------------------------------------------- */
 
 /* Each filter has these two variants, which share one `record` function. */
 enum { GPU_VARIANT, CPU_VARIANT };

@@ -1,4 +1,5 @@
 sources = files(
+  'geometry.c',
   'pad.c',
   'pick.c',
   'plugin.c',

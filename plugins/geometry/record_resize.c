@@ -139,7 +139,7 @@ static void launch_quick(const resize_pass *pass)
     const int64_t lanes = is_cpu ? builder->traits->lanes : 1, channels = pass->target.channels;
     const int64_t spread = (most_advance(x, clf_div_up(lanes - 1, channels)) + 1) * channels;
     const int group = is_cpu ? 1 : group_size_up_to(builder, GPU_GROUP);
-    const int64_t width = strip_width(builder, changes_x ? x : NULL);
+    const int64_t width = clf_max(strip_width(builder, changes_x ? x : NULL), 1);
     const int64_t height = is_cpu ? CPU_ROWS : GPU_ROWS;
     /* The CPU's kernel finds the end of its operands in the place of the last one. */
     const clf_operand y_windows =

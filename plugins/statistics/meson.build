@@ -4,6 +4,7 @@ sources = files(
   'histogram.c',
   'methods.c',
   'otsu.c',
+  'plugin.c',
   'project.c',
   'rescale.c',
   'statistics.c',

@@ -1,4 +1,4 @@
-/* The plugin's list of filters, and the small helpers that they share. */
+/* The small helpers that this plugin's filters share. */
 #include "statistics.h"
 
 #include <inttypes.h>
@@ -121,8 +121,3 @@ phrase name_population(int64_t population, int64_t populations)
         snprintf(name.text, sizeof name.text, "channel %" PRId64 ": ", population);
     return name;
 }
-
-CLF_PLUGIN(&project_filter, &stats_filter, &rescale_filter, &threshold_filter, &summarize_filter,
-           &project_finish_filter, &stats_table_filter, &count_samples_filter,
-           &rescale_levels_filter, &threshold_otsu_filter, &threshold_find_filter,
-           &apply_levels_filter);

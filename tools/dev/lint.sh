@@ -18,7 +18,7 @@ python3 tools/dev/check_layers.py build
 ruff check .
 ruff format --check .
 mypy --strict --ignore-missing-imports --untyped-calls-exclude dask \
-    --untyped-calls-exclude distributed --cache-dir build/mypy tools
+    --untyped-calls-exclude distributed --untyped-calls-exclude skimage --cache-dir build/mypy tools
 # The sources for Windows need MinGW's headers, so ".ci/run full windows" checks those.
 git ls-files -z '*.c' '*.cpp' ':!*/windows/*' |
     xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet \

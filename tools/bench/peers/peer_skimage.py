@@ -1,9 +1,9 @@
 """scikit-image's Otsu threshold, and its fast non-local means, whose patches are unweighted."""
 
 import functools
+import importlib.metadata
 from collections.abc import Iterator
 
-import skimage
 from skimage.filters import threshold_otsu
 from skimage.restoration import denoise_nl_means
 from workload import Way, Workload
@@ -12,7 +12,7 @@ NAME = "scikit-image"
 
 
 def prepare(_kind: str, _device: str) -> str:
-    return f"scikit-image {skimage.__version__} on one thread"
+    return f"scikit-image {importlib.metadata.version('scikit-image')} on one thread"
 
 
 def ways(work: Workload) -> Iterator[Way]:
