@@ -23,8 +23,9 @@ INTERNAL_FILTERS += ["convert_int32", "crop_int32", "denoise_totals", "tophat_di
 INTERNAL_FILTERS += ["label_numbers", "label_faces", "summarize", "project_finish", "stats_table"]
 INTERNAL_FILTERS += ["count_samples", "rescale_levels", "threshold_otsu", "threshold_find"]
 INTERNAL_FILTERS += ["apply_levels"]
-# These examples take several times as long as their filters' others, so no sample includes them.
+# These examples take several times as long as most, so no sample includes them.
 SLOWEST_EXAMPLES = {("box", 2), ("box", 3), ("convolve", 4), ("gaussian", 2)}
+SLOWEST_EXAMPLES |= {("tophat", 1), ("close", 1), ("blackhat", 1)}
 BORDERS = ["mirror", "reflect", "nearest", "wrap", "constant"]
 # The modes of np.pad for those borders that NumPy names differently.
 PADDING = {"mirror": "reflect", "reflect": "symmetric", "nearest": "edge"}
