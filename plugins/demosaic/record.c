@@ -1,6 +1,8 @@
 /* Chooses the tiles of `demosaic`, and launches its kernels. */
 #include "demosaic.h"
 
+#include "common/groups.h"
+
 enum {
     MIN_GPU_LOCAL_BYTES = 16 << 10,
     MIN_CPU_LOCAL_BYTES = 32 << 10,
@@ -45,10 +47,7 @@ static int64_t usable_local_bytes(const clf_traits *traits)
 
 static int64_t tuned_group(clf_builder *builder, int fallback)
 {
-    int64_t group = clf_tuned(builder, "group", fallback);
-    while (group > (int64_t)builder->traits->max_group_size)
-        group /= 2;
-    return group;
+    return group_size_up_to(builder, clf_tuned(builder, "group", fallback));
 }
 
 /* A tile is `pairs` pairs of pixels wide. It has `rows` rows, or fewer if local memory is short. */

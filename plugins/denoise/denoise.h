@@ -188,9 +188,6 @@ void narrow_key_frame(clf_stage *stage, choice_list chosen, job *jobs);
 /* These are the internal filters of the automatic exposure. The last two are in totals.c. */
 extern const clf_filter bins_filter, totals_filter, exposure_filter;
 
-/* Halves `wanted`, which is a power of two, until the device allows a work-group of that size. */
-int group_up_to(const clf_builder *builder, int wanted);
-
 /* Adds the stages that find the exposure of each job's colour, count the repairs and check the
  * terms. Returns their result, which is one pixel that starts with BIN_CHANNELS channels for each
  * job. The first of those is the job's scale. */

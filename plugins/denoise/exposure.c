@@ -6,6 +6,8 @@
  */
 #include "denoise.h"
 
+#include "common/groups.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -84,13 +86,6 @@ clf_node add_key_exposure(clf_stage *stage, job *jobs, size_t count)
     return add_survey(stage, &key, KEY_FRAME_PORT);
 }
 
-int group_up_to(const clf_builder *builder, int wanted)
-{
-    while ((size_t)wanted > builder->traits->max_group_size)
-        wanted /= 2;
-    return wanted;
-}
-
 /* Returns the source that a port and its parameter describe for a job. The count is 0 if the port
  * is not connected. */
 static source given_source(const clf_stage *stage, int port, size_t index)
@@ -164,7 +159,7 @@ static void record_bins(clf_builder *builder)
     const denoiser *d = builder->stage->state;
     const int64_t *size = builder->stage->in[COLOR]->extent;
     const clf_view *out = builder->out[0];
-    const int group = builder->traits->is_cpu ? 1 : group_up_to(builder, BIN_GROUP);
+    const int group = builder->traits->is_cpu ? 1 : group_size_up_to(builder, BIN_GROUP);
     for (size_t i = 0; i < d->job_count; i++) {
         const source *s = d->jobs[i].sources;
         const clf_kernel kernel = {

@@ -2,6 +2,7 @@
  * number of repairs. `denoise_exposure` gives the same without the totals that merging needs. */
 #include "totals.h"
 
+#include "common/groups.h"
 #include "denoise.h"
 
 enum { MAX_BINS = 1 << 28, EXPOSURE_GROUP = 64, NVIDIA_EXPOSURE_GROUP = 1024 };
@@ -69,7 +70,7 @@ static void configure_totals(clf_stage *stage)
 
 static void record_totals(clf_builder *builder)
 {
-    const int group = group_up_to(
+    const int group = group_size_up_to(
         builder, builder->traits->nvidia_capability ? NVIDIA_EXPOSURE_GROUP : EXPOSURE_GROUP);
     clf_launch(builder,
                &(clf_kernel){

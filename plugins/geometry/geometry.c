@@ -10,13 +10,6 @@ bool has_vectors(const clf_stage *stage, const clf_traits *traits)
     return traits->lanes > 1;
 }
 
-int group_size_up_to(const clf_builder *builder, int wanted)
-{
-    while ((size_t)wanted > builder->traits->max_group_size)
-        wanted /= 2;
-    return wanted;
-}
-
 int64_t span_key(const clf_view *view, int axis)
 {
     return view->box.origin[axis] * 2 * CLF_MAX_EXTENT + view->box.extent[axis];

@@ -10,6 +10,8 @@
 
 #include <clfilter/plugin.h>
 
+#include "common/groups.h"
+
 extern const clf_filter reorient_filter, flip_filter, transpose_filter, pad_filter;
 extern const clf_filter resize_filter, bin_filter, warp_filter, rotate_filter;
 
@@ -52,9 +54,6 @@ bool has_vectors(const clf_stage *stage, const clf_traits *traits);
         {.name = "gpu", .record = (function), .for_gpu = true},                                    \
             {.name = "cpu", .record = (function), .for_cpu = true, .can_run = has_vectors}, {0},   \
     }
-
-/* Returns the largest power of two, up to `wanted`, that a work-group may have as its size. */
-int group_size_up_to(const clf_builder *builder, int wanted);
 
 /* Returns the key for a clf_table that describes a view's positions along one axis. */
 int64_t span_key(const clf_view *view, int axis);

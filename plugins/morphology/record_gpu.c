@@ -2,6 +2,7 @@
  * memory. */
 #include "morphology.h"
 
+#include "common/groups.h"
 #include "common/keys.h"
 
 enum {
@@ -39,10 +40,7 @@ static int64_t lanes_of(const clf_builder *builder)
 /* Returns the tuned size of a work-group, halved until the device allows it. */
 static int64_t wanted_group(clf_builder *builder, int usual)
 {
-    int64_t group = clf_tuned(builder, "group", usual);
-    while (group > (int64_t)builder->traits->max_group_size)
-        group /= 2;
-    return group;
+    return group_size_up_to(builder, clf_tuned(builder, "group", usual));
 }
 
 /* ---- Boxes -------------------------------------------------------------------------------- */
