@@ -91,12 +91,11 @@ static bool open_weights(clf_stage *stage, mode m, int guides, weight_file *file
 /* Returns NULL after failing the stage. */
 static const network *load_network(clf_stage *stage, mode m, int guides)
 {
-    network *net = clf_allocate(stage, 1, sizeof *net);
     weight_file file = {0};
-    if (!net || !open_weights(stage, m, guides, &file) ||
-        !network_load(stage, &file, COMPONENTS * (1 + guides), net))
+    if (!open_weights(stage, m, guides, &file))
         return NULL;
-    if (net->layers[net->count - 1].outputs == COMPONENTS)
+    const network *net = load_unet_on_tensors(stage, &file, COMPONENTS * (1 + guides));
+    if (!net || tensor_of(net, net->output)->channels == COMPONENTS)
         return net;
     clf_fail(stage, CLF_ERROR_FILE, "%s: its last layer must give 3 channels", file.path);
     return NULL;
@@ -226,7 +225,7 @@ static void set_halo(clf_stage *stage, const denoiser *d)
     int64_t halo = 0;
     /* Repairing a sample reads its neighbours, which adds one pixel to the network's halo. */
     for (size_t i = 0; i < d->job_count; i++)
-        halo = clf_max(halo, d->jobs[i].net->halo + d->repairs);
+        halo = clf_max(halo, unet_halo(d->jobs[i].net) + d->repairs);
     for (int port = 0; port < SOURCES; port++)
         clf_set_window(stage, port, (int64_t[]){halo, halo, 0}, (clf_border){0});
 }

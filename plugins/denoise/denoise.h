@@ -4,7 +4,9 @@
 #ifndef DENOISE_H
 #define DENOISE_H
 
-#include "common/nn/network.h"
+#include "common/nn/launch/tensor.h"
+#include "common/nn/oidn/unet.h"
+#include "common/nn/record.h"
 #include "shared.h"
 
 /* The input ports. The first three are also the roles of the sources, in the order in which the

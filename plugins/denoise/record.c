@@ -3,6 +3,8 @@
  */
 #include "denoise.h"
 
+#include "common/nn/graph/regions.h"
+
 /* The operands that tell both kernels how the colour is exposed and encoded. */
 #define MODE_OPERANDS(builder, d, j)                                                               \
     CLF_VIEW(*(builder)->in[(d)->exposure_port]), CLF_INT((j)->exposure_channel),                  \
@@ -27,21 +29,23 @@ static void record_job(clf_builder *builder, const conv_method *method, const jo
     const int run = builder->traits->is_cpu ? CPU_RUN : 1;
     const clf_define *defines =
         CLF_DEFINES({"REPAIRS", d->repairs}, {"COPIES_REST", d->copies_rest}, {"RUN", run});
-    clf_view tensors[MAX_LAYERS + 1];
-    network_tensors(builder, method, j->net, tensors);
+    const clf_box *box = &builder->out[0]->box;
+    const clf_view encoded = make_tensor(
+        builder, method->tensor_type, tensor_of(j->net, 0)->channels, input_region(j->net, 0, box));
 
-    clf_kernel kernel = signal_launch(builder, "encode_inputs", tensors[0].box, run);
+    clf_kernel kernel = signal_launch(builder, "encode_inputs", encoded.box, run);
     kernel.operands = CLF_OPERANDS(
         SOURCE_OPERANDS(builder, s[COLOR]), SOURCE_OPERANDS(builder, s[ALBEDO]),
-        SOURCE_OPERANDS(builder, s[NORMAL]), MODE_OPERANDS(builder, d, j), CLF_VIEW(tensors[0]));
+        SOURCE_OPERANDS(builder, s[NORMAL]), MODE_OPERANDS(builder, d, j), CLF_VIEW(encoded));
     kernel.defines = defines;
     kernel.stores = CLF_STORES_BITS;
     clf_launch(builder, &kernel);
     clf_share_tables(builder, j->net);
-    network_record(builder, method, j->net, tensors);
-    kernel = signal_launch(builder, "decode_output", builder->out[0]->box, run);
+    const network_call call = {builder, method, j->net, (const clf_view *[]){&encoded}};
+    const clf_view result = record_network_to_tensor(&call, box);
+    kernel = signal_launch(builder, "decode_output", *box, run);
     kernel.operands = CLF_OPERANDS(SOURCE_OPERANDS(builder, s[COLOR]), MODE_OPERANDS(builder, d, j),
-                                   CLF_VIEW(tensors[j->net->count]), CLF_VIEW(*builder->out[0]));
+                                   CLF_VIEW(result), CLF_VIEW(*builder->out[0]));
     kernel.defines = defines;
     kernel.stores = CLF_STORES_SAMPLES;
     clf_launch(builder, &kernel);

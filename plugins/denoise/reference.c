@@ -58,6 +58,8 @@ static void encode_inputs(const clf_stage *stage, const job *j, const clf_array 
 {
     for (int64_t i = 0; i < clf_array_count(encoded); i++) {
         const clf_site site = clf_array_site(encoded, i);
+        if (site.at[CLF_X] >= in->extent[CLF_X] || site.at[CLF_Y] >= in->extent[CLF_Y])
+            continue;
         const bool is_color = site.channel < COMPONENTS;
         const source s = j->sources[site.channel / COMPONENTS];
         double value = source_value(stage, in, s, site.at[CLF_X], site.at[CLF_Y],
@@ -81,9 +83,11 @@ static void decode_output(const clf_stage *stage, const job *j, const clf_array 
     double offset, gain;
     find_units(type, s.is_signed, &offset, &gain);
     for (int64_t pixel = 0; pixel < clf_volume(out->extent); pixel++) {
+        const int64_t width = out->extent[CLF_X];
+        const int64_t padded = pixel / width * result->extent[CLF_X] + pixel % width;
         double values[COMPONENTS];
         for (int i = 0; i < COMPONENTS; i++)
-            values[i] = decode(result->samples[pixel * COMPONENTS + i], j->transfer);
+            values[i] = decode(result->samples[padded * COMPONENTS + i], j->transfer);
         for (int i = 0; i < clf_min(s.count, COMPONENTS); i++) {
             double value = s.count == 1 ? (values[0] + values[1] + values[2]) / 3 : values[i];
             value = fmin(s.is_signed ? 2 * value - 1 : value, j->is_hdr ? FLT_MAX : 1) * inverse;
@@ -100,8 +104,10 @@ static void reference_job(const clf_stage *stage, const job *j, const clf_array 
     const double scale = j->exposure_channel < 0
                              ? fixed_scale(stage, j)
                              : in[d->exposure_port].samples[j->exposure_channel];
-    clf_array encoded = *in, result = *in;
-    encoded.channels = j->net->layers[0].direct;
+    /* The network's tensors are padded with zeros beyond the image. */
+    clf_array encoded = {.channels = tensor_of(j->net, 0)->channels};
+    memcpy(encoded.extent, tensor_of(j->net, 0)->extent, sizeof encoded.extent);
+    clf_array result = encoded;
     result.channels = COMPONENTS;
     encoded.samples =
         calloc((size_t)(clf_array_count(&encoded) + clf_array_count(&result)), sizeof(double));

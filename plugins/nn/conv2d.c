@@ -1,24 +1,30 @@
 /* `conv2d`, which applies one conv layer of a network as a filter of its own. */
 #include "nn.h"
 
-#include "common/nn/tensor.h"
-#include "common/nn/weights/weights.h"
+#include "common/nn/launch/tensor.h"
+#include "common/nn/oidn/unet.h"
+#include "common/nn/record.h"
 
 /* With random weights the result has this many channels. */
 enum { RANDOM_OUTPUTS = 40 };
 
+typedef struct conv2d {
+    const network *net;
+    bool fits_half; /* Every weight is exactly a half. */
+} conv2d;
+
 static void configure(clf_stage *stage)
 {
-    conv_layer *layer = stage->state = clf_allocate(stage, 1, sizeof *layer);
+    conv2d *c = stage->state = clf_allocate(stage, 1, sizeof *c);
     weight_file file = {0};
     refuse_volumes(stage);
-    if (!layer || !weights_open(stage, clf_param_value(stage, "weights")->text, &file))
+    if (!c || !weights_open(stage, clf_param_value(stage, "weights")->text, &file))
         return;
-    *layer = (conv_layer){.name = clf_param_value(stage, "layer")->text,
-                          .direct = stage->in[0]->channels,
-                          .outputs = RANDOM_OUTPUTS};
-    weights_load(stage, &file, layer);
-    stage->out[0]->channels = layer->outputs;
+    c->net = load_conv_layer(stage, &file, clf_param_value(stage, "layer")->text, RANDOM_OUTPUTS,
+                             &c->fits_half);
+    if (!c->net)
+        return;
+    stage->out[0]->channels = tensor_of(c->net, c->net->output)->channels;
     clf_set_window(stage, 0, (int64_t[]){1, 1, 0}, (clf_border){CLF_CONSTANT, 0});
     /* The CPU kernel's blocks then lie at the same places whatever the tiling. */
     stage->alignment[CLF_X] = stage->alignment[CLF_Y] = WINOGRAD_BLOCK;
@@ -28,25 +34,20 @@ static void configure(clf_stage *stage)
  * as halves rounds nothing. */
 static bool is_all_half(const clf_stage *stage, const clf_traits *traits)
 {
-    const conv_layer *layer = stage->state;
-    return has_matrix_units(traits) && stage->in[0]->type == CLF_F16 && layer->fits_half;
+    const conv2d *c = stage->state;
+    return has_matrix_units(traits) && stage->in[0]->type == CLF_F16 && c->fits_half;
 }
 
 static void record(clf_builder *builder, const conv_method *method)
 {
-    const conv_layer *layer = builder->stage->state;
-    const clf_view *in = builder->in[0], *out = builder->out[0];
-    const clf_view source = make_tensor(builder, method, layer->direct, in->box);
-    const conv_views views = {source, source,
-                              make_last_tensor(builder, method, layer->outputs, out->box)};
-    record_pack(builder, in, &source);
-    method->record(builder, layer, &views);
-    record_unpack(builder, &views.out, out);
+    const conv2d *c = builder->stage->state;
+    record_network(&(network_call){builder, method, c->net, builder->in}, builder->out[0]);
 }
 
 static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)
 {
-    conv_reference(stage, stage->state, NULL, in, out);
+    const conv2d *c = stage->state;
+    network_reference(stage, c->net, in, out);
 }
 
 CONV_VARIANTS(variants, record, is_all_half);

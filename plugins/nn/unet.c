@@ -2,18 +2,22 @@
  * it. */
 #include "nn.h"
 
-#include "common/nn/network.h"
+#include "common/nn/launch/tensor.h"
+#include "common/nn/oidn/unet.h"
+#include "common/nn/record.h"
 
 static void configure(clf_stage *stage)
 {
-    network *net = stage->state = clf_allocate(stage, 1, sizeof *net);
     weight_file file = {0};
     refuse_volumes(stage);
-    if (!net || !weights_open(stage, clf_param_value(stage, "weights")->text, &file) ||
-        !network_load(stage, &file, stage->in[0]->channels, net))
+    const bool is_open = weights_open(stage, clf_param_value(stage, "weights")->text, &file);
+    const network *net = is_open ? load_unet(stage, &file) : NULL;
+    if (!net)
         return;
-    stage->out[0]->channels = net->layers[net->count - 1].outputs;
-    clf_set_window(stage, 0, (int64_t[]){net->halo, net->halo, 0}, (clf_border){CLF_CONSTANT, 0});
+    stage->state = (void *)net;
+    stage->out[0]->channels = tensor_of(net, net->output)->channels;
+    const int64_t halo = unet_halo(net);
+    clf_set_window(stage, 0, (int64_t[]){halo, halo, 0}, (clf_border){CLF_CONSTANT, 0});
 }
 
 /* Integer images stay off the matrix units, because their samples could exceed the range of a
@@ -25,12 +29,8 @@ static bool suits_half(const clf_stage *stage, const clf_traits *traits)
 
 static void record(clf_builder *builder, const conv_method *method)
 {
-    const network *net = builder->stage->state;
-    clf_view tensors[MAX_LAYERS + 1];
-    network_tensors(builder, method, net, tensors);
-    record_pack(builder, builder->in[0], &tensors[0]);
-    network_record(builder, method, net, tensors);
-    record_unpack(builder, &tensors[net->count], builder->out[0]);
+    record_network(&(network_call){builder, method, builder->stage->state, builder->in},
+                   builder->out[0]);
 }
 
 static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)

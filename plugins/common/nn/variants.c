@@ -1,11 +1,16 @@
 /* What the variants of every network filter have in common: their conditions and tunables. */
 #include "variants.h"
 
-enum { AMPERE_CAPABILITY = 80 };
+enum { AMPERE_CAPABILITY = 80, PRECISION_AUTO = 0 };
 
 bool has_matrix_units(const clf_traits *traits)
 {
     return traits->nvidia_capability >= AMPERE_CAPABILITY;
+}
+
+bool may_use_half(const clf_stage *stage, const clf_traits *traits)
+{
+    return has_matrix_units(traits) && clf_number(stage, "precision") == PRECISION_AUTO;
 }
 
 bool conv_cpu_can_run(const clf_stage *stage, const clf_traits *traits)

@@ -3,29 +3,22 @@
 #ifndef CONV_VARIANTS_H
 #define CONV_VARIANTS_H
 
-#include "conv_layer.h"
+#include "launch/calls.h"
 
-/* The tensors that a conv layer reads and writes. If it has a coarse input, the box of `out` must
- * start on even coordinates. If it has none, `coarse` must still be some tensor, and is not read.
- */
-typedef struct conv_views {
-    clf_view coarse, direct, out;
-} conv_views;
-
-/* One way to compute conv layers. All the conv layers of a stage use the same method, so that they
+/* One way to compute dense conv layers. All those of a stage use the same method, so that they
  * agree on the type of their tensors. */
 typedef struct conv_method {
     clf_type tensor_type;
-    /* The kernel can also write a single plane of this few channels; 0 if it cannot. */
+    /* The kernels can also write an interleaved tensor of this few channels; 0 if they cannot. */
     int64_t narrow_plane;
     /* Records the launch of one conv layer. */
-    void (*record)(clf_builder *builder, const conv_layer *layer, const conv_views *views);
+    void (*record)(const operation_call *call);
     /* Records one launch for two conv layers in a row, if they suit the method, and returns whether
-     * it did. `views` has the first one's inputs and the second one's output. This may be NULL. */
-    bool (*record_pair)(clf_builder *builder, const conv_layer layers[2], const conv_views *views);
+     * it did. Only the second reads the first one's result. This may be NULL. */
+    bool (*record_pair)(const operation_call *first, const operation_call *second);
 } conv_method;
 
-/* conv_matrix.c, conv_gpu.c and conv_cpu.c define these. */
+/* The folders matrix, gpu and cpu define these. */
 extern const conv_method conv_on_matrix_units, conv_on_gpu, conv_on_cpu;
 
 /* The tunables that the methods read. A filter with CONV_VARIANTS must list them. */
@@ -33,6 +26,17 @@ extern const clf_tunable conv_tunables[];
 
 /* Returns whether the device has the instructions that conv_on_matrix_units needs. */
 bool has_matrix_units(const clf_traits *traits);
+
+/* The parameter that may_use_half reads. */
+// clang-format off
+#define PRECISION_PARAM                                                                            \
+    {.name = "precision", .type = CLF_PARAM_CHOICE,                                                \
+     .help = "auto allows half precision on matrix units, and f32 forbids it",                     \
+     .fallback = "auto", .choices = "auto|f32"}
+// clang-format on
+
+/* Returns whether the device has matrix units and the stage's `precision` allows their use. */
+bool may_use_half(const clf_stage *stage, const clf_traits *traits);
 
 /* The `can_run` of the CPU variant. */
 bool conv_cpu_can_run(const clf_stage *stage, const clf_traits *traits);
@@ -53,11 +57,5 @@ bool conv_cpu_can_run(const clf_stage *stage, const clf_traits *traits);
         {"cpu", name##_cpu, .for_cpu = true, .can_run = conv_cpu_can_run, .tolerance = 5e-5},      \
         {0}}
 // clang-format on
-
-/* Returns the number of columns or rows that a conv layer computes, before any pooling. */
-static inline int64_t computed_extent(const conv_layer *layer, const conv_views *views, int axis)
-{
-    return views->out.box.extent[axis] * (layer->pools ? 2 : 1);
-}
 
 #endif

@@ -1,5 +1,5 @@
-/* Stands in for plugins/common/nn/ptx.cl, with each instruction written from NVIDIA's PTX manual.
- * It also defines the few built-in functions that the matrix kernels call. */
+/* Stands in for plugins/common/nn/matrix/ptx.cl, with each instruction written from NVIDIA's PTX
+ * manual. It also defines the few built-in functions that the matrix kernels call. */
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #define BUILT_IN __attribute__((overloadable))
 #define LANE     (warps_item() % 32)
@@ -8,6 +8,8 @@ size_t warps_item(void);
 size_t warps_group(uint dimension);
 void warps_barrier(void);
 const void *warps_gather(const void *own, size_t bytes);
+
+float expf(float value);
 
 /* warps.c has these four instructions. */
 uint shared_address(local const void *pointer);
@@ -23,6 +25,8 @@ BUILT_IN void barrier(cl_mem_fence_flags flags) { warps_barrier(); }
 BUILT_IN int min(int a, int b) { return a < b ? a : b; }
 BUILT_IN uint min(uint a, uint b) { return a < b ? a : b; }
 BUILT_IN int2 min(int2 a, int2 b) { return a < b ? a : b; }
+BUILT_IN int max(int a, int b) { return a < b ? b : a; }
+BUILT_IN float4 exp(float4 a) { return (float4)(expf(a.x), expf(a.y), expf(a.z), expf(a.w)); }
 // clang-format on
 
 static global uchar *advance(global const void *pointer, int count, int bytes)
@@ -69,6 +73,16 @@ static float4 multiply_matrices(float4 sums, uint4 a, uint2 b)
 static uint to_halves(float2 values, bool rectifies)
 {
     return as_uint(__builtin_convertvector(rectifies ? values < 0 ? 0 : values : values, half2));
+}
+
+static float2 from_halves(uint halves)
+{
+    return __builtin_convertvector(as_half2(halves), float2);
+}
+
+static uint mark_overflow(uint marks, uint halves)
+{
+    return to_halves(from_halves(halves) * 0 + from_halves(marks), false);
 }
 
 static uint4 larger_halves(uint4 a, uint4 b)

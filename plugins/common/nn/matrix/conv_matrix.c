@@ -1,4 +1,4 @@
-/* The method for conv layers on NVIDIA's matrix units. It chooses among three kernels, which all
+/* The method for conv layers on NVIDIA's matrix units. It chooses among four kernels, which all
  * use the tile of matrix_tile.cl, and launches them. */
 #include "../variants.h"
 #include "matrix_weights.h"
@@ -24,80 +24,123 @@ enum {
 /* How a conv layer is cut up. Each warp computes `rows` rows of a set of `planes` planes. */
 typedef struct blocking {
     int64_t rows, planes, sets;
-    int64_t across, down; /* These count the tiles. */
-    bool is_sparse;
+    bool is_sparse, has_ample_tiles;
 } blocking;
 
-static blocking choose_blocking(clf_builder *builder, const conv_layer *layer,
-                                const conv_views *views)
+/* Returns the number of tiles of a conv layer, if its result has its typical extents. */
+static int64_t typical_tiles(const operation_call *call, int64_t rows)
 {
+    const conv_layer *layer = &call->op->conv;
+    return clf_div_up(summed_extent(layer, call->typical_extent, CLF_X), TILE_WIDTH) *
+           clf_div_up(summed_extent(layer, call->typical_extent, CLF_Y), 2 * rows) *
+           clf_max(summed_extent(layer, call->typical_extent, CLF_Z), 1);
+}
+
+static blocking choose_blocking(const operation_call *call)
+{
+    clf_builder *builder = call->builder;
+    const int64_t units = builder->traits->compute_units;
     /* The planes depend on the channels alone, so that all tiles of an image share one table. */
-    const int64_t outputs = planes_of(layer->outputs);
-    const int64_t height = computed_extent(layer, views, CLF_Y);
+    const bool has_odd_planes = planes_of(call->op->channels) % 2;
     blocking b = {.rows = clf_tuned(builder, "warp_rows", USUAL_ROWS),
-                  .planes = outputs % 2 ? 1 : clf_tuned(builder, "warp_planes", USUAL_PLANES),
-                  .across = clf_div_up(computed_extent(layer, views, CLF_X), TILE_WIDTH)};
-    b.sets = outputs / b.planes;
-    const int64_t groups = b.sets * b.across * clf_div_up(height, 2 * b.rows);
-    b.is_sparse = groups < (int64_t)SPARSE_GROUPS * builder->traits->compute_units;
+                  .planes = has_odd_planes ? 1 : clf_tuned(builder, "warp_planes", USUAL_PLANES)};
+    b.sets = planes_of(call->op->conv.output_count) / b.planes;
+    const int64_t tiles = typical_tiles(call, b.rows);
+    b.is_sparse = b.sets * tiles < SPARSE_GROUPS * units;
+    b.has_ample_tiles = !b.is_sparse && tiles >= AMPLE_TILES * units;
     if (b.is_sparse)
         b.rows = SPARSE_ROWS;
-    b.down = clf_div_up(height, 2 * b.rows);
     return b;
+}
+
+/* Returns whether a conv layer ends with a ReLU, which the conversion to halves then applies. */
+static bool rectifies(const conv_layer *layer)
+{
+    return has_slope(layer, 0) && !layer->curve.count && layer->residual != RESIDUAL_LAST;
+}
+
+static bool needs_slopes(const conv_layer *layer)
+{
+    return !rectifies(layer) && !has_slope(layer, 1);
+}
+
+/* Returns whether a conv layer's tensors may have more than one slice. */
+static bool has_depth(const operation_call *call)
+{
+    const window taps = call->op->conv.windows[CLF_Z];
+    return call->op->extent[CLF_Z] > 1 || taps.size > 1 || taps.stride > 1;
 }
 
 /* The macros that matrix_tile.cl needs, for the conv layers from `first` to `last`. */
 // clang-format off
-#define TILE_DEFINES(first, last, rows, planes, lookahead)                                         \
-    {"ROWS", rows}, {"PLANES", planes}, {"LOOKAHEAD", lookahead},                                  \
-    {"HAS_COARSE", (first)->coarse > 0}, {"IS_THIN", has_thin_input(first)},                       \
-    {"RECTIFIES", (last)->rectifies}, {"POOLS", (last)->pools}
+#define AXIS_DEFINES(name, windows, field)                                                         \
+    {name "_X", (windows)[CLF_X].field}, {name "_Y", (windows)[CLF_Y].field},                      \
+    {name "_Z", (windows)[CLF_Z].field}
+#define TILE_DEFINES(call, first, last, rows, planes, lookahead)                                   \
+    {"ROWS", rows}, {"PLANES", planes}, {"LOOKAHEAD", lookahead}, {"HAS_DEPTH", has_depth(call)},  \
+    {"HAS_SIDE", (first)->inputs[SIDE].channels > 0}, {"IS_COARSE", (first)->is_coarse},           \
+    {"HALVES_DEPTH", (first)->halves_depth}, {"IS_THIN", has_thin_input(first)},                   \
+    {"HAS_DIRECT", (first)->inputs[DIRECT].channels > 0},                                          \
+    AXIS_DEFINES("SIZE", (first)->windows, size), AXIS_DEFINES("BEFORE", (first)->windows, before),\
+    AXIS_DEFINES("STRIDE", (first)->windows, stride),                                              \
+    AXIS_DEFINES("DILATION", (first)->windows, dilation),                                          \
+    {"RECTIFIES", rectifies(last)}, {"HAS_SLOPES", needs_slopes(last)},                            \
+    {"RESIDUAL", (last)->residual}, {"POOLS", (last)->pools}, {"CHECKS", (call)->checks},          \
+    {"SHUFFLE_X", (last)->shuffle[CLF_X]}, {"SHUFFLE_Y", (last)->shuffle[CLF_Y]},                  \
+    {"SHUFFLE_Z", (last)->shuffle[CLF_Z]}
 // clang-format on
 
-/* Launches a kernel for one conv layer. The caller has set its source, function, defines and
- * groups. */
-static void launch_layer(clf_builder *builder, const conv_layer *layer, const conv_views *views,
-                         int64_t planes, int64_t local_bytes, clf_kernel kernel)
+/* One of the kernels for a single conv layer, and how it is used. */
+typedef struct kernel_choice {
+    const char *source, *function;
+    int lookahead;
+    int64_t local_bytes;
+    bool is_resident; /* A work-group computes all sets, and the counts of planes are constants. */
+} kernel_choice;
+
+static kernel_choice choose_kernel(const conv_layer *layer, const blocking *b)
 {
-    const clf_memory table = matrix_table(builder, layer, planes);
-    kernel.label = layer->name;
-    kernel.operands = CLF_OPERANDS(
-        CLF_VIEW(views->coarse), CLF_VIEW(views->direct), CLF_VIEW(views->out), CLF_MEMORY(table),
-        CLF_INT(matrix_set_entries(layer, planes) * WARP), CLF_LOCAL(local_bytes));
-    kernel.group_size[0] = MATRIX_GROUP;
-    kernel.stores = CLF_STORES_BITS;
-    clf_launch(builder, &kernel);
+    if (!is_dense_3x3(layer))
+        return (kernel_choice){"matrix_direct.cl", "direct_layer_on_matrix_units"};
+    const int64_t side_bytes = layer->is_coarse ? COARSE_BYTES(b->rows) : DIRECT_BYTES(b->rows);
+    const int64_t all_inputs = planes_of(layer->inputs[SIDE].channels) * side_bytes +
+                               planes_of(layer->inputs[DIRECT].channels) * DIRECT_BYTES(b->rows) +
+                               MARGIN_BYTES;
+    if (b->has_ample_tiles && all_inputs <= LOCAL_BYTES && layer->windows[CLF_Z].size == 1)
+        return (kernel_choice){"matrix_resident.cl", "resident_layer_on_matrix_units",
+                               LOOKAHEAD_TAP, all_inputs, true};
+    const bool has_spare_registers = b->is_sparse || b->planes == 1;
+    return (kernel_choice){"matrix_streamed.cl", "layer_on_matrix_units",
+                           has_spare_registers ? LOOKAHEAD_PLANE : LOOKAHEAD_COLUMN,
+                           2 * DIRECT_BYTES(b->rows) + MARGIN_BYTES};
 }
 
-static void record(clf_builder *builder, const conv_layer *layer, const conv_views *views)
+static void record(const operation_call *call)
 {
-    const blocking b = choose_blocking(builder, layer, views);
-    const int64_t coarse = planes_of(layer->coarse), direct = planes_of(layer->direct);
-    const int64_t all_inputs =
-        coarse * COARSE_BYTES(b.rows) + direct * DIRECT_BYTES(b.rows) + MARGIN_BYTES;
-    const bool has_ample_tiles =
-        !b.is_sparse && b.across * b.down >= (int64_t)AMPLE_TILES * builder->traits->compute_units;
-    if (has_ample_tiles && all_inputs <= LOCAL_BYTES) {
-        launch_layer(
-            builder, layer, views, b.planes, all_inputs,
-            (clf_kernel){
-                .source = "matrix_resident.cl",
-                .function = "resident_layer_on_matrix_units",
-                .defines = CLF_DEFINES(TILE_DEFINES(layer, layer, b.rows, b.planes, LOOKAHEAD_TAP),
-                                       {"COARSE_PLANES", coarse}, {"DIRECT_PLANES", direct}),
-                .groups = {1, b.across, b.down},
-            });
-        return;
-    }
-    const bool has_spare_registers = b.is_sparse || b.planes == 1;
-    const int lookahead = has_spare_registers ? LOOKAHEAD_PLANE : LOOKAHEAD_COLUMN;
-    launch_layer(
-        builder, layer, views, b.planes, 2 * DIRECT_BYTES(b.rows) + MARGIN_BYTES,
+    const conv_layer *layer = &call->op->conv;
+    const blocking b = choose_blocking(call);
+    const kernel_choice k = choose_kernel(layer, &b);
+    const int64_t side = planes_of(layer->inputs[SIDE].channels);
+    const int64_t direct = planes_of(layer->inputs[DIRECT].channels);
+    const clf_memory form = conv_form_table(call);
+    const clf_memory table = matrix_table(call->builder, layer, b.planes);
+    launch_conv(
+        call,
         (clf_kernel){
-            .source = "matrix_streamed.cl",
-            .function = "layer_on_matrix_units",
-            .defines = CLF_DEFINES(TILE_DEFINES(layer, layer, b.rows, b.planes, lookahead)),
-            .groups = {b.sets, b.across, b.down},
+            .source = k.source,
+            .function = k.function,
+            .operands = CLF_OPERANDS(
+                CONV_OPERANDS(call, form), CLF_MEMORY(table), CLF_INT(b.sets),
+                CLF_INT(matrix_set_entries(layer, b.planes) * WARP), CLF_INT(side), CLF_INT(direct),
+                CLF_INT(planes_of(call->op->channels)), CLF_MEMORY(call->overflow),
+                k.local_bytes ? CLF_LOCAL(k.local_bytes) : (clf_operand){0}),
+            .defines = CLF_DEFINES(TILE_DEFINES(call, layer, layer, b.rows, b.planes, k.lookahead),
+                                   {"SIDE_PLANES", k.is_resident ? side : 0},
+                                   {"DIRECT_PLANES", k.is_resident ? direct : 0}),
+            .groups = {(k.is_resident ? 1 : b.sets) * computed_extent(call, CLF_Z),
+                       clf_div_up(computed_extent(call, CLF_X), TILE_WIDTH),
+                       clf_div_up(computed_extent(call, CLF_Y), 2 * b.rows)},
+            .group_size = {MATRIX_GROUP},
         });
 }
 
@@ -123,41 +166,53 @@ static int64_t choose_pair_height(const clf_traits *traits, int64_t strips, int6
     return best;
 }
 
-static bool record_pair(clf_builder *builder, const conv_layer layers[2], const conv_views *views)
+/* Returns whether a conv layer has 3x3 taps on one input, keeps its size, and needs nothing after
+ * its sums but a ReLU or a pooling. */
+static bool is_simple(const conv_layer *layer)
 {
-    const conv_layer *first = &layers[0], *second = &layers[1];
-    const int64_t planes = planes_of(first->outputs), inputs = planes_of(first->direct);
-    const bool is_narrow = views->out.channels == NARROW_PLANE && !second->pools;
-    const bool suits_first = !first->coarse && !first->pools && inputs <= MOST_PAIR_INPUT_PLANES &&
-                             planes <= PAIR_BUFFER_PLANES;
+    for (int axis = CLF_X; axis <= CLF_Y; axis++)
+        if (layer->windows[axis].before != 1 || layer->windows[axis].after != 1)
+            return false;
+    return is_dense_3x3(layer) && layer->windows[CLF_Z].size == 1 &&
+           !layer->inputs[SIDE].channels && layer->residual == NO_RESIDUAL &&
+           !needs_slopes(layer) && !layer->curve.count && clf_volume(layer->shuffle) == 1;
+}
+
+static bool record_pair(const operation_call *first_call, const operation_call *call)
+{
+    clf_builder *builder = call->builder;
+    const conv_layer *first = &first_call->op->conv, *second = &call->op->conv;
+    const int64_t planes = planes_of(first->output_count);
+    const int64_t inputs = planes_of(first->inputs[DIRECT].channels);
+    const bool is_narrow = call->out.channels == NARROW_PLANE && !second->pools;
+    const bool suits_first = is_simple(first) && !first->pools &&
+                             inputs <= MOST_PAIR_INPUT_PLANES && planes <= PAIR_BUFFER_PLANES;
     const bool suits_second =
-        is_narrow || (planes_of(second->outputs) == planes && !has_thin_input(second));
-    if (!suits_first || !suits_second)
+        is_narrow || (planes_of(second->output_count) == planes && !has_thin_input(second));
+    if (!suits_first || !is_simple(second) || !suits_second)
         return false;
 
     const clf_memory first_table = matrix_table(builder, first, planes);
     const clf_memory second_table =
         is_narrow ? matrix_narrow_table(builder, second) : matrix_table(builder, second, planes);
-    const int64_t strips = clf_div_up(computed_extent(second, views, CLF_X), PAIR_WIDTH);
-    const int64_t rows = computed_extent(second, views, CLF_Y);
-    const int64_t height = choose_pair_height(builder->traits, strips, rows);
-    clf_launch(builder,
-               &(clf_kernel){
-                   .source = "matrix_pair.cl",
-                   .function = "pair_on_matrix_units",
-                   .label = second->name,
-                   .operands = CLF_OPERANDS(
-                       CLF_VIEW(views->direct), CLF_VIEW(views->out), CLF_INT(height),
-                       CLF_MEMORY(first_table), CLF_MEMORY(second_table),
-                       CLF_LOCAL(2 * PAIR_BUFFER_PLANES * DIRECT_BYTES(USUAL_ROWS) + MARGIN_BYTES)),
-                   .defines = CLF_DEFINES(
-                       TILE_DEFINES(first, second, USUAL_ROWS, planes, LOOKAHEAD_COLUMN),
-                       {"DIRECT_PLANES", inputs}, {"IS_NARROW", is_narrow},
-                       {"FIRST_RECTIFIES", first->rectifies}),
-                   .groups = {1, strips, clf_div_up(rows, height)},
-                   .group_size = {MATRIX_GROUP},
-                   .stores = CLF_STORES_BITS,
-               });
+    const int64_t strips = clf_div_up(computed_extent(call, CLF_X), PAIR_WIDTH);
+    const int64_t rows = computed_extent(call, CLF_Y), depth = computed_extent(call, CLF_Z);
+    const int64_t height = choose_pair_height(builder->traits, strips * depth, rows);
+    launch_conv(
+        call, (clf_kernel){
+                  .source = "matrix_pair.cl",
+                  .function = "pair_on_matrix_units",
+                  .operands = CLF_OPERANDS(
+                      CLF_VIEW(first_call->sources[DIRECT]), CLF_VIEW(call->out), CLF_INT(height),
+                      CLF_MEMORY(first_table), CLF_MEMORY(second_table), CLF_MEMORY(call->overflow),
+                      CLF_LOCAL(2 * PAIR_BUFFER_PLANES * DIRECT_BYTES(USUAL_ROWS) + MARGIN_BYTES)),
+                  .defines = CLF_DEFINES(
+                      TILE_DEFINES(call, first, second, USUAL_ROWS, planes, LOOKAHEAD_COLUMN),
+                      {"DIRECT_PLANES", inputs}, {"IS_NARROW", is_narrow},
+                      {"FIRST_RECTIFIES", rectifies(first)}),
+                  .groups = {depth, strips, clf_div_up(rows, height)},
+                  .group_size = {MATRIX_GROUP},
+              });
     return true;
 }
 

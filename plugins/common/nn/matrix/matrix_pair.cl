@@ -29,7 +29,7 @@ CLF_INLINE void sum_first(warp_state *w, global const uint4 *weights, clf_image 
                           copy_share *share, buffers *b)
 {
     start_sums(w, weights);
-    start_direct_weights(w, weights, 0);
+    start_direct_weights(w, weights, 0, 0);
     CLF_UNROLL
     for (int plane = 0; plane < DIRECT_PLANES; plane++) {
         const int slot = plane % PAIR_BUFFER_PLANES;
@@ -54,11 +54,11 @@ CLF_INLINE void keep_pixel(local uchar *to, int i, uint4 halves)
 
 /* Puts the first conv layer's results for the tile at `corner` in a buffer, below the two rows that
  * the lower warps have `carried` from the tile above. Results outside the image become 0, which is
- * how a tensor would be read there. */
-CLF_INLINE void keep_sums(const warp_state *w, uint4 *carried, local uchar *buffer,
+ * how a tensor would be read there. Returns their marks. */
+CLF_INLINE uint keep_sums(const warp_state *w, uint4 *carried, local uchar *buffer,
                           clf_image direct, int2 corner)
 {
-    const int2 near = first_pixel() + (int2)(own_item() % WARP / 4, 0);
+    const int2 near = near_pixel(first_pixel(), 1);
     uint4 pixels[2 * ROWS];
     CLF_UNROLL
     for (int i = 0; i < 2 * ROWS; i++)
@@ -73,20 +73,24 @@ CLF_INLINE void keep_sums(const warp_state *w, uint4 *carried, local uchar *buff
     const uint channel = own_channel(), piece = channel % PLANE / PIECE_CHANNELS;
     buffer += channel / PLANE * PLANE_BYTES + piece_offset(2 * (near.x - 1) + piece, 1) +
               channel % PIECE_CHANNELS * sizeof(ushort);
+    uint marks = 0;
     CLF_UNROLL
-    for (int i = 0; i < 2 * ROWS; i++)
+    for (int i = 0; i < 2 * ROWS; i++) {
         keep_pixel(buffer + (near.y + 2) * ROW_BYTES, i, pixels[i]);
+        marks = mark_halves(marks, pixels[i]);
+    }
     CLF_UNROLL
     for (int i = 0; i < CARRIED; i++) {
         if (near.y > 0)
             keep_pixel(buffer, i, carried[i]);
         carried[i] = pixels[2 * ROWS - CARRIED + i];
     }
+    return marks;
 }
 
 /* Computes and stores a second conv layer that has a narrow output. Half of the columns of each
- * product are for one row of pixels, and half for the row below. */
-CLF_INLINE void finish_narrow(uint buffer, global const uint4 *weights, clf_image out, bounds own,
+ * product are for one row of pixels, and half for the row below. Returns the marks. */
+CLF_INLINE uint finish_narrow(uint buffer, global const uint4 *weights, clf_image out, bounds own,
                               int2 corner)
 {
     float4 sums[ROWS / 2];
@@ -113,17 +117,21 @@ CLF_INLINE void finish_narrow(uint buffer, global const uint4 *weights, clf_imag
     const uint lane = own_item() % WARP, channel = lane % 2 * 2;
     const int2 near = corner + first_pixel() + (int2)(lane / 4, lane / 2 % 2);
     global uchar *top = find_target(out, near, channel);
+    uint marks = 0;
     CLF_UNROLL
     for (int i = 0; i < ROWS; i++) {
         const int2 step = (int2)(i % 2 * 8, i / 2 * 2);
         const uint halves = finish_product(sums[i / 2], i % 2, RECTIFIES);
-        if (may_write(out, own, near + step, channel))
+        if (may_write(out, own, near + step, channel)) {
             ((global uint *)below(top, out, step.y))[step.x * NARROW_PLANE / 2] = halves;
+            marks = CHECKS ? mark_overflow(marks, halves) : 0;
+        }
     }
+    return marks;
 }
 
-/* Computes and stores a second conv layer that gives a whole set. */
-CLF_INLINE void finish_wide(uint buffer, global const uint4 *weights, clf_image out, bounds own,
+/* Computes and stores a second conv layer that gives a whole set, and returns its marks. */
+CLF_INLINE uint finish_wide(uint buffer, global const uint4 *weights, clf_image out, bounds own,
                             int2 corner)
 {
     warp_state w;
@@ -132,14 +140,18 @@ CLF_INLINE void finish_wide(uint buffer, global const uint4 *weights, clf_image 
     CLF_UNROLL
     for (int plane = 0; plane < PLANES; plane++)
         add_plane(&w, buffer + plane * PLANE_BYTES, first_pixel(), direct_form(false));
-    store_tile(&w, out, own, corner);
+    return store_tile(&w, out, own, corner);
 }
 
 /* Each work-group computes `height` rows of the second conv layer. */
 CLF_INLINE void pair_on_matrix_units(clf_image direct, clf_image out, int height,
                                      global const uint4 *first_weights,
-                                     global const uint4 *second_weights, local void *memory)
+                                     global const uint4 *second_weights, global int *overflow,
+                                     local void *memory)
 {
+    const int z = own_slice(out, 1);
+    direct = find_planes(direct, DIRECT_PLANES, z, 0).tensor;
+    out = part_for_set(out, IS_NARROW ? 1 : PLANES, 0, z);
     const bounds own = own_pixels(out, (int2)(PAIR_WIDTH, height));
     const uint start = shared_address(memory);
     buffers b = {start, start + PAIR_BUFFER_PLANES * PLANE_BYTES};
@@ -153,16 +165,17 @@ CLF_INLINE void pair_on_matrix_units(clf_image direct, clf_image out, int height
         const uint lane = own_item() % WARP + unknown_zero();
         warp_state w;
         sum_first(&w, first_weights + lane, direct, &share, &b);
-        keep_sums(&w, carried, (local uchar *)memory + (b.filling - start), direct, corner);
+        local uchar *kept = (local uchar *)memory + (b.filling - start);
+        report_marks(keep_sums(&w, carried, kept, direct, corner), overflow);
         swap_buffers(&b);
 
         goes_on = corner.y + HEIGHT - 1 < own.end.y;
         move_share(&share, direct, HEIGHT, -DIRECT_PLANES);
         if (goes_on)
             fetch_step(&share, direct, 0, b.filling);
-        if (IS_NARROW)
-            finish_narrow(b.ready, second_weights + lane, out, own, corner + (int2)(1, -1));
-        else
-            finish_wide(b.ready, second_weights + lane, out, own, corner + (int2)(1, -1));
+        const int2 second = corner + (int2)(1, -1);
+        report_marks(IS_NARROW ? finish_narrow(b.ready, second_weights + lane, out, own, second)
+                               : finish_wide(b.ready, second_weights + lane, out, own, second),
+                     overflow);
     }
 }

@@ -1,20 +1,20 @@
 /* The weights of a conv layer, laid out as the mma instruction takes them.
  *
  * A table consists of entries of 16 bytes for each lane, which a warp loads at once. Each set of
- * outputs has first its biases, then the folded taps of the coarse input for each parity, and then
- * the taps of the direct input. Taps are ordered by the plane of inputs, the column and the row,
- * and each has an entry for every plane of the set.
+ * outputs has first its biases, then the taps of the side input, and then those of the direct
+ * input. A coarse input has folded taps for each parity in turn. Taps are ordered by the slice, the
+ * plane of inputs, the column and the row, and each has an entry for every plane of the set.
  */
 #ifndef MATRIX_WEIGHTS_H
 #define MATRIX_WEIGHTS_H
 
-#include "../conv_layer.h"
+#include "../graph/conv_layer.h"
 #include "matrix_shared.h"
 
 /* Returns whether the direct input has so few channels that its taps are packed. */
 static inline bool has_thin_input(const conv_layer *layer)
 {
-    return layer->direct <= THIN_CHANNELS;
+    return is_dense_3x3(layer) && layer->inputs[DIRECT].channels <= THIN_CHANNELS;
 }
 
 /* Returns the number of entries of a set of `planes` planes. */

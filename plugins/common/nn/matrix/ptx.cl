@@ -106,6 +106,25 @@ CLF_INLINE uint to_halves(float2 values, bool rectifies)
     return halves;
 }
 
+/* Unpacks two halves. */
+CLF_INLINE float2 from_halves(uint halves)
+{
+    float x, y;
+    __asm__("{ .reg .f16 low, high; mov.b32 {low, high}, %2;"
+            "cvt.f32.f16 %0, low; cvt.f32.f16 %1, high; }"
+            : "=f"(x), "=f"(y)
+            : "r"(halves));
+    return (float2)(x, y);
+}
+
+/* Returns marks + 0 * halves. That is 0 as long as all the halves are finite, and NaN ever after.
+ */
+CLF_INLINE uint mark_overflow(uint marks, uint halves)
+{
+    __asm__("fma.rn.f16x2 %0, %1, %2, %0;" : "+r"(marks) : "r"(halves), "r"(0));
+    return marks;
+}
+
 CLF_INLINE uint larger_pair(uint a, uint b)
 {
     __asm__("max.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));

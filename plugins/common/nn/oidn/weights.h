@@ -4,8 +4,8 @@
 #ifndef WEIGHTS_H
 #define WEIGHTS_H
 
-#include "common/nn/conv_layer.h"
 #include "os/file.h"
+#include "random.h"
 #include "tza.h"
 
 /* An opened source of weights. It needs no closing. */
@@ -30,6 +30,6 @@ bool weights_have_layer(const weight_file *file, const char *name);
 
 /* Gives its weights to a conv layer whose name and input channels are set. A file also decides the
  * number of outputs, while random weights are made for the number that is set already. */
-bool weights_load(const clf_stage *stage, const weight_file *file, conv_layer *layer);
+bool weights_load(const clf_stage *stage, const weight_file *file, layer_weights *layer);
 
 #endif

@@ -2,7 +2,6 @@
 #include "weights.h"
 
 #include "installed.h"
-#include "random.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -51,10 +50,11 @@ bool weights_have_layer(const weight_file *file, const char *name)
 }
 
 /* Fails the stage unless both tensors exist, have the right shapes, and are finite. */
-static bool check_tensors(const clf_stage *stage, const weight_file *file, const conv_layer *layer,
-                          const tza_tensor *weights, const tza_tensor *bias)
+static bool check_tensors(const clf_stage *stage, const weight_file *file,
+                          const layer_weights *layer, const tza_tensor *weights,
+                          const tza_tensor *bias)
 {
-    const int64_t inputs = layer->coarse + layer->direct;
+    const int64_t inputs = layer->inputs;
     if (!weights || !bias)
         clf_fail(stage, CLF_ERROR_FILE, "%s has no tensor %s.%s", file->path, layer->name,
                  weights ? "bias" : "weight");
@@ -74,7 +74,7 @@ static bool check_tensors(const clf_stage *stage, const weight_file *file, const
     return false;
 }
 
-bool weights_load(const clf_stage *stage, const weight_file *file, conv_layer *layer)
+bool weights_load(const clf_stage *stage, const weight_file *file, layer_weights *layer)
 {
     if (!file->archive)
         return generate_random_weights(stage, layer);

@@ -1,4 +1,4 @@
-/* A conv layer on any GPU, in float, by Winograd's F(2, 3) along y.
+/* A conv layer of 3x3 taps on any GPU, in float, by Winograd's F(2, 3) along y.
  *
  * A pair of output rows depends on four input rows. Those are transformed into four lines, each
  * line is convolved along x with three weights of its own, and the two output rows are sums and
@@ -12,9 +12,11 @@
  * A work-item keeps the sums of all four lines in registers, for COLUMNS columns and one float4 of
  * output channels. A set of 64 work-items covers a tile of four pairs for one plane of outputs,
  * which has QUADS float4s. A work-group has SHARING sets, which share the tile's lines in local
- * memory. The lines and the weights go there for CHUNK input channels at a time.
+ * memory. The lines and the weights go there for CHUNK input channels at a time. Each slice
+ * of taps is treated as a further input.
  */
-#include "tensor.cl"
+typedef float4 results;
+#include "conv_results.cl"
 
 #define WIDTH          GPU_TILE_WIDTH(COLUMNS, QUADS)
 #define COARSE_COLUMNS (COLUMNS / 2)
@@ -192,9 +194,9 @@ typedef struct {
     int is_idle; /* Its plane lies past the last, so it only helps to stage the lines. */
 } item_part;
 
-/* Adds all channels of an input to the sums. `staged` is the set's room for weights. The whole
- * work-group must call it. */
-CLF_INLINE void add_input(float4 sums[LINES][COLUMNS], float4 common[LINES][COARSE_COLUMNS],
+/* Adds all channels of one slice of an input to the sums. `staged` is the set's room for weights.
+ * The whole work-group must call it. */
+CLF_INLINE void add_slice(float4 sums[LINES][COLUMNS], float4 common[LINES][COARSE_COLUMNS],
                           clf_image tensor, int halving, int channels, const item_part *own,
                           global const float4 *weights, local float *lines, local float4 *staged)
 {
@@ -220,79 +222,98 @@ CLF_INLINE void add_input(float4 sums[LINES][COLUMNS], float4 common[LINES][COAR
     }
 }
 
-/* ---- Results ------------------------------------------------------------------------------ */
-
-/* Stores a float4 of the pixel that lies `step` from the pixel `at`, if it is inside the tensor.
- * `to` is the address of the same channels of `at`. */
-CLF_INLINE void store_outputs(const clf_image *out, global float *to, int2 at, int2 step,
-                              float4 values, bool rectifies)
+/* Adds the side or the direct input to the sums of slice z, and returns the next input's weights.
+ */
+CLF_INLINE global const float4 *add_input(float4 sums[LINES][COLUMNS],
+                                          float4 common[LINES][COARSE_COLUMNS], clf_image tensor,
+                                          int input, int halving, global const conv_form *form,
+                                          int z, const item_part *own, global const float4 *weights,
+                                          local float *lines, local float4 *staged)
 {
-    if (holds(*out, at + step))
-        *(global float4 *)(to + step.y * out->row_pitch + step.x * out->channels) =
-            rectifies ? fmax(values, 0.0f) : values;
+    const int channels = form->channels[input], planes = planes_of(channels);
+    tensor = moved_for_padding(tensor, form);
+    CLF_NO_UNROLL
+    for (int tap = 0; tap < DEPTH_TAPS; tap++, weights += channels * CHANNEL_WEIGHTS(halving)) {
+        const int slice = (z - form->before[2] + tap) >> (halving ? form->halves_depth : 0);
+        add_slice(sums, common, slice_of(tensor, planes, slice), halving,
+                  holds_slice(tensor, planes, slice) ? channels : 0, own, weights, lines, staged);
+    }
+    return weights;
 }
 
-/* Turns the lines' sums into the two output rows, pools them if asked to, and stores them. */
-CLF_INLINE void store_pair(float4 sums[LINES][COLUMNS], clf_image out, int plane,
-                           const item_part *own, bool rectifies, int pools)
+/* ---- Results ------------------------------------------------------------------------------ */
+
+/* Turns the lines' sums into the two output rows, pools them if asked to, and finishes and stores
+ * those pixels that lie in the launch's box. */
+CLF_INLINE void store_pair(float4 sums[LINES][COLUMNS], clf_image out, clf_image residual,
+                           global const conv_form *form, int channel, int z, const item_part *own)
 {
     float4 upper[COLUMNS], lower[COLUMNS];
     CLF_UNROLLED_FOR (x, COLUMNS) {
         upper[x] = sums[UPPER][x] + (sums[MIDDLE_SUM][x] + sums[MIDDLE_DIFFERENCE][x]);
         lower[x] = sums[LOWER][x] + (sums[MIDDLE_SUM][x] - sums[MIDDLE_DIFFERENCE][x]);
     }
-    const int2 at = (own->corner + own->first) >> pools;
-    global float *to = (global float *)out.data + tensor_index(out, at, plane) + 4 * own->quad;
-    if (pools) {
-        CLF_UNROLLED_FOR (x, COLUMNS / 2)
-            store_outputs(
-                &out, to, at, (int2)((int)x, 0),
-                fmax(fmax(upper[2 * x], upper[2 * x + 1]), fmax(lower[2 * x], lower[2 * x + 1])),
-                rectifies);
+    const int2 at = (own->corner + own->first) >> form->pools;
+    const int2 inside = at - computed_origin(out, form).xy;
+    const int2 room = computed_extent(out, form).xy - inside;
+    const target to = find_target(out, residual, form, (int3)(at, z), channel);
+    const float4 slopes = slopes_at(form, channel);
+    if (form->pools) {
+        CLF_UNROLLED_FOR (x, COLUMNS / 2) {
+            const float4 most =
+                fmax(fmax(upper[2 * x], upper[2 * x + 1]), fmax(lower[2 * x], lower[2 * x + 1]));
+            if (x < room.x && room.y > 0)
+                store_result(&to, x, 0, most, slopes);
+        }
         return;
     }
     CLF_UNROLLED_FOR (x, COLUMNS) {
-        store_outputs(&out, to, at, (int2)((int)x, 0), upper[x], rectifies);
-        store_outputs(&out, to, at, (int2)((int)x, 1), lower[x], rectifies);
+        if (x < room.x && room.y > 0 && inside.y >= 0)
+            store_result(&to, x, 0, upper[x], slopes);
+        if (x < room.x && room.y > 1)
+            store_result(&to, x, 1, lower[x], slopes);
     }
 }
 
-/* Each plane of outputs has `plane_size` entries of `weights`: three for each line of each coarse
- * channel, then the biases, and then three for each line of each direct channel.
+/* Each plane of outputs has `plane_size` entries of `weights`: three for each input, slice of taps,
+ * channel and line, in that order. The work-groups along dimension 0 take `shares` shares of the
+ * planes for each slice.
  *
- * A layer with no coarse input has 0 coarse channels, so one build serves all kinds of layer. */
-CLF_INLINE void layer_on_gpu(clf_image coarse, clf_image direct, clf_image out,
-                             global const float4 *weights, int plane_size, int coarse_channels,
-                             int direct_channels, int rectifies, int pools, local float *lines,
-                             local float4 *staged)
+ * A layer with no coarse input has 0 coarse channels, so one build serves most kinds of layer. */
+CLF_INLINE void layer_on_gpu(CONV_PARAMETERS, global const float4 *weights, int plane_size,
+                             int shares, local float *lines, local float4 *staged)
 {
-    const int set = get_local_id(0) / GPU_SET_ITEMS, plane = clf_group_id(0) * SHARING + set;
+    const int set = get_local_id(0) / GPU_SET_ITEMS;
+    const int plane = clf_group_id(0) % shares * SHARING + set;
     int item = get_local_id(0) % GPU_SET_ITEMS;
     /* Two bits of the index trade places, so that each four neighbouring work-items read only two
      * addresses of samples and two of weights. Local memory serves such reads faster. */
     if (QUADS == 4)
         item = (item & ~6) | (item >> 1 & 2) | (item << 1 & 4);
+    const int3 origin = computed_origin(out, form);
+    const int z = origin.z + clf_group_id(0) / shares;
     /* The first tile starts on an even row, which may lie just above the output. */
-    const int2 start = (out.origin.xy << pools) & (int2)(~0, ~1);
+    const int2 start = (origin.xy << form->pools) & (int2)(~0, ~1);
     const item_part own = {
         .corner = start + (int2)(clf_group_id(1) * WIDTH, clf_group_id(2) * 2 * GPU_PAIRS),
         .first = (int2)(item / QUADS * COLUMNS % WIDTH, item / QUADS * COLUMNS / WIDTH * 2),
         .quad = item % QUADS,
-        .is_idle = plane >= out.extent.z};
+        .is_idle = plane >= form->planes};
+    const int channel = (own.is_idle ? 0 : plane * PLANE) + 4 * own.quad;
     weights += own.is_idle ? 0 : (long)plane * plane_size;
     staged += set * CHUNK * CHANNEL_WEIGHTS(0);
 
     float4 sums[LINES][COLUMNS], common[LINES][COARSE_COLUMNS];
     CLF_UNROLLED_FOR (i, LINES * COLUMNS)
         sums[i / COLUMNS][i % COLUMNS] = common[i / COLUMNS][i % COLUMNS / 2] = 0.0f;
-    add_input(sums, common, coarse, 1, coarse_channels, &own, weights, lines, staged);
-    weights += coarse_channels * CHANNEL_WEIGHTS(1);
+    weights =
+        add_input(sums, common, side, SIDE, !HAS_FINE_SIDE, form, z, &own, weights, lines, staged);
     CLF_UNROLLED_FOR (i, GPU_LINES(1) * COLUMNS)
         sums[i / COLUMNS][i % COLUMNS] += common[i / COLUMNS][i % COLUMNS / 2];
     /* This line goes into both rows as it is, so it can carry the bias. */
     CLF_UNROLLED_FOR (x, COLUMNS)
-        sums[MIDDLE_SUM][x] += weights[own.quad];
-    add_input(sums, common, direct, 0, direct_channels, &own, weights + QUADS, lines, staged);
+        sums[MIDDLE_SUM][x] += biases_at(form, channel);
+    add_input(sums, common, direct, DIRECT, 0, form, z, &own, weights, lines, staged);
     if (!own.is_idle)
-        store_pair(sums, out, plane, &own, rectifies, pools);
+        store_pair(sums, out, residual, form, channel, z, &own);
 }

@@ -1,10 +1,30 @@
-/* Access to tensors, which tensor.h describes, and the kernels that copy between tensors and
- * images. The copies are bound by memory, so `pack` simply has a work-item for each pixel and
- * plane, and `unpack` one for each sample. */
+/* Access to tensors, which tensor.h describes. */
 #include "conv_shared.h"
 
-/* Returns the index of the first channel of a plane. `at` is a position in the whole image, at the
- * tensor's resolution. */
+/* Returns the number of planes that hold so many channels. */
+CLF_INLINE int planes_of(int channels)
+{
+    return (uint)(channels + PLANE - 1) / PLANE;
+}
+
+/* Returns whether a tensor of so many planes has the slice z. */
+CLF_INLINE bool holds_slice(clf_image tensor, int planes, int z)
+{
+    return z >= tensor.origin.z && (z - tensor.origin.z) * planes < tensor.extent.z;
+}
+
+/* Returns the slice z of a tensor of so many planes, as a tensor of its own. */
+CLF_INLINE clf_image slice_of(clf_image tensor, int planes, int z)
+{
+    tensor.data +=
+        (z - tensor.origin.z) * planes * tensor.slice_pitch * clf_sample_bytes(tensor.type);
+    tensor.origin.z = z;
+    tensor.extent.z = planes;
+    return tensor;
+}
+
+/* Returns the index of the first channel of a plane in a tensor's first slice. `at` is a position
+ * in the whole image, at the tensor's resolution. */
 CLF_INLINE long tensor_index(clf_image tensor, int2 at, int plane)
 {
     at -= tensor.origin.xy;
@@ -43,29 +63,4 @@ CLF_INLINE void store_plane(clf_image tensor, int2 at, int plane, const float *v
     CLF_UNROLL
     for (int i = 0; i < 2; i++)
         ((global uint4 *)tensor.data)[index / 8 + i] = halves[i];
-}
-
-/* Copies an image to a tensor. Pixels and channels that the image lacks become 0. */
-CLF_INLINE void pack(clf_image image, clf_image tensor)
-{
-    const int2 at = own_pixel(tensor), inside = at - image.origin.xy;
-    const int plane = get_global_id(2);
-    if (!holds(tensor, at))
-        return;
-    const long first = clf_index(image, inside.x * image.channels + plane * PLANE, inside.y, 0);
-    const int count = holds(image, at) ? image.channels - plane * PLANE : 0;
-    float values[PLANE];
-    CLF_UNROLL
-    for (int i = 0; i < PLANE; i++)
-        values[i] = i < count ? clf_load(image, first + i) : 0;
-    store_plane(tensor, at, plane, values);
-}
-
-/* Copies a tensor to an image. */
-CLF_INLINE void unpack(clf_image tensor, clf_image image)
-{
-    int4 site;
-    if (clf_work_site(image, &site))
-        clf_write(image, site,
-                  clf_load(tensor, tensor_index(tensor, site.xy, site.w / PLANE) + site.w % PLANE));
 }

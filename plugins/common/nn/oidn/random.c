@@ -30,9 +30,9 @@ static float rounded_to_half(const clf_stage *stage, double value)
     return (float)value;
 }
 
-bool generate_random_weights(const clf_stage *stage, conv_layer *layer)
+bool generate_random_weights(const clf_stage *stage, layer_weights *layer)
 {
-    const int64_t per_output = (layer->coarse + layer->direct) * TAPS;
+    const int64_t per_output = layer->inputs * 3 * 3;
     float *bias = clf_allocate(stage, (size_t)(layer->outputs * (1 + per_output)), sizeof *bias);
     if (!bias)
         return false;

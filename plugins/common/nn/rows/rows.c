@@ -1,0 +1,95 @@
+/* Launches resampling and depthwise conv layers, and sizes the launches of this folder. */
+#include "rows.h"
+
+#include "common/groups.h"
+
+#include <stdlib.h>
+
+enum { GROUP_WIDTH = 64, GROUP_ITEMS = 256 };
+
+clf_kernel rows_launch(const operation_call *call, const char *source_name, const char *function)
+{
+    const int64_t *extent = call->box.extent, planes = planes_of(call->op->channels);
+    clf_kernel kernel = {.source = source_name,
+                         .function = function,
+                         .label = call->op->name,
+                         .groups = {extent[CLF_Y], planes, extent[CLF_Z]},
+                         .operations = (double)(clf_volume(extent) * planes * PLANE),
+                         .stores = CLF_STORES_BITS};
+    if (call->builder->traits->is_cpu)
+        return kernel;
+    const int64_t parts = call->out.channels > GPU_LANES ? PLANE / GPU_LANES : 1;
+    const int items = group_size_up_to(call->builder, GROUP_ITEMS);
+    kernel.group_size[0] = (int)clf_min(items, GROUP_WIDTH);
+    kernel.group_size[1] = items / kernel.group_size[0];
+    kernel.groups[0] = clf_div_up(extent[CLF_X] * parts, kernel.group_size[0]);
+    kernel.groups[1] = clf_div_up(extent[CLF_Y], GPU_ITEM_ROWS * kernel.group_size[1]);
+    kernel.groups[2] = extent[CLF_Z] * planes;
+    return kernel;
+}
+
+/* Writes the taps of every position along one axis, and returns where the next axis's belong. */
+static weighted_tap *fill_taps(const clf_stage *stage, const axis_taps *taps, weighted_tap *to)
+{
+    double *weights = calloc((size_t)taps->count, sizeof *weights);
+    if (!weights)
+        clf_fail(stage, CLF_ERROR_MEMORY, "out of host memory");
+    for (int64_t position = 0; weights && position < taps->to; position++) {
+        weigh_taps(taps, position, weights);
+        for (int64_t i = 0, place = first_tap(taps, position); i < taps->count;
+             i++, place += taps->spacing)
+            *to++ = (weighted_tap){(int)clf_border_index(CLF_NEAREST, place, taps->from),
+                                   (float)weights[i]};
+    }
+    free(weights);
+    return to;
+}
+
+void record_resampling(const operation_call *call)
+{
+    const resampling *how = &call->op->resampling;
+    const operation *from = tensor_of(call->net, call->op->sources[0].tensor);
+    axis_taps taps[CLF_AXES];
+    int64_t starts[CLF_AXES + 1] = {0};
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        taps[axis] = taps_along(&how->axes[axis], from->extent[axis]);
+        starts[axis + 1] = starts[axis] + taps[axis].to * taps[axis].count;
+    }
+    clf_memory table;
+    weighted_tap *to = clf_table(call->builder, (int64_t)(intptr_t)how,
+                                 (size_t)starts[CLF_AXES] * sizeof *to, &table);
+    for (int axis = 0; to && axis < CLF_AXES; axis++)
+        to = fill_taps(call->builder->stage, &taps[axis], to);
+
+    clf_kernel kernel = rows_launch(call, "rows_resample.cl", "resample_tensor");
+    kernel.operands =
+        CLF_OPERANDS(CLF_VIEW(call->sources[0]), CLF_VIEW(call->out),
+                     CLF_INT(planes_of(from->channels)), CLF_MEMORY(table), CLF_INT(starts[CLF_Y]),
+                     CLF_INT(starts[CLF_Z]), CLF_MEMORY(call->overflow));
+    kernel.defines = CLF_DEFINES({"TAPS_X", taps[CLF_X].count}, {"TAPS_Y", taps[CLF_Y].count},
+                                 {"TAPS_Z", taps[CLF_Z].count},
+                                 {"TAKES_MAXIMUM", how->takes_maximum}, {"CHECKS", call->checks});
+    kernel.operations *= (double)(taps[CLF_X].count * taps[CLF_Y].count * taps[CLF_Z].count);
+    clf_launch(call->builder, &kernel);
+}
+
+void record_depthwise(const operation_call *call)
+{
+    const conv_layer *layer = &call->op->conv;
+    const int64_t taps = tap_count(layer), count = planes_of(layer->output_count) * taps * PLANE;
+    const clf_memory form = conv_form_table(call);
+    clf_memory table;
+    float *weights = clf_table(call->builder, 0, (size_t)count * sizeof *weights, &table);
+    for (int64_t i = 0; weights && i < count; i++)
+        weights[i] =
+            conv_weight(layer, i / PLANE / taps * PLANE + i % PLANE, DIRECT, 0, i / PLANE % taps);
+
+    clf_kernel kernel = rows_launch(call, "rows_depthwise.cl", "depthwise_layer");
+    kernel.operands =
+        CLF_OPERANDS(CONV_OPERANDS(call, form), CLF_MEMORY(table), CLF_MEMORY(call->overflow));
+    kernel.defines =
+        CLF_DEFINES({"SIZE_X", layer->windows[CLF_X].size}, {"SIZE_Y", layer->windows[CLF_Y].size},
+                    {"SIZE_Z", layer->windows[CLF_Z].size}, {"RESIDUAL", layer->residual},
+                    {"CHECKS", call->checks});
+    launch_conv(call, kernel);
+}
