@@ -48,7 +48,7 @@ static inline int first_side_port(const task *t)
 /* Adds a resource to the recording. Returns its id, or 0 after a failure. */
 int add_resource(record_call *rc, resource added);
 
-/* These serve clf_scratch_view, clf_scratch, clf_constants and clf_table; see plugin.h. */
+/* These serve clf_scratch_view, clf_scratch, clf_constants and clf_table; see services.h. */
 clf_view builder_scratch_view(clf_builder *builder, clf_type type, int64_t channels,
                               const clf_box *box);
 clf_memory builder_scratch(clf_builder *builder, size_t bytes);
