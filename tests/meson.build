@@ -10,6 +10,7 @@ executable(
   'test-api',
   'core/api/camera.c',
   'core/api/frames.c',
+  'core/api/giving_up.c',
   'core/api/host_memory.c',
   'core/api/images.c',
   'core/api/long_work.c',

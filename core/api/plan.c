@@ -119,6 +119,10 @@ static clf_status build(clf_plan *plan, const clf_graph *graph, const clf_image 
     plan->settings.options.tuning = NULL;
     CLF_TRY(settings_parse(&plan->settings.tuning, options->tuning, err));
     CLF_TRY(make_model(plan, graph, inputs, err));
+    /* A model may have no stages, and calloc need not give memory for none. */
+    plan->settings.has_given_up = calloc(plan->model->stages.count + 1, sizeof(atomic_bool));
+    if (!plan->settings.has_given_up)
+        return OUT_OF_MEMORY(err);
     CLF_TRY(make_executors(plan, err));
     explain(plan, &plan->explanation);
     return plan->explanation.failed ? OUT_OF_MEMORY(err) : CLF_OK;
@@ -150,6 +154,7 @@ void clf_plan_destroy(clf_plan **handle)
     for (size_t i = 0; i < plan->executor_count; i++)
         executor_free(&plan->executors[i]);
     model_destroy(plan->model);
+    free(plan->settings.has_given_up);
     settings_free(&plan->settings.tuning);
     free(plan->explanation.chars);
     free(plan);

@@ -265,6 +265,9 @@ clf_status device_read(device *dev, cl_mem memory, size_t offset, void *data, si
 /* Queues the zeroing of the cl_int at the start of `memory`, and does not wait for it. */
 clf_status device_clear_flag(device *dev, cl_mem memory, clf_error *err);
 
+/* Works as device_clear_flag does, for any value. */
+clf_status device_set_int(device *dev, cl_mem memory, cl_int value, clf_error *err);
+
 /* ---- Host memory that the device shares (sharing.c) --------------------------------------- */
 
 /* Wraps a host image that has_device_layout, so that kernels can use it with no transfer. Returns

@@ -114,6 +114,14 @@ clf_status device_clear_flag(device *dev, cl_mem memory, clf_error *err)
         "writing device memory", err);
 }
 
+/* The driver copies a fill's pattern at once, while the source of a write would have to last. */
+clf_status device_set_int(device *dev, cl_mem memory, cl_int value, clf_error *err)
+{
+    return opencl_check(clEnqueueFillBuffer(dev->queue, memory, &value, sizeof value, 0,
+                                            sizeof value, 0, NULL, NULL),
+                        "writing device memory", err);
+}
+
 clf_status device_read(device *dev, cl_mem memory, size_t offset, void *data, size_t bytes,
                        clf_error *err)
 {

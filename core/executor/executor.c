@@ -70,7 +70,7 @@ static uint64_t memory_budget(const executor *e, const replica *rep)
     const uint64_t asked = e->settings->options.memory, all = rep->dev->facts->info.memory;
     if (rep->reduced_budget)
         return rep->reduced_budget;
-    return asked && asked < all ? asked : all / 4 * 3;
+    return (asked && asked < all ? asked : all / 4 * 3) - e->slot_memory;
 }
 
 /* Once memory has run out, it may have been the host's. */
@@ -131,12 +131,26 @@ static void publish_schedule(executor *e)
     e->stats.tiles = e->replicas[0].schedule->tile_count;
 }
 
+/* After a fallback, other kernels may not fit beside the buffers of frames in flight. */
+static clf_status schedule_first_replica(executor *e, clf_error *err)
+{
+    const uint64_t slot_memory = e->slot_memory;
+    clf_status status = schedule_replica(e, &e->replicas[0], false, err);
+    if (status != CLF_ERROR_MEMORY || !slot_memory)
+        return status;
+    e->slot_memory = 0;
+    status = schedule_replica(e, &e->replicas[0], false, err);
+    e->slot_memory = status ? slot_memory : 0;
+    e->has_lost_slot_buffers = !status;
+    return status;
+}
+
 clf_status executor_schedule(executor *e, clf_error *err)
 {
     e->is_scheduled = false;
     for (size_t i = 0; i < e->replica_count; i++)
         schedule_destroy(&e->replicas[i].schedule);
-    CLF_TRY(schedule_replica(e, &e->replicas[0], false, err));
+    CLF_TRY(schedule_first_replica(e, err));
     e->shares_tiles = e->replica_count > 1 && is_worth_sharing(e->replicas[0].schedule);
     if (e->shares_tiles)
         CLF_TRY(schedule_for_sharing(e, err));
@@ -167,8 +181,8 @@ bool uses_buffers(const model *m, const run_request *request)
     return false;
 }
 
-/* Does the self-check of a replica's tasks. It comes before the run, so that a fallback is possible
- * even if the outputs stream. A failure is described in `outcome` as a run's would be. */
+/* Does the self-check of a replica's tasks. It comes before the run, so that no wrong result
+ * reaches the host. A failure is described in `outcome` as a run's would be. */
 static clf_status check_replica(const executor *e, replica *rep, run_outcome *outcome,
                                 clf_error *err)
 {
@@ -192,7 +206,7 @@ static clf_status check_replica(const executor *e, replica *rep, run_outcome *ou
 
 /* `count` is how many of the replicas the request allows. */
 static clf_status try_run(executor *e, size_t count, const run_request *request,
-                          run_outcome *outcome, clf_error *err)
+                          run_history *history, run_outcome *outcome, clf_error *err)
 {
     if (!e->shares_tiles || e->stats.tiles == 1)
         count = 1;
@@ -204,7 +218,7 @@ static clf_status try_run(executor *e, size_t count, const run_request *request,
     for (size_t i = 0; i < count; i++)
         devices[i] =
             (run_device){e->replicas[i].dev, e->replicas[i].schedule, e->replicas[i].paces};
-    const clf_status status = run_on_devices(devices, count, request, outcome, err);
+    const clf_status status = run_on_devices(devices, count, request, history, outcome, err);
     e->stats.launches = outcome->counts.launches;
     e->stats.uploads = outcome->counts.uploads;
     e->stats.downloads = outcome->counts.downloads;
@@ -222,6 +236,20 @@ static bool has_selections(const model *m)
     return false;
 }
 
+/* Makes new schedules after a failed try, whose message is in `err`, and returns whether it could.
+ * If not, the try's failure remains the one to report. But kernels that have given up were not at
+ * fault, so the user must also hear why the others cannot take over. */
+static bool schedule_again(executor *e, const run_outcome *outcome, clf_error *err)
+{
+    clf_error refusal;
+    if (executor_schedule(e, &refusal) == CLF_OK)
+        return true;
+    if (outcome->give_up_cause)
+        clf_error_set(err, err->status, "%s; with other kernels, %s", err->message,
+                      refusal.message);
+    return false;
+}
+
 static clf_status run_with_fallbacks(executor *e, const run_request *request, clf_error *err)
 {
     /* The host cannot select channels from a buffer or into one, so that takes another schedule. */
@@ -236,21 +264,22 @@ static clf_status run_with_fallbacks(executor *e, const run_request *request, cl
     const bool must_run_alone = request->options.profile || uses_buffers(m, request);
     const size_t count = must_run_alone ? 1 : e->replica_count;
 
+    run_history history = {0};
     run_outcome outcome;
-    clf_status status = try_run(e, count, request, &outcome, err);
+    clf_status status = try_run(e, count, request, &history, &outcome, err);
     bool has_fallen_back = false;
     while (status && outcome.can_start_over && fall_back(e, count, status, &outcome, err)) {
         has_fallen_back = true;
-        /* If no schedule is possible now, the run's own failure is the one to report. */
-        if (executor_schedule(e, NULL))
+        if (!schedule_again(e, &outcome, err))
             break;
-        status = try_run(e, count, request, &outcome, err);
+        status = try_run(e, count, request, &history, &outcome, err);
     }
+    run_history_free(&history);
     if (has_fallen_back) {
         end_fallback(e, count, status == CLF_OK);
         e->is_scheduled = status == CLF_OK;
     }
-    return status;
+    return add_memory_advice(err, status, outcome.memory_advice);
 }
 
 clf_status executor_run(executor *e, const run_request *request, clf_error *err)

@@ -11,19 +11,24 @@
 
 #include "verify/verify.h"
 
-/* This is what all executors of a plan have in common. None of it changes. */
+#include <stdatomic.h>
+
+/* This is what all executors of a plan have in common. Only `has_given_up` changes. */
 typedef struct plan_settings {
     const model *model;
     clf_plan_options options;
     plan_tuning tuning;
     check_settings check;
     warnings sink;
+    /* This says by stage whether the user has heard that its kernels gave up on the data. With
+     * frames in flight, each device's executor finds that out for itself. */
+    atomic_bool *has_given_up;
 } plan_settings;
 
 /* What is given up after a failure counts only once a try has worked without it. Until then these
  * keep the cause, for the warning, and what to go back to if no try works. */
 typedef struct stage_fallback {
-    char *cause;
+    char *cause, *give_up_cause;
     restrictions confirmed;
 } stage_fallback;
 
@@ -63,6 +68,9 @@ typedef struct executor {
     /* These serve frames in flight, and do not change once they are set; see transfer_slots.c. */
     size_t slot_count;
     clf_buffer *slot_buffers; /* for each image of each slot; NULL if runs use the host's images */
+    uint64_t slot_memory;     /* Those buffers take this much of the budget. */
+    /* A fallback has needed that memory too, so runs no longer use the buffers. */
+    atomic_bool has_lost_slot_buffers;
 } executor;
 
 /* ---- Executors (executor.c) --------------------------------------------------------------- */

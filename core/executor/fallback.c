@@ -2,7 +2,8 @@
  *
  * If memory ran out, the budget shrinks, which makes the tiles smaller. If a task's kernel failed,
  * or gave wrong results in the self-check, its stage loses one thing for each try: first fusion,
- * then its saved tuning, then the vendor's own instructions, and then one variant after another.
+ * then its saved tuning, then the vendor's own instructions, and then one variant after another. If
+ * the kernels work but have given up on the data, the stage goes straight to its next variant.
  */
 #include "internal.h"
 
@@ -13,10 +14,10 @@
 enum { LEAST_MEMORY = 1 << 20 };
 
 /* If there is no memory for the copy, only the warning is lost. */
-static void keep_cause(char **kept, const clf_error *cause)
+static void keep_cause(char **kept, const char *cause)
 {
     free(*kept);
-    *kept = strdup(cause->message);
+    *kept = strdup(cause);
 }
 
 static bool reduce_budgets(executor *e, size_t count, const clf_error *cause)
@@ -24,7 +25,7 @@ static bool reduce_budgets(executor *e, size_t count, const clf_error *cause)
     /* The first device stands for all, because devices that share a run have the same tiles. */
     if (e->replicas[0].schedule->memory <= LEAST_MEMORY)
         return false;
-    keep_cause(&e->replicas[0].budget_fallback.cause, cause);
+    keep_cause(&e->replicas[0].budget_fallback.cause, cause->message);
     for (replica *rep = e->replicas; rep < e->replicas + count; rep++)
         if (rep->schedule)
             rep->reduced_budget = rep->schedule->memory / 4 * 3;
@@ -63,8 +64,8 @@ static bool restrict_further(const task *t)
     return true;
 }
 
-/* Restricts the failed stage on the other devices too. Their own failure might come only after a
- * streamed output has been written to, when it is too late to start over. */
+/* Restricts the failed stage on the other devices too, because each failure of theirs would cost
+ * another try. */
 static bool restrict_stage(executor *e, size_t count, const task *failed, const clf_error *cause)
 {
     if (!restrict_further(failed))
@@ -74,7 +75,7 @@ static bool restrict_stage(executor *e, size_t count, const task *failed, const 
     for (replica *rep = e->replicas; rep < e->replicas + count; rep++) {
         kernel_choice *choice = &rep->choices[index];
         if (choice == origin) {
-            keep_cause(&rep->fallbacks[index].cause, cause);
+            keep_cause(&rep->fallbacks[index].cause, cause->message);
             continue;
         }
         /* Fusion fails when two plugins' sources clash, which they do on any device. The other
@@ -87,9 +88,25 @@ static bool restrict_stage(executor *e, size_t count, const task *failed, const 
     return true;
 }
 
+/* Bars a variant that has given up on the data, on all devices, because any may get that data next.
+ */
+static bool leave_variant(executor *e, size_t count, const task *t, const char *cause)
+{
+    const kernel_choice *origin = t->choice;
+    if (origin->is_forced || !has_other_variant(origin))
+        return false;
+    const size_t index = t->stage->index;
+    for (replica *rep = e->replicas; rep < e->replicas + count; rep++)
+        rep->choices[index].restricted.unfit_variants |= variant_bit(origin, origin->variant);
+    keep_cause(&e->replicas[0].fallbacks[index].give_up_cause, cause);
+    return true;
+}
+
 bool fall_back(executor *e, size_t count, clf_status status, const run_outcome *outcome,
                const clf_error *cause)
 {
+    if (outcome->give_up_cause)
+        return leave_variant(e, count, outcome->failed_task, outcome->give_up_cause);
     if (status == CLF_ERROR_MEMORY)
         return reduce_budgets(e, count, cause);
     return outcome->failed_task && restrict_stage(e, count, outcome->failed_task, cause);
@@ -117,14 +134,20 @@ static void end_budget_fallback(replica *rep, bool has_worked, const warnings *s
 }
 
 static void end_stage_fallback(kernel_choice *choice, stage_fallback *fallback, bool has_worked,
-                               const warnings *sink)
+                               const plan_settings *settings)
 {
+    const char *name = choice->stage->filter->about.name;
     if (has_worked && fallback->cause)
-        warn(sink, "%s runs without %s, because of this: %s", choice->stage->filter->about.name,
+        warn(&settings->sink, "%s runs without %s, because of this: %s", name,
              describe_loss(&choice->restricted), fallback->cause);
+    if (has_worked && fallback->give_up_cause &&
+        !atomic_exchange(&settings->has_given_up[choice->stage->index], true))
+        warn(&settings->sink, "%s runs without its fastest kernels, because of this: %s", name,
+             fallback->give_up_cause);
     if (!has_worked)
         choice->restricted = fallback->confirmed;
     free(fallback->cause);
+    free(fallback->give_up_cause);
     *fallback = (stage_fallback){.confirmed = choice->restricted};
 }
 
@@ -134,6 +157,6 @@ void end_fallback(executor *e, size_t count, bool has_worked)
     for (replica *rep = e->replicas; rep < e->replicas + count; rep++) {
         end_budget_fallback(rep, has_worked, sink);
         for (size_t i = 0; i < e->settings->model->stages.count; i++)
-            end_stage_fallback(&rep->choices[i], &rep->fallbacks[i], has_worked, sink);
+            end_stage_fallback(&rep->choices[i], &rep->fallbacks[i], has_worked, e->settings);
     }
 }

@@ -45,6 +45,7 @@ clf_status executor_plan_slots(executor *e, clf_error *err)
         return CLF_OK;
     e->slot_count =
         (size_t)clf_min(frames_that_fit, clf_min(e->settings->options.frames_in_flight, MAX_SLOTS));
+    e->slot_memory = e->slot_count * frame_bytes;
     e->slot_buffers =
         arena_allocate(&e->memory, e->slot_count * host_image_count(m), sizeof(clf_buffer));
     return e->slot_buffers ? CLF_OK : OUT_OF_MEMORY(err);
@@ -130,6 +131,12 @@ static clf_status upload_frame(taken_slot taken, const clf_image *given, clf_ima
     return transfer_queue_finish(transfers, "waiting for a transfer", err);
 }
 
+static void release_buffers(taken_slot taken)
+{
+    for (size_t i = 0; i < host_image_count(taken.executor->settings->model); i++)
+        device_release(&taken.buffers[i].block);
+}
+
 static clf_status run_through_buffers(taken_slot taken, const run_request *request, clf_error *err)
 {
     const model *m = taken.executor->settings->model;
@@ -141,8 +148,7 @@ static clf_status run_through_buffers(taken_slot taken, const run_request *reque
         status = executor_run(taken.executor, &resident, err);
     /* A device that has no room for whole frames may still have it for tiles. */
     if (status == CLF_ERROR_MEMORY) {
-        for (size_t i = 0; i < host_image_count(m); i++)
-            device_release(&taken.buffers[i].block);
+        release_buffers(taken);
         return executor_run(taken.executor, request, err);
     }
     for (size_t i = m->input_count; !status && i < host_image_count(m); i++) {
@@ -167,7 +173,10 @@ clf_status run_in_free_slot(slot_pool *pool, executor *executors, size_t count,
 {
     const model *m = executors[0].settings->model;
     const taken_slot taken = take_slot(pool, executors, uses_buffers(m, request) ? 1 : count);
-    const clf_status status = taken.buffers && !has_streams(m, request)
+    const bool has_buffers = taken.buffers && !taken.executor->has_lost_slot_buffers;
+    if (taken.buffers && !has_buffers)
+        release_buffers(taken);
+    const clf_status status = has_buffers && !has_streams(m, request)
                                   ? run_through_buffers(taken, request, err)
                                   : executor_run(taken.executor, request, err);
     leave_slot(pool, taken.slot);

@@ -274,6 +274,7 @@ static void adopt_declarations(configure_call *cc)
     s->numbers = api->numbers;
     s->number_count = api->number_count;
     s->generated = api->generated;
+    s->memory_advice = api->memory_advice;
     for (int axis = 0; axis < CLF_AXES; axis++)
         s->ports.alignment[axis] = clf_min(clf_max(api->alignment[axis], 1), CLF_MAX_EXTENT);
     for (int port = 0; port < s->ports.input_count; port++) {

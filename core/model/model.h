@@ -91,6 +91,7 @@ struct stage {
     const float *numbers;
     size_t number_count;
     const char *generated;
+    const char *memory_advice; /* or NULL */
 };
 
 /* Returns the reduction whose total an image is, or NULL. */

@@ -244,7 +244,8 @@ void plugin_call_init(plugin_call *pc, const stage *s, warnings notes)
                           .state = s->state,
                           .numbers = s->numbers,
                           .number_count = s->number_count,
-                          .generated = s->generated};
+                          .generated = s->generated,
+                          .memory_advice = s->memory_advice};
     memcpy(pc->api.alignment, s->ports.alignment, sizeof pc->api.alignment);
 }
 

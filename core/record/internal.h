@@ -4,6 +4,8 @@
 
 #include "record.h"
 
+enum { TABLE_CHAINS = 1024 };
+
 /* This is a plugin call to `record`, with the task whose recording it fills in. */
 typedef struct record_call {
     plugin_call base; /* This must stay the first field. */
@@ -12,7 +14,8 @@ typedef struct record_call {
     /* clf_share_tables has named this source last, and so many tables were asked for since. */
     const void *table_source;
     size_t tables_of_source;
-    bool is_in_loop; /* The recording's last loop has begun, and not yet ended. */
+    int table_chains[TABLE_CHAINS]; /* These ids start the chains of shared tables, by hash. */
+    bool is_in_loop;                /* The recording's last loop has begun, and not yet ended. */
 } record_call;
 
 /* Returns the call that a builder was made for. */
@@ -64,16 +67,25 @@ void assign_scratch_buffers(record_call *rc);
 /* This serves clf_launch. */
 void builder_launch(clf_builder *builder, const clf_kernel *kernel);
 
+/* ---- loops.c ------------------------------------------------------------------------------ */
+
+/* These serve clf_begin_repeat, clf_begin_rounds and clf_end_repeat. */
+clf_memory builder_begin_repeat(clf_builder *builder, int64_t max_rounds);
+clf_memory builder_begin_rounds(clf_builder *builder, int64_t count);
+void builder_end_repeat(clf_builder *builder);
+
+/* Checks that a finished recording has ended its loops, and makes scratch memory live through those
+ * that it must outlast. Call it after finish_read_backs, and before assign_scratch_buffers. */
+void finish_loops(record_call *rc);
+
 /* ---- read_back.c -------------------------------------------------------------------------- */
 
-/* These serve clf_begin_repeat, clf_end_repeat and clf_report_scratch. */
-clf_memory builder_begin_repeat(clf_builder *builder, int64_t max_rounds);
-void builder_end_repeat(clf_builder *builder);
+/* These serve clf_give_up_flag and clf_report_scratch. */
+clf_memory builder_give_up_flag(clf_builder *builder, const char *cause);
 void builder_report_scratch(clf_builder *builder, clf_memory scratch, clf_scratch_report *report);
 
-/* Checks that a finished recording has ended its loops, and makes the scratch memory for its report
- * live to the end. Call it before assign_scratch_buffers. */
-void finish_read_backs(record_call *rc);
+/* Makes the scratch memory that the host reads live beyond a finished recording's last launch. */
+void finish_read_backs(recording *recorded);
 
 /* ---- kernel_entry.c ----------------------------------------------------------------------- */
 

@@ -3,6 +3,7 @@ core_sources += files(
   'kernel_entry.c',
   'kernels.c',
   'launches.c',
+  'loops.c',
   'pointwise.c',
   'read_back.c',
   'resources.c',

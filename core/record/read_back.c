@@ -1,53 +1,30 @@
-/* Records where the host must read scratch memory back: for the flag of a loop, and for a report.
+/* Records the scratch memory that the host reads after the last launch: a flag, or a report's data.
  */
 #include "internal.h"
 
+#include <string.h>
+
 enum { MAX_REPORTED_BYTES = 1 << 24 };
 
-clf_memory builder_begin_repeat(clf_builder *builder, int64_t max_rounds)
+clf_memory builder_give_up_flag(clf_builder *builder, const char *cause)
 {
     record_call *rc = call_of(builder);
     recording *recorded = &rc->task->recorded;
-    if (rc->is_in_loop)
-        plugin_call_fail(&rc->base, CLF_ERROR_PLUGIN, "it begins a loop inside another");
-    if (max_rounds < 1)
-        plugin_call_fail(&rc->base, CLF_ERROR_PLUGIN, "a loop must allow at least one round");
-    const clf_memory flag = builder_scratch(builder, sizeof(cl_int));
-    const loop begun = {
-        .first_launch = (int)recorded->launches.count, .flag = flag.id, .max_rounds = max_rounds};
-    if (!LIST_PUSH(recorded->loops, begun))
-        plugin_call_fail(&rc->base, CLF_ERROR_MEMORY, "out of host memory");
-    rc->is_in_loop = true;
-    return flag;
-}
-
-/* A round may read what the round before it wrote, so no other scratch memory may take the place of
- * any that the body uses. */
-static void keep_scratch_through(recording *recorded, const loop *body)
-{
-    for (size_t i = 0; i < recorded->resources.count; i++) {
-        resource *used = &recorded->resources.at[i];
-        if (used->kind != RESOURCE_SCRATCH || used->last_launch < body->first_launch)
-            continue;
-        used->first_launch = (int)clf_min(used->first_launch, body->first_launch);
-        used->last_launch = body->last_launch;
+    text *strings = &recorded->strings;
+    if (!cause || !*cause)
+        plugin_call_fail(&rc->base, CLF_ERROR_PLUGIN, "its flag for giving up needs a cause");
+    if (!cause || plugin_call_has_failed(&rc->base))
+        return (clf_memory){0};
+    if (!recorded->give_up_flag) {
+        recorded->give_up_flag = builder_scratch(builder, sizeof(cl_int)).id;
+        recorded->give_up_cause = strings->length;
+        text_append(strings, cause, strlen(cause) + 1);
     }
-}
-
-void builder_end_repeat(clf_builder *builder)
-{
-    record_call *rc = call_of(builder);
-    recording *recorded = &rc->task->recorded;
-    if (!rc->is_in_loop)
-        plugin_call_fail(&rc->base, CLF_ERROR_PLUGIN, "it ends a loop that it has not begun");
-    if (plugin_call_has_failed(&rc->base))
-        return;
-    rc->is_in_loop = false;
-    loop *ended = &recorded->loops.at[recorded->loops.count - 1];
-    ended->last_launch = (int)recorded->launches.count - 1;
-    if (recorded->resources.at[ended->flag - 1].first_launch < 0)
-        plugin_call_fail(&rc->base, CLF_ERROR_PLUGIN, "no launch in a loop takes the loop's flag");
-    keep_scratch_through(recorded, ended);
+    if (strings->failed)
+        plugin_call_fail(&rc->base, CLF_ERROR_MEMORY, "out of host memory");
+    else if (strcmp(strings->chars + recorded->give_up_cause, cause) != 0)
+        plugin_call_fail(&rc->base, CLF_ERROR_PLUGIN, "it names two causes for giving up");
+    return (clf_memory){recorded->give_up_flag};
 }
 
 void builder_report_scratch(clf_builder *builder, clf_memory scratch, clf_scratch_report *report)
@@ -67,12 +44,14 @@ void builder_report_scratch(clf_builder *builder, clf_memory scratch, clf_scratc
     recorded->reported = scratch.id;
 }
 
-void finish_read_backs(record_call *rc)
+void finish_read_backs(recording *recorded)
 {
-    recording *recorded = &rc->task->recorded;
-    if (rc->is_in_loop)
-        plugin_call_fail(&rc->base, CLF_ERROR_PLUGIN, "it begins a loop that it does not end");
+    const int after_last = (int)recorded->launches.count;
     if (recorded->report)
-        recorded->resources.at[recorded->reported - 1].last_launch =
-            (int)recorded->launches.count - 1;
+        recorded->resources.at[recorded->reported - 1].last_launch = after_last;
+    if (recorded->give_up_flag) {
+        resource *flag = &recorded->resources.at[recorded->give_up_flag - 1];
+        flag->first_launch = 0;
+        flag->last_launch = after_last;
+    }
 }

@@ -14,6 +14,10 @@ enum { MAX_OPERANDS = 32, MAX_SCRATCH = 64, MAX_STEPS = 16 };
 /* Fusion adds one operand for the steps' numbers, and one for each port but the first. */
 enum { MAX_FUSED_OPERANDS = MAX_OPERANDS + MAX_PORTS };
 
+/* Scratch memory that is past the limits of an image counts as this large, which no device has. So
+ * the schedule looks for smaller tiles, as it does for any buffer that does not fit. */
+#define OVERSIZED_BYTES ((size_t)1 << 52)
+
 /* ---- Recordings --------------------------------------------------------------------------- */
 
 typedef enum resource_kind {
@@ -32,6 +36,10 @@ typedef struct resource {
     clf_view view; /* The type is 0 for memory that is no image. */
     size_t bytes;
     int first_launch, last_launch; /* -1 if no launch takes it */
+    bool outlasts_rounds; /* This scratch memory keeps its contents throughout a counted loop. */
+    /* This is the id of the next resource in a chain, or 0. Scratch memory is chained by its first
+     * launch, and shared tables by their hash. */
+    int next;
 } resource;
 
 /* This says where a launch's constants go. */
@@ -50,6 +58,7 @@ typedef struct launch {
     clf_operand operands[MAX_FUSED_OPERANDS + 1];
     int own_operand_count;
     bool is_fused;
+    int new_scratch; /* This id starts the chain of the scratch memory whose life begins here. */
     constant_space space;
     size_t groups[3], group_size[3];
     double operations; /* as the plugin stated them, or 0 */
@@ -57,11 +66,13 @@ typedef struct launch {
     built_kernel kernel; /* This is zeroed until task_prepare has found it. */
 } launch;
 
-/* A loop is a series of launches that run again for as long as one of them sets a flag. */
+/* A loop is a series of launches that run again for as long as one of them sets a flag. A counted
+ * loop always runs `max_rounds` times instead, and its flag holds the round's number. */
 typedef struct loop {
     int first_launch, last_launch;
     int flag; /* This is the id of a scratch resource. */
     int64_t max_rounds;
+    bool is_counted;
 } loop;
 
 /* This is read-only data that a plugin has filled in, with its copy on the device. */
@@ -89,6 +100,10 @@ typedef struct recording {
     /* If `report` is set, it wants to see the scratch resource whose id is `reported`. */
     clf_scratch_report *report;
     int reported;
+    /* This is the id of the scratch resource from clf_give_up_flag, or 0. Its cause is at the
+     * offset `give_up_cause` in `strings`. */
+    int give_up_flag;
+    size_t give_up_cause;
     text strings;
     /* These stay from one recording to the next, so that unchanged data is uploaded only once. The
      * present recording uses the first `constants_used` of them. */

@@ -17,6 +17,14 @@ int add_resource(record_call *rc, resource added)
     return plugin_call_has_failed(&rc->base) ? 0 : added.view.id;
 }
 
+static bool is_valid_but_for_size(clf_shape shape)
+{
+    shape.channels = clf_min(shape.channels, 1);
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        shape.extent[axis] = clf_min(shape.extent[axis], 1);
+    return shape_check(&shape, NULL) == CLF_OK;
+}
+
 clf_view builder_scratch_view(clf_builder *builder, clf_type type, int64_t channels,
                               const clf_box *box)
 {
@@ -25,17 +33,19 @@ clf_view builder_scratch_view(clf_builder *builder, clf_type type, int64_t chann
     memcpy(shape.extent, box->extent, sizeof shape.extent);
     clf_view view = {.type = type, .channels = channels, .box = *box};
     clf_error fault;
-    if (shape_check(&shape, &fault))
+    const clf_status status = shape_check(&shape, &fault);
+    if (status && !is_valid_but_for_size(shape)) {
         plugin_call_fail(&rc->base, fault.status, "scratch memory: %s", fault.message);
-    else
-        view.id = add_resource(rc, (resource){.kind = RESOURCE_SCRATCH,
-                                              .view = view,
-                                              .bytes = box_bytes(box->extent, &shape)});
+        return view;
+    }
+    const size_t bytes = status ? OVERSIZED_BYTES : box_bytes(box->extent, &shape);
+    view.id = add_resource(rc, (resource){.kind = RESOURCE_SCRATCH, .view = view, .bytes = bytes});
     return view;
 }
 
 clf_memory builder_scratch(clf_builder *builder, size_t bytes)
 {
+    bytes = bytes < OVERSIZED_BYTES ? bytes : OVERSIZED_BYTES;
     /* OpenCL has no empty buffers. */
     const resource added = {.kind = RESOURCE_SCRATCH, .bytes = bytes ? bytes : 1};
     return (clf_memory){add_resource(call_of(builder), added)};
@@ -84,18 +94,24 @@ void builder_share_tables(clf_builder *builder, const void *source)
     call_of(builder)->tables_of_source = 0;
 }
 
+/* Returns the start of the chain for the tables at this place after the present source. */
+static int *table_chain(record_call *rc, size_t ordinal, int64_t key)
+{
+    const uint64_t words[] = {(uintptr_t)rc->table_source, ordinal, (uint64_t)key};
+    return &rc->table_chains[hash_bytes(words, sizeof words) % TABLE_CHAINS];
+}
+
 /* Returns the handle of the table that the recording has asked for already in the same place after
  * the same source, or 0. */
-static int find_shared_table(const record_call *rc, size_t ordinal, int64_t key, size_t bytes)
+static int find_shared_table(record_call *rc, size_t ordinal, int64_t key, size_t bytes)
 {
     const recording *recorded = &rc->task->recorded;
-    for (size_t i = 0; rc->table_source && i < recorded->resources.count; i++) {
-        const resource *table = &recorded->resources.at[i];
-        if (table->kind != RESOURCE_TABLE || table->bytes != bytes)
-            continue;
+    for (int id = *table_chain(rc, ordinal, key); id; id = recorded->resources.at[id - 1].next) {
+        const resource *table = &recorded->resources.at[id - 1];
         const constants *data = &recorded->constants.at[table->index];
-        if (data->source == rc->table_source && data->ordinal == ordinal && data->key == key)
-            return table->view.id;
+        if (table->bytes == bytes && data->source == rc->table_source && data->ordinal == ordinal &&
+            data->key == key)
+            return id;
     }
     return 0;
 }
@@ -109,11 +125,29 @@ void *builder_table(clf_builder *builder, int64_t key, size_t bytes, clf_memory 
     constants *data = memory->id ? NULL : next_constants(rc, RESOURCE_TABLE, bytes, memory);
     if (!data)
         return NULL;
+    if (rc->table_source) {
+        int *chain = table_chain(rc, ordinal, key);
+        rc->task->recorded.resources.at[memory->id - 1].next = *chain;
+        *chain = memory->id;
+    }
     data->source = rc->table_source;
     data->ordinal = ordinal;
     const bool is_unchanged = data->is_table && data->key == key && data->wanted.count == bytes;
     data->key = key;
     return is_unchanged ? NULL : clear_for_filling(data, bytes, true);
+}
+
+/* Chains each scratch resource to its first launch, in the order in which they were asked for. */
+static void chain_scratch(recording *recorded)
+{
+    for (size_t i = recorded->resources.count; i-- > 0;) {
+        resource *scratch = &recorded->resources.at[i];
+        if (scratch->kind != RESOURCE_SCRATCH || scratch->first_launch < 0)
+            continue;
+        launch *first = &recorded->launches.at[scratch->first_launch];
+        scratch->next = first->new_scratch;
+        first->new_scratch = scratch->view.id;
+    }
 }
 
 /* A scratch resource is alive from its first launch to its last, and takes the first buffer that is
@@ -123,11 +157,11 @@ void assign_scratch_buffers(record_call *rc)
     recording *recorded = &rc->task->recorded;
     int free_from_launch[MAX_SCRATCH] = {0};
     memset(recorded->scratch_bytes, 0, sizeof recorded->scratch_bytes);
+    chain_scratch(recorded);
     for (int now = 0; now < (int)recorded->launches.count; now++) {
-        for (size_t i = 0; i < recorded->resources.count; i++) {
-            resource *scratch = &recorded->resources.at[i];
-            if (scratch->kind != RESOURCE_SCRATCH || scratch->first_launch != now)
-                continue;
+        for (int id = recorded->launches.at[now].new_scratch; id;) {
+            resource *scratch = &recorded->resources.at[id - 1];
+            id = scratch->next;
             int buffer = 0;
             while (buffer < MAX_SCRATCH && free_from_launch[buffer] > now)
                 buffer++;

@@ -175,6 +175,7 @@ clf_status task_record(task *t, const piece *boxes, const double *const values[M
     recorded->resources.count = recorded->launches.count = recorded->constants_used = 0;
     recorded->loops.count = 0;
     recorded->report = NULL;
+    recorded->give_up_flag = 0;
     recorded->strings.length = 0;
     recorded->strings.failed = false;
     recorded->stores = CLF_STORES_PIXELS;
@@ -183,6 +184,7 @@ clf_status task_record(task *t, const piece *boxes, const double *const values[M
     rc.task = t;
     rc.table_source = NULL;
     rc.tables_of_source = 0;
+    memset(rc.table_chains, 0, sizeof rc.table_chains);
     rc.is_in_loop = false;
     plugin_call_begin(&rc.base, t->stage, *t->choice->notes);
     rc.base.numbers = &t->numbers;
@@ -194,13 +196,17 @@ clf_status task_record(task *t, const piece *boxes, const double *const values[M
     rc.base.services.tuned = builder_tuned;
     rc.base.services.launch = builder_launch;
     rc.base.services.begin_repeat = builder_begin_repeat;
+    rc.base.services.begin_rounds = builder_begin_rounds;
+    rc.base.services.give_up_flag = builder_give_up_flag;
     rc.base.services.end_repeat = builder_end_repeat;
     rc.base.services.report_scratch = builder_report_scratch;
     call_record(&rc, boxes, values);
     if (recorded->launches.count == 0)
         plugin_call_fail(&rc.base, CLF_ERROR_PLUGIN, "it records no launch");
-    finish_read_backs(&rc);
-    assign_scratch_buffers(&rc);
+    finish_read_backs(recorded);
+    finish_loops(&rc);
+    if (!plugin_call_has_failed(&rc.base))
+        assign_scratch_buffers(&rc);
     recorded->is_valid = !plugin_call_has_failed(&rc.base);
     return plugin_call_end(&rc.base, err);
 }

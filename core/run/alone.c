@@ -68,6 +68,8 @@ clf_status run_task_alone(device *dev, task *t, const clf_array *arrays, arena *
     clf_status status = run_init(&lone.run, &on, &request, NULL, err);
     if (!status)
         status = carry_out(&lone, t, arrays, memory, results);
+    if (lone.run.give_up_cause)
+        status = CLF_FAIL(err, CLF_ERROR_PLUGIN, "%s", lone.run.give_up_cause);
     for (size_t i = 0; i < m->nodes.count; i++)
         device_release(&lone.blocks[i]);
     for (size_t i = 0; i < MAX_SCRATCH; i++)

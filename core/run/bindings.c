@@ -92,17 +92,22 @@ clf_status binding_make_resident(run *r, binding *bound)
     return needs_stand_in ? use_stand_in(r, bound) : CLF_OK;
 }
 
-/* Makes the run read an input from a private copy, so later tiles do not see what earlier wrote. */
-static clf_status take_snapshot(run *r, binding *input)
+/* Makes the run read an input from a private copy, so that later tiles and later tries do not see
+ * what earlier ones wrote. */
+static clf_status use_snapshot(run *r, binding *input)
 {
+    void **snapshot = &r->history->snapshots[input - r->bindings];
     const clf_shape shape = image_shape(&input->image);
     clf_image copy = shape_image(&shape);
-    copy.data = input->snapshot = os_allocate_pages(clf_image_bytes(&copy));
+    copy.data = *snapshot ? *snapshot : os_allocate_pages(clf_image_bytes(&copy));
     if (!copy.data)
         return OUT_OF_MEMORY(r->err);
     const clf_box all = whole_box(&shape);
-    image_copy_channels(&r->dev->host_threads, &input->image, &all, &copy, &all, NULL);
+    if (!*snapshot)
+        image_copy_channels(&r->dev->host_threads, &input->image, &all, &copy, &all, NULL);
+    *snapshot = copy.data;
     input->image = copy;
+    input->is_overwritten = false;
     return CLF_OK;
 }
 
@@ -111,13 +116,15 @@ clf_status bindings_open(run *r)
     binding *end = r->bindings + host_image_count(r->model);
     for (binding *bound = r->bindings; bound < end; bound++)
         if (bound->image.region)
-            CLF_TRY(stream_create(&bound->image, &bound->stream, r->err));
+            CLF_TRY(stream_create(&bound->image, &r->history->delivered[bound - r->bindings],
+                                  &bound->stream, r->err));
     for (binding *bound = r->bindings; bound < end; bound++) {
         bound->is_overwritten = !bound->is_output && bound->image.data && has_conflict(r, bound);
         /* The host's selections read their inputs while they write their outputs. */
         if (bound->is_overwritten &&
-            (r->schedule->tile_count > 1 || keeps_on_host(r->schedule, NULL)))
-            CLF_TRY(take_snapshot(r, bound));
+            (r->schedule->tile_count > 1 || keeps_on_host(r->schedule, NULL) ||
+             r->history->snapshots[bound - r->bindings]))
+            CLF_TRY(use_snapshot(r, bound));
         if (!bound->stream)
             CLF_TRY(binding_make_resident(r, bound));
     }
@@ -149,6 +156,21 @@ clf_status binding_end_use_in_place(run *r, binding *bound, clf_error *err)
     return device_unshare(r->dev, &bound->resident.memory, written_bytes, err);
 }
 
+static clf_status close_stream(run *r, binding *bound, clf_status status)
+{
+    if (!status)
+        status = stream_wait(bound->stream, r->err);
+    clf_error fault;
+    if (stream_stop(bound->stream, &fault) && r->has_delivered) {
+        r->has_broken_stream = true;
+        /* Kernels that give up would not have ended the run, so this is the failure to describe. */
+        if (r->give_up_cause)
+            status = CLF_FAIL(r->err, fault.status, "%s", fault.message);
+    }
+    stream_destroy(bound->stream);
+    return status;
+}
+
 /* Cleaning up goes on after a failure, but only the first failure is described and returned. */
 clf_status bindings_close(run *r, clf_status status)
 {
@@ -162,10 +184,14 @@ clf_status bindings_close(run *r, clf_status status)
         status = status ? status : finished;
     }
     for (binding *bound = r->bindings; bound < end; bound++) {
-        if (bound->stream && !status)
-            status = stream_wait(bound->stream, r->err);
-        stream_destroy(bound->stream);
-        os_free_pages(bound->snapshot);
+        if (bound->stream)
+            status = close_stream(r, bound, status);
     }
     return status;
+}
+
+void run_history_free(run_history *history)
+{
+    for (size_t i = 0; i < CLF_COUNT(history->snapshots); i++)
+        os_free_pages(history->snapshots[i]);
 }

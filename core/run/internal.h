@@ -22,8 +22,7 @@ typedef struct binding {
 
     placement resident;
     bool is_used_in_place; /* `resident` wraps the image's own host memory. */
-    bool is_overwritten;   /* This input shares memory with an output. */
-    void *snapshot;        /* Such an input is copied here if it is read after a delivery. */
+    bool is_overwritten;   /* This input shares memory with an output, and has no snapshot. */
     /* An output that overlaps an input in a buffer is resident in a stand-in, and ends up here. */
     placement destination;
 } binding;
@@ -75,7 +74,8 @@ typedef struct run {
     const run_request *request;
     binding *bindings; /* as the request's images */
     host_store *store;
-    bool shares_tiles; /* Several devices take part, so none may use host memory in place. */
+    run_history *history; /* Only the first device has it. */
+    bool shares_tiles;    /* Several devices take part, so none may use host memory in place. */
 
     arena memory;
     image_state *images;    /* by node */
@@ -86,8 +86,11 @@ typedef struct run {
     LIST(char) part; /* A partial result is downloaded here. */
     progress progress;
 
-    bool has_delivered; /* Some part of an output has gone to the host. */
+    bool has_delivered;     /* Some part of an output has gone to the host. */
+    bool has_broken_stream; /* A region callback has failed since then. */
+    /* See run_outcome for these. */
     const task *failed_task;
+    const char *give_up_cause, *memory_advice;
     clf_error *err;
 } run;
 
@@ -157,8 +160,9 @@ void storage_end_pass(run *r, size_t index);
 
 /* ---- stream.c ----------------------------------------------------------------------------- */
 
-/* Makes a stream for an image that has a region callback. */
-clf_status stream_create(const clf_image *image, stream **made, clf_error *err);
+/* Makes a stream for an image that has a region callback. For an output, `*delivered` counts the
+ * slices that the callback has taken. The stream leaves those out, and keeps the count. */
+clf_status stream_create(const clf_image *image, int64_t *delivered, stream **made, clf_error *err);
 
 /* Points an input's binding at the slab `now`, and waits if that is still being read. It also
  * starts to read the slab `next`, unless that is empty. Asking for the same slab again reads
@@ -176,6 +180,9 @@ clf_status stream_wait(stream *s, clf_error *err);
 
 /* Waits as stream_wait does, and frees the slabs, except one that holds just the slices `kept`. */
 clf_status stream_rest(stream *s, span kept, clf_error *err);
+
+/* Works as stream_wait does, but has the thread stop after its present callback. */
+clf_status stream_stop(stream *s, clf_error *err);
 
 /* Stops the thread and frees the stream, which may be NULL. */
 void stream_destroy(stream *s);

@@ -9,6 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A counted loop waits for the device after this many launches, or the commands of a million rounds
+ * would pile up in the driver. */
+enum { MOST_QUEUED_LAUNCHES = 4096 };
+
 /* ---- Memory ------------------------------------------------------------------------------- */
 
 static clf_status upload_constants(const run *r, constants *data)
@@ -35,12 +39,14 @@ static clf_status upload_constants(const run *r, constants *data)
     return CLF_OK;
 }
 
-/* Makes room for the scratch memory whose life starts with the task's launch number `now`. */
-static clf_status reserve_scratch(const run *r, pass *p, const task *t, int now)
+/* Makes room for the scratch memory whose life starts with the task's launch number `now`. With
+ * `is_again` that launch has run in an earlier round of a counted loop. */
+static clf_status reserve_scratch(const run *r, pass *p, const task *t, int now, bool is_again)
 {
-    for (size_t i = 0; i < t->recorded.resources.count; i++) {
-        const resource *used = &t->recorded.resources.at[i];
-        if (used->kind != RESOURCE_SCRATCH || used->first_launch != now)
+    for (int id = t->recorded.launches.at[now].new_scratch; id;) {
+        const resource *used = &t->recorded.resources.at[id - 1];
+        id = used->next;
+        if (is_again && used->outlasts_rounds)
             continue;
         pass_buffer *buffer = &p->scratch[used->index];
         const size_t planned = buffer->planned_bytes;
@@ -212,6 +218,27 @@ static clf_status run_loop(run *r, const pass *p, task *t, const loop *body)
                     body->max_rounds);
 }
 
+/* Runs a counted loop. The scratch memory of its first launch has been reserved for the first
+ * round.
+ */
+static clf_status run_counted_loop(run *r, pass *p, task *t, const loop *body)
+{
+    int queued = 0;
+    for (cl_int round = 0; round < body->max_rounds; round++) {
+        CLF_TRY(device_set_int(r->dev, scratch_memory(p, t, body->flag), round, r->err));
+        for (int now = body->first_launch; now <= body->last_launch; now++) {
+            if (round > 0 || now > body->first_launch)
+                CLF_TRY(reserve_scratch(r, p, t, now, round > 0));
+            CLF_TRY(run_launch(r, p, t, now, 1));
+            if (r->request->is_enqueued || ++queued < MOST_QUEUED_LAUNCHES)
+                continue;
+            CLF_TRY(device_finish(r->dev, r->err));
+            r->progress.seconds_queued = queued = 0;
+        }
+    }
+    return CLF_OK;
+}
+
 /* A stencil's one launch sets its loop's flag to the line of any read beyond the radius, and gives
  * NaN for that sample. An enqueued run must not wait for the flag, and so has only the NaN. */
 static clf_status run_stencil(run *r, const pass *p, task *t, const loop *body)
@@ -229,17 +256,45 @@ static clf_status run_stencil(run *r, const pass *p, task *t, const loop *body)
 
 static clf_status run_launches(run *r, pass *p, task *t)
 {
+    const int give_up_flag = t->recorded.give_up_flag;
     for (int now = 0; now < (int)t->recorded.launches.count; now++) {
         const loop *body = loop_around(&t->recorded, now);
-        /* The life of all scratch memory in a loop starts with the loop, or before it. */
-        CLF_TRY(reserve_scratch(r, p, t, now));
+        /* In a loop that is not counted, all scratch memory is alive from the first launch on. */
+        CLF_TRY(reserve_scratch(r, p, t, now, false));
+        if (now == 0 && give_up_flag)
+            CLF_TRY(device_clear_flag(r->dev, scratch_memory(p, t, give_up_flag), r->err));
         if (t->stage->filter->about.stencil)
             return run_stencil(r, p, t, body);
-        CLF_TRY(body ? run_loop(r, p, t, body) : run_launch(r, p, t, now, 1));
-        if (body)
-            now = body->last_launch;
+        if (!body) {
+            CLF_TRY(run_launch(r, p, t, now, 1));
+            continue;
+        }
+        CLF_TRY(body->is_counted ? run_counted_loop(r, p, t, body) : run_loop(r, p, t, body));
+        now = body->last_launch;
     }
     return CLF_OK;
+}
+
+/* Runs a recording's launches, and fails if they give up. Nothing may use their results before that
+ * is known, so even an enqueued run waits here. */
+static clf_status run_recording(run *r, pass *p, task *t)
+{
+    const recording *recorded = &t->recorded;
+    const clf_status status = run_launches(r, p, t);
+    /* A loop may have reached its limit only because of the values that raised the flag. */
+    if (!recorded->give_up_flag || (status && status != CLF_ERROR_IMAGE))
+        return status;
+    cl_int flag;
+    cl_mem flag_memory = scratch_memory(p, t, recorded->give_up_flag);
+    CLF_TRY(device_read(r->dev, flag_memory, 0, &flag, sizeof flag, r->err));
+    r->progress.seconds_queued = 0;
+    if (!flag)
+        return status;
+    r->failed_task = t;
+    r->give_up_cause = recorded->strings.chars + recorded->give_up_cause;
+    /* clfilter-check tells this failure from others by the words "cannot do this data". */
+    return CLF_FAIL(r->err, CLF_ERROR_IMAGE, "its variant %s cannot do this data: %s",
+                    t->choice->variant->name, r->give_up_cause);
 }
 
 /* ---- Samples that a plugin reads on the host ---------------------------------------------- */
@@ -325,7 +380,7 @@ clf_status run_task(run *r, pass *p, task *t)
         const piece boxes = piece_for(&t->ports, r->regions, &parts[i]);
         clf_status status = task_prepare(t, r->dev, &boxes, values, r->err);
         if (!status)
-            status = error_within(r->err, run_launches(r, p, t), t->stage->filter->about.name);
+            status = error_within(r->err, run_recording(r, p, t), t->stage->filter->about.name);
         if (!status && t->recorded.report && r->request->notes.callback)
             status = report_scratch(r, p, t);
         if (status == CLF_ERROR_PLUGIN || status == CLF_ERROR_DEVICE)

@@ -81,11 +81,16 @@ static clf_status run_round(run *r, team *others, tile_round *round)
         os_thread_start(&worker->thread, work, worker);
     }
     clf_status status = take_tiles(r, round);
+    if (!status) { /* This device may have failed too, but not first. */
+        r->failed_task = NULL;
+        r->give_up_cause = NULL;
+    }
     for (device_worker *worker = others->at; worker < others->at + count; worker++) {
         os_thread_join(&worker->thread);
         r->has_delivered |= worker->run.has_delivered;
         if (!status && worker->error.status) {
             r->failed_task = worker->run.failed_task;
+            r->give_up_cause = worker->run.give_up_cause;
             status = worker_failure(r, worker, worker->error.status);
         }
     }

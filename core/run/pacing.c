@@ -48,8 +48,10 @@ clf_status progress_advance(run *r, double work)
     /* The fraction stays below 1 here, because the host may take 1 to mean that all is done. */
     const double fraction = fmin(r->progress.done / r->progress.total, nextafter(1, 0));
     const clf_run_options *options = &r->request->options;
-    if (options->progress)
-        options->progress(options->user, fraction);
+    if (options->progress) {
+        r->history->progress = fmax(r->history->progress, fraction);
+        options->progress(options->user, r->history->progress);
+    }
     if (options->cancelled && options->cancelled(options->user))
         return CLF_FAIL(r->err, CLF_ERROR_CANCELLED, "the run was cancelled");
     return CLF_OK;

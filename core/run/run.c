@@ -62,22 +62,22 @@ static clf_status run_passes(run *r, const run_device *devices, size_t count)
         r->progress.total += pass_work(&sched->passes.at[i]);
     team *others = NULL;
     clf_status status = count > 1 ? team_create(r, devices + 1, count - 1, &others) : CLF_OK;
-    for (size_t i = 0; !status && i < sched->passes.count; i++)
+    for (size_t i = 0; !status && i < sched->passes.count; i++) {
         status = run_pass(r, others, i);
+        r->memory_advice = status ? advice_of_pass(&sched->passes.at[i]) : NULL;
+    }
     team_destroy(others, status != CLF_OK);
     return status ? status : bindings_deliver_stand_ins(r);
 }
 
-/* Delivering cannot be undone for a streamed output, whose callback takes each part only once, nor
- * for an output that overwrites an input. */
+/* Another try needs the inputs as they were. It must also know what a streamed output has got,
+ * which it does not after a region callback has failed. */
 static bool can_start_over(const run *r)
 {
-    for (size_t i = 0; r->has_delivered && i < host_image_count(r->model); i++) {
-        const binding *bound = &r->bindings[i];
-        if (bound->is_output ? r->request->images[i].region != NULL : bound->is_overwritten)
+    for (size_t i = 0; r->has_delivered && i < r->model->input_count; i++)
+        if (r->bindings[i].is_overwritten)
             return false;
-    }
-    return true;
+    return !r->has_broken_stream;
 }
 
 static void add_counts(device_counts *sum, const device_counts *counts)
@@ -91,7 +91,7 @@ static void add_counts(device_counts *sum, const device_counts *counts)
 }
 
 clf_status run_on_devices(const run_device *devices, size_t count, const run_request *request,
-                          run_outcome *outcome, clf_error *err)
+                          run_history *history, run_outcome *outcome, clf_error *err)
 {
     for (size_t i = 0; i < count; i++)
         devices[i].dev->counts = (device_counts){0};
@@ -101,12 +101,16 @@ clf_status run_on_devices(const run_device *devices, size_t count, const run_req
     run r;
     clf_status status = run_init(&r, &devices[0], request, bindings, err);
     r.shares_tiles = count > 1;
+    r.history = history;
     host_store store;
     if (!status)
         status = store_init(&r, &store);
     if (!status)
         status = bindings_close(&r, run_passes(&r, devices, count));
-    *outcome = (run_outcome){.failed_task = r.failed_task, .can_start_over = can_start_over(&r)};
+    *outcome = (run_outcome){.failed_task = r.failed_task,
+                             .give_up_cause = r.give_up_cause,
+                             .memory_advice = r.memory_advice,
+                             .can_start_over = can_start_over(&r)};
     for (size_t i = 0; i < count; i++)
         add_counts(&outcome->counts, &devices[i].dev->counts);
     store_free(&r);

@@ -35,11 +35,27 @@ typedef struct run_device {
     stage_paces *paces; /* by stage; they outlast the run, and even the schedule */
 } run_device;
 
+/* This is what earlier tries of a run leave for the next. It starts zeroed, and run_history_free
+ * disposes of it. The arrays are indexed as the request's images. */
+typedef struct run_history {
+    /* These are copies of the inputs that outputs overwrite, from before the first try. */
+    void *snapshots[MAX_GRAPH_PORTS];
+    /* A streamed output's callback has taken so many slices, and must not get them again. */
+    int64_t delivered[2 * MAX_GRAPH_PORTS];
+    double progress; /* The host has heard this fraction, and must not hear a smaller one. */
+} run_history;
+
+void run_history_free(run_history *history);
+
 /* This is what a run tells its caller, whether it has worked or not. */
 typedef struct run_outcome {
     device_counts counts; /* of all its devices together */
     /* A kernel of this task could not be built or launched, or else this is NULL. */
     const task *failed_task;
+    /* If that task's kernels have given up on the data instead, this is their cause. It lasts as
+     * long as the task's recording. */
+    const char *give_up_cause;
+    const char *memory_advice; /* of the pass that has failed, or NULL */
     /* The host's images are still as they must be for another try. */
     bool can_start_over;
 } run_outcome;
@@ -47,10 +63,11 @@ typedef struct run_outcome {
 /* Runs the schedule of the first device. With more devices, whose schedules must have been through
  * schedules_share_tiles, all of them share the tiles. `err` must not be NULL. */
 clf_status run_on_devices(const run_device *devices, size_t count, const run_request *request,
-                          run_outcome *outcome, clf_error *err);
+                          run_history *history, run_outcome *outcome, clf_error *err);
 
 /* Runs one task on whole images, outside any schedule (alone.c). `arrays` has the samples of its
- * inputs, by node. `results` gets those of its outputs, by port, in memory from `memory`. */
+ * inputs, by node. `results` gets those of its outputs, by port, in memory from `memory`. Kernels
+ * that give up on these samples make it fail with CLF_ERROR_PLUGIN. */
 clf_status run_task_alone(device *dev, task *t, const clf_array *arrays, arena *memory,
                           clf_array results[MAX_PORTS], clf_error *err);
 

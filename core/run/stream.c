@@ -26,20 +26,22 @@ struct stream {
     size_t slice_bytes;
     slab current, other;
 
-    /* While the thread runs, only it may touch `other`, `to_write` and `fault`. */
+    /* While the thread runs, only it may touch `other` and the fields after `is_stopping`. */
     os_thread thread;
     atomic_bool is_stopping;
     span to_write;
+    int64_t *delivered;
     clf_error fault;
 };
 
-clf_status stream_create(const clf_image *image, stream **made, clf_error *err)
+clf_status stream_create(const clf_image *image, int64_t *delivered, stream **made, clf_error *err)
 {
     stream *s = *made = calloc(1, sizeof *s);
     if (!s)
         return OUT_OF_MEMORY(err);
     const clf_shape shape = image_shape(image);
     s->whole = *image;
+    s->delivered = delivered;
     s->axis = stream_axis(shape.extent);
     s->length = shape.extent[s->axis];
     s->slice_bytes = clf_image_bytes(image) / (size_t)s->length;
@@ -51,13 +53,14 @@ static char *slice_in(const stream *s, const slab *part, int64_t position)
     return part->samples + (size_t)(position - part->held.begin) * s->slice_bytes;
 }
 
-/* Has the host's callback fill or take some slices of `other`. No box crosses the image's edge. */
-static void call_back(stream *s, span slices)
+/* Has the host's callback fill or take some slices of `other`. No box crosses the image's edge.
+ * Returns where it has stopped. */
+static int64_t call_back(stream *s, span slices)
 {
     const int64_t most = clf_max(1, CALL_BYTES / (int64_t)s->slice_bytes);
     clf_box box = {.extent = {s->whole.width, s->whole.height, 1}};
-    for (int64_t at = slices.begin; at < slices.end && !s->fault.status && !s->is_stopping;
-         at += box.extent[s->axis]) {
+    int64_t at = slices.begin;
+    for (; at < slices.end && !s->fault.status && !s->is_stopping; at += box.extent[s->axis]) {
         box.origin[s->axis] = clf_modulo(at, s->length);
         box.extent[s->axis] =
             clf_min(clf_min(most, slices.end - at), s->length - box.origin[s->axis]);
@@ -67,6 +70,7 @@ static void call_back(stream *s, span slices)
         if (reported.status)
             s->fault = reported;
     }
+    return at;
 }
 
 /* Fills `other`. Slices that the current slab has too, which are its halo, are copied from there,
@@ -89,7 +93,8 @@ static void read_other(void *argument)
 static void write_other(void *argument)
 {
     stream *s = argument;
-    call_back(s, s->to_write);
+    *s->delivered =
+        call_back(s, (span){clf_max(s->to_write.begin, *s->delivered), s->to_write.end});
 }
 
 /* Does the work on the stream's thread, or at once if the system has no thread to give. */
@@ -191,12 +196,17 @@ clf_status stream_rest(stream *s, span kept, clf_error *err)
     return CLF_OK;
 }
 
+clf_status stream_stop(stream *s, clf_error *err)
+{
+    s->is_stopping = true;
+    return stream_wait(s, err);
+}
+
 void stream_destroy(stream *s)
 {
     if (!s)
         return;
-    s->is_stopping = true;
-    stream_wait(s, NULL);
+    stream_stop(s, NULL);
     free_slab(&s->current);
     free_slab(&s->other);
     free(s);

@@ -43,6 +43,10 @@ clf_status fit_smallest_tiles(schedule *sched, clf_error *err)
     for (size_t i = 0; i < sched->passes.count; i++) {
         pass *p = &sched->passes.at[i];
         CLF_TRY(fit_tiles(sched, p, 0, err));
+        if (p->largest_buffer >= OVERSIZED_BYTES)
+            return CLF_FAIL(err, CLF_ERROR_MEMORY,
+                            "this pipeline needs scratch memory past the limit of 2^29 samples a "
+                            "side and 2^48 in all");
         if (p->largest_buffer > info->largest_allocation)
             return CLF_FAIL(err, CLF_ERROR_MEMORY,
                             "this pipeline needs a buffer of %" PRIu64
@@ -59,6 +63,36 @@ clf_status fail_for_budget(const schedule *sched, uint64_t needed, clf_error *er
                     "this pipeline needs at least %" PRIu64
                     " bytes of device memory, but the budget is %" PRIu64,
                     needed, sched->given.budget);
+}
+
+const char *advice_of_pass(const pass *p)
+{
+    for (size_t i = 0; i < p->tasks.count; i++)
+        if (p->tasks.at[i]->stage->memory_advice)
+            return p->tasks.at[i]->stage->memory_advice;
+    return NULL;
+}
+
+const char *advice_for_misfit(const schedule *sched)
+{
+    const char *of_any = NULL, *of_misfit = NULL;
+    bool has_misfit = false;
+    for (const pass *p = sched->passes.at; p < sched->passes.at + sched->passes.count; p++) {
+        const bool is_misfit = p->memory > sched->given.budget ||
+                               p->largest_buffer > sched->given.facts->info.largest_allocation;
+        has_misfit |= is_misfit;
+        of_any = of_any ? of_any : advice_of_pass(p);
+        if (is_misfit && !of_misfit)
+            of_misfit = advice_of_pass(p);
+    }
+    return has_misfit ? of_misfit : of_any;
+}
+
+clf_status add_memory_advice(clf_error *err, clf_status status, const char *advice)
+{
+    if (status == CLF_ERROR_MEMORY && err && advice)
+        clf_error_set(err, status, "%s; %s", err->message, advice);
+    return status;
 }
 
 bool takes_tiles_from_host_budget(const schedule *sched)

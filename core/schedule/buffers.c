@@ -215,8 +215,11 @@ static void count_recording(pass *p, const task *t)
     for (size_t i = 0; i < MAX_SCRATCH; i++)
         if (p->scratch[i].planned_bytes < recorded->scratch_bytes[i])
             p->scratch[i].planned_bytes = recorded->scratch_bytes[i];
-    for (size_t i = 0; i < recorded->launches.count; i++)
-        p->tile_work += work_of_launch(t, &recorded->launches.at[i]);
+    for (size_t i = 0; i < recorded->launches.count; i++) {
+        const loop *around = loop_around(recorded, (int)i);
+        const double rounds = around && around->is_counted ? (double)around->max_rounds : 1;
+        p->tile_work += rounds * work_of_launch(t, &recorded->launches.at[i]);
+    }
     for (size_t i = 0; i < recorded->constants_used; i++) {
         const size_t bytes = recorded->constants.at[i].wanted.count;
         count_memory(p, bytes);

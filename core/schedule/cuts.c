@@ -305,6 +305,7 @@ static clf_status choose(search *s, image_home *start)
     const schedule_inputs *given = &s->sched->given;
     clf_error cause;
     const clf_status status = lay_out(s, &s->best, UINT64_MAX, &cause);
+    const char *advice = advice_for_misfit(s->sched);
     /* A buffer that is too large for the device may be avoided by a cut, too. */
     const bool may_cut =
         !given->options->tile && !given->box && (!status || status == CLF_ERROR_MEMORY);
@@ -313,11 +314,12 @@ static clf_status choose(search *s, image_home *start)
     if (isfinite(s->best.work))
         return CLF_OK;
     if (status)
-        return CLF_FAIL(s->err, status, "%s", cause.message);
+        return add_memory_advice(s->err, CLF_FAIL(s->err, status, "%s", cause.message), advice);
     fail_for_budget(s->sched, s->least_memory, &cause);
     const bool has_other_way = s->lacks_host_memory && given->options->host_memory;
-    return CLF_FAIL(s->err, cause.status, "%s%s", cause.message,
-                    has_other_way ? "; with more --host-memory it could be cut into passes" : "");
+    clf_error_set(s->err, cause.status, "%s%s", cause.message,
+                  has_other_way ? "; with more --host-memory it could be cut into passes" : "");
+    return add_memory_advice(s->err, cause.status, advice);
 }
 
 clf_status choose_tiled_passes(schedule *sched, uint64_t untiled, bool is_shared, clf_error *err)

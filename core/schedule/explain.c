@@ -69,7 +69,8 @@ static void write_task(text *out, const pass *p, const task *t)
         const loop *around = loop_around(&t->recorded, (int)i);
         const bool repeats = around && around->max_rounds > 1;
         if (repeats && around->first_launch == (int)i)
-            text_format(out, "    repeat, for at most %" PRId64 " rounds:\n", around->max_rounds);
+            text_format(out, "    repeat, for %s%" PRId64 " rounds:\n",
+                        around->is_counted ? "" : "at most ", around->max_rounds);
         text_format(out, "    %skernel %s: %zux%zux%zu groups of %zux%zux%zu\n",
                     repeats ? "  " : "", t->recorded.strings.chars + l->name, l->groups[0],
                     l->groups[1], l->groups[2], l->group_size[0], l->group_size[1],

@@ -91,6 +91,10 @@ clf_status fit_smallest_tiles(schedule *sched, clf_error *err);
 /* Fails with the message that the budget is less than the bytes `needed`. */
 clf_status fail_for_budget(const schedule *sched, uint64_t needed, clf_error *err);
 
+/* Returns the memory advice for a schedule whose smallest tiles do not fit, or NULL. It comes from
+ * a pass that is too large by itself, or from any pass if only their sum is. */
+const char *advice_for_misfit(const schedule *sched);
+
 /* Returns whether the host's budget also bounds the tiles. The point of streaming is to use little
  * of the host's memory, so it does for a device that shares that and has no budget of its own. */
 bool takes_tiles_from_host_budget(const schedule *sched);

@@ -48,10 +48,11 @@ static clf_status copy_passes(schedule *sched, const schedule *other, clf_error 
     sched->takes_turns = other->takes_turns;
     CLF_TRY(make_tasks(sched, false, err));
     CLF_TRY(add_tileable_passes(sched, err));
-    CLF_TRY(fit_smallest_tiles(sched, err));
-    if (sched->memory > sched->given.budget)
-        return fail_for_budget(sched, sched->memory, err);
-    return grow_tiles(sched, err);
+    clf_status status = fit_smallest_tiles(sched, err);
+    if (!status && sched->memory > sched->given.budget)
+        status = fail_for_budget(sched, sched->memory, err);
+    return status ? add_memory_advice(err, status, advice_for_misfit(sched))
+                  : grow_tiles(sched, err);
 }
 
 /* `other` is the schedule whose passes to copy, or NULL. */

@@ -148,6 +148,15 @@ void pass_release_buffers(pass *p);
  * it has warned (warnings.c). */
 bool warn_of_costs(const schedule *sched, const warnings *sink);
 
+/* ---- Advice on memory (budget.c) ---------------------------------------------------------- */
+
+/* Returns the text that one of the pass's stages has given clf_set_memory_advice, or NULL. */
+const char *advice_of_pass(const pass *p);
+
+/* If `status` is a lack of memory, ends its message with `advice`, which may be NULL. Returns
+ * `status`. */
+clf_status add_memory_advice(clf_error *err, clf_status status, const char *advice);
+
 /* ---- Selections that the host makes (host_channels.c) ------------------------------------- */
 
 /* Returns whether a task has no kernel. It is then a selection that takes place in transfers and

@@ -9,9 +9,11 @@
 #include <stdlib.h>
 
 enum {
-    /* Tiles get no shorter than this, unless the pass shrinks a much larger region into each. */
+    /* Tiles get no shorter than this, unless the pass shrinks a much larger region into each, or
+     * its alignment keeps LARGE_BLOCK pixels together, such as a whole slice. */
     SMALLEST_TILE = 8,
     MUCH_LARGER = 8,
+    LARGE_BLOCK = 64 * 64,
     /* Short rows are slow to copy and to filter, as if each had this many more samples of halo. */
     ROW_PENALTY = 64,
     /* The thinnest slabs are judged by this many. A picture has one for each row, and looking at
@@ -142,17 +144,26 @@ static tile_grid halved(const pass *p, int axis, int64_t least)
     return grid;
 }
 
+static bool has_large_blocks(const pass *p)
+{
+    int64_t block[CLF_AXES];
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        block[axis] = clf_min(p->alignment[axis], p->grid.tile[axis]);
+    return clf_volume(block) >= LARGE_BLOCK;
+}
+
 /* Halves the tiles along the best of the axes from x to `last_axis`. Returns false if they can get
  * no smaller. `regions` is scratch memory. */
 static bool halve_tiles(pass *p, int last_axis, clf_box *regions)
 {
     const tile_load now = load_of(p, &p->grid, regions);
     const bool shrinks = now.largest >= MUCH_LARGER * (double)clf_volume(p->grid.tile);
+    const bool may_be_thin = shrinks || has_large_blocks(p);
     tile_grid best = p->grid;
     double least_waste = INFINITY;
     for (int axis = last_axis; axis >= CLF_X; axis--) {
         const bool is_short = p->grid.tile[axis] <= SMALLEST_TILE;
-        const tile_grid trial = halved(p, axis, is_short && shrinks ? 1 : SMALLEST_TILE);
+        const tile_grid trial = halved(p, axis, is_short && may_be_thin ? 1 : SMALLEST_TILE);
         if (trial.tile[axis] == p->grid.tile[axis])
             continue;
         const tile_load load = load_of(p, &trial, regions);

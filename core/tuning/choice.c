@@ -35,7 +35,8 @@ uint64_t variant_bit(const kernel_choice *choice, const clf_variant *variant)
 
 static bool can_run(const kernel_choice *choice, const plugin_call *pc, const clf_variant *variant)
 {
-    if (choice->restricted.failed_variants & variant_bit(choice, variant))
+    const restrictions *restricted = &choice->restricted;
+    if ((restricted->failed_variants | restricted->unfit_variants) & variant_bit(choice, variant))
         return false;
     return !variant->can_run || variant->can_run(&pc->api, choice_traits(choice));
 }
@@ -117,6 +118,7 @@ clf_status choose_variant(kernel_choice *choice, clf_error *err)
                          device_name);
     choice->variant = forced ? forced : saved ? saved : usual;
     choice->uses_saved_tuning = saved != NULL;
+    choice->is_forced = forced != NULL;
     choice->info.variant = choice->variant ? choice->variant->name : NULL;
     return plugin_call_end(&pc, err);
 }

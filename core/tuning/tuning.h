@@ -59,7 +59,9 @@ void settings_free(plan_tuning *tuning);
 /* Restrictions are what a stage must do without, because a run failed with it. */
 typedef struct restrictions {
     bool no_fusion, no_saved_tuning, no_vendor_code;
-    uint64_t failed_variants; /* See variant_bit. */
+    /* These have a variant_bit for each variant whose kernels have failed, and for each that has
+     * given up on the data. */
+    uint64_t failed_variants, unfit_variants;
 } restrictions;
 
 /* A choice lasts as long as the plan, because clf_plan_stage lends out its `info`. */
@@ -77,6 +79,7 @@ typedef struct kernel_choice {
     /* These are the values that `record` last got for its tunables, and its own defaults. */
     int *tunables, *default_tunables;
     bool uses_saved_tuning;
+    bool is_forced; /* The plan's settings name the variant. */
     clf_stage_info info;
 } kernel_choice;
 
@@ -105,7 +108,7 @@ bool choice_lower_limits(kernel_choice *choice, size_t max_group_size, size_t lo
 /* Returns whether a variant other than the chosen one can run, and has not failed. */
 bool has_other_variant(const kernel_choice *choice);
 
-/* Returns the bit that stands for one of the stage's variants in `failed_variants`. */
+/* Returns the bit that stands for one of the stage's variants in the restrictions. */
 uint64_t variant_bit(const kernel_choice *choice, const clf_variant *variant);
 
 /* ---- Saving choices (saved.c) ------------------------------------------------------------- */

@@ -126,7 +126,8 @@ static clf_status reach_verdict(const task *t, device *dev, const check_settings
         status = search(t, true, settings, &mini, err);
     if (!status && mini)
         status = try_miniature(mini, dev, fault, err);
-    /* The real programs have been built, so a plugin's failure here concerns only the miniature. */
+    /* The real programs have been built, so a plugin's failure here concerns only the miniature. So
+     * does a kernel's giving up on the miniature's samples. */
     const bool cannot_be_checked = status ? status == CLF_ERROR_PLUGIN : !mini;
     miniature_destroy(&mini);
     if (cannot_be_checked) {

@@ -86,10 +86,11 @@ CLF_EXPORT const char *clf_closest_name(const char *word, const char *const *nam
  * only one slice.
  *
  * An output's boxes come in order, each once. An input's boxes ascend too, but they start again
- * for each pass of the plan, and a wrapped border also asks for the far end. An input that
- * is flipped to lie as another does starts again for each slab, further back each time. The calls
- * for one image come one at a time, from any thread, while the device works and other images have
- * their calls. Returning a failure, which `err` may describe, ends the run with that status. */
+ * for each pass of the plan and after a fallback, and a wrapped border also asks for the far end.
+ * An input that is flipped to lie as another does starts again for each slab, further back each
+ * time. The calls for one image come one at a time, from any thread, while the device works and
+ * other images have their calls. Returning a failure, which `err` may describe, ends the run with
+ * that status. */
 typedef clf_status clf_region_callback(void *user, const clf_box *box, void *samples,
                                        clf_error *err);
 

@@ -53,3 +53,30 @@ def test_the_plan_shows_the_loops():
 )
 def test_misuse(fault, message):
     assert f"looper: {message}" in refusal(IMAGE, f"looper rounds=2 fault={fault}", *PLUGINS)
+
+
+@pytest.mark.parametrize(
+    ("count", "links", "words"),
+    [(1, 1, ()), (7, 3, ("--tile", 8)), (1200, 3, ()), (2, 2000, ())],
+    ids=str,
+)
+def test_a_counted_loop(count, links, words):
+    """See demanding.c. The links of a long body would not fit the 64 buffers without sharing."""
+    result = apply(IMAGE, f"rounder count={count} links={links}", *PLUGINS, *words)
+    assert_array_equal(result, IMAGE + sum(5 + number + links for number in range(count)))
+
+
+def test_the_plan_shows_a_counted_loop():
+    assert "    repeat, for 9 rounds:\n" in output_of("rounder count=9", "--explain")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("count=0", "a loop must allow at least one round"),
+        ("count=2147483648", "a counted loop has at most 2^31 - 1 rounds"),
+        ("count=2 links=0", "a loop has no launch"),
+    ],
+)
+def test_misuse_of_a_counted_loop(arguments, message):
+    assert f"rounder: {message}" in refusal(IMAGE, f"rounder {arguments}", *PLUGINS)

@@ -75,6 +75,11 @@ static clf_status run_surrounded(case_state *state, int fill, const clf_image *o
                        state->err);
 }
 
+bool has_given_up(clf_status status, const clf_error *err)
+{
+    return status == CLF_ERROR_IMAGE && strstr(err->message, " cannot do this data: ");
+}
+
 /* ---- What is allowed ---------------------------------------------------------------------- */
 
 /* This is an allowance whose first part is a share of each output's largest sample. */
@@ -182,6 +187,8 @@ static clf_status check_independence_of_memory(case_state *state)
 static clf_status check_values(case_state *state)
 {
     CLF_TRY(run_surrounded(state, POISON_BYTE, state->results[WHOLE], state->output_count));
+    if (!state->first)
+        state->first = state->choice;
     for (size_t i = 0; state->choice == state->first && i < state->output_count; i++) {
         CLF_TRY(clf_image_copy(&state->results[WHOLE][i], &state->results[FIRST_RESULT][i],
                                state->err));
@@ -213,7 +220,9 @@ static clf_status check_reach_at(case_state *state, size_t input, size_t output,
     if (!poison_outside(state->test->example, kind, &needed, &state->poisoned))
         return CLF_OK;
     state->covered->has_poisoned = true;
-    CLF_TRY(run_into(state, inputs, OTHER));
+    const clf_status status = run_into(state, inputs, OTHER);
+    if (status)
+        return has_given_up(status, state->err) ? CLF_OK : status;
     char what[256];
     snprintf(what, sizeof what,
              "the result depends on samples of the input '%s' beyond the declared halo",
@@ -307,8 +316,6 @@ static clf_status check_tuning(case_state *state)
     const clf_status planned = replan(state, options);
     if (planned) /* It is no failure if a variant does not suit this device or image. */
         return planned == CLF_ERROR_DEVICE ? CLF_OK : planned;
-    if (!state->first)
-        state->first = state->choice;
     CLF_TRY(check_values(state));
     for (size_t input = 0; input < state->inputs.count; input++)
         for (size_t output = 0; output < state->output_count; output++)
@@ -333,17 +340,20 @@ static clf_status check_all(case_state *state)
         return planned == CLF_ERROR_IMAGE ? CLF_OK : planned;
     CLF_TRY(compute_reference(state));
     CLF_TRY(find_reductions(state));
+    bool may_be_unchecked = state->test->has_one_variant;
     for (size_t i = 0; i < state->test->tuning_count; i++) {
         state->choice = &state->test->tunings[i];
         const char *text = state->choice->text;
         const clf_status status = check_tuning(state);
-        if (status)
+        if (has_given_up(status, state->err))
+            may_be_unchecked = true;
+        else if (status)
             return CLF_FAIL(state->err, status, "%s%s%s", text, *text ? ": " : "",
                             state->err->message);
     }
     state->covered->cases += state->first != NULL;
     /* If no tuning could be planned, `err` still holds the reason for the last one. */
-    return state->first || state->test->has_one_variant ? CLF_OK : state->err->status;
+    return state->first || may_be_unchecked ? CLF_OK : state->err->status;
 }
 
 clf_status check_case(const test_case *test, coverage *covered, clf_error *err)

@@ -45,6 +45,10 @@ typedef struct coverage {
  * may refuse the case's shape, and that is no failure. */
 clf_status check_case(const test_case *test, coverage *covered, clf_error *err);
 
+/* Returns whether a run has failed because a forced variant gave up on the test's samples, which
+ * clf_give_up_flag allows. That is no fault. */
+bool has_given_up(clf_status status, const clf_error *err);
+
 /* Allocates the noise that check_huge reads, which takes over 4 GiB. Free it with
  * clf_image_free. */
 clf_status huge_noise(clf_image *noise, clf_error *err);

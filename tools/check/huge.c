@@ -142,6 +142,7 @@ clf_status check_huge(clf_context *ctx, const clf_filter *filter, const clf_exam
                size_case(&c, NULL) == CLF_OK;
     }
     const clf_status status = *ran ? compare_tilings(&c, err) : CLF_OK;
+    *ran &= !has_given_up(status, err);
     free(c.pipeline);
-    return status;
+    return *ran ? status : CLF_OK;
 }

@@ -50,6 +50,7 @@ clf_status run_plan(clf_plan *plan, const clf_image *in, const clf_image *out,
 /* Each of these functions runs the tests of one file, and returns how many of them failed. */
 int run_camera_tests(CMFixtureFunction setup, CMFixtureFunction teardown);
 int run_frame_tests(CMFixtureFunction setup, CMFixtureFunction teardown);
+int run_giving_up_tests(CMFixtureFunction teardown);
 int run_host_memory_tests(CMFixtureFunction setup, CMFixtureFunction teardown);
 int run_image_tests(CMFixtureFunction setup, CMFixtureFunction teardown);
 int run_long_work_tests(CMFixtureFunction setup, CMFixtureFunction teardown);

@@ -1,5 +1,5 @@
-/* Tests how the loops of tests/support/plugins/looper.c go with progress, cancelling, profiles and
- * enqueued runs. */
+/* Tests how the loops of tests/support/plugins/looper.c and demanding.c go with progress,
+ * cancelling, profiles and enqueued runs. */
 #include "api.h"
 
 #include <clfilter/opencl.h>
@@ -76,6 +76,33 @@ static void an_enqueued_run_does_all_rounds(void **state)
     clf_buffer_destroy(&image.buffer);
 }
 
+static bool is_half_done(void *user)
+{
+    return ((watcher *)user)->done >= 0.5;
+}
+
+static void count_sums(void *user, const char *stage, const char *kernel, double seconds)
+{
+    (void)stage, (void)seconds;
+    ((watcher *)user)->rounds += strcmp(kernel, "accumulate") == 0;
+}
+
+/* The poison would spoil the sum and the round's number if it came again in a later round. */
+static void a_counted_loop_moves_the_progress_evenly(void **state)
+{
+    float source[PIXELS], result[PIXELS];
+    const clf_image in = ramp(source), out = ramp(result);
+    clf_plan *plan = plan_for(*state, "rounder count=100", &in, (clf_plan_options){.poison = true});
+    watcher w = {0};
+    const clf_run_options options = {
+        .progress = watch, .cancelled = is_half_done, .profile = count_sums, .user = &w};
+    FAILS(run_plan(plan, &in, &out, &options, &err), CLF_ERROR_CANCELLED, "cancelled");
+    assert_in_range(w.rounds, 48, 52);
+    SUCCEEDS(run_plan(plan, &in, &out, NULL, &err));
+    assert_raised(result, 100 * (5 + 3) + 99 * 100 / 2);
+    clf_plan_destroy(&plan);
+}
+
 static int setup(void **state)
 {
     const clf_context_options options = {.plugin_path = TEST_PLUGINS};
@@ -86,6 +113,7 @@ int run_loop_tests(CMFixtureFunction teardown)
 {
     const struct CMUnitTest loops[] = {
         cmocka_unit_test(a_loop_can_be_watched_and_cancelled),
+        cmocka_unit_test(a_counted_loop_moves_the_progress_evenly),
         cmocka_unit_test(an_enqueued_run_does_all_rounds),
     };
     return cmocka_run_group_tests(loops, setup, teardown);

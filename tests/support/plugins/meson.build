@@ -1,5 +1,6 @@
 kernels_of = {
   'careless': ['careless.cl', 'careless.h'],
+  'demanding': ['demanding.cl'],
   'faulty': ['faulty.cl'],
   'loader': ['loader.cl'],
   'looper': ['looper.cl'],
