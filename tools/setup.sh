@@ -5,7 +5,8 @@ set -eu
 cd "$(dirname "$0")/.."
 
 to_build="build-essential meson pkg-config ocl-icd-opencl-dev pocl-opencl-icd libpng-dev zlib1g-dev
-    libjansson-dev libopenexr-dev libtiff-dev libexpat1-dev libjpeg-dev libraw-dev libexif-dev"
+    libjansson-dev libopenexr-dev libtiff-dev libexpat1-dev libjpeg-dev libraw-dev libexif-dev
+    libprotobuf-c-dev protobuf-c-compiler libyaml-dev libzip-dev"
 to_test="libcmocka-dev locales python3-venv"
 
 as_root() {

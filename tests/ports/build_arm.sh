@@ -1,13 +1,15 @@
 #!/bin/sh
 # Builds the project for 64-bit Arm in build-arm/clfilter, for test_arm.py. Arguments are Meson
 # options. Debian's packages for Arm, PoCL among them, are only unpacked, in build-arm/root.
+# protoc-c runs on this machine, so it is the one that tools/setup.sh installs.
 set -eu
 cd "$(dirname "$0")/../.."
 build=$PWD/build-arm
 root=$build/root
 target=aarch64-linux-gnu
 packages="libstdc++-12-dev ocl-icd-opencl-dev pocl-opencl-icd libpng-dev zlib1g-dev libjansson-dev
-    libopenexr-dev libtiff-dev libexpat1-dev libjpeg-dev libraw-dev libexif-dev"
+    libopenexr-dev libtiff-dev libexpat1-dev libjpeg-dev libraw-dev libexif-dev
+    libprotobuf-c-dev libyaml-dev libzip-dev"
 
 if [ "$(cat "$build/unpacked" 2>/dev/null)" != "$packages" ]; then
     rm -rf "$root" "$build/apt"

@@ -155,9 +155,8 @@ def test_the_zip_needs_only_windows_and_a_driver(windows):
     outside = {name.lower() for name in needed - {path.name for path in binaries}}
     system = {"advapi32", "kernel32", "msvcrt", "shell32", "user32", "ws2_32"}
     assert outside - {f"{name}.dll" for name in system} == {"opencl.dll"}
-    assert {"libexif.txt", "libraw.txt", "openexr.txt", "zlib.txt"} < set(
-        names_in(windows.root / "licences")
-    )
+    libraries = ["libexif", "libraw", "libyaml", "libzip", "openexr", "protobuf-c", "zlib"]
+    assert {f"{name}.txt" for name in libraries} < set(names_in(windows.root / "licences"))
 
 
 @pytest.mark.parametrize(

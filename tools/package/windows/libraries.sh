@@ -1,9 +1,9 @@
 #!/bin/sh
 # Usage: libraries.sh FOLDER
 #
-# Builds the libraries of all file formats for Windows, as static libraries in FOLDER/lib, with
-# their licences in FOLDER/licences. The sources are those of this release of Debian, so Windows
-# gets the versions and the security fixes that Linux is tested with. Libraries that are built with
+# Builds the libraries that read images and models for Windows, as static libraries in FOLDER/lib,
+# with their licences in FOLDER/licences. The sources are those of this release of Debian, so
+# Windows gets the versions and the security fixes that Linux is tested with. Libraries built with
 # Microsoft's compiler would not do: OpenEXR is C++, and zlib shares file descriptors with us.
 #
 # CFLAGS replaces the default, -O2. The script does nothing if FOLDER is up to date.
@@ -16,7 +16,8 @@ cc=$target-gcc-posix
 cxx=$target-g++-posix
 # Without 64-bit offsets, zlib could not seek past 2 GiB.
 flags="${CFLAGS:--O2} -D_FILE_OFFSET_BITS=64 -DNDEBUG -w"
-packages="zlib libpng1.6 libjpeg-turbo tiff expat jansson imath openexr libraw libexif"
+packages="zlib libpng1.6 libjpeg-turbo tiff expat jansson imath openexr libraw libexif
+    protobuf-c libyaml libzip"
 
 recipe="$flags $(cksum <"$0")"
 [ "$(cat "$prefix/recipe" 2>/dev/null)" != "$recipe" ] || exit 0
@@ -128,9 +129,42 @@ build_libexif() (
     describe libexif libexif "" -lexif
 )
 
+# This is only the run time. The compiler, protoc-c, runs on this machine and has the same version.
+build_protobuf_c() (
+    cd protobuf-c
+    build_archive protobuf-c $cc "" protobuf-c/protobuf-c.c
+    install -D -m 644 protobuf-c/protobuf-c.h "$prefix/include/protobuf-c/protobuf-c.h"
+    describe libprotobuf-c protobuf-c "" -lprotobuf-c
+)
+
+# libyaml's own build does nothing more than to write its version into this header.
+build_libyaml() (
+    cd libyaml
+    version_of libyaml | awk -F '[^0-9]' '{
+        print "#define YAML_VERSION_MAJOR", $1 "\n#define YAML_VERSION_MINOR", $2
+        print "#define YAML_VERSION_PATCH", $3
+        print "#define YAML_VERSION_STRING \"" $1 "." $2 "." $3 "\""
+    }' >config.h
+    build_archive yaml $cc "-DHAVE_CONFIG_H -I. -Iinclude" src/*.c
+    cp include/yaml.h "$prefix/include"
+    describe yaml-0.1 libyaml -DYAML_DECLARE_STATIC -lyaml
+)
+
+# Packages of models are not encrypted, and are compressed only with zlib.
+build_libzip() {
+    build_with_cmake libzip -DENABLE_COMMONCRYPTO=OFF -DENABLE_GNUTLS=OFF -DENABLE_MBEDTLS=OFF \
+        -DENABLE_OPENSSL=OFF -DENABLE_WINDOWS_CRYPTO=OFF -DENABLE_BZIP2=OFF -DENABLE_LZMA=OFF \
+        -DENABLE_ZSTD=OFF -DBUILD_TOOLS=OFF -DBUILD_REGRESS=OFF -DBUILD_EXAMPLES=OFF \
+        -DBUILD_DOC=OFF
+    describe libzip libzip "" "-lzip -lz -ladvapi32"
+}
+
 build_c_libraries() {
     build_expat
     build_libexif
+    build_protobuf_c
+    build_libyaml
+    build_libzip
     build_with_cmake libpng1.6 -DPNG_SHARED=OFF -DPNG_EXECUTABLES=OFF -DPNG_TESTS=OFF
     build_with_cmake jansson -DJANSSON_BUILD_DOCS=OFF -DJANSSON_EXAMPLES=OFF \
         -DJANSSON_WITHOUT_TESTS=ON

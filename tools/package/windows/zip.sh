@@ -7,7 +7,8 @@ here=tools/package/windows
 build=$PWD/build-windows
 libraries=$build/libraries
 
-for program in x86_64-w64-mingw32-gcc-posix x86_64-w64-mingw32-g++-posix cmake dpkg-source meson nasm zip; do
+for program in x86_64-w64-mingw32-gcc-posix x86_64-w64-mingw32-g++-posix cmake dpkg-source meson nasm \
+    protoc-c zip; do
     command -v $program >/dev/null ||
         { echo "$0: $program is missing; docs/windows.md names the packages" >&2 && exit 1; }
 done
