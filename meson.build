@@ -67,6 +67,12 @@ built_in_modules = [
   'separable',
   'statistics',
 ]
+protobuf_c = dependency('libprotobuf-c', required: get_option('onnx'), include_type: 'system')
+protoc_c = find_program('protoc-c', required: get_option('onnx'), native: true)
+has_onnx = protobuf_c.found() and protoc_c.found()
+if has_onnx
+  built_in_modules += 'onnx'
+endif
 built_in_pipelines = ['unsharp.pipeline']
 built_in_files = built_in_pipelines
 module_extensions = {'windows': '.dll', 'darwin': '.dylib'}

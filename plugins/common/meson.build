@@ -13,6 +13,7 @@ common_filters = declare_dependency(
     'common_filters',
     'axis_passes.c',
     'keys.c',
+    'placement.c',
     'spacing.c',
     dependencies: common_headers,
     gnu_symbol_visibility: 'hidden',

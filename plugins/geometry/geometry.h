@@ -11,21 +11,13 @@
 #include <clfilter/plugin.h>
 
 #include "common/groups.h"
+#include "common/placement.h"
 
 extern const clf_filter reorient_filter, flip_filter, transpose_filter, pad_filter;
 extern const clf_filter resize_filter, bin_filter, warp_filter, rotate_filter;
 
 /* This is the one input of each filter, which takes 32-bit integers too. */
 extern const clf_port any_input[];
-
-enum { OFFSET_COLUMN = CLF_AXES, AFFINE_COLUMNS };
-
-/* An affine map is a 3x4 matrix, with a column for each axis and then the offset. */
-typedef struct affine {
-    double at[CLF_AXES][AFFINE_COLUMNS];
-} affine;
-
-#define IDENTITY_MAP ((affine){{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}})
 
 static inline char axis_letter(int axis)
 {
@@ -63,16 +55,6 @@ int64_t span_key(const clf_view *view, int axis);
 /* Sets the output's extents, and raises its rank if they need that. Returns false after failing
  * the stage if the image would be too large. */
 bool set_extents(clf_stage *stage, const double extent[CLF_AXES]);
-
-/* Returns whether each axis of the output runs along just one of the input, and gives those. */
-bool follows_axes(const affine *to_input, int source[CLF_AXES]);
-
-/* Returns whether a map only flips, transposes, and shifts by whole samples. */
-bool only_moves_samples(const affine *to_input);
-
-/* Gives the output the spacing, the origin and the metadata that keep each sample at its place.
- * `to_input` takes the output's indices to the input's. */
-void move_metadata(clf_stage *stage, const affine *to_input);
 
 /* Prepares a stage that mixes neighbouring samples, and so cannot keep all types and metadata. */
 void prepare_to_mix(clf_stage *stage);

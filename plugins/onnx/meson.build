@@ -1,0 +1,42 @@
+parser_sources = custom_target(
+  input: 'file/onnx.proto',
+  output: ['onnx.pb-c.c', 'onnx.pb-c.h'],
+  command: [protoc_c, '--proto_path', meson.current_source_dir() / 'file', '--c_out=@OUTDIR@', 'onnx.proto'],
+)
+onnx_parser = declare_dependency(
+  link_with: static_library(
+    'onnx_parser',
+    parser_sources,
+    dependencies: protobuf_c,
+    gnu_symbol_visibility: 'hidden',
+    override_options: ['warning_level=0', 'werror=false'],
+  ),
+  sources: parser_sources[1],
+  include_directories: include_directories('.', is_system: true),
+  dependencies: protobuf_c,
+)
+
+sources = files(
+  'blend.c',
+  'file/decoder.c',
+  'file/model.c',
+  'file/tensors.c',
+  'filter.c',
+  'fit.c',
+  'import/arithmetic.c',
+  'import/frames.c',
+  'import/graph.c',
+  'import/nodes.c',
+  'import/operators.c',
+  'import/parts.c',
+  'import/resize.c',
+  'import/shapes.c',
+  'import/statistics.c',
+  'import/values.c',
+  'import/views.c',
+  'import/windows.c',
+  'plugin.c',
+  'stage.c',
+)
+kernels = files('blend.cl', 'blend_shared.h') + common_nn_kernels
+libraries = [common_filters, common_nn, onnx_parser]

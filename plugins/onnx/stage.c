@@ -1,0 +1,191 @@
+/* `onnx_network`, which runs a model's network for some outputs of one size. */
+#include "onnx.h"
+
+#include "blend.h"
+#include "common/nn/graph/regions.h"
+#include "common/placement.h"
+
+#include <math.h>
+#include <string.h>
+
+#define LARGEST_HALF 65504.0
+
+/* One input of a network, as the context of its reach. */
+typedef struct input_reach {
+    const struct model_stage *owner;
+    int port;
+} input_reach;
+
+typedef struct model_stage {
+    const onnx_model *model;
+    const network *net;      /* This is NULL if the model has no such output. */
+    const blending *windows; /* This is NULL if the network takes the whole image. */
+    bool fits_half;
+    input_reach reaches[MAX_MODEL_INPUTS];
+} model_stage;
+
+static clf_box reach_of(const void *context, const clf_box *out)
+{
+    const input_reach *own = context;
+    const model_stage *s = own->owner;
+    return s->windows ? blended_region(s->windows, out) : input_region(s->net, own->port, out);
+}
+
+static bool has_half_weights(const network *net)
+{
+    for (int i = 0; i < net->count; i++)
+        if (tensor_of(net, i)->kind == OP_CONV &&
+            largest_weight(&tensor_of(net, i)->conv) > LARGEST_HALF)
+            return false;
+    return true;
+}
+
+/* Sets the output's shape, and keeps its samples at their places. A network without padding has
+ * taken the same margin off both ends. `sample` is the output for a size on the grid. */
+static void shape_output(clf_stage *stage, const model_stage *s, const survey *known, int output)
+{
+    const operation *result = tensor_of(s->net, s->net->output);
+    const operation *sample = tensor_of(known->sample.net, known->sample.outputs[output]);
+    clf_shape *out = stage->out[0];
+    out->type = CLF_F32;
+    out->channels = result->channels;
+    affine to_input = {0};
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        out->extent[axis] = s->windows ? s->windows->axes[axis].out_extent : result->extent[axis];
+        const double whole = (double)stage->in[0]->extent[axis] / (double)out->extent[axis];
+        const double step = sample->step[axis] > 0 ? sample->step[axis] : whole;
+        const double lost = (double)tensor_of(known->sample.net, 0)->extent[axis] -
+                            step * (double)sample->extent[axis];
+        to_input.at[axis][axis] = step;
+        to_input.at[axis][OFFSET_COLUMN] = (sample->step[axis] > 0 ? lost / 2 : 0) + (step - 1) / 2;
+    }
+    move_metadata(stage, &to_input);
+}
+
+/* Tiles that start on the grid waste no work on its coarse levels. Statistics of the whole image
+ * leave no way to cut it at all. */
+static void align_tiles(clf_stage *stage, const model_stage *s, const survey *known)
+{
+    const operation *result = tensor_of(s->net, s->net->output);
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        const double step = result->step[axis];
+        const bool is_whole = !s->windows && spans_axis(s->net, axis);
+        stage->alignment[axis] =
+            s->windows ? blended_alignment(s->windows, axis)
+            : is_whole ? result->extent[axis]
+            : step > 0 ? llround(fmin((double)known->grid[axis] / step, CLF_MAX_EXTENT))
+                       : 1;
+        if (is_whole)
+            clf_set_memory_advice(
+                stage,
+                axis_count_of(known->layout) == 3
+                    ? "the network takes statistics of the whole image, so no tiling is exact; to "
+                      "blend "
+                      "windows of its training size, add such as window=128,128,64 overlap=0.5"
+                    : "the network takes statistics of the whole image, so no tiling is exact; to "
+                      "blend "
+                      "windows of its training size, add such as window=256,256 overlap=0.5");
+    }
+}
+
+static void configure(clf_stage *stage)
+{
+    model_stage *s = stage->state = clf_allocate(stage, 1, sizeof *s);
+    if (!s || !(s->model = model_load(stage, clf_param_value(stage, "model")->text)))
+        return;
+    const clf_value *listed = clf_param_value(stage, "outputs");
+    const int count = (int)clf_min((int64_t)listed->count, MAX_MODEL_OUTPUTS);
+    int outputs[MAX_MODEL_OUTPUTS] = {0};
+    for (int i = 0; i < count; i++)
+        /* `onnx` has a stage for every port, so this is a fault only if the result is used. */
+        if ((outputs[i] = (int)listed->list[i]) >= s->model->output_count)
+            return;
+
+    given_input inputs[MAX_MODEL_INPUTS];
+    read_inputs(stage, inputs);
+    survey known;
+    if (!survey_model(stage, s->model, clf_param_value(stage, "layout")->text, inputs, &known))
+        return;
+    blending *windows = NULL;
+    if (clf_param_value(stage, "window")->given &&
+        !(windows = plan_windows(stage, axis_count_of(known.layout), inputs)))
+        return;
+    const network *net = fit_model(stage, s->model, &known, inputs, outputs, count);
+    if (!net || (windows && !place_results(stage, windows, net)))
+        return;
+    s->net = net;
+    s->windows = windows;
+    s->fits_half = has_half_weights(net);
+    shape_output(stage, s, &known, outputs[0]);
+    align_tiles(stage, s, &known);
+    for (int port = 0; port < MAX_MODEL_INPUTS; port++) {
+        s->reaches[port] = (input_reach){s, port};
+        if (stage->in[port]->type)
+            clf_set_box_reach(stage, port, reach_of, &s->reaches[port]);
+    }
+}
+
+/* Returns the stage's state, or NULL after failing it because the model lacks the output. */
+static const model_stage *usable_state(const clf_stage *stage)
+{
+    const model_stage *s = stage->state;
+    if (!s->net)
+        clf_fail(stage, CLF_ERROR_USAGE, "%s has only %d output%s", s->model->path,
+                 s->model->output_count, s->model->output_count == 1 ? "" : "s");
+    return s->net ? s : NULL;
+}
+
+static void record(clf_builder *builder, const conv_method *method)
+{
+    const model_stage *s = usable_state(builder->stage);
+    if (!s)
+        return;
+    network_call call = {builder, method, s->net, builder->in, .ignores_size = true};
+    if (method->tensor_type == CLF_F16)
+        call.overflow =
+            clf_give_up_flag(builder, "a value overflows half precision, so the work is "
+                                      "done again in float; precision=f32 starts there");
+    if (s->windows)
+        record_blended(s->windows, call);
+    else
+        record_network(&call, builder->out[0]);
+}
+
+static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)
+{
+    const model_stage *s = usable_state(stage);
+    if (s && s->windows)
+        blended_reference(stage, s->windows, s->net, in, out);
+    else if (s)
+        network_reference(stage, s->net, in, out);
+}
+
+static bool suits_half(const clf_stage *stage, const clf_traits *traits)
+{
+    const model_stage *s = stage->state;
+    return may_use_half(stage, traits) && s->fits_half;
+}
+
+CONV_VARIANTS(variants, record, suits_half);
+
+const clf_filter onnx_network_filter = {
+    .name = "onnx_network",
+    .summary = "Runs an ONNX model for some of its outputs, whose channels it joins",
+    .params =
+        (const clf_param[]){
+            MODEL_PARAMS,
+            PRECISION_PARAM,
+            WINDOW_PARAMS,
+            {.name = "outputs",
+             .type = CLF_PARAM_INT_LIST,
+             .help = "the outputs, counted from 0",
+             .max = MAX_MODEL_OUTPUTS - 1},
+            {0},
+        },
+    .inputs = model_ports,
+    .configure = configure,
+    .variants = variants,
+    .tunables = conv_tunables,
+    .reference = reference,
+    .flags = CLF_FILTER_INTERNAL,
+};
