@@ -5,13 +5,12 @@ tests/support/matrix_units. It keeps tensors and weights in half precision and s
 the tolerances follow from that alone.
 """
 
-import functools
 import re
-import shutil
 
 import numpy as np
 import pytest
-from harness import ROOT, SUPPORT, disguise, noise, run
+from harness import noise, run
+from matrix import BUSY, IDLE, card_or_mock
 from networks import GRAPHS, random_layer, random_network, write_tza
 
 HALF_ROUNDING = 2.0**-11  # This is the largest relative error of rounding to a normal half.
@@ -22,38 +21,8 @@ BASE_STEPS = GRAPHS["base"].split()
 TUNINGS = ["warp_rows=8", "warp_planes=1", "warp_rows=8,warp_planes=1"]
 STREAMED, RESIDENT = "layer_on_matrix_units", "resident_layer_on_matrix_units"
 PAIR = "pair_on_matrix_units"
-# With one compute unit a small image keeps the card busy, and so gets the kernels of a large one.
-BUSY, IDLE = 1, 1000
 
 pytestmark = [pytest.mark.long, pytest.mark.unsanitized]
-
-
-@functools.cache
-def nvidia_card():
-    """Returns the index of the first NVIDIA card, or None."""
-    devices = run("--devices", env={"CLFILTER_DEVICE": ""}).stdout
-    found = re.search(r"^\s*(\d+)\b.*NVIDIA", devices, re.MULTILINE)
-    return found and found[1]
-
-
-@pytest.fixture(autouse=True)
-def need_card_or_clang():
-    if nvidia_card() is None and not shutil.which("clang"):
-        pytest.skip("without an NVIDIA card, the mock of matrix units needs clang")
-
-
-def card_or_mock(units):
-    """Returns the environment for a card, real or not, that reports so many compute units."""
-    if nvidia_card() is not None:
-        return disguise(compute_units=units) | {"CLFILTER_DEVICE": nvidia_card()}
-    env = disguise(gpu=1, nvidia=1, compute_units=units)
-    return env | {
-        "LD_PRELOAD": f"{SUPPORT / 'matrix-units.so'}:{env['LD_PRELOAD']}",
-        "MATRIX_INSTRUCTIONS": ROOT / "tests/support/matrix_units/instructions.cl",
-        "CLFILTER_DEVICE": "gpu",
-        "CLFILTER_CACHE": "",
-        "CLFILTER_SELF_CHECK": "off",
-    }
 
 
 def on_matrix_units(image, pipeline, *words, tuning="", units=BUSY, kernels=None):
