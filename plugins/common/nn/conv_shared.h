@@ -13,15 +13,13 @@ enum { NO_RESIDUAL, RESIDUAL_FIRST, RESIDUAL_LAST };
 /* The kernels for 3x3 taps take up to this many slices of them. */
 #define MAX_DEPTH_TAPS 5
 
-/* What a kernel needs to know of a conv layer. In the table that holds it, the bias of each of its
- * planes' channels follows, and then the slope of each. */
+/* What a float kernel needs to know of a conv layer. */
 typedef struct {
     int channels[CONV_INPUTS], is_coarse, halves_depth;
     int size[3], stride[3], dilation[3], before[3];
     int planes;     /* The conv layer computes so many planes. */
     int out_planes; /* Its result has so many, which is fewer after a pixel shuffle. */
     int pools, shuffle[3];
-    int padding[10]; /* This aligns the biases for the widest vector. */
 } conv_form;
 
 /* A pixel's parity is x % 2 + y % 2 * 2. Each parity has its own 2x2 weights for the coarse input,
@@ -37,11 +35,6 @@ typedef struct {
 #define WINOGRAD_POSITIONS (WINOGRAD_SIDE * WINOGRAD_SIDE)
 /* This row and this column of the transform of an upsampled input are always 0. */
 #define WINOGRAD_ZERO_LINE 2
-
-/* ---- direct_gpu.cl ------------------------------------------------------------------------ */
-
-/* A work-group has this many work-items along x. */
-#define DIRECT_WIDTH 32
 
 /* ---- conv_gpu.cl -------------------------------------------------------------------------- */
 

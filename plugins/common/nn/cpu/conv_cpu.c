@@ -106,7 +106,7 @@ static void record_winograd(const operation_call *call)
     const int64_t side_positions = layer->is_coarse ? COARSE_POSITIONS : WINOGRAD_POSITIONS;
     const int64_t vectors =
         planes * depth * (WINOGRAD_POSITIONS * direct + side_positions * side * PLANE);
-    const clf_memory form = conv_form_table(call);
+    const clf_memory form = form_constants(call);
     clf_memory table;
     float *weights = clf_table(builder, 0, (size_t)vectors * VECTOR_BYTES, &table);
     if (weights)
@@ -124,17 +124,17 @@ static void record_winograd(const operation_call *call)
         clf_max((side + planes_of(direct)) * (batch + depth - 1), planes * batch) | 1;
     const clf_memory scratch = clf_scratch(
         builder, (size_t)(workers * (WINOGRAD_POSITIONS + 1) * slot_size) * VECTOR_BYTES);
-    launch_conv(call,
-                (clf_kernel){
-                    .source = "conv_cpu.cl",
-                    .function = "layer_on_cpu",
-                    .operands = CLF_OPERANDS(CONV_OPERANDS(call, form), CLF_MEMORY(table),
-                                             CLF_INT(clf_div_up(batches, workers)),
-                                             CLF_INT(slot_size), CLF_MEMORY(scratch)),
-                    .defines = CLF_DEFINES(HELD_DEFINES(builder->traits), {"BATCH", batch},
-                                           {"DEPTH_TAPS", depth}, {"RESIDUAL", layer->residual}),
-                    .groups = {workers},
-                });
+    launch_conv(
+        call, (clf_kernel){
+                  .source = "conv_cpu.cl",
+                  .function = "layer_on_cpu",
+                  .operands = CLF_OPERANDS(CONV_OPERANDS(call), CLF_MEMORY(form), CLF_MEMORY(table),
+                                           CLF_INT(clf_div_up(batches, workers)),
+                                           CLF_INT(slot_size), CLF_MEMORY(scratch)),
+                  .defines = CLF_DEFINES(HELD_DEFINES(builder->traits), {"BATCH", batch},
+                                         {"DEPTH_TAPS", depth}, {"RESIDUAL", layer->residual}),
+                  .groups = {workers},
+              });
 }
 
 /* Writes the table that direct_layer_on_cpu in direct_cpu.cl describes. */
@@ -152,7 +152,7 @@ static void record_direct(const operation_call *call)
 {
     const conv_layer *layer = &call->op->conv;
     const int64_t plane_size = tap_count(layer) * layer->row_inputs;
-    const clf_memory form = conv_form_table(call);
+    const clf_memory form = form_constants(call);
     clf_memory table;
     float *weights =
         clf_table(call->builder, 0,
@@ -162,8 +162,8 @@ static void record_direct(const operation_call *call)
     launch_conv(call, (clf_kernel){
                           .source = "direct_cpu.cl",
                           .function = "direct_layer_on_cpu",
-                          .operands = CLF_OPERANDS(CONV_OPERANDS(call, form), CLF_MEMORY(table),
-                                                   CLF_INT(plane_size)),
+                          .operands = CLF_OPERANDS(CONV_OPERANDS(call), CLF_MEMORY(form),
+                                                   CLF_MEMORY(table), CLF_INT(plane_size)),
                           .defines = CLF_DEFINES(HELD_DEFINES(call->builder->traits),
                                                  {"STRIDE", layer->windows[CLF_X].stride},
                                                  {"RESIDUAL", layer->residual}),

@@ -310,7 +310,7 @@ CLF_INLINE void layer_on_cpu(CONV_PARAMETERS, global const channels *weights, in
             const int skipped = form->is_coarse && is_zero ? side_planes : 0;
             const int inputs = (side_planes - skipped) * PLANE + form->channels[DIRECT];
             global channels *slot = slots + position * slot_size;
-            prefetch_batch(side, direct, residual, out, form, corners, position);
+            prefetch_batch(side, direct, residual, out, biases, form, corners, position);
             multiply_batch(slot + slot_size + skipped * BATCH_INPUTS, inputs, next, planes, count,
                            slot);
             next += planes * DEPTH_TAPS * inputs;
@@ -321,8 +321,8 @@ CLF_INLINE void layer_on_cpu(CONV_PARAMETERS, global const channels *weights, in
             if (i % BATCH >= count || room.z <= 0)
                 continue;
             const target to = find_target(out, residual, form, at, channel);
-            restore_block(slots + i, slot_size, biases_at(form, channel), slopes_at(form, channel),
-                          form->pools, &to, room.xy);
+            restore_block(slots + i, slot_size, biases_at(biases, channel),
+                          slopes_at(biases, form, channel), form->pools, &to, room.xy);
         }
     }
 }

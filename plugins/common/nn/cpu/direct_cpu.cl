@@ -47,7 +47,7 @@ CLF_INLINE void add_tap(channels *sums, clf_image slice, int count, int2 first,
 
 /* Computes `planes` planes for the HELD pixels from `at` on. `planes` is a constant of at most
  * HELD_PLANES. */
-CLF_INLINE void sum_pixels(clf_image side, clf_image direct, global const conv_form *form, int3 at,
+CLF_INLINE void sum_pixels(clf_image side, clf_image direct, CLF_READ_ONLY conv_form *form, int3 at,
                            global const channels *weights, long plane_size, int planes,
                            channels *finished)
 {
@@ -94,7 +94,8 @@ CLF_INLINE void direct_layer_on_cpu(CONV_PARAMETERS, global const channels *weig
             for (int i = 0; i < planes; i++) {
                 const int channel = (plane + i) * PLANE;
                 const target to = find_target(out, residual, form, at, channel);
-                const channels bias = biases_at(form, channel), slopes = slopes_at(form, channel);
+                const channels bias = biases_at(biases, channel),
+                               slopes = slopes_at(biases, form, channel);
                 CLF_NO_UNROLL
                 for (int x = 0; x < min(left, HELD); x++)
                     store_result(&to, x, 0, sums[x * HELD_PLANES + i] + bias, slopes);

@@ -10,7 +10,7 @@ enum {
     ITEM_COLUMNS = 8,   /* It takes this many columns, or half of that with few registers. */
     NARROW_COLUMNS = 2, /* It takes this many in a narrow plane, which has just one float4. */
     CHUNK_CHANNELS = 8, /* The kernel stages this many input channels at a time, if they fit. */
-    DIRECT_ROWS = 4,    /* A work-item of direct_gpu.cl takes so many rows, or half of that. */
+    DIRECT_ROWS = 8,    /* A work-item of direct_gpu.cl takes so many rows, or half of that. */
     DIRECT_ITEMS = 128,
 };
 
@@ -104,6 +104,12 @@ static sizes choose_sizes(clf_builder *builder, const clf_view *out, int64_t pla
     return s;
 }
 
+/* The macros that conv_results.cl needs. */
+// clang-format off
+#define RESULT_DEFINES(layer)                                                                      \
+    {"RESIDUAL", (layer)->residual}, {"NEVER_SHUFFLES", clf_volume((layer)->shuffle) == 1}
+// clang-format on
+
 static void record_winograd(const operation_call *call)
 {
     const conv_layer *layer = &call->op->conv;
@@ -115,7 +121,7 @@ static void record_winograd(const operation_call *call)
         quads * depth * 3 * (GPU_LINES(layer->is_coarse) * side + GPU_LINES(0) * direct);
     /* The kernel copies whole chunks, and so may read past the last channel's weights. */
     const int64_t spare = quads * 3 * GPU_LINES(0) * CHUNK_CHANNELS;
-    const clf_memory form = conv_form_table(call);
+    const clf_memory form = form_constants(call);
     clf_memory table;
     float *weights = clf_table(
         call->builder, 0, (size_t)(planes * plane_size + spare) * QUAD * sizeof *weights, &table);
@@ -132,13 +138,13 @@ static void record_winograd(const operation_call *call)
         (clf_kernel){
             .source = "conv_gpu.cl",
             .function = "layer_on_gpu",
-            .operands = CLF_OPERANDS(CONV_OPERANDS(call, form), CLF_MEMORY(table),
+            .operands = CLF_OPERANDS(CONV_OPERANDS(call), CLF_MEMORY(form), CLF_MEMORY(table),
                                      CLF_INT(plane_size), CLF_INT(shares),
                                      CLF_LOCAL(line_bytes(&s)), CLF_LOCAL(weight_bytes(&s))),
             .defines = CLF_DEFINES(
                 {"QUADS", s.quads}, {"COLUMNS", s.columns}, {"SHARING", s.sharing},
                 {"CHUNK", s.chunk}, {"DEPTH_TAPS", depth},
-                {"HAS_FINE_SIDE", side > 0 && !layer->is_coarse}, {"RESIDUAL", layer->residual}),
+                {"HAS_FINE_SIDE", side > 0 && !layer->is_coarse}, RESULT_DEFINES(layer)),
             .groups = {shares * computed_extent(call, CLF_Z),
                        clf_div_up(computed_extent(call, CLF_X), GPU_TILE_WIDTH(s.columns, s.quads)),
                        clf_div_up(rows, 2 * GPU_PAIRS)},
@@ -160,12 +166,13 @@ static void fill_plain(const conv_layer *layer, int64_t lanes, float *to)
 static void record_direct(const operation_call *call)
 {
     const conv_layer *layer = &call->op->conv;
-    const int64_t planes = planes_of(layer->output_count);
-    const int64_t quads = clf_div_up(clf_min(layer->output_count, PLANE), QUAD);
+    const int64_t planes = planes_of(layer->output_count), held_planes = planes % 2 ? 1 : 2;
+    const int64_t quads =
+        layer->output_count > 2 * QUAD ? PLANE / QUAD : clf_div_up(layer->output_count, QUAD);
     const int64_t plane_size = quads * tap_count(layer) *
                                (clf_round_up(layer->inputs[SIDE].channels, QUAD) +
                                 clf_round_up(layer->inputs[DIRECT].channels, QUAD));
-    const clf_memory form = conv_form_table(call);
+    const clf_memory form = form_constants(call);
     clf_memory table;
     float *weights =
         clf_table(call->builder, 0, (size_t)(planes * plane_size) * QUAD * sizeof *weights, &table);
@@ -173,22 +180,22 @@ static void record_direct(const operation_call *call)
         fill_plain(layer, quads * QUAD, weights);
 
     const int rows = is_lean(call->builder->traits) ? DIRECT_ROWS / 2 : DIRECT_ROWS;
-    const int height =
-        (int)clf_max(group_size_up_to(call->builder, DIRECT_ITEMS) / DIRECT_WIDTH, 1);
-    launch_conv(call,
-                (clf_kernel){
-                    .source = "direct_gpu.cl",
-                    .function = "direct_layer_on_gpu",
-                    .operands = CLF_OPERANDS(CONV_OPERANDS(call, form), CLF_MEMORY(table),
-                                             CLF_INT(plane_size)),
-                    .defines = CLF_DEFINES({"QUADS", quads}, {"ROWS", rows},
-                                           {"HAS_SIDE", layer->inputs[SIDE].channels > 0},
-                                           {"RESIDUAL", layer->residual}),
-                    .groups = {planes * clf_div_up(computed_extent(call, CLF_X), DIRECT_WIDTH),
-                               clf_div_up(computed_extent(call, CLF_Y), rows * height),
-                               computed_extent(call, CLF_Z)},
-                    .group_size = {DIRECT_WIDTH, height},
-                });
+    const int items = group_size_up_to(call->builder, DIRECT_ITEMS);
+    const int64_t across = clf_div_up(computed_extent(call, CLF_X) * quads, items);
+    launch_conv(
+        call, (clf_kernel){
+                  .source = "direct_gpu.cl",
+                  .function = "direct_layer_on_gpu",
+                  .operands = CLF_OPERANDS(CONV_OPERANDS(call), CLF_MEMORY(form), CLF_MEMORY(table),
+                                           CLF_INT(plane_size)),
+                  .defines = CLF_DEFINES({"QUADS", quads}, {"ROWS", rows}, {"PLANES", held_planes},
+                                         {"HAS_SIDE", layer->inputs[SIDE].channels > 0},
+                                         RESULT_DEFINES(layer)),
+                  .groups = {planes / held_planes * across,
+                             clf_div_up(computed_extent(call, CLF_Y), rows),
+                             computed_extent(call, CLF_Z)},
+                  .group_size = {items},
+              });
 }
 
 static void record(const operation_call *call)

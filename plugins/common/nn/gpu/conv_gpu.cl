@@ -226,7 +226,7 @@ CLF_INLINE void add_slice(float4 sums[LINES][COLUMNS], float4 common[LINES][COAR
  */
 CLF_INLINE global const float4 *add_input(float4 sums[LINES][COLUMNS],
                                           float4 common[LINES][COARSE_COLUMNS], clf_image tensor,
-                                          int input, int halving, global const conv_form *form,
+                                          int input, int halving, CLF_READ_ONLY conv_form *form,
                                           int z, const item_part *own, global const float4 *weights,
                                           local float *lines, local float4 *staged)
 {
@@ -246,7 +246,8 @@ CLF_INLINE global const float4 *add_input(float4 sums[LINES][COLUMNS],
 /* Turns the lines' sums into the two output rows, pools them if asked to, and finishes and stores
  * those pixels that lie in the launch's box. */
 CLF_INLINE void store_pair(float4 sums[LINES][COLUMNS], clf_image out, clf_image residual,
-                           global const conv_form *form, int channel, int z, const item_part *own)
+                           CLF_READ_ONLY conv_form *form, float4 slopes, int channel, int z,
+                           const item_part *own)
 {
     float4 upper[COLUMNS], lower[COLUMNS];
     CLF_UNROLLED_FOR (x, COLUMNS) {
@@ -257,7 +258,6 @@ CLF_INLINE void store_pair(float4 sums[LINES][COLUMNS], clf_image out, clf_image
     const int2 inside = at - computed_origin(out, form).xy;
     const int2 room = computed_extent(out, form).xy - inside;
     const target to = find_target(out, residual, form, (int3)(at, z), channel);
-    const float4 slopes = slopes_at(form, channel);
     if (form->pools) {
         CLF_UNROLLED_FOR (x, COLUMNS / 2) {
             const float4 most =
@@ -312,8 +312,8 @@ CLF_INLINE void layer_on_gpu(CONV_PARAMETERS, global const float4 *weights, int 
         sums[i / COLUMNS][i % COLUMNS] += common[i / COLUMNS][i % COLUMNS / 2];
     /* This line goes into both rows as it is, so it can carry the bias. */
     CLF_UNROLLED_FOR (x, COLUMNS)
-        sums[MIDDLE_SUM][x] += biases_at(form, channel);
+        sums[MIDDLE_SUM][x] += biases_at(biases, channel);
     add_input(sums, common, direct, DIRECT, 0, form, z, &own, weights, lines, staged);
     if (!own.is_idle)
-        store_pair(sums, out, residual, form, channel, z, &own);
+        store_pair(sums, out, residual, form, slopes_at(biases, form, channel), channel, z, &own);
 }

@@ -1,40 +1,40 @@
 /* A conv layer with any window on any GPU, in float, by plain sums.
  *
- * A work-item keeps the sums of one plane of outputs for a column of ROWS pixels. It needs only
- * QUADS float4s of a plane if the conv layer is narrow. Neighbouring work-items read neighbouring
- * pixels and the same weights, so both come straight from the cache.
+ * A work-item keeps the sums of a column of ROWS pixels, for one float4 in each of PLANES planes of
+ * outputs. QUADS neighbouring work-items share a pixel, which are fewer than four if the conv layer
+ * is narrow. So each load touches few lines of the cache, and local memory is not needed.
  */
 typedef float4 results;
 #include "conv_results.cl"
 
 /* Adds one tap of an input, where the first pixel meets `first` and the next lie `stride` apart. */
-CLF_INLINE void add_tap(float4 sums[ROWS][QUADS], clf_image slice, int channels, int2 first,
-                        int stride, global const float4 *weights)
+CLF_INLINE void add_tap(float4 sums[ROWS][PLANES], clf_image slice, int channels, int2 first,
+                        int stride, global const float4 *weights, int plane_size)
 {
-    global const float *pixel = (global const float *)slice.data + tensor_index(slice, first, 0);
+    global const float *from = (global const float *)slice.data + tensor_index(slice, first, 0);
+    const int pitch = stride * (int)slice.row_pitch;
     CLF_NO_UNROLL
     for (uint channel = 0; channel < channels; channel += 4, weights += 4 * QUADS) {
-        global const float *from = pixel + channel / PLANE * slice.slice_pitch + channel % PLANE;
         float4 samples[ROWS];
         CLF_UNROLLED_FOR (y, ROWS)
             samples[y] = holds(slice, first + (int2)(0, (int)y * stride))
-                             ? *(global const float4 *)(from + y * stride * slice.row_pitch)
+                             ? *(global const float4 *)(from + (long)y * pitch)
                              : 0.0f;
-        CLF_UNROLLED_FOR (quad, QUADS) {
-            const float4 a = weights[quad], b = weights[QUADS + quad];
-            const float4 c = weights[2 * QUADS + quad], d = weights[3 * QUADS + quad];
-            CLF_UNROLL
-            for (int y = 0; y < ROWS; y++)
-                sums[y][quad] = sums[y][quad] + a * samples[y].x + b * samples[y].y +
-                                c * samples[y].z + d * samples[y].w;
+        from += channel % PLANE == PLANE - 4 ? slice.slice_pitch - (PLANE - 4) : 4;
+        CLF_UNROLLED_FOR (plane, PLANES) {
+            global const float4 *own = weights + plane * plane_size;
+            const float4 a = own[0], b = own[QUADS], c = own[2 * QUADS], d = own[3 * QUADS];
+            CLF_UNROLLED_FOR (y, ROWS)
+                sums[y][plane] = sums[y][plane] + a * samples[y].x + b * samples[y].y +
+                                 c * samples[y].z + d * samples[y].w;
         }
     }
 }
 
 /* Adds the side or the direct input to the sums, and returns the next input's weights. */
-CLF_INLINE global const float4 *add_input(float4 sums[ROWS][QUADS], clf_image tensor, int input,
-                                          global const conv_form *form, int3 at,
-                                          global const float4 *weights)
+CLF_INLINE global const float4 *add_input(float4 sums[ROWS][PLANES], clf_image tensor, int input,
+                                          CLF_READ_ONLY conv_form *form, int3 at,
+                                          global const float4 *weights, int plane_size)
 {
     const int channels = form->channels[input], planes = planes_of(channels);
     const int tap_size = (channels + 3) / 4 * 4 * QUADS;
@@ -50,7 +50,7 @@ CLF_INLINE global const float4 *add_input(float4 sums[ROWS][QUADS], clf_image te
             for (int x = 0; x < size.x; x++)
                 add_tap(sums, slice_of(tensor, planes, slice), channels,
                         first.xy + (int2)(x, y) * dilation.xy, form->stride[1],
-                        weights + (y * size.x + x) * tap_size);
+                        weights + (y * size.x + x) * tap_size, plane_size);
         }
     }
     return weights;
@@ -60,30 +60,32 @@ CLF_INLINE global const float4 *add_input(float4 sums[ROWS][QUADS], clf_image te
  * channel, with the channels rounded up to a multiple of 4. */
 CLF_INLINE void direct_layer_on_gpu(CONV_PARAMETERS, global const float4 *weights, int plane_size)
 {
-    const int plane = clf_group_id(0) % form->planes;
-    const int3 inside = (int3)(clf_group_id(0) / form->planes * DIRECT_WIDTH + (int)get_local_id(0),
-                               (int)get_global_id(1) * ROWS, clf_group_id(2));
+    const uint shares = form->planes / PLANES, group = clf_group_id(0);
+    const uint item = group / shares * CLF_GROUP_SIZE(0) + (uint)get_local_id(0);
+    const int first_plane = group % shares * PLANES, quad = item % QUADS;
+    const int3 inside = (int3)(item / QUADS, clf_group_id(1) * ROWS, clf_group_id(2));
     const int3 at = computed_origin(out, form) + inside, room = computed_extent(out, form) - inside;
-    if (room.x <= 0 || room.y <= 0)
+    if (room.x <= 0)
         return;
-    float4 sums[ROWS][QUADS];
-    CLF_UNROLLED_FOR (i, ROWS * QUADS)
-        sums[i / QUADS][i % QUADS] = biases_at(form, plane * PLANE + 4 * (i % QUADS));
-    weights += (long)plane * plane_size;
+    const int channel = first_plane * PLANE + 4 * quad;
+    float4 sums[ROWS][PLANES];
+    CLF_UNROLLED_FOR (i, ROWS * PLANES)
+        sums[i / PLANES][i % PLANES] = biases_at(biases, channel + i % PLANES * PLANE);
+    weights += (long)first_plane * plane_size + quad;
     if (HAS_SIDE)
-        weights = add_input(sums, side, SIDE, form, at, weights);
-    add_input(sums, direct, DIRECT, form, at, weights);
+        weights = add_input(sums, side, SIDE, form, at, weights, plane_size);
+    add_input(sums, direct, DIRECT, form, at, weights, plane_size);
 
-    target to = find_target(out, residual, form, at, plane * PLANE);
-    CLF_UNROLLED_FOR (quad, PLANE / 4) {
-        if (4 * quad < out.channels) {
-            const float4 slopes = slopes_at(form, plane * PLANE + 4 * quad);
-            CLF_UNROLL
-            for (int y = 0; y < ROWS; y++)
-                if (y < room.y)
-                    store_result(&to, 0, y, quad < QUADS ? sums[y][quad % QUADS] : 0.0f, slopes);
+    CLF_UNROLLED_FOR (plane, PLANES) {
+        const target to = find_target(out, residual, form, at, channel + plane * PLANE);
+        const float4 slopes = slopes_at(biases, form, channel + plane * PLANE);
+        CLF_UNROLLED_FOR (y, ROWS) {
+            if (y < room.y) {
+                store_result(&to, 0, y, sums[y][plane], slopes);
+                /* A narrow conv layer fills up its plane. */
+                for (int rest = 4 * QUADS; rest < out.channels; rest += 4 * QUADS)
+                    *(global float4 *)(to.to + y * to.row + rest) = 0.0f;
+            }
         }
-        to.to += 4;
-        to.residual += 4;
     }
 }

@@ -51,20 +51,32 @@ void write_curve(source_text *text, const conv_layer *layer)
     append_text(text, "    return x;\n}\n");
 }
 
-clf_memory conv_form_table(const operation_call *call)
+clf_memory bias_table(const operation_call *call)
 {
     const conv_layer *layer = &call->op->conv;
-    const int64_t planes = planes_of(layer->output_count), outputs = planes * PLANE;
+    const int64_t outputs = clf_round_up(layer->output_count, PLANE);
     clf_memory table;
-    conv_form *form = clf_table(call->builder, (int64_t)(intptr_t)layer,
-                                sizeof *form + 2 * (size_t)outputs * sizeof(float), &table);
+    float *biases = clf_table(call->builder, (int64_t)(intptr_t)layer,
+                              2 * (size_t)outputs * sizeof *biases, &table);
+    for (int64_t i = 0; biases && i < layer->output_count; i++) {
+        biases[i] = layer->outputs[i].bias;
+        biases[outputs + i] = layer->outputs[i].slope;
+    }
+    return table;
+}
+
+clf_memory form_constants(const operation_call *call)
+{
+    const conv_layer *layer = &call->op->conv;
+    clf_memory constants;
+    conv_form *form = clf_constants(call->builder, sizeof *form, &constants);
     if (!form)
-        return table;
+        return constants;
     *form = (conv_form){
         .channels = {(int)layer->inputs[SIDE].channels, (int)layer->inputs[DIRECT].channels},
         .is_coarse = layer->is_coarse,
         .halves_depth = layer->halves_depth,
-        .planes = (int)planes,
+        .planes = (int)planes_of(layer->output_count),
         .out_planes = (int)planes_of(call->op->channels),
         .pools = layer->pools};
     for (int axis = 0; axis < CLF_AXES; axis++) {
@@ -74,12 +86,7 @@ clf_memory conv_form_table(const operation_call *call)
         form->before[axis] = (int)layer->windows[axis].before;
         form->shuffle[axis] = (int)layer->shuffle[axis];
     }
-    float *biases = (float *)(form + 1), *slopes = biases + outputs;
-    for (int64_t i = 0; i < layer->output_count; i++) {
-        biases[i] = layer->outputs[i].bias;
-        slopes[i] = layer->outputs[i].slope;
-    }
-    return table;
+    return constants;
 }
 
 void launch_conv(const operation_call *call, clf_kernel kernel)

@@ -38,8 +38,12 @@ void append_step(source_text *text, const char *type, formula f, int i);
 /* Writes the function `curve`, which applies a conv layer's curve to a vector of type `results`. */
 void write_curve(source_text *text, const conv_layer *layer);
 
-/* Makes the table that starts with a conv layer's conv_form. */
-clf_memory conv_form_table(const operation_call *call);
+/* Makes the table that has the bias of each channel in a conv layer's planes, and then its slope.
+ */
+clf_memory bias_table(const operation_call *call);
+
+/* Makes the constants that hold a conv layer's conv_form. */
+clf_memory form_constants(const operation_call *call);
 
 /* Returns the number of positions along an axis that a conv layer sums up, for a result of this
  * extent. That is before any pooling or pixel shuffle. */
@@ -57,9 +61,11 @@ static inline int64_t computed_extent(const operation_call *call, int axis)
 /* Launches a conv layer's kernel, with the name, the curve and the cost filled in. */
 void launch_conv(const operation_call *call, clf_kernel kernel);
 
-/* The operands that every kernel of a conv layer starts with. */
-#define CONV_OPERANDS(call, form)                                                                  \
+/* The operands that every kernel of a conv layer starts with. The float kernels go on with the
+ * constants of form_constants. */
+#define CONV_OPERANDS(call)                                                                        \
     CLF_VIEW((call)->sources[SIDE]), CLF_VIEW((call)->sources[DIRECT]),                            \
-        CLF_VIEW((call)->sources[RESIDUAL_SOURCE]), CLF_VIEW((call)->out), CLF_MEMORY(form)
+        CLF_VIEW((call)->sources[RESIDUAL_SOURCE]), CLF_VIEW((call)->out),                         \
+        CLF_MEMORY(bias_table(call))
 
 #endif

@@ -6,21 +6,27 @@
 /* Every kernel of a conv layer starts with these parameters. */
 #define CONV_PARAMETERS                                                                            \
     clf_image side, clf_image direct, clf_image residual, clf_image out,                           \
-        global const conv_form *form
+        global const float *biases, CLF_READ_ONLY conv_form *form
 
 #define AXES_OF(array) ((int3)((array)[0], (array)[1], (array)[2]))
+
+/* A launch may define this if it has no pixel shuffle, which saves a few divisions. */
+#ifndef NEVER_SHUFFLES
+#define NEVER_SHUFFLES 0
+#endif
+#define SHUFFLE_OF(form) (NEVER_SHUFFLES ? (int3)1 : AXES_OF((form)->shuffle))
 
 /* The launch defines this function, from the conv layer's curve. */
 CLF_INLINE results curve(results x);
 
-CLF_INLINE results biases_at(global const conv_form *form, int channel)
+CLF_INLINE results biases_at(global const float *biases, int channel)
 {
-    return *(global const results *)((global const float *)(form + 1) + channel);
+    return *(global const results *)(biases + channel);
 }
 
-CLF_INLINE results slopes_at(global const conv_form *form, int channel)
+CLF_INLINE results slopes_at(global const float *biases, CLF_READ_ONLY conv_form *form, int channel)
 {
-    return biases_at(form, form->planes * PLANE + channel);
+    return biases_at(biases, form->planes * PLANE + channel);
 }
 
 /* Finishes sums that have their bias. `added` is the residual, if there is one. */
@@ -36,19 +42,19 @@ CLF_INLINE results activate(results sums, results added, results slopes)
 /* The next two functions give the box that a launch computes. Its positions are those after any
  * pooling, but before any pixel shuffle. */
 
-CLF_INLINE int3 computed_origin(clf_image out, global const conv_form *form)
+CLF_INLINE int3 computed_origin(clf_image out, CLF_READ_ONLY conv_form *form)
 {
-    return out.origin / AXES_OF(form->shuffle);
+    return out.origin / SHUFFLE_OF(form);
 }
 
-CLF_INLINE int3 computed_extent(clf_image out, global const conv_form *form)
+CLF_INLINE int3 computed_extent(clf_image out, CLF_READ_ONLY conv_form *form)
 {
-    return out.extent / (AXES_OF(form->shuffle) * (int3)(1, 1, form->out_planes));
+    return out.extent / (SHUFFLE_OF(form) * (int3)(1, 1, form->out_planes));
 }
 
 /* Returns a conv layer's input as its 3x3 kernels see it. They take the padding to be one pixel, so
  * any other amount moves the input. */
-CLF_INLINE clf_image moved_for_padding(clf_image input, global const conv_form *form)
+CLF_INLINE clf_image moved_for_padding(clf_image input, CLF_READ_ONLY conv_form *form)
 {
     input.origin.xy += AXES_OF(form->before).xy - 1;
     return input;
@@ -63,14 +69,14 @@ typedef struct {
 } target;
 
 /* Returns the target of the computed pixel `at`, for the vector that starts with `channel`. */
-CLF_INLINE target find_target(clf_image out, clf_image residual, global const conv_form *form,
+CLF_INLINE target find_target(clf_image out, clf_image residual, CLF_READ_ONLY conv_form *form,
                               int3 at, int channel)
 {
     const int planes = form->out_planes;
-    const int3 shuffle = AXES_OF(form->shuffle);
+    const int3 shuffle = SHUFFLE_OF(form);
     int plane = channel / PLANE;
     at *= shuffle;
-    if (plane >= planes) {
+    if (!NEVER_SHUFFLES && plane >= planes) {
         const int pixel = plane / planes, row = pixel / shuffle.x;
         at += (int3)(pixel % shuffle.x, row % shuffle.y, row / shuffle.y);
         plane %= planes;

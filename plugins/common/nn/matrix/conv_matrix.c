@@ -122,7 +122,6 @@ static void record(const operation_call *call)
     const kernel_choice k = choose_kernel(layer, &b);
     const int64_t side = planes_of(layer->inputs[SIDE].channels);
     const int64_t direct = planes_of(layer->inputs[DIRECT].channels);
-    const clf_memory form = conv_form_table(call);
     const clf_memory table = matrix_table(call->builder, layer, b.planes);
     launch_conv(
         call,
@@ -130,7 +129,7 @@ static void record(const operation_call *call)
             .source = k.source,
             .function = k.function,
             .operands = CLF_OPERANDS(
-                CONV_OPERANDS(call, form), CLF_MEMORY(table), CLF_INT(b.sets),
+                CONV_OPERANDS(call), CLF_MEMORY(table), CLF_INT(b.sets),
                 CLF_INT(matrix_set_entries(layer, b.planes) * WARP), CLF_INT(side), CLF_INT(direct),
                 CLF_INT(planes_of(call->op->channels)), CLF_MEMORY(call->overflow),
                 k.local_bytes ? CLF_LOCAL(k.local_bytes) : (clf_operand){0}),

@@ -84,5 +84,5 @@ CLF_INLINE void direct_layer_on_matrix_units(MATRIX_PARAMETERS)
     if (HAS_SIDE)
         add_input(&w, side, side_planes, own.begin + first_pixel(), z);
     add_input(&w, direct, direct_planes, own.begin + first_pixel(), z);
-    finish_set(&w, out, residual, out_planes, form, sets, set, z, own, overflow);
+    finish_set(&w, out, residual, out_planes, biases, sets, set, z, own, overflow);
 }

@@ -36,7 +36,7 @@ CLF_INLINE void resident_layer_on_matrix_units(MATRIX_PARAMETERS, local void *me
         for (int i = 0; i < DIRECT_PLANES; i++)
             add_plane(&w, direct_buffer + i * DIRECT_BYTES(ROWS), first_pixel(),
                       direct_form(IS_THIN));
-        finish_set(&w, out, residual, out_planes, form, sets, set, z, own, overflow);
+        finish_set(&w, out, residual, out_planes, biases, sets, set, z, own, overflow);
         weights += set_size;
     } while (++set < sets);
 }

@@ -103,5 +103,5 @@ CLF_INLINE void layer_on_matrix_units(MATRIX_PARAMETERS, local void *memory)
         start_direct_weights(&w, weights, HAS_SIDE ? SIZE_Z * side_planes : 0, direct_run.skipped);
         sum_direct(&w, direct_run, &share, &b);
     }
-    finish_set(&w, out, residual, out_planes, form, sets, set, z, own, overflow);
+    finish_set(&w, out, residual, out_planes, biases, sets, set, z, own, overflow);
 }

@@ -18,7 +18,7 @@
  * has `set_size` elements of the weights. The counts of planes are those of one slice. */
 #define MATRIX_PARAMETERS                                                                          \
     clf_image side, clf_image direct, clf_image residual, clf_image out,                           \
-        global const conv_form *form, global const uint4 *weights, int sets, int set_size,         \
+        global const float *biases, global const uint4 *weights, int sets, int set_size,           \
         int side_planes, int direct_planes, int out_planes, global int *overflow
 
 CLF_INLINE uint own_warp(void)
@@ -120,13 +120,13 @@ CLF_INLINE uint store_tile(const warp_state *w, clf_image out, bounds own, int2 
 /* Takes the sums of one set in slice z through the stages that conv_layer.h lists, and stores them.
  */
 CLF_INLINE void finish_set(warp_state *w, clf_image out, clf_image residual, int out_planes,
-                           global const conv_form *form, int sets, uint set, int z, bounds own,
+                           global const float *biases, int sets, uint set, int z, bounds own,
                            global int *overflow)
 {
     residual = part_for_set(residual, out_planes, set, z);
     if (RESIDUAL == RESIDUAL_FIRST)
         add_residual(w, residual, own, own.begin + first_pixel(), STRIDE);
-    activate(w, (global const float *)(form + 1) + (sets + set) * (PLANES * PLANE));
+    activate(w, biases + (sets + set) * (PLANES * PLANE));
     if (RESIDUAL == RESIDUAL_LAST)
         add_residual(w, residual, own, own.begin + first_pixel(), STRIDE);
     report_marks(store_tile(w, part_for_set(out, out_planes, set, z), own, own.begin), overflow);

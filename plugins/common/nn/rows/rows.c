@@ -77,7 +77,7 @@ void record_depthwise(const operation_call *call)
 {
     const conv_layer *layer = &call->op->conv;
     const int64_t taps = tap_count(layer), count = planes_of(layer->output_count) * taps * PLANE;
-    const clf_memory form = conv_form_table(call);
+    const clf_memory form = form_constants(call);
     clf_memory table;
     float *weights = clf_table(call->builder, 0, (size_t)count * sizeof *weights, &table);
     for (int64_t i = 0; weights && i < count; i++)
@@ -85,8 +85,8 @@ void record_depthwise(const operation_call *call)
             conv_weight(layer, i / PLANE / taps * PLANE + i % PLANE, DIRECT, 0, i / PLANE % taps);
 
     clf_kernel kernel = rows_launch(call, "rows_depthwise.cl", "depthwise_layer");
-    kernel.operands =
-        CLF_OPERANDS(CONV_OPERANDS(call, form), CLF_MEMORY(table), CLF_MEMORY(call->overflow));
+    kernel.operands = CLF_OPERANDS(CONV_OPERANDS(call), CLF_MEMORY(form), CLF_MEMORY(table),
+                                   CLF_MEMORY(call->overflow));
     kernel.defines =
         CLF_DEFINES({"SIZE_X", layer->windows[CLF_X].size}, {"SIZE_Y", layer->windows[CLF_Y].size},
                     {"SIZE_Z", layer->windows[CLF_Z].size}, {"RESIDUAL", layer->residual},

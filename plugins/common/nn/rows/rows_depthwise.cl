@@ -5,7 +5,7 @@
 typedef values results;
 #include "conv_results.cl"
 
-CLF_INLINE values sum_window(clf_image in, global const conv_form *form,
+CLF_INLINE values sum_window(clf_image in, CLF_READ_ONLY conv_form *form,
                              global const float *weights, int3 at, int channel, values sums)
 {
     const int3 first = at * AXES_OF(form->stride) - AXES_OF(form->before);
@@ -35,12 +35,12 @@ CLF_INLINE void depthwise_layer(CONV_PARAMETERS, global const float *weights, gl
     CLF_NO_UNROLL
     for (; left > 0; left--, at += RUN_STEP) {
         const values sums =
-            sum_window(direct, form, weights, at, channel, biases_at(form, channel));
+            sum_window(direct, form, weights, at, channel, biases_at(biases, channel));
         const values added =
             RESIDUAL == NO_RESIDUAL
                 ? 0.0f
                 : load_values(residual, sample_index(residual, planes, at, channel));
         store_values(out, sample_index(out, planes, at, channel),
-                     activate(sums, added, slopes_at(form, channel)), CHECKS, overflow);
+                     activate(sums, added, slopes_at(biases, form, channel)), CHECKS, overflow);
     }
 }
