@@ -115,6 +115,11 @@ def curves(n):
     return n.conv(n.op("Elu", x), 2, size=1)
 
 
+def wide_windows(n):
+    x = n.op("LeakyRelu", n.conv("x", 18, size=5), alpha=1.5)
+    return n.conv(n.join(x, n.conv(x, 7, size=[2, 7, 7][-n.rank :], pads=[1, 3, 3][-n.rank :] + [0, 3, 3][-n.rank :])), 17, size=5)
+
+
 def dilated_and_narrow(n):
     x = n.relu(n.conv(n.relu(n.conv("x", 5)), 5, dilation=2))
     return n.conv(x, 3, dilation=5)
@@ -143,7 +148,7 @@ def statistics(n):
 
 
 CASES = [unet, upsampling_alone, transposed, overlapping_transposed, residuals, curves]
-CASES += [dilated_and_narrow, uneven_padding, depthwise, resampling, statistics]
+CASES += [wide_windows, dilated_and_narrow, uneven_padding, depthwise, resampling, statistics]
 
 
 def write_case(case, rank, path="model.onnx"):

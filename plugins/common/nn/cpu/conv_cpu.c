@@ -1,5 +1,5 @@
-/* The CPU method for conv layers. For 3x3 taps it transforms the weights for Winograd's method, and
- * launches conv_cpu.cl. For all others it launches direct_cpu.cl. */
+/* The CPU method for conv layers. For dense square windows it transforms the weights for Winograd's
+ * method, and launches conv_cpu.cl. For all others it launches direct_cpu.cl. */
 #include "../variants.h"
 
 #include <string.h>
@@ -12,6 +12,7 @@ enum {
     DEFAULT_BATCH = 24,
     /* Transforming a whole plane costs more than it saves for this few channels. */
     THIN_CHANNELS = 2,
+    WIDEST_WINDOW = 9,
     /* The coarse input has weights only at the positions where its transform is not 0. */
     COARSE_POSITIONS = (WINOGRAD_SIDE - 1) * (WINOGRAD_SIDE - 1),
 };
@@ -27,16 +28,33 @@ static const double transform[WINOGRAD_SIDE][3] = {
     {0, 0, 1},
 };
 
-/* Transforms one slice of the taps that join an input channel to one plane of outputs, first along
- * x and then along y. */
-static void transform_taps(const conv_layer *layer, int64_t first_output, int input,
-                           int64_t channel, int64_t z, float transformed[WINOGRAD_POSITIONS][PLANE])
+/* Returns into how many parts of 3x3 taps a window is cut along x, and along y. */
+static int64_t parts_across(const conv_layer *layer)
 {
-    double taps[3][3][PLANE], rows[3][WINOGRAD_SIDE][PLANE];
-    for (int lane = 0; lane < PLANE; lane++)
-        for (int tap = 0; tap < 3 * 3; tap++)
-            taps[tap / 3][tap % 3][lane] =
-                conv_weight(layer, first_output + lane, input, channel, z * 3 * 3 + tap);
+    return clf_div_up(layer->windows[CLF_X].size, 3);
+}
+
+/* Returns how many sets of 3x3 taps a window has: one for each part, and each slice of it. */
+static int64_t stacked_taps(const conv_layer *layer)
+{
+    return parts_across(layer) * parts_across(layer) * layer->windows[CLF_Z].size;
+}
+
+/* Transforms one set of the taps that join an input channel to one plane of outputs, first along x
+ * and then along y. */
+static void transform_taps(const conv_layer *layer, int64_t first_output, int input,
+                           int64_t channel, int64_t set,
+                           float transformed[WINOGRAD_POSITIONS][PLANE])
+{
+    const int64_t size = layer->windows[CLF_X].size, depth = layer->windows[CLF_Z].size;
+    const int64_t part = set / depth, across = parts_across(layer);
+    double taps[3][3][PLANE] = {0}, rows[3][WINOGRAD_SIDE][PLANE];
+    for (int tap = 0; tap < 3 * 3; tap++) {
+        const int64_t x = part % across * 3 + tap % 3, y = part / across * 3 + tap / 3;
+        for (int lane = 0; x < size && y < size && lane < PLANE; lane++)
+            taps[tap / 3][tap % 3][lane] = conv_weight(layer, first_output + lane, input, channel,
+                                                       (set % depth * size + y) * size + x);
+    }
     for (int u = 0; u < WINOGRAD_SIDE; u++)
         for (int y = 0; y < 3; y++)
             for (int lane = 0; lane < PLANE; lane++)
@@ -65,20 +83,20 @@ static void fill_transformed(const conv_layer *layer, float *to)
 {
     const int64_t side = clf_round_up(layer->inputs[SIDE].channels, PLANE);
     const int64_t inputs = side + layer->inputs[DIRECT].channels;
-    const int64_t depth = layer->windows[CLF_Z].size;
+    const int64_t sets = stacked_taps(layer);
     const int64_t outputs = clf_round_up(layer->output_count, PLANE);
     /* Each position has a part of the table, and all the parts are filled side by side. */
     float *next[WINOGRAD_POSITIONS];
     for (int position = 0; position < WINOGRAD_POSITIONS; position++) {
         next[position] = to;
-        to += outputs * depth * (inputs - (skips_side(layer, position) ? side : 0));
+        to += outputs * sets * (inputs - (skips_side(layer, position) ? side : 0));
     }
-    for (int64_t i = 0; i < outputs / PLANE * depth * inputs; i++) {
+    for (int64_t i = 0; i < outputs / PLANE * sets * inputs; i++) {
         const int64_t channel = i % inputs;
         const bool is_side = channel < side;
         float transformed[WINOGRAD_POSITIONS][PLANE];
-        transform_taps(layer, i / inputs / depth * PLANE, is_side ? SIDE : DIRECT,
-                       is_side ? channel : channel - side, i / inputs % depth, transformed);
+        transform_taps(layer, i / inputs / sets * PLANE, is_side ? SIDE : DIRECT,
+                       is_side ? channel : channel - side, i / inputs % sets, transformed);
         for (int position = 0; position < WINOGRAD_POSITIONS; position++) {
             if (is_side && skips_side(layer, position))
                 continue;
@@ -104,8 +122,8 @@ static void record_winograd(const operation_call *call)
     const int64_t direct = layer->inputs[DIRECT].channels, depth = layer->windows[CLF_Z].size;
     const int64_t planes = planes_of(layer->output_count);
     const int64_t side_positions = layer->is_coarse ? COARSE_POSITIONS : WINOGRAD_POSITIONS;
-    const int64_t vectors =
-        planes * depth * (WINOGRAD_POSITIONS * direct + side_positions * side * PLANE);
+    const int64_t vectors = planes * stacked_taps(layer) *
+                            (WINOGRAD_POSITIONS * direct + side_positions * side * PLANE);
     const clf_memory form = form_constants(call);
     clf_memory table;
     float *weights = clf_table(builder, 0, (size_t)vectors * VECTOR_BYTES, &table);
@@ -119,9 +137,10 @@ static void record_winograd(const operation_call *call)
     const int64_t batches = clf_div_up(blocks, batch);
     const int64_t workers =
         clf_min(batches, WORKERS_PER_CORE * (int64_t)builder->traits->compute_units);
+    const int64_t parts = parts_across(layer) * parts_across(layer);
     /* An odd size spreads the slots over the sets of the cache. */
     const int64_t slot_size =
-        clf_max((side + planes_of(direct)) * (batch + depth - 1), planes * batch) | 1;
+        clf_max((side + planes_of(direct)) * parts * (batch + depth - 1), planes * batch) | 1;
     const clf_memory scratch = clf_scratch(
         builder, (size_t)(workers * (WINOGRAD_POSITIONS + 1) * slot_size) * VECTOR_BYTES);
     launch_conv(
@@ -131,8 +150,9 @@ static void record_winograd(const operation_call *call)
                   .operands = CLF_OPERANDS(CONV_OPERANDS(call), CLF_MEMORY(form), CLF_MEMORY(table),
                                            CLF_INT(clf_div_up(batches, workers)),
                                            CLF_INT(slot_size), CLF_MEMORY(scratch)),
-                  .defines = CLF_DEFINES(HELD_DEFINES(builder->traits), {"BATCH", batch},
-                                         {"DEPTH_TAPS", depth}, {"RESIDUAL", layer->residual}),
+                  .defines = CLF_DEFINES(
+                      HELD_DEFINES(builder->traits), {"BATCH", batch}, {"DEPTH_TAPS", depth},
+                      {"PARTS_ACROSS", parts_across(layer)}, {"RESIDUAL", layer->residual}),
                   .groups = {workers},
               });
 }
@@ -171,11 +191,18 @@ static void record_direct(const operation_call *call)
                       });
 }
 
+static bool suits_winograd(const conv_layer *layer)
+{
+    const int64_t size = layer->windows[CLF_X].size;
+    if (is_dense_3x3(layer))
+        return layer->is_coarse || layer->pools || layer->row_inputs > THIN_CHANNELS;
+    return size > 3 && size <= WIDEST_WINDOW && is_dense_square(layer, size) &&
+           layer->row_inputs > THIN_CHANNELS * parts_across(layer);
+}
+
 static void record(const operation_call *call)
 {
-    const conv_layer *layer = &call->op->conv;
-    const bool needs_winograd = layer->is_coarse || layer->pools;
-    if (is_dense_3x3(layer) && (needs_winograd || layer->row_inputs > THIN_CHANNELS))
+    if (suits_winograd(&call->op->conv))
         record_winograd(call);
     else
         record_direct(call);

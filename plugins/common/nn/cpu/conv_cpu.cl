@@ -1,4 +1,4 @@
-/* A conv layer of 3x3 taps on a CPU, by Winograd's F(4x4, 3x3), which takes 36 products for a block
+/* A conv layer on a CPU, by Winograd's F(4x4, 3x3), which takes 36 products for a block
  * of 16 pixels in place of 144.
  *
  * Each work-group is one work-item, which takes BATCH blocks at a time. It transforms their inputs
@@ -14,6 +14,9 @@
  *
  * With several slices of taps, consecutive blocks lie one behind another along z. Each transformed
  * block then serves DEPTH_TAPS blocks of outputs, and a batch needs only DEPTH_TAPS - 1 more.
+ *
+ * A larger window is cut into PARTS_ACROSS by PARTS_ACROSS parts of 3x3 taps, each of which meets a
+ * shifted copy of the inputs. So 5x5 taps take 9 products for a pixel in place of 25.
  */
 
 /* The channels of one plane of one pixel. */
@@ -27,6 +30,9 @@ typedef channels results;
 #define COARSE_SPAN (SPAN / 2 + 1)
 /* A slot holds so many transformed blocks of each plane of inputs. */
 #define BATCH_INPUTS (BATCH + DEPTH_TAPS - 1)
+#define PARTS        (PARTS_ACROSS * PARTS_ACROSS)
+/* Each input channel has so many weights at one position. */
+#define STACKED_TAPS (PARTS * DEPTH_TAPS)
 
 /* Applies the input transform in place to six values that lie `step` apart. */
 CLF_INLINE void transform_line(channels *d, int step)
@@ -105,8 +111,9 @@ CLF_INLINE void multiply(global const channels *inputs, int input_count,
 {
     channels sums[HELD * HELD_PLANES] = {0.0f};
     CLF_NO_UNROLL
-    for (int z = 0; z < DEPTH_TAPS; z++) {
-        global const channels *next = inputs + z;
+    for (uint tap = 0; tap < STACKED_TAPS; tap++) {
+        global const channels *next =
+            inputs + tap / DEPTH_TAPS * planes_of(input_count) * BATCH_INPUTS + tap % DEPTH_TAPS;
         for (int left = input_count; left > 0; left -= PLANE, next += BATCH_INPUTS) {
             global const float *values = (global const float *)next;
             CLF_NO_UNROLL
@@ -116,7 +123,7 @@ CLF_INLINE void multiply(global const channels *inputs, int input_count,
                     const int block = i / HELD_PLANES, plane = i % HELD_PLANES;
                     if (plane < planes)
                         sums[i] +=
-                            weights[plane * DEPTH_TAPS * input_count] * values[block * PLANE];
+                            weights[plane * STACKED_TAPS * input_count] * values[block * PLANE];
                 }
             }
         }
@@ -135,7 +142,7 @@ CLF_INLINE void multiply_batch(global const channels *inputs, int input_count,
                                global channels *outputs)
 {
     for (int plane = 0; plane < planes; plane += HELD_PLANES) {
-        global const channels *own = weights + plane * DEPTH_TAPS * input_count;
+        global const channels *own = weights + plane * STACKED_TAPS * input_count;
         CLF_NO_UNROLL
         for (int block = 0; block < count; block += HELD) {
             global channels *to = outputs + plane * BATCH + block;
@@ -248,6 +255,25 @@ CLF_INLINE void transform_input(clf_image tensor, int planes, int halving, int h
     }
 }
 
+/* Transforms all that a batch needs: for each part of the window, the planes of both inputs. */
+CLF_INLINE void transform_batch(clf_image side, clf_image direct, CLF_READ_ONLY conv_form *form,
+                                const int3 *corners, global channels *to, int slot_size)
+{
+    if (form->is_coarse)
+        transform_input(side, planes_of(form->channels[SIDE]), 1, form->halves_depth, corners,
+                        form->before[2], to, slot_size);
+    CLF_NO_UNROLL
+    for (int i = 0; i < PARTS * CONV_INPUTS; i++) {
+        const int input = i % CONV_INPUTS, part = i / CONV_INPUTS;
+        const int planes = planes_of(form->channels[input]);
+        clf_image tensor = input == SIDE ? side : direct;
+        tensor.origin.xy -= 3 * (int2)(part % PARTS_ACROSS, part / PARTS_ACROSS);
+        if (input == DIRECT || !form->is_coarse)
+            transform_input(tensor, planes, 0, 0, corners, form->before[2], to, slot_size);
+        to += planes * BATCH_INPUTS;
+    }
+}
+
 /* Prefetches one position's share of the next batch's inputs and of this batch's outputs. */
 CLF_INLINE void prefetch_batch(CONV_PARAMETERS, const int3 *corners, int position)
 {
@@ -271,8 +297,8 @@ CLF_INLINE void prefetch_batch(CONV_PARAMETERS, const int3 *corners, int positio
     prefetch_share(out, out_planes, corners[0], WINOGRAD_BLOCK >> pools, pools, position);
 }
 
-/* `weights` has a vector for each position, plane of outputs, slice of taps and input channel, in
- * that order. Each work-item takes `batches_each` consecutive batches. */
+/* `weights` has a vector for each position, plane of outputs, part, slice of taps and input
+ * channel, in that order. Each work-item takes `batches_each` consecutive batches. */
 CLF_INLINE void layer_on_cpu(CONV_PARAMETERS, global const channels *weights, int batches_each,
                              int slot_size, global channels *scratch)
 {
@@ -293,14 +319,7 @@ CLF_INLINE void layer_on_cpu(CONV_PARAMETERS, global const channels *weights, in
         int3 corners[BATCH_INPUTS + BATCH];
         find_corners(origin << pooling, blocks, first, BATCH_INPUTS + BATCH * (DEPTH_TAPS > 1),
                      corners);
-        if (form->is_coarse)
-            transform_input(side, side_planes, 1, form->halves_depth, corners, form->before[2],
-                            slots + slot_size, slot_size);
-        CLF_NO_UNROLL
-        for (int input = form->is_coarse ? DIRECT : SIDE; input < CONV_INPUTS; input++)
-            transform_input(input == SIDE ? side : direct, planes_of(form->channels[input]), 0, 0,
-                            corners, form->before[2],
-                            slots + slot_size + input * side_planes * BATCH_INPUTS, slot_size);
+        transform_batch(side, direct, form, corners, slots + slot_size, slot_size);
 
         const int count = min(end - first, (long)BATCH);
         global const channels *next = weights;
@@ -313,7 +332,7 @@ CLF_INLINE void layer_on_cpu(CONV_PARAMETERS, global const channels *weights, in
             prefetch_batch(side, direct, residual, out, biases, form, corners, position);
             multiply_batch(slot + slot_size + skipped * BATCH_INPUTS, inputs, next, planes, count,
                            slot);
-            next += planes * DEPTH_TAPS * inputs;
+            next += planes * STACKED_TAPS * inputs;
         }
         for (int i = 0; i < planes * BATCH; i++) {
             const int3 at = corners[i % BATCH] >> pooling, room = origin + extent - at;

@@ -10,7 +10,6 @@ enum {
     ITEM_COLUMNS = 8,   /* It takes this many columns, or half of that with few registers. */
     NARROW_COLUMNS = 2, /* It takes this many in a narrow plane, which has just one float4. */
     CHUNK_CHANNELS = 8, /* The kernel stages this many input channels at a time, if they fit. */
-    DIRECT_ROWS = 8,    /* A work-item of direct_gpu.cl takes so many rows, or half of that. */
     DIRECT_ITEMS = 128,
 };
 
@@ -179,7 +178,9 @@ static void record_direct(const operation_call *call)
     if (weights)
         fill_plain(layer, quads * QUAD, weights);
 
-    const int rows = is_lean(call->builder->traits) ? DIRECT_ROWS / 2 : DIRECT_ROWS;
+    /* A work-group comes back to each pixel for its next channels, so all its pixels must stay in
+     * the cache. With fewer work-items to a pixel, it is wider, and gets fewer rows. */
+    const int64_t rows = quads * (is_lean(call->builder->traits) ? 1 : 2);
     const int items = group_size_up_to(call->builder, DIRECT_ITEMS);
     const int64_t across = clf_div_up(computed_extent(call, CLF_X) * quads, items);
     launch_conv(

@@ -28,11 +28,11 @@ float folded_weight(const conv_layer *layer, int64_t output, int64_t channel, in
     return sum;
 }
 
-bool is_dense_3x3(const conv_layer *layer)
+bool is_dense_square(const conv_layer *layer, int64_t size)
 {
     for (int axis = 0; axis < CLF_AXES; axis++) {
         const window w = layer->windows[axis];
-        const bool has_size = axis == CLF_Z ? w.size <= MAX_DEPTH_TAPS : w.size == 3;
+        const bool has_size = axis == CLF_Z ? w.size <= MAX_DEPTH_TAPS : w.size == size;
         /* With more padding than this, a window could lie wholly outside the input. */
         const bool meets_input = w.before < w.size && w.after < w.size;
         if (!has_size || !meets_input || w.stride != 1 || w.dilation != 1)

@@ -78,10 +78,16 @@ float conv_weight(const conv_layer *layer, int64_t output, int input, int64_t ch
 float folded_weight(const conv_layer *layer, int64_t output, int64_t channel, int parity, int x,
                     int y, int64_t z);
 
-/* Returns whether the taps are 3x3 neighbours in each of up to MAX_DEPTH_TAPS neighbouring slices,
- * with no stride. Each method has its fastest kernels for such a conv layer, and only those take a
- * coarse input or pool. */
-bool is_dense_3x3(const conv_layer *layer);
+/* Returns whether the taps are a square of neighbours in each of up to MAX_DEPTH_TAPS neighbouring
+ * slices, with no stride. */
+bool is_dense_square(const conv_layer *layer, int64_t size);
+
+/* Each method has its fastest kernels for such a conv layer, and only those take a coarse input or
+ * pool. */
+static inline bool is_dense_3x3(const conv_layer *layer)
+{
+    return is_dense_square(layer, 3);
+}
 
 /* Returns whether every output has this slope. */
 bool has_slope(const conv_layer *layer, float slope);

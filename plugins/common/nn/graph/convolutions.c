@@ -32,8 +32,78 @@ static int add_repeated_channels(network *net, int tensor, int64_t channels)
     return add_move(net, channels, from);
 }
 
+/* ---- Thin inputs -------------------------------------------------------------------------- */
+
+/* Kernels work on whole planes, which an image of one or two channels leaves nearly empty. The copy
+ * that turns the image into a tensor can fill them up at no cost, with each pixel's neighbours
+ * along one axis. The convolution then has more input channels, and only one tap along that axis.
+ */
+
+/* Returns the axis along which to unfold a convolution's input, or -1. */
+static int axis_to_unfold(const network *net, int tensor, const convolution *c)
+{
+    const operation *from = tensor_of(net, tensor);
+    const window *w = c->windows;
+    const int axis = w[CLF_Z].size > 1 ? CLF_Z : CLF_X;
+    const bool is_image =
+        is_move(from) && tensor_of(net, from->sources[0].tensor)->kind == OP_INPUT;
+    /* The kernels for 3x3 taps have their own ways with few channels. */
+    const int64_t least_taps = axis == CLF_Z ? 2 : 4;
+    const bool fits = w[axis].size <= MAX_SOURCES && w[axis].size * from->channels <= PLANE;
+    return is_image && c->groups == 1 && w[axis].stride == 1 && w[axis].size >= least_taps && fits
+               ? axis
+               : -1;
+}
+
+/* Adds a tensor that has, for each tap of a window along an axis, all channels of `tensor` there.
+ */
+static int add_unfolded(network *net, int tensor, window w, int axis)
+{
+    tensor_source taps[MAX_SOURCES];
+    formula_step steps[2 * MAX_SOURCES];
+    int count = 0;
+    for (int i = 0; i < w.size; i++) {
+        taps[i] = plain_source(net, tensor);
+        taps[i].before[axis] = w.before - i * w.dilation;
+        taps[i].after[axis] = w.after - (w.size - 1 - i) * w.dilation;
+        taps[i].is_padded = true;
+        taps[i].border.mode = CLF_CONSTANT;
+        taps[i].first_channel = -i * taps[i].channels;
+        steps[count++] = (formula_step){STEP_LOAD, i};
+        if (i > 0) {
+            steps[count] = (formula_step){STEP_JOIN, count - 2, count - 1};
+            count++;
+        }
+    }
+    return add_formula(net, w.size * tensor_of(net, tensor)->channels, (formula){steps, count},
+                       taps, (int)w.size);
+}
+
+static int add_unfolded_convolution(network *net, int tensor, convolution c, int axis)
+{
+    const int64_t inputs = tensor_of(net, tensor)->channels, size = c.windows[axis].size;
+    const int64_t taps = taps_of(c.windows), kept = taps / size;
+    float *weights = network_allocate(net, c.outputs * inputs * taps, sizeof *weights);
+    for (int64_t i = 0; weights && i < c.outputs * inputs * taps; i++) {
+        const int64_t tap = i % taps, input = i / taps % inputs, output = i / taps / inputs;
+        /* The axis is the slowest or the fastest of the taps. */
+        const int64_t along = axis == CLF_Z ? tap / kept : tap % size;
+        const int64_t rest = axis == CLF_Z ? tap % kept : tap / size;
+        weights[((output * size + along) * inputs + input) * kept + rest] = c.weights[i];
+    }
+    tensor = add_unfolded(net, tensor, c.windows[axis], axis);
+    c.windows[axis] = SINGLE_TAP;
+    c.weights = weights;
+    return net->status ? 0 : add_convolution(net, tensor, &c);
+}
+
+/* ---- Plain convolutions ------------------------------------------------------------------- */
+
 int add_convolution(network *net, int tensor, const convolution *c)
 {
+    const int axis = net->status ? -1 : axis_to_unfold(net, tensor, c);
+    if (axis >= 0)
+        return add_unfolded_convolution(net, tensor, *c, axis);
     const int64_t inputs = tensor_of(net, tensor)->channels;
     const bool is_depthwise = c->groups == inputs && inputs > 1;
     conv_output *outputs = network_allocate(net, c->outputs, sizeof *outputs);
