@@ -9,9 +9,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A pointwise result of at most this many channels is interleaved if its readers allow that. */
-enum { FEW_CHANNELS = 4 };
-
 /* Where the size is ignored, kernels are chosen for a picture or a volume of this size. */
 static const int64_t typical_picture[CLF_AXES] = {1920, 1088, 1};
 static const int64_t typical_volume[CLF_AXES] = {128, 128, 128};

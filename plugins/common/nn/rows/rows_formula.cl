@@ -37,6 +37,18 @@ CLF_INLINE values read_lanes(clf_image tensor, global const source_form *form, i
     return from_lanes(lanes);
 }
 
+/* Reads all channels of an interleaved tensor, and puts each in its lane, if it has one. */
+CLF_INLINE values read_pixel(clf_image tensor, int3 at, int channel)
+{
+    values vector = 0.0f;
+    CLF_UNROLL
+    for (int i = 0; i < FEW_CHANNELS; i++)
+        if (i < tensor.channels)
+            vector = LANE_NUMBERS + channel == i ? clf_load(tensor, sample_index(tensor, 1, at, i))
+                                                 : vector;
+    return vector;
+}
+
 CLF_INLINE values read_source(clf_image tensor, bool is_planar, global const source_form *table,
                               int index, int reading, bool spreads, int3 up, int3 down,
                               clf_border border, int3 at, int channel)
@@ -69,6 +81,8 @@ CLF_INLINE values read_source(clf_image tensor, bool is_planar, global const sou
         const values all = load_values(tensor, sample_index(tensor, form->planes, at, channel));
         return LANE_NUMBERS + channel < form->channels ? all : 0.0f;
     }
+    if (!is_planar && reading != READS_PICKS && tensor.channels <= FEW_CHANNELS)
+        return read_pixel(tensor, at, channel);
     global const int4 *picks = (global const int4 *)table + form->picks +
                                ((within.z * up.y + within.y) * up.x + within.x) * form->channels;
     const int count = reading == READS_VECTORS ? min(USED_LANES, tensor.channels) : USED_LANES;

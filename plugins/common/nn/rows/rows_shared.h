@@ -9,6 +9,9 @@
 /* On a GPU, a work-item takes one column of this many rows. */
 #define GPU_ITEM_ROWS 4
 
+/* A pointwise result of at most this many channels is interleaved, if its readers allow that. */
+#define FEW_CHANNELS 4
+
 /* The ways in which a formula's channels read those of a source. */
 enum {
     READS_VECTORS, /* Each vector is one of the source's. */
