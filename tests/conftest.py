@@ -14,6 +14,7 @@ os.environ.pop("CLFILTER_PLUGIN_PATH", None)
 # All build folders share one kernel cache, because compiling under a sanitizer is very slow.
 os.environ["CLFILTER_CACHE"] = str(ROOT / "build/tests/kernels")
 os.environ["CLFILTER_TUNING"] = ""
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 # The self-check would otherwise run on some machines and not on others, and add to counted calls.
 os.environ.setdefault("CLFILTER_SELF_CHECK", "off")
 # PoCL would otherwise compile each kernel again for the work-group size of its launch.

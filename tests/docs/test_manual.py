@@ -13,6 +13,7 @@ import tifffile
 from describe_filters import rewritten
 from dng import write_dng
 from harness import BUILD, ROOT, SAMPLE, call, need_weights, noise, read_png, run, write_exr
+from layers import write_manual_models
 
 pytestmark = pytest.mark.unsanitized
 
@@ -30,10 +31,11 @@ ARRAYS = {
     "logo.png": noise((24, 32, 4), np.uint8),
     "frame.pgm": noise((24, 32), np.uint16) >> 4,
     "slices/1.tif slices/2.tif in/1.tif in/2.tif in/3.tif in/4.tif": noise((24, 32), np.uint16),
-    "scan.nii.gz mri.nii.gz brain.nii.gz": noise((12, 16, 20), np.uint16),
-    "scan.tif mask.tif scan.npy": noise((12, 16, 20), np.uint16),
+    "scan.nii.gz mri.nii.gz brain.nii.gz ct.nii.gz": noise((12, 16, 20), np.uint16),
+    "scan.tif mask.tif scan.npy stack.tif": noise((12, 16, 20), np.uint16),
     "color.pfm albedo.pfm normal.pfm color/1.pfm albedo/1.pfm": noise((24, 32, 3)),
     "1.color.pfm 1.albedo.pfm x.npy": noise((32, 32, 3)),
+    "noisy.tif cells.tif": noise((24, 32)),
     "psf.npy": noise((3, 3)),
     "classes.npy": noise((24, 32, 4)),
 }
@@ -67,6 +69,7 @@ def files(tmp_path_factory):
     with tifffile.TiffWriter(folder / "plate.ome.tif") as plate:
         for well in noise((4, 24, 32)):
             plate.write(well)
+    write_manual_models(folder)
     (folder / "docs").symlink_to(ROOT / "docs")
     return folder
 

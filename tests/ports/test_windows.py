@@ -37,6 +37,7 @@ from harness import (
     read_exr,
     run,
 )
+from layers import write_manual_models
 from oidn import assert_host_denoised, frame_for_host
 from PIL import Image
 from scipy import ndimage
@@ -143,6 +144,8 @@ def content_of(name):
 def samples_of(path):
     if path.suffix == ".exr":
         return np.stack([pixels for _, part in read_exr(path) for pixels in part.values()])
+    if path.suffix == ".tif":
+        return tifffile.imread(path)
     return nibabel.load(path).get_fdata() if path.suffix == ".gz" else np.asarray(Image.open(path))
 
 
@@ -194,6 +197,8 @@ def test_a_command_of_the_readme(windows, command):
     shutil.copy(ROOT / "docs/samples/room.exr", f"native/frames/{ODD}.exr")
     shutil.copy(SAMPLE, "native/photo.png")
     nibabel.Nifti1Image(noise((20, 16, 12), np.uint16), np.eye(4)).to_filename("native/scan.nii.gz")
+    tifffile.imwrite("native/stack.tif", noise((12, 16, 20), np.uint16))
+    write_manual_models(Path("native"))
     write_dng()
     os.rename("in.dng", "native/camera.dng")
     shutil.copytree("native", ".", dirs_exist_ok=True)

@@ -69,11 +69,13 @@ class Layers:
     def join(self, a, b):
         return self.op("Concat", a, b, axis=1, channels=self.channels[a] + self.channels[b])
 
-    def save(self, result, path):
+    def save(self, results, path, scalars=()):
+        """`results` is one name or a list, and `scalars` names further inputs."""
         sizes = [1, self.channels["x"], *"zyx"[-self.rank :]]
-        ports = [helper.make_tensor_value_info("x", TensorProto.FLOAT, sizes)]
-        ports += [helper.make_tensor_value_info(result, TensorProto.FLOAT, None)]
-        graph = helper.make_graph(self.nodes, "layers", ports[:1], ports[1:], self.weights)
+        inputs = [helper.make_tensor_value_info("x", TensorProto.FLOAT, sizes)]
+        inputs += [helper.make_tensor_value_info(name, TensorProto.FLOAT, []) for name in scalars]
+        outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in np.atleast_1d(results)]
+        graph = helper.make_graph(self.nodes, "layers", inputs, outputs, self.weights)
         opsets = [helper.make_opsetid("", 17)]
         onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=8), path)
 
@@ -155,6 +157,16 @@ def write_case(case, rank, path="model.onnx"):
     """Writes a case's model, for images of 3 channels."""
     layers = Layers(rank, 3)
     layers.save(case(layers), path)
+
+
+def write_manual_models(folder):
+    """Writes tiny models with the names and the ports of those in the manual's commands."""
+    for name, rank in [("care", 3), ("nnunet", 3), ("ffdnet", 2), ("stardist", 2)]:
+        n = Layers(rank, 1)
+        results = [n.conv("x", 1, size=1) for _ in range(2 if name == "stardist" else 1)]
+        scalars = ["sigma"] if name == "ffdnet" else []
+        results = [n.op("Mul", results[0], *scalars)] if scalars else results
+        n.save(results, str(folder / f"{name}.onnx"), scalars)
 
 
 def expected(image, rank, path="model.onnx"):

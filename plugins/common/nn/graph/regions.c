@@ -110,13 +110,17 @@ static void walk_back(const walk *w, span out)
     w->spans[net->output] = out;
     for (int i = net->output; i >= 0; i--) {
         const operation *op = tensor_of(net, i);
+        const span needed = w->spans[i];
         if (op->kind == OP_CONV)
             w->spans[i] = as_computed(&op->conv, w->axis, w->spans[i]);
         for (int index = 0; index < op->source_count; index++) {
             const int tensor = op->sources[index].tensor;
             if (tensor == NO_TENSOR)
                 continue;
-            const span needs = source_needs(w, op, index, w->spans[i]);
+            /* The pixels that are computed but not needed may lack inputs, which then read as 0. A
+             * residual has no such rule. */
+            const bool is_residual = op->kind == OP_CONV && index == RESIDUAL_SOURCE;
+            const span needs = source_needs(w, op, index, is_residual ? w->spans[i] : needed);
             const int64_t extent = tensor_of(net, tensor)->extent[w->axis];
             /* The limits of an endless walk only keep its arithmetic from overflowing. */
             const span limited = {clf_max(needs.begin, -CLF_MAX_EXTENT),
