@@ -33,6 +33,7 @@ clfilter_run = executable(
   'run/losses.c',
   'run/main.c',
   'run/measure.c',
+  'run/model.c',
   'run/numbered.c',
   'run/output.c',
   'run/paths.c',

@@ -17,7 +17,7 @@ typedef struct survey {
 /* The filters that take a model have these parameters, which read_inputs and survey_model read. */
 // clang-format off
 #define MODEL_PARAMS                                                                               \
-    {.name = "model", .type = CLF_PARAM_TEXT, .help = "an ONNX file"},                             \
+    {.name = "model", .type = CLF_PARAM_TEXT, .help = "an ONNX file or a bioimage.io package"},    \
     {.name = "layout", .type = CLF_PARAM_TEXT, .optional = true,                                   \
      .help = "the dimensions of the model's input, such as byxc, if they are not found right"},    \
     {.name = "input2", .type = CLF_PARAM_FLOAT_LIST, .optional = true,                             \

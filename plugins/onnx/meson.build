@@ -19,7 +19,9 @@ onnx_parser = declare_dependency(
 sources = files(
   'blend.c',
   'file/decoder.c',
+  'file/external.c',
   'file/model.c',
+  'file/names.c',
   'file/tensors.c',
   'filter.c',
   'fit.c',
@@ -35,8 +37,28 @@ sources = files(
   'import/values.c',
   'import/views.c',
   'import/windows.c',
+  'info.c',
+  'package/package.c',
+  'package/sizes.c',
+  'package/softmax.c',
+  'package/statistic.c',
+  'package/steps.c',
   'plugin.c',
   'stage.c',
 )
-kernels = files('blend.cl', 'blend_shared.h') + common_nn_kernels
+kernels = files('blend.cl', 'blend_shared.h', 'package/softmax.cl') + common_nn_kernels
 libraries = [common_filters, common_nn, onnx_parser]
+
+yaml = dependency('yaml-0.1', required: get_option('bioimageio'), include_type: 'system')
+libzip = dependency('libzip', required: get_option('bioimageio'), include_type: 'system')
+if yaml.found() and libzip.found()
+  sources += files(
+    'package/description.c',
+    'package/document.c',
+    'package/read_steps.c',
+    'package/source.c',
+  )
+  libraries += [yaml, libzip]
+else
+  sources += files('package/no_source.c')
+endif

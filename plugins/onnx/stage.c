@@ -91,7 +91,7 @@ static void align_tiles(clf_stage *stage, const model_stage *s, const survey *kn
 static void configure(clf_stage *stage)
 {
     model_stage *s = stage->state = clf_allocate(stage, 1, sizeof *s);
-    if (!s || !(s->model = model_load(stage, clf_param_value(stage, "model")->text)))
+    if (!s || !(s->model = load_any_model(stage, NULL)))
         return;
     const clf_value *listed = clf_param_value(stage, "outputs");
     const int count = (int)clf_min((int64_t)listed->count, MAX_MODEL_OUTPUTS);

@@ -6,13 +6,15 @@
 #include <clfilter/io.h>
 #include <clfilter/plugin.h>
 
-/* One style of output, with a function for each of the four options. All write to stdout. */
+/* One style of output, with functions for the four options. All write to stdout. */
 typedef struct printer {
     clf_status (*filters)(const clf_context *ctx, clf_error *err);
     clf_status (*filter)(const clf_filter *filter, clf_error *err);
     clf_status (*devices)(clf_context *ctx, const clf_device_info *chosen, clf_error *err);
     clf_status (*file)(const char *path, const clf_file_info *info, const clf_reader *reader,
                        clf_error *err);
+    /* `about` has the entries that plugins/onnx/info.c describes. */
+    clf_status (*model)(const char *path, const clf_metadata *about, clf_error *err);
 } printer;
 
 /* These are in describe_text.c and describe_json.c. A build without Jansson lacks the second. */

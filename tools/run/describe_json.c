@@ -6,7 +6,10 @@
 #include "describe.h"
 
 #include <jansson.h>
+#include <stdlib.h>
 #include <string.h>
+
+enum { MAX_KEY_BYTES = 64 };
 
 /* Prints a document and frees it. A NULL document means that it could not be built. */
 static clf_status print(json_t *document, clf_error *err)
@@ -169,4 +172,47 @@ static clf_status print_file(const char *path, const clf_file_info *info, const 
                  err);
 }
 
-const printer json_printer = {print_filters, print_filter, print_devices, print_file};
+/* Returns the value of a fact, whose text runs to the end of its line. */
+static json_t *fact_json(char mark, const char *text)
+{
+    char *end;
+    const json_int_t number = strtoll(text, &end, 10);
+    switch (mark) {
+    case '{': return json_object();
+    case '[': return json_array();
+    case 's': return json_stringn(text, strcspn(text, "\n"));
+    case 'i': return json_integer(number);
+    case 'r': return json_real((double)number / (double)strtoll(end + (*end == '/'), NULL, 10));
+    case 'b': return json_boolean(number);
+    default: return json_null();
+    }
+}
+
+/* Adds a model's facts to a mapping or a list, up to the line that closes it. Returns the rest. */
+static const char *add_facts(json_t *parent, const char *lines)
+{
+    for (const char *tab, *end; (tab = strchr(lines, '\t')) && (end = strchr(tab, '\n'));) {
+        const char mark = *lines;
+        if (mark == ')')
+            return end + 1;
+        char key[MAX_KEY_BYTES];
+        snprintf(key, sizeof key, "%.*s", (int)(tab - lines - 1), lines + 1);
+        json_t *value = fact_json(mark, tab + 1);
+        lines = mark == '{' || mark == '[' ? add_facts(value, end + 1) : end + 1;
+        if (json_is_array(parent))
+            json_array_append_new(parent, value);
+        else
+            json_object_set_new(parent, key, value);
+    }
+    return lines;
+}
+
+static clf_status print_model(const char *path, const clf_metadata *about, clf_error *err)
+{
+    json_t *document = json_pack("{so?}", "path", json_string(path));
+    const char *facts = clf_metadata_get(about, "model_facts", NULL);
+    add_facts(document, facts ? facts : "");
+    return print(document, err);
+}
+
+const printer json_printer = {print_filters, print_filter, print_devices, print_file, print_model};

@@ -198,4 +198,12 @@ static clf_status print_file(const char *path, const clf_file_info *info, const 
     return CLF_OK;
 }
 
-const printer text_printer = {print_filters, print_filter, print_devices, print_file};
+static clf_status print_model(const char *path, const clf_metadata *about, clf_error *err)
+{
+    (void)err;
+    const char *text = clf_metadata_get(about, "model_text", NULL);
+    os_print(stdout, "%s: %s", path, text ? text : "\n");
+    return CLF_OK;
+}
+
+const printer text_printer = {print_filters, print_filter, print_devices, print_file, print_model};

@@ -1,6 +1,7 @@
 /* Works out which of --axes, --raw, --select and --spacing are meant for an input. */
 #include "inputs.h"
 
+#include "model.h"
 #include "spacing.h"
 
 #include <string.h>
@@ -27,7 +28,8 @@ static clf_file_options file_options_for(const command *cmd, const named *input)
                               .flags = CLF_FILE_KEEPS_INT32};
 }
 
-clf_status open_input(const command *cmd, const named *input, clf_reader **reader, clf_error *err)
+static clf_status open_with_axes(const command *cmd, const named *input, clf_reader **reader,
+                                 clf_error *err)
 {
     clf_file_options file = file_options_for(cmd, input);
     const named *common = find_named(&cmd->axes, "");
@@ -49,6 +51,18 @@ clf_status open_input(const command *cmd, const named *input, clf_reader **reade
         print_warning(NULL, err->message);
     }
     return CLF_OK;
+}
+
+clf_status open_input(const command *cmd, const named *input, clf_reader **reader, clf_error *err)
+{
+    const clf_status status = open_with_axes(cmd, input, reader, err);
+    const char *path = input->value;
+    if (status && looks_like_model(path))
+        clf_error_set(err, status,
+                      "%s\nIf it is a model, run it with -i IMAGE -o RESULT onnx model=%s, or "
+                      "describe it with --info",
+                      err->message, path);
+    return status;
 }
 
 static bool has_axes(const clf_image *shape, const char *wanted)

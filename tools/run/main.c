@@ -2,7 +2,7 @@
  *
  * command.c reads the command line, and pipeline.c builds its graph. job.c filters one set of
  * files, and batch.c runs a job for each file that matches a pattern. The describe files print
- * --list and its kin.
+ * --list and its kin, and model.c gets what --info says of a model.
  */
 #include "batch.h"
 #include "batch_list.h"
@@ -10,6 +10,7 @@
 #include "describe.h"
 #include "inputs.h"
 #include "job.h"
+#include "model.h"
 #include "pipeline.h"
 #include "progress.h"
 #include "signals.h"
@@ -67,6 +68,19 @@ static clf_status describe_file(const command *cmd, const printer *print, clf_er
     return status;
 }
 
+/* A folder may hold both slices and a model, and then the slices count. */
+static clf_status describe_subject(clf_context *ctx, const command *cmd, const printer *print,
+                                   clf_error *err)
+{
+    if (cmd->raw.count)
+        return describe_file(cmd, print, err);
+    const bool is_model = has_model_ending(cmd->subject);
+    const clf_status status = is_model ? CLF_OK : describe_file(cmd, print, err);
+    return is_model || (status && looks_like_model(cmd->subject))
+               ? describe_model(ctx, cmd->subject, print, err)
+               : status;
+}
+
 static clf_status run_command(clf_context *ctx, const command *cmd, clf_error *err)
 {
     const printer *print = &text_printer;
@@ -89,7 +103,7 @@ static clf_status run_command(clf_context *ctx, const command *cmd, clf_error *e
     case LIST_DEVICES:
         CLF_TRY(clf_context_device(ctx, &chosen, err));
         return print->devices(ctx, chosen, err);
-    case DESCRIBE_FILE: return describe_file(cmd, print, err);
+    case DESCRIBE_FILE: return describe_subject(ctx, cmd, print, err);
     case FILTER: return filter_files(ctx, cmd, err);
     }
     return CLF_OK;

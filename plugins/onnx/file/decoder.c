@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MESSAGE_BYTES = 512, SHOWN_NAME_BYTES = 80 };
+enum { MESSAGE_BYTES = 512 };
 
 bool decoder_fail(decoder *d, const char *format, ...)
 {
@@ -28,14 +28,13 @@ void *decoder_allocate(decoder *d, size_t count, size_t size)
     return memory;
 }
 
+const char *decoder_copy(decoder *d, const char *text)
+{
+    char *copy = decoder_allocate(d, strlen(text) + 1, 1);
+    return copy ? memcpy(copy, text, strlen(text) + 1) : "";
+}
+
 const char *shown_name(decoder *d, const char *name)
 {
-    size_t length = name ? strlen(name) : 0;
-    /* The end of a long name says most. It must not start inside a character of UTF-8. */
-    for (; length > SHOWN_NAME_BYTES || (length && (*name & 0xc0) == 0x80); length--)
-        name++;
-    char *copy = decoder_allocate(d, length + 1, 1);
-    for (size_t i = 0; copy && i < length; i++)
-        copy[i] = (char)((unsigned char)name[i] < ' ' || name[i] == 0x7f ? '?' : name[i]);
-    return copy ? copy : "";
+    return decoder_copy(d, make_safe(name).text);
 }

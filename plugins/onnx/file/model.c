@@ -1,21 +1,14 @@
 /* Reads an ONNX file with protobuf-c, and joins its nodes by their names. */
 #include "decoder.h"
 
-#include "os/file.h"
-
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define DECODED_FORMAT "clfilter.onnx.1"
 
-#define MIB            ((size_t)1 << 20)
-#define MAX_FILE_BYTES (2048 * MIB - 1) /* This is the limit of protocol buffers. */
-/* A decoded model may take this much memory with its external data. */
-#define MAX_MODEL_BYTES                                                                            \
-    (UINT64_C(8192) * MIB > SIZE_MAX ? SIZE_MAX : (size_t)(UINT64_C(8192) * MIB))
 /* The parser may take this much more than twice the file's size. */
-#define PARSER_ALLOWANCE (256 * MIB)
+#define PARSER_ALLOWANCE ((size_t)256 << 20)
 
 enum { MAX_VALUES = 4 * MAX_NODES, OLDEST_OPSET = 6 };
 
@@ -210,17 +203,26 @@ static const onnx_model *decode_bytes(decoder *d, const void *data, size_t bytes
     d->limit = MAX_MODEL_BYTES;
     if (!proto || !proto->graph)
         decoder_fail(d, "%s", describe_stranger(data, bytes));
+    else if (!opset_of(proto))
+        decoder_fail(d, "it names no opset of ONNX, so it may be cut short");
     else if (opset_of(proto) < OLDEST_OPSET)
         decoder_fail(d, "it needs an opset of ONNX from %d on", OLDEST_OPSET);
     onnx_model *model = decoder_allocate(d, 1, sizeof *model);
-    char *path = decoder_allocate(d, strlen(d->path) + 1, 1);
-    if (!proto || !model || !path)
+    if (!proto || !model)
         return NULL;
-    model->path = memcpy(path, d->path, strlen(d->path) + 1);
+    model->path = decoder_copy(d, d->path);
     model->opset = opset_of(proto);
     decode_graph(d, proto->graph, model);
     model->bytes = d->allocated;
+    model->data_files = d->data_files;
+    model->data_version = d->data_version;
     return d->has_failed ? NULL : model;
+}
+
+const onnx_model *model_decode(const clf_stage *stage, const char *path, const void *data,
+                               size_t bytes, const model_archive *archive)
+{
+    return decode_bytes(&(decoder){stage, path, .archive = archive}, data, bytes);
 }
 
 static const void *decode_file(const clf_stage *stage, const char *path)
@@ -237,7 +239,7 @@ static const void *decode_file(const clf_stage *stage, const char *path)
     void *data = file ? malloc((size_t)info.bytes) : NULL;
     const bool is_read = data && fread(data, 1, (size_t)info.bytes, file) == info.bytes;
     if (!is_read)
-        decoder_fail(&d, "%s", strerror(errno));
+        decoder_fail(&d, "%s", file && feof(file) ? "it was cut short" : strerror(errno));
     if (file)
         fclose(file);
     const onnx_model *model = is_read ? decode_bytes(&d, data, (size_t)info.bytes) : NULL;
@@ -247,5 +249,13 @@ static const void *decode_file(const clf_stage *stage, const char *path)
 
 const onnx_model *model_load(clf_stage *stage, const char *path)
 {
-    return clf_load_file(stage, path, DECODED_FORMAT, decode_file);
+    const onnx_model *model = clf_load_file(stage, path, DECODED_FORMAT, decode_file);
+    const uint64_t version = model ? data_version(model->data_files) : 0;
+    if (!model || version == model->data_version)
+        return model;
+    /* The context watches only the model's own file, and new weights often leave that as it is. So
+     * the model with the new weights is kept under another format's name. */
+    char format[sizeof DECODED_FORMAT + 2 * sizeof version + 1];
+    snprintf(format, sizeof format, DECODED_FORMAT ".%llx", (unsigned long long)version);
+    return clf_load_file(stage, path, format, decode_file);
 }

@@ -6,6 +6,10 @@
 #include <clfilter/plugin.h>
 #include <onnx.pb-c.h>
 
+#define MAX_FILE_BYTES (((size_t)2 << 30) - 1) /* This is the limit of protocol buffers. */
+/* A decoded model may take this much memory with its external data. */
+#define MAX_MODEL_BYTES (UINT64_C(8) << 30 > SIZE_MAX ? SIZE_MAX : (size_t)(UINT64_C(8) << 30))
+
 enum { MAX_RANK = 10, MAX_NODES = 1 << 16, NO_VALUE = -1 };
 
 /* These are ONNX's numbers for the types of elements. */
@@ -58,8 +62,14 @@ typedef struct model_port {
     int64_t shape[MAX_RANK]; /* A free size is 0. */
 } model_port;
 
+/* A list of the files that hold a model's external data. */
+typedef struct data_file {
+    const char *path;
+    const struct data_file *next;
+} data_file;
+
 /* A context shares this struct among all its stages. After changing it or its parts, change
- * DECODED_FORMAT in model.c too. */
+ * DECODED_FORMAT in model.c and ../package/package.c too. */
 typedef struct onnx_model {
     const char *path;
     int64_t opset;
@@ -69,10 +79,24 @@ typedef struct onnx_model {
     const model_port *inputs, *outputs;
     const model_node *nodes; /* Each uses only earlier values. */
     int initializer_count, input_count, output_count, node_count, value_count;
+    const data_file *data_files;
+    uint64_t data_version; /* This tells whether those files have changed since. */
 } onnx_model;
 
 /* Returns the model at `path`, or NULL after failing the stage. The context decodes a file only
  * once, and the model stays valid as long as the stage. Call this in `configure`. */
 const onnx_model *model_load(clf_stage *stage, const char *path);
+
+/* An archive, which holds a model's external data in place of a folder. */
+typedef struct model_archive {
+    /* Returns an entry, which lasts until the next call, or NULL after failing the stage. */
+    const void *(*read)(void *context, const char *location, size_t *bytes);
+    void *context;
+} model_archive;
+
+/* Decodes a model from the bytes of an archive's entry, which messages call `path`. Returns NULL
+ * after failing the stage. */
+const onnx_model *model_decode(const clf_stage *stage, const char *path, const void *data,
+                               size_t bytes, const model_archive *archive);
 
 #endif

@@ -2,10 +2,6 @@
  * another file beside the model. */
 #include "decoder.h"
 
-#include "os/file.h"
-
-#include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { IS_EXTERNAL = 1 };
@@ -45,84 +41,6 @@ static double from_bits(const decoder *d, int type, uint64_t bits)
     default: return (double)bits;
     }
 }
-
-/* ---- External data ------------------------------------------------------------------------ */
-
-static const char *external_entry(const Onnx__Tensor *proto, const char *key)
-{
-    for (size_t i = 0; i < proto->n_external_data; i++)
-        if (proto->external_data[i]->key && strcmp(proto->external_data[i]->key, key) == 0)
-            return proto->external_data[i]->value;
-    return NULL;
-}
-
-/* Reads an entry that is a count of bytes, and leaves `number` alone if there is none. */
-static bool read_count(const Onnx__Tensor *proto, const char *key, uint64_t *number)
-{
-    const char *text = external_entry(proto, key);
-    if (text)
-        *number = strtoull(text, NULL, 10);
-    return !text || (*text && text[strspn(text, "0123456789")] == 0);
-}
-
-static bool lies_in(const char *folder, const char *path)
-{
-    const size_t length = strlen(folder);
-    return strncmp(path, folder, length) == 0 &&
-           (os_is_separator(path[length]) || os_is_separator(folder[length - 1]));
-}
-
-/* Gives the real path of a model's data file. A model must not make the program read other files,
- * so that path must lie in the model's folder. The model may be a link, as in a download cache, and
- * then the folder that it leads to counts as well. */
-static bool find_external(decoder *d, const char *location, char resolved[OS_PATH_BYTES])
-{
-    char folder[OS_PATH_BYTES], path[2 * OS_PATH_BYTES], real[OS_PATH_BYTES];
-    os_parent_folder(d->path, folder);
-    snprintf(path, sizeof path, "%s/%s", folder, location);
-    const bool is_relative = os_root_length(location) == 0;
-    if (is_relative && !os_resolve_path(path, resolved))
-        return decoder_fail(d, "its weights are in %s, which must lie beside it: %s",
-                            shown_name(d, location), strerror(errno));
-    if (is_relative && os_resolve_path(folder, real) && lies_in(real, resolved))
-        return true;
-    if (is_relative && !strstr(location, "..") && os_resolve_path(d->path, real)) {
-        os_parent_folder(real, folder);
-        if (lies_in(folder, resolved))
-            return true;
-    }
-    return decoder_fail(d, "its weights are in %s, which is outside the model's folder",
-                        shown_name(d, location));
-}
-
-static const void *read_external(decoder *d, const Onnx__Tensor *proto, size_t bytes)
-{
-    const char *location = external_entry(proto, "location");
-    uint64_t offset = 0, length = bytes;
-    char path[OS_PATH_BYTES];
-    if (!location || !read_count(proto, "offset", &offset) ||
-        !read_count(proto, "length", &length) || length != bytes)
-        decoder_fail(d, "the place of the tensor '%s' is not valid", shown_name(d, proto->name));
-    if (!location || d->has_failed || !find_external(d, location, path))
-        return NULL;
-    /* The file is described before it is opened, because opening a named pipe would block. */
-    os_file_info info;
-    if (!os_describe_path(path, &info) || !info.is_regular || offset > info.bytes ||
-        bytes > info.bytes - offset) {
-        decoder_fail(d, "its weights are in %s, which is too short", shown_name(d, location));
-        return NULL;
-    }
-    void *data = decoder_allocate(d, bytes, 1);
-    FILE *file = data ? os_open(path, "rb") : NULL;
-    if (data &&
-        !(file && os_seek(file, (int64_t)offset, SEEK_SET) && fread(data, 1, bytes, file) == bytes))
-        decoder_fail(d, "%s: %s", shown_name(d, location), strerror(errno));
-    if (file)
-        fclose(file);
-    return d->has_failed ? NULL : data;
-}
-
-/* ---- Tensors ------------------------------------------------------------------------------ */
 
 /* The elements of a tensor as the file has them. Each takes `size` bytes, lowest first. */
 typedef struct encoded {
@@ -175,7 +93,10 @@ bool decode_tensor(decoder *d, const Onnx__Tensor *proto, stored_tensor *tensor)
     int64_t count = 1, bound = 1;
     for (int i = 0; i < tensor->rank; i++) {
         const int64_t length = tensor->shape[i] = proto->dims[i];
-        if (length < 0 || length > MAX_ELEMENTS / bound)
+        if (length < 0)
+            return decoder_fail(d, "the tensor '%s' has a negative size",
+                                shown_name(d, proto->name));
+        if (length > MAX_ELEMENTS / bound)
             return decoder_fail(d, "the tensor '%s' has more than 2^30 elements",
                                 shown_name(d, proto->name));
         count *= length;
