@@ -49,7 +49,8 @@ sources = files(
 kernels = files('blend.cl', 'blend_shared.h', 'package/softmax.cl') + common_nn_kernels
 libraries = [common_filters, common_nn, onnx_parser]
 
-yaml = dependency('yaml-0.1', required: get_option('bioimageio'), include_type: 'system')
+# Packages start with "%YAML 1.2", which older releases of libyaml refuse.
+yaml = dependency('yaml-0.1', version: '>=0.2.5', required: get_option('bioimageio'), include_type: 'system')
 libzip = dependency('libzip', required: get_option('bioimageio'), include_type: 'system')
 if yaml.found() and libzip.found()
   sources += files(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from harness import apply, noise, refusal, run
 from onnx import TensorProto, helper
-from packages import make_model
+from packages import make_model, run_python
 
 IMAGE = noise((6, 7, 3))
 # Half and bfloat16 hold these exactly. The last is subnormal in half.
@@ -127,6 +127,17 @@ def test_a_model_in_a_hugging_face_cache():
     Path("blobs/m.data").rename("m.data")
     Path("blobs/m.data").symlink_to("../m.data")
     assert "outside the model's folder" in refusal(IMAGE, f"onnx model={snapshot}/model.onnx")
+
+
+@pytest.mark.unsanitized
+def test_a_context_sees_new_weights_beside_the_same_model():
+    write(external(location="m.data"), GAINS.tobytes())
+    run_python(f"""
+for gains in [1, 2, 3], [4, 5, 6]:
+    np.float32(gains).tofile("folder/m.data")
+    ones = np.ones((6, 4 + gains[0], 3), "f4")
+    assert clfilter.apply(ones, "{STAGE}", axes="yxc")[0, 0].tolist() == gains
+""")
 
 
 def test_pipes_are_refused_without_waiting():

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from harness import apply, data_files, noise, refusal, run
+from harness import apply, call, data_files, noise, refusal, run
 from onnx.helper import make_node
-from packages import axes_of, description, doubling, make_model, step, write_package
+from packages import axes_of, description, doubling, make_model, run_python, step, write_package
 from scipy import ndimage, special
 
-# The channels differ in level and spread, and so do the rows, so that no tile's statistics would do.
+# The channels and the rows differ in level and spread, so that no tile's statistics would do.
 RAMP = np.linspace(1, 3, 40)[:, None, None]
 IMAGE = (noise((40, 36, 3)) * RAMP * [1, 2, 4] + [0, -3, 1]).astype("f4")
 EXACT = IMAGE.astype("f8")
@@ -70,7 +70,6 @@ STEPS = [
     (step("clip", min_percentile=33, max=4), lambda a: a.clip(np.percentile(a, 33), 4)),
     (step("binarize", threshold=[1, 0, 4], axis="channel"), lambda a: 1.0 * (a > [1, 0, 4])),
     (step("sigmoid"), special.expit),
-    (step("softmax", axis="channel"), lambda a: special.softmax(a, 2)),
     (step("ensure_dtype", dtype="int8"), np.trunc),
     (step("ensure_dtype", dtype="float64"), lambda a: a),
     (
@@ -97,6 +96,11 @@ def test_steps_equal_numpy(given, function):
     assert_close(apply(IMAGE, write_package(description([], [given]))), function(2 * EXACT))
 
 
+def test_softmax_takes_large_scores_in_tiles():
+    stage = write_package(description([step("scale_linear", gain=8, offset=60)], [step("softmax")]))
+    assert_close(apply(IMAGE, stage, "--tile", 16), special.softmax(2 * (8 * IMAGE + 60.0), 2))
+
+
 def test_numbers_keep_all_their_digits():
     gain = np.float32(1 + 2**-23)
     stage = write_package(description([step("scale_linear", gain=float(gain))]))
@@ -104,16 +108,30 @@ def test_numbers_keep_all_their_digits():
 
 
 CHAIN = description(
-    [step("scale_linear", gain=3, offset=2), step("scale_range", reference_tensor="raw")],
+    [step("scale_linear", gain=3.5, offset=2), step("scale_range", reference_tensor="raw")],
     [step("scale_mean_variance", reference_tensor="raw", axes=["y", "x"], eps=0.01)],
 )
-CHAINED = standardised(2 * ranged(3 * EXACT + 2, EXACT, 0, 100, ALL), YX, 0.01)
+CHAINED = standardised(2 * ranged(3.5 * EXACT + 2, EXACT, 0, 100, ALL), YX, 0.01)
 CHAINED = CHAINED * (EXACT.std(YX) + 0.01) + EXACT.mean(YX)
 
 
 @pytest.mark.parametrize("words", [(), ("--tile", 16, "--host-memory", "8K")], ids=str)
 def test_references_are_unprocessed_inputs_and_statistics_precede_the_tiles(words):
     assert_close(apply(IMAGE, write_package(CHAIN), *words), CHAINED)
+
+
+@pytest.mark.unsanitized
+def test_dask_in_a_locale_with_a_decimal_comma(tmp_path):
+    call("localedef", "-i", "de_DE", "-f", "UTF-8", tmp_path / "de_DE.UTF-8")
+    np.save("in.npy", IMAGE)
+    script = f"""
+import locale, dask.array as da
+locale.setlocale(locale.LC_ALL, "de_DE.UTF-8")
+chunks = da.from_array(np.load("in.npy"), (16, 20, 3))
+np.save("out.npy", clfilter.apply(chunks, "{write_package(CHAIN)}", axes="yxc").compute())
+"""
+    run_python(script, LOCPATH=tmp_path)
+    assert_close(np.load("out.npy"), CHAINED)
 
 
 def test_levels_that_are_equal_clip_to_one_value():
@@ -212,7 +230,9 @@ def test_images_are_padded_to_an_allowed_size(pad, mode):
     # The mean of the whole input shows how far, and with what, that was padded.
     nodes = [make_node("GlobalAveragePool", ["x"], ["m"]), make_node("Sub", ["x", "m"], ["y"])]
     sizes = {"y": {"min": 50, "step": 8}, "x": {"min": 7, "step": 16}}
-    stage = write_package(description(sizes=sizes, **pad), make_model(nodes, {"x": (1, 3, "h", "w")}))
+    stage = write_package(
+        description(sizes=sizes, **pad), make_model(nodes, {"x": (1, 3, "h", "w")})
+    )
     padded = np.pad(EXACT, [(0, 10), (0, 3), (0, 0)], mode)
     assert_close(apply(IMAGE, stage), EXACT - padded.mean(YX))
 
@@ -225,12 +245,18 @@ def test_a_fixed_size_counts_only_if_the_graph_needs_it():
     assert_close(apply(IMAGE, stage), ndimage.correlate(EXACT, np.ones((3, 3, 1)), mode="constant"))
 
 
-@pytest.mark.parametrize("path", data_files("onnx/models/espcn_x3.onnx"))
-def test_a_graph_of_one_size_takes_a_smaller_image(path):
-    stage = write_package(description(sizes={"x": 224, "y": 224}), onnx.load(path))
-    small = noise((200, 190))
-    whole = apply(np.pad(small, [(0, 24), (0, 34)], "reflect"), f"onnx model={path}")
-    assert_close(apply(small, stage), whole[:600, :570])
+@pytest.mark.parametrize("shape", [(1, 3, 48, 40), (1, 3, "h", "w")], ids=str)
+def test_a_graph_of_one_size_takes_a_smaller_image(shape):
+    nodes = [
+        make_node("Reshape", ["x", "size"], ["same"]),
+        make_node("ReduceSum", ["same", "axes"], ["sum"]),
+        make_node("Sub", ["x", "sum"], ["y"]),
+    ]
+    constants = {"size": np.array([1, 3, 48, 40]), "axes": np.array([2, 3])}
+    model = make_model(nodes, {"x": shape}, weights=constants)
+    stage = write_package(description(sizes={"x": 40, "y": 48}), model)
+    padded = np.pad(EXACT, [(0, 8), (0, 4), (0, 0)], "reflect")
+    assert_close(apply(IMAGE, stage), EXACT - padded.sum(YX))
 
 
 # ---- Files ----
@@ -246,7 +272,9 @@ def test_a_description_a_folder_and_a_zip(name):
 
 
 def test_yaml_as_people_write_it():
-    text = """# A comment
+    text = """%YAML 1.2
+---
+# A comment
 format_version: 0.5.4
 shared: &shared {gain: 3., offset: 9}
 inputs:

@@ -1,9 +1,11 @@
 """Writes tiny ONNX models, and bioimage.io packages around them. JSON serves as their YAML."""
 
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
+from harness import BUILD, ROOT, call
 from onnx import TensorProto, helper, numpy_helper
 
 TYPES = {"b": "batch", "c": "channel", "t": "time", "i": "index"}
@@ -25,6 +27,15 @@ def doubling(shape=(1, 3, "h", "w")):
     """Returns a model that doubles its input."""
     nodes = [helper.make_node("Mul", ["x", "two"], ["y"])]
     return make_model(nodes, {"x": shape}, weights={"two": np.array(2, "f4")})
+
+
+def run_python(script, **env):
+    """Runs a script that has `clfilter` and `np`, so that several plans can share a context."""
+    env |= {
+        "CLFILTER_LIBRARY": BUILD / "core/libclfilter.so.1",
+        "PYTHONPATH": ROOT / "tools/python",
+    }
+    call(sys.executable, "-c", "import clfilter, numpy as np\n" + script, env=env)
 
 
 def step(name, **arguments):

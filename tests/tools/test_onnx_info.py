@@ -66,6 +66,13 @@ def test_statistics_of_the_whole_image():
     assert "tiles exactly: no; the network takes statistics" in text
 
 
+def test_a_graph_of_one_size():
+    nodes = [make_node("ReduceSum", ["x", "axes"], ["s"]), make_node("Sub", ["x", "s"], ["y"])]
+    text, facts = info(make_model(nodes, {"x": (1, 3, 48, 40)}, weights={"axes": np.array([2, 3])}))
+    assert not facts["runs_at_other_sizes"]
+    assert "other sizes: no; to blend windows of the size that it names, add window=40,48" in text
+
+
 @pytest.mark.parametrize(
     ("shape", "form"), [((1, 1, 1, 1), "NUMBER"), ((1, 1, "h", "w"), "@IMAGE"), (SHAPE, "@IMAGE")]
 )

@@ -14,5 +14,5 @@ CLF_INLINE void softmax(clf_image in, clf_image out)
         sum += exp(clf_load(in, clf_index(in, i, y, z)) - largest);
     for (int i = first; i < end; i++)
         clf_store_at(out, (int3)(i, y, z),
-                     clf_divide(exp(clf_load(in, clf_index(in, i, y, z)) - largest), sum));
+                     exp(clf_load(in, clf_index(in, i, y, z)) - largest) / sum);
 }

@@ -158,7 +158,7 @@ static void *unpack(archive *a, zip_int64_t index, uint64_t limit, size_t *bytes
 
 /* Returns the index of the entry at `location`, seen from the entry `owner`, or -1. */
 static zip_int64_t find_entry(archive *a, const char *owner, const char *location,
-                          char name[OS_PATH_BYTES])
+                              char name[OS_PATH_BYTES])
 {
     const char *slash = strrchr(owner, '/');
     while (strncmp(location, "./", 2) == 0)

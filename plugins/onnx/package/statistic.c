@@ -69,8 +69,8 @@ static void pick_on_host(const clf_stage *stage, const void *const *in, void *co
     const int64_t channels = stage->out[0]->channels, each = stage->in[0]->extent[CLF_X] / channels;
     for (int64_t i = 0; i < channels; i++) {
         const double picked = wanted(stage) <= DEVIATION
-                                 ? joint_moment(stage, table, i * each, (i + 1) * each)
-                                 : level_statistic(stage, table + i * LEVEL_FIELDS);
+                                  ? joint_moment(stage, table, i * each, (i + 1) * each)
+                                  : level_statistic(stage, table + i * LEVEL_FIELDS);
         ((float *)out[0])[i] = (float)(picked + clf_number(stage, "eps"));
     }
 }
