@@ -208,7 +208,7 @@ static const onnx_model *decode_bytes(decoder *d, const void *data, size_t bytes
     else if (opset_of(proto) < OLDEST_OPSET)
         decoder_fail(d, "it needs an opset of ONNX from %d on", OLDEST_OPSET);
     onnx_model *model = decoder_allocate(d, 1, sizeof *model);
-    if (!proto || !model)
+    if (!proto || !proto->graph || !model)
         return NULL;
     model->path = decoder_copy(d, d->path);
     model->opset = opset_of(proto);
