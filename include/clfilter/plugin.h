@@ -357,6 +357,9 @@ typedef enum clf_filter_flag {
      * the first. Its parameter `axes` gives the input's axis, from 1, for each of the output's x, y
      * and z, and is negative to flip it. It updates CLF_WORLD_TRANSFORM to match. */
     CLF_FILTER_REORIENTS = 2,
+    /* Only the first output is sure to exist. The arguments decide whether the others do, and a
+     * plan that needs a missing one fails. So a host uses those only if its user names them. */
+    CLF_FILTER_MAY_LACK_OUTPUTS = 4,
 } clf_filter_flag;
 
 /* A descriptor is all that the core knows of a filter. */

@@ -22,6 +22,7 @@ common_filters = declare_dependency(
 common_byte_kernels = files('pick_bytes.cl')
 common_fma_kernels = files('quick_fma.cl')
 common_key_kernels = files('key_source.cl', 'keys.cl') + common_byte_kernels
+common_statistics_kernels = files('statistics_tables.h')
 common_srgb_kernels = files('srgb.h')
 
 subdir('nn')

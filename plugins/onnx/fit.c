@@ -23,7 +23,7 @@ enum {
 #define BASE_BUDGET ((size_t)192 << 20)
 
 const clf_port model_ports[] = {
-    {.name = "image"},
+    {.name = "image", .help = "the model's first input"},
     {.name = "input2", .help = "an image as the model's second input", .optional = true},
     {.name = "input3", .help = "an image as its third input", .optional = true},
     {0},

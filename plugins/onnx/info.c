@@ -312,4 +312,5 @@ const clf_filter onnx_info_filter = {
     .params = (const clf_param[]){MODEL_PARAMS, {0}},
     .configure = configure,
     .on_host = copy_on_host,
+    .examples = (const clf_example[]){{.args = "model=example", .channels = 3}, {0}},
 };

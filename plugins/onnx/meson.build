@@ -3,10 +3,16 @@ parser_sources = custom_target(
   output: ['onnx.pb-c.c', 'onnx.pb-c.h'],
   command: [protoc_c, '--proto_path', meson.current_source_dir() / 'file', '--c_out=@OUTDIR@', 'onnx.proto'],
 )
+example_model = custom_target(
+  input: ['file/example.txt', 'file/onnx.proto'],
+  output: 'example_model.c',
+  command: [find_program('file/embed_example.py'), protoc_c, '@OUTPUT@'],
+)
 onnx_parser = declare_dependency(
   link_with: static_library(
     'onnx_parser',
     parser_sources,
+    example_model,
     dependencies: protobuf_c,
     gnu_symbol_visibility: 'hidden',
     override_options: ['warning_level=0', 'werror=false'],

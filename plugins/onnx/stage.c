@@ -187,5 +187,10 @@ const clf_filter onnx_network_filter = {
     .variants = variants,
     .tunables = conv_tunables,
     .reference = reference,
+    .examples =
+        (const clf_example[]){
+            {.args = "model=example outputs=0", .rank = 3, .channels = 3, .long_tail = true},
+            {.args = "model=example outputs=0 window=16,12", .channels = 3},
+            {0}},
     .flags = CLF_FILTER_INTERNAL,
 };

@@ -31,3 +31,4 @@ kernels = files(
   'threshold.cl',
   'wide.cl',
 )
+kernels += common_statistics_kernels

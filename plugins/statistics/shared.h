@@ -4,7 +4,10 @@
 #define STATISTICS_SHARED_H
 
 #ifdef __OPENCL_VERSION__
+#include "statistics_tables.h"
 #define GROUP ((int)CLF_GROUP_SIZE(0))
+#else
+#include "common/statistics_tables.h"
 #endif
 
 /* ---- Summaries ------------------------------------------------------------------------------ */
@@ -30,9 +33,6 @@ enum { WORD_LOW, WORD_HIGH, WORD_SUM, WORD_COUNT = 4, WORD_SPREAD = 6, SUMMARY_W
 
 /* These follow the order of the choices of `op`. */
 enum { OP_MAX, OP_MIN, OP_SUM, OP_MEAN, OP_STD };
-
-/* These are the channels of the result of `stats`. */
-enum { STAT_COUNT, STAT_MIN, STAT_MAX, STAT_MEAN, STAT_STD, STAT_SUM, STAT_NAN, STAT_FIELDS };
 
 /* A work-item of a GPU takes this many neighbouring samples of a row with one load. */
 #define PACK 4
@@ -70,10 +70,6 @@ enum { TABLE_FIRST, TABLE_SHIFT, TABLE_ADDS };
 #define COUNT_WORDS 2
 
 /* ---- Levels --------------------------------------------------------------------------------- */
-
-/* An image of levels has a pixel with these channels for each population. A level is the sum of two
- * floats, so that it can lie between any two samples. */
-enum { LEVEL_ROUNDED, LEVEL_REST, LEVEL_SPAN, LEVEL_FIELDS };
 
 /* The search for Otsu's threshold takes the bins in blocks of this many. */
 #define OTSU_BLOCK 256

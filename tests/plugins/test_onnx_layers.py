@@ -44,7 +44,9 @@ def check_with_tiles(case, kind, *settings, **options):
     whole = check(case, *SHAPES[kind], *settings, **options)
     if case.__name__ == "statistics":
         return whole, whole
-    return whole, check(case, *SHAPES[kind], *settings, "--tile", 7 if kind != "2d" else 13, **options)
+    return whole, check(
+        case, *SHAPES[kind], *settings, "--tile", 7 if kind != "2d" else 13, **options
+    )
 
 
 @pytest.mark.skipif(not ON_CPU, reason="the variant needs a CPU")

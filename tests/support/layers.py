@@ -55,7 +55,9 @@ class Layers:
     def conv_up(self, x, outputs, size, **attributes):
         shape = (self.channels[x], outputs, *self.each(size))
         weights = self.constant(self.random.normal(0, shape[0] ** -0.5, shape))
-        return self.op("ConvTranspose", x, weights, channels=outputs, strides=self.each(2), **attributes)
+        return self.op(
+            "ConvTranspose", x, weights, channels=outputs, strides=self.each(2), **attributes
+        )
 
     def relu(self, x):
         return self.op("Relu", x)
@@ -74,7 +76,10 @@ class Layers:
         sizes = [1, self.channels["x"], *"zyx"[-self.rank :]]
         inputs = [helper.make_tensor_value_info("x", TensorProto.FLOAT, sizes)]
         inputs += [helper.make_tensor_value_info(name, TensorProto.FLOAT, []) for name in scalars]
-        outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in np.atleast_1d(results)]
+        outputs = [
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
+            for name in np.atleast_1d(results)
+        ]
         graph = helper.make_graph(self.nodes, "layers", inputs, outputs, self.weights)
         opsets = [helper.make_opsetid("", 17)]
         onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=8), path)
@@ -119,7 +124,16 @@ def curves(n):
 
 def wide_windows(n):
     x = n.op("LeakyRelu", n.conv("x", 18, size=5), alpha=1.5)
-    return n.conv(n.join(x, n.conv(x, 7, size=[2, 7, 7][-n.rank :], pads=[1, 3, 3][-n.rank :] + [0, 3, 3][-n.rank :])), 17, size=5)
+    return n.conv(
+        n.join(
+            x,
+            n.conv(
+                x, 7, size=[2, 7, 7][-n.rank :], pads=[1, 3, 3][-n.rank :] + [0, 3, 3][-n.rank :]
+            ),
+        ),
+        17,
+        size=5,
+    )
 
 
 def dilated_and_narrow(n):
@@ -145,7 +159,9 @@ def resampling(n):
 
 def statistics(n):
     x = n.conv("x", 21, size=1)
-    x = n.op("InstanceNormalization", x, n.constant(np.linspace(1, 2, 21)), n.constant(np.zeros(21)))
+    x = n.op(
+        "InstanceNormalization", x, n.constant(np.linspace(1, 2, 21)), n.constant(np.zeros(21))
+    )
     return n.op("Softmax", n.conv(n.relu(x), 21, size=1), axis=1)
 
 

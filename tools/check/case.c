@@ -331,7 +331,8 @@ static clf_status check_tuning(case_state *state)
 
 static clf_status check_all(case_state *state)
 {
-    while (state->output_count < MAX_OUTPUTS &&
+    const bool may_lack_outputs = state->test->filter->flags & CLF_FILTER_MAY_LACK_OUTPUTS;
+    while (state->output_count < (may_lack_outputs ? 1 : MAX_OUTPUTS) &&
            clf_filter_output(state->test->filter, state->output_count))
         state->output_count++;
     CLF_TRY(inputs_create(state->test, &state->inputs, state->err));

@@ -18,7 +18,7 @@ esac
 
 [ -e $build/build.ninja ] ||
     CC="$(command -v ccache) clang" meson setup $build -Dfuzzers=true -Dtests=enabled -Dtiff=enabled \
-        -Djpeg=enabled -Dexif=enabled \
+        -Djpeg=enabled -Dexif=enabled -Donnx=enabled -Dbioimageio=enabled \
         -Dauto_features=disabled -Doptimization=1 -Db_sanitize=address,undefined -Db_lundef=false \
         -Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all'
 ninja -C $build -j "${JOBS:-$(nproc)}" fuzzers core/clfilter-1

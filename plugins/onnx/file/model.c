@@ -247,8 +247,14 @@ static const void *decode_file(const clf_stage *stage, const char *path)
     return model;
 }
 
+/* The build makes these from example.txt. */
+extern const unsigned char example_model[];
+extern const unsigned example_model_bytes;
+
 const onnx_model *model_load(clf_stage *stage, const char *path)
 {
+    if (strcmp(path, "example") == 0 && !os_exists(path))
+        return model_decode(stage, path, example_model, example_model_bytes, NULL);
     const onnx_model *model = clf_load_file(stage, path, DECODED_FORMAT, decode_file);
     const uint64_t version = model ? data_version(model->data_files) : 0;
     if (!model || version == model->data_version)

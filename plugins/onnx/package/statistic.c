@@ -2,11 +2,9 @@
  * which `expr` can broadcast. A table has a column for each channel that was measured. */
 #include "stages.h"
 
-#include <math.h>
+#include "common/statistics_tables.h"
 
-/* These are the channels of the two kinds of tables. */
-enum { STATS_COUNT, STATS_MEAN = 3, STATS_DEVIATION, STATS_FIELDS = 7 };
-enum { LEVEL_ROUNDED, LEVEL_REST, LEVEL_SPAN, LEVEL_FIELDS };
+#include <math.h>
 
 static statistic wanted(const clf_stage *stage)
 {
@@ -17,7 +15,7 @@ static void configure(clf_stage *stage)
 {
     const clf_shape *table = stage->in[0];
     const bool is_of_stats = wanted(stage) <= DEVIATION;
-    if (table->channels != (is_of_stats ? STATS_FIELDS : LEVEL_FIELDS) ||
+    if (table->channels != (is_of_stats ? STAT_FIELDS : LEVEL_FIELDS) ||
         table->extent[CLF_Y] != (is_of_stats ? 2 : 1) || table->extent[CLF_Z] != 1)
         clf_fail(stage, CLF_ERROR_IMAGE, "it takes the result of %s",
                  is_of_stats ? "stats remainders=true" : "rescale_levels");
@@ -31,8 +29,8 @@ static void configure(clf_stage *stage)
 static double stats_field(const clf_stage *stage, const float *table, int64_t column, int field)
 {
     const int64_t width = stage->in[0]->extent[CLF_X];
-    return (double)table[column * STATS_FIELDS + field] +
-           table[(width + column) * STATS_FIELDS + field];
+    return (double)table[column * STAT_FIELDS + field] +
+           table[(width + column) * STAT_FIELDS + field];
 }
 
 /* Returns the mean or the deviation of the channels from `first` up to `end` together. */
@@ -40,14 +38,14 @@ static double joint_moment(const clf_stage *stage, const float *table, int64_t f
 {
     double count = 0, sum = 0, spread = 0;
     for (int64_t i = first; i < end; i++) {
-        const double own = stats_field(stage, table, i, STATS_COUNT);
+        const double own = stats_field(stage, table, i, STAT_COUNT);
         count += own;
-        sum += own > 0 ? own * stats_field(stage, table, i, STATS_MEAN) : 0;
+        sum += own > 0 ? own * stats_field(stage, table, i, STAT_MEAN) : 0;
     }
     for (int64_t i = first; i < end; i++) {
-        const double own = stats_field(stage, table, i, STATS_COUNT);
-        const double distance = hypot(stats_field(stage, table, i, STATS_DEVIATION),
-                                      stats_field(stage, table, i, STATS_MEAN) - sum / count);
+        const double own = stats_field(stage, table, i, STAT_COUNT);
+        const double distance = hypot(stats_field(stage, table, i, STAT_STD),
+                                      stats_field(stage, table, i, STAT_MEAN) - sum / count);
         spread += own > 0 ? own * distance * distance : 0;
     }
     return wanted(stage) == MEAN ? sum / count : sqrt(spread / count);
@@ -96,4 +94,5 @@ const clf_filter onnx_statistic_filter = {
     .inputs = (const clf_port[]){{"in", "the table", .types = CLF_TYPE_BIT(CLF_F32)}, {0}},
     .configure = configure,
     .on_host = pick_on_host,
+    .examples = (const clf_example[]){{.args = "which=3", .channels = LEVEL_FIELDS}, {0}},
 };

@@ -277,3 +277,9 @@ def test_a_strangers_filter_with_two_outputs():
     assert "sum, difference" in clfilter.butterfly.__doc__
     clfilter.configure()
     assert not hasattr(clfilter, "butterfly")
+
+
+def test_onnx_returns_only_its_models_first_output():
+    image = noise((6, 8, 3))
+    result = clfilter.onnx(image, model="example")
+    np.testing.assert_array_equal(result, clfilter.apply(image, "onnx model=example"))

@@ -67,7 +67,7 @@ def test_what_release_1_0_holds_after_a_filter_is_not_taken_for_flags():
     about = _ffi.Filter()
     counts = (ctypes.c_int * 2).from_buffer(about, _ffi.Filter.flags.offset)
     counts[:] = 3, 1  # three parameters and one input
-    assert about.flags & _ffi.FILTER_INTERNAL and not about.is_internal()
+    assert about.flags & _ffi.FILTER_INTERNAL and not about.has_flag(_ffi.FILTER_INTERNAL)
 
 
 def test_the_manuals_examples_give_what_it_shows():

@@ -123,7 +123,9 @@ def torch_operators(rank: int) -> dict[str, Callable[..., Any]]:
     import torch
     from torch.nn import functional as f
 
-    conv, conv_up, pool = (getattr(f, f"{name}{rank}d") for name in ("conv", "conv_transpose", "max_pool"))
+    conv, conv_up, pool = (
+        getattr(f, f"{name}{rank}d") for name in ("conv", "conv_transpose", "max_pool")
+    )
     return {
         "Conv": lambda a, x, w, b: conv(x, w, b, padding=a["pads"][0]),
         "ConvTranspose": lambda a, x, w: conv_up(x, w, stride=2),
@@ -218,7 +220,9 @@ def own_timer(work: Work, device: str, stage: str, folder: Path) -> tuple[Timer,
         return done.stdout + done.stderr
 
     def milliseconds() -> float:
-        return float(re.findall(r"median (\S+) ms", run("--repeat", "3" if device == "cpu" else "30"))[0])
+        return float(
+            re.findall(r"median (\S+) ms", run("--repeat", "3" if device == "cpu" else "30"))[0]
+        )
 
     name = re.findall(r"resident, on (.*)", run("--repeat", "1", "-o", folder / "out.npy"))[0]
     result = np.load(folder / "out.npy")
@@ -243,7 +247,9 @@ def study(work: Work, device: str, folder: Path, has_peers: bool) -> None:
     print(f"{work.path.name}, {'x'.join(map(str, work.image.shape[-2::-1]))}")
     answer = onnx_runtime(work)()
     stage = f"onnx model='{work.path}'"
-    stages = {"clfilter": stage} | ({"clfilter f32": f"{stage} precision=f32"} if device == "gpu" else {})
+    stages = {"clfilter": stage} | (
+        {"clfilter f32": f"{stage} precision=f32"} if device == "gpu" else {}
+    )
     timers, notes = {}, {}
     for name, text in stages.items():
         timers[name], result, on = own_timer(work, device, text, folder)
@@ -266,7 +272,9 @@ def study(work: Work, device: str, folder: Path, has_peers: bool) -> None:
             note += f" (target {target}x: {verdict(lead >= target)})"
         print(f"  {name:24} {milliseconds:9.3f} ms  {note}", flush=True)
     ready = ready_seconds(work)
-    print(f"  ready in {ready:.3f} s (target {MOST_READY_SECONDS}: {verdict(ready < MOST_READY_SECONDS)})")
+    print(
+        f"  ready in {ready:.3f} s (target {MOST_READY_SECONDS}: {verdict(ready < MOST_READY_SECONDS)})"
+    )
 
 
 def main() -> None:

@@ -33,6 +33,7 @@ ADVICE = (
 )
 
 FILTER_INTERNAL = 1  # CLF_FILTER_INTERNAL
+FILTER_MAY_LACK_OUTPUTS = 4  # CLF_FILTER_MAY_LACK_OUTPUTS
 PLAN_KEEPS_INT32 = 2  # CLF_PLAN_KEEPS_INT32
 
 Axes = c_int64 * 3
@@ -149,15 +150,15 @@ class Filter(Structure):
         ("flags", c_uint64),
     )
 
-    def is_internal(self) -> bool:
-        """Returns whether the filter is a helper stage, which lists leave out.
+    def has_flag(self, flag: int) -> bool:
+        """Returns whether the filter has a flag of clf_filter_flag.
 
         The library of release 1.0 has no `flags`. In their place it holds two ints of its own: the
         filter's numbers of parameters and of inputs. A filter has at least one input, which sets a
         bit in the upper half, where no flag lies.
         """
         has_flags = self.flags < 1 << 32
-        return has_flags and bool(self.flags & FILTER_INTERNAL)
+        return has_flags and bool(self.flags & flag)
 
 
 class Param(Structure):

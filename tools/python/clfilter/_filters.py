@@ -17,7 +17,7 @@ import numpy as np
 from ._apply import is_lazy, run_work
 from ._context import open_context
 from ._errors import UsageError
-from ._ffi import Param, Port, c
+from ._ffi import FILTER_INTERNAL, FILTER_MAY_LACK_OUTPUTS, Param, Port, c
 from ._handle import decoded
 from ._job import Call, Numbers, Settings
 
@@ -143,6 +143,8 @@ def function_for(about: Any) -> Callable[..., Any]:
         add_port(by_name, entry.contents)
     keywords = {python_name(keyword.name): keyword for keyword in by_name.values()}
     outputs = [decoded(entry.contents.name) for entry in entries(c.clf_filter_output, about)]
+    if about.contents.has_flag(FILTER_MAY_LACK_OUTPUTS):
+        del outputs[1:]
 
     def function(
         array: Any,
@@ -188,7 +190,7 @@ def installed(settings: Settings) -> dict[str, InstalledFilter]:
     """Loads the plugins, and returns their filters by the names that they have in Python."""
     context = open_context(settings)
     filters = [
-        InstalledFilter(function_for(about), about.contents.is_internal())
+        InstalledFilter(function_for(about), about.contents.has_flag(FILTER_INTERNAL))
         for about in entries(c.clf_filter_at, context.pointer)
     ]
     return {entry.function.__name__: entry for entry in filters}
