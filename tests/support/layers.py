@@ -1,4 +1,4 @@
-"""Small ONNX networks that between them use every kernel of the engine, with ONNX Runtime's answers.
+"""Small ONNX networks that together use every kernel of the engine, and ONNX Runtime's answers.
 
 Each case is a function that adds its nodes to a Layers, and returns the name of the result.
 """

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Encodes example.txt, and writes its bytes as a C array.  Usage: embed_example.py PROTOC OUTPUT.c"""
+"""Encodes example.txt, and writes its bytes as a C array.
+
+Usage: embed_example.py PROTOC OUTPUT.c
+"""
 
 import subprocess
 import sys

@@ -92,16 +92,6 @@ static uint4 larger_halves(uint4 a, uint4 b)
     return as_uint4(__builtin_convertvector(x > y || y != y ? x : y, half8));
 }
 
-static uint larger_pair(uint a, uint b)
-{
-    return larger_halves((uint4)a, (uint4)b).x;
-}
-
-static uint multiply_pair(uint a, uint b)
-{
-    return to_halves(from_halves(a) * from_halves(b), false);
-}
-
 static uint4 exchange(uint4 value, int mask)
 {
     return ((const uint4 *)warps_gather(&value, sizeof value))[LANE ^ mask];

@@ -175,6 +175,7 @@ def torch_compile(work: Work, answer: Samples) -> Timer:
     torch.backends.cudnn.benchmark = True
     torch.compiler.reset()
     compiled, x = torch.compile(network, mode="reduce-overhead", dynamic=False), on_gpu(work.batch)
+    torch._dynamo.mark_static_address(x)
 
     def run() -> Any:
         with torch.no_grad():
@@ -272,9 +273,8 @@ def study(work: Work, device: str, folder: Path, has_peers: bool) -> None:
             note += f" (target {target}x: {verdict(lead >= target)})"
         print(f"  {name:24} {milliseconds:9.3f} ms  {note}", flush=True)
     ready = ready_seconds(work)
-    print(
-        f"  ready in {ready:.3f} s (target {MOST_READY_SECONDS}: {verdict(ready < MOST_READY_SECONDS)})"
-    )
+    is_met = ready < MOST_READY_SECONDS
+    print(f"  ready in {ready:.3f} s (target {MOST_READY_SECONDS}: {verdict(is_met)})")
 
 
 def main() -> None:

@@ -61,6 +61,13 @@ static inline int64_t computed_extent(const operation_call *call, int axis)
 /* Launches a conv layer's kernel, with the name, the curve and the cost filled in. */
 void launch_conv(const operation_call *call, clf_kernel kernel);
 
+/* Defines the macros NAME_X, NAME_Y and NAME_Z, as one field of a conv layer's windows. */
+// clang-format off
+#define AXIS_DEFINES(name, windows, field)                                                         \
+    {name "_X", (windows)[CLF_X].field}, {name "_Y", (windows)[CLF_Y].field},                      \
+    {name "_Z", (windows)[CLF_Z].field}
+// clang-format on
+
 /* The operands that every kernel of a conv layer starts with. The float kernels go on with the
  * constants of form_constants. */
 #define CONV_OPERANDS(call)                                                                        \

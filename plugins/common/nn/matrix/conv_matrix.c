@@ -3,8 +3,6 @@
 #include "../variants.h"
 #include "matrix_weights.h"
 
-#include <math.h>
-
 enum {
     /* A warp usually computes this many rows of this many planes. */
     USUAL_ROWS = 4,
@@ -55,17 +53,15 @@ static blocking choose_blocking(const operation_call *call)
     return b;
 }
 
-/* Returns the quickest way to apply a conv layer's slopes. */
-static int slopes_of(const conv_layer *layer)
+/* Returns whether a conv layer ends with a ReLU, which the conversion to halves then applies. */
+static bool rectifies(const conv_layer *layer)
 {
-    if (has_slope(layer, 1))
-        return SLOPES_NONE;
-    bool suits_halves = !layer->curve.count && layer->residual != RESIDUAL_LAST;
-    if (suits_halves && has_slope(layer, 0))
-        return SLOPES_RECTIFY;
-    for (int64_t i = 0; i < layer->output_count; i++)
-        suits_halves &= fabsf(layer->outputs[i].slope) <= 1;
-    return suits_halves ? SLOPES_ON_HALVES : SLOPES_ON_SUMS;
+    return has_slope(layer, 0) && !layer->curve.count && layer->residual != RESIDUAL_LAST;
+}
+
+static bool needs_slopes(const conv_layer *layer)
+{
+    return !rectifies(layer) && !has_slope(layer, 1);
 }
 
 /* Returns whether a conv layer's tensors may have more than one slice. */
@@ -77,9 +73,6 @@ static bool has_depth(const operation_call *call)
 
 /* The macros that matrix_tile.cl needs, for the conv layers from `first` to `last`. */
 // clang-format off
-#define AXIS_DEFINES(name, windows, field)                                                         \
-    {name "_X", (windows)[CLF_X].field}, {name "_Y", (windows)[CLF_Y].field},                      \
-    {name "_Z", (windows)[CLF_Z].field}
 #define TILE_DEFINES(call, first, last, rows, planes, lookahead)                                   \
     {"ROWS", rows}, {"PLANES", planes}, {"LOOKAHEAD", lookahead}, {"HAS_DEPTH", has_depth(call)},  \
     {"HAS_SIDE", (first)->inputs[SIDE].channels > 0}, {"IS_COARSE", (first)->is_coarse},           \
@@ -88,7 +81,7 @@ static bool has_depth(const operation_call *call)
     AXIS_DEFINES("SIZE", (first)->windows, size), AXIS_DEFINES("BEFORE", (first)->windows, before),\
     AXIS_DEFINES("STRIDE", (first)->windows, stride),                                              \
     AXIS_DEFINES("DILATION", (first)->windows, dilation),                                          \
-    {"SLOPES", slopes_of(last)},                                                                   \
+    {"RECTIFIES", rectifies(last)}, {"HAS_SLOPES", needs_slopes(last)},                            \
     {"RESIDUAL", (last)->residual}, {"POOLS", (last)->pools}, {"CHECKS", (call)->checks},          \
     {"SHUFFLE_X", (last)->shuffle[CLF_X]}, {"SHUFFLE_Y", (last)->shuffle[CLF_Y]},                  \
     {"SHUFFLE_Z", (last)->shuffle[CLF_Z]}
@@ -178,8 +171,7 @@ static bool is_simple(const conv_layer *layer)
             return false;
     return is_dense_3x3(layer) && layer->windows[CLF_Z].size == 1 &&
            !layer->inputs[SIDE].channels && layer->residual == NO_RESIDUAL &&
-           slopes_of(layer) <= SLOPES_RECTIFY && !layer->curve.count &&
-           clf_volume(layer->shuffle) == 1;
+           !needs_slopes(layer) && !layer->curve.count && clf_volume(layer->shuffle) == 1;
 }
 
 static bool record_pair(const operation_call *first_call, const operation_call *call)
@@ -213,7 +205,7 @@ static bool record_pair(const operation_call *first_call, const operation_call *
                   .defines = CLF_DEFINES(
                       TILE_DEFINES(call, first, second, USUAL_ROWS, planes, LOOKAHEAD_COLUMN),
                       {"DIRECT_PLANES", inputs}, {"IS_NARROW", is_narrow},
-                      {"FIRST_RECTIFIES", slopes_of(first) == SLOPES_RECTIFY}),
+                      {"FIRST_RECTIFIES", rectifies(first)}),
                   .groups = {depth, strips, clf_div_up(rows, height)},
                   .group_size = {MATRIX_GROUP},
               });

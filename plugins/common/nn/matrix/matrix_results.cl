@@ -10,8 +10,7 @@
 typedef float4 results;
 CLF_INLINE results curve(results x);
 
-#define RECTIFIES (SLOPES == SLOPES_RECTIFY)
-#define SHUFFLE   (int3)(SHUFFLE_X, SHUFFLE_Y, SHUFFLE_Z)
+#define SHUFFLE (int3)(SHUFFLE_X, SHUFFLE_Y, SHUFFLE_Z)
 
 enum { NEAR, FAR };
 
@@ -31,11 +30,8 @@ CLF_INLINE uint4 finish_pixel(const warp_state *w, int row, int which, bool rect
 {
     uint halves[4] = {0};
     CLF_UNROLL
-    for (int i = 0; i < 2 * PLANES; i++) {
+    for (int i = 0; i < 2 * PLANES; i++)
         halves[i] = finish_product(w->sums[row][i], which, rectifies);
-        if (SLOPES == SLOPES_ON_HALVES)
-            halves[i] = larger_pair(halves[i], multiply_pair(halves[i], w->slopes[i]));
-    }
     return (uint4)(halves[0], halves[1], halves[2], halves[3]);
 }
 
@@ -140,17 +136,16 @@ CLF_INLINE void add_residual(warp_state *w, clf_image residual, bounds b, int2 f
     }
 }
 
-/* Applies the slopes of a set and the curve, as far as finish_pixel does not. */
+/* Applies the slopes of a set and the curve. A plain ReLU is left to the conversion to halves. */
 CLF_INLINE void activate(warp_state *w, global const float *slopes)
 {
     CLF_UNROLL
     for (int product = 0; product < 2 * PLANES; product++) {
         const float2 own = ((global const float2 *)(slopes + own_channel()))[product];
-        w->slopes[product] = to_halves(own, false);
         CLF_UNROLL
         for (int row = 0; row < ROWS; row++) {
             float4 *sums = &w->sums[row][product];
-            if (SLOPES == SLOPES_ON_SUMS)
+            if (HAS_SLOPES)
                 *sums = *sums < 0.0f ? *sums * own.xyxy : *sums;
             *sums = curve(*sums);
         }

@@ -42,13 +42,6 @@
 #define LOOKAHEAD_PLANE  2
 #define MAX_TAPS_AHEAD   9
 
-/* The values of SLOPES, which says how a conv layer's slopes are applied. */
-#define SLOPES_NONE    0 /* They are all 1. */
-#define SLOPES_RECTIFY 1 /* They are all 0, and the conversion to halves applies the ReLU. */
-#define SLOPES_ON_HALVES                                                                           \
-    2 /* None is above 1, so max(x, slope * x) serves for two halves at once. */
-#define SLOPES_ON_SUMS 3
-
 /* The biases of a plane take as much room as this many taps. */
 #define BIAS_TAPS 2
 

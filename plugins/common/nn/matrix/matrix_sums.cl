@@ -14,7 +14,6 @@ typedef struct {
     /* A ring of weights that are being loaded ahead of their use. */
     uint4 ahead[MAX_TAPS_AHEAD][PLANES];
     global const uint4 *weights; /* The next weights to load. */
-    uint slopes[2 * PLANES];     /* These are packed halves, and serve SLOPES_ON_HALVES. */
 } warp_state;
 
 /* The form of one input of a conv layer. */

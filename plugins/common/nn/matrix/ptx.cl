@@ -131,12 +131,6 @@ CLF_INLINE uint larger_pair(uint a, uint b)
     return a;
 }
 
-CLF_INLINE uint multiply_pair(uint a, uint b)
-{
-    __asm__("mul.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
-    return a;
-}
-
 /* Returns the maxima of eight packed halves and eight others. */
 CLF_INLINE uint4 larger_halves(uint4 a, uint4 b)
 {

@@ -87,10 +87,9 @@ void record_depthwise(const operation_call *call)
     clf_kernel kernel = rows_launch(call, "rows_depthwise.cl", "depthwise_layer");
     kernel.operands = CLF_OPERANDS(CONV_OPERANDS(call), CLF_MEMORY(form), CLF_MEMORY(table),
                                    CLF_MEMORY(call->overflow));
-    kernel.defines = CLF_DEFINES(
-        {"SIZE_X", layer->windows[CLF_X].size}, {"SIZE_Y", layer->windows[CLF_Y].size},
-        {"SIZE_Z", layer->windows[CLF_Z].size}, {"STRIDE_X", layer->windows[CLF_X].stride},
-        {"STRIDE_Y", layer->windows[CLF_Y].stride}, {"RESIDUAL", layer->residual},
-        {"CHECKS", call->checks});
+    kernel.defines = CLF_DEFINES(AXIS_DEFINES("SIZE", layer->windows, size),
+                                 AXIS_DEFINES("STRIDE", layer->windows, stride),
+                                 AXIS_DEFINES("DILATION", layer->windows, dilation),
+                                 {"RESIDUAL", layer->residual}, {"CHECKS", call->checks});
     launch_conv(call, kernel);
 }
