@@ -62,6 +62,7 @@ LIGHT = {
     "nlm-patch-2": ("volume", "nlm3d search=2 patch=2"),
     "nlm-patch-3": ("volume", "nlm3d search=2 patch=3 center=max"),
     "denoise": ("rgb", "denoise weights=random"),
+    "onnx": ("rgb", "onnx model=example window=32"),
     "erode-3": ("rgb", "erode radius=1"),
     "erode-51": ("grey", "erode radius=25"),
     "tophat-ball": ("volume", "tophat radius=3 shape=ball"),

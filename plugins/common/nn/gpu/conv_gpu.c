@@ -142,7 +142,7 @@ static void record_winograd(const operation_call *call)
                                      CLF_LOCAL(line_bytes(&s)), CLF_LOCAL(weight_bytes(&s))),
             .defines = CLF_DEFINES(
                 {"QUADS", s.quads}, {"COLUMNS", s.columns}, {"SHARING", s.sharing},
-                {"CHUNK", s.chunk}, {"DEPTH_TAPS", depth},
+                {"CHUNK", s.chunk}, {"HAS_DEPTH", has_depth(call)}, {"DEPTH_TAPS", depth},
                 {"HAS_FINE_SIDE", side > 0 && !layer->is_coarse}, RESULT_DEFINES(layer)),
             .groups = {shares * computed_extent(call, CLF_Z),
                        clf_div_up(computed_extent(call, CLF_X), GPU_TILE_WIDTH(s.columns, s.quads)),

@@ -192,38 +192,14 @@ typedef struct {
     int2 first;  /* The position of the work-item's first pixel in the tile. */
     int quad;    /* Its float4 within the plane of outputs. */
     int is_idle; /* Its plane lies past the last, so it only helps to stage the lines. */
+    int weights; /* Its plane's weights start here. This takes fewer registers than a pointer. */
 } item_part;
 
-/* Adds all channels of one slice of an input to the sums. `staged` is the set's room for weights.
- * The whole work-group must call it. */
-CLF_INLINE void add_slice(float4 sums[LINES][COLUMNS], float4 common[LINES][COARSE_COLUMNS],
-                          clf_image tensor, int halving, int channels, const item_part *own,
-                          global const float4 *weights, local float *lines, local float4 *staged)
-{
-    for (int channel = 0; channel < channels; channel += CHUNK) {
-        barrier(CLK_LOCAL_MEM_FENCE);
-        stage_weights(weights + channel * CHANNEL_WEIGHTS(halving), halving, staged);
-        stage_lines(tensor, halving, channel, own->corner, lines);
-        barrier(CLK_LOCAL_MEM_FENCE);
-
-        local const float *own_lines =
-            lines + own->first.y / 2 * PITCH(halving) + (own->first.x >> halving);
-        local const float4 *own_weights = staged + own->quad;
-        const int count = own->is_idle ? 0 : min(CHUNK, channels - channel);
-        CLF_NO_UNROLL
-        for (int left = count; left > 0; left--) {
-            if (halving)
-                add_coarse_channel(sums, common, own_lines, own_weights);
-            else
-                add_direct_channel(sums, own_lines, own_weights);
-            own_lines += CHANNEL_SIZE(halving);
-            own_weights += CHANNEL_WEIGHTS(halving);
-        }
-    }
-}
-
 /* Adds the side or the direct input to the sums of slice z, and returns the next input's weights.
- */
+ * `staged` is the set's room for weights. The whole work-group must call it.
+ *
+ * One loop goes through the chunks of all slices of taps, because Intel's compiler needs further
+ * registers for each loop around the sums. */
 CLF_INLINE global const float4 *add_input(float4 sums[LINES][COLUMNS],
                                           float4 common[LINES][COARSE_COLUMNS], clf_image tensor,
                                           int input, int halving, CLF_READ_ONLY conv_form *form,
@@ -231,12 +207,35 @@ CLF_INLINE global const float4 *add_input(float4 sums[LINES][COLUMNS],
                                           local float *lines, local float4 *staged)
 {
     const int channels = form->channels[input], planes = planes_of(channels);
+    const int depth_halving = halving ? form->halves_depth : 0;
     tensor = moved_for_padding(tensor, form);
-    CLF_NO_UNROLL
-    for (int tap = 0; tap < DEPTH_TAPS; tap++, weights += channels * CHANNEL_WEIGHTS(halving)) {
-        const int slice = (z - form->before[2] + tap) >> (halving ? form->halves_depth : 0);
-        add_slice(sums, common, slice_of(tensor, planes, slice), halving,
-                  holds_slice(tensor, planes, slice) ? channels : 0, own, weights, lines, staged);
+    z -= form->before[2];
+    int channel = 0;
+    for (int chunks = DEPTH_TAPS * ((channels + CHUNK - 1) / CHUNK); chunks > 0; chunks--) {
+        const bool is_inside = !HAS_DEPTH || holds_slice(tensor, planes, z >> depth_halving);
+        const int slice = HAS_DEPTH ? (z >> depth_halving) - tensor.origin.z : 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        stage_weights(weights + own->weights, halving, staged);
+        if (is_inside)
+            stage_lines(tensor, halving, slice * planes * PLANE + channel, own->corner, lines);
+        barrier(CLK_LOCAL_MEM_FENCE);
+
+        local const float *own_lines =
+            lines + own->first.y / 2 * PITCH(halving) + (own->first.x >> halving);
+        local const float4 *own_weights = staged + own->quad;
+        const int count = min(CHUNK, channels - channel);
+        CLF_NO_UNROLL
+        for (int left = is_inside && !own->is_idle ? count : 0; left > 0; left--) {
+            if (halving)
+                add_coarse_channel(sums, common, own_lines, own_weights);
+            else
+                add_direct_channel(sums, own_lines, own_weights);
+            own_lines += CHANNEL_SIZE(halving);
+            own_weights += CHANNEL_WEIGHTS(halving);
+        }
+        weights += count * CHANNEL_WEIGHTS(halving);
+        channel = DEPTH_TAPS > 1 && channel + count == channels ? 0 : channel + count;
+        z += channel == 0;
     }
     return weights;
 }
@@ -283,24 +282,24 @@ CLF_INLINE void store_pair(float4 sums[LINES][COLUMNS], clf_image out, clf_image
 CLF_INLINE void layer_on_gpu(CONV_PARAMETERS, global const float4 *weights, int plane_size,
                              int shares, local float *lines, local float4 *staged)
 {
-    const int set = get_local_id(0) / GPU_SET_ITEMS;
-    const int plane = clf_group_id(0) % shares * SHARING + set;
+    const int set = SHARING > 1 ? get_local_id(0) / GPU_SET_ITEMS : 0;
+    const int plane = (HAS_DEPTH ? clf_group_id(0) % shares : clf_group_id(0)) * SHARING + set;
     int item = get_local_id(0) % GPU_SET_ITEMS;
     /* Two bits of the index trade places, so that each four neighbouring work-items read only two
      * addresses of samples and two of weights. Local memory serves such reads faster. */
     if (QUADS == 4)
         item = (item & ~6) | (item >> 1 & 2) | (item << 1 & 4);
     const int3 origin = computed_origin(out, form);
-    const int z = origin.z + clf_group_id(0) / shares;
+    const int z = HAS_DEPTH ? origin.z + clf_group_id(0) / shares : 0;
     /* The first tile starts on an even row, which may lie just above the output. */
     const int2 start = (origin.xy << form->pools) & (int2)(~0, ~1);
     const item_part own = {
         .corner = start + (int2)(clf_group_id(1) * WIDTH, clf_group_id(2) * 2 * GPU_PAIRS),
         .first = (int2)(item / QUADS * COLUMNS % WIDTH, item / QUADS * COLUMNS / WIDTH * 2),
         .quad = item % QUADS,
-        .is_idle = plane >= form->planes};
+        .is_idle = plane >= form->planes,
+        .weights = min(plane, form->planes - 1) * plane_size};
     const int channel = (own.is_idle ? 0 : plane * PLANE) + 4 * own.quad;
-    weights += own.is_idle ? 0 : (long)plane * plane_size;
     staged += set * CHUNK * CHANNEL_WEIGHTS(0);
 
     float4 sums[LINES][COLUMNS], common[LINES][COARSE_COLUMNS];

@@ -7,51 +7,53 @@
 typedef float4 results;
 #include "conv_results.cl"
 
-/* Adds one tap of an input, where the first pixel meets `first` and the next lie `stride` apart. */
-CLF_INLINE void add_tap(float4 sums[ROWS][PLANES], clf_image slice, int channels, int2 first,
-                        int stride, global const float4 *weights, int plane_size)
+/* Adds four channels of one tap. The first pixel meets `first`, at the address `from`, and the next
+ * ones lie `stride` rows apart. */
+CLF_INLINE void add_quad(float4 sums[ROWS][PLANES], const clf_image *tensor, int2 first, int stride,
+                         global const float *from, global const float4 *weights, int plane_size)
 {
-    global const float *from = (global const float *)slice.data + tensor_index(slice, first, 0);
-    const int pitch = stride * (int)slice.row_pitch;
-    CLF_NO_UNROLL
-    for (uint channel = 0; channel < channels; channel += 4, weights += 4 * QUADS) {
-        float4 samples[ROWS];
+    float4 samples[ROWS];
+    CLF_UNROLLED_FOR (y, ROWS)
+        samples[y] = holds(*tensor, first + (int2)(0, (int)y * stride))
+                         ? *(global const float4 *)(from + y * stride * tensor->row_pitch)
+                         : 0.0f;
+    CLF_UNROLLED_FOR (plane, PLANES) {
+        global const float4 *own = weights + plane * plane_size;
+        const float4 a = own[0], b = own[QUADS], c = own[2 * QUADS], d = own[3 * QUADS];
         CLF_UNROLLED_FOR (y, ROWS)
-            samples[y] = holds(slice, first + (int2)(0, (int)y * stride))
-                             ? *(global const float4 *)(from + (long)y * pitch)
-                             : 0.0f;
-        from += channel % PLANE == PLANE - 4 ? slice.slice_pitch - (PLANE - 4) : 4;
-        CLF_UNROLLED_FOR (plane, PLANES) {
-            global const float4 *own = weights + plane * plane_size;
-            const float4 a = own[0], b = own[QUADS], c = own[2 * QUADS], d = own[3 * QUADS];
-            CLF_UNROLLED_FOR (y, ROWS)
-                sums[y][plane] = sums[y][plane] + a * samples[y].x + b * samples[y].y +
-                                 c * samples[y].z + d * samples[y].w;
-        }
+            sums[y][plane] = sums[y][plane] + a * samples[y].x + b * samples[y].y +
+                             c * samples[y].z + d * samples[y].w;
     }
 }
 
-/* Adds the side or the direct input to the sums, and returns the next input's weights. */
+/* Adds the side or the direct input to the sums, and returns the next input's weights. One loop
+ * goes through all taps, because Intel's compiler keeps a copy of the sums for each loop around
+ * them. */
 CLF_INLINE global const float4 *add_input(float4 sums[ROWS][PLANES], clf_image tensor, int input,
                                           CLF_READ_ONLY conv_form *form, int3 at,
                                           global const float4 *weights, int plane_size)
 {
     const int channels = form->channels[input], planes = planes_of(channels);
-    const int tap_size = (channels + 3) / 4 * 4 * QUADS;
-    const int3 size = AXES_OF(form->size), dilation = AXES_OF(form->dilation);
-    const int3 first = at * AXES_OF(form->stride) - AXES_OF(form->before);
-    for (int z = 0; z < size.z; z++, weights += size.y * size.x * tap_size) {
-        const int slice = first.z + z * dilation.z;
-        if (!holds_slice(tensor, planes, slice))
-            continue;
+    const int3 size = AXES_OF(form->size);
+    const int3 corner = at * AXES_OF(form->stride) - AXES_OF(form->before);
+    int x = 0, y = 0, z = 0;
+    CLF_NO_UNROLL
+    for (int left = size.x * size.y * size.z; left > 0; left--) {
+        const int3 first = corner + (int3)(x, y, z) * AXES_OF(form->dilation);
+        /* A slice beyond the tensor has no rows. */
+        clf_image slice = slice_of(tensor, planes, first.z);
+        slice.extent.y = holds_slice(tensor, planes, first.z) ? slice.extent.y : 0;
+        global const float *from =
+            (global const float *)slice.data + tensor_index(slice, first.xy, 0);
         CLF_NO_UNROLL
-        for (int y = 0; y < size.y; y++) {
-            CLF_NO_UNROLL
-            for (int x = 0; x < size.x; x++)
-                add_tap(sums, slice_of(tensor, planes, slice), channels,
-                        first.xy + (int2)(x, y) * dilation.xy, form->stride[1],
-                        weights + (y * size.x + x) * tap_size, plane_size);
+        for (uint channel = 0; channel < channels; channel += 4) {
+            add_quad(sums, &slice, first.xy, form->stride[1], from, weights, plane_size);
+            from += channel % PLANE == PLANE - 4 ? slice.slice_pitch - (PLANE - 4) : 4;
+            weights += 4 * QUADS;
         }
+        x = x + 1 < size.x ? x + 1 : 0;
+        y = x ? y : y + 1 < size.y ? y + 1 : 0;
+        z += !x && !y;
     }
     return weights;
 }

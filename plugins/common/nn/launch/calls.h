@@ -58,6 +58,13 @@ static inline int64_t computed_extent(const operation_call *call, int axis)
     return summed_extent(&call->op->conv, call->box.extent, axis);
 }
 
+/* Returns whether a conv layer's tensors may have more than one slice. */
+static inline bool has_depth(const operation_call *call)
+{
+    const window taps = call->op->conv.windows[CLF_Z];
+    return call->op->extent[CLF_Z] > 1 || taps.size > 1 || taps.stride > 1;
+}
+
 /* Launches a conv layer's kernel, with the name, the curve and the cost filled in. */
 void launch_conv(const operation_call *call, clf_kernel kernel);
 

@@ -64,13 +64,6 @@ static bool needs_slopes(const conv_layer *layer)
     return !rectifies(layer) && !has_slope(layer, 1);
 }
 
-/* Returns whether a conv layer's tensors may have more than one slice. */
-static bool has_depth(const operation_call *call)
-{
-    const window taps = call->op->conv.windows[CLF_Z];
-    return call->op->extent[CLF_Z] > 1 || taps.size > 1 || taps.stride > 1;
-}
-
 /* The macros that matrix_tile.cl needs, for the conv layers from `first` to `last`. */
 // clang-format off
 #define TILE_DEFINES(call, first, last, rows, planes, lookahead)                                   \
