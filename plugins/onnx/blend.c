@@ -45,24 +45,6 @@ blending *plan_windows(const clf_stage *stage, int axis_count, given_input *inpu
     return NULL;
 }
 
-bool place_results(const clf_stage *stage, blending *b, const network *net)
-{
-    const operation *result = tensor_of(net, net->output);
-    for (int axis = 0; axis < CLF_AXES; axis++) {
-        window_row *row = &b->axes[axis];
-        row->out_size = result->extent[axis];
-        row->out_extent = clf_max(row->extent * row->out_size / row->size, 1);
-        if (fabs(result->step[axis] * (double)row->out_size - (double)row->size) > 1e-3) {
-            clf_fail(
-                stage, CLF_ERROR_IMAGE,
-                "the result of a window does not cover it along %c, so windows cannot be blended",
-                "xyz"[axis]);
-            return false;
-        }
-    }
-    return true;
-}
-
 /* Returns where a window begins. The last one ends with the image. An image that is smaller than a
  * window lies in its middle, between zeros. */
 static int64_t start_of(const window_row *row, int64_t index)
@@ -71,16 +53,41 @@ static int64_t start_of(const window_row *row, int64_t index)
     return last < 0 ? last / 2 : clf_min(index * row->interval, last);
 }
 
-static int64_t out_start_of(const window_row *row, int64_t index)
+/* Returns where a position of a window lies in its result. Ties go to the even neighbour. */
+static int64_t nearest_in_result(const window_row *row, int64_t position)
 {
-    const int64_t scaled = start_of(row, index) * row->out_size;
-    return (scaled - clf_modulo(scaled, row->size)) / row->size;
+    return llrint((double)(position * row->out_size) / (double)row->size);
 }
 
+static int64_t out_start_of(const window_row *row, int64_t index)
+{
+    const int64_t start = start_of(row, index);
+    return start < 0 ? -clf_min(nearest_in_result(row, -start), row->out_size - 1)
+                     : start * row->out_size / row->size;
+}
+
+bool place_results(blending *b, const network *net)
+{
+    const operation *result = tensor_of(net, net->output);
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        window_row *row = &b->axes[axis];
+        row->out_size = result->extent[axis];
+        if (fabs(result->step[axis] * (double)row->out_size - (double)row->size) > 1e-3)
+            return false;
+        const int64_t end = row->extent < row->size
+                                ? nearest_in_result(row, row->extent - start_of(row, 0))
+                                : row->extent * row->out_size / row->size;
+        row->out_extent = clf_max(end + out_start_of(row, 0), 1);
+    }
+    return true;
+}
+
+/* A position of a result has the weight of the window's nearest position. */
 static double weight_at(const window_row *row, int64_t position)
 {
-    const double size = (double)row->out_size;
-    const double deviations = ((double)position - (size - 1) / 2) / (SIGMA_SHARE * size);
+    const int64_t nearest = (2 * position + 1) * row->size / (2 * row->out_size);
+    const double size = (double)row->size;
+    const double deviations = ((double)nearest - (size - 1) / 2) / (SIGMA_SHARE * size);
     return exp(-deviations * deviations / 2);
 }
 
@@ -261,7 +268,7 @@ static void add_result(const blending *b, const int64_t *index, const clf_array 
  * window, which may take minutes, so the self-check is made to do without windows. */
 static bool is_too_slow(const network *net, const clf_array *in)
 {
-    return network_operations(net) > 1e8 &&
+    return reference_work(net) > 5e7 &&
            clf_volume(in->extent) < clf_volume(tensor_of(net, 0)->extent) / 8;
 }
 

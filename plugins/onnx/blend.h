@@ -22,9 +22,9 @@ typedef struct blending {
  * window's size. Returns NULL after failing the stage. */
 blending *plan_windows(const clf_stage *stage, int axis_count, given_input *inputs);
 
-/* Completes the layout, now that the network for one window is known. Returns false after failing
- * the stage. */
-bool place_results(const clf_stage *stage, blending *b, const network *net);
+/* Completes the layout, now that the network for one window is known. Returns false if that
+ * network's result does not cover the window. */
+bool place_results(blending *b, const network *net);
 
 /* Returns the box of the input that holds all windows whose results meet `out`. */
 clf_box blended_region(const blending *b, const clf_box *out);

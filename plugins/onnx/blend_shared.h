@@ -1,6 +1,4 @@
-/* The table on which blend.c and blend.cl must agree. This header is valid both as C and as OpenCL
- * C.
- */
+/* The table on which blend.c and blend.cl must agree. It is valid both as C and as OpenCL C. */
 #ifndef BLEND_SHARED_H
 #define BLEND_SHARED_H
 

@@ -19,8 +19,9 @@ enum {
     MOST_TRIED_SIZES = 64,
 };
 
-/* All imports for one stage may take this much memory, beside a few copies of the weights. */
-#define BASE_BUDGET ((size_t)192 << 20)
+/* A series of imports may take this much memory, with more for each node and each byte of weights.
+ * A small file thus cannot ask for much memory or time. */
+enum { BASE_BUDGET = 32 << 20, BUDGET_FOR_NODE = 64 << 10, BUDGET_FOR_BYTE = 40 };
 
 const clf_port model_ports[] = {
     {.name = "image", .help = "the model's first input"},
@@ -54,7 +55,8 @@ typedef struct attempts {
 static attempts start_attempts(const clf_stage *stage, const onnx_model *model,
                                const given_input *inputs)
 {
-    const uint64_t budget = BASE_BUDGET + 8 * (uint64_t)model->bytes;
+    const uint64_t budget = BASE_BUDGET + BUDGET_FOR_NODE * (uint64_t)model->node_count +
+                            BUDGET_FOR_BYTE * (uint64_t)model->bytes;
     attempts a = {stage, {model}, .budget = budget < SIZE_MAX / 2 ? (size_t)budget : SIZE_MAX / 2};
     memcpy(a.request.inputs, inputs, sizeof a.request.inputs);
     return a;
@@ -70,6 +72,21 @@ static graph_request with_size(graph_request request, const int64_t *extent)
     return request;
 }
 
+/* Gives the way out for a model that has failed at another size than it names. */
+static void refuse_other_sizes(network *net, const int64_t *declared, bool is_bound)
+{
+    char cause[MESSAGE_BYTES] = "it runs only at the size that it names";
+    if (!is_bound)
+        memcpy(cause, net->message, sizeof cause);
+    char depth[sizeof ",-9223372036854775808"] = "";
+    if (declared[CLF_Z])
+        snprintf(depth, sizeof depth, ",%lld", (long long)declared[CLF_Z]);
+    net->status = CLF_OK;
+    network_fail(net, CLF_ERROR_IMAGE,
+                 "%s; to blend windows of its own size, add window=%lld,%lld%s", cause,
+                 (long long)declared[CLF_X], (long long)declared[CLF_Y], depth);
+}
+
 /* Imports the graph for a request, by way of the declared sizes if the request has others. */
 static bool attempt(attempts *a, const graph_request *request, imported_graph *graph)
 {
@@ -82,14 +99,8 @@ static bool attempt(attempts *a, const graph_request *request, imported_graph *g
         return false;
     const graph_request declared = with_size(*request, literal);
     *graph = import_graph(net, resizes ? &declared : request);
-    if (resizes && graph->is_bound_to_size)
-        network_fail(net, CLF_ERROR_IMAGE,
-                     "it runs only at the size that it names; to blend windows of that size, add "
-                     "window=%lld,%lld,%lld",
-                     (long long)a->declared[CLF_X], (long long)a->declared[CLF_Y],
-                     (long long)a->declared[CLF_Z]);
-    if (resizes && !net->status)
-        resize_graph(graph, request);
+    if (resizes && !net->status && (graph->is_bound_to_size || !resize_graph(graph, request)))
+        refuse_other_sizes(net, a->declared, graph->is_bound_to_size);
     a->budget = net->budget;
     if (net->status && !a->first_failure)
         a->first_failure = net;
@@ -188,8 +199,8 @@ static bool find_layout(attempts *a, survey *found)
         least = clf_min(least, doubt_about(port, usual_layouts[i], channels));
     if (least == INT64_MAX)
         clf_fail(a->stage, CLF_ERROR_FILE,
-                 "%s: its input '%s' has %d dimensions, and so is no image", a->request.model->path,
-                 port->name, port->rank);
+                 "%s: its input '%s' has %d dimensions, and an image has 2 to 5",
+                 a->request.model->path, port->name, port->rank);
     for (size_t i = 0; least < INT64_MAX && i < CLF_COUNT(usual_layouts); i++)
         if (doubt_about(port, usual_layouts[i], channels) == least &&
             try_layout(a, usual_layouts[i], found))
@@ -296,11 +307,15 @@ static bool suits_image(const clf_stage *stage, const onnx_model *model, const s
 {
     if (image->channels != known->channels)
         clf_fail(stage, CLF_ERROR_IMAGE,
-                 "%s takes %lld channel%s, in the layout %s, but the image has %lld", model->path,
-                 (long long)known->channels, known->channels == 1 ? "" : "s", known->layout,
-                 (long long)image->channels);
+                 "%s takes %lld channel%s, in the layout %s, but the image has %lld; choose them "
+                 "with the filter channels, or name the image's axes",
+                 model->path, (long long)known->channels, known->channels == 1 ? "" : "s",
+                 known->layout, (long long)image->channels);
     else if (axis_count_of(known->layout) == 3 && stage->in[0]->rank < 3)
-        clf_fail(stage, CLF_ERROR_IMAGE, "%s takes a volume, and this is a 2D image", model->path);
+        clf_fail(stage, CLF_ERROR_IMAGE,
+                 "%s takes a volume, and this is a 2D image; if it is a stack, name its axes, such "
+                 "as zyx",
+                 model->path);
     else
         return true;
     return false;

@@ -9,6 +9,9 @@
 #include <string.h>
 
 #define LARGEST_HALF 65504.0
+#define NO_TILING(size)                                                                            \
+    "the network takes statistics of the whole image, so no tiling is exact; to blend windows "    \
+    "of its training size, add for example window=" size " overlap=0.5"
 
 /* One input of a network, as the context of its reach. */
 typedef struct input_reach {
@@ -18,7 +21,8 @@ typedef struct input_reach {
 
 typedef struct model_stage {
     const onnx_model *model;
-    const network *net;      /* This is NULL if the model has no such output. */
+    const network *net;      /* This is NULL if the outputs cannot be made. */
+    const char *refusal;     /* This then says why, unless the model has no such output. */
     const blending *windows; /* This is NULL if the network takes the whole image. */
     bool fits_half;
     input_reach reaches[MAX_MODEL_INPUTS];
@@ -40,8 +44,18 @@ static bool has_half_weights(const network *net)
     return true;
 }
 
-/* Sets the output's shape, and keeps its samples at their places. A network without padding has
- * taken the same margin off both ends. `sample` is the output for a size on the grid. */
+/* Returns how many pixels of the input lie before the first that an output covers. Conv layers
+ * without padding take the same margin off both ends, and a crop need not. */
+static double margin_before(const network *sample, int tensor, int axis)
+{
+    const operation *op = tensor_of(sample, tensor);
+    const double lost =
+        (double)tensor_of(sample, 0)->extent[axis] - op->step[axis] * (double)op->extent[axis];
+    return op->step[axis] > 0 && fabs(lost) > 1e-3 ? lost / 2 + shift_by_crops(sample, tensor, axis)
+                                                   : 0;
+}
+
+/* Sets the output's shape, and keeps its samples at their places. */
 static void shape_output(clf_stage *stage, const model_stage *s, const survey *known, int output)
 {
     const operation *result = tensor_of(s->net, s->net->output);
@@ -54,10 +68,9 @@ static void shape_output(clf_stage *stage, const model_stage *s, const survey *k
         out->extent[axis] = s->windows ? s->windows->axes[axis].out_extent : result->extent[axis];
         const double whole = (double)stage->in[0]->extent[axis] / (double)out->extent[axis];
         const double step = sample->step[axis] > 0 ? sample->step[axis] : whole;
-        const double lost = (double)tensor_of(known->sample.net, 0)->extent[axis] -
-                            step * (double)sample->extent[axis];
         to_input.at[axis][axis] = step;
-        to_input.at[axis][OFFSET_COLUMN] = (sample->step[axis] > 0 ? lost / 2 : 0) + (step - 1) / 2;
+        to_input.at[axis][OFFSET_COLUMN] =
+            margin_before(known->sample.net, known->sample.outputs[output], axis) + (step - 1) / 2;
     }
     move_metadata(stage, &to_input);
 }
@@ -76,15 +89,8 @@ static void align_tiles(clf_stage *stage, const model_stage *s, const survey *kn
             : step > 0 ? llround(fmin((double)known->grid[axis] / step, CLF_MAX_EXTENT))
                        : 1;
         if (is_whole)
-            clf_set_memory_advice(
-                stage,
-                axis_count_of(known->layout) == 3
-                    ? "the network takes statistics of the whole image, so no tiling is exact; to "
-                      "blend "
-                      "windows of its training size, add such as window=128,128,64 overlap=0.5"
-                    : "the network takes statistics of the whole image, so no tiling is exact; to "
-                      "blend "
-                      "windows of its training size, add such as window=256,256 overlap=0.5");
+            clf_set_memory_advice(stage, axis_count_of(known->layout) == 3 ? NO_TILING("128,128,64")
+                                                                           : NO_TILING("256,256"));
     }
 }
 
@@ -97,7 +103,6 @@ static void configure(clf_stage *stage)
     const int count = (int)clf_min((int64_t)listed->count, MAX_MODEL_OUTPUTS);
     int outputs[MAX_MODEL_OUTPUTS] = {0};
     for (int i = 0; i < count; i++)
-        /* `onnx` has a stage for every port, so this is a fault only if the result is used. */
         if ((outputs[i] = (int)listed->list[i]) >= s->model->output_count)
             return;
 
@@ -111,8 +116,19 @@ static void configure(clf_stage *stage)
         !(windows = plan_windows(stage, axis_count_of(known.layout), inputs)))
         return;
     const network *net = fit_model(stage, s->model, &known, inputs, outputs, count);
-    if (!net || (windows && !place_results(stage, windows, net)))
+    if (!net)
         return;
+    if (clf_param_value(stage, "most_work")->given &&
+        reference_work(net) > clf_number(stage, "most_work")) {
+        clf_fail(stage, CLF_ERROR_IMAGE, "%s takes more work than most_work allows",
+                 s->model->path);
+        return;
+    }
+    if (windows && !place_results(windows, net)) {
+        s->refusal = "the result of a window does not cover that window, so windows cannot be "
+                     "blended; leave out window, or choose a size on the network's grid";
+        return;
+    }
     s->net = net;
     s->windows = windows;
     s->fits_half = has_half_weights(net);
@@ -125,13 +141,16 @@ static void configure(clf_stage *stage)
     }
 }
 
-/* Returns the stage's state, or NULL after failing it because the model lacks the output. */
+/* Returns the stage's state, or NULL after failing it. `onnx` has a stage for every port, so an
+ * output that cannot be made is a fault only now that it is used. */
 static const model_stage *usable_state(const clf_stage *stage)
 {
     const model_stage *s = stage->state;
-    if (!s->net)
-        clf_fail(stage, CLF_ERROR_USAGE, "%s has only %d output%s", s->model->path,
-                 s->model->output_count, s->model->output_count == 1 ? "" : "s");
+    if (s->refusal)
+        clf_fail(stage, CLF_ERROR_IMAGE, "%s: %s", s->model->path, s->refusal);
+    else if (!s->net)
+        clf_fail(stage, CLF_ERROR_USAGE, "%s has only %d output%s, so give it no more labels",
+                 s->model->path, s->model->output_count, s->model->output_count == 1 ? "" : "s");
     return s->net ? s : NULL;
 }
 
@@ -180,6 +199,10 @@ const clf_filter onnx_network_filter = {
              .type = CLF_PARAM_INT_LIST,
              .help = "the outputs, counted from 0",
              .max = MAX_MODEL_OUTPUTS - 1},
+            {.name = "most_work",
+             .type = CLF_PARAM_FLOAT,
+             .optional = true,
+             .help = "refuse a network whose C reference takes more steps, as a fuzzer must"},
             {0},
         },
     .inputs = model_ports,

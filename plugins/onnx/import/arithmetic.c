@@ -12,11 +12,18 @@ enum { HOST_EQUAL = STEP_KINDS, HOST_MODULO, HOST_REMAINDER, HOST_WHERE, HOST_CA
 
 enum { MAX_OPERANDS = 3 };
 
+/* Returns the remainder that has the divisor's sign. */
+static double modulo(double number, double divisor)
+{
+    const double remainder = fmod(number, divisor);
+    return remainder != 0 && (remainder < 0) != (divisor < 0) ? remainder + divisor : remainder;
+}
+
 static double host_result(int kind, const double *x)
 {
     switch (kind) {
     case HOST_EQUAL: return x[0] == x[1];
-    case HOST_MODULO: return x[0] - floor(x[0] / x[1]) * x[1];
+    case HOST_MODULO: return modulo(x[0], x[1]);
     case HOST_REMAINDER: return fmod(x[0], x[1]);
     case HOST_WHERE: return x[0] != 0 ? x[1] : x[2];
     case HOST_CAST: return x[0];
@@ -59,8 +66,7 @@ static value evaluate(importer *imp, int kind, int type, value *operands, int co
 
 /* ---- Images ------------------------------------------------------------------------------- */
 
-/* Applies a step to the tensor behind an image, and to a number. The image's view stays as it is.
- */
+/* Applies a step to the tensor behind an image, and to a number. The view stays as it is. */
 static value combine_with_number(importer *imp, step_kind kind, value image, float number,
                                  bool is_number_first)
 {
@@ -75,9 +81,7 @@ static value combine_with_number(importer *imp, step_kind kind, value image, flo
     return imp->net->status ? no_value() : image;
 }
 
-/* `operands` have the same shape, and `leader` is an image among them whose factors decide the
- * frame.
- */
+/* The operands have the same shape. The one at `leader` is an image, and decides the frame. */
 static value combine_in_frame(importer *imp, step_kind kind, value operands[2], int leader)
 {
     const dimensions shape = operands[leader].shape;
@@ -150,9 +154,6 @@ value import_step(importer *imp, step_kind kind)
     value result = input_at(imp, 0);
     if (step_arity(kind) == 1)
         return apply_to(imp, kind, result);
-    /* Before opset 7, this attribute lined the second input up with a dimension of the first. */
-    if (find_attribute(imp, "axis"))
-        return REFUSE(imp->net, "its way to broadcast is too old; export it with opset 7 or later");
     for (int i = 1; i < imp->node->input_count; i++)
         result = combine(imp, kind, result, input_at(imp, i));
     return result;
@@ -200,6 +201,48 @@ value import_gelu(importer *imp)
     return combine(imp, STEP_MULTIPLY, x, share);
 }
 
+/* Returns slope * x + offset, clipped to the range from 0 to 1. */
+static value ramp(importer *imp, value x, double slope, double offset)
+{
+    x = combine_with(imp, STEP_ADD, combine_with(imp, STEP_MULTIPLY, x, slope), offset);
+    return combine_with(imp, STEP_MIN, combine_with(imp, STEP_MAX, x, 0), 1);
+}
+
+value import_hard_sigmoid(importer *imp)
+{
+    return ramp(imp, input_at(imp, 0), float_attribute(imp, "alpha", 0.2f),
+                float_attribute(imp, "beta", 0.5f));
+}
+
+value import_hard_swish(importer *imp)
+{
+    const value x = input_at(imp, 0);
+    return combine(imp, STEP_MULTIPLY, x, ramp(imp, x, 1.0 / 6, 0.5));
+}
+
+value import_selu(importer *imp)
+{
+    const value elu =
+        combine_with(imp, STEP_ELU, input_at(imp, 0), float_attribute(imp, "alpha", 1.67326324f));
+    return combine_with(imp, STEP_MULTIPLY, elu, float_attribute(imp, "gamma", 1.05070099f));
+}
+
+/* This is log(1 + exp(x)), in a form whose exponential cannot overflow. */
+value import_softplus(importer *imp)
+{
+    const value x = input_at(imp, 0);
+    const value tail =
+        apply_to(imp, STEP_EXP, apply_to(imp, STEP_NEGATE, apply_to(imp, STEP_ABS, x)));
+    const value bend = apply_to(imp, STEP_LOG, combine_with(imp, STEP_ADD, tail, 1));
+    return combine(imp, STEP_ADD, combine_with(imp, STEP_MAX, x, 0), bend);
+}
+
+value import_mish(importer *imp)
+{
+    return combine(imp, STEP_MULTIPLY, input_at(imp, 0),
+                   apply_to(imp, STEP_TANH, import_softplus(imp)));
+}
+
 value import_reciprocal(importer *imp)
 {
     return combine(imp, STEP_DIVIDE, scalar_constant(imp->net, ONNX_FLOAT, 1), input_at(imp, 0));
@@ -220,10 +263,8 @@ value import_clip(importer *imp)
 }
 
 /* An image stays in float whatever its type, so a cast to half rounds nothing. */
-value import_cast(importer *imp)
+static value cast(importer *imp, value v, int type)
 {
-    value v = input_at(imp, 0);
-    const int type = (int)clf_min(clf_max(integer_attribute(imp, "to", 0), 0), INT16_MAX);
     const bool is_integer =
         (type >= ONNX_UINT8 && type <= ONNX_INT64) || type == ONNX_UINT32 || type == ONNX_UINT64;
     if (!is_real_type(type) && !is_integer && (type != ONNX_BOOL || is_image(&v)))
@@ -235,6 +276,17 @@ value import_cast(importer *imp)
         return evaluate(imp, HOST_CAST, type, &v, 1);
     v.type = type;
     return v;
+}
+
+value import_cast(importer *imp)
+{
+    const int64_t type = clf_min(clf_max(integer_attribute(imp, "to", 0), 0), INT16_MAX);
+    return cast(imp, input_at(imp, 0), (int)type);
+}
+
+value import_cast_like(importer *imp)
+{
+    return cast(imp, input_at(imp, 0), input_at(imp, 1).type);
 }
 
 value import_equal(importer *imp)

@@ -14,6 +14,12 @@ static bool is_leading(const importer *imp, const value *v, factor f)
     return f.axis < CLF_AXES && f.size * f.stride == tensor_of(imp->net, v->tensor)->extent[f.axis];
 }
 
+bool has_shrunk_to_one(const importer *imp, int tensor, int axis)
+{
+    const operation *op = tensor_of(imp->net, tensor);
+    return op->extent[axis] == 1 && op->step[axis] > 0;
+}
+
 int dimension_with(const frame *f, int role)
 {
     for (int d = 0; d < f->shape.rank; d++)
@@ -127,10 +133,12 @@ static void find_blocks(importer *imp, const value *v, int axis, factor_list *li
     } else if (list->count && only_repeats(list) && extent == 1) {
         s->down[axis] = 0;
         list->count = 0;
+        imp->is_bound_to_size |= has_shrunk_to_one(imp, v->tensor, axis);
     } else {
         /* The whole axis is one block. */
         s->down[axis] = extent;
-        imp->is_bound_to_size |= extent > 1;
+        imp->is_bound_to_size |=
+            extent > 1 || (list->count && has_shrunk_to_one(imp, v->tensor, axis));
     }
     for (int i = 0; i < list->count; i++)
         s->up[axis] *= list->at[i].size;
@@ -163,12 +171,18 @@ static void make_picks(importer *imp, const factor_list *lists, tensor_source *s
     s->picks = picks;
 }
 
+bool require_image(importer *imp, const value *v)
+{
+    if (!is_image(v))
+        network_fail(imp->net, CLF_ERROR_FILE,
+                     "it gets a constant, and is supported only on what comes from the image");
+    return !imp->net->status;
+}
+
 tensor_source source_in(importer *imp, const value *v, const frame *f)
 {
     factor_list lists[CHANNELS + 1] = {0};
-    if (!is_image(v))
-        network_fail(imp->net, CLF_ERROR_FILE, "it takes an image, and gets a constant");
-    if (!list_by_role(imp, v, f, lists))
+    if (!require_image(imp, v) || !list_by_role(imp, v, f, lists))
         return plain_source(imp->net, 0);
     tensor_source s = plain_source(imp->net, v->tensor);
     bool needs_picks = false;
@@ -212,30 +226,37 @@ int tensor_in(importer *imp, const value *v, const frame *f)
 
 const float *channel_values_in(importer *imp, const value *v, const frame *f)
 {
-    /* A constant that was expanded and then stored is checked element by element, up to this many.
-     */
-    enum { MAX_COMPARED = 1 << 25 };
-    const int64_t channels = extent_of(f, CHANNELS),
-                  pixels = element_count(v) / clf_max(channels, 1);
-    int order[MAX_RANK], count = 0;
-    for (int wants_axis = 0; wants_axis < 2; wants_axis++)
-        for (int d = 0; d < f->shape.rank; d++)
-            if ((f->roles[d] != CHANNELS) == wants_axis)
-                order[count++] = d;
-    const value sorted = imp->net->status ? no_value() : transposed(imp->net, *v, order);
-    const factor last = sorted.factors[sorted.factor_count ? sorted.factor_count - 1 : 0];
-    const bool is_repeated = pixels == 1 || (last.axis == REPEATS && last.size % pixels == 0);
-    float *values = network_allocate(imp->net, clf_min(channels, MAX_CHANNELS), sizeof *values);
-    bool is_even = is_repeated || element_count(v) <= MAX_COMPARED;
-    for (int64_t c = 0; values && is_even && c < clf_min(channels, MAX_CHANNELS); c++) {
-        const double first = constant_at(&sorted, c * pixels);
-        values[c] = (float)first;
-        for (int64_t i = 1; !is_repeated && i < pixels; i++)
-            is_even &= constant_at(&sorted, c * pixels + i) == first;
+    factor_list lists[CHANNELS + 1] = {0};
+    factors_by_dimension split;
+    const value own = split_factors(v, &split) ? *v : packed(imp->net, v);
+    if (!list_by_role(imp, &own, f, lists))
+        return NULL;
+    /* Only the places that have elements of their own need comparing, and repeats have none. */
+    factor places[CLF_AXES * CLF_COUNT(lists->at)];
+    int count = 0;
+    int64_t place_count = 1;
+    for (const factor_list *list = lists; list < lists + CLF_AXES; list++) {
+        for (int i = 0; i < list->count; i++) {
+            if (list->at[i].axis != REPEATS) {
+                places[count++] = list->at[i];
+                place_count *= list->at[i].size;
+            }
+        }
     }
-    if (!is_even)
-        network_fail(imp->net, CLF_ERROR_FILE,
-                     "it uses a constant that differs from pixel to pixel; make that an input");
+    const int64_t channels = extent_of(f, CHANNELS);
+    float *values = network_allocate(imp->net, channels, sizeof *values);
+    if (!values || !network_spend(imp->net, channels * place_count, sizeof *values))
+        return NULL;
+    for (int64_t i = 0; !imp->net->status && i < channels * place_count; i++) {
+        int64_t position[REPEATS + 1] = {0};
+        locate(lists[CHANNELS].at, lists[CHANNELS].count, i % channels, position);
+        locate(places, count, i / channels, position);
+        const float number = (float)stored_element(&own, position[CHANNELS]);
+        if (i >= channels && number != values[i % channels])
+            network_fail(imp->net, CLF_ERROR_FILE,
+                         "it uses a constant that differs from pixel to pixel; make that an input");
+        values[i % channels] = number;
+    }
     return values;
 }
 

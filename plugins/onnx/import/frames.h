@@ -52,11 +52,19 @@ void adopt_roles(importer *imp, frame *f, const value *other);
  * as after a Reshape that flattens a picture. `origins` gets the old dimension of each new one. */
 dimensions untangled_shape(importer *imp, const value *v, int origins[MAX_RANK]);
 
+/* Returns whether a tensor has one position along an axis only because the image is small. Values
+ * of that tensor have no factor for the axis, so they cannot show what a larger image would need.
+ */
+bool has_shrunk_to_one(const importer *imp, int tensor, int axis);
+
 /* Returns the dimension that has a role, or -1. */
 int dimension_with(const frame *f, int role);
 
 /* Returns the product of the dimensions that have a role. */
 int64_t extent_of(const frame *f, int role);
+
+/* Returns whether a value is an image and nothing has failed. It fails for a constant. */
+bool require_image(importer *imp, const value *v);
 
 /* Returns the source that reads an image of the frame's shape in that frame. */
 tensor_source source_in(importer *imp, const value *v, const frame *f);

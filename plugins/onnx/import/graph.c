@@ -57,6 +57,13 @@ static value image_input(importer *imp, const graph_request *request, int index,
         (port->rank >= 0 && port->rank != f.shape.rank))
         return REFUSE(imp->net, "its input '%s' cannot take an image in the layout %s", port->name,
                       request->layout);
+    const char *letter = strchr(request->layout, 'c');
+    const int64_t declared = letter && port->rank >= 0 ? port->shape[letter - request->layout] : 0;
+    if (declared && declared != given->channels)
+        network_fail(imp->net, CLF_ERROR_IMAGE,
+                     "its input '%s' takes %lld channel%s, but input%d has %lld", port->name,
+                     (long long)declared, declared == 1 ? "" : "s", index + 1,
+                     (long long)given->channels);
     return image_of(imp, tensor, f);
 }
 
@@ -93,15 +100,37 @@ static value numbers_input(importer *imp, const graph_request *request, int inde
     return expanded(imp->net, numbers, shape);
 }
 
+/* Returns the dimensions that hold pixels of a tensor but have no axis, if the frame has axes to
+ * spare. That is so if an operator has worked on a picture that was flattened into one row. */
+static dimension_set stray_dimensions(const importer *imp, const value *v, const frame *f)
+{
+    int spare = 0;
+    for (int axis = 0; axis < imp->axis_count; axis++)
+        spare += dimension_with(f, axis) < 0;
+    factors_by_dimension split;
+    dimension_set strays = 0;
+    for (int d = split_factors(v, &split) ? v->shape.rank : 0; spare > 0 && d-- > 0;) {
+        if (f->roles[d] == CHANNELS && v->shape.at[d] > 1 &&
+            split.at[split.first[d]].axis < CLF_AXES) {
+            strays |= 1u << d;
+            spare--;
+        }
+    }
+    return strays;
+}
+
 static int output_tensor(importer *imp, const graph_request *request, int index, frame *f)
 {
     const model_port *port = &imp->model->outputs[index];
     value v = imp->values[port->value];
-    if (!v.type || !is_image(&v))
-        return REFUSE(imp->net, "its output '%s' is no image", port->name).factor_count;
+    if (!v.type || !is_image(&v)) {
+        network_fail(imp->net, CLF_ERROR_FILE, "its output '%s' is no image", port->name);
+        return 0;
+    }
     int origins[MAX_RANK];
     v = reshaped(imp->net, v, untangled_shape(imp, &v, origins));
     *f = frame_of(imp, &v, 0, 0);
+    *f = frame_of(imp, &v, stray_dimensions(imp, &v, f), 0);
     if (request->output_frames && request->output_frames[index].shape.rank == f->shape.rank)
         memcpy(f->roles, request->output_frames[index].roles, sizeof f->roles);
     return tensor_in(imp, &v, f);

@@ -59,6 +59,12 @@ float float_attribute(const importer *imp, const char *name, float fallback)
     return attribute ? attribute->f : fallback;
 }
 
+int printable_length(const char *text)
+{
+    const size_t length = strspn(text, "abcdefghijklmnopqrstuvwxyz_ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    return (int)clf_min((int64_t)length, MAX_LISTED);
+}
+
 int choice_attribute(importer *imp, const char *name, const char *const *choices)
 {
     const Onnx__Attribute *attribute = find_attribute(imp, name);
@@ -67,10 +73,8 @@ int choice_attribute(importer *imp, const char *name, const char *const *choices
     for (int i = 0; choices[i]; i++)
         if (strcmp(attribute->s, choices[i]) == 0)
             return i;
-    const size_t plain =
-        strspn(attribute->s, "abcdefghijklmnopqrstuvwxyz_ABCDEFGHIJKLMNOPQRSTUVWXYZ");
     network_fail(imp->net, CLF_ERROR_FILE, "its %s '%.*s' is not supported", name,
-                 (int)clf_min((int64_t)plain, MAX_LISTED), attribute->s);
+                 printable_length(attribute->s), attribute->s);
     return 0;
 }
 

@@ -26,6 +26,9 @@ const Onnx__Attribute *find_attribute(const importer *imp, const char *name);
 int64_t integer_attribute(const importer *imp, const char *name, int64_t fallback);
 float float_attribute(const importer *imp, const char *name, float fallback);
 
+/* Returns how much of the start of a word from the file a message may show. */
+int printable_length(const char *text);
+
 /* Returns the index of a text attribute among `choices`, which end with NULL. The first of them is
  * the default. */
 int choice_attribute(importer *imp, const char *name, const char *const *choices);
@@ -78,30 +81,42 @@ value combine_with(importer *imp, step_kind kind, value a, double number);
 value import_step(importer *imp, step_kind kind);
 
 value import_cast(importer *imp);
+value import_cast_like(importer *imp);
 value import_clip(importer *imp);
 value import_elu(importer *imp);
 value import_equal(importer *imp);
 value import_gelu(importer *imp);
+value import_hard_sigmoid(importer *imp);
+value import_hard_swish(importer *imp);
 value import_leaky_relu(importer *imp);
+value import_mish(importer *imp);
 value import_mod(importer *imp);
 value import_prelu(importer *imp);
 value import_reciprocal(importer *imp);
 value import_relu(importer *imp);
+value import_selu(importer *imp);
+value import_softplus(importer *imp);
 value import_where(importer *imp);
 
 /* ---- Reductions and normalisation (statistics.c) ------------------------------------------ */
 
-typedef enum reduction_kind { REDUCE_SUM, REDUCE_MEAN, REDUCE_MAX } reduction_kind;
+/* Only a constant has a product. */
+typedef enum reduction_kind { REDUCE_SUM, REDUCE_MEAN, REDUCE_MAX, REDUCE_PRODUCT } reduction_kind;
 
 /* Reduces a value along some dimensions, which keep the size 1. */
 value reduce(importer *imp, reduction_kind kind, value v, dimension_set along);
 
 value import_batch_normalization(importer *imp);
 value import_global_average_pool(importer *imp);
+value import_global_max_pool(importer *imp);
 value import_group_normalization(importer *imp);
 value import_instance_normalization(importer *imp);
 value import_layer_normalization(importer *imp);
+value import_log_softmax(importer *imp);
+value import_reduce_l2(importer *imp);
+value import_reduce_max(importer *imp);
 value import_reduce_mean(importer *imp);
+value import_reduce_prod(importer *imp);
 value import_reduce_sum(importer *imp);
 value import_softmax(importer *imp);
 

@@ -12,71 +12,97 @@ typedef struct known_operator {
     const char *name;
     value (*import)(importer *imp);
     step_kind step;
+    /* These are the attributes that it may have, between spaces. Any other is refused, because it
+     * may change what the node means. */
+    const char *attributes;
 } known_operator;
+
+#define WINDOW_ATTRIBUTES "auto_pad dilations kernel_shape pads strides "
+#define REDUCE_ATTRIBUTES "axes keepdims noop_with_empty_axes"
 
 /* The names are in the order of strcmp. */
 static const known_operator operators[] = {
     {"Abs", .step = STEP_ABS},
-    {"Add", .step = STEP_ADD},
-    {"AveragePool", import_average_pool},
-    {"BatchNormalization", import_batch_normalization},
-    {"Cast", import_cast},
+    {"Add", .step = STEP_ADD, .attributes = "broadcast"},
+    {"AveragePool", import_average_pool,
+     .attributes = WINDOW_ATTRIBUTES "ceil_mode count_include_pad"},
+    {"BatchNormalization", import_batch_normalization,
+     .attributes = "epsilon is_test momentum spatial training_mode"},
+    {"Cast", import_cast, .attributes = "round_mode saturate to"},
+    {"CastLike", import_cast_like, .attributes = "round_mode saturate"},
     {"Ceil", .step = STEP_CEIL},
-    {"Clip", import_clip},
-    {"Concat", import_concat},
-    {"Constant", import_constant},
-    {"ConstantOfShape", import_constant_of_shape},
-    {"Conv", import_conv},
-    {"ConvTranspose", import_conv_transpose},
-    {"DepthToSpace", import_depth_to_space},
-    {"Div", .step = STEP_DIVIDE},
-    {"Dropout", import_dropout},
-    {"Elu", import_elu},
-    {"Equal", import_equal},
+    {"Clip", import_clip, .attributes = "max min"},
+    {"Concat", import_concat, .attributes = "axis"},
+    {"Constant", import_constant,
+     .attributes = "value value_float value_floats value_int value_ints"},
+    {"ConstantOfShape", import_constant_of_shape, .attributes = "value"},
+    {"Conv", import_conv, .attributes = WINDOW_ATTRIBUTES "group"},
+    {"ConvTranspose", import_conv_transpose,
+     .attributes = WINDOW_ATTRIBUTES "group output_padding output_shape"},
+    {"DepthToSpace", import_depth_to_space, .attributes = "blocksize mode"},
+    {"Div", .step = STEP_DIVIDE, .attributes = "broadcast"},
+    {"Dropout", import_dropout, .attributes = "is_test ratio seed"},
+    {"Elu", import_elu, .attributes = "alpha"},
+    {"Equal", import_equal, .attributes = "broadcast"},
     {"Erf", .step = STEP_ERF},
     {"Exp", .step = STEP_EXP},
     {"Expand", import_expand},
-    {"Flatten", import_flatten},
+    {"Flatten", import_flatten, .attributes = "axis"},
     {"Floor", .step = STEP_FLOOR},
-    {"Gather", import_gather},
-    {"Gelu", import_gelu},
-    {"Gemm", import_gemm},
+    {"Gather", import_gather, .attributes = "axis"},
+    {"Gelu", import_gelu, .attributes = "approximate"},
+    {"Gemm", import_gemm, .attributes = "alpha beta broadcast transA transB"},
     {"GlobalAveragePool", import_global_average_pool},
-    {"GroupNormalization", import_group_normalization},
+    {"GlobalMaxPool", import_global_max_pool},
+    {"GroupNormalization", import_group_normalization,
+     .attributes = "epsilon num_groups stash_type"},
+    {"HardSigmoid", import_hard_sigmoid, .attributes = "alpha beta"},
+    {"HardSwish", import_hard_swish},
     {"Identity", import_identity},
-    {"InstanceNormalization", import_instance_normalization},
-    {"LayerNormalization", import_layer_normalization},
-    {"LeakyRelu", import_leaky_relu},
+    {"InstanceNormalization", import_instance_normalization, .attributes = "epsilon"},
+    {"LayerNormalization", import_layer_normalization, .attributes = "axis epsilon stash_type"},
+    {"LeakyRelu", import_leaky_relu, .attributes = "alpha"},
+    {"Log", .step = STEP_LOG},
+    {"LogSoftmax", import_log_softmax, .attributes = "axis"},
     {"MatMul", import_matmul},
     {"Max", .step = STEP_MAX},
-    {"MaxPool", import_max_pool},
+    {"MaxPool", import_max_pool, .attributes = WINDOW_ATTRIBUTES "ceil_mode storage_order"},
     {"Min", .step = STEP_MIN},
-    {"Mod", import_mod},
-    {"Mul", .step = STEP_MULTIPLY},
+    {"Mish", import_mish},
+    {"Mod", import_mod, .attributes = "fmod"},
+    {"Mul", .step = STEP_MULTIPLY, .attributes = "broadcast"},
     {"Neg", .step = STEP_NEGATE},
     {"PRelu", import_prelu},
-    {"Pad", import_pad},
-    {"Pow", .step = STEP_POWER},
+    {"Pad", import_pad, .attributes = "mode pads value"},
+    {"Pow", .step = STEP_POWER, .attributes = "broadcast"},
     {"Reciprocal", import_reciprocal},
-    {"ReduceMean", import_reduce_mean},
-    {"ReduceSum", import_reduce_sum},
+    {"ReduceL2", import_reduce_l2, .attributes = REDUCE_ATTRIBUTES},
+    {"ReduceMax", import_reduce_max, .attributes = REDUCE_ATTRIBUTES},
+    {"ReduceMean", import_reduce_mean, .attributes = REDUCE_ATTRIBUTES},
+    {"ReduceProd", import_reduce_prod, .attributes = REDUCE_ATTRIBUTES},
+    {"ReduceSum", import_reduce_sum, .attributes = REDUCE_ATTRIBUTES},
     {"Relu", import_relu},
-    {"Reshape", import_reshape},
-    {"Resize", import_resize},
-    {"Shape", import_shape},
+    {"Reshape", import_reshape, .attributes = "allowzero"},
+    {"Resize", import_resize,
+     .attributes = "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside "
+                   "extrapolation_value keep_aspect_ratio_policy mode nearest_mode"},
+    {"Selu", import_selu, .attributes = "alpha gamma"},
+    {"Shape", import_shape, .attributes = "end start"},
     {"Sigmoid", .step = STEP_SIGMOID},
-    {"Slice", import_slice},
-    {"Softmax", import_softmax},
-    {"SpaceToDepth", import_space_to_depth},
-    {"Split", import_split},
+    {"Slice", import_slice, .attributes = "axes ends starts"},
+    {"Softmax", import_softmax, .attributes = "axis"},
+    {"Softplus", import_softplus},
+    {"SpaceToDepth", import_space_to_depth, .attributes = "blocksize mode"},
+    {"Split", import_split, .attributes = "axis num_outputs split"},
     {"Sqrt", .step = STEP_SQRT},
-    {"Squeeze", import_squeeze},
-    {"Sub", .step = STEP_SUBTRACT},
+    {"Squeeze", import_squeeze, .attributes = "axes"},
+    {"Sub", .step = STEP_SUBTRACT, .attributes = "broadcast"},
+    {"Sum", .step = STEP_ADD},
     {"Tanh", .step = STEP_TANH},
     {"Tile", import_tile},
-    {"Transpose", import_transpose},
-    {"Unsqueeze", import_unsqueeze},
-    {"Upsample", import_resize},
+    {"Transpose", import_transpose, .attributes = "perm"},
+    {"Unsqueeze", import_unsqueeze, .attributes = "axes"},
+    {"Upsample", import_resize, .attributes = "mode scales"},
     {"Where", import_where},
 };
 
@@ -133,13 +159,37 @@ bool check_operators(const clf_stage *stage, const onnx_model *model)
     return count == 0;
 }
 
+static bool has_word(const char *words, const char *word)
+{
+    for (size_t length; words && *words; words += length + (words[length] == ' ')) {
+        length = strcspn(words, " ");
+        if (length == strlen(word) && memcmp(words, word, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void check_attributes(importer *imp, const known_operator *known)
+{
+    const Onnx__Node *proto = imp->node->proto;
+    for (size_t i = 0; i < proto->n_attribute; i++) {
+        const char *name = proto->attribute[i]->name ? proto->attribute[i]->name : "";
+        if (!has_word(known->attributes, name))
+            network_fail(imp->net, CLF_ERROR_FILE,
+                         "its attribute '%.*s' is not supported; export the model with an opset "
+                         "from 11 to 23",
+                         printable_length(name), name);
+    }
+}
+
 /* A node's further outputs, such as the indices of a MaxPool, have no value unless it sets them. */
-static bool has_all_inputs(const importer *imp)
+static void check_inputs(importer *imp)
 {
     for (int i = 0; i < imp->node->input_count; i++)
         if (imp->node->inputs[i] != NO_VALUE && !imp->values[imp->node->inputs[i]].type)
-            return false;
-    return true;
+            network_fail(imp->net, CLF_ERROR_FILE,
+                         "it reads a further output of an earlier node, such as a pooling's "
+                         "indices, and only the first is supported");
 }
 
 void import_nodes(importer *imp)
@@ -149,9 +199,9 @@ void import_nodes(importer *imp)
         const model_node *node = imp->node = &model->nodes[i];
         const known_operator *known = find_operator(node);
         imp->net->label = node->name;
-        if (!has_all_inputs(imp))
-            network_fail(imp->net, CLF_ERROR_FILE, "it reads a further output of an earlier node");
-        else if (node->output_count)
+        check_attributes(imp, known);
+        check_inputs(imp);
+        if (!imp->net->status && node->output_count)
             imp->values[node->first_output] =
                 known->import ? known->import(imp) : import_step(imp, known->step);
     }

@@ -317,27 +317,37 @@ static value pad_by_list(importer *imp, value v, int d, const padding *p)
     return take(imp, v, d, (selection){count, .list = list, .fill = p->border.value});
 }
 
+/* Cuts off what the negative amounts ask for, and leaves only the positive ones. */
+static value crop_first(importer *imp, value v, padding *p)
+{
+    for (int d = 0; d < v.shape.rank; d++) {
+        const int64_t first = -clf_min(p->before[d], 0);
+        const int64_t left = v.shape.at[d] - first + clf_min(p->after[d], 0);
+        v = take(imp, v, d, (selection){clf_max(left, 0), first, 1});
+        /* A crop of more than everything goes on into the padding at the other end. */
+        p->before[d] = clf_max(p->before[d] + clf_min(left, 0), 0);
+        p->after[d] = clf_max(p->after[d] + clf_min(left, 0), 0);
+    }
+    return v;
+}
+
 value import_pad(importer *imp)
 {
     value v = input_at(imp, 0);
     padding p = read_padding(imp, v.shape.rank);
     /* Cropping comes first, so a border rule applies at the new edges. */
-    for (int d = 0; d < v.shape.rank; d++) {
-        const int64_t first = -clf_min(p.before[d], 0);
-        v = take(imp, v, d,
-                 (selection){clf_max(v.shape.at[d] - first + clf_min(p.after[d], 0), 0), first, 1});
-        p.before[d] = clf_max(p.before[d], 0);
-        p.after[d] = clf_max(p.after[d], 0);
-    }
+    v = crop_first(imp, v, &p);
+    /* A graph that pads its input to the grid adds nothing at some sizes. The operation stays, so
+     * that all sizes use the same kernels. */
+    const bool pads_input = is_image(&v) && is_input_or_copy(imp->net, v.tensor);
     dimension_set spatial = 0;
     const frame own = frame_of(imp, &v, 0, 0);
     for (int d = 0; !imp->net->status && d < v.shape.rank; d++) {
-        if (!p.before[d] && !p.after[d])
-            continue;
-        if (own.roles[d] == CHANNELS)
-            v = pad_by_list(imp, v, d, &p);
-        else
+        const bool grows = p.before[d] || p.after[d];
+        if (own.roles[d] != CHANNELS && (grows || pads_input))
             spatial |= 1u << d;
+        else if (grows)
+            v = pad_by_list(imp, v, d, &p);
     }
     if (!spatial || imp->net->status)
         return v;

@@ -153,6 +153,12 @@ static int64_t block_size(importer *imp, const value *v)
     return imp->net->status ? 0 : size;
 }
 
+/* Returns whether the pixels of a block lie side by side among the channels, as in PyTorch. */
+static bool is_crd(importer *imp)
+{
+    return choice_attribute(imp, "mode", (const char *[]){"DCR", "CRD", NULL});
+}
+
 value import_depth_to_space(importer *imp)
 {
     value v = input_at(imp, 0);
@@ -161,8 +167,7 @@ value import_depth_to_space(importer *imp)
         return no_value();
     const int64_t n = v.shape.at[0], c = v.shape.at[1] / size / size;
     const int64_t h = v.shape.at[2], w = v.shape.at[3];
-    const bool has_channels_first =
-        choice_attribute(imp, "mode", (const char *[]){"DCR", "CRD", NULL});
+    const bool has_channels_first = is_crd(imp);
     v = reshaped(imp->net, v,
                  has_channels_first ? (dimensions){6, {n, c, size, size, h, w}}
                                     : (dimensions){6, {n, size, size, c, h, w}});
@@ -181,7 +186,8 @@ value import_space_to_depth(importer *imp)
     const int64_t n = v.shape.at[0], c = v.shape.at[1];
     const int64_t h = v.shape.at[2] / size, w = v.shape.at[3] / size;
     v = reshaped(imp->net, v, (dimensions){6, {n, c, h, size, w, size}});
-    v = transposed(imp->net, v, (int[]){0, 3, 5, 1, 2, 4});
+    v = transposed(imp->net, v,
+                   is_crd(imp) ? (int[]){0, 1, 3, 5, 2, 4} : (int[]){0, 3, 5, 1, 2, 4});
     return imp->net->status ? v
                             : reshaped(imp->net, v, (dimensions){4, {n, c * size * size, h, w}});
 }

@@ -41,6 +41,10 @@ static grouping group_from(importer *imp, value v, int first)
         else
             g.along[g.f.roles[d]] = true;
     }
+    /* An axis with one position does not show in the frame, so at another size it would be missed.
+     */
+    for (int axis = 0; !imp->net->status && axis < imp->axis_count; axis++)
+        imp->is_bound_to_size |= has_shrunk_to_one(imp, g.tensor, axis);
     g.spans_picture = (g.along[CLF_X] || dimension_with(&g.f, CLF_X) < 0) &&
                       (g.along[CLF_Y] || dimension_with(&g.f, CLF_Y) < 0);
     return g;
@@ -69,12 +73,15 @@ static value reduce_constant(importer *imp, reduction_kind kind, const value *v,
     const int64_t count = element_count(&result), each = element_count(v) / clf_max(count, 1);
     /* The packed copy keeps a constant that repeats without end from taking for ever. */
     const value all = packed(imp->net, v);
+    const step_kind step = kind == REDUCE_MAX       ? STEP_MAX
+                           : kind == REDUCE_PRODUCT ? STEP_MULTIPLY
+                                                    : STEP_ADD;
     for (int64_t i = 0; !imp->net->status && i < count; i++) {
-        double total = kind == REDUCE_MAX ? -INFINITY : 0;
+        double total = kind == REDUCE_MAX ? -INFINITY : kind == REDUCE_PRODUCT ? 1 : 0;
         for (int64_t k = i * each; k < (i + 1) * each; k++)
-            total = kind == REDUCE_MAX ? fmax(total, all.doubles[k]) : total + all.doubles[k];
+            total = step_result(step, total, all.doubles[k]);
         total /= kind == REDUCE_MEAN ? (double)each : 1;
-        totals[i] = is_real_type(v->type) ? total : trunc(total);
+        totals[i] = is_real_type(v->type) ? total : v->type == ONNX_BOOL ? total > 0 : trunc(total);
     }
     return result;
 }
@@ -154,9 +161,8 @@ value reduce(importer *imp, reduction_kind kind, value v, dimension_set along)
     return sorted_for(imp, v, along, true);
 }
 
-static value import_reduction(importer *imp, reduction_kind kind)
+static value reduce_along_listed(importer *imp, reduction_kind kind, value v)
 {
-    const value v = input_at(imp, 0);
     const integers axes = integers_of(imp, "axes", 1);
     if (!axes.count && integer_attribute(imp, "noop_with_empty_axes", 0))
         return v;
@@ -169,14 +175,30 @@ static value import_reduction(importer *imp, reduction_kind kind)
     return reshaped(imp->net, reduce(imp, kind, v, along), shape);
 }
 
+value import_reduce_l2(importer *imp)
+{
+    const value squares = combine_with(imp, STEP_POWER, input_at(imp, 0), 2);
+    return apply_to(imp, STEP_SQRT, reduce_along_listed(imp, REDUCE_SUM, squares));
+}
+
+value import_reduce_max(importer *imp)
+{
+    return reduce_along_listed(imp, REDUCE_MAX, input_at(imp, 0));
+}
+
 value import_reduce_mean(importer *imp)
 {
-    return import_reduction(imp, REDUCE_MEAN);
+    return reduce_along_listed(imp, REDUCE_MEAN, input_at(imp, 0));
+}
+
+value import_reduce_prod(importer *imp)
+{
+    return reduce_along_listed(imp, REDUCE_PRODUCT, constant_input(imp, 0));
 }
 
 value import_reduce_sum(importer *imp)
 {
-    return import_reduction(imp, REDUCE_SUM);
+    return reduce_along_listed(imp, REDUCE_SUM, input_at(imp, 0));
 }
 
 value import_global_average_pool(importer *imp)
@@ -185,16 +207,34 @@ value import_global_average_pool(importer *imp)
     return reduce(imp, REDUCE_MEAN, v, dimensions_from(2, v.shape.rank));
 }
 
-value import_softmax(importer *imp)
+value import_global_max_pool(importer *imp)
+{
+    const value v = input_at(imp, 0);
+    return reduce(imp, REDUCE_MAX, v, dimensions_from(2, v.shape.rank));
+}
+
+static value softmax(importer *imp, bool takes_logarithm)
 {
     const value v = input_at(imp, 0);
     /* Before opset 13, all dimensions from the axis on counted together. */
     const bool is_old = imp->model->opset < 13;
     const int d = dimension_at(imp, integer_attribute(imp, "axis", is_old ? 1 : -1), v.shape.rank);
     const dimension_set along = is_old ? dimensions_from(d, v.shape.rank) : 1u << d;
-    const value powers =
-        apply_to(imp, STEP_EXP, combine(imp, STEP_SUBTRACT, v, reduce(imp, REDUCE_MAX, v, along)));
-    return combine(imp, STEP_DIVIDE, powers, reduce(imp, REDUCE_SUM, powers, along));
+    const value lowered = combine(imp, STEP_SUBTRACT, v, reduce(imp, REDUCE_MAX, v, along));
+    const value powers = apply_to(imp, STEP_EXP, lowered);
+    const value total = reduce(imp, REDUCE_SUM, powers, along);
+    return takes_logarithm ? combine(imp, STEP_SUBTRACT, lowered, apply_to(imp, STEP_LOG, total))
+                           : combine(imp, STEP_DIVIDE, powers, total);
+}
+
+value import_softmax(importer *imp)
+{
+    return softmax(imp, false);
+}
+
+value import_log_softmax(importer *imp)
+{
+    return softmax(imp, true);
 }
 
 /* ---- Normalisation ------------------------------------------------------------------------ */
@@ -280,6 +320,8 @@ value import_batch_normalization(importer *imp)
     const int rank = v.shape.rank;
     if (integer_attribute(imp, "training_mode", 0) || imp->node->output_count > 1)
         return REFUSE(imp->net, "it was exported for training; export the model in eval mode");
+    if (!integer_attribute(imp, "spatial", 1))
+        return REFUSE(imp->net, "it has statistics for each pixel, which are not supported");
     const value variance = combine_with(imp, STEP_ADD, channel_list(imp, 4, rank),
                                         float_attribute(imp, "epsilon", 1e-5f));
     const value gain =

@@ -119,13 +119,16 @@ value scalar_constant(network *net, int type, double number)
     return v;
 }
 
+double stored_element(const value *v, int64_t offset)
+{
+    return v->floats ? v->floats[offset] : v->doubles ? v->doubles[offset] : 0;
+}
+
 double constant_at(const value *v, int64_t index)
 {
     int64_t position[REPEATS + 1] = {0};
     locate(v->factors, v->factor_count, index, position);
-    return v->floats    ? v->floats[position[CHANNELS]]
-           : v->doubles ? v->doubles[position[CHANNELS]]
-                        : 0;
+    return stored_element(v, position[CHANNELS]);
 }
 
 int64_t integer_at(const value *v, int64_t index)

@@ -108,6 +108,9 @@ value new_constant(network *net, int type, dimensions shape, double **elements);
 
 value scalar_constant(network *net, int type, double number);
 
+/* Returns the number at an offset in a constant's array, or 0 if it has no array. */
+double stored_element(const value *v, int64_t offset);
+
 /* Returns element `index` of a constant, or 0 if it has none. */
 double constant_at(const value *v, int64_t index);
 
@@ -117,8 +120,7 @@ int64_t integer_at(const value *v, int64_t index);
 /* Returns whether a constant has just one number, however often it repeats that. */
 bool is_uniform(const value *v);
 
-/* Returns a constant's elements in order, which last as long as the stage. It fails for an image.
- */
+/* Returns a constant's elements in order, which last as long as the stage. An image fails. */
 const float *floats_of(network *net, const value *v);
 
 /* Returns a constant whose elements lie in order in memory. */

@@ -38,8 +38,7 @@ static int64_t listed(importer *imp, const char *name, int count, int i, int64_t
     return least;
 }
 
-/* Reads the first input and the windows. Their sizes are those of `weights`, unless that is NULL.
- */
+/* Reads the first input and the windows, whose sizes are those of `weights` if there are any. */
 static bool start_sliding(importer *imp, const value *weights, sliding *s)
 {
     const value v = input_at(imp, 0);
@@ -170,16 +169,32 @@ static value multiply(importer *imp, value v, value matrix)
 {
     const int last = v.shape.rank - 1;
     if (last < 0 || matrix.shape.rank != 2 || matrix.shape.at[0] != v.shape.at[last])
-        return REFUSE(imp->net, "it needs a constant matrix that fits its first input");
-    frame f = frame_of(imp, &v, 0, 1u << last);
-    if (extent_of(&f, CHANNELS) != v.shape.at[last])
+        return REFUSE(imp->net,
+                      "it must multiply the image by one constant matrix of a size that fits");
+    if (!require_image(imp, &v))
+        return no_value();
+    dimensions shape = v.shape;
+    shape.at[last] = matrix.shape.at[1];
+    /* Exporters flatten the pixels into the rows of one matrix. */
+    int origins[MAX_RANK];
+    dimensions untangled = untangled_shape(imp, &v, origins);
+    if (imp->net->status)
+        return no_value();
+    while (untangled.rank > 1 && origins[untangled.rank - 2] == last)
+        untangled.rank--;
+    const int own = untangled.rank - 1;
+    untangled.at[own] = v.shape.at[last];
+    v = reshaped(imp->net, v, untangled);
+
+    frame f = frame_of(imp, &v, 0, 1u << own);
+    if (extent_of(&f, CHANNELS) != untangled.at[own])
         return REFUSE(imp->net, "it gets a batch of several images");
     const int tensor = tensor_in(imp, &v, &f);
-    f.shape.at[last] = matrix.shape.at[1];
+    f.shape.at[own] = shape.at[last];
     matrix = transposed(imp->net, matrix, (int[]){1, 0});
     const convolution c = {
-        {SINGLE_TAP, SINGLE_TAP, SINGLE_TAP}, f.shape.at[last], 1, floats_of(imp->net, &matrix)};
-    return image_of(imp, add_convolution(imp->net, tensor, &c), f);
+        {SINGLE_TAP, SINGLE_TAP, SINGLE_TAP}, shape.at[last], 1, floats_of(imp->net, &matrix)};
+    return reshaped(imp->net, image_of(imp, add_convolution(imp->net, tensor, &c), f), shape);
 }
 
 value import_matmul(importer *imp)
@@ -191,14 +206,13 @@ value import_gemm(importer *imp)
 {
     value operands[] = {input_at(imp, 0), input_at(imp, 1)};
     for (int i = 0; i < 2; i++) {
-        if (operands[i].shape.rank != 2)
-            return REFUSE(imp->net, "it needs two matrices");
-        if (integer_attribute(imp, i ? "transB" : "transA", 0))
-            operands[i] = transposed(imp->net, operands[i], (int[]){1, 0});
+        const int rank = operands[i].shape.rank;
+        if (rank > 1 && integer_attribute(imp, i ? "transB" : "transA", 0))
+            operands[i] = with_dimension_moved(imp->net, operands[i], rank - 1, rank - 2);
     }
     const value product = combine_with(imp, STEP_MULTIPLY, multiply(imp, operands[0], operands[1]),
                                        float_attribute(imp, "alpha", 1));
-    if (!has_input(imp, 2))
+    if (!has_input(imp, 2) || float_attribute(imp, "beta", 1) == 0)
         return product;
     return combine(
         imp, STEP_ADD, product,
@@ -224,6 +238,10 @@ static value pool(importer *imp, bool takes_maximum)
     sliding s;
     if (!start_sliding(imp, NULL, &s))
         return no_value();
+    /* ONNX Runtime and the specification give these results of different sizes. */
+    for (int i = 0; (s.auto_pad == SAME_UPPER || s.auto_pad == SAME_LOWER) && i < s.count; i++)
+        if (window_at(&s, i)->dilation > 1)
+            return REFUSE(imp->net, "a pooling with dilations needs pads in place of auto_pad");
     pad_to_same(&s);
     if (is_global(&s))
         return reduce(imp, takes_maximum ? REDUCE_MAX : REDUCE_MEAN, input_at(imp, 0),

@@ -24,6 +24,9 @@ static void fuse_zero_padding(const network *net, operation *op)
     if (!is_move(from) || !passes_channels(net, s, from->channels) || !s->is_padded ||
         s->border.mode != CLF_CONSTANT || s->border.value != 0)
         return;
+    /* An input's padding may depend on its size, which must not change the conv layer's kernel. */
+    if (is_input_or_copy(net, s->tensor))
+        return;
     for (int axis = 0; axis < CLF_AXES; axis++)
         if (s->up[axis] != 1 || s->down[axis] != 1 || s->before[axis] < 0 || s->after[axis] < 0)
             return;

@@ -143,15 +143,8 @@ static bool fuse_curve(operation *op, const operation *conv)
 
 /* ---- Residual sums ------------------------------------------------------------------------ */
 
-/* Returns whether a tensor is an input, or a copy of one. A sum with that is better left to the
+/* `own` is the source of `op` that reads the conv layer. A sum with an input is better left to the
  * pointwise operation that writes the result, which reads the image itself, and so unrounded. */
-static bool is_image(const network *net, int tensor)
-{
-    const operation *op = tensor_of(net, tensor);
-    return op->kind == OP_INPUT || (is_move(op) && is_image(net, op->sources[0].tensor));
-}
-
-/* `own` is the source of `op` that reads the conv layer. */
 static bool fuse_residual(const network *net, operation *op, int own, const operation *conv)
 {
     conv_layer layer = conv->conv;
@@ -160,7 +153,7 @@ static bool fuse_residual(const network *net, operation *op, int own, const oper
     const bool is_sum = f.count == 3 && count_steps(f, STEP_LOAD) == 2 &&
                         f.steps[2].kind == STEP_ADD && f.steps[2].a != f.steps[2].b;
     if (!is_sum || layer.residual != NO_RESIDUAL || layer.pools ||
-        !is_plain(net, &other, op->channels) || is_image(net, other.tensor))
+        !is_plain(net, &other, op->channels) || is_input_or_copy(net, other.tensor))
         return false;
     layer.residual = has_activation(&layer) ? RESIDUAL_LAST : RESIDUAL_FIRST;
     take_over(op, conv, &layer);

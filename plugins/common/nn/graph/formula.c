@@ -9,6 +9,7 @@ static const char *const sources[STEP_KINDS] = {
     [STEP_NEGATE] = "-a",
     [STEP_SQRT] = "sqrt(a)",
     [STEP_EXP] = "exp(a)",
+    [STEP_LOG] = "log(a)",
     [STEP_ERF] = "erf(a)",
     [STEP_TANH] = "tanh(a)",
     [STEP_SIGMOID] = "1.0f / (1.0f + exp(-a))",
@@ -39,6 +40,7 @@ double step_result(step_kind kind, double a, double b)
     case STEP_NEGATE: return -a;
     case STEP_SQRT: return sqrt(a);
     case STEP_EXP: return exp(a);
+    case STEP_LOG: return log(a);
     case STEP_ERF: return erf(a);
     case STEP_TANH: return tanh(a);
     case STEP_SIGMOID: return 1 / (1 + exp(-a));

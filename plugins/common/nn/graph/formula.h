@@ -17,6 +17,7 @@ typedef enum step_kind {
     STEP_NEGATE,
     STEP_SQRT,
     STEP_EXP,
+    STEP_LOG,
     STEP_ERF,
     STEP_TANH,
     STEP_SIGMOID,

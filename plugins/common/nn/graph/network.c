@@ -27,14 +27,20 @@ void network_fail(network *net, clf_status status, const char *format, ...)
     va_end(args);
 }
 
-void *network_allocate(network *net, int64_t count, size_t size)
+bool network_spend(network *net, int64_t count, size_t size)
 {
     if ((uint64_t)count > net->budget / size)
         network_fail(net, CLF_ERROR_FILE, "its constants would take too much memory");
-    void *memory = net->status ? NULL : clf_allocate(net->stage, (size_t)count, size);
-    if (memory)
+    if (!net->status)
         net->budget -= (size_t)count * size;
-    else
+    return !net->status;
+}
+
+void *network_allocate(network *net, int64_t count, size_t size)
+{
+    void *memory =
+        network_spend(net, count, size) ? clf_allocate(net->stage, (size_t)count, size) : NULL;
+    if (!memory)
         network_fail(net, CLF_ERROR_MEMORY, "out of host memory");
     return memory;
 }
@@ -67,16 +73,25 @@ static void measure_pointwise(network *net, operation *op, int axis)
     }
 }
 
+/* Returns whether the ratio of two sizes is a whole enlargement, or a simple fraction. Any other
+ * ratio means that the new size is fixed, and does not follow the old one. */
+static bool is_usual_scale(double scale)
+{
+    enum { MAX_DENOMINATOR = 8 };
+    for (int denominator = 1; denominator <= MAX_DENOMINATOR; denominator++) {
+        const double numerator = scale * denominator;
+        if (fabs(numerator - round(numerator)) < 1e-9)
+            return denominator == 1 || numerator <= MAX_DENOMINATOR;
+    }
+    return false;
+}
+
 /* Returns how many of the input's pixels one of the result's spans, or 0 if that is not fixed. */
 static double resampled_step(const resample_axis *axis)
 {
-    enum { MAX_RATIO = 8 };
     if (axis->method == RESAMPLE_WINDOW || axis->method == RESAMPLE_WHOLE)
         return axis->method == RESAMPLE_WINDOW ? (double)axis->window.stride : 0;
-    /* Any other ratio of two sizes means that the result has a size of its own. */
-    const double ratio = fmax(axis->scale, 1 / axis->scale);
-    const bool is_simple = ratio <= MAX_RATIO && fabs(ratio - round(ratio)) < 1e-9;
-    return is_simple || !axis->was_sized ? 1 / axis->scale : 0;
+    return !axis->was_sized || is_usual_scale(axis->scale) ? 1 / axis->scale : 0;
 }
 
 static void measure_along(network *net, operation *op, int axis)
@@ -108,8 +123,10 @@ static void measure(network *net, operation *op)
         measure_along(net, op, axis);
         samples *= (double)op->extent[axis];
         if (op->extent[axis] < 1)
-            network_fail(net, CLF_ERROR_IMAGE, "the image is too small: nothing is left along %c",
-                         "xyz"[axis]);
+            network_fail(
+                net, CLF_ERROR_IMAGE,
+                "the image is too small: nothing is left along %c; enlarge it with the filter pad",
+                "xyz"[axis]);
         if (op->extent[axis] > CLF_MAX_EXTENT || samples > 0x1p60)
             network_fail(net, CLF_ERROR_IMAGE, "its result would be too large");
     }
@@ -180,6 +197,13 @@ bool is_move(const operation *op)
 {
     return op->kind == OP_POINTWISE && op->pointwise.formula.count == 1 &&
            op->pointwise.reduction == KEEP_CHANNELS;
+}
+
+bool is_input_or_copy(const network *net, int tensor)
+{
+    while (is_move(tensor_of(net, tensor)))
+        tensor = tensor_of(net, tensor)->sources[0].tensor;
+    return tensor_of(net, tensor)->kind == OP_INPUT;
 }
 
 bool is_join(const operation *op)

@@ -126,6 +126,10 @@ network *network_create(const clf_stage *stage, size_t budget);
 /* Records a failure, unless there has been one. */
 CLF_PRINTF(3, 4) void network_fail(network *net, clf_status status, const char *format, ...);
 
+/* Takes from the budget what `count` items would need, so that the budget also limits work that
+ * allocates nothing. Returns false after a failure. */
+bool network_spend(network *net, int64_t count, size_t size);
+
 /* Returns zeroed memory, or NULL after a failure. */
 void *network_allocate(network *net, int64_t count, size_t size);
 
@@ -149,6 +153,9 @@ bool is_plain(const network *net, const tensor_source *s, int64_t channels);
 
 /* Returns whether an operation only copies what its one source reads. */
 bool is_move(const operation *op);
+
+/* Returns whether a tensor is an input, or only copies samples of one. */
+bool is_input_or_copy(const network *net, int tensor);
 
 /* Returns whether an operation is one that add_join made. */
 bool is_join(const operation *op);
@@ -201,6 +208,9 @@ int add_transposed_convolution(network *net, int tensor, const convolution *c);
 const network *network_fuse(network *net);
 
 /* ---- The C reference (reference.c) -------------------------------------------------------- */
+
+/* Returns about how many steps network_reference takes for a fused network. */
+double reference_work(const network *net);
 
 /* Computes a fused network in plain C, from the operations that it was fused from. `in` is indexed
  * by port. */

@@ -184,6 +184,33 @@ static bool compute(const operation *op, const clf_array *tensors, clf_array *ou
     return out->samples;
 }
 
+static double work_of(const network *net, const operation *op)
+{
+    const double samples = (double)clf_volume(op->extent) * (double)op->channels;
+    if (op->kind == OP_INPUT)
+        return 0;
+    if (op->kind == OP_POINTWISE)
+        return (double)clf_volume(op->extent) * (double)op->pointwise.channels *
+               op->pointwise.formula.count;
+    if (op->kind == OP_CONV)
+        return samples * (double)(op->conv.row_inputs * tap_count(&op->conv));
+    const operation *from = tensor_of(net, op->sources[0].tensor);
+    if (op->kind == OP_MOMENTS)
+        return (double)clf_volume(from->extent) * (double)from->channels;
+    double taps = 1;
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        taps *= (double)taps_along(&op->resampling.axes[axis], from->extent[axis]).count;
+    return samples * taps;
+}
+
+double reference_work(const network *net)
+{
+    double work = 0;
+    for (int i = 0; i <= net->unfused->output; i++)
+        work += work_of(net->unfused, tensor_of(net->unfused, i));
+    return work;
+}
+
 void network_reference(const clf_stage *stage, const network *net, const clf_array *in,
                        const clf_array *out)
 {

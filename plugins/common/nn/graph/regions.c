@@ -203,6 +203,22 @@ int64_t network_halo(const network *net, int axis, int64_t alignment)
     return llround(halo);
 }
 
+double shift_by_crops(const network *net, int tensor, int axis)
+{
+    double shift = 0;
+    for (const operation *op = tensor_of(net, tensor);
+         op->kind != OP_INPUT && op->step[axis] > 0;) {
+        /* A tensor with a step has a source that has one too. */
+        const tensor_source *s = op->sources;
+        while (s->tensor == NO_TENSOR || tensor_of(net, s->tensor)->step[axis] == 0 ||
+               (op->kind == OP_POINTWISE && s->down[axis] == 0))
+            s++;
+        shift += op->step[axis] * (double)(s->after[axis] - s->before[axis]) / 2;
+        op = tensor_of(net, s->tensor);
+    }
+    return shift;
+}
+
 double network_operations(const network *net)
 {
     double operations = 0;

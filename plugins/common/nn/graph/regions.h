@@ -27,6 +27,10 @@ bool spans_axis(const network *net, int axis);
  * network does not span. Tiles start on multiples of `alignment` pixels of the result. */
 int64_t network_halo(const network *net, int axis, int64_t alignment);
 
+/* Returns by how many pixels of the input the crops and paddings that lead to a tensor have moved
+ * its middle along an axis. */
+double shift_by_crops(const network *net, int tensor, int axis);
+
 /* Returns the multiplications and additions of all conv layers, for the whole image. */
 double network_operations(const network *net);
 
