@@ -24,9 +24,9 @@ blending *plan_windows(const clf_stage *stage, int axis_count, given_input *inpu
     for (int axis = 0; b && axis < CLF_AXES; axis++) {
         window_row *row = &b->axes[axis];
         row->extent = stage->in[0]->extent[axis];
-        row->size = axis >= axis_count  ? 1
-                    : sizes->axes[axis] ? (int64_t)sizes->axes[axis]
-                                        : row->extent;
+        row->size = axis >= axis_count      ? 1
+                    : sizes->axes[axis] > 0 ? (int64_t)sizes->axes[axis]
+                                            : row->extent;
         row->interval =
             clf_max((int64_t)((double)row->size * (1 - clf_number(stage, "overlap"))), 1);
         row->count = clf_div_up(clf_max(row->extent - row->size, 0), row->interval) + 1;

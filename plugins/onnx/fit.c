@@ -15,8 +15,8 @@ enum {
     SAMPLE_EXTENT = 256 * 9 * 5,
     /* If a model leaves its channels open and there is no image, up to so many are tried. */
     MOST_GUESSED_CHANNELS = 4,
-    /* At most so many sizes are tried for a model that takes none on its grid. */
-    MOST_TRIED_SIZES = 64,
+    /* A network without padding takes only certain sizes, so up to so many in a row are tried. */
+    MOST_TRIED_SIZES = 32,
 };
 
 /* A series of imports may take this much memory, with more for each node and each byte of weights.
@@ -50,6 +50,7 @@ typedef struct attempts {
     const int64_t *declared;
     size_t budget;
     const network *first_failure;
+    clf_status last_status;
 } attempts;
 
 static attempts start_attempts(const clf_stage *stage, const onnx_model *model,
@@ -102,6 +103,7 @@ static bool attempt(attempts *a, const graph_request *request, imported_graph *g
     if (resizes && !net->status && (graph->is_bound_to_size || !resize_graph(graph, request)))
         refuse_other_sizes(net, a->declared, graph->is_bound_to_size);
     a->budget = net->budget;
+    a->last_status = net->status;
     if (net->status && !a->first_failure)
         a->first_failure = net;
     return !net->status;
@@ -151,29 +153,65 @@ static int64_t doubt_about(const model_port *port, const char *layout, int64_t i
     return !channels ? CLF_MAX_EXTENT + 1 : channels == image_channels ? 0 : channels;
 }
 
+/* Imports the graph for the size that the model names, with `free_extent` along its other axes. */
+static bool attempt_sample(attempts *a, survey *found, const int64_t *free_extent)
+{
+    int64_t extent[CLF_AXES];
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        extent[axis] = found->declared[axis] ? found->declared[axis]
+                       : axis < axis_count_of(found->layout)
+                           ? free_extent[axis]
+                           : clf_max(a->request.inputs[0].extent[axis], 1);
+    graph_request request = with_size(a->request, extent);
+    request.layout = found->layout;
+    request.inputs[0].channels = found->channels;
+    return attempt(a, &request, &found->sample);
+}
+
+static bool attempt_large_sample(attempts *a, survey *found, int64_t extent)
+{
+    return attempt_sample(a, found, (int64_t[]){extent, extent, extent});
+}
+
+/* Some constants suit only sizes near the image's, although the model names none. The grid is not
+ * known yet, so the image is rounded up to one power of two after another. */
+static bool attempt_near_image(attempts *a, survey *found)
+{
+    for (int64_t grid = 1; grid <= MOST_TRIED_SIZES; grid *= 2) {
+        int64_t extent[CLF_AXES];
+        for (int axis = 0; axis < CLF_AXES; axis++)
+            extent[axis] = clf_round_up(a->request.inputs[0].extent[axis], grid);
+        if (attempt_sample(a, found, extent))
+            return true;
+        if (a->last_status != CLF_ERROR_IMAGE)
+            break;
+    }
+    return false;
+}
+
 /* Imports a sample of the graph in the layout and with the channels that `found` has. */
 static bool take_sample(attempts *a, survey *found)
 {
-    const model_port *port = a->request.model->inputs;
-    const int64_t *given = a->request.inputs[0].extent;
-    int64_t large[CLF_AXES], own[CLF_AXES];
+    bool is_free = false;
     for (int axis = 0; axis < CLF_AXES; axis++) {
-        const int64_t declared = found->declared[axis] =
-            declared_size(port, found->layout, "xyz"[axis]);
-        const bool is_hidden = axis >= axis_count_of(found->layout);
-        own[axis] = declared ? declared : clf_max(given[axis], 1);
-        large[axis] = declared || is_hidden ? own[axis] : SAMPLE_EXTENT;
+        found->declared[axis] = declared_size(a->request.model->inputs, found->layout, "xyz"[axis]);
+        is_free |= axis < axis_count_of(found->layout) && !found->declared[axis];
     }
-    graph_request request = a->request;
-    request.layout = found->layout;
-    request.inputs[0].channels = found->channels;
     a->declared = found->declared;
-    const graph_request first = with_size(request, large), second = with_size(request, own);
-    if (attempt(a, &first, &found->sample))
+    const network *earlier_failure = a->first_failure;
+    if (attempt_large_sample(a, found, SAMPLE_EXTENT))
         return true;
-    /* Some constants suit only one size, although the model does not name it. */
-    return given[CLF_X] && memcmp(large, own, sizeof own) != 0 &&
-           attempt(a, &second, &found->sample);
+    if (is_free && a->request.inputs[0].extent[CLF_X]) {
+        /* If the image's size fails too, that message means more to the user. */
+        a->first_failure = earlier_failure;
+        if (attempt_near_image(a, found))
+            return true;
+    }
+    for (int more = 1; is_free && more < MOST_TRIED_SIZES && a->last_status == CLF_ERROR_IMAGE;
+         more++)
+        if (attempt_large_sample(a, found, SAMPLE_EXTENT + more))
+            return true;
+    return false;
 }
 
 static bool try_layout(attempts *a, const char *layout, survey *found)
@@ -240,17 +278,21 @@ static int64_t surplus_of(const survey *known, const graph_request *request, int
     return step > 0 ? (int64_t)floor((double)added / step + 1e-6) : 0;
 }
 
-/* Returns the next conv layer from `*next` on, or NULL. */
-static const operation *next_conv(const network *net, int *next)
+/* Returns the input of the next conv layer or pooling from `*next` on, or NULL. */
+static const operation *next_window_input(const network *net, int *next)
 {
-    while (*next < net->count)
-        if (tensor_of(net, (*next)++)->kind == OP_CONV)
-            return tensor_of(net, *next - 1);
+    while (*next < net->count) {
+        const operation *op = tensor_of(net, (*next)++);
+        if (op->kind == OP_CONV)
+            return tensor_of(net, op->sources[DIRECT].tensor);
+        if (op->kind == OP_RESAMPLE && op->resampling.axes[CLF_X].method == RESAMPLE_WINDOW)
+            return tensor_of(net, op->sources[0].tensor);
+    }
     return NULL;
 }
 
 /* Returns whether a graph that got the image as it is has brought it to the grid by itself: its
- * conv layers have the sizes that they have in `mirrored`, and it crops its result too. */
+ * conv layers and poolings read the sizes that they do in `mirrored`, and it crops its result. */
 static bool pads_itself(const imported_graph *own, const imported_graph *mirrored,
                         const survey *known, const graph_request *request)
 {
@@ -260,7 +302,8 @@ static bool pads_itself(const imported_graph *own, const imported_graph *mirrore
                 surplus_of(known, request, 0, axis))
             return false;
     for (int i = 0, k = 0;;) {
-        const operation *a = next_conv(own->net, &i), *b = next_conv(mirrored->net, &k);
+        const operation *a = next_window_input(own->net, &i),
+                        *b = next_window_input(mirrored->net, &k);
         if (!a || !b)
             return a == b;
         if (memcmp(a->extent, b->extent, sizeof a->extent) != 0)
@@ -268,14 +311,14 @@ static bool pads_itself(const imported_graph *own, const imported_graph *mirrore
     }
 }
 
-/* Sets the request's padded size to the least that lies `shift` past the grid. The grid starts at
- * the size of the sample, which is known to work. */
-static void pad_to_grid(graph_request *request, const survey *known, int64_t shift)
+/* Sets the request's padded size to the least on the grid. The grid starts at the size of the
+ * sample, which is known to work. */
+static void pad_to_grid(graph_request *request, const survey *known)
 {
     for (int axis = 0; axis < CLF_AXES; axis++) {
         const int64_t extent = request->inputs[0].extent[axis];
         const int64_t working = tensor_of(known->sample.net, 0)->extent[axis];
-        request->padded[axis] = extent + clf_modulo(working + shift - extent, known->grid[axis]);
+        request->padded[axis] = extent + clf_modulo(working - extent, known->grid[axis]);
     }
 }
 
@@ -283,23 +326,17 @@ static void pad_to_grid(graph_request *request, const survey *known, int64_t shi
 static bool import_on_grid(attempts *a, const survey *known, imported_graph *graph)
 {
     graph_request *request = &a->request;
-    const int64_t *grid = known->grid;
-    const int64_t shifts =
-        clf_min(clf_max(grid[CLF_X], clf_max(grid[CLF_Y], grid[CLF_Z])), MOST_TRIED_SIZES);
-    bool fits = false;
-    for (int64_t shift = 0; !fits && shift < shifts; shift++) {
-        pad_to_grid(request, known, shift);
-        fits = attempt(a, request, graph);
-    }
+    pad_to_grid(request, known);
+    if (!attempt(a, request, graph))
+        return false;
     const graph_request as_it_is = with_size(*request, request->inputs[0].extent);
     const bool is_padded = memcmp(as_it_is.padded, request->padded, sizeof request->padded) != 0;
     imported_graph own;
-    if (fits && is_padded && attempt(a, &as_it_is, &own) &&
-        pads_itself(&own, graph, known, request)) {
+    if (is_padded && attempt(a, &as_it_is, &own) && pads_itself(&own, graph, known, request)) {
         *graph = own;
         *request = as_it_is;
     }
-    return fits;
+    return true;
 }
 
 static bool suits_image(const clf_stage *stage, const onnx_model *model, const survey *known,
@@ -321,6 +358,16 @@ static bool suits_image(const clf_stage *stage, const onnx_model *model, const s
     return false;
 }
 
+/* Returns whether the coarsest tensors have a single position along an axis. Their values then do
+ * not show that axis, and a few graphs cannot be followed without it. */
+static bool is_tiny(const survey *known, const given_input *image)
+{
+    for (int axis = 0; axis < axis_count_of(known->layout); axis++)
+        if (image->extent[axis] <= known->grid[axis])
+            return true;
+    return false;
+}
+
 const network *fit_model(const clf_stage *stage, const onnx_model *model, const survey *known,
                          const given_input *inputs, const int *outputs, int output_count)
 {
@@ -332,6 +379,10 @@ const network *fit_model(const clf_stage *stage, const onnx_model *model, const 
     a.declared = known->declared;
     imported_graph graph;
     if (!import_on_grid(&a, known, &graph)) {
+        if (a.first_failure && a.first_failure->status == CLF_ERROR_FILE && is_tiny(known, inputs))
+            clf_fail(stage, CLF_ERROR_IMAGE,
+                     "%s: the image is too small for this graph; enlarge it with the filter pad",
+                     model->path);
         report(stage, model, a.first_failure);
         return NULL;
     }

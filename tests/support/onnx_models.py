@@ -91,7 +91,7 @@ def with_free_sizes(model):
         for dimension in [] if port.name in weights else port.type.tensor_type.shape.dim:
             dimension.Clear()
     for port in free.graph.output:
-        port.type.tensor_type.ClearField("shape")
+        port.ClearField("type")
     return free
 
 

@@ -121,7 +121,7 @@ value combine(importer *imp, step_kind kind, value a, value b)
 {
     value operands[] = {a, b};
     if (!is_image(&a) && !is_image(&b))
-        return evaluate(imp, kind, a.type, operands, 2);
+        return evaluate(imp, (int)kind, a.type, operands, 2);
     const dimensions shape = broadcast_shape(imp->net, a.shape, b.shape);
     for (int i = 0; i < 2; i++)
         operands[i] = expanded(imp->net, operands[i], shape);
