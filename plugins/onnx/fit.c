@@ -21,7 +21,12 @@ enum {
 
 /* A series of imports may take this much memory, with more for each node and each byte of weights.
  * A small file thus cannot ask for much memory or time. */
-enum { BASE_BUDGET = 32 << 20, BUDGET_FOR_NODE = 64 << 10, BUDGET_FOR_BYTE = 40 };
+enum {
+    BASE_BUDGET = 32 << 20,
+    BUDGET_FOR_NODE = 64 << 10,
+    BUDGET_FOR_BYTE = 16,
+    MOST_COUNTED_NODES = 4096
+};
 
 const clf_port model_ports[] = {
     {.name = "image", .help = "the model's first input"},
@@ -56,8 +61,9 @@ typedef struct attempts {
 static attempts start_attempts(const clf_stage *stage, const onnx_model *model,
                                const given_input *inputs)
 {
-    const uint64_t budget = BASE_BUDGET + BUDGET_FOR_NODE * (uint64_t)model->node_count +
-                            BUDGET_FOR_BYTE * (uint64_t)model->bytes;
+    const uint64_t budget =
+        BASE_BUDGET + BUDGET_FOR_NODE * (uint64_t)clf_min(model->node_count, MOST_COUNTED_NODES) +
+        BUDGET_FOR_BYTE * (uint64_t)model->bytes;
     attempts a = {stage, {model}, .budget = budget < SIZE_MAX / 2 ? (size_t)budget : SIZE_MAX / 2};
     memcpy(a.request.inputs, inputs, sizeof a.request.inputs);
     return a;
@@ -358,16 +364,6 @@ static bool suits_image(const clf_stage *stage, const onnx_model *model, const s
     return false;
 }
 
-/* Returns whether the coarsest tensors have a single position along an axis. Their values then do
- * not show that axis, and a few graphs cannot be followed without it. */
-static bool is_tiny(const survey *known, const given_input *image)
-{
-    for (int axis = 0; axis < axis_count_of(known->layout); axis++)
-        if (image->extent[axis] <= known->grid[axis])
-            return true;
-    return false;
-}
-
 const network *fit_model(const clf_stage *stage, const onnx_model *model, const survey *known,
                          const given_input *inputs, const int *outputs, int output_count)
 {
@@ -375,14 +371,10 @@ const network *fit_model(const clf_stage *stage, const onnx_model *model, const 
         return NULL;
     attempts a = start_attempts(stage, model, inputs);
     a.request.layout = known->layout;
-    a.request.output_frames = known->sample.output_frames;
+    a.request.large = &known->sample;
     a.declared = known->declared;
     imported_graph graph;
     if (!import_on_grid(&a, known, &graph)) {
-        if (a.first_failure && a.first_failure->status == CLF_ERROR_FILE && is_tiny(known, inputs))
-            clf_fail(stage, CLF_ERROR_IMAGE,
-                     "%s: the image is too small for this graph; enlarge it with the filter pad",
-                     model->path);
         report(stage, model, a.first_failure);
         return NULL;
     }

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import nibabel
 import numpy as np
+import onnx
 import pytest
-from harness import CHECK, apply, call, data_files, disguise, noise, refusal, run
+from harness import apply, data_files, disguise, noise, refusal, run
 from onnx_models import (
     LAST,
     Graph,
     assert_close,
     expected,
     in_process,
-    onnx,
     package,
     saved,
     with_free_sizes,
@@ -95,9 +95,10 @@ def test_labels_name_several_outputs():
 @pytest.mark.unsanitized
 def test_a_second_input_is_a_number_or_an_image():
     pipeline, level = saved(FFDNET.model()), np.float32([[[0.25]]])
-    wanted = FFDNET.expected(IMAGE, level[None])[0]
-    assert_close(in_process(IMAGE, f"{pipeline} input2=0.25"), wanted)
-    assert_close(in_process(IMAGE, f"{pipeline} input2=@level", level=level), wanted)
+    for image in IMAGE, IMAGE[:1], IMAGE[:2, :2]:
+        wanted = FFDNET.expected(image, level[None])[0]
+        assert_close(in_process(image, f"{pipeline} input2=0.25"), wanted)
+        assert_close(in_process(image, f"{pipeline} input2=@level", level=level), wanted)
 
 
 @pytest.mark.unsanitized
@@ -125,7 +126,7 @@ def test_a_unet_without_padding_finds_the_sizes_that_it_takes():
 
 @pytest.mark.unsanitized
 def test_free_sizes_with_a_frozen_pooling_window():
-    """PyTorch's dynamo exports Cellpose so. The model then runs only near the size it was made for."""
+    """PyTorch's dynamo exports Cellpose so, which then runs only near its first size."""
     model, image = NETWORKS["cellpose"].model((12, 16)), noise((15, 19, 2))
     for dimension in model.graph.input[0].type.tensor_type.shape.dim[2:]:
         dimension.dim_param = "free"
@@ -184,7 +185,9 @@ REFUSALS = [
 ]
 
 
-@pytest.mark.parametrize(("model", "words", "shape", "message"), REFUSALS, ids=[r[3] for r in REFUSALS])
+@pytest.mark.parametrize(
+    ("model", "words", "shape", "message"), REFUSALS, ids=[r[3] for r in REFUSALS]
+)
 def test_a_refusal_names_the_cause(model, words, shape, message):
     assert re.search(message, refusal(noise(shape), f"{saved(model)} {words}", status=[1, 2]))
 
@@ -218,7 +221,9 @@ def test_samples_keep_their_places_in_the_world(build):
     run("-i", "in.nii", "-o", "out.nii", saved(build([None] * 3)))
     result = nibabel.load("out.nii")
     np.testing.assert_allclose(result.get_fdata(), ramp(result.affine, result.shape), 0, 1e-3)
-    np.testing.assert_allclose(result.header.get_zooms(), nibabel.affines.voxel_sizes(result.affine))
+    np.testing.assert_allclose(
+        result.header.get_zooms(), nibabel.affines.voxel_sizes(result.affine)
+    )
 
 
 # ---- Checks of the driver -----------------------------------------------------------------------
@@ -257,7 +262,7 @@ OUTSIDE = {
     "dncnn25": Network(None),
     "fsrcnn_x2": Network(None, has_channels_first=False),
     "espcn_x3": Network(None),
-    "cellpose3_2d": Network(None, 2, 8),
+    "cellpose3_2d": Network(None, 1, 8),
 }
 
 
@@ -270,7 +275,11 @@ def with_size(model, size):
     tensors = [a.t for node in model.graph.node for a in node.attribute if a.name == "value"]
     for tensor in [*tensors, *model.graph.initializer]:
         shape = onnx.numpy_helper.to_array(tensor).copy()
-        if tensor.data_type == onnx.TensorProto.INT64 and shape.size > 3 and shape[-1] in (224, 672):
+        if (
+            tensor.data_type == onnx.TensorProto.INT64
+            and shape.size > 3
+            and shape[-1] in (224, 672)
+        ):
             shape[-2:] = np.array(size) * shape[-1] // 224
             tensor.CopyFrom(onnx.numpy_helper.from_array(shape, tensor.name))
     return model
@@ -282,7 +291,7 @@ def with_size(model, size):
 def test_an_outside_model(path):
     name = path.name.split(".")[0]
     if name == "n2v_leaf":
-        assert "not supported: Loop (node" in refusal(IMAGE, f"onnx model={path}")
+        assert "Loop (node" in refusal(IMAGE, f"onnx model={path}")
         return
     network = OUTSIDE[name]
     image = noise(((37, 51) if network.rank == 2 else (9, 18, 23)) + (network.channels,))

@@ -4,15 +4,13 @@ import re
 
 import numpy as np
 import pytest
-from harness import noise, run
+from harness import VARIANTS, apply, noise, run
 from onnx_models import LAST, Graph, assert_close, expected, in_process, saved
 from onnx_networks import AS_TORCH
 
-pytestmark = pytest.mark.unsanitized
-
 
 class RandomGraph:
-    """Writes a chain of random layers. Each method takes and returns a name and its channels."""
+    """Writes a chain of random layers. A layer takes and returns a name and its channels."""
 
     def __init__(self, seed, rank):
         self.g, self.rank = Graph(opset=18, seed=seed), rank
@@ -80,7 +78,9 @@ class RandomGraph:
     def gated(self, x, channels):
         g, axes = self.g, self.choose([1], list(range(2, 2 + self.rank)))
         gate = g.Sigmoid(g.node(self.choose("ReduceMean", "ReduceMax"), x, axes))
-        return self.choose(lambda: g.Mul(x, gate), lambda: g.Softmax(g.Add(gate, x), axis=1))(), channels
+        return self.choose(
+            lambda: g.Mul(x, gate), lambda: g.Softmax(g.Add(gate, x), axis=1)
+        )(), channels
 
     def halved(self, x, channels):
         g, pairs = self.g, [2] * self.rank
@@ -131,23 +131,26 @@ def check_random_graph(seed, **options):
     x = writer.g.input(1, writer.channels, *[None] * rank)
     y, channels = writer.chain(*writer.layer(x, writer.channels), 4)
     model = writer.g.model(writer.conv(y, channels)[0] if seed % 2 else y)
-    size = writer.g.random.integers(3, 24 if rank == 2 else 10, rank)
+    size = writer.g.random.integers(1, 24 if rank == 2 else 10, rank)
     image = 2 * noise((*size, writer.channels), seed=seed) - 1
     wanted = expected(model, image, grid=2**writer.halvings)[0]
     assert_close(in_process(image, saved(model), **options), wanted, 3e-4)
 
 
+@pytest.mark.unsanitized
 def test_random_graphs_in_the_reference():
     for seed in range(200):
         check_random_graph(seed)
 
 
 @pytest.mark.long
-@pytest.mark.sample(2)
-@pytest.mark.parametrize("seed", range(60))
-def test_random_graphs_on_the_device(seed):
+@pytest.mark.unsanitized
+@pytest.mark.sample(1, per="variant")
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("seed", range(20))
+def test_random_graphs_on_the_device(seed, variant):
     """The reference follows the graph as it was imported, so only a device tries the fusion."""
-    check_random_graph(seed, reference=False, tile=8 if seed % 3 else 0)
+    check_random_graph(seed, reference=False, tile=8 if seed % 3 else 0, variant=variant)
 
 
 # ---- What is fused ------------------------------------------------------------------------------
@@ -193,22 +196,34 @@ SPELLINGS = {
     "Resize": decoder(lambda g, x: g.Resize(x, None, [1.0, 1.0, 2.0, 2.0], **AS_TORCH)),
     "Resize by sizes": decoder(lambda g, x: g.Resize(x, None, None, [1, 16, 16, 16])),
     "Tile": decoder(tiled_as_keras),
-    "ConvTranspose": lambda g, x: g.Relu(g.ConvTranspose(x, g.weights(16, 16, 2, 2), strides=[2, 2])),
+    "ConvTranspose": lambda g, x: g.Relu(
+        g.ConvTranspose(x, g.weights(16, 16, 2, 2), strides=[2, 2])
+    ),
     "DepthToSpace": lambda g, x: g.Relu(g.DepthToSpace(conv(g, x, 16, 64), blocksize=2)),
     "shuffle by hand": lambda g, x: shuffled_by_hand(g, g.Relu(conv(g, x, 16, 64))),
 }
 
 
-@pytest.mark.sample(3)
-@pytest.mark.parametrize("name", SPELLINGS)
-def test_only_conv_layers_are_launched(name):
-    g, image = Graph(), noise((16, 16, 1))
-    y = SPELLINGS[name](g, g.Relu(conv(g, g.input(1, 1, 16, 16), 1)))
-    model = g.model(conv(g, y, 16, 1))
-    np.save("in.npy", image)
-    done = run("-i", "in.npy", "-o", "out.npy", "--profile", saved(model))
-    assert_close(np.load("out.npy"), expected(model, image)[0])
-    # A profile names each launch after the node that it comes from.
-    profile = set(re.findall(r"\w+", done.stdout + done.stderr))
-    launched = [node.op_type for node in model.graph.node if node.name in profile]
-    assert launched == [node.op_type for node in model.graph.node if "Conv" in node.op_type]
+def model_with(spelling):
+    g = Graph()
+    y = SPELLINGS[spelling](g, g.Relu(conv(g, g.input(1, 1, 16, 16), 1)))
+    return g.model(conv(g, y, 16, 1))
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_only_conv_layers_are_launched(spelling):
+    model = model_with(spelling)
+    np.save("in.npy", noise((16, 16)))
+    plan = run("-i", "in.npy", "-o", "out.npy", "--explain", saved(model)).stdout
+    # A launch has the name of its node. Those that read and write the images have none.
+    launched = re.findall(r"kernel (\w+) \w+:", plan)
+    assert launched == [node.name for node in model.graph.node if "Conv" in node.op_type]
+    assert plan.count("kernel ") == len(launched) + 2
+
+
+@pytest.mark.long
+@pytest.mark.sample(1)
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_a_fused_spelling_is_right(spelling):
+    model, image = model_with(spelling), noise((16, 16, 1))
+    assert_close(apply(image, saved(model)), expected(model, image)[0])

@@ -62,6 +62,16 @@ def test_dask_cuts_only_a_local_network():
 
 
 @pytest.mark.unsanitized
+def test_dask_gives_the_way_out_if_the_whole_does_not_fit():
+    package().configure(memory=1 << 20)
+    try:
+        with pytest.raises(package().Error, match="statistics of the whole image.* window="):
+            package().apply(da.from_array(IMAGE, (50, 63, 1)), saved(NORMALISED.model())).compute()
+    finally:
+        package().configure()
+
+
+@pytest.mark.unsanitized
 def test_whole_image_statistics_are_never_cut():
     pipeline = saved(NORMALISED.model())
     for words in ["--tile", 16], ["--host-memory", "100K"]:
@@ -124,7 +134,12 @@ def blended(network, image, window, overlap):
         ("upscaler", (13, 5), (6, 8), 0.5),
         ("stardist", (31, 41), (12, 16), 0.25),
         ("stardist", (9, 6), (12, 16), 0.5),
-        ("cellpose", (20, 31), (12, 16), 0.1),  # Its second output cannot be blended, but is unused.
+        (
+            "cellpose",
+            (20, 31),
+            (12, 16),
+            0.1,
+        ),  # Its second output cannot be blended, but is unused.
     ],
     ids=str,
 )

@@ -120,7 +120,9 @@ def expected(model, image, *others, grid=1, first=(True, True), scale=1):
     for result in runtime(model)(given.astype("f2" if half else "f4", order="C"), *others):
         result = np.moveaxis(result[0], 0, -1) if first[1] else result[0]
         if result.ndim == image.ndim:
-            result = result[tuple(map(slice, result.shape[:-1] - np.floor(added * scale).astype(int)))]
+            result = result[
+                tuple(map(slice, result.shape[:-1] - np.floor(added * scale).astype(int)))
+            ]
         results.append(result.astype("f4"))
     return results
 
@@ -140,13 +142,14 @@ def package():
     return clfilter
 
 
-def in_process(image, pipeline, *, reference=True, tile=0, **sides):
+def in_process(image, pipeline, *, reference=True, tile=0, variant=None, **sides):
     """Runs a pipeline on images whose channels come last, without starting a program.
 
     The C reference compiles no kernel, so it can try a thousand models in a few seconds.
     """
     plans = package()._plan
-    options = functools.partial(plans.PlanOptions, reference=reference, tile=tile)
+    tuning = variant and f"variant={variant}".encode()
+    options = functools.partial(plans.PlanOptions, reference=reference, tile=tile, tuning=tuning)
     axes = {name: "zyxc"[-array.ndim :] for name, array in {"in": image, **sides}.items()}
     with mock.patch.object(plans, "PlanOptions", options):
         try:

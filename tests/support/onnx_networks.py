@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from onnx_models import LAST, Graph, TensorProto, expected
+from onnx import TensorProto
+from onnx_models import LAST, Graph, expected
 
 DOUBLE = [1.0, 1.0, 2.0, 2.0]
 AS_TORCH = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
@@ -61,7 +62,9 @@ def stardist(size):
     g = Graph(opset=13)
     x = g.Transpose(g.input(None, *size, 1), perm=[0, 3, 1, 2])
     skip = g.pool(g.Relu(g.conv(x, 1, 8, auto_pad="SAME_UPPER")))
-    y = g.Resize(g.Relu(g.conv(g.pool(skip), 8, 8)), np.zeros(0), DOUBLE, nearest_mode="round_prefer_ceil")
+    y = g.Resize(
+        g.Relu(g.conv(g.pool(skip), 8, 8)), np.zeros(0), DOUBLE, nearest_mode="round_prefer_ceil"
+    )
     y = g.Relu(g.conv(g.Concat(y, skip, axis=1), 16, 8))
     heads = g.Sigmoid(g.conv(y, 8, 1, 1)), g.conv(y, 8, 6, 1)
     return g.model(*[g.Transpose(head, perm=[0, 2, 3, 1]) for head in heads])
@@ -96,9 +99,13 @@ def fully_convolutional(size):
     """Resizes a result of a sixteenth of the size to that of the input."""
     g = Graph()
     x = g.input(1, 1, *size)
-    y = g.MaxPool(g.conv(x, 1, 4, strides=[2, 2]), kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+    y = g.MaxPool(
+        g.conv(x, 1, 4, strides=[2, 2]), kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4
+    )
     y = g.conv(g.AveragePool(y, kernel_shape=[4, 4], strides=[4, 4]), 4, 2)
-    return g.model(g.Resize(y, None, None, g.Concat([1, 2], sizes_of(g, x, size), axis=0), mode="linear"))
+    return g.model(
+        g.Resize(y, None, None, g.Concat([1, 2], sizes_of(g, x, size), axis=0), mode="linear")
+    )
 
 
 def meshnet(size):
@@ -153,7 +160,10 @@ def cellpose(size):
     skip = g.conv(g.input(1, 2, *size), 2, 8)
     y = g.BatchNormalization(g.pool(skip), *g.weights(3, 8), 1 + g.weights(8) ** 2)
     y = g.conv(g.Relu(y), 8, 8)
-    style = g.AveragePool(y, kernel_shape=np.array(size) // 2) if size[0] else g.GlobalAveragePool(y)
+    if size[0]:
+        style = g.AveragePool(y, kernel_shape=np.array(size) // 2, strides=np.array(size) // 2)
+    else:
+        style = g.GlobalAveragePool(y)
     style = g.Flatten(style)
     style = g.Div(style, g.Pow(g.ReduceSum(g.Pow(style, 2.0), [1]), 0.5))
     shift = g.Unsqueeze(g.Gemm(style, g.weights(8, 8), g.weights(8), transB=1), [2, 3])

@@ -1,6 +1,8 @@
 /* Finds the roles of a value's dimensions, and the rearrangement that brings it into a frame. */
 #include "frames.h"
 
+#include <string.h>
+
 /* A rearrangement's table has at most so many entries. That serves any pixel shuffle. One that
  * moved samples across the whole image would need an entry for each, and could not be tiled. */
 enum { MAX_PICKS = 1 << 18 };
@@ -36,19 +38,25 @@ int64_t extent_of(const frame *f, int role)
     return extent;
 }
 
-/* Gives each dimension outside `kept` the axis that its first factor leads, if that is free. */
+/* Returns the axis that a dimension is known to have, or that its first factor leads. */
+static int role_in(const importer *imp, const value *v, const factors_by_dimension *split, int d)
+{
+    if (v->has_roles)
+        return v->roles[d];
+    const factor *first = &split->at[split->first[d]];
+    return v->shape.at[d] > 1 && is_leading(imp, v, *first) ? first->axis : CHANNELS;
+}
+
+/* Gives each dimension outside `kept` the axis that it has in an image, if that is free. */
 static void follow_factors(importer *imp, frame *f, const value *v, dimension_set kept)
 {
     factors_by_dimension split;
     if (!is_image(v) || v->shape.rank != f->shape.rank || !split_factors(v, &split))
         return;
     for (int d = 0; d < f->shape.rank; d++) {
-        if (has_dimension(kept, d) || f->roles[d] != CHANNELS ||
-            split.first[d] == split.first[d + 1])
-            continue;
-        const factor first = split.at[split.first[d]];
-        if (is_leading(imp, v, first) && dimension_with(f, first.axis) < 0)
-            f->roles[d] = first.axis;
+        const int role = role_in(imp, v, &split, d);
+        if (!has_dimension(kept, d) && f->roles[d] == CHANNELS && dimension_with(f, role) < 0)
+            f->roles[d] = role;
     }
 }
 
@@ -88,14 +96,41 @@ dimensions untangled_shape(importer *imp, const value *v, int origins[MAX_RANK])
             if (shape.rank == MAX_RANK)
                 return REFUSE(imp->net, "it needs more than %d dimensions", MAX_RANK).shape;
             int64_t size = 1;
-            for (const int first = i;
-                 i < split.first[d + 1] && (i == first || !is_leading(imp, v, split.at[i])); i++)
+            for (const int first = i; i < split.first[d + 1] && (i == first || v->has_roles ||
+                                                                 !is_leading(imp, v, split.at[i]));
+                 i++)
                 size *= split.at[i].size;
             origins[shape.rank] = d;
             shape.at[shape.rank++] = size;
         } while (i < split.first[d + 1]);
     }
     return shape;
+}
+
+/* Returns whether untangled_shape would change an image's shape, or fail. */
+static bool is_tangled(const importer *imp, const value *v)
+{
+    factors_by_dimension split;
+    if (!split_factors(v, &split))
+        return true;
+    for (int d = 0; d < v->shape.rank; d++)
+        for (int i = split.first[d] + 1; i < split.first[d + 1]; i++)
+            if (is_leading(imp, v, split.at[i]))
+                return true;
+    return false;
+}
+
+void settle_roles(importer *imp, int number)
+{
+    value *v = &imp->values[number];
+    const value *large = imp->large_values ? &imp->large_values[number] : NULL;
+    v->has_roles = false;
+    if (imp->net->status || !v->type || !is_image(v))
+        return;
+    const bool is_known = large && large->has_roles && large->shape.rank == v->shape.rank;
+    const frame own = frame_of(imp, v, 0, 0);
+    memcpy(v->roles, is_known ? large->roles : own.roles, sizeof v->roles);
+    v->has_roles = is_known || (!large && !is_tangled(imp, v));
 }
 
 /* ---- From values to tensors --------------------------------------------------------------- */

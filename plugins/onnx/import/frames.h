@@ -15,7 +15,8 @@ typedef struct importer {
     network *net;
     const onnx_model *model;
     value *values;
-    const model_node *node; /* This is being imported. */
+    const value *large_values; /* These are the values of an import for a large size, or NULL. */
+    const model_node *node;    /* This is being imported. */
     /* The graph has so many of x, y and z. With 2, z is hidden from it and passes through. */
     int axis_count;
     /* The operations hold something of this size, so network_resize would change their meaning. */
@@ -44,6 +45,9 @@ static inline dimension_set dimensions_from(int first, int rank)
 /* Returns the frame that an image's factors suggest. The dimensions in `spatial` get an axis in any
  * case, and those in `channels` get none. */
 frame frame_of(importer *imp, const value *v, dimension_set spatial, dimension_set channels);
+
+/* Gives the value with this number the roles that it has for a large image, if those are known. */
+void settle_roles(importer *imp, int number);
 
 /* Gives dimensions of a frame that have no axis the one that they have in another image. */
 void adopt_roles(importer *imp, frame *f, const value *other);

@@ -131,8 +131,8 @@ static int output_tensor(importer *imp, const graph_request *request, int index,
     v = reshaped(imp->net, v, untangled_shape(imp, &v, origins));
     *f = frame_of(imp, &v, 0, 0);
     *f = frame_of(imp, &v, stray_dimensions(imp, &v, f), 0);
-    if (request->output_frames && request->output_frames[index].shape.rank == f->shape.rank)
-        memcpy(f->roles, request->output_frames[index].roles, sizeof f->roles);
+    if (request->large && request->large->output_frames[index].shape.rank == f->shape.rank)
+        memcpy(f->roles, request->large->output_frames[index].roles, sizeof f->roles);
     return tensor_in(imp, &v, f);
 }
 
@@ -140,17 +140,20 @@ imported_graph import_graph(network *net, const graph_request *request)
 {
     const onnx_model *model = request->model;
     importer imp = {net, model, network_allocate(net, model->value_count, sizeof(value)),
+                    .large_values = request->large ? request->large->values : NULL,
                     .axis_count = axis_count_of(request->layout)};
     imported_graph graph = {net, (int)clf_min(model->output_count, MAX_MODEL_OUTPUTS),
-                            .paddings = {NO_TENSOR, NO_TENSOR, NO_TENSOR}};
+                            .values = imp.values, .paddings = {NO_TENSOR, NO_TENSOR, NO_TENSOR}};
     if (model->input_count > MAX_MODEL_INPUTS)
         network_fail(net, CLF_ERROR_FILE, "it has more than %d inputs", MAX_MODEL_INPUTS);
     for (int i = 0; !net->status && i < model->initializer_count; i++)
         imp.values[i] = stored_constant(&model->initializers[i]);
-    for (int i = 0; !net->status && i < model->input_count; i++)
+    for (int i = 0; !net->status && i < model->input_count; i++) {
         imp.values[model->inputs[i].value] = request->inputs[i].channels
                                                  ? image_input(&imp, request, i, &graph.paddings[i])
                                                  : numbers_input(&imp, request, i);
+        settle_roles(&imp, model->inputs[i].value);
+    }
     import_nodes(&imp);
     for (int i = 0; !net->status && i < graph.output_count; i++) {
         net->label = NULL;

@@ -22,14 +22,15 @@ typedef struct graph_request {
     /* Each image of the first one's size is mirrored out to this size. */
     int64_t padded[CLF_AXES];
     /* Where a tensor has just one position along an axis, its frame cannot show that axis. If this
-     * is not NULL, it has the frames that the outputs had for a larger size. */
-    const frame *output_frames;
+     * is not NULL, it is an import for a larger size, whose frames are followed. */
+    const struct imported_graph *large;
 } graph_request;
 
 typedef struct imported_graph {
     network *net; /* Its status and its message say whether the import worked. */
     int output_count, outputs[MAX_MODEL_OUTPUTS];
     frame output_frames[MAX_MODEL_OUTPUTS];
+    const value *values;
     bool is_bound_to_size;
     /* These tensors mirror the images out, or are NO_TENSOR. Each follows its own input. */
     int paddings[MAX_MODEL_INPUTS];

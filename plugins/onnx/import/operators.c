@@ -204,5 +204,7 @@ void import_nodes(importer *imp)
         if (!imp->net->status && node->output_count)
             imp->values[node->first_output] =
                 known->import ? known->import(imp) : import_step(imp, known->step);
+        for (int output = 0; output < node->output_count; output++)
+            settle_roles(imp, node->first_output + output);
     }
 }

@@ -38,6 +38,10 @@ typedef struct value {
     int tensor; /* This is NO_TENSOR for a constant, whose elements are in one of the arrays. */
     const float *floats;
     const double *doubles;
+    /* If this is true, `roles` has the role that each dimension plays for a large image. The
+     * factors of a tiny one do not show that, since an axis may have shrunk to one position. */
+    bool has_roles;
+    int roles[MAX_RANK];
 } value;
 
 /* A value's factors by dimension. Those of dimension d are from first[d] up to first[d + 1]. */

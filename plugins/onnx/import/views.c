@@ -1,11 +1,15 @@
 /* Gives a value another shape or order, by editing its factors. */
 #include "values.h"
 
+#include <string.h>
+
 value reshaped(network *net, value v, dimensions shape)
 {
     if (check_shape(net, &shape) && product_of(&shape, 0, shape.rank) != element_count(&v))
         network_fail(net, CLF_ERROR_IMAGE, "it reshapes %lld elements into %lld",
                      (long long)element_count(&v), (long long)product_of(&shape, 0, shape.rank));
+    v.has_roles &= shape.rank == v.shape.rank &&
+                   memcmp(shape.at, v.shape.at, (size_t)shape.rank * sizeof *shape.at) == 0;
     v.shape = shape;
     return net->status ? no_value() : v;
 }
@@ -33,6 +37,7 @@ static value rearranged(network *net, value v, const int *order, const int64_t *
     for (int d = 0; d < v.shape.rank; d++) {
         const int from = order ? order[d] : d;
         result.shape.at[d] = bound.at[from];
+        result.roles[d] = v.roles[from];
         append_factor(factors, &count, (factor){REPEATS, repeats ? repeats[d] : 1, 0});
         for (int i = split.first[from]; i < split.first[from + 1]; i++)
             append_factor(factors, &count, split.at[i]);
@@ -70,7 +75,7 @@ value expanded(network *net, value v, dimensions shape)
     if (net->status)
         return no_value();
     dimensions own = {shape.rank};
-    int64_t repeats[MAX_RANK];
+    int64_t repeats[MAX_RANK] = {0};
     bool grows = false;
     for (int d = 0, from = v.shape.rank - shape.rank; d < shape.rank; d++, from++) {
         own.at[d] = from < 0 ? 1 : v.shape.at[from];

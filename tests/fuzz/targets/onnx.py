@@ -79,7 +79,12 @@ SEEDS = [
     model(
         ON_VOLUME,
         [VOLUME],
-        ("ConvTranspose", "x", (1, 2, 1, 2, 3), {"strides": [1, 2, 2], "output_padding": [0, 0, 1]}),
+        (
+            "ConvTranspose",
+            "x",
+            (1, 2, 1, 2, 3),
+            {"strides": [1, 2, 2], "output_padding": [0, 0, 1]},
+        ),
         ("Reshape", "a", [0, 1, -1]),
         ("InstanceNormalization", "b", (1,), (1,), {"epsilon": 0.1}),
         ("Shape", "a"),
@@ -149,6 +154,6 @@ SEEDS = [
 WORDS = (
     "Abs Constant Div Dropout Elu GlobalMaxPool Identity LeakyRelu LogSoftmax Mish ReduceL2 "
     "ReduceMax ReduceMean Sum axes value value_ints output_shape count_include_pad split allowzero "
-    "transA reflect wrap VALID SAME_LOWER coordinate_transformation_mode align_corners nearest_mode "
-    "keep_aspect_ratio_policy not_larger location offset length"
+    "transA reflect wrap VALID SAME_LOWER coordinate_transformation_mode align_corners "
+    "nearest_mode keep_aspect_ratio_policy not_larger location offset length"
 )

@@ -223,7 +223,7 @@ void network_reference(const clf_stage *stage, const network *net, const clf_arr
         else
             is_ok = compute(tensor_of(net, i), tensors, &tensors[i]);
     }
-    if (is_ok)
+    if (is_ok && tensors[net->output].samples)
         memcpy(out->samples, tensors[net->output].samples,
                (size_t)clf_array_count(out) * sizeof(double));
     else
