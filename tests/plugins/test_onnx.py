@@ -203,7 +203,7 @@ def resized_and_cropped(size):
 
 def averaged(size):
     g = Graph()
-    y = g.AveragePool(g.input(1, 1, *size), kernel_shape=[3, 3, 5])
+    y = g.Conv(g.input(1, 1, *size), np.full((1, 1, 3, 3, 5), 1 / 45))
     return g.model(g.AveragePool(y, kernel_shape=[1, 2, 2], strides=[1, 2, 2]))
 
 

@@ -184,3 +184,20 @@ def test_windows_serve_a_model_that_runs_only_at_its_own_size():
     model, image = g.model(g.Div(x, g.ReduceSum(x, [2, 3]))), IMAGE[:20, :30]
     wanted = sliding_windows(image, lambda part: expected(model, part)[0], (8, 12), 0.5)
     assert_close(in_process(image, saved(model) + " window=12,8"), wanted)
+
+
+@pytest.mark.long
+@pytest.mark.sample(1)
+@pytest.mark.parametrize("window", ["", "window=16,12"])
+def test_a_second_image_is_cut_like_the_first(window):
+    g = Graph()
+    x, other = g.input(1, 1, None, None), g.input(1, 1, None, None)
+    model = g.model(g.conv(g.Concat(g.conv(x, 1, 1), other, axis=1), 2, 1))
+    both = noise((40, 51, 2))
+
+    def predict(pair):
+        return expected(model, pair[..., :1], pair[None, None, ..., 1].copy())[0]
+
+    wanted = sliding_windows(both, predict, (12, 16), 0.5) if window else predict(both)
+    pipeline = f"{saved(model)} input2=@other {window}"
+    assert_close(apply(both[..., 0], pipeline, "--tile", 16, other=both[..., 1]), wanted)

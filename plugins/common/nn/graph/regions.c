@@ -203,6 +203,20 @@ int64_t network_halo(const network *net, int axis, int64_t alignment)
     return llround(halo);
 }
 
+/* Returns how far an operation moves the middle of a tensor that it reads, in its own pixels. It
+ * may read that tensor at several offsets, as the taps of a window do. */
+static double mean_shift(const operation *op, int tensor, int axis)
+{
+    double total = 0, count = 0;
+    for (const tensor_source *s = op->sources; s < op->sources + op->source_count; s++) {
+        if (s->tensor == tensor) {
+            total += (double)(s->after[axis] - s->before[axis]) / 2;
+            count++;
+        }
+    }
+    return total / count;
+}
+
 double shift_by_crops(const network *net, int tensor, int axis)
 {
     double shift = 0;
@@ -213,7 +227,7 @@ double shift_by_crops(const network *net, int tensor, int axis)
         while (s->tensor == NO_TENSOR || tensor_of(net, s->tensor)->step[axis] == 0 ||
                (op->kind == OP_POINTWISE && s->down[axis] == 0))
             s++;
-        shift += op->step[axis] * (double)(s->after[axis] - s->before[axis]) / 2;
+        shift += op->step[axis] * mean_shift(op, s->tensor, axis);
         op = tensor_of(net, s->tensor);
     }
     return shift;
