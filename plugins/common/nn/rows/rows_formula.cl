@@ -23,18 +23,29 @@ CLF_INLINE values read_per_channel(global const source_form *table, int index, i
 
 /* Reads the channels from `channel` on one by one. `picks` is used only if `has_picks` is true. */
 CLF_INLINE values read_lanes(clf_image tensor, global const source_form *form, int3 at, int channel,
-                             int step, int count, bool has_picks, global const int4 *picks)
+                             int step, bool has_picks, global const int4 *picks)
 {
     float lanes[LANES];
     CLF_UNROLLED_FOR (i, LANES) {
         const int own = channel + (int)i * step;
         lanes[i] = 0;
-        if (i < count && (uint)own < (uint)form->channels) {
+        if (i < USED_LANES && (uint)own < (uint)form->channels) {
             const int4 pick = has_picks ? picks[own] : (int4)(0, 0, 0, own);
             lanes[i] = clf_load(tensor, sample_index(tensor, form->planes, at + pick.xyz, pick.w));
         }
     }
     return from_lanes(lanes);
+}
+
+/* Reads a vector of an interleaved tensor whose channels all fit in its first. */
+CLF_INLINE values read_short_vector(clf_image tensor, int3 at, int channel)
+{
+    const long first = sample_index(tensor, 1, at, 0);
+    float lanes[LANES];
+    CLF_UNROLL
+    for (int i = 0; i < LANES; i++)
+        lanes[i] = i < tensor.channels ? clf_load(tensor, first + i) : 0;
+    return channel ? 0.0f : from_lanes(lanes);
 }
 
 /* Reads all channels of an interleaved tensor, and puts each in its lane, if it has one. */
@@ -81,12 +92,13 @@ CLF_INLINE values read_source(clf_image tensor, bool is_planar, global const sou
         const values all = load_values(tensor, sample_index(tensor, form->planes, at, channel));
         return LANE_NUMBERS + channel < form->channels ? all : 0.0f;
     }
+    if (!is_planar && reading == READS_VECTORS && tensor.channels <= LANES)
+        return read_short_vector(tensor, at, channel);
     if (!is_planar && reading != READS_PICKS && tensor.channels <= FEW_CHANNELS)
         return read_pixel(tensor, at, channel);
     global const int4 *picks = (global const int4 *)table + form->picks +
                                ((within.z * up.y + within.y) * up.x + within.x) * form->channels;
-    const int count = reading == READS_VECTORS ? min(USED_LANES, tensor.channels) : USED_LANES;
-    return read_lanes(tensor, form, at, channel, !spreads, count, reading == READS_PICKS, picks);
+    return read_lanes(tensor, form, at, channel, !spreads, reading == READS_PICKS, picks);
 }
 
 CLF_INLINE values combine(values a, values b)
