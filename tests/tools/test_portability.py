@@ -11,7 +11,7 @@ LIMITS = ["--local-mem-size", "65536", "--max-wgsize", "256"]
 OCLGRIND = ["oclgrind", "--data-races", "--check-api", *LIMITS]
 # The simulator is slow, so it checks one tiny image, or several small ones with --full. These
 # filters and examples would take many minutes on the small ones, and always get the tiny one.
-HEAVY = {"conv2d", "denoise", "unet", "convolve 4", "nlm3d 1"}
+HEAVY = {"conv2d", "denoise", "unet", "onnx", "onnx_network", "convolve 4", "nlm3d 1"}
 # Even on the tiny image, a whole network takes two minutes. conv2d runs the same kernels.
 NETWORKS = {"denoise", "unet"}
 

@@ -36,6 +36,14 @@ typedef struct {
 /* This row and this column of the transform of an upsampled input are always 0. */
 #define WINOGRAD_ZERO_LINE 2
 
+/* ---- narrow_cpu.cl ------------------------------------------------------------------------ */
+
+/* A work-item computes so many pixels at a time, and its last tap lies at most so far from its
+ * first.
+ */
+#define NARROW_RUN   256
+#define NARROW_REACH 64
+
 /* ---- conv_gpu.cl -------------------------------------------------------------------------- */
 
 /* A set of this many work-items computes one plane of outputs for a whole tile, which is

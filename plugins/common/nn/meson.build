@@ -38,6 +38,7 @@ common_nn_kernels = files(
   'conv_shared.h',
   'cpu/conv_cpu.cl',
   'cpu/direct_cpu.cl',
+  'cpu/narrow_cpu.cl',
   'gpu/conv_gpu.cl',
   'gpu/direct_gpu.cl',
   'matrix/matrix_direct.cl',

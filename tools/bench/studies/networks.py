@@ -59,7 +59,7 @@ RIVALS = {"cpu": "OpenVINO f32", "gpu": "torch.compile"}
 
 class Work(NamedTuple):
     path: Path
-    model: onnx.ModelProto  # Its sizes are free.
+    model: onnx.ModelProto  # Its input has the image's size.
     image: Samples  # It has its channels last.
     batch: Samples  # This is the image as the model takes it.
     case: Case
@@ -70,7 +70,7 @@ def load(path: Path, device: str) -> Work:
     weights = {tensor.name for tensor in model.graph.initializer}
     port = next(port for port in model.graph.input if port.name not in weights)
     sizes = [size.dim_value for size in port.type.tensor_type.shape.dim]
-    for each in [port, *model.graph.output]:
+    for each in model.graph.output:
         each.type.tensor_type.ClearField("shape")
     model.graph.ClearField("value_info")
 
@@ -82,6 +82,8 @@ def load(path: Path, device: str) -> Work:
     blobs = (blobs - blobs.min()) / np.ptp(blobs) + random.normal(0, 0.03, shape)
     image = (case.scale * blobs).astype(np.float32)
     batch = np.moveaxis(image, -1, 0) if has_channels_first else image
+    for size, length in zip(port.type.tensor_type.shape.dim, (1, *batch.shape), strict=True):
+        size.dim_value = length
     return Work(path, model, image, np.ascontiguousarray(batch[None]), case)
 
 
@@ -112,7 +114,6 @@ def openvino(work: Work, precision: str) -> Timer:
 
     core = openvino.Core()
     model = core.read_model(work.model.SerializeToString(), b"")
-    model.reshape(list(work.batch.shape))
     compiled = core.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": precision})
     request = compiled.create_infer_request()
     return timer_of(lambda: request.infer([work.batch], share_inputs=True, share_outputs=True), 3)

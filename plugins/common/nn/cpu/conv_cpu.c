@@ -1,5 +1,6 @@
 /* The CPU method for conv layers. For dense square windows it transforms the weights for Winograd's
- * method, and launches conv_cpu.cl. For all others it launches direct_cpu.cl. */
+ * method, and launches conv_cpu.cl. For others it launches direct_cpu.cl, and for those with few
+ * outputs narrow_cpu.cl. */
 #include "../variants.h"
 
 #include <string.h>
@@ -191,6 +192,47 @@ static void record_direct(const operation_call *call)
                       });
 }
 
+static bool is_narrow(const conv_layer *layer)
+{
+    const window w = layer->windows[CLF_X];
+    return w.size > 1 && w.size * layer->output_count <= PLANE && w.stride == 1 &&
+           window_length(w) <= NARROW_REACH;
+}
+
+/* Writes the table that narrow_layer_on_cpu in narrow_cpu.cl describes. */
+static void fill_narrow(const conv_layer *layer, float *to)
+{
+    const int64_t size = layer->windows[CLF_X].size, outputs = layer->output_count;
+    for (int input = 0; input < CONV_INPUTS; input++)
+        for (int64_t row = 0; row < tap_count(layer); row += size)
+            for (int64_t channel = 0; channel < layer->inputs[input].channels;
+                 channel++, to += PLANE)
+                for (int64_t lane = 0; lane < size * outputs; lane++)
+                    to[lane] =
+                        conv_weight(layer, lane % outputs, input, channel, row + lane / outputs);
+}
+
+static void record_narrow(const operation_call *call)
+{
+    const conv_layer *layer = &call->op->conv;
+    const int64_t vectors = tap_count(layer) / layer->windows[CLF_X].size * layer->row_inputs;
+    const clf_memory form = form_constants(call);
+    clf_memory table;
+    float *weights = clf_table(call->builder, 0, (size_t)vectors * VECTOR_BYTES, &table);
+    if (weights)
+        fill_narrow(layer, weights);
+    launch_conv(call, (clf_kernel){
+                          .source = "narrow_cpu.cl",
+                          .function = "narrow_layer_on_cpu",
+                          .operands = CLF_OPERANDS(CONV_OPERANDS(call), CLF_MEMORY(form),
+                                                   CLF_MEMORY(table), CLF_INT(layer->output_count)),
+                          .defines = CLF_DEFINES(
+                              {"HELD", SUMS_IN_REGISTERS * call->builder->traits->lanes / PLANE},
+                              {"HELD_PLANES", 1}, {"STRIDE", 1}, {"RESIDUAL", layer->residual}),
+                          .groups = {computed_extent(call, CLF_Y), computed_extent(call, CLF_Z)},
+                      });
+}
+
 static bool suits_winograd(const conv_layer *layer)
 {
     const int64_t size = layer->windows[CLF_X].size;
@@ -204,6 +246,8 @@ static void record(const operation_call *call)
 {
     if (suits_winograd(&call->op->conv))
         record_winograd(call);
+    else if (is_narrow(&call->op->conv))
+        record_narrow(call);
     else
         record_direct(call);
 }

@@ -28,6 +28,8 @@ CLF_INLINE void add_tap(channels *sums, clf_image slice, int count, int2 first,
     global const float *pixels = (global const float *)slice.data + tensor_index(slice, first, 0);
     const int x = first.x - slice.origin.x;
     const bool is_inside = x >= 0 && x + (HELD - 1) * STRIDE < slice.extent.x;
+    if (x >= slice.extent.x || x + (HELD - 1) * STRIDE < 0)
+        return;
     for (; count > 0; count -= PLANE, pixels += slice.slice_pitch, weights += PLANE) {
         if (is_inside) {
             ADD_CHANNELS(sums, pixels, STRIDE * PLANE, min(count, PLANE), weights, plane_size,
@@ -45,13 +47,13 @@ CLF_INLINE void add_tap(channels *sums, clf_image slice, int count, int2 first,
     }
 }
 
-/* Computes `planes` planes for the HELD pixels from `at` on. `planes` is a constant of at most
- * HELD_PLANES. */
-CLF_INLINE void sum_pixels(clf_image side, clf_image direct, CLF_READ_ONLY conv_form *form, int3 at,
-                           global const channels *weights, long plane_size, int planes,
-                           channels *finished)
+/* Computes `planes` planes for the HELD pixels from `at` on, with a window of this size. `planes`
+ * is a constant of at most HELD_PLANES. */
+CLF_INLINE void sum_pixels(clf_image side, clf_image direct, CLF_READ_ONLY conv_form *form,
+                           int3 size, int3 at, global const channels *weights, long plane_size,
+                           int planes, channels *finished)
 {
-    const int3 size = AXES_OF(form->size), dilation = AXES_OF(form->dilation);
+    const int3 dilation = AXES_OF(form->dilation);
     const int3 first = at * AXES_OF(form->stride) - AXES_OF(form->before);
     channels sums[HELD * HELD_PLANES] = {0.0f};
     CLF_NO_UNROLL
@@ -87,9 +89,10 @@ CLF_INLINE void direct_layer_on_cpu(CONV_PARAMETERS, global const channels *weig
             const int planes = min(form->planes - plane, HELD_PLANES);
             channels sums[HELD * HELD_PLANES];
             if (HELD_PLANES == 1 || planes == HELD_PLANES)
-                sum_pixels(side, direct, form, at, own, plane_size, HELD_PLANES, sums);
+                sum_pixels(side, direct, form, AXES_OF(form->size), at, own, plane_size,
+                           HELD_PLANES, sums);
             else
-                sum_pixels(side, direct, form, at, own, plane_size, 1, sums);
+                sum_pixels(side, direct, form, AXES_OF(form->size), at, own, plane_size, 1, sums);
 
             for (int i = 0; i < planes; i++) {
                 const int channel = (plane + i) * PLANE;
