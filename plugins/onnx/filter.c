@@ -126,6 +126,7 @@ const clf_filter onnx_filter = {
                                   {0}},
     .configure = configure,
     .examples =
-        (const clf_example[]){{.args = "model=example", .channels = 3, .long_tail = true}, {0}},
+        (const clf_example[]){
+            {.args = "model=example precision=f32", .channels = 3, .long_tail = true}, {0}},
     .flags = CLF_FILTER_MAY_LACK_OUTPUTS,
 };

@@ -52,7 +52,7 @@ def write_zip(name, folder="pack", top=""):
     with zipfile.ZipFile(name, "w", zipfile.ZIP_DEFLATED) as archive:
         for path in sorted(Path(folder).rglob("*.*")):
             archive.write(path, top + path.relative_to(folder).as_posix())
-    return f"onnx model={name}"
+    return f"onnx precision=f32 model={name}"
 
 
 # ---- Steps ----
@@ -267,7 +267,12 @@ def test_a_description_a_folder_and_a_zip(name):
     about = description([step("scale_linear", gain=3, offset=1)])
     stage = write_package(about, name=f"pack/{name}")
     Path("pack/environment.yaml").write_text("dependencies: []")
-    for form in [stage, "onnx model=pack", write_zip("a.zip"), write_zip("b.ZIP", top="top/")]:
+    for form in [
+        stage,
+        "onnx precision=f32 model=pack",
+        write_zip("a.zip"),
+        write_zip("b.ZIP", top="top/"),
+    ]:
         assert_close(apply(IMAGE, form), 6 * EXACT + 2)
 
 
@@ -319,7 +324,7 @@ def test_a_package_in_a_download_cache():
     Path("snapshot").mkdir()
     Path("snapshot/rdf.yaml").symlink_to("../blobs/1")
     Path("snapshot/m.onnx").symlink_to("../blobs/m.onnx")
-    assert_close(apply(IMAGE, "onnx model=snapshot"), 2 * EXACT)
+    assert_close(apply(IMAGE, "onnx precision=f32 model=snapshot"), 2 * EXACT)
 
 
 # ---- Refusals ----

@@ -76,9 +76,9 @@ class Graph:
 
 
 def saved(model, name="model.onnx"):
-    """Writes a model, and returns the pipeline that runs it."""
+    """Writes a model, and returns the pipeline that runs it. That is in float on any device."""
     onnx.save(model, name)
-    return f"onnx model={Path(name).resolve()}"
+    return f"onnx model={Path(name).resolve()} precision=f32"
 
 
 def with_free_sizes(model):

@@ -70,4 +70,4 @@ def write_package(about, model=None, name="pack/rdf.yaml"):
     path.parent.mkdir(exist_ok=True)
     path.write_text(about if isinstance(about, str) else json.dumps(about))
     path.with_name("m.onnx").write_bytes((model or doubling()).SerializeToString())
-    return f"onnx model={name}"
+    return f"onnx precision=f32 model={name}"

@@ -185,7 +185,7 @@ def torch_compile(work: Work, answer: Samples) -> Timer:
         return result
 
     for _ in range(5):
-        np.testing.assert_allclose(run()[0].float().cpu(), answer, 0, 0.02 * np.ptp(answer))
+        np.testing.assert_allclose(run()[0].float().cpu(), answer, 0, 0.02 * float(np.ptp(answer)))
     return timer_of(run, 30)
 
 
@@ -213,7 +213,16 @@ def own_timer(work: Work, device: str, stage: str, folder: Path) -> tuple[Timer,
     """Returns a timer, the result with its channels first, and the device's name."""
     np.save(folder / "in.npy", work.image)
     axes = "zyxc"[-work.image.ndim :]
-    words = [RUN, "--device", device, "-i", folder / "in.npy", "--axes", axes, stage]
+    words: list[str | Path] = [
+        RUN,
+        "--device",
+        device,
+        "-i",
+        folder / "in.npy",
+        "--axes",
+        axes,
+        stage,
+    ]
 
     def run(*more: str | Path) -> str:
         done = subprocess.run([*words, *more], check=True, capture_output=True, text=True)
