@@ -37,10 +37,13 @@ static clf_box reach_of(const void *context, const clf_box *out)
 
 static bool has_half_weights(const network *net)
 {
-    for (int i = 0; i < net->count; i++)
-        if (tensor_of(net, i)->kind == OP_CONV &&
-            largest_weight(&tensor_of(net, i)->conv) > LARGEST_HALF)
+    for (int i = 0; i < net->count; i++) {
+        const operation *op = tensor_of(net, i);
+        /* A folded weight of a coarse input is the sum of up to 2x2 weights. */
+        if (op->kind == OP_CONV &&
+            largest_weight(&op->conv) * (op->conv.is_coarse ? 2 * 2 : 1) > LARGEST_HALF)
             return false;
+    }
     return true;
 }
 

@@ -88,6 +88,31 @@ def test_the_matrix_variant_with_short_tiles(case, kind):
     check(case, *SHAPES[kind], "matrix", HALF_TOLERANCE, env=card_or_mock(100 * IDLE))
 
 
+def joined_heads(n):
+    """The sigmoid also fills the unused channels of its narrow tensor, with 0.5."""
+    return n.join(n.op("Sigmoid", n.conv("x", 1)), n.conv("x", 5, size=1))
+
+
+def cropped_to_one_slice(n):
+    """The padding of a transposed convolution crops, so its one slice comes from the middle one."""
+    x = n.conv("x", 16, size=1)
+    weights = n.constant(n.random.normal(0, 0.1, (16, 16, 1, 3, 3)))
+    middle = n.op("ConvTranspose", x, weights, pads=[1] * 6)
+    return n.op("Mul", middle, n.op("ReduceMax", x, axes=[2]))
+
+
+@pytest.mark.sample(1, per="case")
+@pytest.mark.parametrize("variant", ["gpu", "matrix"])
+@pytest.mark.parametrize(
+    "case, shape",
+    [(joined_heads, (6, 10)), (cropped_to_one_slice, (3, 6, 10))],
+    ids=["joined_heads", "cropped_to_one_slice"],
+)
+def test_a_reader_takes_only_its_own_part_of_a_tensor(case, shape, variant):
+    tolerance = HALF_TOLERANCE if variant == "matrix" else FLOAT_TOLERANCE
+    check(case, len(shape), shape, variant, tolerance, env=card_or_mock(BUSY))
+
+
 def hidden_overflow(n, inner):
     """The sigmoid would turn an infinity into a finite and wrong result."""
     large = n.op("Mul", n.conv("x", 16, size=inner), n.constant(1e4))

@@ -38,9 +38,7 @@ typedef struct {
 
 /* ---- narrow_cpu.cl ------------------------------------------------------------------------ */
 
-/* A work-item computes so many pixels at a time, and its last tap lies at most so far from its
- * first.
- */
+/* A work-item computes NARROW_RUN pixels at a time, whose taps span at most NARROW_REACH pixels. */
 #define NARROW_RUN   256
 #define NARROW_REACH 64
 

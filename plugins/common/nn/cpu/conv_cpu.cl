@@ -223,9 +223,7 @@ CLF_INLINE void restore_block(global const channels *from, int slot_size, channe
             store_result(to, i % 4, i / 4, m[i / 4 * SPAN + i % 4] + bias, slopes);
 }
 
-/* Gives the corners of `count` blocks from number `first` on, among `blocks` that start at
- * `origin`.
- */
+/* Gives the corners of `count` blocks from number `first` on, in a grid that starts at `origin`. */
 CLF_INLINE void find_corners(int3 origin, int3 blocks, long first, int count, int3 *corners)
 {
     /* In this order of the axes, x is the fastest. */

@@ -133,8 +133,9 @@ static bool fuse_curve(operation *op, const operation *conv)
     conv_layer layer = conv->conv;
     const formula f = op->pointwise.formula;
     /* The channels that fill up a plane are 0, and must stay finite. */
+    const float filler = (float)formula_result(f, 0, &(double){0});
     if (layer.curve.count || layer.residual == RESIDUAL_LAST || layer.pools ||
-        count_steps(f, STEP_PER_CHANNEL) || !isfinite(formula_result(f, 0, &(double){0})))
+        count_steps(f, STEP_PER_CHANNEL) || !isfinite(filler))
         return false;
     layer.curve = f;
     take_over(op, conv, &layer);

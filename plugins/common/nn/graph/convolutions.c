@@ -55,8 +55,7 @@ static int axis_to_unfold(const network *net, int tensor, const convolution *c)
                : -1;
 }
 
-/* Adds a tensor that has, for each tap of a window along an axis, all channels of `tensor` there.
- */
+/* Adds a tensor whose channels are those of `tensor` at each tap of a window along an axis. */
 static int add_unfolded(network *net, int tensor, window w, int axis)
 {
     tensor_source taps[MAX_SOURCES];

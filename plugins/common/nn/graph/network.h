@@ -157,7 +157,7 @@ bool is_move(const operation *op);
 /* Returns whether a tensor is an input, or only copies samples of one. */
 bool is_input_or_copy(const network *net, int tensor);
 
-/* Returns whether an operation is one that add_join made. */
+/* Returns whether an operation is the concatenation of channels that add_join makes. */
 bool is_join(const operation *op);
 
 /* Adds a copy of an operation and returns its tensor, whose extents follow from the sources. The

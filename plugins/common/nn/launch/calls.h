@@ -38,8 +38,7 @@ void append_step(source_text *text, const char *type, formula f, int i);
 /* Writes the function `curve`, which applies a conv layer's curve to a vector of type `results`. */
 void write_curve(source_text *text, const conv_layer *layer);
 
-/* Makes the table that has the bias of each channel in a conv layer's planes, and then its slope.
- */
+/* Makes the table of a conv layer's biases and then its slopes, each filled up to whole planes. */
 clf_memory bias_table(const operation_call *call);
 
 /* Makes the constants that hold a conv layer's conv_form. */
@@ -58,11 +57,12 @@ static inline int64_t computed_extent(const operation_call *call, int axis)
     return summed_extent(&call->op->conv, call->box.extent, axis);
 }
 
-/* Returns whether a conv layer's tensors may have more than one slice. */
+/* Returns whether a conv layer's tensors may have more than one slice. Negative padding crops, so
+ * it too can make one slice of several. */
 static inline bool has_depth(const operation_call *call)
 {
     const window taps = call->op->conv.windows[CLF_Z];
-    return call->op->extent[CLF_Z] > 1 || taps.size > 1 || taps.stride > 1;
+    return call->op->extent[CLF_Z] > 1 || taps.size > 1 || taps.stride > 1 || taps.before != 0;
 }
 
 /* Launches a conv layer's kernel, with the name, the curve and the cost filled in. */

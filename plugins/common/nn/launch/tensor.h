@@ -7,7 +7,8 @@
  *                The view's z extent counts planes: those of the first slice, then those of the
  *                next. Its z origin is the first slice. Unused channels hold finite numbers.
  *   interleaved  The view is an ordinary image, as the stage's own inputs and outputs are. Conv
- *                layers cannot read this layout.
+ *                layers cannot read this layout. One with few outputs may write it, and then fills
+ *                up its method's `narrow_plane` with channels that need not be 0.
  */
 #ifndef NN_TENSOR_H
 #define NN_TENSOR_H

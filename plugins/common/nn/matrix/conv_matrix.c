@@ -159,9 +159,11 @@ static int64_t choose_pair_height(const clf_traits *traits, int64_t strips, int6
  * its sums but a ReLU or a pooling. */
 static bool is_simple(const conv_layer *layer)
 {
-    for (int axis = CLF_X; axis <= CLF_Y; axis++)
-        if (layer->windows[axis].before != 1 || layer->windows[axis].after != 1)
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        const int64_t padding = axis == CLF_Z ? 0 : 1;
+        if (layer->windows[axis].before != padding || layer->windows[axis].after != padding)
             return false;
+    }
     return is_dense_3x3(layer) && layer->windows[CLF_Z].size == 1 &&
            !layer->inputs[SIDE].channels && layer->residual == NO_RESIDUAL &&
            !needs_slopes(layer) && !layer->curve.count && clf_volume(layer->shuffle) == 1;

@@ -48,8 +48,9 @@ CLF_INLINE values read_short_vector(clf_image tensor, int3 at, int channel)
     return channel ? 0.0f : from_lanes(lanes);
 }
 
-/* Reads all channels of an interleaved tensor, and puts each in its lane, if it has one. */
-CLF_INLINE values read_pixel(clf_image tensor, int3 at, int channel)
+/* Reads the `count` channels of an interleaved tensor, and puts each in its lane, if it has one.
+ * The view of a narrow conv layer may have further channels, which need not be 0. */
+CLF_INLINE values read_pixel(clf_image tensor, int count, int3 at, int channel)
 {
     values vector = 0.0f;
     CLF_UNROLL
@@ -57,7 +58,7 @@ CLF_INLINE values read_pixel(clf_image tensor, int3 at, int channel)
         if (i < tensor.channels)
             vector = LANE_NUMBERS + channel == i ? clf_load(tensor, sample_index(tensor, 1, at, i))
                                                  : vector;
-    return vector;
+    return LANE_NUMBERS + channel < count ? vector : 0.0f;
 }
 
 CLF_INLINE values read_source(clf_image tensor, bool is_planar, global const source_form *table,
@@ -95,7 +96,7 @@ CLF_INLINE values read_source(clf_image tensor, bool is_planar, global const sou
     if (!is_planar && reading == READS_VECTORS && tensor.channels <= LANES)
         return read_short_vector(tensor, at, channel);
     if (!is_planar && reading != READS_PICKS && tensor.channels <= FEW_CHANNELS)
-        return read_pixel(tensor, at, channel);
+        return read_pixel(tensor, form->channels, at, channel);
     global const int4 *picks = (global const int4 *)table + form->picks +
                                ((within.z * up.y + within.y) * up.x + within.x) * form->channels;
     return read_lanes(tensor, form, at, channel, !spreads, reading == READS_PICKS, picks);
