@@ -10,4 +10,8 @@ enum { STAT_COUNT, STAT_MIN, STAT_MAX, STAT_MEAN, STAT_STD, STAT_SUM, STAT_NAN, 
  * floats, so that it can lie between any two samples. */
 enum { LEVEL_ROUNDED, LEVEL_REST, LEVEL_SPAN, LEVEL_FIELDS };
 
+/* With plain=true, the result of `rescale_levels` has these channels instead. The distance between
+ * the percentiles is rounded only once, and may be 0. */
+enum { PERCENTILE_LOW, PERCENTILE_HIGH, PERCENTILE_DISTANCE, PERCENTILE_FIELDS };
+
 #endif

@@ -99,6 +99,11 @@ static clf_node add_levels(clf_stage *stage, double digit)
                          CLF_COUNT(args));
 }
 
+static bool is_plain(const clf_stage *stage)
+{
+    return clf_number(stage, "plain") != 0;
+}
+
 static void configure_levels(clf_stage *stage)
 {
     const clf_shape *image = stage->in[0];
@@ -115,7 +120,8 @@ static void configure_levels(clf_stage *stage)
         set_small_output(stage, CLF_U32, populations * SEARCHES, 1,
                          sizeof(search) / sizeof(uint32_t));
     else
-        set_small_output(stage, CLF_F32, populations, 1, LEVEL_FIELDS);
+        set_small_output(stage, CLF_F32, populations, 1,
+                         is_plain(stage) ? PERCENTILE_FIELDS : LEVEL_FIELDS);
     replace_image(stage, add_histogram(stage, image->node, request));
 }
 
@@ -173,6 +179,12 @@ static void finish_searches(const clf_stage *stage, const search *searches, int6
                         : interpolate(value_of_key(stage, image->type, searches[0].counted.first),
                                       value_of_key(stage, image->type, searches[1].counted.first),
                                       searches->fraction);
+    if (is_plain(stage)) {
+        fields[PERCENTILE_LOW] = (float)levels[0];
+        fields[PERCENTILE_HIGH] = (float)levels[1];
+        fields[PERCENTILE_DISTANCE] = (float)(levels[1] - levels[0]);
+        return;
+    }
     store_level(levels[0], span_of(levels), fields);
     if (levels[0] == levels[1])
         clf_note(stage, "%sboth levels are %.10g, which becomes 0; nothing is scaled", name.text,
@@ -198,7 +210,7 @@ static void find_on_host(const clf_stage *stage, const void *const *in, void *co
         if (digit < count_digits(image))
             memcpy((char *)out[0] + (size_t)i * sizeof searches, searches, sizeof searches);
         else
-            finish_searches(stage, searches, i, (float *)out[0] + i * LEVEL_FIELDS);
+            finish_searches(stage, searches, i, (float *)out[0] + i * stage->out[0]->channels);
     }
 }
 
@@ -215,6 +227,10 @@ const clf_filter rescale_levels_filter = {
                                    .fallback = "3",
                                    .min = 1,
                                    .max = MAX_DIGITS},
+                                  {.name = "plain",
+                                   .type = CLF_PARAM_BOOL,
+                                   .help = "give the percentiles and their distance, with no note",
+                                   .fallback = "false"},
                                   {0}},
     .inputs = (const clf_port[]){IMAGE_PORT,
                                  WORDS_PORT("earlier", "the earlier digits, which it finds itself"),

@@ -140,6 +140,22 @@ def test_levels_that_are_equal_clip_to_one_value():
     assert_close(apply(sparse, stage), np.full(IMAGE.shape, 2.0))
 
 
+def test_clip_keeps_a_small_level_beside_a_large_one_and_gives_no_note():
+    image = np.geomspace(1e-3, 1e7, IMAGE.size, dtype="f4").reshape(IMAGE.shape)
+    stage = write_package(description([step("clip", min_percentile=10, max_percentile=90)]))
+    exact = 2 * image.clip(*np.percentile(image, [10, 90]))
+    np.testing.assert_allclose(apply(image, stage), exact, rtol=1e-6)
+    assert run("-i", "in.npy", "-o", "out.npy", stage).stderr == ""
+
+
+def test_scale_range_with_equal_levels_divides_by_eps():
+    sparse = np.where(noise(IMAGE.shape) < 0.02, IMAGE, 1)
+    given = step("scale_range", min_percentile=10, max_percentile=90, eps=0.01)
+    stage = write_package(description([given]))
+    assert_close(apply(sparse, stage), 2 * ranged(sparse, sparse, 10, 90, ALL, 0.01))
+    assert "divides by eps alone" in run("-i", "in.npy", "-o", "out.npy", stage).stderr
+
+
 def test_format_04():
     before = [
         step("zero_mean_unit_variance", axes="xy", mean=[1, 2, 3], std=[4, 5, 6], eps=0.1),

@@ -8,7 +8,7 @@
 extern const clf_filter onnx_statistic_filter, onnx_softmax_filter;
 
 /* These follow the order of the choices of `onnx_statistic`. */
-typedef enum statistic { MEAN, DEVIATION, FIRST_LEVEL, SPAN, LOWER_LEVEL } statistic;
+typedef enum statistic { MEAN, DEVIATION, LOW_LEVEL, HIGH_LEVEL, SPAN } statistic;
 
 /* Returns the shape of an added stage's result. A plugin sees only the shapes at its ports, so the
  * node is connected to one for a moment. */

@@ -15,10 +15,10 @@ static void configure(clf_stage *stage)
 {
     const clf_shape *table = stage->in[0];
     const bool is_of_stats = wanted(stage) <= DEVIATION;
-    if (table->channels != (is_of_stats ? STAT_FIELDS : LEVEL_FIELDS) ||
+    if (table->channels != (is_of_stats ? STAT_FIELDS : PERCENTILE_FIELDS) ||
         table->extent[CLF_Y] != (is_of_stats ? 2 : 1) || table->extent[CLF_Z] != 1)
         clf_fail(stage, CLF_ERROR_IMAGE, "it takes the result of %s",
-                 is_of_stats ? "stats remainders=true" : "rescale_levels");
+                 is_of_stats ? "stats remainders=true" : "rescale_levels plain=true");
     clf_shape *out = stage->out[0];
     out->channels = clf_number(stage, "per_channel") != 0 ? table->extent[CLF_X] : 1;
     out->extent[CLF_X] = out->extent[CLF_Y] = 1;
@@ -51,14 +51,14 @@ static double joint_moment(const clf_stage *stage, const float *table, int64_t f
     return wanted(stage) == MEAN ? sum / count : sqrt(spread / count);
 }
 
-/* `rescale_levels` gives equal levels a span of 1. For LOWER_LEVEL it is given the higher
- * percentile first, so that a true span is negative and cannot be mistaken for that. */
-static double level_statistic(const clf_stage *stage, const float *level)
+static double level_statistic(const clf_stage *stage, const float *levels)
 {
-    const double first = (double)level[LEVEL_ROUNDED] + level[LEVEL_REST];
-    if (wanted(stage) == SPAN)
-        return level[LEVEL_SPAN];
-    return wanted(stage) == LOWER_LEVEL ? first + fminf(level[LEVEL_SPAN], 0) : first;
+    if (wanted(stage) != SPAN)
+        return levels[wanted(stage) == LOW_LEVEL ? PERCENTILE_LOW : PERCENTILE_HIGH];
+    if (levels[PERCENTILE_DISTANCE] == 0)
+        clf_note(stage, "both percentiles of scale_range are %g, so it divides by eps alone",
+                 levels[PERCENTILE_LOW]);
+    return levels[PERCENTILE_DISTANCE];
 }
 
 static void pick_on_host(const clf_stage *stage, const void *const *in, void *const *out)
@@ -68,7 +68,7 @@ static void pick_on_host(const clf_stage *stage, const void *const *in, void *co
     for (int64_t i = 0; i < channels; i++) {
         const double picked = wanted(stage) <= DEVIATION
                                   ? joint_moment(stage, table, i * each, (i + 1) * each)
-                                  : level_statistic(stage, table + i * LEVEL_FIELDS);
+                                  : level_statistic(stage, table + i * PERCENTILE_FIELDS);
         ((float *)out[0])[i] = (float)(picked + clf_number(stage, "eps"));
     }
 }
@@ -81,10 +81,10 @@ const clf_filter onnx_statistic_filter = {
         (const clf_param[]){
             {.name = "which",
              .type = CLF_PARAM_INT,
-             .max = LOWER_LEVEL,
+             .max = SPAN,
              .fallback = "0",
              .help =
-                 "0 the mean, 1 the deviation, 2 the first level, 3 the span, 4 the lower level"},
+                 "0 the mean, 1 the deviation, 2 the low level, 3 the high level, 4 their span"},
             {.name = "per_channel",
              .type = CLF_PARAM_BOOL,
              .fallback = "true",
@@ -94,5 +94,5 @@ const clf_filter onnx_statistic_filter = {
     .inputs = (const clf_port[]){{"in", "the table", .types = CLF_TYPE_BIT(CLF_F32)}, {0}},
     .configure = configure,
     .on_host = pick_on_host,
-    .examples = (const clf_example[]){{.args = "which=3", .channels = LEVEL_FIELDS}, {0}},
+    .examples = (const clf_example[]){{.args = "which=3", .channels = PERCENTILE_FIELDS}, {0}},
 };

@@ -133,10 +133,11 @@ static clf_node add_with_moments(const step_call *call, const char *pattern, int
                           add_statistic(call, table, DEVIATION, call->step->eps));
 }
 
-static clf_node add_levels(const step_call *call, clf_node image, double first, double second)
+static clf_node add_levels(const step_call *call, clf_node image, double low, double high)
 {
-    const clf_arg args[] = {{"low", .numbers = &first},
-                            {"high", .numbers = &second},
+    const clf_arg args[] = {{"low", .numbers = &low},
+                            {"high", .numbers = &high},
+                            {"plain", "true"},
                             {"per_channel", is_per_channel(call->step) ? "true" : "false"}};
     return clf_add_stage(call->stage, "rescale_levels", image, args, CLF_COUNT(args));
 }
@@ -148,7 +149,7 @@ static clf_node add_scale_range(const step_call *call)
     const processing *step = call->step;
     const clf_node levels = add_levels(call, measured_image(call, step->reference),
                                        step->percentiles[0], step->percentiles[1]);
-    const clf_node low = add_statistic(call, levels, FIRST_LEVEL, 0);
+    const clf_node low = add_statistic(call, levels, LOW_LEVEL, 0);
     return add_expression(call, "(a-b)/c", NULL, low, add_statistic(call, levels, SPAN, step->eps));
 }
 
@@ -174,9 +175,9 @@ static clf_node add_clip(const step_call *call)
         /* bioimageio.core interpolates only the percentiles that span the batch. */
         for (int end = 0; !step->spans_batch && end < 2; end++)
             ends[end] = on_a_sample(ends[end], count);
-        const clf_node levels = add_levels(call, call->image, ends[1], ends[0]);
-        low = has_low ? add_statistic(call, levels, LOWER_LEVEL, 0) : 0;
-        high = has_high ? add_statistic(call, levels, FIRST_LEVEL, 0) : 0;
+        const clf_node levels = add_levels(call, call->image, ends[0], ends[1]);
+        low = has_low ? add_statistic(call, levels, LOW_LEVEL, 0) : 0;
+        high = has_high ? add_statistic(call, levels, HIGH_LEVEL, 0) : 0;
     }
     return add_expression(call, patterns[has_low][has_high], step->numbers, low, high);
 }
