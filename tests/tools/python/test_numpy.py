@@ -2,12 +2,14 @@
 
 import inspect
 import logging
+import os
 import pickle
 import signal
 import subprocess
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import clfilter
 import harness
@@ -15,6 +17,8 @@ import numpy as np
 import pytest
 from clfilter import _context
 from harness import INTERNAL_FILTERS, all_filters, assert_rounded, call, noise
+from onnx.helper import make_node
+from packages import description, make_model, write_package
 from scipy import ndimage
 
 ROLL = "convolve kernel=0,0,1 border=wrap"
@@ -283,3 +287,15 @@ def test_onnx_returns_only_its_models_first_output():
     image = noise((6, 8, 3))
     result = clfilter.onnx(image, model="example")
     np.testing.assert_array_equal(result, clfilter.apply(image, "onnx model=example"))
+
+
+@pytest.mark.parametrize("name", ["my nets/m.onnx", "my nets/rdf.yaml", "my nets"])
+def test_a_model_that_is_exported_again_is_read_again(name):
+    image = noise((6, 8, 3))
+    for gain in [2, 3]:
+        nodes, weights = [make_node("Mul", ["x", "k"], ["y"])], {"k": np.array(gain, "f4")}
+        model = make_model(nodes, {"x": (1, 3, "h", "w")}, weights=weights)
+        write_package(description(), model, "my nets/rdf.yaml")
+        os.utime("my nets/m.onnx", (gain, gain))  # The file system's clock may not have moved.
+        np.testing.assert_array_equal(clfilter.onnx(image, model=Path(name)), gain * image)
+        np.testing.assert_array_equal(clfilter.apply(image, f"onnx model='{name}'"), gain * image)

@@ -23,6 +23,7 @@ from ._arrays import (
 )
 from ._errors import ImageError, UsageError
 from ._job import Call, Format, Job, Settings
+from ._models import model_versions
 from ._plan import Plan
 
 GivenAxes = str | Mapping[str, str] | None
@@ -162,6 +163,8 @@ def run_work(
         arrays.append(array)
         described.append((name, array.shape, array.dtype, given_axes(axes, name, array)))
     job, letters, frames = describe(_context.settings, work, tuple(spacing), *described)
+    if models := model_versions(work):
+        job = job._replace(models=models)
     inputs = list(map(to_five_axes, arrays, letters))
 
     if any(map(is_lazy, inputs)):

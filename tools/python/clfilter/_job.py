@@ -40,6 +40,14 @@ class Format(NamedTuple):
     rank: int
 
 
+class FileVersion(NamedTuple):
+    """Values that change whenever a file does."""
+
+    path: str  # absolute
+    size: int
+    changed: int  # in nanoseconds
+
+
 class Job(NamedTuple):
     """Everything that a plan depends on."""
 
@@ -49,3 +57,4 @@ class Job(NamedTuple):
     formats: tuple[Format, ...]
     spacing: tuple[float, ...]
     axes: str  # of the first input
+    models: tuple[FileVersion, ...] = ()  # so that a model that is exported again gets a new plan
