@@ -86,6 +86,11 @@ static clf_status describe_unknown(const filter_list *list, const char *name, cl
         return CLF_FAIL(err, CLF_ERROR_USAGE,
                         "unknown filter '%s': no plugins were found; set CLFILTER_PLUGIN_PATH",
                         name);
+    /* This is the one built-in filter that a build may leave out. */
+    if (same_name(name, "onnx"))
+        return CLF_FAIL(err, CLF_ERROR_USAGE,
+                        "this build lacks the filter onnx: install protobuf-c, and rebuild with "
+                        "-Donnx=enabled");
     const char **names = calloc(list->count, sizeof *names);
     if (!names)
         return OUT_OF_MEMORY(err);

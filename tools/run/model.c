@@ -64,10 +64,8 @@ static clf_status plan_description(clf_graph *graph, const char *path, clf_plan 
 clf_status describe_model(clf_context *ctx, const char *path, const printer *print, clf_error *err)
 {
     const clf_filter *filter;
-    if (clf_filter_find(ctx, INFO_FILTER, &filter, NULL))
-        return CLF_FAIL(err, CLF_ERROR_FILE,
-                        "%s: this build lacks the filter onnx: install protobuf-c and rebuild",
-                        path);
+    if (clf_filter_find(ctx, "onnx", &filter, err))
+        return CLF_FAIL(err, CLF_ERROR_FILE, "%s: %s", path, err->message);
     clf_graph *graph;
     clf_plan *plan = NULL;
     CLF_TRY(clf_graph_create(ctx, &graph, err));

@@ -56,6 +56,8 @@ def test_a_clone_with_only_opencl_libpng_and_zlib():
     def message(*words):
         return call("clfilter-run", *words, env=env, status=[1, 2]).stderr
 
+    assert "-Donnx=enabled" in message("--info", "model.onnx")
+    assert "-Donnx=enabled" in message("-i", SAMPLE, "-o", "out.npy", "onnx model=example")
     for extension, name in {"exr": "OpenEXR", "tif": "libtiff", "jpg": "libjpeg"}.items():
         run("-i", SAMPLE, "-o", f"in.{extension}")
         assert f"install {name}" in message("-i", f"in.{extension}", "-o", "out.npy")

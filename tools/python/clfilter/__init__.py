@@ -52,6 +52,8 @@ def __getattr__(name: str) -> Callable[..., Any]:
     """Gives the function of an installed filter. The plugins are first loaded here."""
     if not name.startswith("_") and name in (installed := _filters.installed(_context.settings)):
         return installed[name].function
+    if name == "onnx":
+        raise AttributeError("this build lacks the filter onnx: rebuild with -Donnx=enabled")
     raise AttributeError(f"module 'clfilter' has no attribute or installed filter {name!r}")
 
 
