@@ -206,6 +206,24 @@ static void put_output(report *r, int index)
     finish_port(r, r->pack ? &r->pack->outputs[index] : NULL, "    after: ");
 }
 
+typedef struct window_text {
+    char text[CLF_AXES * sizeof "-9223372036854775808"];
+} window_text;
+
+/* Returns a value for window=. It has the sizes that the model names, and else usual ones. */
+static window_text suggest_window(const report *r)
+{
+    static const int64_t usual[][CLF_AXES] = {{256, 256}, {128, 128, 64}};
+    window_text size = {""};
+    for (int axis = 0; axis < r->axis_count; axis++) {
+        const int64_t declared = r->known.declared[axis];
+        const size_t used = strlen(size.text);
+        snprintf(size.text + used, sizeof size.text - used, "%s%lld", axis ? "," : "",
+                 (long long)(declared ? declared : usual[r->axis_count == 3][axis]));
+    }
+    return size;
+}
+
 static void put_tiling(report *r)
 {
     put(&r->text, "  grid: ");
@@ -219,11 +237,11 @@ static void put_tiling(report *r)
     }
     const char *cause =
         "the network takes statistics of the whole image, so it runs whole if that fits";
-    const char *size = r->axis_count == 3 ? "128,128,64" : "256,256";
-    const char *advice = "to blend windows of its training size, add such as window=";
+    const window_text size = suggest_window(r);
+    const char *advice = "to blend windows of its training size, add for example window=";
     put(&r->text, "the whole image\n  tiles exactly: no; %s;\n    %s%s overlap=0.5\n", cause,
-        advice, size);
-    put(&r->facts, "-halo\t\nstiling_advice\t%s; %s%s overlap=0.5\n", cause, advice, size);
+        advice, size.text);
+    put(&r->facts, "-halo\t\nstiling_advice\t%s; %s%s overlap=0.5\n", cause, advice, size.text);
 }
 
 static void put_size_rule(report *r)
@@ -232,13 +250,12 @@ static void put_size_rule(report *r)
     const bool names_size = declared[CLF_X] || declared[CLF_Y] || declared[CLF_Z];
     const bool is_bound = names_size && r->known.sample.is_bound_to_size;
     put(&r->facts, "bruns_at_other_sizes\t%d\n", !is_bound);
-    put(&r->text, "  other sizes: %s",
-        is_bound     ? "no; to blend windows of the size that it names, add window="
-        : names_size ? "yes, although it names a size"
-                     : "yes");
-    for (int axis = 0; is_bound && axis < r->axis_count; axis++)
-        put(&r->text, "%s%lld", axis ? "," : "", (long long)declared[axis]);
-    put(&r->text, "\n");
+    if (is_bound)
+        put(&r->text,
+            "  other sizes: no; to blend windows of the size that it names, add window=%s\n",
+            suggest_window(r).text);
+    else
+        put(&r->text, "  other sizes: yes%s\n", names_size ? ", although it names a size" : "");
 }
 
 static void put_arithmetic(report *r)

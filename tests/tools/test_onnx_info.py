@@ -64,6 +64,7 @@ def test_statistics_of_the_whole_image():
     assert (facts["tiles_exactly"], facts["halo"]) == (False, None)
     assert "window=128,128,64" in facts["tiling_advice"]
     assert "tiles exactly: no; the network takes statistics" in text
+    assert "window=40,48 overlap" in info(make_model(nodes, {"x": (1, 1, 48, 40)}))[0]
 
 
 def test_a_graph_of_one_size():
