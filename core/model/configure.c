@@ -63,6 +63,18 @@ static void set_metadata(clf_stage *api, int port, const char *name, const void 
         clf_metadata_set(&cc->outputs[port]->metadata, name, value, bytes, &cc->base.error);
 }
 
+/* Returns the message of an added stage's failure. An internal filter's name would mean nothing to
+ * the user, so it stays only if the plugin is at fault. */
+static const char *without_internal_name(const filter *used, const clf_error *failure)
+{
+    const size_t length = strlen(used->about.name);
+    const bool starts_with_name = strncmp(failure->message, used->about.name, length) == 0 &&
+                                  strncmp(failure->message + length, ": ", 2) == 0;
+    const bool is_hidden =
+        (used->about.flags & CLF_FILTER_INTERNAL) && failure->status != CLF_ERROR_PLUGIN;
+    return failure->message + (starts_with_name && is_hidden ? length + 2 : 0);
+}
+
 static clf_node add_inner_stage(clf_stage *api, const char *name, clf_node source,
                                 const clf_arg *args, size_t arg_count)
 {
@@ -77,7 +89,7 @@ static clf_node add_inner_stage(clf_stage *api, const char *name, clf_node sourc
     if (call_bind(&use, used, source, args, arg_count, (int)m->nodes.count, &m->named, &m->memory,
                   &inner) ||
         create_stage(cc->builder, cc, &use, outputs, &inner)) {
-        plugin_call_fail(&cc->base, inner.status, "%s", inner.message);
+        plugin_call_fail(&cc->base, inner.status, "%s", without_internal_name(used, &inner));
         return 0;
     }
     return outputs[0] ? outputs[0]->shape.node : 0;

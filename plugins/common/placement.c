@@ -121,6 +121,16 @@ bool drop_entry(clf_stage *stage, const char *name)
     return clf_input_metadata(stage, 0, name, NULL) != NULL;
 }
 
+void forget_camera(clf_stage *stage)
+{
+    static const char *const entries[] = {
+        CLF_BLACK_LEVEL,   CLF_WHITE_LEVEL,  CLF_WHITE_BALANCE,
+        CLF_CAMERA_MATRIX, CLF_SIGNAL_RANGE, CLF_BASELINE_EXPOSURE,
+        CLF_DEFAULT_CROP,  CLF_MOSAIC_MAPS,  CLF_COLOUR_MAPS};
+    for (size_t i = 0; i < CLF_COUNT(entries); i++)
+        clf_output_metadata(stage, 0, entries[i], NULL, 0);
+}
+
 /* Finds the Bayer pattern of the moved samples. As in `crop`, an image of one channel without a
  * pattern may still be a mosaic, and counts as having the default pattern of `demosaic`. */
 static void move_bayer_pattern(clf_stage *stage, const affine *to_input)

@@ -27,4 +27,8 @@ void move_metadata(clf_stage *stage, const affine *to_input);
 /* Removes an entry from the output's metadata, and returns whether the input has it. */
 bool drop_entry(clf_stage *stage, const char *name);
 
+/* Removes the camera's levels, white balance and matrix from the output's metadata, so that
+ * `develop` cannot apply ones that no longer fit the samples. */
+void forget_camera(clf_stage *stage);
+
 #endif

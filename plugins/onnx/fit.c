@@ -345,15 +345,25 @@ static bool import_on_grid(attempts *a, const survey *known, imported_graph *gra
     return true;
 }
 
+/* Returns a list for `channels pick=` that drops the last channels, or repeats the first. */
+static const char *example_pick(int64_t wanted, int64_t given)
+{
+    static const char *const first[] = {"0", "0,1", "0,1,2", "0,1,2,..."};
+    static const char *const repeated[] = {"0", "0,0", "0,0,0", "0,0,0,..."};
+    return (given > wanted ? first : repeated)[clf_min(wanted, CLF_COUNT(first)) - 1];
+}
+
 static bool suits_image(const clf_stage *stage, const onnx_model *model, const survey *known,
                         const given_input *image)
 {
     if (image->channels != known->channels)
         clf_fail(stage, CLF_ERROR_IMAGE,
                  "%s takes %lld channel%s, in the layout %s, but the image has %lld; choose them "
-                 "with the filter channels, or name the image's axes",
+                 "with the filter channels, as in 'channels pick=%s !', or name the image's axes "
+                 "if they are misread, as with --axes or Python's axes=",
                  model->path, (long long)known->channels, known->channels == 1 ? "" : "s",
-                 known->layout, (long long)image->channels);
+                 known->layout, (long long)image->channels,
+                 example_pick(known->channels, image->channels));
     else if (axis_count_of(known->layout) == 3 && stage->in[0]->rank < 3)
         clf_fail(stage, CLF_ERROR_IMAGE,
                  "%s takes a volume, and this is a 2D image; if it is a stack, name its axes, such "

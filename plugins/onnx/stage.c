@@ -5,6 +5,8 @@
 #include "common/nn/graph/regions.h"
 #include "common/placement.h"
 
+#include <clfilter/colour.h>
+
 #include <math.h>
 #include <string.h>
 
@@ -78,6 +80,22 @@ static void shape_output(clf_stage *stage, const model_stage *s, const survey *k
     move_metadata(stage, &to_input);
 }
 
+/* Removes what the metadata says of the input's channels, and marks the output's as new, so that a
+ * writer does not give them a file's own settings either. */
+static void forget_channels(clf_stage *stage)
+{
+    static const char *const entries[] = {CLF_CHANNEL_NAMES, CLF_MAIN_LAYER,     CLF_ALPHA,
+                                          CLF_ICC_PROFILE,   CLF_CHROMATICITIES, CLF_BAYER_PATTERN};
+    for (size_t i = 0; i < CLF_COUNT(entries); i++)
+        clf_output_metadata(stage, 0, entries[i], NULL, 0);
+    forget_camera(stage);
+    const size_t count = (size_t)stage->out[0]->channels;
+    int64_t *sources = clf_allocate(stage, count, sizeof *sources);
+    for (size_t i = 0; sources && i < count; i++)
+        sources[i] = -1;
+    clf_output_metadata(stage, 0, CLF_SOURCE_CHANNELS, sources, count * sizeof *sources);
+}
+
 /* Tiles that start on the grid waste no work on its coarse levels. Statistics of the whole image
  * leave no way to cut it at all. */
 static void align_tiles(clf_stage *stage, const model_stage *s, const survey *known)
@@ -136,6 +154,10 @@ static void configure(clf_stage *stage)
     s->windows = windows;
     s->fits_half = has_half_weights(net);
     shape_output(stage, s, &known, outputs[0]);
+    /* A graph does not say what its results mean. Only a sole output with as many channels as the
+     * input may be the same picture again, as a denoiser's is. */
+    if (s->model->output_count > 1 || stage->out[0]->channels != stage->in[0]->channels)
+        forget_channels(stage);
     align_tiles(stage, s, &known);
     for (int port = 0; port < MAX_MODEL_INPUTS; port++) {
         s->reaches[port] = (input_reach){s, port};

@@ -2,6 +2,8 @@
  * in terms of the channels that it has narrowed its input to. */
 #include "pixel.h"
 
+#include "common/placement.h"
+
 #include <inttypes.h>
 #include <string.h>
 

@@ -23,3 +23,4 @@ kernels = files(
   'tonemap_numbers.h',
 )
 kernels += common_srgb_kernels
+libraries = [common_filters]

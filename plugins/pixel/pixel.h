@@ -23,10 +23,6 @@ void launch_integer_map(clf_builder *builder, int64_t scale, int64_t offset);
  * function, the operands and `stores`. */
 clf_kernel pixel_grid(const clf_builder *builder);
 
-/* Removes the camera's levels, white balance and matrix from the output's metadata, so that
- * `develop` cannot apply ones that no longer fit the samples. */
-void forget_camera(clf_stage *stage);
-
 /* This metadata entry holds two doubles: the alpha of an opaque pixel, and the clf_type that the
  * samples had when that was so. The file library reads it too, when it converts alpha. */
 #define OPAQUE_ALPHA_KEY "opaque_alpha"

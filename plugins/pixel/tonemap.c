@@ -4,6 +4,7 @@
 #include "primaries.h"
 #include "tonemap_numbers.h"
 
+#include "common/placement.h"
 #include "common/srgb.h"
 
 #include <clfilter/colour.h>

@@ -217,6 +217,35 @@ static clf_status read_words(int argc, char **argv, command *cmd, const char **w
     }
 }
 
+/* Returns a word as pipeline text, which the caller frees, or NULL if out of memory. The shell
+ * takes the quotes off model="my nets/a.onnx", so a value that is an existing path gets them back.
+ */
+static char *with_path_quoted(const char *word)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)word[length]) || word[length] == '_')
+        length++;
+    const char *value = length > 0 && word[length] == '=' ? word + length + 1 : "";
+    const char quote = strchr(value, '"') ? '\'' : '"';
+    if (!strpbrk(value, " \t!;") || strchr(value, quote) || !os_exists(value))
+        return text_printf("%s", word);
+    return text_printf("%.*s=%c%s%c", (int)length, word, quote, value, quote);
+}
+
+/* Returns the words as one pipeline text, which the caller frees, or NULL if out of memory. */
+static char *join_words(const char *const *words, size_t count)
+{
+    char **quoted = (char **)calloc(count + 1, sizeof *quoted);
+    size_t done = 0;
+    while (quoted && done < count && (quoted[done] = with_path_quoted(words[done])))
+        done++;
+    char *text = quoted && done == count ? text_join((const char **)quoted, count) : NULL;
+    while (done > 0)
+        free(quoted[--done]);
+    free((void *)quoted);
+    return text;
+}
+
 bool is_main_input(const command *cmd, const char *name)
 {
     const named_list *inputs = &cmd->files.inputs;
@@ -432,7 +461,7 @@ clf_status command_parse(int argc, char **argv, command *cmd, clf_error *err)
     cmd->plan.flags = CLF_PLAN_KEEPS_INT32;
     size_t word_count = 0;
     clf_status status = read_words(argc, argv, cmd, words, &word_count, err);
-    if (!status && !(cmd->pipeline = text_join(words, word_count)))
+    if (!status && !(cmd->pipeline = join_words(words, word_count)))
         status = OUT_OF_MEMORY(err);
     const char *first_word = words[0];
     free((void *)words);

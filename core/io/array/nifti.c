@@ -276,7 +276,19 @@ static double stated_extent(const header *h, int index)
     return index < get_field(h, DIM, 0) ? get_field(h, DIM, index + 1) : 1;
 }
 
-/* An intent that describes the channels no longer holds once some are picked or added. */
+/* Returns whether no channel is one that was read, as with a network's scores. */
+static bool has_only_new_channels(const clf_image *shape)
+{
+    size_t bytes;
+    const int64_t *sources = clf_metadata_get(shape->metadata, CLF_SOURCE_CHANNELS, &bytes);
+    bool is_new = bytes == (size_t)shape->channels * sizeof *sources;
+    for (int64_t i = 0; is_new && i < shape->channels; i++)
+        is_new = sources[i] < 0;
+    return is_new;
+}
+
+/* An intent that describes the channels no longer holds once some are picked or added, and none
+ * holds for new channels. */
 static bool has_stale_intent(const header *original, const clf_image *shape)
 {
     const double code = get_field(original, INTENT_CODE, 0);
@@ -284,7 +296,8 @@ static bool has_stale_intent(const header *original, const clf_image *shape)
                                    code == RGB_INTENT || code == RGBA_INTENT;
     const double channels =
         stated_extent(original, CHANNEL_DIMENSION) * channels_in_datatype(original);
-    return is_about_channels && channels != (double)shape->channels;
+    return (is_about_channels && channels != (double)shape->channels) ||
+           (code != 0 && has_only_new_channels(shape));
 }
 
 /* The display range is in scaled values, so it outlives the slope. But if the image's type cannot
@@ -292,6 +305,8 @@ static bool has_stale_intent(const header *original, const clf_image *shape)
  */
 static bool has_stale_display_range(const header *original, const clf_image *shape)
 {
+    if (has_only_new_channels(shape))
+        return get_field(original, CAL_MIN, 0) != 0 || get_field(original, CAL_MAX, 0) != 0;
     encoding stored = {.keeps_int32 = true};
     if (read_encoding(original, &stored, NULL) || decoded_type(&stored) == shape->type ||
         clf_type_is_float(shape->type))
