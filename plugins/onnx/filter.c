@@ -112,11 +112,12 @@ static void configure(clf_stage *stage)
 const clf_filter onnx_filter = {
     .name = "onnx",
     .summary = "Runs an image network from an ONNX file or a bioimage.io package, in 2D or 3D",
-    .notes = "The samples go in as they are, or through a package's steps, and the result is f32. "
-             "A size that is off the network's grid is mirrored out, and the result is cropped. A "
-             "2D network takes a volume slice by slice. NaN and infinity spoil the results that "
-             "depend on them, and on a CPU a few more pixels around those. The model `example` is "
-             "a small network for three channels, which serves to check a device.",
+    .notes =
+        "The samples go in as they are, or through a package's steps, and the result is f32. A "
+        "size that is off the network's grid is mirrored out, and the result is cropped. A 2D "
+        "network takes a volume slice by slice. NaN and infinity spoil the results that depend on "
+        "them, and on a CPU a few more pixels around those, but a maximum may ignore NaN. The "
+        "model `example` is a small network for three channels, which serves to check a device.",
     .params = (const clf_param[]){MODEL_PARAMS, PRECISION_PARAM, WINDOW_PARAMS, {0}},
     .inputs = model_ports,
     .outputs = (const clf_port[]){{.name = "output1", .help = "the model's first output"},

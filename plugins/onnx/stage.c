@@ -10,7 +10,8 @@
 #include <math.h>
 #include <string.h>
 
-#define LARGEST_HALF 65504.0
+#define LARGEST_HALF      65504.0
+#define LEAST_NORMAL_HALF 0x1p-14
 #define NO_TILING(size)                                                                            \
     "the network takes statistics of the whole image, so no tiling is exact; to blend windows "    \
     "of its training size, add for example window=" size " overlap=0.5"
@@ -37,13 +38,16 @@ static clf_box reach_of(const void *context, const clf_box *out)
     return s->windows ? blended_region(s->windows, out) : input_region(s->net, own->port, out);
 }
 
+/* Returns whether halves can hold all weights. The scale factors that are fused into a conv layer
+ * may make its weights so small that they would lose their digits. */
 static bool has_half_weights(const network *net)
 {
     for (int i = 0; i < net->count; i++) {
         const operation *op = tensor_of(net, i);
+        const double largest = op->kind == OP_CONV ? largest_weight(&op->conv) : 0;
         /* A folded weight of a coarse input is the sum of up to 2x2 weights. */
-        if (op->kind == OP_CONV &&
-            largest_weight(&op->conv) * (op->conv.is_coarse ? 2 * 2 : 1) > LARGEST_HALF)
+        if (largest > 0 && (largest < LEAST_NORMAL_HALF ||
+                            largest * (op->conv.is_coarse ? 2 * 2 : 1) > LARGEST_HALF))
             return false;
     }
     return true;

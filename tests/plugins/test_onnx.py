@@ -10,7 +10,7 @@ import nibabel
 import numpy as np
 import onnx
 import pytest
-from harness import apply, data_files, disguise, noise, refusal, run
+from harness import VARIANTS, apply, data_files, disguise, noise, refusal, run
 from onnx_models import (
     LAST,
     Graph,
@@ -239,7 +239,9 @@ def test_the_self_check_passes_good_kernels_and_refuses_bad_ones(words):
     np.testing.assert_array_equal(apply(IMAGE, pipeline, env=checked), apply(IMAGE, pipeline))
     assert any(Path("good/verdicts").iterdir())
     broken = checked | disguise(skips_kernel="apply_formula") | {"CLFILTER_CACHE": "bad"}
-    assert "fail the self-check" in refusal(IMAGE, pipeline, "--tuning", "variant=cpu", env=broken)
+    assert "fail the self-check" in refusal(
+        IMAGE, pipeline, "--tuning", f"variant={VARIANTS[0]}", env=broken
+    )
 
 
 # ---- Outside files ------------------------------------------------------------------------------

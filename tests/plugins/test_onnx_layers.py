@@ -116,7 +116,8 @@ def test_a_reader_takes_only_its_own_part_of_a_tensor(case, shape, variant):
 def hidden_overflow(n, inner):
     """The sigmoid would turn an infinity into a finite and wrong result."""
     large = n.op("Mul", n.conv("x", 16, size=inner), n.constant(1e4))
-    small = n.op("Mul", n.conv(n.relu(large), 16), n.constant(1e-6))
+    small = n.op("Mul", n.conv(n.relu(large), 16), n.constant(1e-3))
+    small = n.op("Mul", n.conv(small, 16, size=1), n.constant(1e-3))
     return n.op("Sigmoid", small)
 
 
@@ -137,9 +138,11 @@ def test_work_that_overflows_half_is_done_again_in_float(inner, peak):
     np.testing.assert_allclose(result, expected(image, 2), 0, 1e-3)
 
 
-def test_precision_f32_keeps_off_the_matrix_units():
-    write_case(CASES[0], 2)
-    stage = "onnx model=model.onnx precision=f32"
+@pytest.mark.parametrize("precision, factor", [("f32", 1), ("auto", 1e-5), ("auto", 1e6)])
+def test_float_is_used_if_asked_for_or_if_halves_cannot_hold_the_weights(precision, factor):
+    layers = Layers(2, 3)
+    layers.save(layers.op("Mul", layers.conv("x", 16), layers.constant(factor)), "model.onnx")
+    stage = f"onnx model=model.onnx precision={precision}"
     np.save("in.npy", noise((22, 38, 3)))
     plan = call(RUN, "-i", "in.npy", "--explain", stage, env=card_or_mock(BUSY)).stdout
     assert "layer_on_gpu" in plan and "matrix_units" not in plan

@@ -204,7 +204,7 @@ def test_the_nuclei_model_gives_its_authors_output(path):
         axis |= {"halo": 32, "size": {"tensor_id": "raw", "axis_id": axis["id"]}}
     write_package(about, onnx.load(path))
     test = np.load(path.with_name("unet_nuclei_test.npz"))
-    result = apply(test["input"][0, 0], write_zip("nuclei.zip") + " precision=f32", "--tile", 256)
+    result = apply(test["input"][0, 0], write_zip("nuclei.zip"), "--tile", 256)
     np.testing.assert_allclose(result, test["output"][0, 0], rtol=0, atol=1e-4)
 
 

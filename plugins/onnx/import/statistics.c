@@ -92,11 +92,15 @@ static int reduce_space(importer *imp, const grouping *g, bool takes_maximum)
     if (g->spans_picture && !takes_maximum)
         return add_move(imp->net, tensor_of(imp->net, g->tensor)->channels,
                         plain_source(imp->net, add_moments(imp, g, 1, 0)));
-    resampling whole = unchanged_resampling();
-    whole.takes_maximum = takes_maximum;
-    for (int axis = 0; axis < CLF_AXES; axis++)
-        whole.axes[axis].method = g->along[axis] ? RESAMPLE_WHOLE : RESAMPLE_WINDOW;
-    return add_resampling(imp->net, g->tensor, &whole);
+    /* One axis at a time leaves work for many work-items. */
+    int tensor = g->tensor;
+    for (int axis = CLF_Z; axis >= CLF_X; axis--) {
+        resampling whole = unchanged_resampling();
+        whole.takes_maximum = takes_maximum;
+        whole.axes[axis].method = RESAMPLE_WHOLE;
+        tensor = g->along[axis] ? add_resampling(imp->net, tensor, &whole) : tensor;
+    }
+    return tensor;
 }
 
 /* Returns the maximum, or the sum times `weight`, of each group of channels. */

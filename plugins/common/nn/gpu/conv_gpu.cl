@@ -215,7 +215,7 @@ CLF_INLINE global const float4 *add_input(float4 sums[LINES][COLUMNS],
         const bool is_inside = !HAS_DEPTH || holds_slice(tensor, planes, z >> depth_halving);
         const int slice = HAS_DEPTH ? (z >> depth_halving) - tensor.origin.z : 0;
         barrier(CLK_LOCAL_MEM_FENCE);
-        stage_weights(weights + own->weights, halving, staged);
+        stage_weights(channel * CHANNEL_WEIGHTS(halving) + weights + own->weights, halving, staged);
         if (is_inside)
             stage_lines(tensor, halving, slice * planes * PLANE + channel, own->corner, lines);
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -233,11 +233,13 @@ CLF_INLINE global const float4 *add_input(float4 sums[LINES][COLUMNS],
             own_lines += CHANNEL_SIZE(halving);
             own_weights += CHANNEL_WEIGHTS(halving);
         }
-        weights += count * CHANNEL_WEIGHTS(halving);
-        channel = DEPTH_TAPS > 1 && channel + count == channels ? 0 : channel + count;
+        /* After a slice's last chunk, the next slice of taps starts. */
+        channel = DEPTH_TAPS > 1 && channel + CHUNK >= channels ? 0 : channel + CHUNK;
+        if (DEPTH_TAPS > 1 && channel == 0)
+            weights += channels * CHANNEL_WEIGHTS(halving);
         z += channel == 0;
     }
-    return weights;
+    return weights + (DEPTH_TAPS > 1 ? 0 : channels * CHANNEL_WEIGHTS(halving));
 }
 
 /* ---- Results ------------------------------------------------------------------------------ */

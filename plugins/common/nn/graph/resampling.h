@@ -30,7 +30,7 @@ static inline int64_t window_count(window w, int64_t extent)
 
 typedef enum resample_method {
     RESAMPLE_WINDOW, /* The taps of `window` weigh the same. */
-    RESAMPLE_WHOLE,  /* The whole axis becomes one position. */
+    RESAMPLE_WHOLE, /* The whole axis becomes one position, and the others must stay as they are. */
     RESAMPLE_NEAREST,
     RESAMPLE_LINEAR,
     RESAMPLE_CUBIC,

@@ -69,7 +69,12 @@ clf_memory form_constants(const operation_call *call)
 {
     const conv_layer *layer = &call->op->conv;
     clf_memory constants;
-    conv_form *form = clf_constants(call->builder, sizeof *form, &constants);
+    /* A CPU has no faster place for constants than a table, which several runs of a network share.
+     */
+    conv_form *form =
+        call->builder->traits->is_cpu
+            ? clf_table(call->builder, (int64_t)(intptr_t)layer, sizeof *form, &constants)
+            : clf_constants(call->builder, sizeof *form, &constants);
     if (!form)
         return constants;
     *form = (conv_form){

@@ -45,6 +45,13 @@ static weighted_tap *fill_taps(const clf_stage *stage, const axis_taps *taps, we
     return to;
 }
 
+/* Returns how many taps an axis has for an image of any size, or 0 if they span the image. A
+ * resampling that spans an axis does nothing else. */
+static int64_t fixed_taps(const axis_taps *taps)
+{
+    return taps->axis->method == RESAMPLE_WHOLE ? 0 : taps->count;
+}
+
 void record_resampling(const operation_call *call)
 {
     const resampling *how = &call->op->resampling;
@@ -62,13 +69,15 @@ void record_resampling(const operation_call *call)
         to = fill_taps(call->builder->stage, &taps[axis], to);
 
     clf_kernel kernel = rows_launch(call, "rows_resample.cl", "resample_tensor");
-    kernel.operands =
-        CLF_OPERANDS(CLF_VIEW(call->sources[0]), CLF_VIEW(call->out),
-                     CLF_INT(planes_of(from->channels)), CLF_MEMORY(table), CLF_INT(starts[CLF_Y]),
-                     CLF_INT(starts[CLF_Z]), CLF_MEMORY(call->overflow));
-    kernel.defines = CLF_DEFINES({"TAPS_X", taps[CLF_X].count}, {"TAPS_Y", taps[CLF_Y].count},
-                                 {"TAPS_Z", taps[CLF_Z].count},
-                                 {"TAKES_MAXIMUM", how->takes_maximum}, {"CHECKS", call->checks});
+    kernel.operands = CLF_OPERANDS(
+        CLF_VIEW(call->sources[0]), CLF_VIEW(call->out), CLF_INT(planes_of(from->channels)),
+        CLF_MEMORY(table), CLF_INT(starts[CLF_Y]), CLF_INT(starts[CLF_Z]),
+        CLF_INT(clf_max(taps[CLF_X].count, clf_max(taps[CLF_Y].count, taps[CLF_Z].count))),
+        CLF_MEMORY(call->overflow));
+    kernel.defines =
+        CLF_DEFINES({"FIXED_X", fixed_taps(&taps[CLF_X])}, {"FIXED_Y", fixed_taps(&taps[CLF_Y])},
+                    {"FIXED_Z", fixed_taps(&taps[CLF_Z])}, {"TAKES_MAXIMUM", how->takes_maximum},
+                    {"CHECKS", call->checks});
     kernel.operations *= (double)(taps[CLF_X].count * taps[CLF_Y].count * taps[CLF_Z].count);
     clf_launch(call->builder, &kernel);
 }

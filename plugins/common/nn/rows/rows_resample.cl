@@ -2,6 +2,11 @@
  * result, then TAPS_Y for each row, and then TAPS_Z for each slice. */
 #include "rows_work.cl"
 
+/* Only the count along a whole axis depends on the image, and so is no constant. */
+#define TAPS_X (FIXED_X ? FIXED_X : most_taps)
+#define TAPS_Y (FIXED_Y ? FIXED_Y : most_taps)
+#define TAPS_Z (FIXED_Z ? FIXED_Z : most_taps)
+
 CLF_INLINE values add_tap(values total, values tap, float weight)
 {
     if (TAKES_MAXIMUM)
@@ -11,7 +16,7 @@ CLF_INLINE values add_tap(values total, values tap, float weight)
 
 CLF_INLINE void resample_tensor(clf_image in, clf_image out, int planes,
                                 global const weighted_tap *table, int rows_start, int slices_start,
-                                global int *overflow)
+                                int most_taps, global int *overflow)
 {
     int3 at;
     int channel;
