@@ -15,7 +15,7 @@
 /* The networks halve the resolution this often, so tiles must start on multiples of ALIGNMENT. */
 enum { LEVELS = 4, ALIGNMENT = 1 << LEVELS };
 
-enum { NAME_BYTES = 16, RANDOM_OUTPUTS = 3, BUDGET = 64 << 20 };
+enum { NAME_BYTES = 32, RANDOM_OUTPUTS = 3, BUDGET = 64 << 20 };
 
 /* With random weights, each resolution has this many channels. The counts are small so that the C
  * reference is quick, and not all are whole planes so that partial planes get tested. */
