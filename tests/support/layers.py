@@ -162,8 +162,8 @@ def statistics(n):
     x = n.op(
         "InstanceNormalization", x, n.constant(np.linspace(1, 2, 21)), n.constant(np.zeros(21))
     )
-    x = n.op("Sub", x, n.op("GlobalMaxPool", x))
-    return n.op("Softmax", n.conv(n.op("Abs", x), 21, size=1), axis=1)
+    x = n.op("Div", x, n.op("GlobalMaxPool", x))
+    return n.op("Softmax", n.conv(n.relu(x), 21, size=1), axis=1)
 
 
 CASES = [unet, upsampling_alone, transposed, overlapping_transposed, residuals, curves]
