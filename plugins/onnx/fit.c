@@ -350,7 +350,8 @@ static const char *example_pick(int64_t wanted, int64_t given)
 {
     static const char *const first[] = {"0", "0,1", "0,1,2", "0,1,2,..."};
     static const char *const repeated[] = {"0", "0,0", "0,0,0", "0,0,0,..."};
-    return (given > wanted ? first : repeated)[clf_min(wanted, CLF_COUNT(first)) - 1];
+    const int64_t index = clf_min(wanted, CLF_COUNT(first)) - 1;
+    return given > wanted ? first[index] : repeated[index];
 }
 
 static bool suits_image(const clf_stage *stage, const onnx_model *model, const survey *known,
