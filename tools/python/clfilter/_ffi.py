@@ -4,7 +4,6 @@ The classes mirror the C structs field by field, and a test compares their layou
 `c` is the loaded library.
 """
 
-import os
 from ctypes import (
     CDLL,
     CFUNCTYPE,
@@ -22,15 +21,9 @@ from ctypes import (
     c_void_p,
     sizeof,
 )
-from pathlib import Path
 from typing import Any
 
-SONAME = "libclfilter.so.1"
-ADVICE = (
-    "The clfilter package needs the clfilter library. Build it with tools/setup.sh in the "
-    "project's source, and install it with `sudo meson install -C build && sudo ldconfig`. "
-    f"Or set CLFILTER_LIBRARY to the path of {SONAME}."
-)
+from ._library import load
 
 FILTER_INTERNAL = 1  # CLF_FILTER_INTERNAL
 FILTER_MAY_LACK_OUTPUTS = 4  # CLF_FILTER_MAY_LACK_OUTPUTS
@@ -219,16 +212,4 @@ def declare(library: CDLL) -> None:
         function.restype, function.argtypes = result, arguments
 
 
-def load() -> CDLL:
-    """Loads the library from CLFILTER_LIBRARY, else from build/, else from the system."""
-    in_source_tree = Path(__file__).resolve().parent / "../../../build/core" / SONAME
-    found = str(in_source_tree.resolve()) if in_source_tree.exists() else SONAME
-    try:
-        library = CDLL(os.environ.get("CLFILTER_LIBRARY") or found)
-        declare(library)
-    except (OSError, AttributeError) as cause:
-        raise ImportError(f"{cause}\n{ADVICE}") from None
-    return library
-
-
-c = load()
+c = load("clfilter", declare)
