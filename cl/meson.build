@@ -17,6 +17,7 @@ cl_headers = files(
   'stencil_direct.cl',
   'stencil_gpu.cl',
   'stencil_math.cl',
+  'strided_copy.cl',
   'tile.cl',
   '../include/clfilter/samples.h',
 )

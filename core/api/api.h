@@ -54,6 +54,9 @@ static inline const replica *first_replica(const clf_plan *plan)
 /* Opens the context's devices, unless they are open already (context.c). */
 clf_status context_open(clf_context *ctx, clf_error *err);
 
+/* Fails if a buffer is imported, and the other API has the use of it (buffer.c). */
+clf_status check_acquired(const clf_buffer *buffer, clf_error *err);
+
 /* ---- check_images.c ----------------------------------------------------------------------- */
 
 /* Checks the images of a run against the plan. `checked` receives the inputs and then the outputs,

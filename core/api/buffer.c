@@ -1,6 +1,7 @@
 /* Memory that the host owns and the device can reach: buffers, and pinned images. */
 #include "api.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 /* Takes over the memory of `made`, and releases it if that fails. */
@@ -35,6 +36,70 @@ clf_status clf_buffer_wrap(clf_context *ctx, cl_mem memory, clf_buffer **buffer,
     return make_handle(wrapped, buffer, err);
 }
 
+clf_status clf_buffer_import(clf_context *ctx, clf_handle_kind kind, intptr_t handle, size_t bytes,
+                             clf_buffer **buffer, clf_error *err)
+{
+    *buffer = NULL;
+    if (kind != CLF_HANDLE_OPAQUE_FD || handle < 0 || handle > INT_MAX || bytes == 0)
+        return CLF_FAIL(err, CLF_ERROR_USAGE, "an import takes a file descriptor and its size");
+    CLF_TRY(context_open(ctx, err));
+    device *dev = &ctx->devices[0];
+    if (!(dev->facts->info.imports & 1u << kind))
+        return CLF_FAIL(err, CLF_ERROR_DEVICE,
+                        "%s cannot import memory: that takes OpenCL 3.0 with the extension "
+                        "cl_khr_external_memory_opaque_fd",
+                        dev->facts->info.name);
+    /* The handle comes first, because nothing may fail once the driver has taken the descriptor. */
+    CLF_TRY(make_handle((clf_buffer){0}, buffer, err));
+    const clf_status status = device_import(dev, (int)handle, bytes, *buffer, err);
+    if (status)
+        clf_buffer_destroy(buffer);
+    return status;
+}
+
+clf_status clf_buffer_acquire(clf_buffer *buffer, clf_error *err)
+{
+    os_mutex_lock(&buffer->device->lock);
+    const clf_status status = device_set_released(buffer, false, err);
+    os_mutex_unlock(&buffer->device->lock);
+    return status;
+}
+
+clf_status clf_buffer_release(clf_buffer *buffer, clf_error *err)
+{
+    os_mutex_lock(&buffer->device->lock);
+    clf_status status = device_set_released(buffer, true, err);
+    if (!status)
+        status = device_finish(buffer->device, err);
+    os_mutex_unlock(&buffer->device->lock);
+    return status;
+}
+
+clf_status clf_context_finish(clf_context *ctx, clf_error *err)
+{
+    CLF_TRY(context_open(ctx, err));
+    device *dev = &ctx->devices[0];
+    os_mutex_lock(&dev->lock);
+    const clf_status status = device_finish(dev, err);
+    os_mutex_unlock(&dev->lock);
+    return status;
+}
+
+clf_status check_acquired(const clf_buffer *buffer, clf_error *err)
+{
+    return buffer->is_released
+               ? CLF_FAIL(err, CLF_ERROR_USAGE, "an imported buffer needs clf_buffer_acquire first")
+               : CLF_OK;
+}
+
+void *clf_buffer_data(const clf_buffer *buffer)
+{
+    os_mutex_lock(&buffer->device->lock);
+    void *data = device_address_on_host(buffer->device, buffer->block.memory);
+    os_mutex_unlock(&buffer->device->lock);
+    return data;
+}
+
 cl_mem clf_buffer_memory(const clf_buffer *buffer)
 {
     return buffer->block.memory;
@@ -47,6 +112,7 @@ static clf_status copy_bytes(const clf_buffer *buffer, size_t offset, const void
     if (offset > buffer->block.bytes || bytes > buffer->block.bytes - offset)
         return CLF_FAIL(err, CLF_ERROR_USAGE, "%zu bytes at offset %zu do not fit a buffer of %zu",
                         bytes, offset, buffer->block.bytes);
+    CLF_TRY(check_acquired(buffer, err));
     if (bytes == 0)
         return CLF_OK;
     device *dev = buffer->device;

@@ -8,6 +8,7 @@ static clf_status check_buffer(const clf_plan *plan, const clf_image *image, clf
 {
     if (image->buffer->device != first_replica(plan)->dev)
         return CLF_FAIL(err, CLF_ERROR_USAGE, "its buffer is not on the plan's device");
+    CLF_TRY(check_acquired(image->buffer, err));
     if (!has_device_layout(image))
         return CLF_FAIL(err, CLF_ERROR_IMAGE,
                         "in a buffer, samples must be aligned and interleaved, top row first");

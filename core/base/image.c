@@ -182,19 +182,33 @@ size_t image_span_bytes(const clf_image *image)
     return (size_t)(end - begin);
 }
 
+bool image_is_packed(const clf_image *image)
+{
+    const int64_t row = image->width * image->channels * (int64_t)clf_type_size(image->type);
+    return image_is_interleaved(image) && (image->height == 1 || image->y_stride == row) &&
+           (image->depth == 1 || image->z_stride == image->height * row);
+}
+
+clf_status check_copyable(const clf_image *from, const clf_image *to, clf_error *err)
+{
+    const clf_shape shape = image_shape(from), other = image_shape(to);
+    if (!same_extents(&shape, &other) || shape.channels != other.channels ||
+        shape.type != other.type)
+        return CLF_FAIL(err, CLF_ERROR_IMAGE, "cannot copy an image of %s into one of %s",
+                        describe_shape(&shape).chars, describe_shape(&other).chars);
+    return CLF_OK;
+}
+
 clf_status clf_image_copy(const clf_image *from, const clf_image *to, clf_error *err)
 {
     clf_image source, target;
     CLF_TRY(image_resolve(from, &source, err));
     CLF_TRY(image_resolve(to, &target, err));
-    const clf_shape shape = image_shape(&source), other = image_shape(&target);
-    if (!same_extents(&shape, &other) || shape.channels != other.channels ||
-        shape.type != other.type)
-        return CLF_FAIL(err, CLF_ERROR_IMAGE, "cannot copy an image of %s into one of %s",
-                        describe_shape(&shape).chars, describe_shape(&other).chars);
+    CLF_TRY(check_copyable(&source, &target, err));
     if (!source.data || !target.data)
         return CLF_FAIL(err, CLF_ERROR_USAGE, "only images in host memory can be copied");
 
+    const clf_shape shape = image_shape(&source);
     const clf_box box = whole_box(&shape);
     const int64_t total = clf_volume(box.extent) * shape.channels;
     float chunk[COPY_CHUNK];

@@ -40,6 +40,12 @@ clf_shape image_shape(const clf_image *image);
 /* Returns whether each row's samples follow each other with no gaps, channels fastest. */
 bool image_is_interleaved(const clf_image *image);
 
+/* Returns whether the rows and the slices follow each other with no gaps too. */
+bool image_is_packed(const clf_image *image);
+
+/* Fails unless two images have the same extents, channels and type. */
+clf_status check_copyable(const clf_image *from, const clf_image *to, clf_error *err);
+
 /* Gives the range of bytes that the samples are spread over, counted from `data`. `*begin` is
  * negative if a stride is. */
 void image_span(const clf_image *image, int64_t *begin, int64_t *end);

@@ -44,6 +44,13 @@ const void *clf_metadata_get(const clf_metadata *metadata, const char *name, siz
     return metadata ? metadata->value : NULL;
 }
 
+const char *clf_metadata_name(const clf_metadata *metadata, size_t index)
+{
+    for (; metadata && index > 0; index--)
+        metadata = metadata->next;
+    return metadata ? metadata->name : NULL;
+}
+
 void clf_metadata_destroy(clf_metadata **metadata)
 {
     while (metadata && *metadata) {

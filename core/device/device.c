@@ -53,6 +53,8 @@ clf_status device_open(device *dev, const device_facts *facts, cl_command_queue 
 
 void device_close(device *dev)
 {
+    transfer_queue_close(&dev->band_uploads);
+    transfer_queue_close(&dev->band_downloads);
     for (size_t i = 0; i < dev->pinned.count; i++)
         pinned_release(dev->queue, &dev->pinned.at[i]);
     free(dev->pinned.at);

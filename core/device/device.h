@@ -163,6 +163,8 @@ typedef struct device {
     os_mutex lock;
     LIST(program) programs;
     transfer_queue transfers; /* This one uses `queue`, so it is in order with the kernels. */
+    /* These serve runs in bands, and are opened by the first. They overlap the kernels. */
+    transfer_queue band_uploads, band_downloads;
     device_counts counts;
     LIST(uint64_t)
     passed_checks; /* These hashes stand for tasks that have passed the self-check. */
@@ -228,6 +230,8 @@ struct clf_buffer {
     /* If the host has wrapped a sub-buffer, this is where it lies. Otherwise they are zero. */
     cl_mem parent;
     size_t parent_offset;
+    bool is_imported; /* Its memory is another API's; see external.c. */
+    bool is_released; /* It is imported, and that API has the use of it just now. */
 };
 
 /* Gives memory to an empty block. It needs no lock. */
@@ -268,6 +272,18 @@ clf_status device_clear_flag(device *dev, cl_mem memory, clf_error *err);
 /* Works as device_clear_flag does, for any value. */
 clf_status device_set_int(device *dev, cl_mem memory, cl_int value, clf_error *err);
 
+/* ---- Other APIs' device memory (external.c) ----------------------------------------------- */
+
+/* Returns clf_device_info's `imports` for a device with these extensions. It needs no lock. */
+uint64_t importable_handles(const char *extensions);
+
+/* Makes a released buffer of the memory that a file descriptor stands for. It needs no lock. */
+clf_status device_import(device *dev, int descriptor, size_t bytes, clf_buffer *buffer,
+                         clf_error *err);
+
+/* Queues the handing of an imported buffer to the other API, or else the taking back. */
+clf_status device_set_released(clf_buffer *buffer, bool is_released, clf_error *err);
+
 /* ---- Host memory that the device shares (sharing.c) --------------------------------------- */
 
 /* Wraps a host image that has_device_layout, so that kernels can use it with no transfer. Returns
@@ -276,6 +292,9 @@ cl_mem device_share(device *dev, const clf_image *image, bool is_output);
 
 /* Ends such sharing. The host sees the first `written_bytes` after the next device_finish. */
 clf_status device_unshare(device *dev, cl_mem *memory, size_t written_bytes, clf_error *err);
+
+/* Returns where the host can reach a buffer's bytes without mapping them, or NULL. */
+void *device_address_on_host(device *dev, cl_mem memory);
 
 /* ---- Images in device memory (placement.c) ------------------------------------------------ */
 
@@ -306,6 +325,13 @@ bool conflict_in_buffer(const clf_image *a, const clf_image *b);
 /* Queues a copy between two placements of equal extents. */
 clf_status device_copy(device *dev, const placement *from, const placement *to, clf_type type,
                        int64_t channels, clf_error *err);
+
+/* ---- Images of any strides (strided_copy.c) ----------------------------------------------- */
+
+/* Queues a copy between two resolved images of one shape, which lie in buffers and do not overlap.
+ * Their strides and offsets are multiples of a sample's size. */
+clf_status device_copy_strided(device *dev, const clf_image *from, const clf_image *to,
+                               clf_error *err);
 
 /* ---- Pinned memory (pinned.c). None of these needs the device's lock. --------------------- */
 
@@ -348,6 +374,14 @@ clf_status transfer_upload(transfer_queue *transfers, const transfer_item *items
 
 /* Copies an image from the device, and returns when it is all there. */
 clf_status transfer_download(transfer_queue *transfers, const transfer_item *item, clf_error *err);
+
+/* Starts to copy plain bytes between pinned memory and the device, and returns without waiting.
+ * `*done`, which must be NULL, gets an event for transfer_wait. */
+clf_status transfer_start(transfer_queue *transfers, cl_mem memory, size_t offset, void *host,
+                          size_t bytes, bool to_device, cl_event *done, clf_error *err);
+
+/* Waits for a transfer of transfer_start, unless `*done` is NULL, and sets it to that. */
+clf_status transfer_wait(cl_event *done, clf_error *err);
 
 /* Waits until the queue is idle, and fails if any transfer failed. `action` starts the message. */
 clf_status transfer_queue_finish(transfer_queue *transfers, const char *action, clf_error *err);

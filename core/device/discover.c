@@ -7,6 +7,7 @@
 enum { MAX_DIMENSIONS = 16 };
 /* Older OpenCL headers lack these questions, which belong to extensions. */
 enum { PCI_BUS_INFO_KHR = 0x410f, PCI_BUS_ID_NV = 0x4008, TOPOLOGY_AMD = 0x4037 };
+enum { DEVICE_UUID_KHR = 0x106a };
 enum { CAPABILITY_MAJOR_NV = 0x4000, CAPABILITY_MINOR_NV = 0x4001, PLATFORM_NOT_FOUND_KHR = -1001 };
 
 /* A query asks a series of questions about one device. After the first failure the answers are
@@ -108,6 +109,15 @@ static uint64_t ask_bus_address(const query *q, const char *extensions)
     return 0;
 }
 
+/* Learns what another API needs to know in order to share memory with the device. */
+static void ask_about_sharing(const query *q, const char *extensions, clf_device_info *info)
+{
+    if (strstr(extensions, "cl_khr_device_uuid") &&
+        ask(q, false, DEVICE_UUID_KHR, sizeof info->uuid, info->uuid, NULL))
+        memset(info->uuid, 0, sizeof info->uuid);
+    info->imports = importable_handles(extensions);
+}
+
 static const char *move_to_arena(query *q, text made)
 {
     const char *kept = made.failed ? NULL : arena_string(q->memory, made.chars, made.length);
@@ -182,6 +192,7 @@ static void add_device(device_list *list, query q, const char *platform, const w
     info->shares_host_memory = ask_number(&q, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof(cl_bool));
     facts.vendor = (uint32_t)ask_number(&q, CL_DEVICE_VENDOR_ID, sizeof(cl_uint));
     facts.bus_address = ask_bus_address(&q, facts.traits.extensions);
+    ask_about_sharing(&q, facts.traits.extensions, info);
     facts.can_round_division = ask_number(&q, CL_DEVICE_SINGLE_FP_CONFIG, sizeof(cl_bitfield)) &
                                CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     facts.is_mesa = same_name(platform, "rusticl");

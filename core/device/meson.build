@@ -6,6 +6,7 @@ core_sources += files(
   'device.c',
   'discover.c',
   'error.c',
+  'external.c',
   'memory.c',
   'pinned.c',
   'placement.c',
@@ -13,6 +14,7 @@ core_sources += files(
   'program.c',
   'select.c',
   'sharing.c',
+  'strided_copy.c',
   'transfer.c',
 )
 

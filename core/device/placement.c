@@ -47,11 +47,16 @@ static bool ranges_meet(byte_range a, byte_range b)
     return a.memory == b.memory && a.first < b.first + b.count && b.first < a.first + a.count;
 }
 
+static byte_range range_of(const clf_image *image)
+{
+    int64_t begin, end;
+    image_span(image, &begin, &end);
+    return range_in(image->buffer, image->buffer_offset + (size_t)begin, (size_t)(end - begin));
+}
+
 bool overlap_in_buffer(const clf_image *a, const clf_image *b)
 {
-    return a->buffer && b->buffer &&
-           ranges_meet(range_in(a->buffer, a->buffer_offset, image_span_bytes(a)),
-                       range_in(b->buffer, b->buffer_offset, image_span_bytes(b)));
+    return a->buffer && b->buffer && ranges_meet(range_of(a), range_of(b));
 }
 
 bool conflict_in_buffer(const clf_image *a, const clf_image *b)

@@ -32,6 +32,14 @@ static bool never_copies(device *dev)
     return dev->sharing == SHARES_IN_PLACE;
 }
 
+void *device_address_on_host(device *dev, cl_mem memory)
+{
+    void *address = NULL;
+    if (never_copies(dev))
+        clGetMemObjectInfo(memory, CL_MEM_HOST_PTR, sizeof address, &address, NULL);
+    return address;
+}
+
 cl_mem device_share(device *dev, const clf_image *image, bool is_output)
 {
     const size_t bytes = image_span_bytes(image);

@@ -308,6 +308,22 @@ static transfer_result transfer_directly(transfer_queue *transfers, const transf
                              code && !queued};
 }
 
+clf_status transfer_start(transfer_queue *transfers, cl_mem memory, size_t offset, void *host,
+                          size_t bytes, bool to_device, cl_event *done, clf_error *err)
+{
+    cl_command_queue queue = transfers->queue;
+    const cl_int code =
+        to_device
+            ? clEnqueueWriteBuffer(queue, memory, CL_FALSE, offset, bytes, host, 0, NULL, done)
+            : clEnqueueReadBuffer(queue, memory, CL_FALSE, offset, bytes, host, 0, NULL, done);
+    return opencl_check(code ? code : clFlush(queue), "transferring an image", err);
+}
+
+clf_status transfer_wait(cl_event *done, clf_error *err)
+{
+    return opencl_check(outcome_of(done), "transferring an image", err);
+}
+
 /* ---- Transfer queues ---------------------------------------------------------------------- */
 
 clf_status transfer_upload(transfer_queue *transfers, const transfer_item *items, size_t count,

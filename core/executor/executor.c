@@ -131,9 +131,25 @@ static void publish_schedule(executor *e)
     e->stats.tiles = e->replicas[0].schedule->tile_count;
 }
 
+/* Returns whether it has made a schedule with bands. A failure needs no message here, because the
+ * ordinary schedule will meet it again. */
+static bool schedule_in_bands(executor *e)
+{
+    replica *rep = &e->replicas[0];
+    clf_error unheard;
+    if (schedule_replica(e, rep, true, &unheard) ||
+        schedule_cut_into_bands(rep->schedule, &unheard))
+        return false;
+    return rep->schedule->has_bands;
+}
+
 /* After a fallback, other kernels may not fit beside the buffers of frames in flight. */
 static clf_status schedule_first_replica(executor *e, clf_error *err)
 {
+    if (e->is_for_bands && schedule_in_bands(e))
+        return CLF_OK;
+    e->has_no_use_for_bands |= e->is_for_bands;
+    e->is_for_bands = false;
     const uint64_t slot_memory = e->slot_memory;
     clf_status status = schedule_replica(e, &e->replicas[0], false, err);
     if (status != CLF_ERROR_MEMORY || !slot_memory)
@@ -236,6 +252,16 @@ static bool has_selections(const model *m)
     return false;
 }
 
+/* Other ways of sharing out or cutting up the work come before bands. */
+static bool wants_bands(const executor *e, const run_request *request)
+{
+    const clf_plan_options *options = &e->settings->options;
+    const bool is_plain = e->replica_count == 1 && options->frames_in_flight <= 1 &&
+                          !options->phase && !options->tile && !options->host_memory;
+    return is_plain && !e->has_no_use_for_bands &&
+           suits_bands(e->replicas[0].dev, e->settings->model, request);
+}
+
 /* Makes new schedules after a failed try, whose message is in `err`, and returns whether it could.
  * If not, the try's failure remains the one to report. But kernels that have given up were not at
  * fault, so the user must also hear why the others cannot take over. */
@@ -256,6 +282,10 @@ static clf_status run_with_fallbacks(executor *e, const run_request *request, cl
     const model *m = e->settings->model;
     if (has_selections(m) && e->is_for_buffers != uses_buffers(m, request)) {
         e->is_for_buffers = !e->is_for_buffers;
+        e->is_scheduled = false;
+    }
+    if (e->is_for_bands != wants_bands(e, request)) {
+        e->is_for_bands = !e->is_for_bands;
         e->is_scheduled = false;
     }
     if (!e->is_scheduled)

@@ -61,8 +61,10 @@ typedef struct executor {
     bool is_scheduled;   /* The schedules agree with the restrictions, the budgets and the box. */
     bool shares_tiles;   /* The other replicas have schedules too. */
     bool is_for_buffers; /* The schedules leave no selection to the host. */
-    bool has_warned;     /* The user has been told that a schedule is slow or too large. */
-    clf_box box;         /* In a plan of one phase, this is the box of the output to compute. */
+    bool is_for_bands;   /* The schedule has bands, if they gain time. */
+    bool has_no_use_for_bands; /* A schedule has shown that they do not. */
+    bool has_warned;           /* The user has been told that a schedule is slow or too large. */
+    clf_box box; /* In a plan of one phase, this is the box of the output to compute. */
     clf_plan_stats stats;
 
     /* These serve frames in flight, and do not change once they are set; see transfer_slots.c. */

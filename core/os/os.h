@@ -54,6 +54,10 @@ os_module *os_module_open(const char *path, const char **reason);
 /* Returns the address of something that the module exports, or NULL. */
 void *os_module_symbol(os_module *module, const char *name);
 
+/* Returns the address of a function in a library that this code is linked with, or NULL if the
+ * installed version of that library lacks it. On Windows it always returns NULL. */
+void *os_linked_symbol(const char *name);
+
 void os_module_close(os_module *module);
 
 /* Finds the folder of the library or program that this code is linked into, with links resolved.

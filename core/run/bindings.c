@@ -39,6 +39,20 @@ static bool has_conflict(const run *r, const binding *bound)
     return false;
 }
 
+/* Returns whether each output that overlaps an input has its samples at the very same addresses. */
+static bool is_only_overwritten_in_place(const run *r, const binding *input)
+{
+    const clf_image *in = &input->image;
+    for (size_t i = r->model->input_count; i < host_image_count(r->model); i++) {
+        const clf_image *out = &r->bindings[i].image;
+        const bool is_same = out->data == in->data && image_is_packed(out) &&
+                             check_copyable(in, out, NULL) == CLF_OK;
+        if (!is_same && overlap(input, &r->bindings[i]))
+            return false;
+    }
+    return true;
+}
+
 static bool overlaps_earlier_image(const run *r, const binding *bound)
 {
     for (const binding *earlier = r->bindings; earlier < bound; earlier++)
@@ -120,8 +134,10 @@ clf_status bindings_open(run *r)
                                   &bound->stream, r->err));
     for (binding *bound = r->bindings; bound < end; bound++) {
         bound->is_overwritten = !bound->is_output && bound->image.data && has_conflict(r, bound);
+        if (!bound->is_overwritten || is_only_overwritten_in_place(r, bound))
+            CLF_TRY(bands_bind(r, bound));
         /* The host's selections read their inputs while they write their outputs. */
-        if (bound->is_overwritten &&
+        if (bound->is_overwritten && !bound->bands.ring &&
             (r->schedule->tile_count > 1 || keeps_on_host(r->schedule, NULL) ||
              r->history->snapshots[bound - r->bindings]))
             CLF_TRY(use_snapshot(r, bound));
@@ -187,7 +203,7 @@ clf_status bindings_close(run *r, clf_status status)
         if (bound->stream)
             status = close_stream(r, bound, status);
     }
-    return status;
+    return bands_finish(r, status);
 }
 
 void run_history_free(run_history *history)

@@ -10,6 +10,13 @@
 
 typedef struct stream stream;
 
+/* This is the state of an image that moves in bands. The arrays go by the buffers of its ring. */
+typedef struct band_state {
+    band_ring *ring;                /* NULL if the image moves in another way */
+    span slices[BAND_BUFFERS];      /* A buffer holds these, or will once its transfer is done. */
+    cl_event pending[BAND_BUFFERS]; /* This transfer still uses the buffer, unless it is NULL. */
+} band_state;
+
 /* A binding is one of the host's images during a run. */
 typedef struct binding {
     const node *node;
@@ -19,6 +26,7 @@ typedef struct binding {
     bool sticks_out;          /* `image` reaches past an edge of the node, to its far side. */
     stream *stream;           /* NULL unless the image has a region callback */
     slab_plan slabs;          /* of a stream, in the current pass */
+    band_state bands;
 
     placement resident;
     bool is_used_in_place; /* `resident` wraps the image's own host memory. */
@@ -186,6 +194,20 @@ clf_status stream_stop(stream *s, clf_error *err);
 
 /* Stops the thread and frees the stream, which may be NULL. */
 void stream_destroy(stream *s);
+
+/* ---- bands.c. These do nothing unless the schedule has bands. ----------------------------- */
+
+/* Lets a binding move in bands if it can. It must know by now whether it is overwritten. */
+clf_status bands_bind(run *r, binding *bound);
+
+/* Makes each banded image resident for a layer, and starts to upload the bands that follow. */
+clf_status bands_open(run *r, const pass *p, int64_t layer);
+
+/* Starts to download what a finished layer has made. */
+clf_status bands_close(run *r, const pass *p, int64_t layer);
+
+/* Waits for all transfers of bands, and returns `status`, or else a new failure. */
+clf_status bands_finish(run *r, clf_status status);
 
 /* ---- bindings.c --------------------------------------------------------------------------- */
 

@@ -1,5 +1,6 @@
 core_sources += files(
   'alone.c',
+  'bands.c',
   'bindings.c',
   'host_stage.c',
   'launch.c',

@@ -28,13 +28,15 @@ static clf_status run_tiles(run *r, pass *p, span tiles)
 static clf_status run_layers(run *r, team *others, size_t index)
 {
     pass *p = &r->schedule->passes.at[index];
-    const int64_t layers = has_slabs(r, p) ? layer_count(p) : 1;
+    const int64_t layers = has_slabs(r, p) || r->schedule->has_bands ? layer_count(p) : 1;
     const int64_t tiles_each = tile_total(&p->grid) / layers;
     for (int64_t layer = 0; layer < layers; layer++) {
         const span tiles = {layer * tiles_each, (layer + 1) * tiles_each};
         CLF_TRY(slabs_open(r, p, layer));
+        CLF_TRY(bands_open(r, p, layer));
         CLF_TRY(others && can_be_shared(p) ? team_run_tiles(r, others, index, tiles)
                                            : run_tiles(r, p, tiles));
+        CLF_TRY(bands_close(r, p, layer));
         CLF_TRY(slabs_close(r, p, layer));
     }
     return CLF_OK;

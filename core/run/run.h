@@ -65,6 +65,10 @@ typedef struct run_outcome {
 clf_status run_on_devices(const run_device *devices, size_t count, const run_request *request,
                           run_history *history, run_outcome *outcome, clf_error *err);
 
+/* Returns whether a request's large inputs lie where bands can move them, and whether nothing else
+ * in it stands against a schedule with bands (bands.c). */
+bool suits_bands(device *dev, const model *m, const run_request *request);
+
 /* Runs one task on whole images, outside any schedule (alone.c). `arrays` has the samples of its
  * inputs, by node. `results` gets those of its outputs, by port, in memory from `memory`. Kernels
  * that give up on these samples make it fail with CLF_ERROR_PLUGIN. */

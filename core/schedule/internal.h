@@ -60,6 +60,9 @@ clf_status largest_host_need(const schedule *sched, host_need *largest, clf_erro
 /* Sets the alignment of a pass that has all its tasks. */
 clf_status find_alignment(const model *m, pass *p, clf_error *err);
 
+/* Returns whether a pass can be cut into several tiles. */
+bool is_tileable(const schedule *sched, const pass *p);
+
 /* Gives a pass the largest tiles that fit `budget`, or else the smallest that it can have, and
  * plans its buffers for them. */
 clf_status fit_tiles(const schedule *sched, pass *p, uint64_t budget, clf_error *err);

@@ -1,4 +1,5 @@
 core_sources += files(
+  'bands.c',
   'budget.c',
   'buffers.c',
   'cuts.c',

@@ -111,6 +111,9 @@ void schedule_destroy(schedule **handle)
         device_release(&sched->materialised[i].storage);
     for (size_t i = 0; i < m->output_count; i++)
         device_release(&sched->stand_ins[i]);
+    for (size_t i = 0; i < host_image_count(m); i++)
+        for (int k = 0; k < BAND_BUFFERS; k++)
+            device_release(&sched->band_rings[i].buffers[k]);
     free(sched->passes.at);
     free(sched->materialised);
     free(sched->tasks.at);

@@ -104,6 +104,14 @@ typedef struct materialised_image {
     allocation storage;           /* for one on the device; those on the host belong to the run */
 } materialised_image;
 
+/* An image that moves in bands has so many buffers, which its bands take in turn. */
+enum { BAND_BUFFERS = 4 };
+
+typedef struct band_ring {
+    size_t planned_bytes; /* of each buffer; 0 if the image does not move in bands */
+    allocation buffers[BAND_BUFFERS];
+} band_ring;
+
 typedef struct schedule {
     schedule_inputs given;
     task *task_by_stage; /* The entry of a stage that is fused into another is not used. */
@@ -118,6 +126,8 @@ typedef struct schedule {
     /* An output that overlaps an input in a buffer is computed here first. Only a run shows that
      * need, so this memory is not planned. */
     allocation stand_ins[MAX_GRAPH_PORTS];
+    bool has_bands; /* It has one pass, whose tiles are bands; see bands.c. */
+    band_ring band_rings[2 * MAX_GRAPH_PORTS]; /* by the host's image */
 } schedule;
 
 /* Chooses kernels, fusion, passes and tiles. If all fits the budget there is one pass of one tile,
@@ -227,6 +237,16 @@ typedef struct slab_plan {
 } slab_plan;
 
 slab_plan plan_slabs(const pass *p, const node *image, clf_box *regions);
+
+/* ---- Bands (bands.c) ---------------------------------------------------------------------- */
+
+/* A band is a layer of one tile, which is cut only so that transfers overlap the kernels. A band
+ * that moves fewer bytes than this takes less time on the bus than its commands do. */
+enum { LEAST_BAND_BYTES = 4 << 20, FEWEST_BANDS = 3 };
+
+/* Cuts a tileable schedule of one tile into bands if that gains time, and then sets `has_bands`.
+ * Otherwise the schedule is fit only to be destroyed. */
+clf_status schedule_cut_into_bands(schedule *sched, clf_error *err);
 
 /* ---- Descriptions (explain.c) ------------------------------------------------------------- */
 

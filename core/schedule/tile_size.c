@@ -96,7 +96,7 @@ clf_status find_alignment(const model *m, pass *p, clf_error *err)
 
 /* ---- Halving ------------------------------------------------------------------------------ */
 
-static bool is_tileable(const schedule *sched, const pass *p)
+bool is_tileable(const schedule *sched, const pass *p)
 {
     /* A pass that brings an input to the device only copies it, and tiles would save no memory. */
     if (p->home == ON_DEVICE && p->tasks.count == 0)

@@ -172,6 +172,10 @@ CLF_EXPORT clf_status clf_metadata_set(clf_metadata **metadata, const char *name
 CLF_EXPORT const void *clf_metadata_get(const clf_metadata *metadata, const char *name,
                                         size_t *bytes);
 
+/* Returns the name of an entry, counted from 0, or NULL past the last. The name belongs to the set,
+ * and is valid until that entry changes. Thread-safe, while no thread changes the set. */
+CLF_EXPORT const char *clf_metadata_name(const clf_metadata *metadata, size_t index);
+
 /* Frees a set of metadata. clf_image_free does this for an image's own. One thread. */
 CLF_EXPORT void clf_metadata_destroy(clf_metadata **metadata);
 
@@ -225,6 +229,11 @@ typedef struct clf_device_info {
     int compute_units;
     uint64_t memory, largest_allocation;
     bool shares_host_memory;
+    /* The library has the fields from here on only if `size` covers them. */
+    uint64_t imports; /* This has the bit `1 << kind` for each clf_handle_kind that it takes. */
+    /* Vulkan and CUDA know the same device by these bytes, which are all 0 if the driver has none.
+     */
+    uint8_t uuid[16];
 } clf_device_info;
 
 /* Creates a context, which holds the loaded plugins, the devices, the built kernels and any
@@ -248,6 +257,10 @@ CLF_EXPORT clf_status clf_context_device(clf_context *ctx, const clf_device_info
  * untiled frame counts as one. The description belongs to the context. Thread-safe. */
 CLF_EXPORT const clf_device_info *clf_context_device_at(clf_context *ctx, size_t index,
                                                         uint64_t *tiles_done);
+
+/* Waits until the device that holds the buffers has done all queued work, such as that of
+ * clf_plan_enqueue and clf_buffer_copy, and fails if any of it has failed. Thread-safe. */
+CLF_EXPORT clf_status clf_context_finish(clf_context *ctx, clf_error *err);
 
 /* Returns the path of the tuning file, which belongs to the context, or NULL if it uses none.
  * Thread-safe. */
@@ -314,7 +327,9 @@ CLF_EXPORT const struct clf_tunable *clf_filter_tunable(const struct clf_filter 
 
 /* Allocates an image as clf_image_allocate does, in host memory that the device reaches
  * directly. Transfers are several times faster for any interleaved image that lies in such
- * memory. Free it with clf_pinned_free before the context is destroyed. Thread-safe. */
+ * memory. If a run's large inputs lie there with no gaps, they go to the device in bands, so that
+ * uploads, kernels and downloads overlap. Free it with clf_pinned_free before the context is
+ * destroyed. Thread-safe. */
 CLF_EXPORT clf_status clf_pinned_allocate(clf_context *ctx, const clf_image *like, clf_image *image,
                                           clf_error *err);
 
@@ -336,6 +351,39 @@ CLF_EXPORT clf_status clf_buffer_write(clf_buffer *buffer, size_t offset, const 
  * thread. */
 CLF_EXPORT clf_status clf_buffer_read(const clf_buffer *buffer, size_t offset, void *data,
                                       size_t bytes, clf_error *err);
+
+/* Copies the samples between two images of one shape and type, of which at least one is in a buffer
+ * and the other may be in host memory. They may overlap, and may have any strides, although in a
+ * buffer those must be multiples of a sample's size. So this also makes planar or flipped samples
+ * fit for a plan. It comes after all work that is queued on the device. Between buffers it only
+ * queues the copy, and otherwise the host's memory is done with when it returns. Thread-safe. */
+CLF_EXPORT clf_status clf_buffer_copy(const clf_image *from, const clf_image *to, clf_error *err);
+
+/* Returns the address of a buffer's bytes if the device is a CPU that keeps them in the host's
+ * memory, and otherwise NULL. Use them only while no work on the buffer is queued. Thread-safe. */
+CLF_EXPORT void *clf_buffer_data(const clf_buffer *buffer);
+
+/* This says what a handle to another API's device memory is. */
+typedef enum clf_handle_kind {
+    /* a file descriptor from vkGetMemoryFdKHR or from cuMemExportToShareableHandle */
+    CLF_HANDLE_OPAQUE_FD = 1,
+} clf_handle_kind;
+
+/* Makes a buffer of device memory that Vulkan or CUDA has exported, with no copy. `bytes` is the
+ * size of that whole allocation, and it must lie on the device with the `uuid` that
+ * clf_context_device gives. If the call succeeds, the handle is no longer the caller's. The buffer
+ * starts out released, so that the other API may go on using it. Thread-safe. */
+CLF_EXPORT clf_status clf_buffer_import(clf_context *ctx, clf_handle_kind kind, intptr_t handle,
+                                        size_t bytes, clf_buffer **buffer, clf_error *err);
+
+/* Takes an imported buffer over from the other API, whose work on it must have ended. Only then may
+ * this library's functions use the buffer. It does nothing for a buffer that is acquired already,
+ * or was not imported. One thread. */
+CLF_EXPORT clf_status clf_buffer_acquire(clf_buffer *buffer, clf_error *err);
+
+/* Waits until the device has done all queued work, and hands an imported buffer back to the other
+ * API. For any other buffer it only waits. One thread. */
+CLF_EXPORT clf_status clf_buffer_release(clf_buffer *buffer, clf_error *err);
 
 /* Frees a buffer. No submitted run may still be using it. One thread. */
 CLF_EXPORT void clf_buffer_destroy(clf_buffer **buffer);

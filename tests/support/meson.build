@@ -1,5 +1,6 @@
 subdir('plugins')
 subdir('broken')
+subdir('cuda')
 subdir('saboteur')
 driver_settings = {'name_prefix': '', 'dependencies': opencl.partial_dependency(compile_args: true)}
 shared_module('broken-driver', 'broken_driver.c', kwargs: driver_settings)
@@ -7,6 +8,7 @@ shared_module('listed-driver', 'listed_driver.c', kwargs: driver_settings)
 shared_module(
   'disguise',
   'disguise/compiler.c',
+  'disguise/external_memory.c',
   'disguise/host_memory.c',
   'disguise/launches.c',
   'disguise/memory.c',

@@ -17,6 +17,11 @@ void *os_module_symbol(os_module *module, const char *name)
     return dlsym(module, name);
 }
 
+void *os_linked_symbol(const char *name)
+{
+    return dlsym(RTLD_DEFAULT, name);
+}
+
 void os_module_close(os_module *module)
 {
     dlclose(module);

@@ -48,6 +48,12 @@ void *os_module_symbol(os_module *module, const char *name)
     return address.data;
 }
 
+void *os_linked_symbol(const char *name)
+{
+    (void)name;
+    return NULL;
+}
+
 void os_module_close(os_module *module)
 {
     FreeLibrary((HMODULE)module);

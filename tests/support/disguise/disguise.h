@@ -37,6 +37,9 @@ extern _Atomic size_t bytes_uploaded, bytes_downloaded, bytes_lent;
 /* Works as clCreateBuffer does, with the behaviours of host_memory.c. */
 cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void *host, cl_int *code);
 
+/* Answers a question about the device, and returns whether it has (external_memory.c). */
+bool answer_about_imports(cl_device_info name, size_t size, void *value);
+
 /* Returns whether the program's source contains the text of an environment variable. A program
  * that comes from the kernel cache has no source (compiler.c). */
 bool source_holds(cl_program program, const char *variable);

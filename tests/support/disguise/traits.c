@@ -68,6 +68,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
         *(cl_uint *)value = is_major ? 9 : 0;
         return CL_SUCCESS;
     }
+    if (answer_about_imports(name, size, value))
+        return CL_SUCCESS;
     const cl_int code = real(device, name, size, value, needed);
     if (code == CL_SUCCESS && value)
         change_answer(name, size, value);

@@ -1,7 +1,7 @@
 """Turns a caller's arrays into a job, and runs it now or lazily."""
 
-import sys
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from functools import lru_cache
 from typing import Any
 
@@ -20,15 +20,24 @@ from ._arrays import (
     result_axes,
     sample_type,
     to_five_axes,
+    warn_of_many_channels,
 )
+from ._device import DeviceArray
 from ._errors import ImageError, UsageError
+from ._foreign import hand_out, is_foreign
 from ._job import Call, Format, Job, Settings
+from ._kinds import as_array, is_lazy
+from ._labelled import axes_of_labelled, per_axis_values
 from ._models import model_versions
 from ._plan import Plan
+from ._resident import run_on_device
+from ._watch import Report, reporting
 
 GivenAxes = str | Mapping[str, str] | None
+Spacing = Sequence[float] | Mapping[str, float]
 # An input is described by its name, shape and type, and by its axes if the caller gave them.
 Input = tuple[str, tuple[int, ...], np.dtype[Any], str | None]
+NO_REPORT = nullcontext()
 
 
 def apply(
@@ -37,22 +46,26 @@ def apply(
     /,
     *,
     axes: GivenAxes = None,
-    spacing: Sequence[float] = (),
-    out: Array | None = None,
+    spacing: Spacing = (),
+    out: Any = None,
+    progress: bool | Report | None = None,
     **named_inputs: Any,
 ) -> Any:
     """Runs pipeline text on an array, which is its @in. Each further array is its @name.
 
-    The result is `out` or a new NumPy array, or a lazy one if any input is a Dask array. Only a
+    The result is `out`, or else a new array of the inputs' kind: NumPy's, a lazy one for Dask, a
+    device array, or one of CuPy, PyTorch or JAX on the same GPU. Only a
     lazy result keeps references to the inputs. Any thread may call this function: it releases the
     GIL, and calls take turns on the device. A failure raises a subclass of `clfilter.Error`.
 
     axes: a letter from "tzyxc" for each dimension. The default is "x", "yx", "zyx" or "zyxc", but
         "yxc" for three dimensions whose last extent is at most 4. Each step along t is filtered by
         itself. A string also serves the named inputs with as many dimensions; a mapping such as
-        {"in": "czyx", "mask": "zyx"} serves each by name.
+        {"in": "czyx", "mask": "zyx"} serves each by name. An xarray's dims name its axes too.
     spacing: the distance between samples along x, y and z, for `physical=true`.
-    out: a NumPy array of the result's shape and type, to fill and return. It may be an input.
+    out: an array of the result's shape and type, to fill and return. It may be an input.
+    progress: True for a bar, which needs tqdm, or a function that is called with the fraction done.
+        The function must not call filters.
 
     Per-axis values, as in sigma=2,2,0, go in the order x, y, z: the reverse of a NumPy shape.
     """
@@ -60,32 +73,26 @@ def apply(
         raise TypeError(f"the pipeline must be a str, not {type(pipeline).__name__}")
     if "in" in named_inputs:
         raise UsageError("@in is the first array")
-    return run_work(pipeline, {"in": array, **named_inputs}, axes, spacing, out)
+    # Release 1.0 took an array of this name for the input @progress.
+    if not (progress is None or isinstance(progress, bool) or callable(progress)):
+        named_inputs["progress"], progress = progress, None
+    return run_work(pipeline, {"in": array, **named_inputs}, axes, spacing, out, progress)
 
 
-def is_lazy(array: Any) -> bool:
-    """Returns whether this is a Dask array, without importing Dask."""
-    return isinstance(array, getattr(sys.modules.get("dask.array"), "Array", ()))
-
-
-def as_array(given: Any) -> Any:
-    """Returns a NumPy or Dask array for anything that can be filtered."""
-    if type(given) is np.ndarray:
-        return given
-    if np.ma.is_masked(given):
-        raise ImageError("a masked array would lose its mask; use its filled()")
-    if not is_lazy(given):
-        return np.asarray(given)
-    if np.isnan(given.shape).any():
-        raise ImageError("the array's chunk sizes are unknown; call its compute_chunk_sizes()")
-    return given
-
-
-def given_axes(axes: GivenAxes, name: str, array: Any) -> str | None:
-    """Returns the axes that the caller gave for one input, or None."""
+def given_axes(axes: GivenAxes, given: Mapping[str, Any], ranks: list[int]) -> list[str | None]:
+    """Returns the axes that the caller has named for each input, by `axes` or by its dims."""
     if isinstance(axes, str):
-        return axes if name == "in" or len(axes) == array.ndim else None
-    return axes.get(name) if axes else None
+        shared, by_name = axes, {"in": axes}
+    else:
+        by_name = dict(axes or {})
+        shared = "" if "in" in by_name else axes_of_labelled(given["in"]) or ""
+        by_name.setdefault("in", shared)
+    found = []
+    for (name, value), rank in zip(given.items(), ranks, strict=True):
+        own = by_name[name] if name in by_name else axes_of_labelled(value)
+        is_named = own or (isinstance(axes, str) and name == "in")
+        found.append(own if is_named else shared if shared and len(shared) == rank else None)
+    return found
 
 
 def job_for(
@@ -151,42 +158,87 @@ def run_work(
     work: str | Call,
     given: Mapping[str, Any],
     axes: GivenAxes,
-    spacing: Sequence[float],
-    out: Array | None,
+    spacing: Spacing,
+    out: Any,
+    progress: bool | Report | None = None,
 ) -> Any:
     """Runs pipeline text or one filter on the named arrays. The rest is as for `apply`."""
     if axes and not isinstance(axes, str) and (unknown := axes.keys() - given.keys()):
         raise UsageError(f"axes names no input: {', '.join(sorted(unknown))}")
-    arrays, described = [], []
-    for name, value in given.items():
-        array = as_array(value)
-        arrays.append(array)
-        described.append((name, array.shape, array.dtype, given_axes(axes, name, array)))
+    if isinstance(spacing, Mapping):
+        spacing = per_axis_values("spacing", spacing, missing=None)
+    arrays = list(map(as_array, given.values()))
+    named = given_axes(axes, given, [array.ndim for array in arrays])
+    described = []
+    for name, array, own_axes in zip(given, arrays, named, strict=True):
+        described.append((name, array.shape, array.dtype, own_axes))
+        if own_axes is None:
+            warn_of_many_channels(array.shape)
     job, letters, frames = describe(_context.settings, work, tuple(spacing), *described)
     if models := model_versions(work):
         job = job._replace(models=models)
-    inputs = list(map(to_five_axes, arrays, letters))
 
-    if any(map(is_lazy, inputs)):
-        from ._dask.graph import lazy_result
+    # A result goes to the library of the first such input, even if it had to cross the host.
+    foreign = next(filter(is_foreign, [*given.values(), out]), None)
+    is_resident = DeviceArray in map(type, [*arrays, out])
+    if any(map(is_lazy, arrays)):
+        if is_resident or foreign is not None:
+            raise UsageError("Dask arrays and arrays on the device cannot be mixed in one call")
+        return run_lazily(job, arrays, letters, frames, out, progress)
+    with reporting(progress) if progress else NO_REPORT as report:
+        if is_resident:
+            result: Any = run_on_device(
+                job, arrays, letters, frames, out, report, foreign is not None
+            )
+        else:
+            result = run_on_host(
+                job, arrays, letters, frames, None if is_foreign(out) else out, report
+            )
+    if out is not None:
+        return out if result is out else store(result, out)
+    stays = foreign is None or type(given["in"]) is DeviceArray
+    return result if stays else hand_out(result, foreign, result.dtype)
 
-        if out is not None:
-            raise UsageError("a lazy result has no out; store it with Dask")
-        lazy, kept = lazy_result(job, inputs, frames)
-        return from_five_axes(lazy, result_axes(kept, lazy.shape))
 
+def store(result: Any, out: Any) -> Any:
+    """Copies a result into an `out` that the kernels could not write, and returns that."""
+    if isinstance(out, np.ndarray):
+        return result.get(out)
+    if tuple(out.shape) != result.shape:
+        raise ImageError(f"out must be an array of {result.dtype} with the shape {result.shape}")
+    out[...] = hand_out(result, out, result.dtype) if is_foreign(out) else result
+    return out
+
+
+def run_lazily(
+    job: Job, arrays: list[Any], letters: list[str], frames: int, out: Any, progress: Any
+) -> Any:
+    from ._dask.graph import lazy_result
+
+    if out is not None:
+        raise UsageError("a lazy result has no out; store it with Dask")
+    if progress:
+        raise UsageError("a lazy result has no progress; use Dask's ProgressBar when computing it")
+    lazy, kept = lazy_result(job, list(map(to_five_axes, arrays, letters)), frames)
+    return from_five_axes(lazy, result_axes(kept, lazy.shape))
+
+
+def run_on_host(
+    job: Job, arrays: list[Array], letters: list[str], frames: int, out: Any, report: Report | None
+) -> Any:
+    """Runs a job on NumPy arrays, and returns `out` or a new one."""
     plan = _context.context_for(job.settings).plan(job)
     shape = (frames, *plan.shape)
     shown = result_axes(plan.axes, shape)
-    samples = list(map(as_samples, inputs))
+    samples = list(map(as_samples, map(to_five_axes, arrays, letters)))
     if out is None:
         result = np.empty(shape, plan.dtype)
-        plan.run(samples, result)
+        plan.run(samples, result, report)
         return from_five_axes(result, shown)
     result = checked_out(out, shown, shape, plan.dtype)
     if frames > 1:
         samples = [copy_if_overlapping(result, array) for array in samples]
-    plan.run(samples, result)
+    plan.run(samples, result, report)
     return out
 
 

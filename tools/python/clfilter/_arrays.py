@@ -4,7 +4,6 @@ its sample types.
 The rules are the same as for NPY files. The functions for axes take NumPy and Dask arrays alike.
 """
 
-import warnings
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._errors import ImageError, UsageError
+from ._errors import ImageError, UsageError, warn
 from ._ffi import Image
 
 Array = NDArray[Any]
@@ -34,18 +33,28 @@ def axes_of(shape: tuple[int, ...], given: str | None) -> str:
     if given is None:
         if len(shape) not in USUAL_AXES:
             raise ImageError(
-                f"the array has {len(shape)} dimensions; name its axes, as in axes='tzyxc'"
+                f"the array has {len(shape)} dimensions; name its axes with axes=, in the "
+                "array's own order: t for time, c for channels, and x, y and z"
             )
         is_picture = len(shape) == 3 and shape[2] <= MOST_USUAL_CHANNELS
         return "yxc" if is_picture else USUAL_AXES[len(shape)]
     axes = given.lower()
-    if "x" not in axes or len(set(axes) & set(AXES)) != len(axes):
+    if set(axes).isdisjoint("xyz") or len(set(axes) & set(AXES)) != len(axes):
         raise UsageError(
-            f"the axes {given!r} must be x and any of t, z, y and c, each at most once"
+            f"the axes {given!r} must be x, y or z, and any others of tzyxc, each at most once"
         )
     if len(axes) != len(shape):
         raise UsageError(f"the array has {len(shape)} dimensions, but the axes are {given!r}")
     return axes
+
+
+def warn_of_many_channels(shape: tuple[int, ...]) -> None:
+    """Warns if the default axes of an array are likely to take its width for its channels."""
+    if len(shape) == 4 and shape[3] > MOST_USUAL_CHANNELS:
+        warn(
+            f"an array of the shape {shape} is taken as zyxc, with {shape[3]} channels; give "
+            "axes=, such as 'czyx', 'tzyx' or 'zyxc', to say what it is"
+        )
 
 
 def axes_to_broadcast(shapes: Sequence[tuple[int, ...]], given: Sequence[str | None]) -> list[str]:
@@ -107,6 +116,11 @@ def from_five_axes(array: Any, axes: str) -> Any:
     return transposed(array[index], order)
 
 
+def filtered_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Returns the type that an array of this type is filtered in."""
+    return DTYPES[sample_type(dtype)]
+
+
 def sample_type(dtype: np.dtype[Any]) -> int:
     """Returns the clf_type that an array of this type is filtered in."""
     if dtype.kind not in "buif" or dtype.itemsize > 8:
@@ -136,14 +150,17 @@ def as_samples(array: Array) -> Array:
     if array.dtype == bool:
         return as_samples(array.view(np.uint8))
     with np.errstate(over="ignore", invalid="ignore"):
-        samples = array.astype(DTYPES[sample_type(array.dtype)], order="C")
+        samples = array.astype(filtered_type(array.dtype), order="C")
         may_round = array.dtype.name != samples.dtype.name and array.itemsize >= 4
         if may_round and not np.array_equal(samples.astype(array.dtype), array, equal_nan=True):
-            advice = "; uint32 and int32 keep labels exact" if array.dtype.kind in "ui" else ""
-            warnings.warn(
-                f"{array.dtype.name} values were rounded to float32{advice}", stacklevel=4
-            )
+            warn_of_rounded(array.dtype)
     return samples
+
+
+def warn_of_rounded(dtype: np.dtype[Any]) -> None:
+    is_too_wide = dtype.kind in "ui" and dtype.itemsize > 4
+    advice = "; uint32 and int32 keep labels exact" if is_too_wide else ""
+    warn(f"{dtype.name} values were rounded to float32{advice}")
 
 
 def fits_float32(array: Array) -> bool:

@@ -1,4 +1,8 @@
-"""The settings of the package, and the process's one context with its cache of plans."""
+"""The settings of the package, and its contexts with their caches of plans.
+
+A process usually has one context. An older one lives on while device arrays belong to it, and a
+CUDA array on another GPU gets one for that GPU.
+"""
 
 import errno
 import itertools
@@ -7,14 +11,16 @@ import os
 import socket
 import sys
 import threading
+import weakref
 from collections import OrderedDict
 from ctypes import POINTER, byref
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from ._errors import DeviceError, UsageError
 from ._ffi import ContextOptions, DeviceInfo, MessageCallback, c
-from ._handle import Handle, decoded, encoded, pending_warnings
+from ._handle import Handle, decoded, encoded, entries, pending_warnings
 from ._job import Job, Settings
+from ._memory import Pool
 from ._plan import Plan
 from ._pocl import give_pocl_a_folder
 
@@ -31,6 +37,7 @@ settings = Settings()
 lock = threading.Lock()  # guards the context and its cache of plans
 # This is the ID of the process that first used OpenCL, which a forked child inherits.
 process_with_opencl: int | None = None
+live_contexts: "weakref.WeakSet[Context]" = weakref.WeakSet()
 
 
 def configure(
@@ -39,10 +46,11 @@ def configure(
     plugin_path: str | os.PathLike[str] | None = None,
     memory: int = 0,
 ) -> None:
-    """Sets how later calls work, here and on Dask's workers, and frees the cached plans.
+    """Sets how later calls work, here and on Dask's workers, and frees cached plans and memory.
 
     A setting that is left out goes back to its default. The settings are shared by all threads.
-    Calls that are under way, and lazy results that exist already, keep their old settings.
+    Calls that are under way, and lazy results that exist already, keep their old settings, and
+    device arrays stay on their device.
 
     device: an index, part of a name, "cpu", "gpu", "all", or indices such as "0,2".
         Default: $CLFILTER_DEVICE, else the best GPU, else the CPU.
@@ -55,6 +63,9 @@ def configure(
     folders = [os.path.abspath(name) for name in os.fspath(plugin_path or "").split(":") if name]
     settings = Settings(None if device is None else str(device), ":".join(folders), int(memory))
     latest_context.cache_clear()
+    with lock:
+        for context in live_contexts:
+            context.free_caches()
 
 
 def open_context(chosen: Settings, worker: int = 0) -> Handle:
@@ -103,11 +114,41 @@ class Context:
     def __init__(self, chosen: Settings) -> None:
         self.handle = open_context(chosen, claim_worker_number()[0] if is_dask_worker() else 0)
         self.plans: OrderedDict[tuple[Job, int], Plan] = OrderedDict()
+        self.settings = chosen
+        self.siblings: dict[int, Context] = {}  # by the index of their device
+        live_contexts.add(self)
 
-    def device(self) -> tuple[int, str]:
+    @cached_property
+    def info(self) -> DeviceInfo:
+        """Opens the device, and describes it."""
         info = POINTER(DeviceInfo)()
         self.handle.call(c.clf_context_device, byref(info))
-        return info.contents.index, decoded(info.contents.name)
+        return info.contents
+
+    @cached_property
+    def pool(self) -> Pool:
+        return Pool(self.handle, self.info)
+
+    def has_arrays(self) -> bool:
+        return "pool" in vars(self) and bool(self.pool.in_use)
+
+    def free_caches(self) -> None:
+        self.plans.clear()
+        if "pool" in vars(self):
+            self.pool.idle.clear()
+
+    def on_gpu(self, uuid: bytes) -> "Context | None":
+        """Returns a context like this one on the GPU with a UUID, unless this one is on a CPU."""
+        if bytes(self.info.uuid) == uuid:
+            return self
+        devices = entries(c.clf_device_at, self.handle.pointer)
+        found = [each.contents.index for each in devices if bytes(each.contents.uuid) == uuid]
+        if not found or self.info.kind == b"cpu":
+            return None
+        with lock:
+            if found[0] not in self.siblings:
+                self.siblings[found[0]] = Context(self.settings._replace(device=str(found[0])))
+            return self.siblings[found[0]]
 
     def plan(self, job: Job, phase: int = 0) -> Plan:
         """Returns the cached plan for a job or one of its phases, or makes it."""
@@ -127,17 +168,29 @@ class Context:
             self.plans.popitem(last=False)
 
 
-latest_context = lru_cache(maxsize=1)(Context)
+@lru_cache(maxsize=1)
+def latest_context(chosen: Settings) -> Context:
+    """Makes a context, unless one with the same device and plugins has arrays that are in use."""
+    for context in live_contexts:
+        if context.has_arrays() and context.settings._replace(memory=chosen.memory) == chosen:
+            return context
+    return Context(chosen)
 
 
-def context_for(chosen: Settings) -> Context:
-    """Returns the context for these settings. Other settings than last time replace the context."""
+def check_process() -> None:
+    """Refuses a forked child, which lacks the driver's threads and would wait for ever."""
     global process_with_opencl
-    if process_with_opencl not in (None, os.getpid()):
+    process = os.getpid()
+    if process_with_opencl not in (None, process):
         raise DeviceError(
             "OpenCL does not work in a process that was forked after its use; start it with "
             "multiprocessing's 'spawn' or 'forkserver' method"
         )
+    process_with_opencl = process
+
+
+def context_for(chosen: Settings) -> Context:
+    """Returns the context for these settings. Other settings than last time replace the context."""
+    check_process()
     with lock:
-        process_with_opencl = os.getpid()
         return latest_context(chosen)

@@ -1,4 +1,8 @@
-"""The exceptions of the package. There is one for each way in which a call of the C API fails."""
+"""The exceptions of the package, one for each way in which the C API fails, and its warnings."""
+
+import os
+import sys
+import warnings
 
 
 class Error(Exception):
@@ -33,3 +37,11 @@ class FileError(Error):
 BY_STATUS = dict(
     enumerate([UsageError, ImageError, DeviceError, OutOfMemoryError, PluginError, FileError], 1)
 )
+
+
+def warn(message: str) -> None:
+    """Gives a warning, which points at the nearest line of code outside this package."""
+    level, frame, package = 1, sys._getframe(), os.path.dirname(__file__) + os.sep
+    while frame.f_back and frame.f_code.co_filename.startswith(package):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, stacklevel=level)

@@ -16,7 +16,9 @@ from ctypes import (
     c_int,
     c_int64,
     c_size_t,
+    c_ssize_t,
     c_uint,
+    c_uint8,
     c_uint64,
     c_void_p,
     sizeof,
@@ -27,10 +29,13 @@ from ._library import load
 
 FILTER_INTERNAL = 1  # CLF_FILTER_INTERNAL
 FILTER_MAY_LACK_OUTPUTS = 4  # CLF_FILTER_MAY_LACK_OUTPUTS
+HANDLE_OPAQUE_FD = 1  # CLF_HANDLE_OPAQUE_FD
 PLAN_KEEPS_INT32 = 2  # CLF_PLAN_KEEPS_INT32
+PLAN_GIVES_PARTS = 4  # CLF_PLAN_GIVES_PARTS
 
 Axes = c_int64 * 3
 MessageCallback = CFUNCTYPE(None, c_void_p, c_char_p)
+ProgressCallback = CFUNCTYPE(None, c_void_p, c_double)
 CancelCallback = CFUNCTYPE(c_bool, c_void_p)
 
 
@@ -91,9 +96,6 @@ class ContextOptions(Sized):
     )
 
 
-PLAN_GIVES_PARTS = 4
-
-
 class PlanOptions(Sized):
     _fields_ = fields(
         ("size", c_size_t),
@@ -112,7 +114,7 @@ class PlanOptions(Sized):
 class RunOptions(Sized):
     _fields_ = fields(
         ("size", c_size_t),
-        ("progress", c_void_p),
+        ("progress", ProgressCallback),
         ("cancelled", CancelCallback),
         ("profile user", c_void_p),
         ("numbers", POINTER(Arg)),
@@ -122,7 +124,16 @@ class RunOptions(Sized):
 
 # The library allocates the structs below, so each is declared only as far as this package reads it.
 class DeviceInfo(Structure):
-    _fields_ = fields(("size", c_size_t), ("index", c_int), ("name", c_char_p))
+    _fields_ = fields(
+        ("size", c_size_t),
+        ("index", c_int),
+        ("name platform driver kind", c_char_p),
+        ("compute_units", c_int),
+        ("memory largest_allocation", c_uint64),
+        ("shares_host_memory", c_bool),
+        ("imports", c_uint64),
+        ("uuid", c_uint8 * 16),
+    )
 
 
 class PlanStats(Structure):
@@ -181,6 +192,20 @@ def declare(library: CDLL) -> None:
         "context_create": [status, *[pointer] * 3],
         "context_destroy": [None, pointer],
         "context_device": [status, *[pointer] * 3],
+        "context_finish": [status, pointer, pointer],
+        "device_at": [POINTER(DeviceInfo), pointer, size],
+        "register_text": [status, pointer, text, text, pointer],
+        "pinned_allocate": [status, *[pointer] * 4],
+        "pinned_free": [None, pointer, pointer],
+        "buffer_create": [status, pointer, size, pointer, pointer],
+        "buffer_import": [status, pointer, c_int, c_ssize_t, size, pointer, pointer],
+        "buffer_acquire": [status, pointer, pointer],
+        "buffer_release": [status, pointer, pointer],
+        "buffer_copy": [status, *[pointer] * 3],
+        "buffer_data": [pointer, pointer],
+        "buffer_memory": [pointer, pointer],
+        "buffer_destroy": [None, pointer],
+        "filter_find": [status, pointer, text, pointer, pointer],
         "filter_at": [POINTER(Filter), pointer, size],
         "filter_param": [POINTER(Param), pointer, size],
         "filter_input": [POINTER(Port), pointer, size],
@@ -188,6 +213,7 @@ def declare(library: CDLL) -> None:
         "filter_example": [POINTER(Example), pointer, size],
         "metadata_set": [status, pointer, text, text, size, pointer],
         "metadata_get": [text, pointer, text, pointer],
+        "metadata_name": [text, pointer, size],
         "metadata_destroy": [None, pointer],
         "graph_create": [status, *[pointer] * 3],
         "graph_destroy": [None, pointer],
@@ -201,6 +227,7 @@ def declare(library: CDLL) -> None:
         "plan_rounds_input": [c_bool, pointer, size],
         "plan_statistics": [POINTER(PlanStats), pointer],
         "plan_run": [status, pointer, pointer, size, pointer, size, pointer, pointer],
+        "plan_enqueue": [status, pointer, pointer, size, pointer, size, c_uint, *[pointer] * 3],
         "plan_dependency": [status, pointer, size, pointer, size, pointer, pointer],
         "plan_alignment": [None, pointer, size, pointer],
         "plan_run_box": [status, *[pointer] * 3, size, *[pointer] * 3],

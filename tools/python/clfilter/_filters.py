@@ -2,9 +2,8 @@
 filter's descriptor.
 """
 
-import itertools
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from inspect import Parameter, Signature
@@ -14,12 +13,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._apply import is_lazy, run_work
+from ._apply import run_work
 from ._context import open_context
 from ._errors import UsageError
 from ._ffi import FILTER_INTERNAL, FILTER_MAY_LACK_OUTPUTS, Param, Port, c
-from ._handle import decoded
+from ._handle import decoded, entries
 from ._job import Call, Numbers, Settings
+from ._kinds import as_numpy, is_lazy, is_on_device
+from ._labelled import per_axis_values
 
 # This is how a docstring names each clf_param_type, whose values start at 1.
 KINDS = ["", "float", "int", "bool", "str", "str", "float or (x, y, z)", "int or (x, y, z)"]
@@ -28,8 +29,9 @@ KINDS += ["list of float", "list of int", "matrix, as [z][y][x]", "str"]
 OPTIONS = {"axes": None, "spacing": (), "out": None}
 LARGEST_FLOAT = float(np.finfo(np.float32).max)
 EPILOGUE = """\
-`axes`, `spacing` and `out` are as for `clfilter.apply`. Per-axis values go in the order x, y, z:
-the reverse of a NumPy shape. Those left out are 0, and a single number serves every axis."""
+`axes`, `spacing`, `out` and `progress` are as for `clfilter.apply`. Per-axis values are named, as
+in dict(z=1, y=2, x=2), or go in the order x, y, z: the reverse of a NumPy shape. Those left out are
+0, and a single number serves every axis."""
 
 
 class Keyword(NamedTuple):
@@ -46,12 +48,6 @@ class Keyword(NamedTuple):
 class InstalledFilter(NamedTuple):
     function: Callable[..., Any]
     is_internal: bool  # It can be called, but `dir` does not list it.
-
-
-def entries(entry_at: Callable[..., Any], owner: Any) -> Iterator[Any]:
-    """Yields the pointers that a C function such as clf_filter_at gives, up to the first NULL."""
-    pointers = (entry_at(owner, index) for index in itertools.count())
-    return itertools.takewhile(bool, pointers)
 
 
 def python_name(name: str) -> str:
@@ -92,11 +88,15 @@ def add_port(keywords: dict[str, Keyword], port: Port) -> None:
         keywords[name] = Keyword(name, "array", decoded(port.help), default, False, True)
 
 
-def as_value(name: str, value: Any) -> str | Numbers:
+def as_value(name: str, value: Any, is_per_axis: bool) -> str | Numbers:
     """Turns the value of a parameter into text or numbers that a job can hold."""
+    if type(value) in (int, float):
+        return Numbers((float(value),), ())
+    if is_per_axis and isinstance(value, Mapping):
+        value = per_axis_values(name, value)
     if isinstance(value, str | PathLike):
         return str(fspath(value))
-    numbers = np.asarray(value)
+    numbers = as_numpy(value)
     if numbers.dtype.kind not in "buif" or numbers.size == 0 or numbers.ndim > 3:
         raise UsageError(f"{name} takes text or numbers, not {value!r}")
     return Numbers(tuple(numbers.astype(float).ravel().tolist()), numbers.shape)
@@ -105,11 +105,13 @@ def as_value(name: str, value: Any) -> str | Numbers:
 def is_image(keyword: Keyword, value: Any) -> bool:
     """Returns whether a value goes to an input port, and not to a parameter.
 
-    Where a keyword is both, a NumPy array for a matrix goes to the parameter. As an image, a short
+    Where a keyword is both, an array for a matrix goes to the parameter. As an image, a short
     last axis would be taken for channels.
     """
-    is_array = isinstance(value, np.ndarray) and not keyword.kind.startswith("matrix")
-    return keyword.takes_image and (not keyword.takes_value or is_array or is_lazy(value))
+    if not keyword.takes_image or not keyword.takes_value:
+        return keyword.takes_image
+    is_array = isinstance(value, np.ndarray) or is_on_device(value)
+    return (is_array and not keyword.kind.startswith("matrix")) or is_lazy(value)
 
 
 def docstring_of(about: Any, keywords: Sequence[Keyword], outputs: Sequence[str]) -> str:
@@ -156,6 +158,8 @@ def function_for(about: Any) -> Callable[..., Any]:
         **given: Any,
     ) -> Any:
         images, arguments = {"in": array}, []
+        # A filter of release 1.0 may have a parameter of this name, which then keeps it.
+        progress = None if "progress" in keywords else given.pop("progress", None)
         for word, value in given.items():
             if word not in keywords:
                 raise TypeError(f"{name}() has no parameter {word!r}; it has {', '.join(keywords)}")
@@ -163,16 +167,17 @@ def function_for(about: Any) -> Callable[..., Any]:
             if value is not None and is_image(keyword, value):
                 images[keyword.name] = value
             elif value is not None:
-                arguments.append((keyword.name, as_value(word, value)))
+                arguments.append((keyword.name, as_value(word, value, "(x, y, z)" in keyword.kind)))
         if len(outputs) > 1 and out is not None:
             raise UsageError(f"{name} has several outputs, so it takes no out")
         results = [
-            run_work(Call(name, tuple(arguments), index), images, axes, spacing, out)
+            run_work(Call(name, tuple(arguments), index), images, axes, spacing, out, progress)
             for index in range(len(outputs))
         ]
         return tuple(results) if len(results) > 1 else results[0]
 
     defaults = {word: keyword.default for word, keyword in keywords.items()} | OPTIONS
+    defaults.setdefault("progress", None)
     parameters = [
         Parameter(word, Parameter.KEYWORD_ONLY, default=v) for word, v in defaults.items()
     ]

@@ -1,13 +1,13 @@
 """Calls the C library, turns its failures into exceptions, and destroys its objects in time."""
 
+import itertools
 import os
-import warnings
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from ctypes import byref, c_void_p
 from typing import Any
 
-from ._errors import BY_STATUS, Error, UsageError
+from ._errors import BY_STATUS, Error, UsageError, warn
 from ._ffi import ErrorInfo
 
 # The library's warnings wait here until its call has returned, because a warning may be turned
@@ -27,6 +27,12 @@ def decoded(text: bytes | None) -> str:
     return (text or b"").decode(errors="replace")
 
 
+def entries(entry_at: Callable[..., Any], owner: Any) -> Iterator[Any]:
+    """Yields the pointers that a C function such as clf_filter_at gives, up to the first NULL."""
+    pointers = (entry_at(owner, index) for index in itertools.count())
+    return itertools.takewhile(bool, pointers)
+
+
 def marked_line(source: bytes, offset: int, length: int) -> str:
     """Returns the line of pipeline text that holds a mistake, and a line of marks under it."""
     before = decoded(source[:offset]).rpartition("\n")[2]
@@ -43,7 +49,7 @@ def call(function: Callable[..., int], *arguments: Any, source: bytes = b"") -> 
     failure = ErrorInfo()
     status = function(*arguments, byref(failure))
     while pending_warnings:
-        warnings.warn(pending_warnings.pop(0), stacklevel=2)
+        warn(pending_warnings.pop(0))
     if status:
         message = decoded(failure.message)
         if source and failure.text_length:

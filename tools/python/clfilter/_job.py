@@ -30,6 +30,7 @@ class Call(NamedTuple):
     filter: str
     arguments: tuple[tuple[str, str | Numbers], ...]
     output: int
+    source: str = ""  # This is the text of a stencil file, if the filter is not an installed one.
 
 
 class Format(NamedTuple):

@@ -1,48 +1,28 @@
 """Makes plans of the C library from jobs, and runs them on five-axis arrays."""
 
 import threading
-import warnings
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Sequence
 from ctypes import addressof, byref, c_bool, c_double, c_int, c_void_p
 from typing import Any
 
-from ._arrays import DTYPES, USUAL_AXES, Array, fits_float32, frame_of
+from ._arrays import DTYPES, USUAL_AXES, Array, fits_float32, frame_of, warn_of_rounded
 from ._ffi import (
     PLAN_GIVES_PARTS,
     PLAN_KEEPS_INT32,
     Arg,
     Axes,
     Box,
-    CancelCallback,
     Image,
     PlanOptions,
-    RunOptions,
     c,
 )
 from ._handle import Handle, decoded, encoded
 from ._job import Call, Job, Numbers
+from ._watch import Report, Watcher, share_of
 
 # A box is given as a range along each of z, y and x.
 Spans = Sequence[range]
 AXES_ENTRY = b"axes"
-
-
-def watch_for_signals(caught: list[BaseException]) -> Generator[bool, Any, None]:
-    """Lets Ctrl-C cancel a run. The generator's `send` is the library's `cancelled` callback.
-
-    Python runs its signal handlers when the library calls back. What they raise is put in `caught`,
-    and the callback then returns True. A plain function would not work, because a handler would
-    raise on entry, before the function's `try`, and ctypes would drop the exception. A generator
-    resumes inside its `try`.
-    """
-    while True:
-        try:
-            while True:
-                yield bool(caught)
-        except GeneratorExit:
-            return
-        except BaseException as raised:
-            caught.append(raised)
 
 
 def typed_argument(name: str, value: str | Numbers) -> Arg:
@@ -53,8 +33,17 @@ def typed_argument(name: str, value: str | Numbers) -> Arg:
     return Arg(encoded(name), None, numbers, len(numbers), *value.shape[:-3:-1])
 
 
+def register_once(work: Call, context: Handle) -> None:
+    """Adds a filter that is given as text to a context. Its name is a hash of that text."""
+    name = encoded(work.filter)
+    if c.clf_filter_find(context.pointer, name, byref(c_void_p()), None):
+        context.call(c.clf_register_text, name, encoded(work.source))
+
+
 def graph_for(job: Job, context: Handle) -> Handle:
     """Builds the graph of a job, with the job's inputs and one output."""
+    if isinstance(job.work, Call) and job.work.source:
+        register_once(job.work, context)
     graph = Handle(c.clf_graph_create, c.clf_graph_destroy, context.pointer, parent=context)
     nodes, result = {name: c_int() for name in job.names}, c_int()
     for name, node in nodes.items():
@@ -127,11 +116,9 @@ class Plan:
         self.stats = c.clf_plan_statistics(self.handle.pointer).contents
         self.lock = threading.Lock()
         self.rounds = [c.clf_plan_rounds_input(self.handle.pointer, i) for i in range(len(inputs))]
-
-        self.caught: list[BaseException] = []
-        watcher = watch_for_signals(self.caught)
-        next(watcher)
-        self.run_options = RunOptions(cancelled=CancelCallback(watcher.send))
+        self.watcher = Watcher()
+        # Only a run that is waited for can tell that a stencil reads beyond its radius.
+        self.is_unproven = isinstance(job.work, Call) and bool(job.work.source)
 
     def alignment(self) -> list[int]:
         """Returns the multiples that a box of the result must start on, along z, y and x."""
@@ -146,14 +133,23 @@ class Plan:
             self.handle.call(c.clf_plan_dependency, 0, byref(box_of(spans)), source, byref(needed))
         return [range(needed.origin[i], needed.origin[i] + needed.extent[i]) for i in (2, 1, 0)]
 
-    def run(self, inputs: Sequence[Array], result: Array) -> None:
+    def run(self, inputs: Sequence[Array], result: Array, report: Report | None = None) -> None:
         """Fills `result` from the inputs, frame by frame."""
         self.warn_of_rounding(inputs)
         for frame in range(len(result)):
-            images, out = [frame_of(array, frame) for array in inputs], frame_of(result, frame)
-            self.call_interruptibly(
-                c.clf_plan_run, pointers_to(images), len(images), pointers_to([out]), 1
-            )
+            images = [frame_of(array, frame) for array in inputs]
+            self.run_frame(images, frame_of(result, frame), share_of(report, frame, len(result)))
+
+    def run_frame(self, inputs: Sequence[Image], result: Image, report: Report | None) -> None:
+        arguments = pointers_to(inputs), len(inputs), pointers_to([result]), 1
+        self.call_interruptibly(c.clf_plan_run, *arguments, report=report)
+        self.is_unproven = False
+
+    def enqueue_frame(self, inputs: Sequence[Image], result: Image) -> None:
+        """Queues a run on images in buffers, and does not wait for it."""
+        arguments = pointers_to(inputs), len(inputs), pointers_to([result]), 1
+        with self.lock:
+            self.handle.call(c.clf_plan_enqueue, *arguments, 0, None, None)
 
     def run_box(self, spans: Spans, inputs: Sequence[Array | None], result: Array) -> None:
         """Fills `result` with one box. Each input is the box's dependency, or None if empty."""
@@ -173,18 +169,14 @@ class Plan:
         """Warns of each input whose 32-bit integers the plan will change by using floats."""
         for array, rounds in zip(inputs, self.rounds, strict=False):
             if rounds and array is not None and not fits_float32(array):
-                warnings.warn(f"{array.dtype.name} values were rounded to float32", stacklevel=5)
+                warn_of_rounded(array.dtype)
 
-    def call_interruptibly(self, function: Callable[..., int], *arguments: Any) -> None:
-        """Makes one run, and raises what a signal handler raised in the meantime."""
-        gets_signals = threading.current_thread() is threading.main_thread()
+    def call_interruptibly(
+        self, function: Callable[..., int], *arguments: Any, report: Report | None = None
+    ) -> None:
+        """Makes one run, and raises what a signal handler or `report` raised in the meantime."""
         with self.lock:
             try:
-                self.handle.call(
-                    function, *arguments, byref(self.run_options) if gets_signals else None
-                )
+                self.handle.call(function, *arguments, self.watcher.options_for(report))
             finally:
-                if self.caught:
-                    raised = self.caught.pop()
-                    self.caught.clear()
-                    raise raised from None
+                self.watcher.end_run()

@@ -1,0 +1,214 @@
+"""Brings the GPU arrays of CuPy, PyTorch and JAX to the device, and returns results in their kind.
+
+OpenCL cannot import the memory that those libraries allocate. So CUDA copies an input into a shared
+block, on the GPU, and a result is lent to the library as it is.
+"""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from . import _context, _cuda, _dlpack
+from ._arrays import LARGEST_GAPLESS_FLOAT, Array, filtered_type, warn_of_rounded
+from ._context import Context
+from ._device import DeviceArray, can_hold, empty, packed_strides
+from ._errors import DeviceError, ImageError, warn
+from ._memory import LEAST_SHARED_BYTES, Memory
+
+FLOAT32 = np.dtype(np.float32)
+# A view is packed first if its samples are spread over more than this many times their size.
+MOST_SPREAD = 2
+
+
+class Library:
+    """What is needed of an array library. This base serves any other that has DLPack.
+
+    Results for such a library are device arrays, which it can take through DLPack itself.
+    """
+
+    def packed_copy(self, array: Any, dtype: np.dtype[Any]) -> Any:
+        raise ImageError(
+            f"this {type(array).__name__} must be packed and of {dtype} to be filtered"
+        )
+
+    def borrow(self, array: DeviceArray) -> Any:
+        return array
+
+    def to_host(self, array: Any) -> Array:
+        return np.from_dlpack(array, device="cpu")
+
+    def from_host(self, array: Array, like: Any) -> Any:
+        return array
+
+
+class CuPy(Library):
+    def packed_copy(self, array: Any, dtype: np.dtype[Any]) -> Any:
+        with array.device:
+            return array.astype(dtype, order="C")
+
+    def borrow(self, array: DeviceArray) -> Any:
+        return sys.modules["cupy"].from_dlpack(array)
+
+    def to_host(self, array: Any) -> Any:
+        return array.get()
+
+    def from_host(self, array: Array, like: Any) -> Any:
+        with like.device:
+            return sys.modules["cupy"].asarray(array)
+
+
+class Torch(Library):
+    def packed_copy(self, array: Any, dtype: np.dtype[Any]) -> Any:
+        torch = sys.modules["torch"]
+        kind = getattr(torch, dtype.name)
+        return array.to(kind, copy=True, memory_format=torch.contiguous_format)
+
+    def borrow(self, array: DeviceArray) -> Any:
+        return sys.modules["torch"].from_dlpack(array)
+
+    def to_host(self, array: Any) -> Any:
+        return array.cpu().numpy()
+
+    def from_host(self, array: Array, like: Any) -> Any:
+        return sys.modules["torch"].from_numpy(array).to(like.device)
+
+
+class Jax(Library):
+    def packed_copy(self, array: Any, dtype: np.dtype[Any]) -> Any:
+        jax = sys.modules["jax"]
+        return jax.numpy.array(array, jax.dtypes.canonicalize_dtype(dtype))
+
+    def borrow(self, array: DeviceArray) -> Any:
+        is_packed = array.strides == packed_strides(array.shape, array.dtype.itemsize)
+        usable = array if is_packed and not array._offset else array.copy()
+        return sys.modules["jax"].numpy.from_dlpack(usable)
+
+    def to_host(self, array: Any) -> Array:
+        return np.asarray(array)
+
+    def from_host(self, array: Array, like: Any) -> Any:
+        return sys.modules["jax"].device_put(array, like.sharding)
+
+
+LIBRARIES = {"cupy": ("ndarray", CuPy()), "torch": ("Tensor", Torch()), "jax": ("Array", Jax())}
+OTHER_LIBRARY = Library()
+
+
+def library_of(array: Any) -> Library:
+    for module, (name, library) in LIBRARIES.items():
+        if isinstance(array, getattr(sys.modules.get(module), name, ())):
+            return library
+    return OTHER_LIBRARY
+
+
+def is_foreign(given: Any) -> bool:
+    """Returns whether this is another library's array, in the memory of one GPU."""
+    if isinstance(given, np.ndarray | DeviceArray) or not hasattr(given, "__dlpack_device__"):
+        return False
+    try:
+        return given.__dlpack_device__()[0] not in _dlpack.ON_HOST
+    except BufferError:  # JAX says this of an array on several devices, which NumPy can gather.
+        return False
+
+
+def type_name(array: Any) -> str:
+    return str(array.dtype).removeprefix("torch.")
+
+
+def foreign_dtype(array: Any) -> np.dtype[Any]:
+    """Returns NumPy's name for the array's type. For a short float that it lacks, it is float32."""
+    name = type_name(array)
+    return FLOAT32 if name.startswith(("bfloat", "float8", "float4")) else np.dtype(name)
+
+
+def as_filtered_type(array: Any, library: Library) -> Any:
+    """Converts an array on its GPU if need be, and warns as for a NumPy array."""
+    dtype = foreign_dtype(array)
+    if can_hold(dtype) and dtype.name == type_name(array):
+        return array
+    converted = library.packed_copy(array, filtered_type(dtype))
+    if dtype.itemsize > FLOAT32.itemsize:
+        is_number = array == array
+        if ((library.packed_copy(converted, dtype) != array) & is_number).any():
+            warn_of_rounded(dtype)
+    return converted
+
+
+def has_large_integers(array: Any, library: Library) -> bool:
+    if type_name(array) not in ("int32", "uint32") or library is OTHER_LIBRARY or 0 in array.shape:
+        return False
+    return bool(abs(library.packed_copy(array, FLOAT32)).max() >= LARGEST_GAPLESS_FLOAT)
+
+
+def context_beside(array: Any) -> Context:
+    """Returns the context that can share an array's memory. If none can, it raises the cause."""
+    kind, ordinal = array.__dlpack_device__()
+    if kind not in (_dlpack.CUDA, _dlpack.CUDA_MANAGED):
+        raise DeviceError("only CUDA's memory can be shared")
+    context = _context.context_for(_context.settings).on_gpu(_cuda.gpus()[ordinal].uuid)
+    if not context:
+        raise DeviceError("clfilter works on another device; see clfilter.device()")
+    if not context.pool.gpu:
+        raise DeviceError("the OpenCL driver lacks cl_khr_external_memory_opaque_fd")
+    return context
+
+
+def copy_in(array: Any, library: Library, context: Context, gpu: _cuda.Gpu) -> DeviceArray:
+    """Returns a CUDA array as a device array. Call it within `with gpu`."""
+    shape, dtype = tuple(array.shape), foreign_dtype(array)
+    if 0 in shape:
+        return empty(context, shape, dtype)
+    # This makes the default stream wait for the work on the caller's current stream.
+    capsule = array.__dlpack__(stream=_cuda.DEFAULT_STREAM)
+    tensor = _dlpack.tensor_in(capsule)
+    strides = packed_strides(shape, dtype.itemsize)
+    size = strides[0] * shape[0] if shape else dtype.itemsize
+    if tensor.strides:
+        strides = tuple(step * dtype.itemsize for step in tensor.strides[: len(shape)])
+    reaches = [(n - 1) * stride for n, stride in zip(shape, strides, strict=True) if n > 1]
+    before, span = -sum(min(reach, 0) for reach in reaches), sum(map(abs, reaches)) + dtype.itemsize
+    if 0 in reaches or span > MOST_SPREAD * size:
+        return copy_in(library.packed_copy(array, dtype), library, context, gpu)
+
+    start = tensor.data + tensor.byte_offset - before
+    memory = context.pool.lent.get(start)  # An earlier result needs no copy.
+    if memory is None:
+        memory = Memory(context.pool, span, is_shared=True)
+        memory.block.release()
+        memory.block.wait_for_borrower()
+        assert memory.block.mapping
+        gpu.copy(memory.block.mapping.address, start, span)
+    return DeviceArray(context, memory, before, shape, strides, dtype)
+
+
+def bring_in(given: Any) -> DeviceArray | Array:
+    """Returns a foreign array as a device array, or else, with a warning, as a NumPy array."""
+    library = library_of(given)
+    array = as_filtered_type(given, library)
+    try:
+        context = context_beside(array)
+    except DeviceError as cause:
+        warn(f"a GPU array goes through the host, which is slow: {cause}")
+        return library.to_host(array)
+    gpu = context.pool.gpu
+    assert gpu
+    with gpu:
+        made = copy_in(array, library, context, gpu)
+        made._memory.has_large_integers = has_large_integers(array, library)
+    return made
+
+
+def hand_out(result: DeviceArray | Array, like: Any, dtype: np.dtype[Any]) -> Any:
+    """Returns a result as an array of the same library as `like`, and of the type `dtype`."""
+    library = library_of(like)
+    if isinstance(result, DeviceArray) and library is OTHER_LIBRARY:
+        return result
+    if not isinstance(result, DeviceArray) or not result._context.pool.gpu:
+        on_host = result.get() if isinstance(result, DeviceArray) else result
+        return library.from_host(np.asarray(on_host, dtype, order="C"), like)
+    with result._context.pool.gpu:
+        made = library.borrow(result.copy() if min(result.strides, default=0) < 0 else result)
+        # A small result would keep a whole shared block, which is much larger.
+        is_small = result.nbytes < LEAST_SHARED_BYTES
+        return library.packed_copy(made, dtype) if is_small or dtype != result.dtype else made
