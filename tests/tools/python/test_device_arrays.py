@@ -164,6 +164,14 @@ def test_threads_share_the_pool():
     assert results == [True] * 4
 
 
+def test_memory_in_a_cycle_of_garbage_is_reused():
+    cycle = [clfilter.to_device(np.zeros(1234, np.float32))]
+    cycle.append(cycle)
+    del cycle
+    gc.collect()
+    assert clfilter.to_device(np.ones(1234, np.float32)).get().all()
+
+
 def test_numpy_borrows_an_array_on_a_cpu():
     image = noise((20, 30))
     resident = clfilter.relu(clfilter.to_device(image))

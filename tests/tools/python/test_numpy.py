@@ -251,7 +251,7 @@ def test_each_filter_is_a_function(about):
 def test_a_signature_has_the_descriptors_defaults():
     assert str(inspect.signature(clfilter.convolve)) == (
         "(array, /, *, kernel, normalize=False, border='mirror', value=0.0, axes=None, spacing=(), "
-        "out=None)"
+        "out=None, progress=None)"
     )
 
 

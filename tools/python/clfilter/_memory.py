@@ -71,13 +71,15 @@ class Pool:
     """The blocks of one context.
 
     A block comes back whenever Python collects its last array, which may be in the middle of any
-    function here. So the pool has no lock, and each of its changes is one step on a dict or a set.
+    function here. So the pool has no lock, and each of its changes is one step on a dict.
     """
 
     def __init__(self, context: Handle, info: DeviceInfo) -> None:
         self.context, self.info = context, info
         self.idle: dict[Block, None] = {}  # from the oldest to the newest
-        self.in_use: set[int] = set()  # This has the ID of each owner of device or pinned memory.
+        # This has the block of each Memory by its ID, and None for each pinned array. Otherwise a
+        # block in a cycle of garbage would be destroyed first, and then come back to the pool.
+        self.in_use: dict[int, Block | None] = {}
         self.lent: weakref.WeakValueDictionary[int, Memory] = weakref.WeakValueDictionary()
         self.can_import = bool(info.imports & 1 << HANDLE_OPAQUE_FD) and any(info.uuid)
 
@@ -133,11 +135,11 @@ class Memory:
         # It holds 32-bit integers that a float cannot, as far as is known without reading them.
         self.has_large_integers = False
         self.block = pool.take(self.size, is_shared or pool.is_worth_sharing(size))
-        pool.in_use.add(id(self))
+        pool.in_use[id(self)] = self.block
 
     def __del__(self) -> None:
         if hasattr(self, "block"):
-            self.pool.in_use.discard(id(self))
+            del self.pool.in_use[id(self)]
             self.pool.give_back(self.block)
 
     def after_use(self) -> None:
@@ -152,7 +154,7 @@ class Memory:
         source.buffer, target.buffer = old.buffer.pointer, new.buffer.pointer
         new.acquire()
         call(c.clf_buffer_copy, byref(source), byref(target))
-        self.block = new
+        self.block = self.pool.in_use[id(self)] = new
         self.pool.give_back(old)
 
 

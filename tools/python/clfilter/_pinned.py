@@ -20,7 +20,7 @@ from ._memory import image_of_bytes
 
 
 def free_pinned(context: Context, image: Image, owner: int) -> None:
-    context.pool.in_use.discard(id(image))
+    del context.pool.in_use[id(image)]
     if os.getpid() == owner:
         c.clf_pinned_free(context.handle.pointer, byref(image))
 
@@ -41,7 +41,7 @@ def empty_pinned(shape: int | Iterable[int], dtype: DTypeLike = np.float32) -> A
     context = _context.context_for(_context.settings)
     image = Image()
     context.handle.call(c.clf_pinned_allocate, byref(image_of_bytes(size)), byref(image))
-    context.pool.in_use.add(id(image))
+    context.pool.in_use[id(image)] = None
     array = _dlpack.array_at(image.data, sizes, kind)
     weakref.finalize(array.base, free_pinned, context, image, os.getpid()).atexit = False
     return array
