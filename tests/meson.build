@@ -8,6 +8,7 @@ subdir('releases')
 subdir('support')
 executable(
   'test-api',
+  'core/api/buffers.c',
   'core/api/camera.c',
   'core/api/frames.c',
   'core/api/giving_up.c',

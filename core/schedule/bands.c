@@ -83,9 +83,7 @@ static clf_status choose_bands(schedule *sched, clf_box *regions, clf_error *err
     const double most_work = pass_work(p) + WASTED_OPERATIONS_PER_BYTE * (double)largest;
     const int axis = stream_axis(p->grid.box.extent);
     const int64_t length = p->grid.box.extent[axis];
-    const char *trial = getenv("TRIAL_BANDS");
-    for (int64_t count =
-             clf_min(trial ? atoi(trial) : MOST_BANDS, (int64_t)largest / LEAST_BAND_BYTES);
+    for (int64_t count = clf_min(MOST_BANDS, (int64_t)largest / LEAST_BAND_BYTES);
          count >= FEWEST_BANDS && !sched->has_bands; count = count * 3 / 4) {
         p->grid.tile[axis] =
             clf_min(clf_round_up(clf_div_up(length, count), p->alignment[axis]), length);

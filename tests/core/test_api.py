@@ -30,6 +30,11 @@ def test_host_memory_on_other_drivers(driver):
 
 
 @pytest.mark.skipif("cpu" not in VARIANTS, reason="for PoCL")
+def test_imported_memory():
+    call(BUILD / "tests/test-api", "buffers", env=disguise(uuid=1))
+
+
+@pytest.mark.skipif("cpu" not in VARIANTS, reason="for PoCL")
 def test_named_values_on_two_devices_with_the_self_check():
     env = {"POCL_DEVICES": "pthread pthread", "CLFILTER_DEVICE": "all", "CLFILTER_SELF_CHECK": "on"}
     call(BUILD / "tests/test-api", "named-values", env=env)

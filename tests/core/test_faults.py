@@ -12,9 +12,9 @@ from harness import ROOT, SUPPORT, call, disguise, noise, run
 
 SABOTEUR = SUPPORT / "saboteur"
 SCENARIOS = ["first", "whole", "tiled", "in_place", "streamed"]
-SCENARIOS += ["frames", "pinned", "enqueued", "devices", "materialised", "merged"]
-# Planning the cuts makes so many calls that this scenario runs only with --full.
-SCENARIOS += [pytest.param("cut", marks=pytest.mark.sample(0))]
+SCENARIOS += ["frames", "pinned", "enqueued", "copied", "devices", "materialised", "merged"]
+# Planning the cuts makes many calls, and bands take large images, so these run only with --full.
+SCENARIOS += [pytest.param(name, marks=pytest.mark.sample(0)) for name in ["cut", "bands"]]
 
 
 @pytest.mark.sample(1, per="scenario")
@@ -43,11 +43,11 @@ def test_every_filter_is_planned_or_refused():
 
 
 def test_no_call_escapes_the_saboteur():
-    """Every OpenCL call in the core is wrapped, except two that only report an earlier failure."""
+    """Every OpenCL call in the core is wrapped, except two that report a failure, and a lookup."""
     sources = "".join(path.read_text() for path in (ROOT / "core").rglob("*.c"))
     wrapped = (ROOT / "tests/support/saboteur/meson.build").read_text().split()
-    after_failures = {"clGetEventInfo", "clGetProgramBuildInfo"}
-    assert set(re.findall(r"\b(cl[A-Z]\w+)\(", sources)) - {*wrapped} == after_failures
+    left = {"clGetEventInfo", "clGetProgramBuildInfo", "clGetExtensionFunctionAddressForPlatform"}
+    assert set(re.findall(r"\b(cl[A-Z]\w+)\(", sources)) - {*wrapped} == left
 
 
 def sabotaged(number, *words, status=0):

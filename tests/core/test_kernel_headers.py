@@ -8,7 +8,7 @@ import pytest
 from harness import ROOT, apply, noise, refusal
 
 # These hold the core's own kernels, which it launches with the macros that they list.
-CORE_KERNELS = re.compile(r"pointwise|select|stencil.*")
+CORE_KERNELS = re.compile(r"strided_copy|pointwise|select|stencil.*")
 HEADERS = [path.name for path in ROOT.glob("cl/*.cl") if not CORE_KERNELS.fullmatch(path.stem)]
 IMAGE = noise((3, 4))
 # This kernel of the core's includes no header but image.cl, and has one lane, as is the default.

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from dng import write_dng
 from harness import (
+    BUILD,
     CHECK,
     ROOT,
     RUN,
@@ -47,6 +48,10 @@ def on_mesa(*words, version=25, kind="gpu", env=None):
 @pytest.mark.parametrize("name, number", examples(only_in_full={"denoise", "unet"}))
 def test_an_example(name, number, kind):
     assert "1 passed, 0 failed" in on_mesa(CHECK, name, "--example", number, kind=kind).stdout
+
+
+def test_the_copy_of_any_strides():
+    assert "PASSED" in on_mesa(BUILD / "tests/test-api", "buffers").stderr
 
 
 def test_tiles_do_not_change_non_local_means():

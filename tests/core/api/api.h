@@ -48,6 +48,7 @@ clf_status run_plan(clf_plan *plan, const clf_image *in, const clf_image *out,
                     const clf_run_options *options, clf_error *err);
 
 /* Each of these functions runs the tests of one file, and returns how many of them failed. */
+int run_buffer_tests(CMFixtureFunction setup, CMFixtureFunction teardown);
 int run_camera_tests(CMFixtureFunction setup, CMFixtureFunction teardown);
 int run_frame_tests(CMFixtureFunction setup, CMFixtureFunction teardown);
 int run_giving_up_tests(CMFixtureFunction teardown);

@@ -1,5 +1,5 @@
 /* The entry point of the C API's tests, and the helpers that api.h declares. With the argument
- * giving-up, host-memory, loops or named-values, it runs only the tests of that file. */
+ * buffers, giving-up, host-memory, loops or named-values, it runs only the tests of that file. */
 #include "api.h"
 
 #include <string.h>
@@ -52,6 +52,8 @@ static int teardown(void **state)
 
 int main(int argc, char **argv)
 {
+    if (argc > 1 && strcmp(argv[1], "buffers") == 0)
+        return run_buffer_tests(setup, teardown);
     if (argc > 1 && strcmp(argv[1], "giving-up") == 0)
         return run_giving_up_tests(teardown);
     if (argc > 1 && strcmp(argv[1], "host-memory") == 0)
@@ -65,5 +67,5 @@ int main(int argc, char **argv)
            run_camera_tests(setup, teardown) + run_frame_tests(setup, teardown) +
            run_thread_tests(setup, teardown) + run_shared_model_tests() + run_named_value_tests() +
            run_shared_buffer_tests(setup, teardown) + run_loop_tests(teardown) +
-           run_giving_up_tests(teardown);
+           run_giving_up_tests(teardown) + run_buffer_tests(setup, teardown);
 }

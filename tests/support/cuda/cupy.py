@@ -36,7 +36,7 @@ class ndarray:
         return CUDA, ORDINAL
 
     def __dlpack__(self, stream):
-        assert stream == 1
+        assert stream in (None, 1)
         return move(self.samples.__dlpack__(), (CPU, 0), (CUDA, ORDINAL))
 
     def get(self):

@@ -82,11 +82,6 @@ int cuCtxSynchronize(void)
     return pushed_contexts ? SUCCESS : INVALID_CONTEXT;
 }
 
-int cuStreamSynchronize(void *stream)
-{
-    return stream ? cuCtxSynchronize() : INVALID_VALUE;
-}
-
 int cuMemGetAllocationGranularity(size_t *granularity, const void *properties, int option)
 {
     *granularity = GRANULARITY;

@@ -12,6 +12,8 @@
 #include <string.h>
 
 enum { WIDTH = 40, HEIGHT = 30, SAMPLES = WIDTH * HEIGHT, FRAMES = 3 };
+/* So many images, one below the other, are large enough to move in bands. */
+enum { STACKED = 2700 };
 
 /* This pipeline moves the image one column to the right, wrapping around, and doubles it. */
 #define ROLL "convolve kernel=0,0,1 border=wrap ! expr f=a+a"
@@ -131,6 +133,41 @@ static clf_status run_enqueued(job *j)
     return status;
 }
 
+/* Sends the input through a flipped place in a buffer, and through a packed one, before the run. */
+static clf_status run_copied(job *j)
+{
+    const clf_image in = image_on(j->in), out = image_on(j->out[0]);
+    clf_image packed = image_on(NULL);
+    CLF_TRY(clf_buffer_create(j->ctx, sizeof j->in, &packed.buffer, &j->err));
+    clf_image flipped = packed;
+    flipped.y_stride = -WIDTH * (int64_t)sizeof(float);
+    flipped.buffer_offset = sizeof j->in - WIDTH * sizeof(float);
+    const bool failed = clf_buffer_copy(&in, &flipped, &j->err) ||
+                        clf_buffer_copy(&flipped, &packed, &j->err) ||
+                        clf_context_finish(j->ctx, &j->err) || run_images(j, &packed, &out);
+    clf_buffer_destroy(&packed.buffer);
+    return failed ? j->err.status : CLF_OK;
+}
+
+/* Its pipeline moves the stack down a row and doubles it. So the images go in one row higher and
+ * one column to the right, and all but the first must come out as ROLL would give them. */
+static clf_status run_in_bands(job *j)
+{
+    const clf_image stack = {.type = CLF_F32, .width = WIDTH, .height = (int64_t)HEIGHT * STACKED};
+    clf_image both;
+    CLF_TRY(clf_pinned_allocate(j->ctx, &stack, &both, &j->err));
+    float(*images)[SAMPLES] = both.data;
+    for (int i = 0; i < SAMPLES; i++)
+        images[0][i] = j->in[(i - i % WIDTH + WIDTH) % SAMPLES + (i + WIDTH - 1) % WIDTH];
+    for (int i = 1; i < STACKED; i++)
+        memcpy(images[i], images[0], sizeof j->in);
+    const clf_status status = run_images(j, &both, &both);
+    if (memcmp((void *)images[1], (void *)images[2], (STACKED - 2) * sizeof j->in) == 0)
+        memcpy(j->out[0], images[1], sizeof j->in);
+    clf_pinned_free(j->ctx, &both);
+    return status;
+}
+
 static const scenario scenarios[] = {
     {"first", run_plainly, .is_cold = true},
     {"whole", run_plainly, {.launch_seconds = 1e-9}},
@@ -140,6 +177,8 @@ static const scenario scenarios[] = {
     {"frames", run_frames, {.frames_in_flight = FRAMES}},
     {"pinned", run_pinned},
     {"enqueued", run_enqueued},
+    {"copied", run_copied},
+    {"bands", run_in_bands, .pipeline = "convolve kernel=0/0/2"},
     {"devices", run_plainly, {.tile = 20}, .device = "all"},
     /* The convolution's kernel is cropped from the input, so the plan must materialise it and read
      * it back. Its samples are 0 and 1. */
@@ -163,7 +202,9 @@ static const scenario scenarios[] = {
 static clf_status make_plan(job *j)
 {
     const scenario *s = j->scenario;
-    const clf_image in = image_on(j->in), *inputs = &in;
+    clf_image in = image_on(j->in);
+    in.height *= s->run == run_in_bands ? STACKED : 1;
+    const clf_image *inputs = &in;
     clf_graph *graph = NULL;
     clf_node result;
     const bool failed =

@@ -2,7 +2,8 @@ wrapped = '''
   asprintf calloc malloc open_memstream posix_memalign pthread_create realloc reallocarray strdup strndup
   clBuildProgram clCreateBuffer clCreateCommandQueue clCreateContext clCreateKernel
   clCreateProgramWithBinary clCreateProgramWithSource clEnqueueBarrierWithWaitList
-  clEnqueueCopyBufferRect clEnqueueFillBuffer clEnqueueMapBuffer clEnqueueMarkerWithWaitList
+  clEnqueueCopyBuffer clEnqueueCopyBufferRect clEnqueueFillBuffer clEnqueueMapBuffer
+  clEnqueueMarkerWithWaitList
   clEnqueueNDRangeKernel clEnqueueReadBuffer clEnqueueReadBufferRect clEnqueueUnmapMemObject
   clEnqueueWriteBuffer clEnqueueWriteBufferRect clFinish clFlush clGetCommandQueueInfo
   clGetDeviceIDs clGetDeviceInfo clGetEventProfilingInfo clGetKernelWorkGroupInfo

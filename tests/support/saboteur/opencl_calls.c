@@ -106,6 +106,10 @@ WRAP(clEnqueueReadBufferRect, !!event,
 WRAP(clEnqueueWriteBufferRect, !!event,
      (cl_command_queue queue, cl_mem memory, cl_bool blocks, RECTANGLES, const void *host, WAITS),
      (queue, memory, blocks, RECTANGLES_GIVEN, host, WAITS_GIVEN))
+WRAP(clEnqueueCopyBuffer, !!event,
+     (cl_command_queue queue, cl_mem source, cl_mem target, size_t from, size_t to, size_t size,
+      WAITS),
+     (queue, source, target, from, to, size, WAITS_GIVEN))
 WRAP(clEnqueueCopyBufferRect, !!event,
      (cl_command_queue queue, cl_mem source, cl_mem target, RECTANGLES, WAITS),
      (queue, source, target, RECTANGLES_GIVEN, WAITS_GIVEN))

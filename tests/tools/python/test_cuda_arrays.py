@@ -101,6 +101,13 @@ def test_types_are_filtered_as_numpys_are(gpu, dtype):
     assert result.dtype == expected.dtype and np.array_equal(result, gpu.get(image)[:, ::-1])
 
 
+def test_an_array_that_has_only_dlpack_gives_a_device_array(gpu):
+    image = noise((7, 9))
+    theirs = gpu.put(image)
+    bare = SimpleNamespace(__dlpack__=theirs.__dlpack__, __dlpack_device__=theirs.__dlpack_device__)
+    np.testing.assert_allclose(clfilter.gaussian(bare, sigma=2).get(), blurred(image), atol=1e-5)
+
+
 def test_rounding_is_warned_of(gpu):
     with pytest.warns(UserWarning, match="int32 values were rounded"):
         clfilter.relu(gpu.put(np.full((9, 9), 2**24 + 1, np.int32)))
@@ -170,6 +177,16 @@ def test_memory_and_descriptors_are_given_back(gpu):
     assert use() == use() and held.size
     if IS_MOCK:
         assert ctypes.c_int.in_dll(gpu.xp.driver, "mock_mappings").value == 0
+
+
+def test_many_results_take_few_descriptors(gpu, monkeypatch):
+    monkeypatch.setattr(clfilter._memory, "MANY_SHARED_BLOCKS", 4)
+    clfilter.configure()
+    image = noise(LARGE)
+    resident = gpu.put(image)
+    kept = [clfilter.relu(resident) for _ in range(20)]
+    assert len(clfilter.to_device([1])._context.pool.shared) < 20
+    assert_close(gpu, kept[-1], image)
 
 
 @pytest.mark.skipif(not IS_MOCK, reason="needs a GPU, and runs on mocks instead")

@@ -206,6 +206,11 @@ def test_arrays_outlast_configure(with_test_plugins):
     assert clfilter.relu(clfilter.to_device(array)).get().tolist() == [1, 0]
 
 
+def test_arrays_from_before_the_first_configure_still_work():
+    script = "import clfilter as c; a = c.to_device([-1]); c.configure(); print(c.relu(a).get())"
+    assert call(sys.executable, "-c", script).stdout == "[0.]\n"
+
+
 def test_copies_pickles_and_refusals():
     array = clfilter.to_device(np.uint8([[1, 2], [3, 4]]))
     for other in [copy.copy(array), copy.deepcopy(array), pickle.loads(pickle.dumps(array))]:

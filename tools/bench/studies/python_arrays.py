@@ -2,7 +2,7 @@
 """Times whole Python calls on each kind of array, beside CuPy's own filter.
 
 The package must be importable, and CLFILTER_DEVICE picks the device. Each time ends when the result
-is complete. The rows for CuPy, PyTorch and JAX appear if those are installed and the device is a GPU.
+is complete. The rows for CuPy, PyTorch and JAX appear on a GPU, if they are installed.
 """
 
 import importlib

@@ -61,7 +61,8 @@ def configure(
     if not 0 <= memory < 1 << 64:
         raise UsageError(f"memory must be a number of bytes, not {memory}")
     folders = [os.path.abspath(name) for name in os.fspath(plugin_path or "").split(":") if name]
-    settings = Settings(None if device is None else str(device), ":".join(folders), int(memory))
+    chosen = None if device is None else str(device)
+    settings = Settings(chosen, ":".join(folders) or None, int(memory))
     latest_context.cache_clear()
     with lock:
         for context in live_contexts:

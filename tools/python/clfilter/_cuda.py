@@ -85,11 +85,10 @@ class Gpu:
         with self:
             call("cuCtxSynchronize")
 
-    def copy(self, target: int, source: int, size: int) -> None:
-        """Copies bytes on the default stream, and waits for that stream. Call it within `with`."""
+    def start_copy(self, target: int, source: int, size: int) -> None:
+        """Queues a copy of bytes on the default stream. Call it within `with`."""
         stream = c_void_p(DEFAULT_STREAM)
         call("cuMemcpyDtoDAsync_v2", c_uint64(target), c_uint64(source), c_size_t(size), stream)
-        call("cuStreamSynchronize", stream)
 
 
 @cache

@@ -171,11 +171,17 @@ class DeviceArray:
             if copy is False or dl_device[0] != _dlpack.CPU:
                 raise BufferError(f"the array is on DLPack's device {device}, not on {dl_device}")
             return _dlpack.capsule_for(self.get(), (_dlpack.CPU, 0), 0, max_version)
-        return lend(self.copy() if copy else self, device, max_version)
+        lent = self.copy() if copy else self
+        capsule = lend(lent, device, max_version)
+        lent._memory.after_use()
+        return capsule
 
 
 def lend(array: DeviceArray, device: tuple[int, int], max_version: tuple[int, int] | None) -> Any:
-    """Returns a DLPack capsule for an array on the device that `__dlpack_device__` names."""
+    """Returns a DLPack capsule for an array on the device that `__dlpack_device__` names.
+
+    The borrower may touch the samples only after their memory's `after_use`.
+    """
     if min(array.strides, default=0) < 0:
         raise BufferError("not all libraries can take a reversed view; export its copy()")
     memory, offset = array._memory, array._offset

@@ -18,11 +18,13 @@ from typing import Any
 
 import numpy as np
 
+from ._errors import ImageError
 from ._ffi import fields
 
 # These are values of DLDeviceType.
 CPU, CUDA, CUDA_HOST, OPENCL, ROCM_HOST, CUDA_MANAGED = 1, 2, 3, 4, 11, 13
 ON_HOST = (CPU, CUDA_HOST, ROCM_HOST)
+KINDS = {0: "i", 1: "u", 2: "f", 6: "b"}  # NumPy's letters, by DLDataTypeCode
 # A capsule's name says at which byte of the struct that it points to the DLTensor starts.
 TENSOR_OFFSETS = {b"dltensor": 0, b"dltensor_versioned": 32}
 
@@ -47,6 +49,12 @@ def tensor_in(capsule: object) -> Tensor:
     """Returns the description in a capsule, which is valid while the capsule lives."""
     name = capsule_name(capsule)
     return Tensor.from_address(capsule_pointer(capsule, name) + TENSOR_OFFSETS[name])
+
+
+def dtype_in(tensor: Tensor) -> np.dtype[Any]:
+    if tensor.type_code not in KINDS or tensor.type_lanes != 1 or tensor.type_bits % 8:
+        raise ImageError(f"DLPack's type {tensor.type_code} cannot be filtered")
+    return np.dtype(f"{KINDS[tensor.type_code]}{tensor.type_bits // 8}")
 
 
 class Described:

@@ -5,6 +5,7 @@ block, on the GPU, and a result is lent to the library as it is.
 """
 
 import sys
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,26 @@ import numpy as np
 from . import _context, _cuda, _dlpack
 from ._arrays import LARGEST_GAPLESS_FLOAT, Array, filtered_type, warn_of_rounded
 from ._context import Context
-from ._device import DeviceArray, can_hold, empty, packed_strides
+from ._device import DeviceArray, can_hold, empty, lend, packed_strides
 from ._errors import DeviceError, ImageError, warn
-from ._memory import LEAST_SHARED_BYTES, Memory
+from ._memory import Memory
 
 FLOAT32 = np.dtype(np.float32)
 # A view is packed first if its samples are spread over more than this many times their size.
 MOST_SPREAD = 2
+
+
+class EarlyLoan:
+    """Lends an array without waiting for it, so that a library wraps it while the kernels run."""
+
+    def __init__(self, array: DeviceArray) -> None:
+        self.array, self.device = array, array.__dlpack_device__()
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self.device
+
+    def __dlpack__(self, *, max_version: tuple[int, int] | None = None, **_: object) -> Any:
+        return lend(self.array, self.device, max_version)
 
 
 class Library:
@@ -28,11 +42,10 @@ class Library:
     """
 
     def packed_copy(self, array: Any, dtype: np.dtype[Any]) -> Any:
-        raise ImageError(
-            f"this {type(array).__name__} must be packed and of {dtype} to be filtered"
-        )
+        raise ImageError(f"an array of this library must be packed and of {dtype} to be filtered")
 
     def borrow(self, array: DeviceArray) -> Any:
+        """Wraps the array, whose samples need not be complete until its memory's `after_use`."""
         return array
 
     def to_host(self, array: Any) -> Array:
@@ -48,7 +61,7 @@ class CuPy(Library):
             return array.astype(dtype, order="C")
 
     def borrow(self, array: DeviceArray) -> Any:
-        return sys.modules["cupy"].from_dlpack(array)
+        return sys.modules["cupy"].from_dlpack(EarlyLoan(array))
 
     def to_host(self, array: Any) -> Any:
         return array.get()
@@ -65,7 +78,7 @@ class Torch(Library):
         return array.to(kind, copy=True, memory_format=torch.contiguous_format)
 
     def borrow(self, array: DeviceArray) -> Any:
-        return sys.modules["torch"].from_dlpack(array)
+        return sys.modules["torch"].from_dlpack(EarlyLoan(array))
 
     def to_host(self, array: Any) -> Any:
         return array.cpu().numpy()
@@ -106,26 +119,45 @@ def is_foreign(given: Any) -> bool:
     """Returns whether this is another library's array, in the memory of one GPU."""
     if isinstance(given, np.ndarray | DeviceArray) or not hasattr(given, "__dlpack_device__"):
         return False
+    # Release 1.0 gave NumPy results for whatever NumPy could convert, such as TensorFlow's tensors.
+    if hasattr(given, "__array__") and library_of(given) is OTHER_LIBRARY:
+        return False
     try:
         return given.__dlpack_device__()[0] not in _dlpack.ON_HOST
-    except BufferError:  # JAX says this of an array on several devices, which NumPy can gather.
+    except (BufferError, TypeError, ValueError):  # It is on several devices, or on none.
         return False
 
 
+class BareArray:
+    """Gives a shape and a type to an array of which only its DLPack methods are known."""
+
+    def __init__(self, given: Any) -> None:
+        self.__dlpack__, self.__dlpack_device__ = given.__dlpack__, given.__dlpack_device__
+        capsule = given.__dlpack__(stream=None)
+        tensor = _dlpack.tensor_in(capsule)
+        self.shape, self.dtype = tuple(tensor.shape[: tensor.ndim]), _dlpack.dtype_in(tensor)
+
+
 def type_name(array: Any) -> str:
-    return str(array.dtype).removeprefix("torch.")
+    return name_of_type(array.dtype)
+
+
+@cache
+def name_of_type(dtype: object) -> str:
+    """Returns a name such as "float32". The cache is there because NumPy takes long to make it."""
+    return str(dtype).removeprefix("torch.")
 
 
 def foreign_dtype(array: Any) -> np.dtype[Any]:
     """Returns NumPy's name for the array's type. For a short float that it lacks, it is float32."""
-    name = type_name(array)
+    name = type_name(BareArray(array) if library_of(array) is OTHER_LIBRARY else array)
     return FLOAT32 if name.startswith(("bfloat", "float8", "float4")) else np.dtype(name)
 
 
 def as_filtered_type(array: Any, library: Library) -> Any:
     """Converts an array on its GPU if need be, and warns as for a NumPy array."""
     dtype = foreign_dtype(array)
-    if can_hold(dtype) and dtype.name == type_name(array):
+    if can_hold(dtype) and name_of_type(dtype) == type_name(array):
         return array
     converted = library.packed_copy(array, filtered_type(dtype))
     if dtype.itemsize > FLOAT32.itemsize:
@@ -154,8 +186,8 @@ def context_beside(array: Any) -> Context:
     return context
 
 
-def copy_in(array: Any, library: Library, context: Context, gpu: _cuda.Gpu) -> DeviceArray:
-    """Returns a CUDA array as a device array. Call it within `with gpu`."""
+def copy_in(array: Any, library: Library, context: Context) -> DeviceArray:
+    """Returns a CUDA array as a device array. Its GPU's context must be current."""
     shape, dtype = tuple(array.shape), foreign_dtype(array)
     if 0 in shape:
         return empty(context, shape, dtype)
@@ -169,32 +201,28 @@ def copy_in(array: Any, library: Library, context: Context, gpu: _cuda.Gpu) -> D
     reaches = [(n - 1) * stride for n, stride in zip(shape, strides, strict=True) if n > 1]
     before, span = -sum(min(reach, 0) for reach in reaches), sum(map(abs, reaches)) + dtype.itemsize
     if 0 in reaches or span > MOST_SPREAD * size:
-        return copy_in(library.packed_copy(array, dtype), library, context, gpu)
+        return copy_in(library.packed_copy(array, dtype), library, context)
 
     start = tensor.data + tensor.byte_offset - before
     memory = context.pool.lent.get(start)  # An earlier result needs no copy.
     if memory is None:
         memory = Memory(context.pool, span, is_shared=True)
-        memory.block.release()
-        memory.block.wait_for_borrower()
-        assert memory.block.mapping
-        gpu.copy(memory.block.mapping.address, start, span)
+        memory.fill_from_cuda(start, span, capsule)
     return DeviceArray(context, memory, before, shape, strides, dtype)
 
 
 def bring_in(given: Any) -> DeviceArray | Array:
     """Returns a foreign array as a device array, or else, with a warning, as a NumPy array."""
     library = library_of(given)
-    array = as_filtered_type(given, library)
+    array = as_filtered_type(BareArray(given) if library is OTHER_LIBRARY else given, library)
     try:
         context = context_beside(array)
     except DeviceError as cause:
         warn(f"a GPU array goes through the host, which is slow: {cause}")
         return library.to_host(array)
-    gpu = context.pool.gpu
-    assert gpu
-    with gpu:
-        made = copy_in(array, library, context, gpu)
+    assert context.pool.gpu
+    with context.pool.gpu:
+        made = copy_in(array, library, context)
         made._memory.has_large_integers = has_large_integers(array, library)
     return made
 
@@ -207,8 +235,12 @@ def hand_out(result: DeviceArray | Array, like: Any, dtype: np.dtype[Any]) -> An
     if not isinstance(result, DeviceArray) or not result._context.pool.gpu:
         on_host = result.get() if isinstance(result, DeviceArray) else result
         return library.from_host(np.asarray(on_host, dtype, order="C"), like)
-    with result._context.pool.gpu:
-        made = library.borrow(result.copy() if min(result.strides, default=0) < 0 else result)
-        # A small result would keep a whole shared block, which is much larger.
-        is_small = result.nbytes < LEAST_SHARED_BYTES
-        return library.packed_copy(made, dtype) if is_small or dtype != result.dtype else made
+    if min(result.strides, default=0) < 0:
+        result = result.copy()
+    pool = result._context.pool
+    assert pool.gpu
+    with pool.gpu:
+        made = library.borrow(result)
+        result._memory.after_use()
+        is_kept = dtype == result.dtype and pool.can_spare_shared_block(result.nbytes)
+        return made if is_kept else library.packed_copy(made, dtype)

@@ -32,6 +32,8 @@ def as_array(given: Any) -> Any:
         return bring_in(given)
     if np.ma.is_masked(given):
         raise ImageError("a masked array would lose its mask; use its filled()")
+    if hasattr(given, "__dlpack__") and not hasattr(given, "__array__"):
+        return np.from_dlpack(given)
     if not is_lazy(given):
         return np.asarray(given)
     if np.isnan(given.shape).any():
@@ -90,6 +92,7 @@ def to_device(array: Any) -> DeviceArray:
     another device or other plugins. A CUDA array stays on its GPU.
     """
     if is_foreign(array) and isinstance(array := bring_in(array), DeviceArray):
+        array._memory.block.wait_for_borrower()  # The caller may now change the original.
         return array
     context = _context.context_for(_context.settings)
     if isinstance(array, DeviceArray) and array._context is context:

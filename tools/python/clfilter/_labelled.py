@@ -43,7 +43,7 @@ def axes_of_labelled(given: Any) -> str | None:
     usual = "yxc" if is_picture else USUAL_AXES.get(len(dims), "?" * len(dims))
     advice = "give axes= a letter from 'tzyxc' for each"
     agrees = all(letter in ("?", guess) for letter, guess in zip(known, usual, strict=True))
-    if not agrees and len(dims) > 1:
+    if not agrees and not set(known) <= set("tc"):
         raise UsageError(f"the dims {dims} do not all name different axes; {advice}")
     warn(f"the dims {dims} are taken as {usual}; {advice} to be sure")
     return None

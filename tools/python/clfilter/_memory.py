@@ -21,6 +21,8 @@ from ._handle import Handle, call, decoded
 IDLE_SHARE, MOST_IDLE_BLOCKS = 1 / 8, 64
 # A shared block takes 2 MiB at least, so a smaller array moves to one only when it is exported.
 LEAST_SHARED_BYTES = 1 << 20
+# The driver keeps a file descriptor for each shared block, and a process often has only 1024.
+MANY_SHARED_BLOCKS = 256
 CUDA_LIBRARIES = frozenset(["cupy", "jax", "torch"])
 # An image's row has a limit, so plain bytes are described to the library in rows of this length.
 ROW_BYTES = 256
@@ -37,6 +39,7 @@ class Block:
         self.size, self.mapping = size, _cuda.Mapping(gpu, size) if gpu else None
         self.is_released = self.mapping is not None
         self.was_lent = False  # CUDA's work on it may be under way.
+        self.source: object = None  # This keeps alive what CUDA is copying into it.
         arguments = [context.pointer, size]
         if self.mapping:
             arguments[1:] = HANDLE_OPAQUE_FD, self.mapping.descriptor, self.mapping.size
@@ -53,7 +56,7 @@ class Block:
     def wait_for_borrower(self) -> None:
         if self.was_lent and self.mapping:
             self.mapping.gpu.finish()
-        self.was_lent = False
+        self.was_lent, self.source = False, None
 
     def acquire(self) -> None:
         if self.is_released:
@@ -81,6 +84,7 @@ class Pool:
         # block in a cycle of garbage would be destroyed first, and then come back to the pool.
         self.in_use: dict[int, Block | None] = {}
         self.lent: weakref.WeakValueDictionary[int, Memory] = weakref.WeakValueDictionary()
+        self.shared: weakref.WeakSet[Block] = weakref.WeakSet()
         self.can_import = bool(info.imports & 1 << HANDLE_OPAQUE_FD) and any(info.uuid)
 
     @cached_property
@@ -92,11 +96,15 @@ class Pool:
             return None
         return next((gpu for gpu in gpus if gpu.uuid == bytes(self.info.uuid)), None)
 
+    def can_spare_shared_block(self, size: int) -> bool:
+        """Returns whether an array of this size may keep a shared block that it does not need."""
+        return size >= LEAST_SHARED_BYTES and len(self.shared) <= MANY_SHARED_BLOCKS
+
     def is_worth_sharing(self, size: int) -> bool:
         """Returns whether a new array is likely enough to go to CUDA to start out shared."""
-        if not self.can_import or size < LEAST_SHARED_BYTES:
+        if not self.can_import or not self.can_spare_shared_block(size):
             return False
-        return any(name in sys.modules for name in CUDA_LIBRARIES) and self.gpu is not None
+        return not sys.modules.keys().isdisjoint(CUDA_LIBRARIES) and self.gpu is not None
 
     def take(self, size: int, is_shared: bool) -> Block:
         for block in reversed(list(self.idle)):
@@ -109,10 +117,13 @@ class Pool:
                 f"bytes, not {size}; a NumPy or Dask array of this size is filtered in tiles"
             )
         try:
-            return Block(self.context, size, self.gpu if is_shared else None)
+            block = Block(self.context, size, self.gpu if is_shared else None)
         except OutOfMemoryError:
             self.idle.clear()
-            return Block(self.context, size, self.gpu if is_shared else None)
+            block = Block(self.context, size, self.gpu if is_shared else None)
+        if is_shared:
+            self.shared.add(block)
+        return block
 
     def give_back(self, block: Block) -> None:
         self.idle[block] = None
@@ -142,6 +153,15 @@ class Memory:
             del self.pool.in_use[id(self)]
             self.pool.give_back(self.block)
 
+    def fill_from_cuda(self, address: int, size: int, source: object) -> None:
+        """Starts a copy into a shared block, for which its next use waits. It keeps `source`."""
+        block = self.block
+        assert block.mapping
+        block.release()
+        block.wait_for_borrower()
+        block.mapping.gpu.start_copy(block.mapping.address, address, size)
+        block.was_lent, block.source = True, source
+
     def after_use(self) -> None:
         """Ends a use that began with `block.acquire`. With a borrower, it waits for the device."""
         if self.loans:
@@ -166,7 +186,6 @@ class Loan:
         memory.loans.add(id(self))
         if memory.block.mapping:
             memory.pool.lent[memory.block.mapping.address] = memory
-        memory.after_use()
 
     def __del__(self) -> None:
         self.memory.loans.discard(id(self))
