@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import clfilter
-from clfilter import _ffi
+from clfilter import _ffi, _files_ffi
 from harness import ROOT, call, noise, run
 
 STRUCTS = {
@@ -25,13 +25,16 @@ STRUCTS = {
     "Param": "param",
     "Port": "port",
     "Example": "example",
+    "FileOptions": "file_options",
+    "FileInfo": "file_info",
+    "Layer": "layer",
 }
 
 
 def test_each_field_lies_where_the_headers_put_it():
-    lines = ["#include <clfilter/clfilter.h>", "#include <clfilter/plugin.h>"]
+    lines = ["#include <clfilter/io.h>", "#include <clfilter/plugin.h>"]
     for name, struct in STRUCTS.items():
-        mirror = getattr(_ffi, name)
+        mirror = getattr(_files_ffi, name, None) or getattr(_ffi, name)
         for field, kind in mirror._fields_:
             same = f"offsetof(clf_{struct}, {field}) == {getattr(mirror, field).offset} && "
             same += f"sizeof(((clf_{struct} *)0)->{field}) == {ctypes.sizeof(kind)}"

@@ -10,7 +10,7 @@ in the order x, y, z, which is the reverse of a NumPy shape.
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from . import _context, _filters, _handle, _kinds, _pinned, _stencil
+from . import _context, _files, _filters, _handle, _kinds, _pinned, _stencil
 from ._apply import apply
 from ._context import configure
 from ._device import DeviceArray
@@ -24,8 +24,11 @@ from ._errors import (
     UsageError,
 )
 from ._ffi import c
+from ._image import Image
 
 if TYPE_CHECKING:
+    from ._built_in import *  # noqa: F403
+    from ._files import read, write
     from ._kinds import to_device
     from ._pinned import empty_pinned
     from ._stencil import stencil
@@ -35,6 +38,7 @@ __all__ = [
     "DeviceError",
     "Error",
     "FileError",
+    "Image",
     "ImageError",
     "OutOfMemoryError",
     "PluginError",
@@ -43,16 +47,20 @@ __all__ = [
     "configure",
     "device",
     "empty_pinned",
+    "read",
     "stencil",
     "to_device",
+    "write",
 ]
 __version__: str = c.clf_version().decode()
 
 # Release 1.0 left these names to users' filters, so such a filter still comes before the function.
 _NEWER_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "empty_pinned": _pinned.empty_pinned,
+    "read": _files.read,
     "stencil": _stencil.stencil,
     "to_device": _kinds.to_device,
+    "write": _files.write,
 }
 
 

@@ -25,9 +25,11 @@ from ._arrays import (
 from ._device import DeviceArray
 from ._errors import ImageError, UsageError
 from ._foreign import hand_out, is_foreign
+from ._header import Header
+from ._image import Image, headers_for, layout_of_result, stated_axes, with_layout
 from ._job import Call, Format, Job, Settings
 from ._kinds import as_array, is_lazy
-from ._labelled import axes_of_labelled, per_axis_values
+from ._labelled import per_axis_values
 from ._models import model_versions
 from ._plan import Plan
 from ._resident import run_on_device
@@ -85,11 +87,11 @@ def given_axes(axes: GivenAxes, given: Mapping[str, Any], ranks: list[int]) -> l
         shared, by_name = axes, {"in": axes}
     else:
         by_name = dict(axes or {})
-        shared = "" if "in" in by_name else axes_of_labelled(given["in"]) or ""
+        shared = "" if "in" in by_name else stated_axes(given["in"]) or ""
         by_name.setdefault("in", shared)
     found = []
     for (name, value), rank in zip(given.items(), ranks, strict=True):
-        own = by_name[name] if name in by_name else axes_of_labelled(value)
+        own = by_name[name] if name in by_name else stated_axes(value)
         is_named = own or (isinstance(axes, str) and name == "in")
         found.append(own if is_named else shared if shared and len(shared) == rank else None)
     return found
@@ -148,7 +150,7 @@ def checked_out(out: Any, axes: str, shape: tuple[int, ...], dtype: np.dtype[Any
     wanted = tuple([shape[AXES.index(axis)] for axis in axes])
     if not isinstance(out, np.ndarray) or out.shape != wanted or out.dtype != dtype:
         raise ImageError(f"out must be a NumPy array of {dtype} with the shape {wanted}")
-    result: Array = to_five_axes(out, axes)
+    result: Array = to_five_axes(np.asarray(out), axes)
     if not out.flags.writeable or has_repeats(result):
         raise ImageError("out is read-only, or a broadcast array")
     return result
@@ -161,22 +163,29 @@ def run_work(
     spacing: Spacing,
     out: Any,
     progress: bool | Report | None = None,
+    headers: tuple[Header, ...] = (),
 ) -> Any:
-    """Runs pipeline text or one filter on the named arrays. The rest is as for `apply`."""
+    """Runs pipeline text or one filter on the named arrays, as `apply` does.
+
+    `headers` gives each input its geometry and metadata, in place of its own.
+    """
     if axes and not isinstance(axes, str) and (unknown := axes.keys() - given.keys()):
         raise UsageError(f"axes names no input: {', '.join(sorted(unknown))}")
     if isinstance(spacing, Mapping):
         spacing = per_axis_values("spacing", spacing, missing=None)
     arrays = list(map(as_array, given.values()))
     named = given_axes(axes, given, [array.ndim for array in arrays])
-    described = []
+    described, has_images = [], False
     for name, array, own_axes in zip(given, arrays, named, strict=True):
         described.append((name, array.shape, array.dtype, own_axes))
+        has_images |= isinstance(given[name], Image)
         if own_axes is None:
             warn_of_many_channels(array.shape)
     job, letters, frames = describe(_context.settings, work, tuple(spacing), *described)
     if models := model_versions(work):
         job = job._replace(models=models)
+    if headers or has_images:
+        job = job._replace(headers=headers or headers_for([*given.values()], letters, job.spacing))
 
     # A result goes to the library of the first such input, even if it had to cross the host.
     foreign = next(filter(is_foreign, [*given.values(), out]), None)
@@ -194,10 +203,22 @@ def run_work(
             result = run_on_host(
                 job, arrays, letters, frames, None if is_foreign(out) else out, report
             )
+            if has_images and isinstance(given["in"], Image):
+                result = as_image(result, job, frames, result is out)
     if out is not None:
         return out if result is out else store(result, out)
     stays = foreign is None or type(given["in"]) is DeviceArray
     return result if stays else hand_out(result, foreign, result.dtype)
+
+
+def as_image(result: Array, job: Job, frames: int, is_out: bool) -> Array:
+    """Gives a job's result its axes and metadata. An `out` gets them only if it is an Image."""
+    plan = _context.context_for(job.settings).plan(job)
+    axes = result_axes(plan.axes, (frames, *plan.shape))
+    layout = layout_of_result(result.shape, axes, plan.header_for(job))
+    if is_out and isinstance(result, Image):
+        result._layout = layout
+    return result if is_out else with_layout(result, layout)
 
 
 def store(result: Any, out: Any) -> Any:

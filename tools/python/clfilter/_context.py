@@ -154,12 +154,20 @@ class Context:
     def plan(self, job: Job, phase: int = 0) -> Plan:
         """Returns the cached plan for a job or one of its phases, or makes it."""
         with lock:
-            plan = self.plans.pop((job, phase), None)
+            plan = self.plans.pop((job, phase), None) or self.take_suitable_plan(job, phase)
             if plan is None:
                 self.forget_old_plans()
                 plan = Plan(job, phase, self.handle)
             self.plans[job, phase] = plan
             return plan
+
+    def take_suitable_plan(self, job: Job, phase: int) -> Plan | None:
+        """Takes a plan out of the cache that was made for the same job with other metadata."""
+        wanted = job._replace(headers=()), phase
+        for (other, its_phase), plan in self.plans.items() if job.headers else ():
+            if (other._replace(headers=()), its_phase) == wanted and plan.suits(job):
+                return self.plans.pop((other, its_phase))
+        return None
 
     def forget_old_plans(self) -> None:
         while (

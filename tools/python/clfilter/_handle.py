@@ -41,6 +41,11 @@ def marked_line(source: bytes, offset: int, length: int) -> str:
     return f"\n  {before}{rest}\n  {' ' * len(before)}{marks}"
 
 
+def for_python(message: str) -> str:
+    """Rewords the library's advice where it names an option that Python has no keyword for."""
+    return message.replace("add --ignore-space", "give it as np.asarray(image)")
+
+
 def call(function: Callable[..., int], *arguments: Any, source: bytes = b"") -> None:
     """Calls a C function whose last parameter is a clf_error, and raises if it fails.
 
@@ -49,9 +54,9 @@ def call(function: Callable[..., int], *arguments: Any, source: bytes = b"") -> 
     failure = ErrorInfo()
     status = function(*arguments, byref(failure))
     while pending_warnings:
-        warn(pending_warnings.pop(0))
+        warn(for_python(pending_warnings.pop(0)))
     if status:
-        message = decoded(failure.message)
+        message = for_python(decoded(failure.message))
         if source and failure.text_length:
             message += marked_line(source, failure.text_offset, failure.text_length)
         raise BY_STATUS.get(status, Error)(message)

@@ -6,6 +6,8 @@ Dask's workers.
 
 from typing import NamedTuple
 
+from ._header import Header
+
 
 class Settings(NamedTuple):
     """What `clfilter.configure` has set."""
@@ -59,3 +61,4 @@ class Job(NamedTuple):
     spacing: tuple[float, ...]
     axes: str  # of the first input
     models: tuple[FileVersion, ...] = ()  # so that a model that is exported again gets a new plan
+    headers: tuple[Header, ...] = ()  # of each input, in place of `spacing`, if any has metadata

@@ -17,12 +17,12 @@ from ._ffi import (
     c,
 )
 from ._handle import Handle, decoded, encoded
+from ._header import AXES_ENTRY, Header, Shape, header_of, shape_with
 from ._job import Call, Job, Numbers
 from ._watch import Report, Watcher, share_of
 
 # A box is given as a range along each of z, y and x.
 Spans = Sequence[range]
-AXES_ENTRY = b"axes"
 
 
 def typed_argument(name: str, value: str | Numbers) -> Arg:
@@ -61,18 +61,18 @@ def graph_for(job: Job, context: Handle) -> Handle:
     return graph
 
 
-def metadata_for(job: Job) -> Handle:
-    """Returns metadata that names the job's axes, from which a projection removes one."""
-
-    def create(place: Any, failure: Any) -> Any:
-        return c.clf_metadata_set(place, AXES_ENTRY, encoded(job.axes), len(job.axes), failure)
-
-    return Handle(create, c.clf_metadata_destroy)
+def input_shapes(job: Job) -> list[Shape]:
+    """Describes a job's inputs. Their metadata names the axes for a projection to drop one."""
+    headers = job.headers or [Header(job.spacing)] * len(job.formats)
+    return [
+        shape_with(header.changed(**{AXES_ENTRY: encoded(job.axes)}), *form)
+        for header, form in zip(headers, job.formats, strict=True)
+    ]
 
 
 def axes_kept(job: Job, result: Image) -> str:
     """Returns the input's axes that the result still has. A table, as from `stats`, has its own."""
-    named = decoded(c.clf_metadata_get(result.metadata, AXES_ENTRY, None))
+    named = decoded(header_of(result).get(AXES_ENTRY))
     return named or "t" * ("t" in job.axes) + USUAL_AXES[result.rank]
 
 
@@ -95,12 +95,7 @@ class Plan:
 
     def __init__(self, job: Job, phase: int, context: Handle) -> None:
         graph = graph_for(job, context)
-        metadata = metadata_for(job)
-        shared = {"spacing": job.spacing, "metadata": metadata.pointer}
-        inputs = [
-            Image(None, kind, *shape[2::-1], shape[3], rank=rank, **shared)
-            for kind, shape, rank in job.formats
-        ]
+        inputs = input_shapes(job)
         flags = PLAN_GIVES_PARTS | PLAN_KEEPS_INT32
         options = PlanOptions(memory=job.settings.memory, phase=phase, flags=flags)
         arguments = graph.pointer, pointers_to(inputs), len(inputs), byref(options)
@@ -119,6 +114,17 @@ class Plan:
         self.watcher = Watcher()
         # Only a run that is waited for can tell that a stencil reads beyond its radius.
         self.is_unproven = isinstance(job.work, Call) and bool(job.work.source)
+
+    def suits(self, job: Job) -> bool:
+        """Returns whether the plan serves a job that differs from its own only in the headers."""
+        inputs = input_shapes(job)
+        return bool(c.clf_plan_suits(self.handle.pointer, pointers_to(inputs), len(inputs)))
+
+    def header_for(self, job: Job) -> Header:
+        """Returns the header of the result of a job that the plan suits."""
+        inputs, result = input_shapes(job), Shape()
+        self.handle.call(c.clf_plan_output_for, pointers_to(inputs), len(inputs), 0, byref(result))
+        return header_of(result)
 
     def alignment(self) -> list[int]:
         """Returns the multiples that a box of the result must start on, along z, y and x."""
