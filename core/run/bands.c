@@ -33,11 +33,26 @@ bool suits_bands(device *dev, const model *m, const run_request *request)
     return has_enough && !request->options.profile;
 }
 
+/* Returns whether some kernels may find, in any band, that others must do the whole run again. */
+static bool may_give_up(const pass *p)
+{
+    for (size_t i = 0; i < p->tasks.count; i++)
+        if (p->tasks.at[i]->recorded.give_up_flag)
+            return true;
+    return false;
+}
+
+/* A run in place cannot start over once a band has gone down. So such a run needs a snapshot if its
+ * kernels may give up, and a lack of memory must show before the first band. */
 clf_status bands_bind(run *r, binding *bound)
 {
     band_ring *ring = &r->schedule->band_rings[bound - r->bindings];
     if (!ring->planned_bytes || !can_move_in_bands(r->dev, &bound->image))
         return CLF_OK;
+    if (bound->is_overwritten && may_give_up(&r->schedule->passes.at[0]))
+        return CLF_OK;
+    for (int i = 0; i < BAND_BUFFERS; i++)
+        CLF_TRY(device_reserve(r->dev, &ring->buffers[i], ring->planned_bytes, r->err));
     bound->bands.ring = ring;
     return transfer_queue_open(
         r->dev, bound->is_output ? &r->dev->band_downloads : &r->dev->band_uploads, r->err);
@@ -92,9 +107,7 @@ static clf_status claim_buffer(run *r, const pass *p, binding *bound, int64_t la
     bands->slices[buffer] = slices;
     CLF_TRY(transfer_wait(&bands->pending[buffer], r->err));
     const size_t needed = bytes_of_slices(bound, slices.end - slices.begin);
-    const size_t planned = bands->ring->planned_bytes;
-    return device_reserve(r->dev, &bands->ring->buffers[buffer],
-                          needed > planned ? needed : planned, r->err);
+    return device_reserve(r->dev, &bands->ring->buffers[buffer], needed, r->err);
 }
 
 static clf_status start_transfer(run *r, binding *bound, int64_t layer, span slices)

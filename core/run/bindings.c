@@ -134,12 +134,13 @@ clf_status bindings_open(run *r)
                                   &bound->stream, r->err));
     for (binding *bound = r->bindings; bound < end; bound++) {
         bound->is_overwritten = !bound->is_output && bound->image.data && has_conflict(r, bound);
-        if (!bound->is_overwritten || is_only_overwritten_in_place(r, bound))
+        /* An earlier try that made a snapshot may have written over the input itself. */
+        const bool has_snapshot = r->history->snapshots[bound - r->bindings] != NULL;
+        if (!bound->is_overwritten || (!has_snapshot && is_only_overwritten_in_place(r, bound)))
             CLF_TRY(bands_bind(r, bound));
         /* The host's selections read their inputs while they write their outputs. */
         if (bound->is_overwritten && !bound->bands.ring &&
-            (r->schedule->tile_count > 1 || keeps_on_host(r->schedule, NULL) ||
-             r->history->snapshots[bound - r->bindings]))
+            (r->schedule->tile_count > 1 || keeps_on_host(r->schedule, NULL) || has_snapshot))
             CLF_TRY(use_snapshot(r, bound));
         if (!bound->stream)
             CLF_TRY(binding_make_resident(r, bound));

@@ -3,7 +3,8 @@
 import os
 import sys
 
-from harness import call, disguise
+import pytest
+from harness import BUILD, call, disguise
 
 SCRIPT = """if True:
     import clfilter, numpy as np
@@ -42,3 +43,22 @@ SCRIPT = """if True:
 def test_bands_give_what_one_tile_does():
     is_on_cpu = os.environ.get("CLFILTER_DEVICE", "cpu") == "cpu"
     call(sys.executable, "-c", SCRIPT, env=disguise(own_memory=1) if is_on_cpu else {})
+
+
+IN_PLACE = """if True:
+    import sys, clfilter, numpy as np
+    clfilter.configure(device="cpu", plugin_path=sys.argv[1])
+    image = np.random.default_rng(0).random((3301, 2000), "f4")
+    image[-1, -1] = 5
+    pinned = clfilter.empty_pinned(image.shape)
+    pinned[...] = image
+    assert np.array_equal(clfilter.apply(pinned, sys.argv[2], out=pinned), 2 * image)
+"""
+
+
+@pytest.mark.parametrize(
+    "text, traits", [("doubler limit=2", {}), ("convert scale=2", {"free_memory": 25_000_000})]
+)
+def test_a_run_in_place_can_still_fall_back(text, traits):
+    plugins, env = BUILD / "tests/support/plugins", disguise(own_memory=1, **traits)
+    call(sys.executable, "-c", IN_PLACE, plugins, text, env=env)
