@@ -92,6 +92,8 @@ def to_device(array: Any) -> DeviceArray:
     another device or other plugins. A CUDA array stays on its GPU.
     """
     if is_foreign(array) and isinstance(array := bring_in(array), DeviceArray):
+        if array._memory.loans:  # An earlier result has come in without a copy.
+            return array.copy()
         array._memory.block.wait_for_borrower()  # The caller may now change the original.
         return array
     context = _context.context_for(_context.settings)
