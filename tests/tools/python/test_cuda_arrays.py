@@ -9,6 +9,7 @@ import gc
 import importlib
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from types import SimpleNamespace
 
@@ -16,6 +17,7 @@ import clfilter
 import numpy as np
 import pytest
 from clfilter._dlpack import tensor_in
+from clfilter._ffi import c
 from harness import BUILD, ROOT, call, disguise, noise
 from scipy import ndimage
 
@@ -143,6 +145,36 @@ def test_a_device_array_is_lent_and_both_sides_see_changes(gpu, shape):
     del ours
     clfilter.to_device(np.zeros(shape, np.float32))
     assert_close(gpu, theirs, image)
+
+
+def test_to_device_copies_an_earlier_result(gpu):
+    image = noise(LARGE)
+    theirs = clfilter.relu(gpu.put(image))
+    clfilter.to_device(theirs)[...] = 0
+    assert_close(gpu, theirs, image)
+
+
+def test_threads_share_a_lent_array(gpu):
+    image = noise((7, 9))
+    ours = clfilter.to_device(image)
+    theirs = gpu.xp.from_dlpack(ours)
+    with ThreadPoolExecutor(4) as threads:
+        results = list(threads.map(lambda _: clfilter.relu(ours).get(), range(300)))
+    assert all(np.array_equal(result, gpu.get(theirs)) for result in results)
+
+
+def test_ctrl_c_during_the_wait_leaves_a_lent_array_usable(gpu, monkeypatch):
+    def interrupted(*arguments):
+        release(*arguments)
+        raise KeyboardInterrupt
+
+    image, release = noise((7, 9)), c.clf_buffer_release
+    ours = clfilter.to_device(image)
+    theirs = gpu.xp.from_dlpack(ours)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(c, "clf_buffer_release", interrupted)
+        clfilter.relu(ours)
+    assert_close(gpu, theirs, clfilter.relu(ours).get())
 
 
 def test_the_callers_stream_is_waited_for(gpu):

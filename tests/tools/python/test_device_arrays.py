@@ -56,6 +56,28 @@ def test_long_rows_and_strided_targets():
     assert np.array_equal(out, image.T)
 
 
+def test_an_axis_may_be_longer_than_an_images(monkeypatch):
+    def checked_call(function, *images):
+        extents = [(each._obj.width, each._obj.height, each._obj.channels) for each in images]
+        assert np.max(extents) <= 10
+        call_library(function, *images)
+
+    call_library = clfilter._copy.call
+    monkeypatch.setattr(clfilter._copy, "LONGEST_ROW", 10)
+    monkeypatch.setattr(clfilter._copy, "call", checked_call)
+    image = noise((2, 47))
+    assert np.array_equal(clfilter.to_device(image)[:, ::-1].get(), image[:, ::-1])
+
+
+def test_assignment_drops_leading_axes_of_one_sample():
+    array = clfilter.to_device(np.uint8([[1, 2], [3, 4]]))
+    array[1] = array[None, :1]
+    assert array.get().tolist() == [[1, 2], [1, 2]]
+    for shape in [(3,), (2, 2)]:
+        with pytest.raises(clfilter.ImageError, match="do not fit"):
+            array[0] = np.ones(shape)
+
+
 def test_a_chain_equals_scipy():
     volume = noise((12, 30, 40))
     result = clfilter.median(clfilter.gaussian(clfilter.to_device(volume), sigma=2), radius=1)
@@ -148,6 +170,20 @@ def test_a_chain_does_not_wait():
     assert np.array_equal(results[-1].get(), clfilter.gaussian(array.get(), sigma=2))
 
 
+def test_the_process_waits_for_queued_work_before_it_ends():
+    script = """if True:
+        import atexit, numpy as np
+        atexit.register(lambda: print(seen[-1, -1]))  # This runs after the package's handler.
+        import clfilter
+        array = clfilter.to_device(np.zeros((1000, 1000), np.float32))
+        address = np.from_dlpack(array).ctypes.data  # A lasting loan would make each call wait.
+        seen = clfilter._dlpack.array_at(address, array.shape, array.dtype)
+        for _ in range(100):
+            clfilter.expr(array, f="a + 1", out=array)
+    """
+    assert call(sys.executable, "-c", script, env={"CLFILTER_DEVICE": "cpu"}).stdout == "100.0\n"
+
+
 def test_threads_share_the_pool():
     def work(seed):
         image = noise((30, 40), seed=seed)
@@ -185,6 +221,13 @@ def test_numpy_borrows_an_array_on_a_cpu():
     assert np.array_equal(borrowed, -image[2:, ::3])
 
 
+@pytest.mark.parametrize("copy, flags", [(None, 0), (True, 2)])
+def test_a_capsule_says_whether_it_is_a_copy(copy, flags):
+    capsule = clfilter.to_device([1]).__dlpack__(max_version=(1, 0), copy=copy)
+    start = clfilter._dlpack.capsule_pointer(capsule, b"dltensor_versioned")
+    assert ctypes.c_uint64.from_address(start + 24).value == flags
+
+
 def test_types_and_rounding():
     assert clfilter.to_device(np.int8([-3])).dtype == np.int16
     with pytest.warns(UserWarning, match="float64 values were rounded"):
@@ -203,6 +246,8 @@ def test_arrays_outlast_configure(with_test_plugins):
     clfilter.configure()
     with pytest.raises(clfilter.UsageError, match="to_device"):
         clfilter.relu(array)
+    with pytest.raises(clfilter.UsageError, match="to_device"):
+        array[...] = clfilter.to_device([3, 3])
     assert clfilter.relu(clfilter.to_device(array)).get().tolist() == [1, 0]
 
 

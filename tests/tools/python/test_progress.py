@@ -28,6 +28,14 @@ def test_an_exception_in_the_function_ends_the_call():
     assert clfilter.gaussian(FRAMES, sigma=2, axes="tyx").shape == FRAMES.shape
 
 
+def test_a_function_that_uses_the_device_is_refused():
+    resident = clfilter.to_device(FRAMES)
+    for function in [lambda _: resident.get(), lambda _: clfilter.relu(FRAMES)]:
+        with pytest.raises(clfilter.UsageError, match="progress function"):
+            clfilter.gaussian(FRAMES, sigma=2, axes="tyx", progress=function)
+    assert np.array_equal(resident.get(), FRAMES)
+
+
 def test_a_lazy_result_points_to_dasks_bar():
     with pytest.raises(clfilter.UsageError, match="ProgressBar"):
         clfilter.relu(da.from_array(FRAMES), progress=True)

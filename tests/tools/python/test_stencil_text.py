@@ -24,7 +24,8 @@ def test_a_difference_along_x(kind):
 def test_a_whole_function_with_parameters_a_border_and_a_type():
     code = """
         float scaled(stencil_params p, int y) { return p.gain * at(0, y, 0); }  // ! @x "; $a
-        float stencil(stencil_params p) { return scaled(p, p.step.y) + p.negates; }
+        /* A line may start otherwise. */ float stencil(stencil_params p)
+        { return scaled(p, p.step.y) + p.negates; }
     """
     image = noise((20, 30), np.uint8)
     options = {"radius": dict(y=2), "border": "constant", "value": 7, "type": "f32"}
@@ -37,7 +38,7 @@ def test_a_whole_function_with_parameters_a_border_and_a_type():
 @pytest.mark.parametrize("kind", [np.asarray, clfilter.to_device])
 def test_reading_beyond_the_radius_is_an_error(kind):
     for _ in range(2):
-        with pytest.raises(clfilter.Error, match="radius"):
+        with pytest.raises(clfilter.Error, match=r"^stencil:1: .* radius"):
             clfilter.stencil(kind(noise((20, 30))), DIFFERENCE, radius=(0, 1, 0))
 
 

@@ -4,6 +4,7 @@ A process usually has one context. An older one lives on while device arrays bel
 CUDA array on another GPU gets one for that GPU.
 """
 
+import atexit
 import errno
 import itertools
 import logging
@@ -23,6 +24,7 @@ from ._job import Job, Settings
 from ._memory import Pool
 from ._plan import Plan
 from ._pocl import give_pocl_a_folder
+from ._watch import reporting_threads
 
 MOST_PLANS = 32
 # Before a new plan is made, the cached ones are cut down to this much device memory.
@@ -187,8 +189,13 @@ def latest_context(chosen: Settings) -> Context:
 
 
 def check_process() -> None:
-    """Refuses a forked child, which lacks the driver's threads and would wait for ever."""
+    """Refuses the two callers that would wait for the device for ever.
+
+    A forked child lacks the driver's threads, and a progress function's own run holds the device.
+    """
     global process_with_opencl
+    if reporting_threads and threading.get_ident() in reporting_threads:
+        raise UsageError("a progress function cannot call filters or use device arrays")
     process = os.getpid()
     if process_with_opencl not in (None, process):
         raise DeviceError(
@@ -196,6 +203,14 @@ def check_process() -> None:
             "multiprocessing's 'spawn' or 'forkserver' method"
         )
     process_with_opencl = process
+
+
+@atexit.register
+def finish_queued_work() -> None:
+    """Waits for work that nobody has read. PoCL crashes if it is still compiling during exit."""
+    for context in list(live_contexts) if process_with_opencl == os.getpid() else ():
+        if "pool" in vars(context):
+            c.clf_context_finish(context.handle.pointer, None)
 
 
 def context_for(chosen: Settings) -> Context:

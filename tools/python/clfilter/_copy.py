@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ._errors import UsageError
 from ._ffi import Image, c
 from ._handle import call
 from ._memory import Memory
@@ -13,6 +14,10 @@ Shape = tuple[int, ...]
 
 LONGEST_ROW = 1 << 29  # CLF_MAX_EXTENT
 IMAGE_AXES = 4
+OTHER_CONTEXT = (
+    "a device array is on another device, or configure() has changed the plugins since it was "
+    "made; to_device() moves it"
+)
 
 
 class Side(NamedTuple):
@@ -49,8 +54,20 @@ def joined_axes(shape: Shape, source: Side, target: Side) -> list[Axis]:
     return axes
 
 
+def copy_in_halves(shape: Shape, sample_type: int, *sides: Side) -> None:
+    """Cuts the longest axis in two, because it is too long for any axis of an image."""
+    axis = shape.index(max(shape))
+    half = shape[axis] // 2
+    for first, count in [(0, half), (half, shape[axis] - half)]:
+        parts = [side._replace(start=side.start + first * side.strides[axis]) for side in sides]
+        copy_strided((*shape[:axis], count, *shape[axis + 1 :]), sample_type, *parts)
+
+
 def copy_strided(shape: Shape, sample_type: int, source: Side, target: Side) -> None:
     """Copies one image of four axes for each position along any further axes."""
+    if max(shape, default=0) > LONGEST_ROW:
+        copy_in_halves(shape, sample_type, source, target)
+        return
     axes = joined_axes(shape, source, target)
     # An image's first axis is its channels, which together with the second must fit in a row.
     if len(axes) < IMAGE_AXES or axes[0].extent * axes[1].extent > LONGEST_ROW:
@@ -69,10 +86,15 @@ def copy_strided(shape: Shape, sample_type: int, source: Side, target: Side) -> 
         return image
 
     memories = [side.memory for side in (source, target) if side.memory]
-    for memory in memories:
-        memory.block.acquire()
-    for position in np.ndindex(*[axis.extent for axis in outer]):
-        images = image_of(source, 0, position), image_of(target, 1, position)
-        call(c.clf_buffer_copy, *map(byref, images))
-    for memory in memories:
-        memory.after_use()
+    if memories[0].pool is not memories[-1].pool:
+        raise UsageError(OTHER_CONTEXT)
+    with memories[0].pool.use_lock:
+        try:
+            for memory in memories:
+                memory.block.acquire()
+            for position in np.ndindex(*[axis.extent for axis in outer]):
+                images = image_of(source, 0, position), image_of(target, 1, position)
+                call(c.clf_buffer_copy, *map(byref, images))
+        finally:
+            for memory in memories:
+                memory.after_use()

@@ -170,11 +170,12 @@ class DeviceArray:
         if dl_device is not None and tuple(dl_device) != device:
             if copy is False or dl_device[0] != _dlpack.CPU:
                 raise BufferError(f"the array is on DLPack's device {device}, not on {dl_device}")
-            return _dlpack.capsule_for(self.get(), (_dlpack.CPU, 0), 0, max_version)
+            on_host = _dlpack.capsule_for(self.get(), (_dlpack.CPU, 0), 0, max_version)
+            return _dlpack.marked_as_copy(on_host)
         lent = self.copy() if copy else self
         capsule = lend(lent, device, max_version)
         lent._memory.after_use()
-        return capsule
+        return _dlpack.marked_as_copy(capsule) if copy else capsule
 
 
 def lend(array: DeviceArray, device: tuple[int, int], max_version: tuple[int, int] | None) -> Any:
@@ -185,8 +186,9 @@ def lend(array: DeviceArray, device: tuple[int, int], max_version: tuple[int, in
     if min(array.strides, default=0) < 0:
         raise BufferError("not all libraries can take a reversed view; export its copy()")
     memory, offset = array._memory, array._offset
-    if device[0] == _dlpack.CUDA and not memory.block.mapping:
-        memory.move_to_shared_block()
+    with memory.pool.use_lock:
+        if device[0] == _dlpack.CUDA and not memory.block.mapping:
+            memory.move_to_shared_block()
     if memory.block.mapping:
         address, offset = memory.block.mapping.address + offset, 0
     elif device[0] == _dlpack.CPU:
@@ -272,9 +274,11 @@ def copy_samples(source: Array | DeviceArray, target: Array | DeviceArray) -> No
 
 def broadcast_into(target: DeviceArray, values: DeviceArray) -> None:
     """Copies values that NumPy would broadcast. Along each such axis it doubles what is there."""
-    if np.broadcast_shapes(values.shape, target.shape) != target.shape:
+    surplus = values.ndim - target.ndim
+    given, wanted = (1,) * -surplus + values.shape, (1,) * surplus + target.shape
+    if any(size not in (1, length) for size, length in zip(given, wanted, strict=True)):
         raise ImageError(f"values of the shape {values.shape} do not fit {target.shape}")
-    values = values[(None,) * (target.ndim - values.ndim)]
+    values = values[(0,) * surplus + (None,) * -surplus]
     done = [slice(size) for size in values.shape]
     if target.size:
         copy_samples(values, target[tuple(done)])

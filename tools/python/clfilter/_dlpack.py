@@ -27,6 +27,8 @@ ON_HOST = (CPU, CUDA_HOST, ROCM_HOST)
 KINDS = {0: "i", 1: "u", 2: "f", 6: "b"}  # NumPy's letters, by DLDataTypeCode
 # A capsule's name says at which byte of the struct that it points to the DLTensor starts.
 TENSOR_OFFSETS = {b"dltensor": 0, b"dltensor_versioned": 32}
+# The struct of a versioned capsule has its flags at this byte, and this is one of them.
+FLAGS_OFFSET, IS_COPIED = 24, 2
 
 capsule_name = PYFUNCTYPE(c_char_p, py_object)(("PyCapsule_GetName", pythonapi))
 capsule_pointer = PYFUNCTYPE(c_void_p, py_object, c_char_p)(("PyCapsule_GetPointer", pythonapi))
@@ -49,6 +51,14 @@ def tensor_in(capsule: object) -> Tensor:
     """Returns the description in a capsule, which is valid while the capsule lives."""
     name = capsule_name(capsule)
     return Tensor.from_address(capsule_pointer(capsule, name) + TENSOR_OFFSETS[name])
+
+
+def marked_as_copy(capsule: Any) -> Any:
+    """Tells the borrower that the samples are its alone, if the capsule's version has flags."""
+    name = capsule_name(capsule)
+    if name == b"dltensor_versioned":
+        c_uint64.from_address(capsule_pointer(capsule, name) + FLAGS_OFFSET).value |= IS_COPIED
+    return capsule
 
 
 def dtype_in(tensor: Tensor) -> np.dtype[Any]:

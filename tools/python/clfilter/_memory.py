@@ -8,6 +8,7 @@ whenever a borrower may touch it, and the borrower's work is waited for before i
 
 import os
 import sys
+import threading
 import weakref
 from ctypes import byref
 from functools import cached_property
@@ -37,7 +38,8 @@ def image_of_bytes(size: int) -> Image:
 class Block:
     def __init__(self, context: Handle, size: int, gpu: _cuda.Gpu | None) -> None:
         self.size, self.mapping = size, _cuda.Mapping(gpu, size) if gpu else None
-        self.is_released = self.mapping is not None
+        # This is None during a change, because Ctrl-C may strike before or after the library acts.
+        self.is_released: bool | None = self.mapping is not None
         self.was_lent = False  # CUDA's work on it may be under way.
         self.source: object = None  # This keeps alive what CUDA is copying into it.
         arguments = [context.pointer, size]
@@ -59,13 +61,15 @@ class Block:
         self.was_lent, self.source = False, None
 
     def acquire(self) -> None:
-        if self.is_released:
+        if self.is_released is not False:
             self.wait_for_borrower()
+            self.is_released = None
             self.buffer.call(c.clf_buffer_acquire)
             self.is_released = False
 
     def release(self) -> None:
         if not self.is_released:
+            self.is_released = None
             self.buffer.call(c.clf_buffer_release)
             self.is_released = True
 
@@ -74,11 +78,14 @@ class Pool:
     """The blocks of one context.
 
     A block comes back whenever Python collects its last array, which may be in the middle of any
-    function here. So the pool has no lock, and each of its changes is one step on a dict.
+    function here. So the pool's own changes take no lock, and each is one step on a dict.
     """
 
     def __init__(self, context: Handle, info: DeviceInfo) -> None:
         self.context, self.info = context, info
+        # A use of blocks holds this from `acquire` to `after_use`. Otherwise one thread could
+        # release a block that another is about to queue work on.
+        self.use_lock = threading.RLock()
         self.idle: dict[Block, None] = {}  # from the oldest to the newest
         # This has the block of each Memory by its ID, and None for each pinned array. Otherwise a
         # block in a cycle of garbage would be destroyed first, and then come back to the pool.
@@ -159,16 +166,18 @@ class Memory:
         assert block.mapping
         block.release()
         block.wait_for_borrower()
-        block.mapping.gpu.start_copy(block.mapping.address, address, size)
         block.was_lent, block.source = True, source
+        block.mapping.gpu.start_copy(block.mapping.address, address, size)
 
     def after_use(self) -> None:
         """Ends a use that began with `block.acquire`. With a borrower, it waits for the device."""
         if self.loans:
-            self.block.release()
-            self.block.was_lent = True
+            with self.pool.use_lock:
+                self.block.was_lent = True
+                self.block.release()
 
     def move_to_shared_block(self) -> None:
+        """Copies the bytes to a block that CUDA can reach. The caller holds `use_lock`."""
         old, new = self.block, self.pool.take(self.size, is_shared=True)
         source, target = image_of_bytes(self.size), image_of_bytes(self.size)
         source.buffer, target.buffer = old.buffer.pointer, new.buffer.pointer

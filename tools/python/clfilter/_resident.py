@@ -9,7 +9,7 @@ import numpy as np
 
 from ._arrays import AXES, Array, result_axes, sample_type, warn_of_rounded
 from ._context import Context, check_process
-from ._copy import Shape
+from ._copy import OTHER_CONTEXT, Shape
 from ._device import DeviceArray, packed_strides, upload
 from ._errors import ImageError, OutOfMemoryError, UsageError
 from ._ffi import Image
@@ -84,10 +84,7 @@ def context_of(arrays: Sequence[Any], job: Job) -> Context:
     """Returns the context that the device arrays among these belong to."""
     context, *others = {array._context for array in arrays if type(array) is DeviceArray}
     if others or context.settings.plugin_path != job.settings.plugin_path:
-        raise UsageError(
-            "a device array is on another device, or configure() has changed the plugins since it "
-            "was made; to_device() moves it"
-        )
+        raise UsageError(OTHER_CONTEXT)
     return context
 
 
@@ -95,18 +92,19 @@ def queue_frames(
     plan: Plan, arrays: Sequence[tuple[DeviceArray, Layout]], frames: int, report: Report | None
 ) -> None:
     """Queues a run for each frame. The last of the arrays is the result."""
-    for array, _ in arrays:
-        array._memory.block.acquire()
-    try:
-        for frame in range(frames):
-            *inputs, result = [frame_of(array, layout, frame) for array, layout in arrays]
-            if report or plan.is_unproven:
-                plan.run_frame(inputs, result, share_of(report, frame, frames))
-            else:
-                plan.enqueue_frame(inputs, result)
-    finally:
-        for array, _ in arrays:
-            array._memory.after_use()
+    with arrays[0][0]._memory.pool.use_lock:
+        try:
+            for array, _ in arrays:
+                array._memory.block.acquire()
+            for frame in range(frames):
+                *inputs, result = [frame_of(array, layout, frame) for array, layout in arrays]
+                if report or plan.is_unproven:
+                    plan.run_frame(inputs, result, share_of(report, frame, frames))
+                else:
+                    plan.enqueue_frame(inputs, result)
+        finally:
+            for array, _ in arrays:
+                array._memory.after_use()
 
 
 def run_on_device(

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from ._apply import GivenAxes, Spacing, run_work
-from ._errors import UsageError
+from ._errors import Error, UsageError
 from ._filters import as_value
 from ._job import Call
 from ._watch import Report
 
-WHOLE_FUNCTION = re.compile(r"^\s*float\s+stencil\s*\(", re.MULTILINE)
+WHOLE_FUNCTION = re.compile(r"\bfloat\s+stencil\s*\(\s*(const\s+)?stencil_params\b")
 HEADER = """\
 // clfilter stencil: Runs code from Python
 // param radius int_axes min=0 max=1000: how far the code reads
@@ -63,7 +63,8 @@ def stencil(
 
     code: the body of `float stencil(stencil_params p)`, or that whole function after any helpers.
         `at(x, y, z)` is the sample at that offset, as a float.
-    radius: how far the code reads, along x, y and z. Reading further is an error.
+    radius: how far the code reads, along x, y and z. Reading further is an error. On device
+        arrays only the first call waits to find that out, and later ones give NaN for such samples.
     border, value: what lies beyond the image's edges, as for the other filters.
     type: the result's type, such as "f32". The default is the input's, which rounds and saturates.
     parameters: numbers that the code reads as `p.name`. A new float compiles nothing. Integers and
@@ -79,4 +80,10 @@ def stencil(
     arguments = tuple(
         (word, as_value(word, each, True)) for word, each in given.items() if each is not None
     )
-    return run_work(Call(name, arguments, 0, source), {"in": array}, axes, spacing, out, progress)
+    work = Call(name, arguments, 0, source)
+    try:
+        return run_work(work, {"in": array}, axes, spacing, out, progress)
+    except Error as failure:
+        # The hash in the filter's name would mean nothing to the caller.
+        failure.args = (re.sub(f"({name}: )?{name}", "stencil", str(failure)),)
+        raise

@@ -13,6 +13,9 @@ from ._ffi import CancelCallback, ProgressCallback, RunOptions
 Report = Callable[[float], object]
 BAR_FORMAT = "{l_bar}{bar}| {elapsed}<{remaining}"
 
+# These threads are in a report, during which their run holds the device.
+reporting_threads: set[int] = set()
+
 
 @contextmanager
 def reporting(progress: bool | Report) -> Iterator[Report]:
@@ -41,7 +44,12 @@ class RunState:
 
     def pass_on_progress(self) -> None:
         if self.fractions and self.report and not self.caught:
-            self.report(self.fractions.pop(None))
+            thread = threading.get_ident()
+            try:
+                reporting_threads.add(thread)
+                self.report(self.fractions.pop(None))
+            finally:
+                reporting_threads.discard(thread)
 
 
 def watch(state: RunState) -> Generator[bool, Any, None]:
