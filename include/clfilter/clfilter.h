@@ -231,8 +231,7 @@ typedef struct clf_device_info {
     bool shares_host_memory;
     /* The library has the fields from here on only if `size` covers them. */
     uint64_t imports; /* This has the bit `1 << kind` for each clf_handle_kind that it takes. */
-    /* Vulkan and CUDA know the same device by these bytes, which are all 0 if the driver has none.
-     */
+    /* Vulkan and CUDA know the device by these bytes too. They are 0 if the driver gives none. */
     uint8_t uuid[16];
 } clf_device_info;
 

@@ -53,8 +53,9 @@ CLF_EXPORT cl_mem clf_buffer_memory(const clf_buffer *buffer);
  * Unlike clf_plan_run, this never cuts a long launch into parts, gives no notes, and leaves the
  * numbers of clf_graph_number at their initial values. It does wait for the device if a filter
  * reads an image on the host, as `convolve kernel=@image` does, or repeats launches until they are
- * done, as `label` does, and after a stencil or a kernel that may give up on its data. The events
- * must then be able to end while this call waits. */
+ * done, as `label` does, and after a kernel that may give up on its data. The events must then be
+ * able to end while this call waits. It does not wait for a stencil, so a read beyond the radius
+ * only gives NaN. */
 CLF_EXPORT clf_status clf_plan_enqueue(clf_plan *plan, const clf_image *const *inputs,
                                        size_t input_count, const clf_image *const *outputs,
                                        size_t output_count, cl_uint wait_count,
