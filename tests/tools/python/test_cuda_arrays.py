@@ -89,6 +89,14 @@ def test_views_are_read_as_they_lie(gpu):
     assert_close(gpu, clfilter.relu(repeated), np.broadcast_to(image[:1], (40, 520)))
 
 
+def test_a_tensor_that_is_negated_by_a_flag(gpu):
+    if gpu.name != "torch":
+        pytest.skip("needs PyTorch")
+    image = noise((7, 9))
+    negated = gpu.put(image * np.complex64(1j)).conj().imag
+    assert_close(gpu, clfilter.gaussian(negated, sigma=2), blurred(-image))
+
+
 def test_planar_channels_and_frames(gpu):
     batch = noise((2, 3, 300, 256))
     result = clfilter.gaussian(gpu.put(batch), sigma=2, axes="tcyx")

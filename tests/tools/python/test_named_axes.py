@@ -47,12 +47,31 @@ def test_axes_come_before_dims_and_nameless_dims_change_nothing():
     assert np.array_equal(clfilter.gaussian(xr.DataArray(samples), sigma=1), expected)
 
 
-def test_unknown_dims_are_never_guessed_in_silence():
-    samples = noise((8, 9, 10))
-    with pytest.warns(UserWarning, match="taken as zyx; give axes="):
-        clfilter.relu(xr.DataArray(samples, dims=["wavelength", "y", "x"]))
+@pytest.mark.parametrize(
+    "dims, axes",
+    [
+        ("wavelength y x", "zyx"),
+        ("y x wavelength", "yxc"),
+        ("band northing easting", "cyx"),
+        ("time lev lat lon", "tzyx"),
+        ("well z y x", "tzyx"),
+        ("well c y x", "tcyx"),
+        ("time channel", "yx"),
+    ],
+)
+def test_unknown_dims_are_never_guessed_in_silence(dims, axes):
+    samples = noise([2 if axis in "tc" else 9 for axis in axes])
+    with pytest.warns(UserWarning, match=f"taken as {axes}; give axes="):
+        result = clfilter.gaussian(xr.DataArray(samples, dims=dims.split()), sigma=1)
+    expected = blurred(samples, [axis in "xyz" for axis in axes])
+    np.testing.assert_allclose(result, expected, atol=1e-6)
+
+
+def test_dims_that_cannot_be_kept_are_named():
     with pytest.raises(clfilter.UsageError, match="give axes="):
-        clfilter.relu(xr.DataArray(samples[None], dims=["well", "z", "y", "x"]))
+        clfilter.relu(xr.DataArray(np.zeros((2,) * 6), dims=["well", *"tczyx"]))
+    with pytest.warns(UserWarning, match="give filters axes='cyx'"):
+        clfilter.to_device(xr.DataArray(noise((2, 9, 9)), dims=[*"cyx"]))
 
 
 def test_four_dimensions_with_a_long_last_one_keep_their_result_but_warn():

@@ -26,18 +26,23 @@ MOST_USUAL_CHANNELS = 4
 LARGEST_GAPLESS_FLOAT = 2**24
 
 
+def usual_axes(shape: tuple[int, ...]) -> str | None:
+    """Returns the default axes of an array, or None if it has too many dimensions for any."""
+    is_picture = len(shape) == 3 and shape[2] <= MOST_USUAL_CHANNELS
+    return "yxc" if is_picture else USUAL_AXES.get(len(shape))
+
+
 def axes_of(shape: tuple[int, ...], given: str | None) -> str:
     """Returns the letters of an array's axes: those given, once checked, or else the defaults."""
     if not shape or 0 in shape:
         raise ImageError("the array is empty or a single number, not an image")
     if given is None:
-        if len(shape) not in USUAL_AXES:
+        if not (usual := usual_axes(shape)):
             raise ImageError(
                 f"the array has {len(shape)} dimensions; name its axes with axes=, in the "
                 "array's own order: t for time, c for channels, and x, y and z"
             )
-        is_picture = len(shape) == 3 and shape[2] <= MOST_USUAL_CHANNELS
-        return "yxc" if is_picture else USUAL_AXES[len(shape)]
+        return usual
     axes = given.lower()
     if set(axes).isdisjoint("xyz") or len(set(axes) & set(AXES)) != len(axes):
         raise UsageError(

@@ -136,6 +136,11 @@ class DeviceArray:
     def __array__(self, *_: object, **__: object) -> NoReturn:
         raise TypeError("a device array does not move to the host by itself; call its get()")
 
+    def __eq__(self, other: object) -> NoReturn:
+        raise TypeError("a device array cannot be compared; use the filter expr, or its get()")
+
+    __hash__ = object.__hash__
+
     def __bool__(self) -> bool:
         return bool(self.get())
 

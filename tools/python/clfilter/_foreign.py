@@ -75,7 +75,7 @@ class Torch(Library):
     def packed_copy(self, array: Any, dtype: np.dtype[Any]) -> Any:
         torch = sys.modules["torch"]
         kind = getattr(torch, dtype.name)
-        return array.to(kind, copy=True, memory_format=torch.contiguous_format)
+        return array.resolve_neg().to(kind, copy=True, memory_format=torch.contiguous_format)
 
     def borrow(self, array: DeviceArray) -> Any:
         return sys.modules["torch"].from_dlpack(EarlyLoan(array))
@@ -157,7 +157,9 @@ def foreign_dtype(array: Any) -> np.dtype[Any]:
 def as_filtered_type(array: Any, library: Library) -> Any:
     """Converts an array on its GPU if need be, and warns as for a NumPy array."""
     dtype = foreign_dtype(array)
-    if can_hold(dtype) and name_of_type(dtype) == type_name(array):
+    # PyTorch may negate a view only by a flag, which DLPack does not pass on.
+    is_negated = isinstance(library, Torch) and array.is_neg()
+    if can_hold(dtype) and name_of_type(dtype) == type_name(array) and not is_negated:
         return array
     converted = library.packed_copy(array, filtered_type(dtype))
     if dtype.itemsize > FLOAT32.itemsize:

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _context
-from ._arrays import Array, filtered_type, sample_type
+from ._arrays import Array, filtered_type, sample_type, usual_axes
 from ._device import DeviceArray, can_hold, upload
-from ._errors import ImageError
+from ._errors import ImageError, warn
 from ._foreign import bring_in, foreign_dtype, hand_out, is_foreign, library_of
+from ._image import stated_axes
 from ._job import Call, Format, Job
 from ._resident import run_on_device
 
@@ -99,4 +100,6 @@ def to_device(array: Any) -> DeviceArray:
     context = _context.context_for(_context.settings)
     if isinstance(array, DeviceArray) and array._context is context:
         return array
+    if (axes := stated_axes(array)) and axes != usual_axes(array.shape):
+        warn(f"a device array does not keep the names of its axes; give filters axes={axes!r}")
     return upload(context, as_numpy(as_array(array)))

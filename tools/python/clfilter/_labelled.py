@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-from ._arrays import MOST_USUAL_CHANNELS, USUAL_AXES
+from ._arrays import usual_axes
 from ._errors import UsageError, warn
 
 NAMES = {
@@ -21,32 +21,45 @@ def letter_of(name: Hashable) -> str:
     return LETTERS.get(str(name).lower(), "?")
 
 
-def axes_from_dims(dims: Sequence[Hashable]) -> str | None:
-    """Returns the axes of an array with these dims, or None unless each names a different one."""
-    axes = "".join(map(letter_of, dims))
-    is_clear = "?" not in axes and len(set(axes)) == len(axes) and not set(axes).isdisjoint("xyz")
-    return axes if is_clear else None
+def guess_unknown(known: str) -> str | None:
+    """Fills in each "?" among the letters of some dims, from the last, or returns None.
+
+    The spatial axes come first. A further dimension is channels if it follows x, and otherwise z or
+    time, so that it is filtered along only if it stands where z usually does.
+    """
+    axes = list(known)
+    for index in reversed(range(len(axes))):
+        if axes[index] == "?":
+            later = set(axes[index + 1 :])
+            choices = "xyc" if "x" not in later else "ytc" if later & set("ztc") else "yztc"
+            axes[index] = next((letter for letter in choices if letter not in axes), "?")
+    return "".join(axes) if is_usable(axes) else None
+
+
+def is_usable(axes: Sequence[str]) -> bool:
+    return "?" not in axes and len(set(axes)) == len(axes) and not set(axes).isdisjoint("xyz")
 
 
 def axes_of_labelled(given: Any) -> str | None:
     """Returns the axes that an array's `dims` name, or None to leave them to the defaults.
 
-    If only some dims are known, the defaults serve, with a warning, unless they contradict those.
+    If only some dims are known, it warns of what it takes the others for. That is the default, as
+    in release 1.0, unless the known dims contradict it.
     """
     dims = getattr(given, "dims", None)
     if not isinstance(dims, tuple):
         return None
     known = "".join(map(letter_of, dims))
-    if (axes := axes_from_dims(dims)) or not known.strip("?"):
-        return axes
-    is_picture = len(dims) == 3 and given.shape[2] <= MOST_USUAL_CHANNELS
-    usual = "yxc" if is_picture else USUAL_AXES.get(len(dims), "?" * len(dims))
+    if is_usable(known) or not known.strip("?"):
+        return known.strip("?") or None
+    usual = usual_axes(given.shape)
+    agrees = usual and all(own in ("?", other) for own, other in zip(known, usual, strict=True))
+    axes = usual if agrees else guess_unknown(known) or usual
     advice = "give axes= a letter from 'tzyxc' for each"
-    agrees = all(letter in ("?", guess) for letter, guess in zip(known, usual, strict=True))
-    if not agrees and not set(known) <= set("tc"):
+    if not axes:
         raise UsageError(f"the dims {dims} do not all name different axes; {advice}")
-    warn(f"the dims {dims} are taken as {usual}; {advice} to be sure")
-    return None
+    warn(f"the dims {dims} are taken as {axes}; {advice} to be sure")
+    return axes
 
 
 def per_axis_values(name: str, values: Mapping[Any, Any], missing: float | None = 0) -> list[Any]:
