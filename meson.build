@@ -42,12 +42,36 @@ endif
 
 math = cc.find_library('m')
 public_headers = include_directories('include')
-install_subdir('include/clfilter', install_dir: get_option('includedir'))
 
-# Plugins lie in this folder beside the library. The number is CLF_PLUGIN_ABI. On Windows, the
-# library lies among the programs.
+# pip's build installs the libraries, plugins, programs and headers inside the Python package.
+for_wheel = get_option('wheel')
+if for_wheel
+  assert(is_linux, 'the Python package works only on Linux')
+  python_install_dir = import('python').find_installation().get_install_dir(pure: false)
+  native_install_dir = python_install_dir / 'clfilter/_native'
+  program_install_dir = native_install_dir / 'bin'
+  library_install_dir = native_install_dir / 'lib'
+  header_install_dir = native_install_dir / 'include'
+  libraries_from_programs = '../lib'
+  # A wheel holds no links, so a library's file must have the name that programs ask for.
+  installed_library = {
+    'install': true,
+    'install_dir': library_install_dir,
+    'soversion': meson.project_version().split('.')[0],
+  }
+else
+  program_install_dir = get_option('bindir')
+  # On Windows, the libraries lie among the programs.
+  library_install_dir = get_option(is_windows ? 'bindir' : 'libdir')
+  header_install_dir = get_option('includedir')
+  libraries_from_programs = '..' / get_option('libdir')
+  installed_library = {'install': true, 'version': meson.project_version()}
+endif
+install_subdir('include/clfilter', install_dir: header_install_dir)
+
+# Plugins lie in this folder beside the library. The number is CLF_PLUGIN_ABI.
 plugin_folder = 'clfilter-1'
-plugin_install_dir = get_option(is_windows ? 'bindir' : 'libdir') / plugin_folder
+plugin_install_dir = library_install_dir / plugin_folder
 
 # These are the folders and the files in plugins/. The core needs the names of what they become,
 # because any other file in the installed folder is a user's, and may replace a built-in filter.
@@ -97,8 +121,8 @@ subdir('cl')
 subdir('core')
 subdir('plugins')
 subdir('tools')
-subdir('tools/package')
-if not meson.is_subproject()
+subdir(for_wheel ? 'tools/package/wheel' : 'tools/package')
+if not meson.is_subproject() and not for_wheel
   subdir('docs/examples')
   # The tests' mocks need Linux. tests/ports runs the builds for other systems from there.
   if is_linux

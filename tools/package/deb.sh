@@ -12,7 +12,7 @@ root=$build/debian/clfilter
         -Ddebug=false -Dstrip=true -Dauto_features=enabled -Dtests=disabled
 rm -rf "$build/debian"
 meson install -C "$build" --destdir "$root" --quiet
-(cd tools/python && find clfilter \( -name '*.py' -o -name py.typed \) \
+(cd tools/python && find clfilter -name __pycache__ -prune -o -type f \
     -exec install -D -m 644 {} "$root/usr/lib/python3/dist-packages/{}" \;)
 install -m 644 LICENSE "$root/usr/share/doc/clfilter/copyright"
 gzip -9n "$root"/usr/share/man/man1/*
