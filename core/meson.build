@@ -1,6 +1,12 @@
 opencl = dependency('OpenCL', required: false)
 if not opencl.found()
-  opencl = cc.find_library('OpenCL', has_headers: 'CL/cl.h')
+  opencl = cc.find_library('OpenCL', required: false)
+endif
+if not opencl.found() or not (is_macos or cc.check_header('CL/cl.h', dependencies: opencl))
+  error(
+    'clfilter needs the headers and the loader of OpenCL to build. Install ocl-icd-opencl-dev on',
+    'Debian or Ubuntu, or ocl-icd-devel on Fedora.',
+  )
 endif
 
 core_headers = include_directories('.')
@@ -35,8 +41,10 @@ libclfilter = shared_library(
   link_whole: libbase,
   dependencies: core_libraries,
   gnu_symbol_visibility: 'hidden',
-  version: meson.project_version(),
-  install: true,
+  # A repaired wheel brings an OpenCL loader under another name, for machines that have none. This
+  # option puts the machine's own loader ahead of that one, and is ignored if there is none.
+  link_args: for_wheel ? ['-Wl,--auxiliary=libOpenCL.so.1'] : [],
+  kwargs: installed_library,
 )
 clfilter = declare_dependency(link_with: libclfilter, include_directories: public_headers)
 

@@ -14,7 +14,8 @@ tool_parts = declare_dependency(
 )
 installed_tool = {
   'install': true,
-  'install_rpath': own_folder / '..' / get_option('libdir'),
+  'install_dir': program_install_dir,
+  'install_rpath': own_folder / libraries_from_programs,
   # The main thread gets as much stack on Windows as it has on Linux.
   'link_args': is_windows ? ['-Wl,--stack,8388608'] : [],
 }
@@ -68,6 +69,41 @@ clfilter_tune = executable(
   kwargs: installed_tool,
 )
 
+# The build copies each script's data into it, so that the script works wherever it is installed.
+fs = import('fs')
+clfilter_weights = configure_file(
+  input: 'weights/clfilter_weights.py',
+  output: 'clfilter-weights',
+  configuration: {'MODELS': fs.read('weights/models.txt'), 'LICENCE': fs.read('../LICENSE')},
+  install_dir: program_install_dir,
+)
+clfilter_embed = configure_file(
+  input: embed_script,
+  output: 'clfilter-embed',
+  copy: true,
+  install_dir: program_install_dir,
+)
+clfilter_new = configure_file(
+  input: 'sdk/clfilter_new.py',
+  output: 'clfilter-new',
+  configuration: {
+    'C': fs.read('sdk/template/NAME.c'),
+    'KERNEL': fs.read('sdk/template/NAME.cl'),
+    'BUILD': fs.read('sdk/template/meson.build'),
+    'BINDIR': get_option('prefix') / program_install_dir,
+    'LIBDIR': get_option('prefix') / (for_wheel ? library_install_dir : get_option('libdir')),
+  },
+  install_dir: program_install_dir,
+)
+
+# A wheel holds nothing that follows.
+if for_wheel
+  subdir_done()
+endif
+
+# Nothing links this. It is built so that this project's warnings and lint cover the template.
+static_library('template', 'sdk/template/NAME.c', include_directories: public_headers)
+
 # The benchmark starts its peers, and counts their OpenCL calls, in ways that only Linux has.
 if is_linux
   subdir('bench')
@@ -93,32 +129,3 @@ if is_linux
     install_dir: get_option('bindir'),
   )
 endif
-
-# The build copies each script's data into it, so that the script works wherever it is installed.
-fs = import('fs')
-clfilter_weights = configure_file(
-  input: 'weights/clfilter_weights.py',
-  output: 'clfilter-weights',
-  configuration: {'MODELS': fs.read('weights/models.txt'), 'LICENCE': fs.read('../LICENSE')},
-  install_dir: get_option('bindir'),
-)
-clfilter_embed = configure_file(
-  input: embed_script,
-  output: 'clfilter-embed',
-  copy: true,
-  install_dir: get_option('bindir'),
-)
-clfilter_new = configure_file(
-  input: 'sdk/clfilter_new.py',
-  output: 'clfilter-new',
-  configuration: {
-    'C': fs.read('sdk/template/NAME.c'),
-    'KERNEL': fs.read('sdk/template/NAME.cl'),
-    'BUILD': fs.read('sdk/template/meson.build'),
-    'BINDIR': get_option('prefix') / get_option('bindir'),
-    'LIBDIR': get_option('prefix') / get_option('libdir'),
-  },
-  install_dir: get_option('bindir'),
-)
-# Nothing links this. It is built so that this project's warnings and lint cover the template.
-static_library('template', 'sdk/template/NAME.c', include_directories: public_headers)

@@ -31,8 +31,7 @@ libclfilter_io = shared_library(
   c_args: io_args,
   link_args: io_link_args,
   gnu_symbol_visibility: 'hidden',
-  version: meson.project_version(),
-  install: true,
   install_rpath: own_folder,
+  kwargs: installed_library,
 )
 clfilter_io = declare_dependency(link_with: libclfilter_io, dependencies: clfilter)
