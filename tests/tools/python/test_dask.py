@@ -1,15 +1,20 @@
 """A lazy result equals the direct one, whatever the chunks."""
 
 import logging
+import re
 import sys
 from collections import Counter
+from pathlib import Path
 
 import clfilter
+import dask
 import dask.array as da
 import numpy as np
 import pytest
 from clfilter._dask import graph
-from harness import call, noise
+from clfilter._dask.clone import clone_after
+from dask.highlevelgraph import HighLevelGraph
+from harness import ROOT, call, noise
 from scipy import ndimage
 
 VOLUME = noise((21, 26, 30))
@@ -140,22 +145,65 @@ def test_a_terabyte_is_planned_without_a_device():
         clfilter.gaussian(lazy, sigma=-1)
 
 
-def test_only_a_large_input_needs_dasks_private_module():
+def legacy_graph(source):
+    """Returns an equal array whose tasks are tuples, with nested tasks, lists and aliases."""
+    tasks = {}
+    for z in range(source.numblocks[0]):
+        tasks["alias", z] = (source.name, z, 0, 0)
+        tasks["legacy", z, 0, 0] = (np.negative, (np.concatenate, [(np.negative, ("alias", z))]))
+    layers = HighLevelGraph.from_collections("legacy", tasks, dependencies=[source])
+    return da.Array(layers, "legacy", source.chunks, meta=source)
+
+
+GRAPHS = {
+    "plain": lambda a: a,
+    "sliced": lambda a: a[::-1, 3:][[4, 0, 9, 20, 13, 7, 16, 10, 1]],
+    "rechunked": lambda a: a.rechunk((5, 7, 30)).T,
+    "joined": lambda a: da.concatenate([a, da.from_array(VOLUME, 9), a * 2]),
+    "weighted": lambda a: a * (da.from_array(VOLUME, a.chunks) + da.from_array(UNEVEN, a.chunks)),
+    "reduced": lambda a: a - a.mean(axis=0),
+    "overlapped": lambda a: a.map_overlap(np.negative, depth=1, boundary="reflect"),
+    "delayed": lambda a: da.from_delayed(dask.delayed(lambda d: d["a"])({"a": a}), a.shape, "f4"),
+    "legacy": legacy_graph,
+}
+
+
+@pytest.mark.parametrize("name", GRAPHS)
+def test_a_clone_waits_and_uses_no_task_of_the_original(name):
+    events = []
+
+    def noting(event):
+        return lambda chunk: events.append(event) or chunk
+
+    source = da.from_array(UNEVEN, (3, -1, -1)).map_blocks(noting("read"), meta=UNEVEN[:0])
+    array = GRAPHS[name](source)
+    expected = array.compute(scheduler="sync")
+    reads = events.copy()
+    statistic = array.max(keepdims=True).map_blocks(noting("found"), meta=UNEVEN[:0])
+    for optimize in True, False:
+        events.clear()
+        result = clone_after(array, [statistic]).compute(scheduler="sync", optimize_graph=optimize)
+        np.testing.assert_array_equal(result, expected)
+        assert events == [*reads, "found", *reads]
+
+
+def test_an_old_dask_is_refused_with_the_version_that_is_needed():
     script = """
-import sys, clfilter, dask.array as da
-clfilter.nlm3d(da.zeros((8, 8, 8), dtype="f4"))
-print("clfilter._dask.clone" in sys.modules)
-clfilter.nlm3d(da.zeros((1024, 1024, 1024), dtype="f4", chunks=512))
-print("clfilter._dask.clone" in sys.modules)
+import sys, clfilter, dask, dask.array as da
+lazy = da.zeros((8, 8), dtype="f4")
+dask.__version__, sys.modules["dask.graph_manipulation"] = "2021.01.1", None
+clfilter.relu(lazy)
 """
-    assert call(sys.executable, "-c", script).stdout.split() == ["False", "True"]
+    message = call(sys.executable, "-c", script, status=1).stderr
+    needed = re.search(r"needs Dask (\S+) or later, but this is Dask 2021.01.1", message)[1]
+    for folder in ROOT, ROOT / "tools/python":
+        assert f'"dask[array,distributed]>={needed}"' in (folder / "pyproject.toml").read_text()
 
 
-def test_without_that_module_a_large_input_is_held(monkeypatch):
-    monkeypatch.setattr(graph, "MOST_HELD_BYTES", 0)
-    monkeypatch.setitem(sys.modules, "clfilter._dask.clone", None)
-    with pytest.warns(UserWarning, match="held in memory"):
-        check(UNEVEN, "nlm3d search=1", (7, 16, 30))
+def test_no_private_module_of_dask_is_used():
+    for path in Path(clfilter.__file__).parent.rglob("*.py"):
+        private = r"\b(dask|distributed)(\.\w+)*(\.| import (\w+, )*)_[a-z]"
+        assert not re.search(private, path.read_text()), path
 
 
 def test_what_cannot_be_lazy():

@@ -8,7 +8,6 @@ gives a partial result, and further tasks merge those.
 
 import itertools
 import math
-import warnings
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -22,6 +21,7 @@ from dask.highlevelgraph import HighLevelGraph
 from .._context import open_context
 from .._job import Job
 from .._plan import Plan
+from .clone import clone_after
 from .tasks import CutFace, FilterChunk, MergeParts, Part
 
 # An input whose frames are larger than this is not held in memory while a statistic is found. It is
@@ -153,11 +153,6 @@ def lazy_phase(
 def source_after(array: da.Array, earlier: Sequence[da.Array]) -> da.Array:
     """Returns the array that a phase reads an input from, given the earlier phases' results."""
     if not earlier or array[0].nbytes <= MOST_HELD_BYTES:
-        return array
-    try:
-        from .clone import clone_after
-    except ImportError as cause:
-        warnings.warn(f"with this Dask, a large input is held in memory: {cause}", stacklevel=1)
         return array
     return clone_after(array, earlier)
 
