@@ -19,6 +19,16 @@ def environment(prefix):
     }
 
 
+def files_in(folder):
+    """Returns the paths of the files below a folder, from there, apart from Python's caches."""
+    found = (path.relative_to(folder) for path in Path(folder).rglob("*") if path.is_file())
+    return {path for path in found if "__pycache__" not in path.parts}
+
+
+def clone(folder):
+    call("git", "clone", ROOT.as_uri(), folder)
+
+
 def shell(script, env, **options):
     return call("sh", "-ec", script, env=env, **options)
 

@@ -8,13 +8,9 @@ import numpy as np
 import pytest
 from dng import write_dng
 from harness import ROOT, SAMPLE, call, read_png, run
-from installed import assert_softened, assert_softens, blocks, environment, shell
+from installed import assert_softened, assert_softens, blocks, clone, environment, files_in, shell
 
 pytestmark = [pytest.mark.long, pytest.mark.unsanitized]
-
-
-def clone(folder):
-    call("git", "clone", ROOT.as_uri(), folder)
 
 
 def install_and_delete(source, *options):
@@ -83,6 +79,7 @@ def test_a_deb():
     assert_denoises(env)
     assert Path(shell("clfilter-oidn --library", env).stdout.strip()).exists()
     env["PYTHONPATH"] = "root/usr/lib/python3/dist-packages"
+    assert files_in(f"{env['PYTHONPATH']}/clfilter") == files_in(ROOT / "tools/python/clfilter")
     env["CLFILTER_LIBRARY"] = env["PKG_CONFIG_PATH"].parent / "libclfilter.so.1"
     script = "import clfilter; print(clfilter.relu([-1, 2]))"
     assert call(sys.executable, "-c", script, env=env).stdout == "[0. 2.]\n"

@@ -10,6 +10,7 @@ from pathlib import Path
 import clfilter
 from clfilter import _ffi, _files_ffi
 from harness import ROOT, call, noise, run
+from installed import files_in
 
 STRUCTS = {
     "ErrorInfo": "error",
@@ -48,8 +49,7 @@ def test_pip_installs_it_and_a_missing_library_is_explained():
     pip = [sys.executable, "-m", "pip", "install", "--no-index", "--no-build-isolation"]
     call(*pip, "--no-deps", "--target", "site", "./source")
     assert Path(f"site/clfilter-{clfilter.__version__}.dist-info").is_dir()
-    sources = {path.relative_to("source") for path in Path("source").glob("clfilter/**/*.py")}
-    assert sources == {path.relative_to("site") for path in Path("site").rglob("*.py")}
+    assert files_in("site/clfilter") == files_in(ROOT / "tools/python/clfilter")
     script = [sys.executable, "-c", "import clfilter; print(clfilter.relu([-1, 2]))"]
     assert call(*script, env={"PYTHONPATH": "site"}).stdout == "[0. 2.]\n"
     env = {"PYTHONPATH": "site", "CLFILTER_LIBRARY": "missing.so"}
