@@ -13,9 +13,6 @@
 #error "this variant needs Clang's long vectors"
 #endif
 
-#define SIDE_Z (2 * RADIUS_Z + 1)
-#define MIDDLE ((2 * RADIUS_X + 1) * (2 * RADIUS_Y + 1) * SIDE_Z / 2)
-
 /* The histograms of one column and of a whole window. */
 typedef uchar column __attribute__((ext_vector_type(BINS), aligned(64)));
 typedef ushort window __attribute__((ext_vector_type(BINS)));
@@ -79,7 +76,7 @@ CLF_INLINE void median_histograms(clf_image in, clf_image out, int mode, int out
     const int channel = clf_group_id(0) % out.channels;
     const int3 first =
         (int3)(clf_group_id(0) / out.channels * STRIP, clf_group_id(1) * band, clf_group_id(2));
-    const int count = min(STRIP, out.extent.x - first.x) + 2 * RADIUS_X;
+    const int count = min(STRIP, out.extent.x - first.x) + SIDE_X - 1;
     column levels;
     CLF_UNROLL
     for (int level = 0; level < BINS; level++)
@@ -87,7 +84,7 @@ CLF_INLINE void median_histograms(clf_image in, clf_image out, int mode, int out
 
     for (int x = 0; x < count; x++)
         columns[x] = 0;
-    for (int y = 0; y <= 2 * RADIUS_Y; y++) {
+    for (int y = 0; y < SIDE_Y; y++) {
         stage_rows(from, first + (int3)(0, y, 0), channel, count, entering);
         for (int x = 0; x < count; x++)
             for (int z = 0; z < SIDE_Z; z++)
@@ -95,17 +92,17 @@ CLF_INLINE void median_histograms(clf_image in, clf_image out, int mode, int out
     }
     for (int y = 0; y < min(band, out.extent.y - first.y); y++) {
         stage_rows(from, first + (int3)(0, y, 0), channel, count, leaving);
-        stage_rows(from, first + (int3)(0, y + 2 * RADIUS_Y + 1, 0), channel, count, entering);
+        stage_rows(from, first + (int3)(0, y + SIDE_Y, 0), channel, count, entering);
         const int3 written = (int3)(first.x * out.channels + channel, first.y + y, first.z);
         window counts = 0;
-        for (int x = 0; x < 2 * RADIUS_X; x++)
+        for (int x = 0; x < SIDE_X - 1; x++)
             counts += widen(columns[x]);
         CLF_NO_UNROLL
         for (int x = 0; x < count; x++) {
             column passed = columns[x];
-            if (x + 2 * RADIUS_X < count) {
-                counts += widen(columns[x + 2 * RADIUS_X]);
-                const window is_low = __builtin_astype(counts <= (window)MIDDLE, window);
+            if (x + SIDE_X <= count) {
+                counts += widen(columns[x + SIDE_X - 1]);
+                const window is_low = __builtin_astype(counts <= (window)RANK, window);
                 store_key(out, written + (int3)(x * out.channels, 0, 0),
                           -sum_of(FOLD(FOLD(FOLD(FOLD(is_low))))));
                 counts -= widen(passed);

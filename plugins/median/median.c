@@ -1,4 +1,4 @@
-/* The descriptor of `median`, its `configure`, and its C reference. */
+/* The descriptors of `median` and `select_rank`, their `configure`, and their C reference. */
 #include "median.h"
 
 #include <inttypes.h>
@@ -38,6 +38,7 @@ static void configure(clf_stage *stage)
     }
     clf_set_window(stage, 0, m->radius, clf_stage_border(stage));
     const int64_t samples = clf_volume(m->side);
+    m->rank = samples / 2;
     if (samples > 1 && clf_number(stage, "separable") != 0)
         forward_to_lines(stage, m);
     else if (samples > MAX_WINDOW_SAMPLES)
@@ -45,7 +46,26 @@ static void configure(clf_stage *stage)
                  "a window of %" PRId64 " samples is past the limit of %d; try separable=true",
                  samples, MAX_WINDOW_SAMPLES);
     else
-        generate_networks(stage, m->side, &m->networks);
+        generate_networks(stage, m->side, m->rank, &m->networks);
+}
+
+static void configure_select_rank(clf_stage *stage)
+{
+    median *m = stage->state = clf_allocate(stage, 1, sizeof *m);
+    if (!m)
+        return;
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        m->side[axis] = clf_max((int64_t)clf_param_value(stage, "size")->axes[axis], 1);
+        m->radius[axis] = m->side[axis] / 2;
+    }
+    clf_set_window(stage, 0, m->radius, clf_stage_border(stage));
+    m->rank = (int64_t)clf_number(stage, "rank");
+    if (clf_volume(m->side) > MAX_WINDOW_SAMPLES || m->rank >= clf_volume(m->side))
+        clf_fail(stage, CLF_ERROR_USAGE,
+                 "the window must hold more samples than the rank, and at most %d",
+                 MAX_WINDOW_SAMPLES);
+    else
+        generate_networks(stage, m->side, m->rank, &m->networks);
 }
 
 /* Orders values as the kernels do, with NaN above all others. */
@@ -54,12 +74,11 @@ static bool precedes(double a, double b)
     return a < b || (isnan(b) && !isnan(a));
 }
 
-/* Returns the median by Hoare's selection, which reorders the values. */
-static double middle_of(double *values, int64_t count)
+/* Returns the value of a rank by Hoare's selection, which reorders the values. */
+static double value_of_rank(double *values, int64_t count, int64_t rank)
 {
-    const int64_t middle = count / 2;
     for (int64_t first = 0, last = count - 1; first < last;) {
-        const double pivot = values[middle];
+        const double pivot = values[rank];
         int64_t up = first, down = last;
         while (up <= down) {
             while (precedes(values[up], pivot))
@@ -72,47 +91,84 @@ static double middle_of(double *values, int64_t count)
             values[up++] = values[down];
             values[down--] = moved;
         }
-        first = down < middle ? up : first;
-        last = middle < up ? down : last;
+        first = down < rank ? up : first;
+        last = rank < up ? down : last;
     }
-    return values[middle];
+    return values[rank];
 }
 
 /* Filters a whole array. `window` is scratch memory for the samples of one window. */
-static void take_medians(const clf_array *in, const clf_array *out, const int64_t radius[CLF_AXES],
-                         clf_border border, double *window)
+static void select_all(const clf_array *in, const clf_array *out, const int64_t side[CLF_AXES],
+                       int64_t rank, clf_border border, double *window)
 {
     for (int64_t i = 0; i < clf_array_count(out); i++) {
-        const clf_site centre = clf_array_site(out, i);
-        const int64_t *at = centre.at;
+        const clf_site corner = clf_site_plus(clf_array_site(out, i), -(side[CLF_X] / 2),
+                                              -(side[CLF_Y] / 2), -(side[CLF_Z] / 2));
         int64_t count = 0;
-        for (int64_t z = at[CLF_Z] - radius[CLF_Z]; z <= at[CLF_Z] + radius[CLF_Z]; z++)
-            for (int64_t y = at[CLF_Y] - radius[CLF_Y]; y <= at[CLF_Y] + radius[CLF_Y]; y++)
-                for (int64_t x = at[CLF_X] - radius[CLF_X]; x <= at[CLF_X] + radius[CLF_X]; x++)
-                    window[count++] =
-                        clf_array_read(in, (clf_site){{x, y, z}, centre.channel}, border);
-        out->samples[i] = middle_of(window, count);
+        for (int64_t z = 0; z < side[CLF_Z]; z++)
+            for (int64_t y = 0; y < side[CLF_Y]; y++)
+                for (int64_t x = 0; x < side[CLF_X]; x++)
+                    window[count++] = clf_array_read(in, clf_site_plus(corner, x, y, z), border);
+        out->samples[i] = value_of_rank(window, count, rank);
     }
 }
 
-static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)
+static void reference_in_passes(const clf_stage *stage, const clf_array *in, const clf_array *out,
+                                bool is_separable)
 {
-    const int64_t *radius = ((const median *)stage->state)->radius;
+    const median *m = stage->state;
+    const int64_t x = m->side[CLF_X], y = m->side[CLF_Y], z = m->side[CLF_Z];
     const clf_border border = clf_stage_border(stage);
     clf_array between = *out;
     double *window = calloc(MAX_WINDOW_SAMPLES + (size_t)clf_array_count(out), sizeof *window);
     if (!window) {
         clf_fail(stage, CLF_ERROR_MEMORY, "out of host memory");
-    } else if (clf_number(stage, "separable") != 0) {
+    } else if (is_separable) {
         between.samples = window + MAX_WINDOW_SAMPLES;
-        take_medians(in, out, (int64_t[]){radius[CLF_X], 0, 0}, border, window);
-        take_medians(out, &between, (int64_t[]){0, radius[CLF_Y], 0}, border, window);
-        take_medians(&between, out, (int64_t[]){0, 0, radius[CLF_Z]}, border, window);
+        select_all(in, out, (int64_t[]){x, 1, 1}, x / 2, border, window);
+        select_all(out, &between, (int64_t[]){1, y, 1}, y / 2, border, window);
+        select_all(&between, out, (int64_t[]){1, 1, z}, z / 2, border, window);
     } else {
-        take_medians(in, out, radius, border, window);
+        select_all(in, out, m->side, m->rank, border, window);
     }
     free(window);
 }
+
+static void reference(const clf_stage *stage, const clf_array *in, const clf_array *out)
+{
+    reference_in_passes(stage, in, out, clf_number(stage, "separable") != 0);
+}
+
+static void reference_select_rank(const clf_stage *stage, const clf_array *in, const clf_array *out)
+{
+    reference_in_passes(stage, in, out, false);
+}
+
+static const clf_variant variants[] = {
+    {.name = "gpu", .record = record_gpu, .for_gpu = true, .can_run = gpu_can_run},
+    {.name = "cpu", .record = record_cpu, .for_cpu = true, .can_run = cpu_can_run},
+    {.name = "histogram",
+     .record = record_histogram,
+     .for_cpu = true,
+     .can_run = histogram_can_run},
+    {.name = "planes", .record = record_planes, .for_gpu = true, .can_run = planes_can_run},
+    {.name = "gpu_ranks", .record = record_gpu_ranks, .for_gpu = true},
+    {.name = "cpu_ranks",
+     .record = record_cpu_ranks,
+     .for_cpu = true,
+     .can_run = cpu_ranks_can_run},
+    {0},
+};
+
+static const clf_tunable tunables[] = {
+    {.name = "block",
+     .help = "most outputs of one network in a slice",
+     .candidates = {OUTPUT_LIMITS}},
+    {.name = "rows", .help = "rows of a GPU group", .candidates = {8, 16, 32}},
+    {.name = "group", .help = "work-items in a GPU group", .candidates = {64, 128, 256}},
+    {.name = "side", .help = "longest side of a ranked tile", .candidates = {32, 64, 128}},
+    {0},
+};
 
 static const clf_filter median_filter = {
     .name = "median",
@@ -135,32 +191,8 @@ static const clf_filter median_filter = {
             {0},
         },
     .configure = configure,
-    .variants =
-        (const clf_variant[]){
-            {.name = "gpu", .record = record_gpu, .for_gpu = true, .can_run = gpu_can_run},
-            {.name = "cpu", .record = record_cpu, .for_cpu = true, .can_run = cpu_can_run},
-            {.name = "histogram",
-             .record = record_histogram,
-             .for_cpu = true,
-             .can_run = histogram_can_run},
-            {.name = "planes", .record = record_planes, .for_gpu = true, .can_run = planes_can_run},
-            {.name = "gpu_ranks", .record = record_gpu_ranks, .for_gpu = true},
-            {.name = "cpu_ranks",
-             .record = record_cpu_ranks,
-             .for_cpu = true,
-             .can_run = cpu_ranks_can_run},
-            {0},
-        },
-    .tunables =
-        (const clf_tunable[]){
-            {.name = "block",
-             .help = "most outputs of one network in a slice",
-             .candidates = {OUTPUT_LIMITS}},
-            {.name = "rows", .help = "rows of a GPU group", .candidates = {8, 16, 32}},
-            {.name = "group", .help = "work-items in a GPU group", .candidates = {64, 128, 256}},
-            {.name = "side", .help = "longest side of a ranked tile", .candidates = {32, 64, 128}},
-            {0},
-        },
+    .variants = variants,
+    .tunables = tunables,
     .reference = reference,
     .examples =
         (const clf_example[]){
@@ -173,4 +205,30 @@ static const clf_filter median_filter = {
         },
 };
 
-CLF_PLUGIN(&median_filter);
+/* Python's clfilter.ndimage uses this for windows with an even side, and for percentiles. */
+static const clf_filter select_rank_filter = {
+    .name = "select_rank",
+    .summary = "Takes the value of any rank in a rectangular window",
+    .notes = "The result is that of scipy.ndimage.rank_filter. NaN counts as larger than infinity.",
+    .params =
+        (const clf_param[]){
+            {.name = "size",
+             .type = CLF_PARAM_INT_AXES,
+             .help = "the window's sides; 0 leaves an axis alone",
+             .max = 2 * MAX_RADIUS + 1},
+            {.name = "rank",
+             .type = CLF_PARAM_INT,
+             .help = "how many of the window's samples precede the result in ascending order",
+             .max = MAX_WINDOW_SAMPLES},
+            CLF_BORDER_PARAMS,
+            {0},
+        },
+    .configure = configure_select_rank,
+    .variants = variants,
+    .tunables = tunables,
+    .reference = reference_select_rank,
+    .examples = (const clf_example[]){{.args = "size=4,2 rank=2"}, {0}},
+    .flags = CLF_FILTER_INTERNAL,
+};
+
+CLF_PLUGIN(&median_filter, &select_rank_filter);

@@ -6,11 +6,20 @@
 #include "network.h"
 #include "shared.h"
 
-/* The state of a `median` stage. */
+/* The state of a stage of `median` or `select_rank`. The kernels call the sample that they select
+ * the median, whatever its rank. */
 typedef struct median {
-    int64_t radius[CLF_AXES], side[CLF_AXES]; /* Each side is 2 * radius + 1. */
+    /* A window starts `radius` samples before its result. A side is 2 * radius + 1, or one less. */
+    int64_t radius[CLF_AXES], side[CLF_AXES];
+    int64_t rank; /* So many of the window's samples precede the result in ascending order. */
     network_set networks;
 } median;
+
+/* The defines that describe a stage's window to the kernels that run no network. */
+// clang-format off
+#define WINDOW_DEFINES(stage, m)                                                                   \
+    KEY_DEFINES(stage, (m)->radius), AXIS_DEFINES("SIDE", (m)->side), {"RANK", (m)->rank}
+// clang-format on
 
 /* ---- record_network.c: selection networks, for small windows ------------------------------ */
 

@@ -51,7 +51,7 @@ typedef struct step {
 
 /* A network while it is being built. */
 typedef struct circuit {
-    int64_t side[CLF_AXES], block[CLF_AXES];
+    int64_t side[CLF_AXES], block[CLF_AXES], rank;
     int32_t step_count, medians[MAX_OUTPUTS];
     bool has_overflowed;
     int32_t first_sample[SAMPLE_LISTS];
@@ -229,7 +229,7 @@ static void take_in(circuit *c, const clf_box *added, candidates *own)
     own->seen += more.count;
 
     /* Each sample still unseen can move the median down the list by one place. */
-    const int64_t samples = clf_volume(c->side), highest = samples / 2 - own->dropped_below;
+    const int64_t samples = clf_volume(c->side), highest = c->rank - own->dropped_below;
     const int64_t lowest = clf_max(highest - (samples - own->seen), 0);
     own->dropped_below += lowest;
     own->count = clf_min(highest + 1, own->count + more.count) - lowest;
@@ -402,7 +402,8 @@ static void add_code(const clf_stage *stage, circuit *c, const network_set *set,
     net->code = write_code(stage, c, build(c, net->block));
 }
 
-void generate_networks(const clf_stage *stage, const int64_t side[CLF_AXES], network_set *set)
+void generate_networks(const clf_stage *stage, const int64_t side[CLF_AXES], int64_t rank,
+                       network_set *set)
 {
     if (clf_volume(side) > MAX_WINDOW_SAMPLES)
         return;
@@ -412,6 +413,7 @@ void generate_networks(const clf_stage *stage, const int64_t side[CLF_AXES], net
         return;
     }
     memcpy(c->side, side, sizeof c->side);
+    c->rank = rank;
     for (int64_t slices = 1; slices <= (side[CLF_Z] > 1 ? MAX_BLOCK_SLICES : 1); slices *= 2)
         try_rows(c, 1, slices, set);
     if (side[CLF_X] > 1 && side[CLF_Z] == 1)

@@ -34,10 +34,11 @@ typedef struct network_set {
     network cheapest[2 * OUTPUT_LIMIT_COUNT * MAX_BLOCK_COLUMNS];
 } network_set;
 
-/* Fills a zeroed set for a window with these sides. The limits depend on the device and its tuning,
- * which `configure` does not know, so one search serves them all. The code lasts as long as the
- * stage. */
-void generate_networks(const clf_stage *stage, const int64_t side[CLF_AXES], network_set *set);
+/* Fills a zeroed set for a window with these sides, whose "median" has `rank` samples below it. The
+ * limits depend on the device and its tuning, which `configure` does not know, so one search serves
+ * them all. The code lasts as long as the stage. */
+void generate_networks(const clf_stage *stage, const int64_t side[CLF_AXES], int64_t rank,
+                       network_set *set);
 
 /* Returns the set's network for these limits. */
 const network *find_network(const network_set *set, block_limits limits);

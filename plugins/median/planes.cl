@@ -9,8 +9,7 @@
 #include "key_source.cl"
 #include "shared.h"
 
-#define BRICK  ((int3)(BRICK_X, BRICK_Y, BRICK_Z))
-#define MIDDLE ((2 * RADIUS_X + 1) * (2 * RADIUS_Y + 1) * (2 * RADIUS_Z + 1) / 2)
+#define BRICK ((int3)(BRICK_X, BRICK_Y, BRICK_Z))
 
 /* These extents count bricks. TILE is the work-group's outputs, and SPAN its inputs. COVER is the
  * input that the windows of one brick cover. */
@@ -64,9 +63,9 @@ CLF_INLINE void stage_brick(source from, int3 corner, int channel, local uint *f
 
 /* Returns the mask of a brick's samples that lie in a window along one axis. The window starts at
  * `begin`. Along that axis the brick has `length` samples, which lie `stride` bits apart. */
-CLF_INLINE uint axis_mask(int begin, int radius, int length, int stride)
+CLF_INLINE uint axis_mask(int begin, int side, int length, int stride)
 {
-    const int end = clamp(begin + 2 * radius + 1, 0, length);
+    const int end = clamp(begin + side, 0, length);
     const uint slab = (1ul << end * stride) - (1ul << clamp(begin, 0, length) * stride);
     return slab * (uint)(UINT_MAX / ((1ul << length * stride) - 1));
 }
@@ -96,11 +95,11 @@ CLF_INLINE key select_median(local const plane_word *corner, int3 offset)
     uint candidates[WORDS], zeros[WORDS], median = 0;
     CLF_UNROLLED_FOR (i, WORDS) {
         const int3 begin = offset - position_in(i, COVER_X, COVER_Y) * BRICK;
-        candidates[i] = axis_mask(begin.x, RADIUS_X, BRICK_X, 1) &
-                        axis_mask(begin.y, RADIUS_Y, BRICK_Y, BRICK_X) &
-                        axis_mask(begin.z, RADIUS_Z, BRICK_Z, BRICK_X * BRICK_Y);
+        candidates[i] = axis_mask(begin.x, SIDE_X, BRICK_X, 1) &
+                        axis_mask(begin.y, SIDE_Y, BRICK_Y, BRICK_X) &
+                        axis_mask(begin.z, SIDE_Z, BRICK_Z, BRICK_X * BRICK_Y);
     }
-    int rank = MIDDLE; /* The median's rank among the candidates. */
+    int rank = RANK; /* The median's rank among the candidates. */
     CLF_NO_UNROLL
     for (int bit = KEY_BITS - 1; bit >= 0; bit--) {
         local const plane_word *plane = corner + bit * PLANE;

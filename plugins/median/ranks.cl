@@ -12,11 +12,10 @@
 #include "key_source.cl"
 #include "sort.cl"
 
-#define SPAN_X (TILE_X + 2 * RADIUS_X)
-#define SPAN_Y (TILE_Y + 2 * RADIUS_Y)
-#define SPAN_Z (TILE_Z + 2 * RADIUS_Z)
+#define SPAN_X (TILE_X + SIDE_X - 1)
+#define SPAN_Y (TILE_Y + SIDE_Y - 1)
+#define SPAN_Z (TILE_Z + SIDE_Z - 1)
 #define PLACES (SPAN_X * SPAN_Y * SPAN_Z)
-#define MIDDLE ((2 * RADIUS_X + 1) * (2 * RADIUS_Y + 1) * (2 * RADIUS_Z + 1) / 2)
 #define WORDS  (ITEMS / WORD_BITS)
 /* Each axis has a mask for each position of a window, and one more that takes the toggles past the
  * last position. The masks for x come first, and those for y and z start at these numbers. */
@@ -101,7 +100,7 @@ typedef char truths __attribute__((ext_vector_type(32)));
 /* Fills one word of each mask of an axis. `along` holds the coordinates of the word's samples, and
  * AVX2 compares all of them at once. */
 CLF_INLINE void mark_windows(global workspace *space, int index, int first_mask, int positions,
-                             int radius, const ushort *along)
+                             int side, const ushort *along)
 {
     coordinates halves[2];
     __builtin_memcpy(halves, along, sizeof halves);
@@ -110,7 +109,7 @@ CLF_INLINE void mark_windows(global workspace *space, int index, int first_mask,
         CLF_UNROLL
         for (int i = 0; i < 2; i++) {
             masks[2 * position + i] = __builtin_ia32_pmovmskb256(
-                __builtin_convertvector(halves[i] <= (coordinates)(2 * radius), truths));
+                __builtin_convertvector(halves[i] <= (coordinates)(side - 1), truths));
             halves[i] -= (coordinates)1;
         }
     }
@@ -122,14 +121,14 @@ CLF_INLINE void mark_windows(global workspace *space, int index, int first_mask,
  * sample's bit is toggled at the first window that holds it and after the last, and a running XOR
  * then spreads it over the windows between. */
 CLF_INLINE void mark_windows(global workspace *space, int index, int first_mask, int positions,
-                             int radius, const ushort *along)
+                             int side, const ushort *along)
 {
     for (int position = 0; position <= positions; position++)
         *mask_at(space, index, first_mask + position) = 0;
     CLF_UNROLL
     for (int i = 0; i < WORD_BITS; i++) {
         const word bit = (word)1 << i;
-        *mask_at(space, index, first_mask + clamp(along[i] - 2 * radius, 0, positions)) ^= bit;
+        *mask_at(space, index, first_mask + clamp(along[i] - (side - 1), 0, positions)) ^= bit;
         *mask_at(space, index, first_mask + min(along[i] + 1, positions)) ^= bit;
     }
     word present = 0;
@@ -155,10 +154,10 @@ CLF_INLINE void make_masks(global workspace *space, global const item *sorted)
             ys[i] = SPAN_Z > 1 ? line % SPAN_Y : line;
             zs[i] = line / SPAN_Y;
         }
-        mark_windows(space, index, 0, TILE_X, RADIUS_X, xs);
-        mark_windows(space, index, MASKS_Y, TILE_Y, RADIUS_Y, ys);
+        mark_windows(space, index, 0, TILE_X, SIDE_X, xs);
+        mark_windows(space, index, MASKS_Y, TILE_Y, SIDE_Y, ys);
         if (SPAN_Z > 1)
-            mark_windows(space, index, MASKS_Z, TILE_Z, RADIUS_Z, zs);
+            mark_windows(space, index, MASKS_Z, TILE_Z, SIDE_Z, zs);
     }
 }
 
@@ -191,15 +190,15 @@ CLF_INLINE int find_set_bit(word bits, int before)
 CLF_INLINE int find_middle(global workspace *space, int3 at, int *index, int *before)
 {
     word bits = window_bits(space, *index, at);
-    while (*before > MIDDLE) {
+    while (*before > RANK) {
         bits = window_bits(space, --*index, at);
         *before -= popcount(bits);
     }
-    while (*before + (int)popcount(bits) <= MIDDLE) {
+    while (*before + (int)popcount(bits) <= RANK) {
         *before += popcount(bits);
         bits = window_bits(space, ++*index, at);
     }
-    return *index * WORD_BITS + find_set_bit(bits, MIDDLE - *before);
+    return *index * WORD_BITS + find_set_bit(bits, RANK - *before);
 }
 
 /* Returns, for each lane, how the number of set bits before word `indices` changes when the window
@@ -207,11 +206,11 @@ CLF_INLINE int find_middle(global workspace *space, int3 at, int *index, int *be
 CLF_INLINE lanes gain_of_step(global workspace *space, int3 at, lanes indices)
 {
     lanes gain = 0;
-    for (int z = at.z; z <= at.z + 2 * RADIUS_Z; z++) {
+    for (int z = at.z; z < at.z + SIDE_Z; z++) {
         global const short *leaving =
             space->word_of_place + (z * SPAN_Y + at.y - 1) * SPAN_X + at.x;
-        global const short *entering = leaving + (2 * RADIUS_Y + 1) * SPAN_X;
-        for (int x = 0; x <= 2 * RADIUS_X; x++)
+        global const short *entering = leaving + SIDE_Y * SPAN_X;
+        for (int x = 0; x < SIDE_X; x++)
             gain += IS_BELOW(LOAD_LANES(entering + x), indices) -
                     IS_BELOW(LOAD_LANES(leaving + x), indices);
     }

@@ -7,7 +7,7 @@ enum { STRIP = 512, MIN_BAND = 128, WINDOWS_PER_BAND = 3 };
 
 static int64_t column_count(const median *m)
 {
-    return STRIP + 2 * m->radius[CLF_X];
+    return STRIP + m->side[CLF_X] - 1;
 }
 
 bool histogram_can_run(const clf_stage *stage, const clf_traits *traits)
@@ -34,7 +34,7 @@ void record_histogram(clf_builder *builder)
                                                      CLF_LOCAL(columns * BINS),
                                                      CLF_LOCAL(columns * m->side[CLF_Z]),
                                                      CLF_LOCAL(columns * m->side[CLF_Z])),
-                            .defines = CLF_DEFINES(KEY_DEFINES(stage, m->radius), {"STRIP", STRIP},
+                            .defines = CLF_DEFINES(WINDOW_DEFINES(stage, m), {"STRIP", STRIP},
                                                    {"COLUMNS", columns}),
                             .groups = {clf_div_up(extent[CLF_X], STRIP) * out->channels,
                                        clf_div_up(extent[CLF_Y], band), extent[CLF_Z]},

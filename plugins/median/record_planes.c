@@ -62,14 +62,14 @@ static void grow_tile(const clf_stage *stage, const clf_traits *traits, layout *
  * window is too large for any. */
 static double choose_layout(const clf_stage *stage, const clf_traits *traits, layout *best)
 {
-    const int64_t *radius = ((const median *)stage->state)->radius;
+    const int64_t *side = ((const median *)stage->state)->side;
     const int64_t most_words = traits->has_few_registers ? LEAN_MAX_WORDS : MAX_WORDS;
     double least = INFINITY;
-    for (int64_t z = 1; z <= (radius[CLF_Z] ? BRICK_SAMPLES : 1); z *= 2) {
+    for (int64_t z = 1; z <= (side[CLF_Z] > 1 ? BRICK_SAMPLES : 1); z *= 2) {
         for (int64_t y = 1; y * z <= BRICK_SAMPLES; y *= 2) {
             layout l = {.brick = {BRICK_SAMPLES / y / z, y, z}, .tile = {1, 1, 1}};
             for (int axis = 0; axis < CLF_AXES; axis++)
-                l.cover[axis] = 1 + clf_div_up(2 * radius[axis], l.brick[axis]);
+                l.cover[axis] = 1 + clf_div_up(side[axis] - 1, l.brick[axis]);
             grow_tile(stage, traits, &l);
             if (clf_volume(l.cover) <= most_words && clf_volume(l.tile) > 1 &&
                 output_cost(stage, &l) < least) {
@@ -105,7 +105,7 @@ void record_planes(clf_builder *builder)
         .function = "median_planes",
         .stores = CLF_STORES_SAMPLES,
         .operands = CLF_OPERANDS(KEY_OPERANDS(builder), CLF_LOCAL(staged_bytes(stage, &l))),
-        .defines = CLF_DEFINES(KEY_DEFINES(stage, m->radius), AXIS_DEFINES("BRICK", l.brick),
+        .defines = CLF_DEFINES(WINDOW_DEFINES(stage, m), AXIS_DEFINES("BRICK", l.brick),
                                AXIS_DEFINES("COVER", l.cover), AXIS_DEFINES("TILE", l.tile),
                                {"GROUP", group}),
         .group_size = {(int)group},

@@ -44,7 +44,7 @@ static void estimate(const clf_stage *stage, const method *how, tiling *t)
     int64_t places = 1;
     t->masks = 0;
     for (int axis = 0; axis < CLF_AXES; axis++) {
-        places *= t->tile[axis] + 2 * m->radius[axis];
+        places *= t->tile[axis] + m->side[axis] - 1;
         t->masks += t->tile[axis] + 1;
     }
     t->items = clf_round_up(places, clf_max(SORT_BATCH * how->group, MAX_WORD_BITS));
@@ -122,7 +122,7 @@ static void record(clf_builder *builder, const method *how)
                            KEY_OPERANDS(builder), CLF_INT(launch), CLF_INT(groups), CLF_INT(turns),
                            CLF_MEMORY(scratch), CLF_LOCAL(counters * counter_bytes),
                            CLF_LOCAL(how->group * counter_bytes)),
-                       .defines = CLF_DEFINES(KEY_DEFINES(stage, m->radius), {"GROUP", how->group},
+                       .defines = CLF_DEFINES(WINDOW_DEFINES(stage, m), {"GROUP", how->group},
                                               {"LANES", how->lanes}, {"WORD_BITS", how->word_bits},
                                               {"DIGIT_BITS", how->digit_bits},
                                               AXIS_DEFINES("TILE", t.tile), {"BAND", t.band},
