@@ -18,13 +18,13 @@ void chain_advance(chain *c, axis_set axes, clf_view target)
 {
     axis_passes_advance(&c->passes, axes, target);
     for (int axis = 0; axis < CLF_AXES; axis++)
-        if (axes & AXIS_BIT(axis) && !c->lines[axis].is_derivative)
+        if (axes & AXIS_BIT(axis) && !c->lines[axis].keeps_border)
             c->border.value = (float)(c->border.value * sum_of(c->lines[axis].applied));
 }
 
 bool chain_may_join_xy(const chain *c)
 {
-    return !c->lines[CLF_Y].is_derivative || c->border.mode != CLF_CONSTANT || c->border.value == 0;
+    return !c->lines[CLF_Y].keeps_border || c->border.mode != CLF_CONSTANT || c->border.value == 0;
 }
 
 clf_memory chain_weights(const chain *c, const line_filter *line)

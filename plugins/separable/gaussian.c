@@ -64,7 +64,7 @@ static line_filter differentiate(const clf_stage *stage, int axis, int order, ta
         weights[i] =
             smooth.weights[i] * hermite(order, (double)(i - smooth.before) / sigma) / divisor;
     cancel_on_short_line(stage, axis, order, weights, smooth.before);
-    return (line_filter){.defined = {weights, smooth.count, smooth.before}, .is_derivative = true};
+    return (line_filter){.defined = {weights, smooth.count, smooth.before}, .keeps_border = true};
 }
 
 /* Returns the stage's Gaussian along one axis, or a derivative of it. */

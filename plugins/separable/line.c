@@ -105,7 +105,7 @@ void apply_lines(const clf_stage *stage, const line_filter lines[CLF_AXES], cons
             reference_line(line, border, out->samples + i / stride * stride * length + i % stride,
                            stride, length, extended);
         free(extended);
-        if (!lines[axis].is_derivative)
+        if (!lines[axis].keeps_border)
             border.value = (float)(border.value * sum_of(line));
     }
 }

@@ -4,6 +4,7 @@ sources = files(
   'columns.c',
   'gaussian.c',
   'line.c',
+  'ndimage.c',
   'record_cpu.c',
   'record_gpu.c',
   'recursive.c',
@@ -23,5 +24,6 @@ kernels = files(
   'shared.h',
   'strip.cl',
   'sum_rows.cl',
+  'truncate_sum.cl',
 )
 libraries = [common_filters]

@@ -77,12 +77,6 @@ const clf_tunable line_tunables[] = {
     {0},
 };
 
-#define LINE_PARAM(axis)                                                                           \
-    {                                                                                              \
-        .name = (axis), .type = CLF_PARAM_FLOAT_LIST, .help = "the weights along this axis",       \
-        .optional = true                                                                           \
-    }
-
 static const clf_filter separable = {
     .name = "separable",
     .summary = "Convolves with a line of weights along each axis",
@@ -140,4 +134,5 @@ static const clf_filter box = {
         },
 };
 
-CLF_PLUGIN(&separable, &box, &gaussian_filter, &gradient_filter, &laplace_filter);
+CLF_PLUGIN(&separable, &box, &gaussian_filter, &gradient_filter, &laplace_filter,
+           &correlate_lines_filter, &truncate_sum_filter);

@@ -17,17 +17,24 @@ typedef struct line_filter {
     taps applied; /* The kernels use these, which are folded if they are far longer than the image.
                    */
     bool is_box;  /* All the applied weights are equal. */
-    /* The next pass sees the value of a constant border as it was before this one, and not the 0
-     * that a derivative makes of it. That is what SciPy does. */
-    bool is_derivative;
+    /* The next pass sees the value of a constant border as it was before this one, and not what
+     * the weights make of it, such as the 0 of a derivative. That is what SciPy does. */
+    bool keeps_border;
     double recursive_sigma; /* If this is not 0, a recursive Gaussian replaces the taps. */
 } line_filter;
 
-/* ---- separable.c and gaussian.c ----------------------------------------------------------- */
+/* ---- separable.c, gaussian.c and ndimage.c ------------------------------------------------ */
 
 enum { MAX_RADIUS = 1 << 20 };
 
 extern const clf_filter gaussian_filter, gradient_filter, laplace_filter;
+extern const clf_filter correlate_lines_filter, truncate_sum_filter;
+
+#define LINE_PARAM(axis)                                                                           \
+    {                                                                                              \
+        .name = (axis), .type = CLF_PARAM_FLOAT_LIST, .help = "the weights along this axis",       \
+        .optional = true                                                                           \
+    }
 
 /* Every filter that is made of line filters has these variants and tunables. */
 extern const clf_variant line_variants[];

@@ -32,4 +32,10 @@ typedef struct pole {
     complex_float near_state, far_state, near_sample, far_sample, border_value;
 } pole;
 
+/* truncate_sum.cl has a table of LEVEL_WORDS words, whose first SHORT_LEVELS bits are for the
+ * levels with at most 8 significant bits. */
+#define LEVEL_WORDS     10
+#define LEVEL_WORD_BITS 16
+#define SHORT_LEVELS    128
+
 #endif
