@@ -167,6 +167,24 @@ def test_narrower_vectors(variant):
     assert_array_equal(result, scipy_median(image, (1, 1)))
 
 
+@pytest.mark.sample(1)
+@pytest.mark.parametrize("variant", VARIANTS + WIDE + ["histogram"] * ON_CPU)
+@pytest.mark.parametrize(
+    "dtype, sides, rank",
+    [("u1", (6, 4), 22), ("f4", (2, 2), 2), ("f4", (3, 6), 1), ("u2", (2, 3, 4), 12)],
+)
+def test_select_rank_takes_even_sides_and_any_rank(dtype, sides, rank, variant):
+    image = noise((5, 37, 150)[-len(sides) :], "u1" if variant == "histogram" else dtype)
+    text = f"select_rank size={','.join(map(str, sides[::-1]))} rank={rank} border=reflect"
+    expected = ndimage.rank_filter(image, rank, sides)
+    assert_array_equal(apply(image, text, *forced(variant)), expected)
+
+
+def test_select_rank_needs_a_rank_within_the_window():
+    message = refusal(noise((8, 8)), "select_rank size=2 rank=4", status=2)
+    assert "more samples than the rank" in message
+
+
 def test_a_window_past_the_limit_is_refused():
     message = refusal(noise((8, 8)), "median radius=300", status=2)
     assert "past the limit" in message and "separable=true" in message

@@ -14,7 +14,10 @@ from typing import Any
 import numpy as np
 
 from .. import _kinds
+from .._arrays import fits_float32
+from .._device import DeviceArray
 from .._errors import UsageError
+from .._foreign import is_foreign, library_of
 from ._graph import FLOAT, TYPE_NAMES, Node, evaluate, formula, leaf, numbers
 
 # These are the borders of the filters for SciPy's modes. Interpolation gives other meanings to
@@ -27,6 +30,7 @@ BORDERS = {name: name for name in ["reflect", "mirror", "nearest", "wrap", "cons
 # These are the library's types that stand for those that it lacks.
 STAND_INS = {"b1": "u1", "i1": "i2", "i8": "i4", "u8": "u4", "f8": "f4"}
 LARGEST_FLOAT = float(np.finfo(FLOAT).max)
+LEAST_NORMAL_FLOAT = float(np.finfo(FLOAT).tiny)
 # Below this, the precision of a float32 would soon be lost to underflow.
 LEAST_SAFE_FLOAT = 1e-30
 
@@ -50,15 +54,20 @@ def warn(message: str) -> None:
     warnings.warn(message, stacklevel=level)
 
 
+def is_array(output: Any) -> bool:
+    """Returns whether `output=` is an array to fill, and not a type or None."""
+    return output is not None and not isinstance(output, type | np.dtype | str)
+
+
 def per_axis(value: Any, count: int, name: str) -> list[Any]:
     """Returns a list with a value for each of `count` axes, from one value or a sequence."""
-    if isinstance(value, str) or not np.iterable(value):
+    if isinstance(value, str | int | float | None) or not np.iterable(value):
         return [value] * count
     values = list(value)
     if len(values) != count:
         raise RuntimeError(
-            f"{name} is a sequence of {len(values)}, but must have length equal to input rank, "
-            f"or to the number of axes that are given: {count}"
+            f"{name} has {len(values)} values for {count} axes: a sequence argument must have "
+            "length equal to input rank, or to the length of axes="
         )
     return values
 
@@ -67,7 +76,9 @@ def checked_axis(axis: Any, ndim: int) -> int:
     """Returns an axis counted from 0, or raises NumPy's AxisError."""
     axis = operator.index(axis)
     if not -ndim <= axis < ndim:
-        raise getattr(np, "exceptions", np).AxisError(axis, ndim)
+        raise getattr(np, "exceptions", np).AxisError(
+            f"axis {axis} is out of range for {ndim} dimensions"
+        )
     return int(axis % ndim)
 
 
@@ -77,9 +88,9 @@ def checked_axes(axes: Any, ndim: int) -> list[int]:
         return list(range(ndim))
     if not np.isscalar(axes) and not isinstance(axes, Iterable):
         raise ValueError(f"axes must be an integer, several integers or None, not {axes!r}")
-    listed = [checked_axis(axis, ndim) for axis in per_axis(axes, np.size(axes), "axes")]
+    listed = [checked_axis(axis, ndim) for axis in (axes if np.iterable(axes) else [axes])]
     if len(set(listed)) < len(listed):
-        raise ValueError(f"axes must be unique, and {axes} are not")
+        raise ValueError(f"axes must be unique, and {listed} are not")
     return listed
 
 
@@ -94,6 +105,8 @@ def border_of(mode: Any) -> str:
 
 def checked_float(value: Any, name: str) -> float:
     """Returns a number such as cval, and refuses one that a float32 would make infinite or 0."""
+    if isinstance(value, complex | np.complexfloating):
+        raise unsupported("complex numbers")
     number = float(value)
     if math.isfinite(number) and number and not 1e-45 < abs(number) <= LARGEST_FLOAT:
         raise unsupported(f"{name}={number}, which is outside the range of float32")
@@ -125,24 +138,52 @@ def limits_of(dtype: np.dtype[Any]) -> tuple[float, float]:
     return np.iinfo(dtype).min, np.iinfo(dtype).max
 
 
+def check_narrowing(array: Any, samples: Any, dtype: np.dtype[Any]) -> None:
+    """Objects to what a NumPy or CUDA array of 64 bits has lost in becoming `samples`.
+
+    The rounding of float64 is no fault, because the manual states it.
+    """
+    name = _kinds.dtype_of(array).name
+    if not name.startswith("float"):
+        if (samples != array).any():
+            raise unsupported(f"{name} values that do not fit in {dtype.name}")
+        return
+    sizes = abs(samples)
+    if ((sizes == math.inf) & (abs(array) != math.inf)).any():
+        raise unsupported("float64 values that are too large for float32")
+    if ((sizes == 0) & (array != 0)).any():
+        warn("some float64 values are too small for float32, and become 0")
+    elif ((sizes > 0) & (sizes < LEAST_NORMAL_FLOAT)).any() and not (
+        sizes > LEAST_SAFE_FLOAT
+    ).any():
+        warn("the float64 values are too small for float32, and lose digits")
+
+
 def narrowed(array: Any, dtype: np.dtype[Any]) -> Any:
     """Converts a NumPy array to a type of the library, and objects if its values do not fit."""
     if array.dtype.itemsize < 8 or not array.size:
         return array.astype(dtype)
+    if array.dtype.kind == "f":
+        # The processor's flags tell at no cost whether any value has left the range.
+        samples, faults = np.empty_like(array, dtype), []
+        with np.errstate(all="call", call=lambda fault, _: faults.append(fault)):
+            np.positive(array, out=samples)
+        if faults:
+            check_narrowing(array, samples, dtype)
+        return samples
+    samples = array.astype(dtype)
     if dtype.kind != "f":
-        low, high = limits_of(dtype)
-        if int(array.min()) < low or int(array.max()) > high:
-            raise unsupported(f"{array.dtype.name} values that do not fit in {dtype.name}")
-        return array.astype(dtype)
-    samples, faults = np.empty_like(array, dtype), []
-    with np.errstate(over="call", under="call", call=lambda fault, _: faults.append(fault)):
-        np.positive(array, out=samples)
-    if "overflow" in faults:
-        raise unsupported("float64 values that are too large for float32")
-    if faults and np.abs(samples[np.isfinite(samples)]).max() < LEAST_SAFE_FLOAT:
-        warn("the float64 values are too small for float32, and lose digits or become 0")
-    elif faults and np.count_nonzero(samples) < np.count_nonzero(array):
-        warn("some float64 values are too small for float32, and become 0")
+        check_narrowing(array, samples, dtype)
+    elif not fits_float32(array):
+        warn(f"{array.dtype.name} values were rounded to float32")
+    return samples
+
+
+def narrowed_on_gpu(given: Any, dtype: np.dtype[Any]) -> Any:
+    """Does the same for a CUDA array of 64 bits, with its own library."""
+    library, stored = library_of(given), stored_type(dtype)
+    samples = library.packed_copy(given, stored)
+    check_narrowing(given, library.packed_copy(samples, dtype), stored)
     return samples
 
 
@@ -157,10 +198,11 @@ class Source:
     """A caller's array, of any kind. `dtype` is the type that SciPy would see."""
 
     def __init__(self, given: Any) -> None:
-        self.array = _kinds.as_array(given)
-        is_on_host = isinstance(self.array, np.ndarray) or _kinds.is_lazy(self.array)
-        self.given = self.array if is_on_host else given
+        self.is_on_host = not _kinds.is_on_device(given)
+        self.given = _kinds.as_array(given) if self.is_on_host else given
         self.dtype = np.dtype(_kinds.dtype_of(self.given).newbyteorder("="))
+        is_wide = is_foreign(given) and self.dtype.itemsize >= 8
+        self.array = _kinds.as_array(narrowed_on_gpu(given, self.dtype) if is_wide else self.given)
         self.shape: tuple[int, ...] = tuple(self.array.shape)
         self.ndim = len(self.shape)
 
@@ -168,10 +210,13 @@ class Source:
         """Returns the array in a type of the library, with at least one dimension.
 
         It is a copy only if the library lacks the type. 64-bit integers must fit in 32 bits, unless
-        `as_float` says that they may be rounded.
+        `as_float` says that they may be rounded. An empty array gives a single 0, so that no stage
+        needs a case for it.
         """
+        dtype = stored_type(self.array.dtype)
+        if 0 in self.shape:
+            return np.zeros([1] * self.ndim, dtype)
         array = self.array if self.ndim else self.array[None]
-        dtype = stored_type(array.dtype)
         if array.dtype == bool:
             return array.view(np.uint8)
         if as_float and array.dtype.itemsize == 8:
@@ -182,6 +227,20 @@ class Source:
         """Returns the node of `samples`."""
         return leaf(self.samples(as_float))
 
+    def mask(self) -> Node:
+        """Returns the node that is 1 where a sample is not 0, and otherwise 0."""
+        if self.dtype.kind == "c":
+            raise TypeError("Complex type not supported")
+        if self.dtype == bool or 0 in self.shape:
+            return self.node().converted(np.uint8)
+        if self.is_on_host and self.dtype.itemsize >= 4:
+            stored_type(self.dtype)
+            return Source(self.array != 0).node()
+        # Saturating keeps a large integer away from float32, of whose rounding the library warns.
+        node = self.node()
+        narrow = {np.dtype("i4"): np.int16, np.dtype("u4"): np.uint16}.get(node.dtype, node.dtype)
+        return formula("a != 0", np.uint8, node.converted(narrow))
+
 
 class Target:
     """What `output=` asks for: a new array of some type, or the filling of a given one.
@@ -190,27 +249,26 @@ class Target:
     """
 
     def __init__(self, output: Any, source: Source, dtype: Any = None, shape: Any = None) -> None:
-        self.source, self.array = source, None
+        self.source = source
+        self.array: Any = None
         self.shape: tuple[int, ...] = source.shape if shape is None else tuple(shape)
         if output is None:
             output = source.dtype if dtype is None else dtype
-        elif not isinstance(output, type | np.dtype | str):
-            self.array = _kinds.as_array(output)
-            self.check_array(output)
-            output = _kinds.dtype_of(output)
+        elif is_array(output):
+            self.array = output if _kinds.is_on_device(output) else _kinds.as_array(output)
+            self.check_array()
+            output = _kinds.dtype_of(self.array)
         self.dtype = np.dtype(np.dtype(output).newbyteorder("="))
         stored_type(self.dtype)
         self.is_empty = 0 in self.shape
 
-    def check_array(self, output: Any) -> None:
-        assert self.array is not None
+    def check_array(self) -> None:
         if tuple(self.array.shape) != self.shape:
             raise RuntimeError(f"output shape not correct: {self.array.shape} for {self.shape}")
         if _kinds.is_lazy(self.array) or _kinds.is_lazy(self.source.array):
             raise unsupported("an array as the output of work on Dask arrays")
         if isinstance(self.array, np.ndarray) and not self.array.flags.writeable:
             raise ValueError("output array is read-only")
-        self.given = output
 
     def deliver(self, node: Node) -> Any:
         """Runs the stages, and returns the result as the caller wants it.
@@ -220,11 +278,15 @@ class Target:
         if self.is_empty:
             return self.deliver_array(np.empty(self.shape, node.dtype))
         out = self.array
-        is_direct = isinstance(out, np.ndarray) and isinstance(self.source.array, np.ndarray)
-        if not is_direct or not self.shape or out.dtype != node.dtype:
-            out = None
-        result = evaluate(node, out)
-        return self.given if result is out else self.deliver_array(result)
+        is_direct = type(out) is type(self.source.array) and self.shape and out.dtype == node.dtype
+        result = evaluate(node, out if is_direct else None)
+        return out if result is out else self.deliver_array(result)
+
+    def deliver_copy(self) -> Any:
+        """Returns the source unchanged, with all its digits. It must have the result's type."""
+        if self.source.is_on_host:
+            return self.deliver_array(self.source.array.copy())
+        return self.deliver(self.source.node())
 
     def deliver_array(self, result: Any) -> Any:
         """Does the same for an array that is computed already."""
@@ -232,15 +294,19 @@ class Target:
             result = result.reshape(())
         if self.dtype == bool or (result.dtype, self.dtype) == (np.int32, np.uint32):
             result = result.view(self.dtype)
-        if self.array is None:
+        if isinstance(self.array, np.ndarray):
+            self.array[...] = _kinds.as_numpy(result)
+        elif self.array is not None:
+            self.array[...] = _kinds.returned_like(result, self.array, self.dtype)
+        else:
             if self.is_empty and _kinds.is_lazy(self.source.array):
                 result = sys.modules["dask.array"].from_array(result)
-            return _kinds.returned_like(result, self.source.given, self.dtype)
-        if isinstance(self.array, np.ndarray):
-            self.array[...] = result if isinstance(result, np.ndarray) else result.get()
-        elif not self.is_empty:
-            self.given[...] = _kinds.returned_like(result, self.given, self.dtype)
-        return self.given
+            elif self.is_empty and not self.source.is_on_host:
+                result = _kinds.to_device(result)
+            # A device array has no 64 bits, and float32 in their place would round integers.
+            is_kept = isinstance(self.source.given, DeviceArray) and self.dtype.itemsize == 8
+            return _kinds.returned_like(result, self.source.given, None if is_kept else self.dtype)
+        return self.array
 
 
 def cast(node: Node, dtype: np.dtype[Any], bounds: tuple[float, float] | None = None) -> Node:
@@ -258,6 +324,8 @@ def cast(node: Node, dtype: np.dtype[Any], bounds: tuple[float, float] | None = 
     is_whole, fits = node.dtype.kind != "f", least - 1 < low and high < most + 1
     if stored == np.uint32 and low <= -1:
         stored = np.dtype(np.int32)
+    if node.dtype == np.uint32 and dtype.itemsize == 8:
+        return node
     if fits or dtype.itemsize >= 4:
         return node.converted(stored) if is_whole else formula("trunc(a)", stored, node)
     value, period = "a" if is_whole else "trunc(a)", 256**dtype.itemsize

@@ -8,6 +8,7 @@ which it reads neighbours as NumPy does, by number. They get the letters x, y an
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -28,15 +29,18 @@ class Layout:
 
     The `active` axes, of which there are at most three, are among those that become z, y and x, in
     the array's order. A short last axis that is not active becomes the channels. All the axes that
-    are left over are folded into the frames.
+    are left over are folded into the frames. With `is_strict`, only active axes become z, y or x,
+    for a filter that works along all the axes that it gets.
     """
 
-    def __init__(self, shape: Sequence[int], active: Collection[int]) -> None:
+    def __init__(
+        self, shape: Sequence[int], active: Collection[int], is_strict: bool = False
+    ) -> None:
         last = len(shape) - 1
         has_channels = last > 1 and last not in active and shape[last] <= MOST_USUAL_CHANNELS
         channels = [last] * has_channels
         spare = [axis for axis in range(len(shape) - has_channels) if axis not in active]
-        kept = max(len(spare) - (MOST_AXES - len(active)), 0)
+        kept = len(spare) if is_strict else max(len(spare) - (MOST_AXES - len(active)), 0)
         self.frames = spare[:kept]
         # These are the array's axes that become z, y and x, or only the last of those letters.
         self.spatial = sorted([*active, *spare[kept:]])
@@ -56,8 +60,16 @@ class Layout:
     def matrix(self, kernel: Any) -> str:
         """Writes an array that has the input's dimensions, and is long only along active axes."""
         extents = [1] * MOST_AXES + [kernel.shape[axis] for axis in self.spatial]
-        planes = kernel.reshape(extents[-MOST_AXES:]).tolist()
-        return "//".join("/".join(map(numbers, plane)) for plane in planes)
+        return written(np.asarray(kernel, float).tobytes(), *extents[-2:])
+
+    def crop(self, starts: Mapping[int, int], shape: Sequence[int]) -> str:
+        """Writes the stage that cuts an array's extents from these places on."""
+        names = {"x": "width", "y": "height", "z": "depth"}
+        letters = {axis: self.letter(axis) for axis in starts}
+        return "crop " + " ".join(
+            f"{letter}={starts[axis]} {names[letter]}={shape[axis]}"
+            for axis, letter in letters.items()
+        )
 
     def fold(self, array: Any) -> Any:
         """Returns an array with the axes that `letters` names."""
@@ -81,15 +93,25 @@ def numbers(values: Iterable[float]) -> str:
     return ",".join(repr(float(value)).removesuffix(".0") for value in values)
 
 
+@lru_cache(maxsize=32)
+def written(doubles: bytes, rows: int = 1, columns: int = -1) -> str:
+    """Writes a list or a matrix. Doing that anew for each call would outlast a GPU's kernel."""
+    values = np.frombuffer(doubles)
+    planes = values.reshape(-1, rows, len(values) if columns < 0 else columns).tolist()
+    return "//".join("/".join(map(numbers, plane)) for plane in planes)
+
+
 @dataclass(eq=False)
 class Node:
     """An array in one of the library's types, or the stage that will compute it."""
 
     dtype: np.dtype[Any]
     array: Any = None
-    inputs: Sequence["Node"] = ()  # The stage gets any after the first as its b and c.
+    inputs: Sequence["Node"] = ()
     text: str | Callable[[Layout], str] = ""
     axes: Collection[int] = ()
+    ports: Sequence[str] = ("b", "c")  # These are the stage's names for its further inputs.
+    shape: Sequence[int] = ()  # A stage that gives another shape than its input's may say so here.
 
     def then(
         self, text: str | Callable[[Layout], str], axes: Collection[int] = (), dtype: Any = None
@@ -127,11 +149,24 @@ def in_order(result: Node) -> list[Node]:
     return list(done)
 
 
-def evaluate(result: Node, out: Any = None) -> Any:
+def shape_of(node: Node) -> tuple[int, ...]:
+    """Returns the shape of a node, which is that of its first input unless it says otherwise."""
+    while node.array is None and not node.shape:
+        node = node.inputs[0]
+    return tuple(node.shape or node.array.shape)
+
+
+def computed(node: Node) -> Node:
+    """Runs a node's stages if it has any, and returns the node of the result."""
+    return node if node.array is not None else leaf(evaluate(node))
+
+
+def evaluate(result: Node, out: Any = None, is_strict: bool = False) -> Any:
     """Runs a node's stages, and returns a new array of the kind that the given arrays have.
 
     `out` is a NumPy array of the result's shape and type. It is returned if the stages could write
     straight into it. Stages along more than three axes in all take several pipelines.
+    `is_strict` is as for a `Layout`.
     """
     nodes = in_order(result)
     active = {axis for node in nodes for axis in node.axes}
@@ -141,7 +176,7 @@ def evaluate(result: Node, out: Any = None) -> Any:
                 source.array, source.inputs, source.axes = evaluate(source), (), ()
         nodes, active = in_order(result), set(result.axes)
     first = nodes[0].array
-    layout = Layout(first.shape, active)
+    layout = Layout(first.shape, active, is_strict)
     names = {node: f"n{number}" if number else "in" for number, node in enumerate(nodes)}
     arrays, chains = {}, []
     for node, name in names.items():
@@ -149,9 +184,11 @@ def evaluate(result: Node, out: Any = None) -> Any:
             arrays[name] = layout.fold(node.array)
             continue
         text = node.text if isinstance(node.text, str) else node.text(layout)
-        source, *others = (names[source] for source in node.inputs)
-        ports = "".join(f" {port}=@{other}" for port, other in zip("bc", others, strict=False))
-        chains.append(f"@{source} ! {text}{ports}" + f" ! @{name}" * (node is not result))
+        first_input, *others = (names[source] for source in node.inputs)
+        ports = "".join(
+            f" {port}=@{other}" for port, other in zip(node.ports, others, strict=False)
+        )
+        chains.append(f"@{first_input} ! {text}{ports}" + f" ! @{name}" * (node is not result))
     pipeline = " ; ".join(chains) or "convert"
     if out is None or len(layout.frames) > 1:
         return layout.unfold(apply(arrays.pop("in"), pipeline, axes=layout.letters, **arrays))
