@@ -1,9 +1,11 @@
-/* What the geometry filters share. There are three families of kernels:
+/* What the geometry filters share. There are four families of kernels:
  *
  *   pick     copies samples, where each axis of the output follows one of the input. It serves
  *            `flip`, `transpose`, `pad`, and those resizes and warps that come down to that.
  *   resize   takes weighted sums along the axes, for `resize` and `bin`.
  *   warp     samples the input at any affine positions, for `warp` and `rotate`.
+ *   spline   evaluates B-splines by SciPy's rules, for `interpolate`. That internal filter serves
+ *            `method=spline` and Python's clfilter.ndimage.
  */
 #ifndef GEOMETRY_H
 #define GEOMETRY_H
@@ -14,7 +16,7 @@
 #include "common/placement.h"
 
 extern const clf_filter reorient_filter, flip_filter, transpose_filter, pad_filter;
-extern const clf_filter resize_filter, bin_filter, warp_filter, rotate_filter;
+extern const clf_filter resize_filter, bin_filter, warp_filter, rotate_filter, interpolate_filter;
 
 /* This is the one input of each filter, which takes 32-bit integers too. */
 extern const clf_port any_input[];

@@ -1,5 +1,4 @@
 /* Chooses and records the kernels of `warp` and `rotate`. */
-#include "shared.h"
 #include "warp.h"
 
 #include <math.h>
@@ -21,23 +20,32 @@ enum {
 
 #define FIXED_ONE 0x1p32
 
+warp_numbers fixed_point_map(const affine *to_input, const int64_t length[CLF_AXES])
+{
+    warp_numbers numbers = {0};
+    for (int axis = 0; axis < CLF_AXES; axis++) {
+        for (int k = 0; k < AFFINE_COLUMNS; k++) {
+            const double scaled = to_input->at[axis][k] * FIXED_ONE;
+            numbers.coarse[axis][k] = (int64_t)floor(scaled);
+            numbers.fine[axis][k] =
+                (int64_t)fmin((scaled - floor(scaled)) * FIXED_ONE, FIXED_ONE - 1);
+        }
+        numbers.extent[axis] = (int)length[axis];
+    }
+    return numbers;
+}
+
 static clf_operand numbers_operand(clf_builder *builder)
 {
     const warping *warp = builder->stage->state;
     clf_memory memory;
     warp_numbers *numbers = clf_constants(builder, sizeof *numbers, &memory);
-    for (int axis = 0; numbers && axis < CLF_AXES; axis++) {
-        for (int k = 0; k < AFFINE_COLUMNS; k++) {
-            const double scaled = warp->to_input.at[axis][k] * FIXED_ONE;
-            numbers->coarse[axis][k] = (int64_t)floor(scaled);
-            numbers->fine[axis][k] =
-                (int64_t)fmin((scaled - floor(scaled)) * FIXED_ONE, FIXED_ONE - 1);
-        }
-        /* With half a sample added, rounding down finds the nearest one. */
+    if (numbers)
+        *numbers = fixed_point_map(&warp->to_input, warp->length);
+    /* With half a sample added, rounding down finds the nearest one. */
+    for (int axis = 0; numbers && axis < CLF_AXES; axis++)
         numbers->coarse[axis][OFFSET_COLUMN] +=
             warp->is_nearest ? (int64_t)(FIXED_ONE / 2) + NEAREST_BIAS : LINEAR_BIAS;
-        numbers->extent[axis] = (int)warp->length[axis];
-    }
     return CLF_MEMORY(memory);
 }
 
@@ -134,8 +142,7 @@ static warp_split choose_split(const clf_builder *builder)
     return split;
 }
 
-/* Returns how many blocks of a grid over the whole image a box touches along an axis. */
-static int64_t blocks_touched(const clf_box *box, int axis, int side)
+int64_t blocks_touched(const clf_box *box, int axis, int side)
 {
     return clf_div_up(box->origin[axis] % side + box->extent[axis], side);
 }

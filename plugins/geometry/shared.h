@@ -29,6 +29,33 @@ typedef struct {
 #define LINEAR_BIAS  256
 #define NEAREST_BIAS 8
 
+/* `interpolate` has two borders after those of clf_border. Both mirror the samples that a spline
+ * needs past an edge. The first repeats positions with the distance from the first sample to the
+ * last. With the second, every position outside that span gives the border's value. */
+#define BORDER_OVERLAP 5
+#define BORDER_CUTOFF  6
+
+#define TAP_BORDER(mode) ((mode) >= BORDER_OVERLAP ? CLF_MIRROR : (mode))
+
+#define MAX_SPLINE_ORDER 5
+
+/* These are the numbers with which `interpolate` follows a matrix. */
+typedef struct {
+    warp_numbers fixed;
+    /* The matrix's doubles are exactly digits * 2^exponent. */
+    clf_int64 digits[3][4];
+    int exponent[3][4];
+    /* For each axis, a position in doubles lies less than this far from the fixed-point one, in
+     * units of its last bit. It is 0 if neither is ever rounded. */
+    int doubt[4];
+} spline_numbers;
+
+/* A pass of `interpolate` along one axis gives the border's value outside this box of its target.
+ */
+typedef struct {
+    int first[4], end[4];
+} inside_box;
+
 /* A window of a resize is a record of floats: the bits of the position of its first tap, and then a
  * weight for each tap. Its length is a multiple of 4, so that a GPU can load it as vectors. */
 #define WINDOW_FLOATS(taps) (((taps) + 4) / 4 * 4)

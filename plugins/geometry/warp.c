@@ -1,24 +1,18 @@
 /* The descriptors of `warp` and `rotate`, their reach, and their C reference. */
 #include "warp.h"
+#include "interpolate.h"
 
 #include <math.h>
 
 /* These follow the order of the choices of `method`. */
-enum { LINEAR, NEAREST };
-
-/* The kernels' fixed-point positions have room for twice this distance from the first sample. */
-#define MAX_POSITION 0x1p30
-
-/* A kernel's position lies closer than this to the one that is computed in double precision. */
-#define POSITION_ERROR 1e-5
+enum { LINEAR, NEAREST, SPLINE };
 
 /* A position that is this close below a tie is one that rounding has moved off it. */
 #define TIE_ERROR 1e-9
 
 #define RADIANS_PER_DEGREE (3.14159265358979323846 / 180)
 
-/* Gives the least and the greatest position along an input's axis for a box of the output. */
-static void find_range(const affine *to_input, int axis, const clf_box *out, double range[2])
+void find_range(const affine *to_input, int axis, const clf_box *out, double range[2])
 {
     const double *row = to_input->at[axis];
     range[0] = range[1] = row[OFFSET_COLUMN];
@@ -79,10 +73,10 @@ static void find_normal(const affine *map, int axis, const double step[CLF_AXES]
     }
 }
 
-/* Moves the metadata for a matrix that may be singular. That of one oblique slice often has zeros
- * as its z column, which no sample uses, but a place in the world needs all three directions. Such
- * an axis is taken to stand upright on the other two. */
-static void place_output(clf_stage *stage, affine to_input)
+/* The matrix of one oblique slice often has zeros as its z column, which no sample uses, but a
+ * place in the world needs all three directions. Such an axis is taken to stand upright on the
+ * other two. */
+void place_output(clf_stage *stage, affine to_input)
 {
     double step[CLF_AXES], normal[CLF_AXES], determinant = 0;
     for (int axis = 0; axis < CLF_AXES; axis++)
@@ -104,16 +98,11 @@ static void place_output(clf_stage *stage, affine to_input)
     move_metadata(stage, &to_input);
 }
 
-static void configure_map(clf_stage *stage, const affine *to_input, const double extent[CLF_AXES])
+bool positions_fit(clf_stage *stage, const affine *to_input)
 {
-    warping *warp = stage->state = clf_allocate(stage, 1, sizeof *warp);
-    if (!warp || !set_extents(stage, extent))
-        return;
     clf_box whole = {0};
-    for (int axis = 0; axis < CLF_AXES; axis++) {
+    for (int axis = 0; axis < CLF_AXES; axis++)
         whole.extent[axis] = stage->out[0]->extent[axis];
-        warp->length[axis] = stage->in[0]->extent[axis];
-    }
     for (int axis = 0; axis < CLF_AXES; axis++) {
         double range[2];
         find_range(to_input, axis, &whole, range);
@@ -121,15 +110,34 @@ static void configure_map(clf_stage *stage, const affine *to_input, const double
             clf_fail(stage, CLF_ERROR_IMAGE,
                      "the matrix leads to positions along %c that are past the limit of 2^30",
                      axis_letter(axis));
-            return;
+            return false;
         }
     }
-    const double *z_row = to_input->at[CLF_Z];
-    const bool keeps_slices = z_row[CLF_X] == 0 && z_row[CLF_Y] == 0 && z_row[CLF_Z] == 1 &&
-                              z_row[OFFSET_COLUMN] == 0 &&
-                              whole.extent[CLF_Z] <= warp->length[CLF_Z];
-    warp->axes = keeps_slices ? 2 : CLF_AXES;
+    return true;
+}
+
+bool keeps_index(const clf_stage *stage, const affine *to_input, int axis)
+{
+    bool keeps = stage->out[0]->extent[axis] <= stage->in[0]->extent[axis];
+    for (int k = 0; k < AFFINE_COLUMNS; k++)
+        keeps &= to_input->at[axis][k] == (k == axis);
+    return keeps;
+}
+
+static void configure_map(clf_stage *stage, const affine *to_input, const double extent[CLF_AXES])
+{
+    warping *warp = stage->state = clf_allocate(stage, 1, sizeof *warp);
+    if (!warp || !set_extents(stage, extent) || !positions_fit(stage, to_input))
+        return;
     warp->to_input = *to_input;
+    warp->is_spline = clf_number(stage, "method") == SPLINE && !only_moves_samples(to_input);
+    if (warp->is_spline) {
+        forward_to_cubic(stage, to_input);
+        return;
+    }
+    for (int axis = 0; axis < CLF_AXES; axis++)
+        warp->length[axis] = stage->in[0]->extent[axis];
+    warp->axes = keeps_index(stage, to_input, CLF_Z) ? 2 : CLF_AXES;
     warp->mode = clf_stage_border(stage).mode;
     warp->is_nearest = clf_number(stage, "method") == NEAREST || only_moves_samples(to_input);
     warp->picks.value = clf_number(stage, "value");
@@ -141,7 +149,7 @@ static void configure_map(clf_stage *stage, const affine *to_input, const double
         prepare_to_mix(stage);
 }
 
-static void configure_warp(clf_stage *stage)
+bool read_map(clf_stage *stage, affine *to_input, double extent[CLF_AXES])
 {
     const clf_value *matrix = clf_param_value(stage, "matrix");
     const int64_t rows = matrix->count == 6 ? 2 : CLF_AXES, columns = rows + 1;
@@ -150,17 +158,24 @@ static void configure_warp(clf_stage *stage)
         (matrix->extent[CLF_X] != columns && !has_one_row)) {
         clf_fail(stage, CLF_ERROR_USAGE,
                  "the matrix must have 2 rows of 3 numbers, as in 1,0,5/0,1,-2, or 3 rows of 4");
-        return;
+        return false;
     }
-    affine to_input = IDENTITY_MAP;
+    *to_input = IDENTITY_MAP;
     for (int64_t row = 0; row < rows; row++)
         for (int64_t k = 0; k < columns; k++)
-            to_input.at[row][k < rows ? k : OFFSET_COLUMN] = matrix->list[row * columns + k];
+            to_input->at[row][k < rows ? k : OFFSET_COLUMN] = matrix->list[row * columns + k];
     const clf_value *size = clf_param_value(stage, "size");
-    double extent[CLF_AXES];
     for (int axis = 0; axis < CLF_AXES; axis++)
         extent[axis] = size->axes[axis] > 0 ? size->axes[axis] : (double)stage->in[0]->extent[axis];
-    configure_map(stage, &to_input, extent);
+    return true;
+}
+
+static void configure_warp(clf_stage *stage)
+{
+    affine to_input;
+    double extent[CLF_AXES];
+    if (read_map(stage, &to_input, extent))
+        configure_map(stage, &to_input, extent);
 }
 
 /* Returns the sine of an angle in degrees. It is exact where it is 0, 1/2 or 1. */
@@ -248,6 +263,10 @@ static void reference(const clf_stage *stage, const clf_array *in, const clf_arr
         reference_pick(stage, in, out);
         return;
     }
+    if (warp->is_spline) {
+        reference_cubic(stage, &warp->to_input, in, out);
+        return;
+    }
     const clf_border border = clf_stage_border(stage);
     for (int64_t i = 0; i < clf_array_count(out); i++) {
         const clf_site site = clf_array_site(out, i);
@@ -267,33 +286,26 @@ static void reference(const clf_stage *stage, const clf_array *in, const clf_arr
 #define METHOD_PARAM                                                                               \
     {                                                                                              \
         .name = "method", .type = CLF_PARAM_CHOICE, .help = "how to read between the samples",     \
-        .fallback = "linear", .choices = "linear|nearest"                                          \
+        .fallback = "linear", .choices = "linear|nearest|spline"                                   \
     }
 
 const clf_filter warp_filter = {
     .name = "warp",
     .summary = "Resamples the image through an affine matrix",
     .notes =
-        "The result is that of SciPy's `affine_transform` of order 1 or 0, with the axes in the "
+        "The result is that of SciPy's `affine_transform` of order 1, 0 or 3, with the axes in the "
         "order x, y, z. Whole positions are the centres of samples. A 2x3 matrix treats each slice "
         "alike. The border extends the samples before they are blended, so `constant` and `wrap` "
         "are SciPy's `grid-constant` and `grid-wrap`. With `nearest`, a tie goes to the higher "
         "index. Nothing is smoothed first, so use `resize` to shrink. NaN and infinity reach the "
-        "results in which they have a weight above 0. The spacing and the place in the world "
-        "follow the samples. With `border=wrap`, a tile that crosses an edge needs all of that "
-        "axis in memory.",
+        "results in which they have a weight above 0. `spline` is the cubic B-spline through the "
+        "samples. It is the sharpest method, but it overshoots, where integers saturate, and "
+        "it spreads NaN and infinity over 15 samples to each side. The spacing and the place in "
+        "the world follow the samples. With `border=wrap`, a tile that crosses an edge needs all "
+        "of that axis in memory.",
     .params =
         (const clf_param[]){
-            {.name = "matrix",
-             .type = CLF_PARAM_MATRIX,
-             .help = "2x3 or 3x4; it takes an output's x, y, z and 1 to the input's x, y and z",
-             .min = -MAX_POSITION,
-             .max = MAX_POSITION},
-            {.name = "size",
-             .type = CLF_PARAM_INT_AXES,
-             .help = "the result's extents; 0 or none keeps the input's",
-             .optional = true,
-             .max = (double)CLF_MAX_EXTENT},
+            MAP_PARAMS,
             METHOD_PARAM,
             CONSTANT_BORDER_PARAMS,
             {0},
@@ -307,6 +319,7 @@ const clf_filter warp_filter = {
             {.args = "matrix=0.9,0.2,-3/-0.1,1.1,2.5"},
             {.args = "matrix=0.5,0.25,-4/-0.5,1.5,0 size=70,50 method=nearest"},
             {.args = "matrix=0.8,0.1,0.3,0/0,1.2,-0.2,1/0.05,0.1,0.7,-1", .rank = 3},
+            {.args = "matrix=0.6,0.1,-2/-0.2,0.7,4 method=spline"},
             {0},
         },
 };
@@ -346,6 +359,7 @@ const clf_filter rotate_filter = {
             {.args = "degrees=30"},
             {.args = "degrees=90 expand=true"},
             {.args = "degrees=-20 axis=y method=nearest", .rank = 3},
+            {.args = "degrees=10 axis=x method=spline", .rank = 3},
             {0},
         },
 };
