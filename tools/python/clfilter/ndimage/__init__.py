@@ -43,6 +43,7 @@ from ._grey import (
     morphological_laplace,
     white_tophat,
 )
+from ._interpolation import affine_transform, rotate, shift, spline_filter, spline_filter1d, zoom
 from ._label import label
 from ._linear import (
     convolve,
@@ -59,6 +60,7 @@ from ._structures import generate_binary_structure, iterate_structure
 
 __all__ = [
     "UnsupportedError",
+    "affine_transform",
     "binary_closing",
     "binary_dilation",
     "binary_erosion",
@@ -95,10 +97,15 @@ __all__ = [
     "percentile_filter",
     "prewitt",
     "rank_filter",
+    "rotate",
+    "shift",
     "sobel",
+    "spline_filter",
+    "spline_filter1d",
     "uniform_filter",
     "uniform_filter1d",
     "white_tophat",
+    "zoom",
 ]
 
 # These are the functions of scipy.ndimage that this package lacks.
