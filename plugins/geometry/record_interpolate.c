@@ -16,6 +16,7 @@ enum {
     GPU_ROWS = 8,
     CPU_SAMPLES = 2048,
     CPU_ROWS = 4,
+    CPU_TAP_LANES = 4,
     /* Doubles and fixed point differ by less than this, at any position up to MAX_POSITION. */
     DOUBT = 1 << 14,
     /* Sums of numbers with at most this many bits after the point are exact in both forms. */
@@ -71,6 +72,17 @@ static bool mixes_whole_rows(const interpolation *spline)
            map->at[CLF_Y][CLF_X] == 0 && map->at[CLF_Z][CLF_X] == 0;
 }
 
+/* Returns how many samples of a pixel's taps are loaded at once. A CPU takes four, if a row of taps
+ * has that many side by side. */
+static int64_t pixel_lanes(const clf_builder *builder)
+{
+    const interpolation *spline = builder->stage->state;
+    const int64_t channels = builder->in[0]->channels;
+    const int64_t taps = spline->along & AXIS_BIT(CLF_X) ? spline->order + 1 : 1;
+    const bool has_rows = channels <= SPLINE_CHANNELS && taps * channels >= CPU_TAP_LANES;
+    return builder->variant == CPU_VARIANT && has_rows ? CPU_TAP_LANES : 1;
+}
+
 static void record_matrix(clf_builder *builder)
 {
     const interpolation *spline = builder->stage->state;
@@ -88,11 +100,11 @@ static void record_matrix(clf_builder *builder)
             .function = by_rows ? "interpolate_rows" : "interpolate_pixels",
             .operands = CLF_OPERANDS(CLF_VIEW(*in), CLF_VIEW(*out), numbers, CLF_INT(spline->mode),
                                      bits_operand(builder->stage, spline->picks.value)),
-            .defines = CLF_DEFINES({"CLF_LANES", lanes_of(builder)}, {"ORDER", spline->order},
-                                   {"ALONG", spline->along},
-                                   {"SAMPLE_BYTES", (int64_t)clf_type_size(in->type)},
-                                   {"CHANNELS", in->channels}, {"AXES", CLF_AXES},
-                                   {"WIDTH", by_rows ? rows.width : side}, {"HEIGHT", side}),
+            .defines = CLF_DEFINES(
+                {"CLF_LANES", by_rows ? lanes_of(builder) : pixel_lanes(builder)},
+                {"BY_PIXELS", !by_rows}, {"ORDER", spline->order}, {"ALONG", spline->along},
+                {"SAMPLE_BYTES", (int64_t)clf_type_size(in->type)}, {"CHANNELS", in->channels},
+                {"AXES", CLF_AXES}, {"WIDTH", by_rows ? rows.width : side}, {"HEIGHT", side}),
             .groups = {by_rows ? clf_div_up(clf_row_samples(out), rows.width)
                                : blocks_touched(&out->box, CLF_X, side),
                        by_rows ? extent[CLF_Y] : blocks_touched(&out->box, CLF_Y, side),

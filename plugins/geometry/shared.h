@@ -39,6 +39,9 @@ typedef struct {
 
 #define MAX_SPLINE_ORDER 5
 
+/* The kernel for any matrix sums up to this many channels side by side. */
+#define SPLINE_CHANNELS 4
+
 /* These are the numbers with which `interpolate` follows a matrix. */
 typedef struct {
     warp_numbers fixed;
