@@ -169,12 +169,41 @@ def test_rotate_matches_scipy(axis, plane):
         assert_rounded(apply(volume, pipeline), exact)
 
 
-def test_quarter_turns_are_exact():
+@pytest.mark.sample(1)
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("seed", range(15))
+def test_the_spline_matches_scipy(variant, seed):
+    random = np.random.default_rng(seed)
+    # SciPy's prefilter is inexact on a short axis with the border `reflect`.
+    shape = (1 if seed % 3 else 12, *random.integers(12, 150, 2), random.choice([1, 2, 3, 5]))
+    image, border = noise(shape, TYPES[seed % 7]), BORDERS[seed % 5]
+    matrix = np.eye(3, 4) + random.normal(size=(3, 4)) * [0.4, 0.4, 0.4, 9]
+    size = [*random.integers(1, 150, 2), len(image)]
+    if seed % 3:
+        matrix[2] = 0, 0, 1, 0
+    rows = "/".join(listed(row) for row in matrix)
+    pipeline = f"warp matrix={rows} size={listed(size)} method=spline border={border} value=0.5"
+    exact = by_scipy(image, matrix, size, 3, border, 0.5)
+    assert_computed(compute(image, pipeline, variant), exact, image)
+
+
+@pytest.mark.sample(1)
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("axis, plane", [("x", (0, 1)), ("y", (0, 2)), ("z", (1, 2))])
+def test_a_spline_turn_matches_scipy(variant, axis, plane):
+    volume = noise((21, 50, 70, 1))
+    exact = ndimage.rotate(volume, -112.5, plane, True, float, 3, "grid-constant")
+    pipeline = f"rotate degrees=-112.5 axis={axis} expand=true method=spline"
+    assert_rounded(compute(volume, pipeline, variant), exact)
+
+
+@pytest.mark.parametrize("method", ["linear", "spline"])
+def test_quarter_turns_are_exact(method):
     image = noise((37, 52))
     image[3, 4], image[20, 0] = np.nan, np.inf
     for turns in (-1, 2, 5):
         assert_same(
-            apply(image, f"rotate degrees={90 * turns} expand=true"), np.rot90(image, turns)
+            apply(image, f"rotate degrees={90 * turns} expand=true method={method}"), np.rot90(image, turns)
         )
 
 

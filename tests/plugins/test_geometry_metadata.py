@@ -23,6 +23,7 @@ def ramps(shape):
         "resize spacing=1.1",
         "crop y=1 ! bin factor=2,3,2",
         "resize spacing=1 ! rotate degrees=25 axis=y expand=true",
+        "resize spacing=1 ! rotate degrees=25 axis=y method=spline",
         "rotate degrees=90 axis=x expand=true",
         "warp matrix=0.5,0,0,2/0,-1,0,20/0,0,2,-7",
     ],

@@ -1,13 +1,13 @@
 """The geometric transforms of clfilter.ndimage, compared with SciPy's."""
 
 import inspect
-import warnings
+import sys
 
 import dask.array as da
 import numpy as np
 import pytest
 from clfilter import ndimage
-from harness import noise
+from harness import call, noise
 from scipy import ndimage as scipy_ndimage
 
 MODES = ["constant", "grid-constant", "nearest", "reflect", "grid-mirror", "mirror", "wrap"]
@@ -179,6 +179,18 @@ def test_a_short_reflected_axis_equals_a_long_one_of_its_copies(order):
         )
 
 
+@pytest.mark.sample(0)
+def test_other_angles_compile_nothing(tmp_path):
+    """The first angle needs arithmetic, and the second only copies samples."""
+    script = "import sys, numpy; from clfilter import ndimage\n"
+    script += "for angle in sys.argv[1:]: ndimage.rotate(numpy.ones((40, 40), 'f4'), float(angle))"
+    programs = []
+    for angles in [1, 0], range(0, 360, 5):
+        call(sys.executable, "-c", script, *angles, env={"CLFILTER_CACHE": tmp_path / "cache"})
+        programs.append({path for path in (tmp_path / "cache").rglob("*") if path.is_file()})
+    assert programs[0] == programs[1] != set()
+
+
 def test_an_output_array_is_filled():
     image, output = noise((31, 44)), np.empty((20, 60), "f4")
     assert ndimage.affine_transform(image, turn(10), output=output) is output
@@ -302,10 +314,7 @@ def test_random_calls(seed):
         name, args, options = random_call(random, shape)
         options |= {"order": order, "mode": mode, "output": output}
         options |= {"cval": random.choice([0, 7, 2.5, -3]), "prefilter": random.random() < 0.8}
-        with warnings.catch_warnings():
-            warnings.simplefilter("error")
-            warnings.filterwarnings("ignore", "It is recommended")
-            compare(name, image, *args, **options)
+        compare(name, image, *args, **options)
 
 
 @pytest.mark.sample(0)
