@@ -68,6 +68,11 @@ LIGHT = {
     "tophat-ball": ("volume", "tophat radius=3 shape=ball"),
     "rotate": ("rgb", "rotate degrees=30 ! transpose ! flip"),
     "rotate-3d": ("volume", "rotate degrees=30 axis=y ! rotate degrees=9 method=nearest"),
+    "spline": ("rgb", "rotate degrees=30 method=spline ! interpolate matrix=2,0,0/0,2,0 start=0"),
+    "spline-3d": (
+        "volume",
+        "rotate degrees=9 axis=x method=spline ! interpolate matrix=1,0.1,0/0,1,0 along=1",
+    ),
     "resize": ("rgb", "resize scale=0.37 ! resize scale=1.37 method=cubic ! bin factor=2"),
     "project": ("volume", "project op=mean ! project axis=x"),
     "rescale": ("grey", "rescale"),
