@@ -203,7 +203,8 @@ def test_quarter_turns_are_exact(method):
     image[3, 4], image[20, 0] = np.nan, np.inf
     for turns in (-1, 2, 5):
         assert_same(
-            apply(image, f"rotate degrees={90 * turns} expand=true method={method}"), np.rot90(image, turns)
+            apply(image, f"rotate degrees={90 * turns} expand=true method={method}"),
+            np.rot90(image, turns),
         )
 
 

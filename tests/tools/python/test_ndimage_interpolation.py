@@ -3,6 +3,7 @@
 import inspect
 import sys
 
+import clfilter
 import dask.array as da
 import numpy as np
 import pytest
@@ -208,6 +209,21 @@ def test_dask_arrays_stay_lazy(mode):
         lazy = function(da.from_array(image, chunks=(32, 40)), argument, mode=mode)
         assert isinstance(lazy, da.Array)
         np.testing.assert_array_equal(lazy.compute(), function(image, argument, mode=mode))
+
+
+def test_device_arrays_stay_on_the_device():
+    image = noise((31, 44))
+    for function, argument in (ndimage.rotate, 25), (ndimage.zoom, 1.6), (ndimage.zoom, 1):
+        result = function(clfilter.to_device(image), argument)
+        assert isinstance(result, clfilter.DeviceArray)
+        np.testing.assert_array_equal(result.get(), function(image, argument), strict=True)
+
+
+def test_empty_results_and_unchanged_doubles():
+    doubles = noise((5, 6), "f8")
+    assert ndimage.zoom(doubles, (0.01, 2)).shape == (0, 12)
+    assert ndimage.shift(doubles[:0], 1.5, "u1").dtype == np.uint8
+    np.testing.assert_array_equal(ndimage.zoom(doubles, 1), doubles, strict=True)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._common import Source, Target, cast, checked_axis, per_axis, unsupported, warn
+from ._common import Source, Target, cast, checked_axis, is_array, per_axis, unsupported, warn
 from ._graph import MOST_AXES, evaluate, leaf
 from ._spline import Map, Spline, checked_order, mapped, mode_named, prefiltered, rounded
 
@@ -48,7 +48,9 @@ def doubles(values: Any, count: int, name: str) -> Any:
 
 
 def unchanged(source: Source, target: Target) -> Any:
-    """Delivers the samples as they are. SciPy then converts them as NumPy does, and does not round."""
+    """Delivers the samples as they are. SciPy then drops any fraction, and does not round."""
+    if target.dtype == source.dtype:
+        return target.deliver_copy()
     return target.deliver(cast(source.node(as_float=target.dtype.kind == "f"), target.dtype))
 
 
@@ -60,7 +62,7 @@ def transform(spline: Spline, target: Target, to: Map, plane: Sequence[int] | No
     """
     source, rank = spline.source, len(to.shape)
     if target.is_empty:
-        return target.deliver_array(np.empty(target.shape, np.uint8))
+        return target.deliver(source.node())
     if 0 in source.shape:
         raise unsupported("an empty input with an output that is not empty")
     to.check_range()
@@ -69,23 +71,25 @@ def transform(spline: Spline, target: Target, to: Map, plane: Sequence[int] | No
     axes = list(range(rank) if plane is None else plane)
     if spline.keeps_samples and plane is None and not added:
         axes = [axis for axis in axes if not to.keeps(axis, shape[axis])]
-    if len(axes) > MOST_AXES and to.start is None:
+    if to.start is None and len(axes) > MOST_AXES:
         raise unsupported("a matrix that is not diagonal and changes more than three axes")
 
     # Whole positions need no arithmetic, so such results are exact, and so are any labels.
-    is_copy = spline.keeps_samples and spline.margin_value == spline.value
-    if spline.order == 0 or not axes or (is_copy and to.meets_only_samples()):
-        if spline.order > 1:
-            spline.check_blending()
-        samples = source.samples(as_float=spline.dtype.kind == "f")
-        node, value = spline.nearest_samples(leaf(samples[(None,) * added] if added else samples))
+    is_copy = spline.order == 0 or not axes or (spline.keeps_border and to.meets_only_samples())
+    if target.dtype == bool and (spline.order > 1 or not is_copy):
+        # SciPy makes False of a sum that its rounding errors have left just below 1.
+        raise unsupported("a boolean result of blended samples (give order=0 or output=float)")
+    if not is_copy and len(axes) > MOST_AXES and math.isinf(spline.value):
+        raise unsupported("an infinite cval where more than three axes change")
+
+    samples = source.samples(as_float=not is_copy or target.dtype.kind == "f")
+    node = leaf(samples[(None,) * added] if added else samples)
+    if is_copy:
+        node, value = spline.nearest_samples(node)
         node = mapped(node, to, axes, 0, spline.mode.border, value, added)
     else:
-        spline.check_blending()
-        if len(axes) > MOST_AXES and math.isinf(spline.value):
-            raise unsupported("an infinite cval where more than three axes change")
-        samples, own = source.samples(as_float=True), [axis for axis in axes if axis >= added]
-        node = spline.coefficients(leaf(samples[(None,) * added] if added else samples), shape, own)
+        own = [axis for axis in axes if axis >= added]
+        node = spline.coefficients(node, shape, own)
         to = to._replace(offset=to.offset + spline.margin * np.isin(range(rank), own))
         node = mapped(node, to, axes, spline.order, spline.mode.border, spline.value, added)
         node = rounded(node, target.dtype)
@@ -179,8 +183,7 @@ def affine_transform(
     """
     order, source = checked_order(order), source_of(input)
     if output_shape is None:
-        is_array = output is not None and not isinstance(output, type | np.dtype | str)
-        output_shape = output.shape if is_array else source.shape
+        output_shape = output.shape if is_array(output) else source.shape
     shape = tuple(map(operator.index, output_shape))
     if not shape:
         raise RuntimeError("input and output rank must be > 0")
@@ -262,10 +265,12 @@ def rotate(
 
 def coefficients(source: Source, target: Target, axes: Sequence[int], order: int, mode: Any) -> Any:
     """Delivers a spline's coefficients. As integers, they would depend on the rounding errors."""
+    long_axes, rule = [axis for axis in axes if source.shape[axis] > 1], mode_named(mode)
+    if not long_axes:
+        return unchanged(source, target)
     if target.dtype.kind != "f":
         raise unsupported(f"a spline's coefficients as {target.dtype.name}")
-    long_axes = [axis for axis in axes if source.shape[axis] > 1]
-    node = prefiltered(source.node(as_float=True), long_axes, order, mode_named(mode))
+    node = prefiltered(source.node(as_float=True), long_axes, order, rule)
     return target.deliver(cast(node, target.dtype))
 
 

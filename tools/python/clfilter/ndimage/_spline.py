@@ -69,9 +69,11 @@ class Map(NamedTuple):
         return self.offset if self.start is None else self.matrix @ self.start + self.offset
 
     def meets_only_samples(self) -> bool:
+        """Returns whether every position is a whole number."""
         return not (self.matrix % 1).any() and not (self.origin() % 1).any()
 
     def check_range(self) -> None:
+        """Refuses a map whose positions the filter cannot hold."""
         parts = [self.matrix, self.offset, 0 if self.start is None else self.start]
         if not all(np.isfinite(part).all() for part in parts):
             raise unsupported("coordinates that are NaN or infinite")
@@ -103,11 +105,10 @@ def prefilter_weights(order: int) -> str:
     length = 256
     distance = np.abs(np.fft.fftfreq(length, 1 / length))
     # A B-spline is a sum of truncated powers, one for each knot.
-    values = sum(
-        (-1) ** knot * math.comb(order + 1, knot) * (half_width - knot - distance).clip(0) ** order
-        for half_width in [(order + 1) / 2]
-        for knot in range(order + 1)
-    )
+    to_end = (order + 1) / 2 - distance
+    values = np.zeros(length)
+    for knot in range(order + 1):
+        values += (-1) ** knot * math.comb(order + 1, knot) * (to_end - knot).clip(0) ** order
     weights = np.fft.fftshift(np.fft.irfft(1 / np.fft.rfft(values)))
     weights = weights[np.abs(weights) > LEAST_WEIGHT * weights.sum()]
     return numbers(weights / weights.sum())
@@ -156,9 +157,14 @@ def rounded_value(value: float, dtype: np.dtype[Any]) -> float:
 
 
 def interpolation_text(
-    order: int, border: str, value: float, along: Sequence[int], sizes: Mapping[int, int], to: Map,
+    order: int,
+    border: str,
+    value: float,
+    along: Sequence[int],
+    sizes: Mapping[int, int],
+    to: Map,
     layout: Layout,
-) -> str:  # fmt: skip
+) -> str:
     """Writes a stage that applies a map along the axes in `sizes`, which are its new extents."""
     places = {axis: "xyz".index(layout.letter(axis)) for axis in sizes}
     matrix = np.eye(MOST_AXES, MOST_AXES + 1)
@@ -200,17 +206,17 @@ class Spline:
         has_value = self.mode.border in ["cutoff", "constant"]
         self.value = checked_float(cval, "cval") if has_value else 0.0
         self.has_prefilter = bool(prefilter) and order > 1
-        # This is what the samples are extended with for the prefilter.
-        self.margin_value = self.value
+        self.margin = self.mode.margin if self.has_prefilter else 0
         blends_value = self.mode.border == "constant" and order > 0
-        if blends_value and self.has_prefilter:
-            if not math.isfinite(self.value):
-                raise unsupported(f"cval={cval} in grid-constant, which the prefilter would spread")
-            self.margin_value = float(np.array(cval).astype(source.dtype))
-        # Whether the spline gives each sample's own value at its position, in the border too.
-        self.keeps_samples = (order <= 1 or self.has_prefilter) and not (
-            blends_value and not math.isfinite(self.value)
-        )
+        spreads_value = blends_value and not math.isfinite(self.value)
+        if spreads_value and self.has_prefilter:
+            raise unsupported(f"cval={cval} in grid-constant, which the prefilter would spread")
+        # SciPy fills the margin in the input's own type, where cval may lose its fraction.
+        is_cast = blends_value and self.has_prefilter and source.dtype.kind != "f"
+        self.margin_value = float(np.array(cval).astype(source.dtype)) if is_cast else self.value
+        # These say whether the spline passes through the samples, and through the border's too.
+        self.keeps_samples = (order <= 1 or self.has_prefilter) and not spreads_value
+        self.keeps_border = self.keeps_samples and (not is_cast or self.margin_value == self.value)
         if dtype.kind == "i" and dtype.itemsize >= 4 and math.isnan(self.value):
             raise unsupported(f"cval=nan for a result of {dtype.name}, which cannot hold it")
 
@@ -237,12 +243,3 @@ class Spline:
             to = Map(extended, np.eye(len(shape)), zeros, zeros - self.margin)
             node = mapped(node, to, axes, 0, self.mode.border, self.margin_value)
         return prefiltered(node, axes, self.order, self.mode)
-
-    @property
-    def margin(self) -> int:
-        return self.mode.margin if self.has_prefilter else 0
-
-    def check_blending(self) -> None:
-        """Refuses a result that SciPy makes from its own rounding errors."""
-        if self.dtype == bool:
-            raise unsupported("a boolean result of blended samples (give order=0 or output=float)")
