@@ -23,7 +23,7 @@ INTERNAL_FILTERS += ["convert_int32", "crop_int32", "denoise_totals", "tophat_di
 INTERNAL_FILTERS += ["label_numbers", "label_faces", "summarize", "project_finish", "stats_table"]
 INTERNAL_FILTERS += ["count_samples", "rescale_levels", "threshold_otsu", "threshold_find"]
 INTERNAL_FILTERS += ["apply_levels", "onnx_network", "onnx_softmax", "onnx_statistic", "onnx_info"]
-INTERNAL_FILTERS += ["correlate_lines", "truncate_sum", "select_rank"]
+INTERNAL_FILTERS += ["correlate_lines", "truncate_sum", "select_rank", "interpolate"]
 # These examples take several times as long as most, so no sample includes them.
 SLOWEST_EXAMPLES = {("box", 2), ("box", 3), ("convolve", 4), ("gaussian", 2)}
 SLOWEST_EXAMPLES |= {("tophat", 1), ("close", 1), ("blackhat", 1)}
