@@ -319,7 +319,7 @@ const clf_filter warp_filter = {
             {.args = "matrix=0.9,0.2,-3/-0.1,1.1,2.5"},
             {.args = "matrix=0.5,0.25,-4/-0.5,1.5,0 size=70,50 method=nearest"},
             {.args = "matrix=0.8,0.1,0.3,0/0,1.2,-0.2,1/0.05,0.1,0.7,-1", .rank = 3},
-            {.args = "matrix=0.6,0.1,-2/-0.2,0.7,4 method=spline"},
+            {.args = "matrix=1.2,0.1,-0.3/-0.2,0.7,0.4 method=spline"},
             {0},
         },
 };
