@@ -61,6 +61,9 @@ bool set_extents(clf_stage *stage, const double extent[CLF_AXES]);
 /* Prepares a stage that mixes neighbouring samples, and so cannot keep all types and metadata. */
 void prepare_to_mix(clf_stage *stage);
 
+/* Does the part of that which concerns a Bayer pattern: it drops the pattern, with a warning. */
+void forget_mosaic(clf_stage *stage);
+
 /* Sets one axis of `box` to hold the samples that a border rule gives for the positions from
  * `first` to `last`, along a line of `length` samples. */
 void hold_positions(clf_box *box, int axis, int64_t first, int64_t last, int mode, int64_t length);

@@ -97,7 +97,8 @@ static void configure(clf_stage *stage)
     clf_set_box_reach(stage, 0, reach, spline);
     place_output(stage, map);
     if (spline->order > 0) {
-        prepare_to_mix(stage);
+        /* The core has warned of any straight alpha at the prefilter. */
+        forget_mosaic(stage);
         stage->out[0]->type = CLF_F32;
     } else if (spline->is_separable) {
         spline->picks.position = picked_position;

@@ -46,6 +46,11 @@ void prepare_to_mix(clf_stage *stage)
     if ((channels == 2 || channels == 4) && alpha && strcmp(alpha, "straight") == 0)
         clf_warn(stage, "the colours of any transparent pixels bleed into their neighbours; for a "
                         "cut-out, put 'premultiply !' before it");
+    forget_mosaic(stage);
+}
+
+void forget_mosaic(clf_stage *stage)
+{
     /* A crop gives any grey image a pattern, but only a camera's frame has a black level too. */
     if (drop_entry(stage, CLF_BAYER_PATTERN) && clf_input_metadata(stage, 0, CLF_BLACK_LEVEL, NULL))
         clf_warn(stage, "it mixes the colours of a Bayer mosaic; put 'demosaic !' before it");
