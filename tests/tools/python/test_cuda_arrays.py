@@ -16,6 +16,7 @@ from types import SimpleNamespace
 import clfilter
 import numpy as np
 import pytest
+from clfilter import ndimage as our_ndimage
 from clfilter._dlpack import tensor_in
 from clfilter._ffi import c
 from harness import BUILD, ROOT, call, disguise, noise
@@ -77,6 +78,26 @@ def test_results_stay_apart_while_their_memory_is_reused(gpu):
     kept = [clfilter.gaussian(clfilter.relu(gpu.put(image)), sigma=2) for image in images]
     for result, image in zip(kept, images, strict=True):
         assert_close(gpu, result, blurred(image))
+
+
+def test_ndimage_returns_the_callers_kind_and_type(gpu):
+    image = noise((20, 30)) * 200
+    for dtype in ["f4", "u1", "i1", "i4"] + ["f8", "i8"] * (gpu.name != "jax"):
+        array = (image.astype("f8") / 3).astype(dtype)
+        result = our_ndimage.grey_erosion(gpu.put(array), 3)
+        assert gpu.get(result).dtype == dtype
+        assert_close(gpu, result, ndimage.grey_erosion(array, 3))
+    labels, count = our_ndimage.label(our_ndimage.binary_fill_holes(gpu.put(image > 120)))
+    expected, expected_count = ndimage.label(ndimage.binary_fill_holes(image > 120))
+    assert_close(gpu, labels, expected)
+    assert count == expected_count
+    out = gpu.put(image)
+    if gpu.name != "jax":
+        assert our_ndimage.grey_erosion(out, 3, output=out) is out
+        assert_close(gpu, out, ndimage.grey_erosion(image, 3))
+        for array in [np.full((3, 3), 2**40), np.full((3, 3), 1e300)]:
+            with pytest.raises(our_ndimage.UnsupportedError), np.errstate(over="ignore"):
+                our_ndimage.grey_erosion(gpu.put(array), 3)
 
 
 def test_views_are_read_as_they_lie(gpu):
