@@ -7,7 +7,6 @@ node, and returns `target.deliver(cast(node, target.dtype))`.
 import math
 import operator
 import sys
-import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -16,7 +15,7 @@ import numpy as np
 from .. import _kinds
 from .._arrays import fits_float32
 from .._device import DeviceArray
-from .._errors import UsageError
+from .._errors import UsageError, warn
 from .._foreign import is_foreign, library_of
 from ._graph import FLOAT, TYPE_NAMES, Node, evaluate, formula, leaf, numbers
 
@@ -44,14 +43,6 @@ class UnsupportedError(UsageError, NotImplementedError):
 def unsupported(what: str) -> UnsupportedError:
     """Returns the error for a thing that we cannot do, such as "complex numbers"."""
     return UnsupportedError(f"clfilter.ndimage does not support {what}; use scipy.ndimage for that")
-
-
-def warn(message: str) -> None:
-    """Gives a warning that points at the first caller outside this package."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__package__") == __package__:
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)
 
 
 def is_array(output: Any) -> bool:
@@ -151,7 +142,7 @@ def check_narrowing(array: Any, samples: Any, dtype: np.dtype[Any]) -> None:
     sizes = abs(samples)
     if ((sizes == math.inf) & (abs(array) != math.inf)).any():
         raise unsupported("float64 values that are too large for float32")
-    if ((sizes == 0) & (array != 0)).any():
+    if ((sizes == 0) & (abs(array) != 0)).any():
         warn("some float64 values are too small for float32, and become 0")
     elif ((sizes > 0) & (sizes < LEAST_NORMAL_FLOAT)).any() and not (
         sizes > LEAST_SAFE_FLOAT

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._arrays import Array
+from .._errors import warn
 from ._common import (
     Source,
     border_of,
@@ -17,7 +18,6 @@ from ._common import (
     limits_of,
     per_axis,
     unsupported,
-    warn,
 )
 from ._graph import FLOAT, MOST_AXES, Layout, Node, formula
 from ._precision import check_size, checked_node

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ._common import Source, Target, cast, checked_axis, is_array, per_axis, unsupported, warn
+from .._errors import warn
+from ._common import Source, Target, cast, checked_axis, is_array, per_axis, unsupported
 from ._graph import MOST_AXES, evaluate, leaf
 from ._spline import Map, Spline, checked_order, mapped, mode_named, prefiltered, rounded
 

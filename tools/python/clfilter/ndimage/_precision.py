@@ -7,7 +7,8 @@ import numpy as np
 from .. import _kinds
 from .._apply import apply
 from .._arrays import LARGEST_GAPLESS_FLOAT, Array
-from ._common import LARGEST_FLOAT, Source, Target, limits_of, on_host, unsupported, warn
+from .._errors import warn
+from ._common import LARGEST_FLOAT, Source, Target, limits_of, on_host, unsupported
 from ._graph import Layout, Node, evaluate, formula, leaf
 
 LARGEST_INTEGER = 2**31 - 1
