@@ -67,7 +67,8 @@ class Tally:
             self.counts["pass", ""] += 1
         else:
             named = (cause for cause, names in CAUSES.items() if re.search(names, report.nodeid))
-            is_rounding = all(self.agreements) and "Mismatched elements" in report.longreprtext
+            is_about_values = re.search("Mismatched elements|assert np.False_", report.longreprtext)
+            is_rounding = is_about_values and all(self.agreements)
             cause = next(named, ROUNDING if is_rounding else UNEXPLAINED)
             self.counts["differ", cause] += 1
             if cause == UNEXPLAINED:

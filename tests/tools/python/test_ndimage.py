@@ -1,5 +1,6 @@
 """clfilter.ndimage: SciPy's interface, integers, the limits of float32, and refusals."""
 
+import doctest
 import inspect
 import sys
 
@@ -47,6 +48,11 @@ def test_a_function_that_we_lack_points_to_scipy():
         with pytest.raises(AttributeError, match=f"lacks {name}; use scipy.ndimage.{name}"):
             getattr(ndimage, name)
     assert not hasattr(ndimage, "gausian_filter")
+
+
+def test_the_manuals_example_gives_what_it_shows():
+    result = doctest.testfile(str(ROOT / "docs/ndimage.md"), module_relative=False)
+    assert result.attempted and not result.failed
 
 
 def test_scipy_is_not_needed():

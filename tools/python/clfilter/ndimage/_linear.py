@@ -116,7 +116,8 @@ def gaussian_weights(sigma: Any, order: Any, truncate: Any, radius: Any) -> Arra
         raise ZeroDivisionError("sigma is 0; gaussian_filter takes that to leave an axis alone")
     if operator.index(order) < 0:
         raise ValueError(f"order must be non-negative, not {order}")
-    return sampled_gaussian(np.asarray(sigma)[()], int(order), int(radius))
+    sigma = np.asarray(sigma)[()]  # The cache needs a scalar, and not an array.
+    return sampled_gaussian(sigma, int(order), int(radius))
 
 
 @lru_cache(typed=True)

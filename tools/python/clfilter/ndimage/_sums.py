@@ -135,7 +135,7 @@ def truncated(node: Node, weights: Weights, add: Callable[[Array], Node], is_lin
     sums = add(np.rint(values * divisor) if is_exact else values)
     exact_below = LARGEST_GAPLESS_FLOAT * is_exact
     if is_exact and not is_line and values.size >= LEAST_INEXACT_KERNEL:
-        sums, exact_below = formula("round(a)", FLOAT, sums), exact_below // 16
+        sums, exact_below = formula("round(a)", FLOAT, sums), exact_below // 32
     divisor = divisor if is_exact else 1
     if abs(values.sum() - 1) < 1e-6:
         lowered = "0" if weights.is_mean else lowered_levels(values.tobytes(), is_line)
