@@ -25,19 +25,27 @@ static clf_status check_side(const clf_image *given, clf_image *image, clf_error
     return CLF_OK;
 }
 
+/* Returns the transfer between an image on the host and a packed one in a buffer. */
+static transfer_item item_for(const clf_image *host, const clf_image *resident)
+{
+    const clf_box box = {.extent = {host->width, host->height, host->depth}};
+    placement place = packed_placement(clf_buffer_memory(resident->buffer), &box, host->channels);
+    place.offset = (int64_t)(resident->buffer_offset / clf_type_size(host->type));
+    return (transfer_item){host, ALL_CHANNELS, place};
+}
+
 /* Copies between two images that need no temporary buffer. */
 static clf_status copy_directly(device *dev, const clf_image *from, const clf_image *to,
                                 clf_error *err)
 {
-    if (from->buffer && to->buffer)
+    if (!to->buffer) {
+        const transfer_item item = item_for(to, from);
+        return transfer_download(&dev->transfers, &item, err);
+    }
+    if (from->buffer)
         return device_copy_strided(dev, from, to, err);
-    const clf_image *resident = from->buffer ? from : to;
-    const clf_box box = {.extent = {to->width, to->height, to->depth}};
-    transfer_item item = {from->buffer ? to : from, ALL_CHANNELS,
-                          packed_placement(resident->buffer->block.memory, &box, to->channels)};
-    item.place.offset = (int64_t)(resident->buffer_offset / clf_type_size(to->type));
-    return from->buffer ? transfer_download(&dev->transfers, &item, err)
-                        : transfer_upload(&dev->transfers, &item, 1, err);
+    const transfer_item item = item_for(from, to);
+    return transfer_upload(&dev->transfers, &item, 1, err);
 }
 
 static clf_status copy_indirectly(device *dev, const clf_image *from, const clf_image *to,

@@ -7,6 +7,7 @@ Each installed filter is a function; `dir(clfilter)` lists them. Per-axis values
 in the order x, y, z, which is the reverse of a NumPy shape.
 """
 
+import importlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -74,12 +75,14 @@ def device() -> tuple[int, str]:
     return info.index, _handle.decoded(info.name)
 
 
-def __getattr__(name: str) -> Callable[..., Any]:
+def __getattr__(name: str) -> Any:
     """Gives the function of an installed filter. The plugins are first loaded here."""
     if not name.startswith("_") and name in (installed := _filters.installed(_context.settings)):
         return installed[name].function
     if name in _NEWER_FUNCTIONS:
         return _NEWER_FUNCTIONS[name]
+    if name == "ndimage":
+        return importlib.import_module(".ndimage", __name__)
     if name == "onnx":
         raise AttributeError("this build lacks the filter onnx: rebuild with -Donnx=enabled")
     raise AttributeError(f"module 'clfilter' has no attribute or installed filter {name!r}")

@@ -2095,7 +2095,7 @@ def rotate(
     degrees: _Float,
     axis: Literal["x", "y", "z"] = "z",
     expand: bool = False,
-    method: Literal["linear", "nearest"] = "linear",
+    method: Literal["linear", "nearest", "spline"] = "linear",
     border: Literal["mirror", "reflect", "nearest", "wrap", "constant"] = "constant",
     value: _Float = 0.0,
     **options: Unpack[_Options],
@@ -2115,7 +2115,7 @@ def rotate(
         the axis to turn about
     expand: bool
         change the size to hold the whole turned image
-    method: 'linear' | 'nearest'
+    method: 'linear' | 'nearest' | 'spline'
         how to read between the samples
     border: 'mirror' | 'reflect' | 'nearest' | 'wrap' | 'constant'
         what lies beyond the image's edge
@@ -2130,6 +2130,7 @@ def rotate(
         rotate degrees=30
         rotate degrees=90 expand=true
         rotate degrees=-20 axis=y method=nearest
+        rotate degrees=10 axis=x method=spline
     """
 
 @overload
@@ -2140,7 +2141,7 @@ def rotate(
     degrees: _Float,
     axis: Literal["x", "y", "z"] = "z",
     expand: bool = False,
-    method: Literal["linear", "nearest"] = "linear",
+    method: Literal["linear", "nearest", "spline"] = "linear",
     border: Literal["mirror", "reflect", "nearest", "wrap", "constant"] = "constant",
     value: _Float = 0.0,
     **options: Unpack[_Options],
@@ -2153,7 +2154,7 @@ def rotate(
     degrees: _Float,
     axis: Literal["x", "y", "z"] = "z",
     expand: bool = False,
-    method: Literal["linear", "nearest"] = "linear",
+    method: Literal["linear", "nearest", "spline"] = "linear",
     border: Literal["mirror", "reflect", "nearest", "wrap", "constant"] = "constant",
     value: _Float = 0.0,
     **options: Unpack[_Options],
@@ -2651,26 +2652,28 @@ def warp(
     *,
     matrix: ArrayLike,
     size: _IntPerAxis | None = None,
-    method: Literal["linear", "nearest"] = "linear",
+    method: Literal["linear", "nearest", "spline"] = "linear",
     border: Literal["mirror", "reflect", "nearest", "wrap", "constant"] = "constant",
     value: _Float = 0.0,
     **options: Unpack[_Options],
 ) -> _Kind:
     """Resamples the image through an affine matrix
 
-    The result is that of SciPy's `affine_transform` of order 1 or 0, with the axes in the order
-    x, y, z. Whole positions are the centres of samples. A 2x3 matrix treats each slice alike.
-    The border extends the samples before they are blended, so `constant` and `wrap` are SciPy's
-    `grid- constant` and `grid-wrap`. With `nearest`, a tie goes to the higher index. Nothing is
-    smoothed first, so use `resize` to shrink. NaN and infinity reach the results in which they
-    have a weight above 0. The spacing and the place in the world follow the samples. With
-    `border=wrap`, a tile that crosses an edge needs all of that axis in memory.
+    The result is that of SciPy's `affine_transform` of order 1, 0 or 3, with the axes in the
+    order x, y, z. Whole positions are the centres of samples. A 2x3 matrix treats each slice
+    alike. The border extends the samples before they are blended, so `constant` and `wrap` are
+    SciPy's `grid- constant` and `grid-wrap`. With `nearest`, a tie goes to the higher index.
+    Nothing is smoothed first, so use `resize` to shrink. NaN and infinity reach the results in
+    which they have a weight above 0. `spline` is the cubic B-spline through the samples. It is
+    the sharpest method, but it overshoots, where integers saturate, and it spreads NaN and
+    infinity over 15 samples to each side. The spacing and the place in the world follow the
+    samples. With `border=wrap`, a tile that crosses an edge needs all of that axis in memory.
 
     matrix: matrix, as [z][y][x], from -1073741824 to 1073741824
         2x3 or 3x4; it takes an output's x, y, z and 1 to the input's x, y and z
     size: int or (x, y, z), from 0 to 536870912
         the result's extents; 0 or none keeps the input's
-    method: 'linear' | 'nearest'
+    method: 'linear' | 'nearest' | 'spline'
         how to read between the samples
     border: 'mirror' | 'reflect' | 'nearest' | 'wrap' | 'constant'
         what lies beyond the image's edge
@@ -2685,6 +2688,7 @@ def warp(
         warp matrix=0.9,0.2,-3/-0.1,1.1,2.5
         warp matrix=0.5,0.25,-4/-0.5,1.5,0 size=70,50 method=nearest
         warp matrix=0.8,0.1,0.3,0/0,1.2,-0.2,1/0.05,0.1,0.7,-1
+        warp matrix=1.2,0.1,-0.3/-0.2,0.7,0.4 method=spline
     """
 
 @overload
@@ -2694,7 +2698,7 @@ def warp(
     *,
     matrix: ArrayLike,
     size: _IntPerAxis | None = None,
-    method: Literal["linear", "nearest"] = "linear",
+    method: Literal["linear", "nearest", "spline"] = "linear",
     border: Literal["mirror", "reflect", "nearest", "wrap", "constant"] = "constant",
     value: _Float = 0.0,
     **options: Unpack[_Options],
@@ -2706,7 +2710,7 @@ def warp(
     *,
     matrix: ArrayLike,
     size: _IntPerAxis | None = None,
-    method: Literal["linear", "nearest"] = "linear",
+    method: Literal["linear", "nearest", "spline"] = "linear",
     border: Literal["mirror", "reflect", "nearest", "wrap", "constant"] = "constant",
     value: _Float = 0.0,
     **options: Unpack[_Options],
