@@ -52,7 +52,8 @@ def as_the_command(path, result, output, *words):
 @pytest.mark.parametrize("make", [write_nifti, write_ome, write_picture, write_array])
 def test_a_copy_is_that_of_the_command_line(make, output):
     path = make()
-    as_the_command(path, clfilter.read(Path(path)), output)
+    axes = "zyxc" if make is write_array else None
+    as_the_command(path, clfilter.read(Path(path), axes=axes), output)
 
 
 @pytest.mark.parametrize(
@@ -320,3 +321,36 @@ def test_a_folder_of_slices_is_read_with_its_axes():
     for axes, shape in [(None, (4, 5, 6)), ("tcyx,c=2", (2, 2, 5, 6))]:
         volume = clfilter.read("slices", axes=axes)
         assert volume.axes == (axes or "zyx")[:4] and np.array_equal(volume, slices.reshape(shape))
+
+
+def test_an_xarrays_coordinates_give_the_files_spacing():
+    steps = dict(x=0.25, z=2, y=-0.5)
+    places = {dim: (dim, step * np.arange(6), {"units": "um"}) for dim, step in steps.items()}
+    array = xr.DataArray(noise((6, 6, 6)), places, list(steps))
+    clfilter.write("out.nii", array)
+    header = nibabel.load("out.nii").header
+    assert (header.get_zooms(), header.get_xyzt_units()[0]) == ((0.25, 0.5, 2), "micron")
+    assert clfilter.Image(array, spacing=(0, 0, 3)).spacing == (0.25, 0.5, 3)
+    assert clfilter.Image(array.drop_vars("z")).spacing == (0.25, 0.5, 0)
+    assert clfilter.Image(array).metadata["spacing_unit"] == "um"
+    angles = xr.DataArray(noise((6,)), [("x", 2.0 * np.arange(6), {"units": "degrees"})])
+    with pytest.warns(UserWarning, match="without its unit"):
+        assert clfilter.Image(angles).spacing == (2, 0, 0)
+
+
+def test_guessed_axes_that_would_mix_channels_get_a_warning():
+    np.save("stack.npy", noise((2, 3, 5, 6)))
+    with pytest.warns(UserWarning, match="taken as zyxc, with 6 channels"):
+        clfilter.read("stack.npy")
+    planes = np.nan_to_num(clfilter.read("stack.npy", axes="czyx")[:, 0]).reshape(2, 6, 5)
+    for use in [clfilter.Image, lambda image: clfilter.gaussian(image, sigma=1)]:
+        with pytest.raises(UserWarning, match="lost its axes cyx, and is taken as zyx"):
+            use(planes)
+    assert clfilter.Image(planes, axes="cyx").axes == "cyx"
+
+
+def test_advice_names_pythons_keywords():
+    with pytest.raises(clfilter.ImageError, match="in Python, --spacing is spacing="):
+        clfilter.gaussian(noise((5, 6)), sigma=1, physical=True)
+    with pytest.raises(clfilter.ImageError, match="Filter it first with convert"):
+        clfilter.write("out.png", noise((5, 6)))

@@ -104,3 +104,20 @@ def test_an_axis_that_is_not_named_is_left_alone():
 def test_wrong_names_are_refused(value):
     with pytest.raises(clfilter.UsageError, match="sigma takes"):
         clfilter.gaussian(noise((9, 9)), sigma=value)
+
+
+@pytest.mark.parametrize(
+    "array, options, words",
+    [
+        (np.ones((2, 2)), dict(axes=0), "axes takes a letter for each dimension"),
+        (np.ones((2, 2)), dict(axes=("y", "x")), "axes takes a letter for each dimension"),
+        (np.ones((2, 2)), dict(axes={"in": (0, 1)}), "axes takes a letter for each dimension"),
+        (np.ones((2, 2)), dict(spacing=2), "spacing takes a number for each"),
+        (np.ones((2, 2)), dict(sigma=2), "sigma: .* go in the pipeline text"),
+        ("scan.nii", {}, "'scan.nii' is not an array; clfilter.read"),
+        (None, {}, "NoneType is not an array"),
+    ],
+)
+def test_a_newcomers_mistake_is_named(array, options, words):
+    with pytest.raises(clfilter.Error, match=words):
+        clfilter.apply(array, "gaussian sigma=1", **options)

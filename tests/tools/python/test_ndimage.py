@@ -350,3 +350,10 @@ def test_a_dask_array_stays_lazy():
 def test_scipys_own_tests_pass_or_have_a_named_cause():
     report = call(sys.executable, ROOT / "tools/dev/scipy_ndimage_tests.py").stdout
     assert "UNEXPLAINED" not in report and " pass\n" in report
+
+
+def test_named_axes_and_mappings_are_refused():
+    with pytest.raises(TypeError, match=r"sigma takes .* not a mapping"):
+        ndimage.gaussian_filter(np.ones((2, 2)), {0: 2, 1: 2})
+    with pytest.raises(TypeError, match="by its number"):
+        ndimage.sobel(np.ones((2, 2)), "x")

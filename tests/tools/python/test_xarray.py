@@ -169,3 +169,10 @@ def test_progress_rises_once_over_all_loops():
     seen = []
     volume().expand_dims(well=2, time=3).clfilter.apply(BLUR, progress=seen.append)
     assert seen == sorted(seen) and seen[0] < 0.5 and seen[-1] == 1
+
+
+def test_a_parameter_as_a_keyword_and_a_single_spacing_are_explained():
+    with pytest.raises(clfilter.ImageError, match=r"sigma: .* pipeline text"):
+        volume().clfilter.apply("gaussian", sigma=2)
+    with pytest.raises(clfilter.UsageError, match="spacing takes"):
+        volume().clfilter.apply(BLUR, spacing=2)

@@ -20,15 +20,22 @@ from ._arrays import (
     result_axes,
     sample_type,
     to_five_axes,
-    warn_of_many_channels,
+    wrong_axes,
 )
 from ._device import DeviceArray
 from ._errors import ImageError, UsageError
 from ._foreign import hand_out, is_foreign
 from ._header import Header
-from ._image import Image, headers_for, layout_of_result, stated_axes, with_layout
+from ._image import (
+    Image,
+    headers_for,
+    layout_of_result,
+    stated_axes,
+    warn_of_default_axes,
+    with_layout,
+)
 from ._job import Call, Format, Job, Settings
-from ._kinds import as_array, is_lazy
+from ._kinds import as_input, is_lazy
 from ._labelled import per_axis_values
 from ._models import model_versions
 from ._plan import Plan
@@ -169,18 +176,23 @@ def run_work(
 
     `headers` gives each input its geometry and metadata, in place of its own.
     """
-    if axes and not isinstance(axes, str) and (unknown := axes.keys() - given.keys()):
-        raise UsageError(f"axes names no input: {', '.join(sorted(unknown))}")
+    if axes is not None and not isinstance(axes, str):
+        if not isinstance(axes, Mapping):
+            raise wrong_axes(axes)
+        if unknown := axes.keys() - given.keys():
+            raise UsageError(f"axes names no input: {', '.join(sorted(unknown))}")
     if isinstance(spacing, Mapping):
         spacing = per_axis_values("spacing", spacing, missing=None)
-    arrays = list(map(as_array, given.values()))
+    elif not np.iterable(spacing):
+        raise UsageError(f"spacing takes a number for each of x, y and z, not {spacing!r}")
+    arrays = list(map(as_input, given.values(), given))
     named = given_axes(axes, given, [array.ndim for array in arrays])
     described, has_images = [], False
     for name, array, own_axes in zip(given, arrays, named, strict=True):
         described.append((name, array.shape, array.dtype, own_axes))
         has_images |= isinstance(given[name], Image)
         if own_axes is None:
-            warn_of_many_channels(array.shape)
+            warn_of_default_axes(given[name], array.shape)
     job, letters, frames = describe(_context.settings, work, tuple(spacing), *described)
     if models := model_versions(work):
         job = job._replace(models=models)

@@ -32,6 +32,11 @@ def usual_axes(shape: tuple[int, ...]) -> str | None:
     return "yxc" if is_picture else USUAL_AXES.get(len(shape))
 
 
+def wrong_axes(given: Any) -> UsageError:
+    """Returns the error for `axes` that are not text, such as SciPy's numbers."""
+    return UsageError(f"axes takes a letter for each dimension, as in 'zyx', not {given!r}")
+
+
 def axes_of(shape: tuple[int, ...], given: str | None) -> str:
     """Returns the letters of an array's axes: those given, once checked, or else the defaults."""
     if not shape or 0 in shape:
@@ -43,6 +48,8 @@ def axes_of(shape: tuple[int, ...], given: str | None) -> str:
                 "array's own order: t for time, c for channels, and x, y and z"
             )
         return usual
+    if not isinstance(given, str):
+        raise wrong_axes(given)
     axes = given.lower()
     if set(axes).isdisjoint("xyz") or len(set(axes) & set(AXES)) != len(axes):
         raise UsageError(

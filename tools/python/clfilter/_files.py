@@ -21,6 +21,7 @@ from ._arrays import (
     result_axes,
     sample_type,
     to_five_axes,
+    warn_of_many_channels,
 )
 from ._errors import ImageError, UsageError, warn
 from ._ffi import MessageCallback, c
@@ -28,7 +29,7 @@ from ._files_ffi import BEST_QUALITY, FILE_KEEPS_INT32, FileOptions, Layer, io
 from ._handle import call, decoded, encoded, entries
 from ._header import AXES_ENTRY, Shape, header_of, shape_with
 from ._image import Image, layout_for, layout_of_result, with_layout
-from ._kinds import as_array, is_lazy
+from ._kinds import as_input, is_lazy
 from ._plan import box_of
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
@@ -87,7 +88,7 @@ def read(
         samples = np.empty(extents, DTYPES[shape.type])
         for frame in range(info.frames):
             call(io().clf_reader_read, reader, frame, byref(frame_of(samples, frame)))
-        header = header_of(shape)
+        header, is_npy = header_of(shape), info.format == b"NPY"
         stated = decoded(header.get(AXES_ENTRY)).lower() or USUAL_AXES[shape.rank]
     finally:
         io().clf_reader_destroy(byref(reader))
@@ -95,6 +96,9 @@ def read(
         warn(message)
     shown = result_axes(stated, extents)
     samples = from_five_axes(samples, shown)
+    # Such a file does not name its axes, and filters will trust those of the Image.
+    if is_npy and axes is None:
+        warn_of_many_channels(samples.shape)
     return with_layout(samples, layout_of_result(samples.shape, shown, header))
 
 
@@ -125,7 +129,7 @@ def write(
         raise UsageError(f"the quality is from 1 to {BEST_QUALITY}, not {quality}")
     options = FileOptions(compress=optional_text("compress", compress), quality=quality or 0)
     # An xarray's own conversion would compute all of its Dask array at once.
-    samples = as_array(array.data if hasattr(array, "dims") and is_lazy(array.data) else array)
+    samples = as_input(array.data if hasattr(array, "dims") and is_lazy(array.data) else array)
     layout = layout_for(array, samples.shape, axes, spacing, like, metadata)
     assert layout.axes
     samples = to_five_axes(samples, layout.axes)

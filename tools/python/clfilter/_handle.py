@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import weakref
 from collections.abc import Callable, Iterator
 from ctypes import byref, c_void_p
@@ -42,8 +43,16 @@ def marked_line(source: bytes, offset: int, length: int) -> str:
 
 
 def for_python(message: str) -> str:
-    """Rewords the library's advice where it names an option that Python has no keyword for."""
-    return message.replace("add --ignore-space", "give it as np.asarray(image)")
+    """Adapts the library's advice, which is for the command line, to Python."""
+    message = message.replace("add --ignore-space", "give it as np.asarray(image)")
+    message = message.replace(". End the pipeline with ", ". Filter it first with ")
+    # The options are explained and not replaced, because a caller's text may look like one.
+    options = dict.fromkeys(re.findall(r" --(axes|raw|select|spacing|info)\b", message))
+    hints = [
+        "--info is an option of clfilter-run" if name == "info" else f"--{name} is {name}="
+        for name in options
+    ]
+    return f"{message} (in Python, {', and '.join(hints)})" if hints else message
 
 
 def call(function: Callable[..., int], *arguments: Any, source: bytes = b"") -> None:

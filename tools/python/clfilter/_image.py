@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import axes_of, warn_of_many_channels
-from ._errors import ImageError, UsageError
+from ._arrays import axes_of, usual_axes, warn_of_many_channels
+from ._errors import ImageError, UsageError, warn
 from ._header import AXES_ENTRY, Header, edited, header_of, python_value, set_spacing, shape_with
-from ._labelled import axes_of_labelled, per_axis_values
+from ._labelled import axes_of_labelled, geometry_of_labelled, per_axis_values
 from ._views import SPACE, Layout, borrowed, sliced, transposed
 
 BLANK = Layout((), None, Header())
@@ -29,7 +29,8 @@ class Image(np.ndarray[Any, np.dtype[Any]]):
     The constructor gives any array these attributes, without copying its samples:
 
     axes: a letter from "tzyxc" for each dimension, with the defaults of `clfilter.apply`.
-    spacing: the distance between samples along x, y and z. A 0 leaves that axis as it is.
+    spacing: the distance between samples along x, y and z. A 0 leaves that axis as it is. The
+        default for an xarray is the step of its coordinates.
     like: an Image with the same extents along x, y and z, whose attributes are taken over.
     metadata: entries to set, such as {"spacing_unit": "um"}. A value of None removes one.
     """
@@ -143,7 +144,8 @@ class Image(np.ndarray[Any, np.dtype[Any]]):
 
     def __reduce_ex__(self, protocol: Any, /) -> Any:
         layout = layout_of(self)
-        return with_layout, (np.asarray(self), Layout(layout.shape, layout.axes, layout.header))
+        plain = Layout(layout.shape, layout.axes, layout.header, layout.lost_axes)
+        return with_layout, (np.asarray(self), plain)
 
     def __dask_tokenize__(self) -> Any:
         from dask.base import tokenize
@@ -177,6 +179,15 @@ def layout_of(image: Image) -> Layout:
 def stated_axes(given: Any) -> str | None:
     """Returns the axes that an array itself names, as an Image or by its `dims`, or None."""
     return given.axes if isinstance(given, Image) else axes_of_labelled(given)
+
+
+def warn_of_default_axes(given: Any, shape: tuple[int, ...]) -> None:
+    """Warns if the defaults are likely to be wrong for an array that names no axes."""
+    lost = layout_of(given).lost_axes if isinstance(given, Image) else None
+    if lost and len(shape) > 2 and (usual := usual_axes(shape)):
+        warn(f"the Image has lost its axes {lost}, and is taken as {usual}; give axes=")
+    else:
+        warn_of_many_channels(shape)
 
 
 def header_as(image: Image, axes: str) -> Header:
@@ -224,6 +235,17 @@ def axes_like(like: Layout, ndim: int) -> str:
     return like.axes if ndim == len(like.axes) else bare
 
 
+def header_from_coordinates(array: Any, axes: str) -> Header:
+    """Returns a header with the spacing of an xarray, or an empty one for any other array."""
+    steps, unit = geometry_of_labelled(array, axes)
+    header = edited(Header(), 1, steps, {}) if any(steps) else Header()
+    try:
+        return edited(header, 1, (), {"spacing_unit": unit}) if unit else header
+    except UsageError as error:
+        warn(f"the coordinates give a spacing without its unit, because {error}")
+        return header
+
+
 def layout_for(
     array: Any,
     shape: tuple[int, ...],
@@ -242,7 +264,7 @@ def layout_for(
     if axes is None and like is not None:
         axes = axes_like(layout_of(like), len(shape))
     if axes is None:
-        warn_of_many_channels(shape)
+        warn_of_default_axes(array, shape)
     axes = axes_of(shape, axes)
     own = Layout(shape, axes, header_as(array, axes) if isinstance(array, Image) else Header())
     header = own.header
@@ -251,4 +273,6 @@ def layout_for(
         if found != wanted:
             raise ImageError(f"the array's extents in x, y and z are {found}, but like's {wanted}")
         header = borrowed(layout_of(like), shape, axes)
+    elif not isinstance(array, Image):
+        header = header_from_coordinates(array, axes)
     return Layout(shape, axes, edited(header, own.extent("c"), spacing, metadata or {}))

@@ -1,6 +1,7 @@
 """Tells the kinds of arrays apart: NumPy's, Dask's, our own on the device, and foreign ones."""
 
 import sys
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,23 @@ def as_array(given: Any) -> Any:
     if np.isnan(given.shape).any():
         raise ImageError("the array's chunk sizes are unknown; call its compute_chunk_sizes()")
     return given
+
+
+def as_input(given: Any, name: str = "in") -> Any:
+    """Does the same for a filter's input, and says what is wrong with a thing that is no array."""
+    array = as_array(given)
+    if array.shape:
+        return array
+    if isinstance(given, str | bytes | PathLike):
+        fault = f"{given!r} is not an array; clfilter.read gives a file's"
+    elif array.dtype == object:
+        fault = f"an object of the type {type(given).__name__} is not an array"
+    else:
+        fault = "a single number is not an image"
+    if name == "in":
+        raise ImageError(fault)
+    advice = "This keyword takes an array; in apply, a filter's parameters go in the pipeline text"
+    raise ImageError(f"{name}: {fault}. {advice}")
 
 
 def as_numpy(given: Any) -> Array:

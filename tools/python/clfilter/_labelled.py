@@ -1,5 +1,6 @@
 """Reads the names of axes: the dims of an xarray, and the keys of a per-axis value."""
 
+import sys
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -60,6 +61,19 @@ def axes_of_labelled(given: Any) -> str | None:
         raise UsageError(f"the dims {dims} do not all name different axes; {advice}")
     warn(f"the dims {dims} are taken as {axes}; {advice} to be sure")
     return axes
+
+
+def geometry_of_labelled(given: Any, axes: str) -> tuple[list[float], str | None]:
+    """Returns the spacing and the unit of a DataArray's coordinates. Other arrays have none."""
+    xarray = sys.modules.get("xarray")
+    if xarray is None or not isinstance(given, xarray.DataArray):
+        return [], None
+    from ._coordinates import spacing_of
+
+    dims = dict(zip(axes, given.dims, strict=True))
+    steps, _ = spacing_of(given, dims)
+    used = [given[dims[axis]] for axis, step in zip("xyz", steps, strict=True) if step]
+    return steps, next((str(each.attrs["units"]) for each in used if "units" in each.attrs), None)
 
 
 def per_axis_values(name: str, values: Mapping[Any, Any], missing: float | None = 0) -> list[Any]:

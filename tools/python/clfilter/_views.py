@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from . import _context
-from ._arrays import TYPES, rank_of
+from ._arrays import TYPES, rank_of, usual_axes
 from ._header import AXES_ENTRY, LEFT_BEHIND, Header, python_value
 from ._job import Format, Job
 from ._preview import preview
@@ -28,8 +28,12 @@ Taken = int | range | list[int]
 class Layout:
     """The axes and the header of an array of one shape. The axes are None if they are unknown."""
 
-    def __init__(self, shape: tuple[int, ...], axes: str | None, header: Header) -> None:
+    def __init__(
+        self, shape: tuple[int, ...], axes: str | None, header: Header, lost_axes: str | None = None
+    ) -> None:
         self.shape, self.axes, self.given = shape, axes, header
+        # These are the axes that the array once had, if they were not the defaults.
+        self.lost_axes = lost_axes
 
     @property
     def header(self) -> Header:
@@ -40,7 +44,9 @@ class Layout:
 
     def lost(self, shape: tuple[int, ...]) -> "Layout":
         """Returns the layout of an array that was made from this one in an unknown way."""
-        return Layout(shape, None, Header() if self.given == Header() else LOST)
+        is_usual = self.axes in (None, usual_axes(self.shape))
+        header = Header() if self.given == Header() else LOST
+        return Layout(shape, None, header, self.lost_axes if is_usual else self.axes)
 
 
 class View(Layout):

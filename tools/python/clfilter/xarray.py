@@ -31,7 +31,7 @@ from ._errors import ImageError, UsageError
 from ._header import Header
 from ._image import stated_axes
 from ._job import Format, Job
-from ._kinds import as_array
+from ._kinds import as_array, as_input
 from ._labelled import letter_of, per_axis_values
 from ._models import model_versions
 from ._watch import Report, reporting, share_of
@@ -97,7 +97,8 @@ def steps_of(spacing: Sequence[float] | Mapping[str, float]) -> tuple[float, ...
     """Returns a spacing as three numbers."""
     if isinstance(spacing, Mapping):
         spacing = per_axis_values("spacing", spacing)
-    if len(spacing) > len(SPACE) or not all(0 <= step < math.inf for step in spacing):
+    is_list = np.ndim(spacing) == 1 and len(spacing) <= len(SPACE)
+    if not is_list or not all(0 <= step < math.inf for step in spacing):
         raise UsageError("spacing takes up to three numbers, for x, y and z, with 0 for none")
     return (*map(float, spacing), 0.0, 0.0, 0.0)[: len(SPACE)]
 
@@ -188,7 +189,7 @@ class Run:
                 arrays[name] = as_array(part.data if "x" in own else part.data[..., None])
                 axes[name] = own if "x" in own else own + "x"
             else:
-                arrays[name] = as_array(given)
+                arrays[name] = as_input(given, name)
                 # As in `clfilter.apply`, a bare array of as many dimensions has the same axes.
                 usual = axes["in"] if arrays[name].ndim == len(axes["in"]) else None
                 axes[name] = axes_of(arrays[name].shape, stated_axes(given) or usual)

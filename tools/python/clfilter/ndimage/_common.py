@@ -7,7 +7,7 @@ node, and returns `target.deliver(cast(node, target.dtype))`.
 import math
 import operator
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -54,6 +54,8 @@ def per_axis(value: Any, count: int, name: str) -> list[Any]:
     """Returns a list with a value for each of `count` axes, from one value or a sequence."""
     if isinstance(value, str | int | float | None) or not np.iterable(value):
         return [value] * count
+    if isinstance(value, Mapping):  # SciPy would take its keys for the values.
+        raise TypeError(f"{name} takes values in the order of the array's axes, not a mapping")
     values = list(value)
     if len(values) != count:
         raise RuntimeError(
@@ -65,6 +67,8 @@ def per_axis(value: Any, count: int, name: str) -> list[Any]:
 
 def checked_axis(axis: Any, ndim: int) -> int:
     """Returns an axis counted from 0, or raises NumPy's AxisError."""
+    if isinstance(axis, str):
+        raise TypeError(f"ndimage takes an axis by its number, not by a name such as {axis!r}")
     axis = operator.index(axis)
     if not -ndim <= axis < ndim:
         raise getattr(np, "exceptions", np).AxisError(
