@@ -32,6 +32,13 @@ def test_dims_name_the_axes(dims, sigmas):
     np.testing.assert_allclose(result, blurred(samples, sigmas), atol=1e-6)
 
 
+def test_the_next_call_still_knows_the_channels():
+    samples = np.zeros((2, 9, 9), np.float32)
+    samples[1] = 1000
+    once = clfilter.gaussian(xr.DataArray(samples, dims=[*"cyx"]), sigma=1)
+    assert not clfilter.gaussian(once, sigma=1)[0].any()
+
+
 def test_further_inputs_follow_their_own_dims_or_the_first_inputs():
     first, second = noise((2, 5, 6)), noise((2, 5, 6), seed=1)
     labelled = xr.DataArray(first, dims=["c", "y", "x"])

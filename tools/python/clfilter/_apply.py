@@ -20,6 +20,7 @@ from ._arrays import (
     result_axes,
     sample_type,
     to_five_axes,
+    usual_axes,
     wrong_axes,
 )
 from ._device import DeviceArray
@@ -215,7 +216,9 @@ def run_work(
             result = run_on_host(
                 job, arrays, letters, frames, None if is_foreign(out) else out, report
             )
-            if has_images and isinstance(given["in"], Image):
+            # As a bare array, the result of a czyx xarray would be misread by the next call.
+            is_unusual = hasattr(given["in"], "dims") and letters[0] != usual_axes(arrays[0].shape)
+            if isinstance(given["in"], Image) or (is_unusual and not axes):
                 result = as_image(result, job, frames, result is out)
     if out is not None:
         return out if result is out else store(result, out)
