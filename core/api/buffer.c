@@ -140,6 +140,7 @@ void clf_buffer_destroy(clf_buffer **buffer)
 {
     if (!buffer || !*buffer)
         return;
+    device_end_import(*buffer);
     device_release(&(*buffer)->block);
     free(*buffer);
     *buffer = NULL;

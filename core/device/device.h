@@ -284,6 +284,9 @@ clf_status device_import(device *dev, int descriptor, size_t bytes, clf_buffer *
 /* Queues the handing of an imported buffer to the other API, or else the taking back. */
 clf_status device_set_released(clf_buffer *buffer, bool is_released, clf_error *err);
 
+/* Releases a buffer that is about to be freed, if it is imported. It needs no lock. */
+void device_end_import(clf_buffer *buffer);
+
 /* ---- Host memory that the device shares (sharing.c) --------------------------------------- */
 
 /* Wraps a host image that has_device_layout, so that kernels can use it with no transfer. Returns

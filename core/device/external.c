@@ -59,3 +59,10 @@ clf_status device_set_released(clf_buffer *buffer, bool is_released, clf_error *
     buffer->is_released = is_released;
     return CLF_OK;
 }
+
+/* If a buffer is freed while it is acquired, NVIDIA's driver later hangs in closing the device. */
+void device_end_import(clf_buffer *buffer)
+{
+    if (buffer->is_imported && !buffer->is_released && !device_set_released(buffer, true, NULL))
+        clFinish(buffer->device->queue);
+}

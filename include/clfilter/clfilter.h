@@ -384,7 +384,8 @@ CLF_EXPORT clf_status clf_buffer_acquire(clf_buffer *buffer, clf_error *err);
  * API. For any other buffer it only waits. One thread. */
 CLF_EXPORT clf_status clf_buffer_release(clf_buffer *buffer, clf_error *err);
 
-/* Frees a buffer. No submitted run may still be using it. One thread. */
+/* Frees a buffer. No submitted run may still be using it. An imported buffer that is acquired is
+ * first released, which waits for the device. One thread. */
 CLF_EXPORT void clf_buffer_destroy(clf_buffer **buffer);
 
 /* Plans a pipeline and runs it once, from @in to the end of its last chain. Thread-safe.

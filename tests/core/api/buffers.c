@@ -87,6 +87,7 @@ static void an_import_is_used_only_while_it_is_acquired(void **state)
         assert_rolled(samples, round);
     }
     clf_plan_destroy(&plan);
+    SUCCEEDS(clf_buffer_acquire(buffer, &err)); /* Freeing it must release it again. */
     clf_buffer_destroy(&buffer);
     munmap(samples, BYTES);
 }

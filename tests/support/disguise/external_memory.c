@@ -4,7 +4,8 @@
  *   DISGUISE_NO_IMPORTS=1   it has that UUID, but not the extension for imports
  *
  * The buffer is a copy that is read when it is acquired and written back when it is released, which
- * the extension allows. So a missing acquire or release gives wrong samples.
+ * the extension allows. So a missing acquire or release gives wrong samples. Freeing an acquired
+ * buffer aborts, because it makes NVIDIA's driver hang.
  */
 #include "disguise.h"
 
@@ -17,6 +18,7 @@ typedef struct import {
     _Atomic(cl_mem) memory; /* NULL if the entry is not in use */
     void *mapped;
     size_t bytes;
+    bool is_acquired;
 } import;
 
 static import imports[MAX_IMPORTS];
@@ -45,6 +47,8 @@ static void CL_CALLBACK forget_import(cl_mem memory, void *entry)
 {
     (void)memory;
     import *known = entry;
+    if (known->is_acquired)
+        abort();
     munmap(known->mapped, known->bytes);
     known->memory = NULL;
 }
@@ -73,7 +77,8 @@ cl_mem clCreateBufferWithProperties(cl_context context, const cl_ulong *properti
 static cl_int acquire(cl_command_queue queue, cl_uint count, const cl_mem *buffers,
                       cl_uint wait_count, const cl_event *wait_list, cl_event *done)
 {
-    const import *entry = import_of(buffers[count - 1]);
+    import *entry = import_of(buffers[count - 1]);
+    entry->is_acquired = true;
     return clEnqueueWriteBuffer(queue, entry->memory, CL_TRUE, 0, entry->bytes, entry->mapped,
                                 wait_count, wait_list, done);
 }
@@ -81,7 +86,8 @@ static cl_int acquire(cl_command_queue queue, cl_uint count, const cl_mem *buffe
 static cl_int release(cl_command_queue queue, cl_uint count, const cl_mem *buffers,
                       cl_uint wait_count, const cl_event *wait_list, cl_event *done)
 {
-    const import *entry = import_of(buffers[count - 1]);
+    import *entry = import_of(buffers[count - 1]);
+    entry->is_acquired = false;
     return clEnqueueReadBuffer(queue, entry->memory, CL_FALSE, 0, entry->bytes, entry->mapped,
                                wait_count, wait_list, done);
 }
