@@ -61,7 +61,7 @@ from clfilter import _context, _job
 for worker in range(1, 5):
     context = _context.Context(_job.Settings())
     context.handle = _context.open_context(_job.Settings({selector!r}), worker)
-    print(context.device()[0])
+    print(context.info.index)
 """
     env = {"POCL_DEVICES": "pthread pthread pthread", "OCL_ICD_VENDORS": "pocl.icd"}
     assert call(sys.executable, "-c", script, env=env).stdout.split() == list(map(str, expected))
