@@ -73,7 +73,7 @@ def test_the_gpu_variant(case, kind):
     np.testing.assert_array_equal(*check_with_tiles(case, kind, "gpu", FLOAT_TOLERANCE, env=env))
 
 
-@pytest.mark.sample(4)
+@pytest.mark.sample(1, per="kind")
 @pytest.mark.parametrize("kind", SHAPES)
 @EVERY_CASE
 def test_the_matrix_variant(case, kind):

@@ -9,12 +9,17 @@ from harness import CHECK, SUPPORT, call, disguise, examples, run
 FAULTY = ["--plugin-path", SUPPORT / "plugins", "faulty"]
 # Checking an example compiles many programs, so the quick tests check only these small filters.
 QUICK_FILTERS = {"convert", "crop", "maxpool"}
+# These filters run the kernels of erode, gaussian, median or separable, which are checked in all
+# types. So without --full, one type is enough to check how these drive them.
+BORROWERS = {"blackhat", "close", "dilate", "open", "tophat", "gradient", "laplace", "unsharp"}
+BORROWERS |= {"correlate_lines", "select_rank"}
 
 
 @pytest.mark.sample(1, per="name")
 @pytest.mark.parametrize("name, number", examples(quick=QUICK_FILTERS))
-def test_every_filter_passes(name, number):
-    assert "1 passed, 0 failed" in call(CHECK, name, "--example", number).stdout
+def test_every_filter_passes(name, number, pytestconfig):
+    sizes = ["--tiny"] if name in BORROWERS and not pytestconfig.getoption("full") else []
+    assert "1 passed, 0 failed" in call(CHECK, *sizes, name, "--example", number).stdout
 
 
 def test_the_reference_stays_unrounded_where_channels_pass_through():

@@ -14,7 +14,7 @@ static clf_image in_buffer(clf_buffer *buffer)
 
 static void copies_take_any_strides_and_overlap(void **state)
 {
-    float samples[PIXELS], back[PIXELS];
+    float samples[PIXELS], back[PIXELS] = {0};
     const clf_image host = ramp(samples);
     clf_buffer *buffer;
     SUCCEEDS(clf_buffer_create(*state, BYTES, &buffer, &err));
