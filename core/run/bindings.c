@@ -135,7 +135,7 @@ clf_status bindings_open(run *r)
     for (binding *bound = r->bindings; bound < end; bound++) {
         bound->is_overwritten = !bound->is_output && bound->image.data && has_conflict(r, bound);
         /* An earlier try that made a snapshot may have written over the input itself. */
-        const bool has_snapshot = r->history->snapshots[bound - r->bindings] != NULL;
+        const bool has_snapshot = !bound->is_output && r->history->snapshots[bound - r->bindings];
         if (!bound->is_overwritten || (!has_snapshot && is_only_overwritten_in_place(r, bound)))
             CLF_TRY(bands_bind(r, bound));
         /* The host's selections read their inputs while they write their outputs. */

@@ -154,6 +154,8 @@ def test_float_is_used_if_asked_for_or_if_halves_cannot_hold_the_weights(precisi
 @EVERY_CASE
 def test_on_rusticl(case, variant):
     env = {"RUSTICL_DEVICE_TYPE": variant, "CLFILTER_DEVICE": "llvmpipe"}
+    # Mesa's software device has no vectors, and so would get only the kernels for GPUs.
+    env |= disguise(lanes=4) if variant == "cpu" else {}
     prefix = [ROOT / "tools/dev/mesa.sh", 25]
     check(case, 3, (4, 6, 10), variant, FLOAT_TOLERANCE, env=env, prefix=prefix)
 
