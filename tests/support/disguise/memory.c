@@ -5,6 +5,10 @@
  */
 #include "disguise.h"
 
+#include <unistd.h>
+
+enum { MOST_MILLISECONDS = 100 };
+
 static _Atomic size_t bytes_in_use;
 
 static void CL_CALLBACK note_release(cl_mem memory, void *bytes)
@@ -12,6 +16,18 @@ static void CL_CALLBACK note_release(cl_mem memory, void *bytes)
     (void)memory;
     bytes_in_use -= *(size_t *)bytes;
     free(bytes);
+}
+
+/* PoCL may free a released buffer on a thread of its own, a moment after its last command has
+ * ended. So this waits a little before it finds that there is no room. */
+static bool has_room(size_t size, size_t room)
+{
+    for (int waited = 0; bytes_in_use + size > room; waited++) {
+        if (size > room || waited == MOST_MILLISECONDS)
+            return false;
+        usleep(1000);
+    }
+    return true;
 }
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host, cl_int *code)
@@ -22,7 +38,7 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void 
         *code = CL_INVALID_BUFFER_SIZE;
         return NULL;
     }
-    if (counts && bytes_in_use + size > room) {
+    if (counts && !has_room(size, room)) {
         *code = CL_MEM_OBJECT_ALLOCATION_FAILURE;
         return NULL;
     }
