@@ -59,6 +59,9 @@ clf_status check_acquired(const clf_buffer *buffer, clf_error *err);
 
 /* ---- check_images.c ----------------------------------------------------------------------- */
 
+/* Fails unless all samples of a resolved image lie inside its buffer. */
+clf_status check_within_buffer(const clf_image *image, clf_error *err);
+
 /* Checks the images of a run against the plan. `checked` receives the inputs and then the outputs,
  * with every default filled in. */
 clf_status check_images(const clf_plan *plan, const clf_image *const *inputs, size_t input_count,

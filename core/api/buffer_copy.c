@@ -17,21 +17,7 @@ static clf_status check_side(const clf_image *given, clf_image *image, clf_error
                              image->x_stride | image->y_stride | image->z_stride;
     if (all_bits & (int64_t)(clf_type_size(image->type) - 1))
         return CLF_FAIL(err, CLF_ERROR_IMAGE, "in a buffer, samples must be aligned");
-    int64_t begin, end;
-    image_span(image, &begin, &end);
-    const size_t bytes = image->buffer->block.bytes, offset = image->buffer_offset;
-    if (offset > bytes || (size_t)-begin > offset || (size_t)end > bytes - offset)
-        return CLF_FAIL(err, CLF_ERROR_IMAGE, "it reaches past an end of its buffer");
-    return CLF_OK;
-}
-
-/* Returns the transfer between an image on the host and a packed one in a buffer. */
-static transfer_item item_for(const clf_image *host, const clf_image *resident)
-{
-    const clf_box box = {.extent = {host->width, host->height, host->depth}};
-    placement place = packed_placement(clf_buffer_memory(resident->buffer), &box, host->channels);
-    place.offset = (int64_t)(resident->buffer_offset / clf_type_size(host->type));
-    return (transfer_item){host, ALL_CHANNELS, place};
+    return check_within_buffer(image, err);
 }
 
 /* Copies between two images that need no temporary buffer. */
@@ -39,12 +25,12 @@ static clf_status copy_directly(device *dev, const clf_image *from, const clf_im
                                 clf_error *err)
 {
     if (!to->buffer) {
-        const transfer_item item = item_for(to, from);
+        const transfer_item item = {to, ALL_CHANNELS, packed_image_placement(from)};
         return transfer_download(&dev->transfers, &item, err);
     }
     if (from->buffer)
         return device_copy_strided(dev, from, to, err);
-    const transfer_item item = item_for(from, to);
+    const transfer_item item = {from, ALL_CHANNELS, packed_image_placement(to)};
     return transfer_upload(&dev->transfers, &item, 1, err);
 }
 

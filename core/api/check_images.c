@@ -4,6 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+clf_status check_within_buffer(const clf_image *image, clf_error *err)
+{
+    int64_t begin, end;
+    image_span(image, &begin, &end);
+    const size_t bytes = image->buffer->block.bytes, offset = image->buffer_offset;
+    if (offset > bytes || (size_t)-begin > offset || (size_t)end > bytes - offset)
+        return CLF_FAIL(err, CLF_ERROR_IMAGE, "it reaches past the end of its buffer");
+    return CLF_OK;
+}
+
 static clf_status check_buffer(const clf_plan *plan, const clf_image *image, clf_error *err)
 {
     if (image->buffer->device != first_replica(plan)->dev)
@@ -12,10 +22,7 @@ static clf_status check_buffer(const clf_plan *plan, const clf_image *image, clf
     if (!has_device_layout(image))
         return CLF_FAIL(err, CLF_ERROR_IMAGE,
                         "in a buffer, samples must be aligned and interleaved, top row first");
-    const size_t bytes = image->buffer->block.bytes;
-    if (image->buffer_offset > bytes || image_span_bytes(image) > bytes - image->buffer_offset)
-        return CLF_FAIL(err, CLF_ERROR_IMAGE, "it reaches past the end of its buffer");
-    return CLF_OK;
+    return check_within_buffer(image, err);
 }
 
 static clf_status check_image(const clf_plan *plan, const clf_image *given,

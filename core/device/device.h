@@ -312,6 +312,9 @@ typedef struct placement {
 /* Places a box at the start of `memory`, with no gaps between its rows. */
 placement packed_placement(cl_mem memory, const clf_box *box, int64_t channels);
 
+/* Places all of a packed image that lies in a buffer. */
+placement packed_image_placement(const clf_image *image);
+
 /* Returns the part of `whole` that holds `box`. */
 placement placement_part(const placement *whole, const clf_box *box, int64_t channels);
 

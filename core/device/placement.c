@@ -7,6 +7,14 @@ placement packed_placement(cl_mem memory, const clf_box *box, int64_t channels)
     return (placement){memory, *box, 0, row, row * box->extent[CLF_Y]};
 }
 
+placement packed_image_placement(const clf_image *image)
+{
+    const clf_box box = {.extent = {image->width, image->height, image->depth}};
+    placement place = packed_placement(image->buffer->block.memory, &box, image->channels);
+    place.offset = (int64_t)(image->buffer_offset / clf_type_size(image->type));
+    return place;
+}
+
 placement placement_part(const placement *whole, const clf_box *box, int64_t channels)
 {
     const int64_t pitches[CLF_AXES] = {channels, whole->row_pitch, whole->slice_pitch};

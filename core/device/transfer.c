@@ -164,6 +164,14 @@ static bool wait_for_chunk(staged_transfer *t, const chunk *c)
     return t->code == CL_SUCCESS;
 }
 
+static cl_int enqueue_bytes(cl_command_queue queue, cl_mem memory, size_t offset, void *host,
+                            size_t bytes, bool to_device, cl_event *done)
+{
+    return to_device
+               ? clEnqueueWriteBuffer(queue, memory, CL_FALSE, offset, bytes, host, 0, NULL, done)
+               : clEnqueueReadBuffer(queue, memory, CL_FALSE, offset, bytes, host, 0, NULL, done);
+}
+
 static void enqueue_chunk(staged_transfer *t, const chunk *c)
 {
     cl_command_queue queue = t->transfers->queue;
@@ -174,11 +182,8 @@ static void enqueue_chunk(staged_transfer *t, const chunk *c)
         const size_t bytes = (size_t)(range.count * sample_bytes(&t->items[i]));
         if (bytes == 0)
             continue;
-        cl_event *done = &c->buffer->pending[i];
-        t->code = t->to_device ? clEnqueueWriteBuffer(queue, place->memory, CL_FALSE, offset, bytes,
-                                                      range.packed, 0, NULL, done)
-                               : clEnqueueReadBuffer(queue, place->memory, CL_FALSE, offset, bytes,
-                                                     range.packed, 0, NULL, done);
+        t->code = enqueue_bytes(queue, place->memory, offset, range.packed, bytes, t->to_device,
+                                &c->buffer->pending[i]);
         t->was_refused = t->code != CL_SUCCESS;
     }
     if (t->code == CL_SUCCESS)
@@ -312,10 +317,7 @@ clf_status transfer_start(transfer_queue *transfers, cl_mem memory, size_t offse
                           size_t bytes, bool to_device, cl_event *done, clf_error *err)
 {
     cl_command_queue queue = transfers->queue;
-    const cl_int code =
-        to_device
-            ? clEnqueueWriteBuffer(queue, memory, CL_FALSE, offset, bytes, host, 0, NULL, done)
-            : clEnqueueReadBuffer(queue, memory, CL_FALSE, offset, bytes, host, 0, NULL, done);
+    const cl_int code = enqueue_bytes(queue, memory, offset, host, bytes, to_device, done);
     return opencl_check(code ? code : clFlush(queue), "transferring an image", err);
 }
 

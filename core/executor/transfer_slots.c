@@ -96,12 +96,6 @@ static void leave_slot(slot_pool *pool, transfer_slot *slot)
 
 /* ---- Running in a slot -------------------------------------------------------------------- */
 
-static placement placement_of(const clf_image *in_buffer)
-{
-    const clf_box box = {.extent = {in_buffer->width, in_buffer->height, in_buffer->depth}};
-    return packed_placement(in_buffer->buffer->block.memory, &box, in_buffer->channels);
-}
-
 /* Gives each image in host memory a counterpart in the slot's buffers, and uploads the inputs. */
 static clf_status upload_frame(taken_slot taken, const clf_image *given, clf_image *on_device,
                                clf_error *err)
@@ -125,7 +119,7 @@ static clf_status upload_frame(taken_slot taken, const clf_image *given, clf_ima
         on_device[i].buffer = buffer;
         if (i < m->input_count)
             uploads[upload_count++] =
-                (transfer_item){&given[i], ALL_CHANNELS, placement_of(&on_device[i])};
+                (transfer_item){&given[i], ALL_CHANNELS, packed_image_placement(&on_device[i])};
     }
     CLF_TRY(transfer_upload(transfers, uploads, upload_count, err));
     return transfer_queue_finish(transfers, "waiting for a transfer", err);
@@ -154,7 +148,8 @@ static clf_status run_through_buffers(taken_slot taken, const run_request *reque
     for (size_t i = m->input_count; !status && i < host_image_count(m); i++) {
         if (!request->images[i].data)
             continue;
-        const transfer_item item = {&request->images[i], ALL_CHANNELS, placement_of(&on_device[i])};
+        const transfer_item item = {&request->images[i], ALL_CHANNELS,
+                                    packed_image_placement(&on_device[i])};
         status = transfer_download(&taken.slot->transfers, &item, err);
     }
     return status;

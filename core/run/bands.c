@@ -60,29 +60,10 @@ clf_status bands_bind(run *r, binding *bound)
 
 /* ---- One band ----------------------------------------------------------------------------- */
 
-static int axis_of(const binding *bound)
-{
-    return stream_axis(bound->node->shape.extent);
-}
-
-static size_t bytes_of_slices(const binding *bound, int64_t count)
-{
-    const clf_shape *shape = &bound->node->shape;
-    return box_bytes(shape->extent, shape) / (size_t)shape->extent[axis_of(bound)] * (size_t)count;
-}
-
-/* Returns the slices of an output that a layer is responsible for, which leaves out any halo. */
-static span own_slices(const pass *p, const binding *bound, int64_t layer)
-{
-    const int axis = axis_of(bound);
-    const int64_t begin = layer * p->grid.tile[axis];
-    return (span){begin, clf_min(begin + p->grid.tile[axis], bound->node->shape.extent[axis])};
-}
-
 /* Returns where some of the slices in a layer's buffer lie. */
 static placement place_of(const binding *bound, int64_t layer, span slices)
 {
-    const int axis = axis_of(bound), buffer = (int)(layer % BAND_BUFFERS);
+    const int axis = stream_axis(bound->node->shape.extent), buffer = (int)(layer % BAND_BUFFERS);
     const span held = bound->bands.slices[buffer];
     const int64_t channels = bound->node->shape.channels;
     clf_box all = whole_box(&bound->node->shape), part = all;
@@ -103,10 +84,10 @@ static clf_status claim_buffer(run *r, const pass *p, binding *bound, int64_t la
     span slices = slab_for_layer(p, layer, bound->node, r->slab_regions);
     /* In place, a slice must have come up before its result goes down. */
     if (bound->is_overwritten)
-        slices.end = clf_max(slices.end, own_slices(p, bound, layer).end);
+        slices.end = clf_max(slices.end, own_slices(p, layer, bound->node).end);
     bands->slices[buffer] = slices;
     CLF_TRY(transfer_wait(&bands->pending[buffer], r->err));
-    const size_t needed = bytes_of_slices(bound, slices.end - slices.begin);
+    const size_t needed = bytes_of_slices(bound->node, slices.end - slices.begin);
     return device_reserve(r->dev, &bands->ring->buffers[buffer], needed, r->err);
 }
 
@@ -119,9 +100,9 @@ static clf_status start_transfer(run *r, binding *bound, int64_t layer, span sli
     r->dev->counts.downloads += bound->is_output;
     return transfer_start(bound->is_output ? &r->dev->band_downloads : &r->dev->band_uploads,
                           place.memory, (size_t)place.offset * clf_type_size(bound->image.type),
-                          (char *)bound->image.data + bytes_of_slices(bound, slices.begin),
-                          bytes_of_slices(bound, slices.end - slices.begin), !bound->is_output,
-                          &bound->bands.pending[layer % BAND_BUFFERS], r->err);
+                          (char *)bound->image.data + bytes_of_slices(bound->node, slices.begin),
+                          bytes_of_slices(bound->node, slices.end - slices.begin),
+                          !bound->is_output, &bound->bands.pending[layer % BAND_BUFFERS], r->err);
 }
 
 /* Returns the slices at the start of an input's band that the band before it has too. */
@@ -157,7 +138,7 @@ static clf_status receive_band(run *r, const pass *p, binding *bound, int64_t la
 /* Some drivers refuse to download into pinned memory, which the ordinary transfer copes with. */
 static clf_status send_band(run *r, const pass *p, binding *bound, int64_t layer)
 {
-    const span slices = own_slices(p, bound, layer);
+    const span slices = own_slices(p, layer, bound->node);
     if (start_transfer(r, bound, layer, slices) == CLF_OK)
         return CLF_OK;
     return transfer(r, place_of(bound, layer, slices), bound, ALL_CHANNELS, OUT_OF_TILE);

@@ -91,12 +91,9 @@ clf_status slabs_close(run *r, const pass *p, int64_t layer)
         CLF_TRY(release_slab(r, bound));
         if (!bound->is_output)
             continue;
-        const int axis = stream_axis(bound->node->shape.extent);
         /* If a later stage of the pass reads this output through a window, the slab also holds that
          * stage's halo. Only the layer's own slices are written. */
-        const int64_t begin = layer * p->grid.tile[axis];
-        const int64_t end = clf_min(begin + p->grid.tile[axis], bound->node->shape.extent[axis]);
-        CLF_TRY(stream_write(bound->stream, (span){begin, end}, r->err));
+        CLF_TRY(stream_write(bound->stream, own_slices(p, layer, bound->node), r->err));
     }
     return CLF_OK;
 }

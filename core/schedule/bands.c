@@ -19,12 +19,6 @@ static size_t whole_bytes(const node *image)
     return box_bytes(image->shape.extent, &image->shape);
 }
 
-static bool is_in_pass(const model *m, const pass *p, size_t index)
-{
-    const node *image = host_image_node(m, index);
-    return index < m->input_count ? pass_reads_input(p, image) : pass_writes_output(p, image);
-}
-
 /* Returns the bytes of an image's thickest slab, or 0 unless the slabs move steadily down it. */
 static size_t band_bytes(const pass *p, const node *image, clf_box *regions)
 {
@@ -40,7 +34,7 @@ static size_t band_bytes(const pass *p, const node *image, clf_box *regions)
         before = slab;
     }
     const bool is_steady = before.end <= length && 2 * thickest <= length;
-    return is_steady ? whole_bytes(image) / (size_t)length * (size_t)thickest : 0;
+    return is_steady ? bytes_of_slices(image, thickest) : 0;
 }
 
 /* Plans the rings for the present bands, and returns whether all large images have one and fit. */
@@ -50,7 +44,8 @@ static bool plan_rings(schedule *sched, const pass *p, clf_box *regions)
     add_up_passes(sched);
     for (size_t i = 0; i < host_image_count(m); i++) {
         const node *image = host_image_node(m, i);
-        const bool is_large = is_in_pass(m, p, i) && whole_bytes(image) >= LEAST_BAND_BYTES;
+        const bool is_large =
+            pass_uses_host_image(m, p, i) && whole_bytes(image) >= LEAST_BAND_BYTES;
         const size_t bytes = is_large ? band_bytes(p, image, regions) : 0;
         if (is_large && !bytes)
             return false;
@@ -78,7 +73,7 @@ static clf_status choose_bands(schedule *sched, clf_box *regions, clf_error *err
     pass *p = &sched->passes.at[0];
     size_t largest = 0;
     for (size_t i = 0; i < host_image_count(m); i++)
-        if (is_in_pass(m, p, i) && whole_bytes(host_image_node(m, i)) > largest)
+        if (pass_uses_host_image(m, p, i) && whole_bytes(host_image_node(m, i)) > largest)
             largest = whole_bytes(host_image_node(m, i));
     const double most_work = pass_work(p) + WASTED_OPERATIONS_PER_BYTE * (double)largest;
     const int axis = stream_axis(p->grid.box.extent);

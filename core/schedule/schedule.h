@@ -210,6 +210,9 @@ bool pass_reads_input(const pass *p, const node *input);
 /* Returns whether the pass delivers an output of the model to the host. */
 bool pass_writes_output(const pass *p, const node *output);
 
+/* Returns whether the pass reads or writes the host's image with this index. */
+bool pass_uses_host_image(const model *m, const pass *p, size_t index);
+
 /* Returns the axis along which an image streams: z for a volume, and y for a single slice. */
 static inline int stream_axis(const int64_t extent[CLF_AXES])
 {
@@ -227,6 +230,12 @@ int64_t layer_count(const pass *p);
 
 /* Returns the slices of a streamed image that a layer needs. */
 span slab_for_layer(const pass *p, int64_t layer, const node *image, clf_box *regions);
+
+/* Returns the slices of an output that a layer is responsible for, which leaves out any halo. */
+span own_slices(const pass *p, int64_t layer, const node *output);
+
+/* Returns the packed size of so many of an image's slices. */
+size_t bytes_of_slices(const node *image, int64_t count);
 
 /* This sums up the slabs of an image over all layers. */
 typedef struct slab_plan {

@@ -63,7 +63,14 @@ slab_plan plan_slabs(const pass *p, const node *image, clf_box *regions)
     return survey_slabs(p, image, ALL_LAYERS, regions);
 }
 
-static uint64_t bytes_of_slices(const node *image, int64_t count)
+span own_slices(const pass *p, int64_t layer, const node *output)
+{
+    const int axis = stream_axis(output->shape.extent);
+    const int64_t begin = layer * p->grid.tile[axis];
+    return (span){begin, clf_min(begin + p->grid.tile[axis], output->shape.extent[axis])};
+}
+
+size_t bytes_of_slices(const node *image, int64_t count)
 {
     clf_box slices = whole_box(&image->shape);
     slices.extent[stream_axis(slices.extent)] = count;
@@ -77,7 +84,7 @@ host_need host_need_of(const schedule *sched, const pass *p, int64_t most_layers
     for (size_t i = 0; sched->given.options->host_memory && i < host_image_count(m); i++) {
         const node *image = host_image_node(m, i);
         const bool is_input = i < m->input_count;
-        if (!(is_input ? pass_reads_input(p, image) : pass_writes_output(p, image)))
+        if (!pass_uses_host_image(m, p, i))
             continue;
         const slab_plan plan = survey_slabs(p, image, most_layers, regions);
         /* While the device works on one slab, a second is being read or written. */

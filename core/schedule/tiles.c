@@ -85,3 +85,9 @@ bool pass_writes_output(const pass *p, const node *output)
     const pass_image *image = pass_find(p, output);
     return image && image->is_target && !materialises(p);
 }
+
+bool pass_uses_host_image(const model *m, const pass *p, size_t index)
+{
+    const node *image = host_image_node(m, index);
+    return index < m->input_count ? pass_reads_input(p, image) : pass_writes_output(p, image);
+}

@@ -22,7 +22,7 @@ from ._watch import Report, share_of
 LONGEST_ROW_PITCH = 2**31 - 1
 
 
-class Layout(NamedTuple):
+class FrameLayout(NamedTuple):
     """How a device array's frames lie in its memory."""
 
     image: Image  # This describes any frame, apart from its buffer and its offset.
@@ -32,7 +32,7 @@ class Layout(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def layout_of(shape: Shape, strides: Shape, dtype: np.dtype[Any], axes: str) -> Layout:
+def frame_layout(shape: Shape, strides: Shape, dtype: np.dtype[Any], axes: str) -> FrameLayout:
     sizes = [shape[axes.index(axis)] if axis in axes else 1 for axis in AXES]
     # The stride of an axis with one sample may be anything, and 0 has the library choose it.
     steps = [strides[axes.index(axis)] if n > 1 else 0 for axis, n in zip(AXES, sizes, strict=True)]
@@ -44,7 +44,7 @@ def layout_of(shape: Shape, strides: Shape, dtype: np.dtype[Any], axes: str) -> 
     # Some kernels take a slice's rows to end before the next slice starts.
     has_slices = depth == 1 or z >= (height - 1) * y + width * pixel
     image = Image(None, sample_type(dtype), width, height, depth, channels, channel, x, y, z)
-    return Layout(image, frames, frame_stride, is_interleaved and has_rows and has_slices)
+    return FrameLayout(image, frames, frame_stride, is_interleaved and has_rows and has_slices)
 
 
 @lru_cache(maxsize=256)
@@ -62,9 +62,9 @@ def empty_for_kernels(
     return DeviceArray(context, memory, 0, shape, interleaved(shape, dtype.itemsize, axes), dtype)
 
 
-def laid_out(array: DeviceArray, axes: str, must_copy: bool) -> tuple[DeviceArray, Layout]:
+def laid_out(array: DeviceArray, axes: str, must_copy: bool) -> tuple[DeviceArray, FrameLayout]:
     """Returns an input as the kernels need it, which may take a copy on the device."""
-    layout = layout_of(array.shape, array.strides, array.dtype, axes)
+    layout = frame_layout(array.shape, array.strides, array.dtype, axes)
     if layout.suits_kernels and not must_copy:
         return array, layout
     copy = empty_for_kernels(array._context, array.shape, array.dtype, axes)
@@ -72,7 +72,7 @@ def laid_out(array: DeviceArray, axes: str, must_copy: bool) -> tuple[DeviceArra
     return laid_out(copy, axes, False)
 
 
-def frame_of(array: DeviceArray, layout: Layout, frame: int) -> Image:
+def frame_of(array: DeviceArray, layout: FrameLayout, frame: int) -> Image:
     """Describes one frame to the library. An array of one frame gives it for any number."""
     image = Image.from_buffer_copy(layout.image)
     image.buffer = array._memory.block.buffer.pointer
@@ -89,7 +89,10 @@ def context_of(arrays: Sequence[Any], job: Job) -> Context:
 
 
 def queue_frames(
-    plan: Plan, arrays: Sequence[tuple[DeviceArray, Layout]], frames: int, report: Report | None
+    plan: Plan,
+    arrays: Sequence[tuple[DeviceArray, FrameLayout]],
+    frames: int,
+    report: Report | None,
 ) -> None:
     """Queues a run for each frame. The last of the arrays is the result."""
     with arrays[0][0]._memory.pool.use_lock:
@@ -132,7 +135,7 @@ def run_on_device(
         raise ImageError(f"out must be an array of {plan.dtype} with the shape {shape}")
     result: DeviceArray = out
     if type(out) is not DeviceArray or not (
-        layout_of(shape, out.strides, out.dtype, axes).suits_kernels
+        frame_layout(shape, out.strides, out.dtype, axes).suits_kernels
     ):
         is_shared = goes_to_cuda and context.pool.gpu is not None
         result = empty_for_kernels(context, shape, plan.dtype, axes, is_shared)
